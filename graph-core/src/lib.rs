@@ -1,0 +1,125 @@
+//! A runtime for graphs of async nodes over a typed state. A run can stop anywhere, for a person, a
+//! timer or a crash, and go on later in another process.
+//!
+//! ```
+//! use serde::{Deserialize, Serialize};
+//! use stepgraph::{Context, Graph, MemoryCheckpointer, NodeResult, Question, START, State, node};
+//!
+//! #[derive(State, Clone, Default)]
+//! struct Order {
+//!     amount: u64,
+//!     approved: bool,
+//! }
+//!
+//! #[derive(Question, Serialize, Deserialize)]
+//! #[question(answer = bool)]
+//! struct Approve {
+//!     amount: u64,
+//! }
+//!
+//! #[node]
+//! async fn review(order: &Order, ctx: &Context) -> NodeResult<OrderUpdate> {
+//!     let approved = ctx.interrupt("approve", Approve { amount: order.amount }).await?;
+//!     Ok(Order::update().approved(approved))
+//! }
+//!
+//! #[tokio::main]
+//! async fn main() -> stepgraph::Result<()> {
+//!     let mut graph = Graph::builder("orders");
+//!     let review = graph.node(Review);
+//!     graph.edge(START, review);
+//!     let thread = graph.build()?.with_checkpointer(MemoryCheckpointer::new()).thread("order-17");
+//!
+//!     let paused = thread.start(Order::update().amount(250)).await?;
+//!     let question = paused.status().question::<Approve>()?;
+//!     assert!(thread.resume(question.answer(true)).await?.state().approved);
+//!     Ok(())
+//! }
+//! ```
+//!
+//! | To | See |
+//! |---|---|
+//! | describe state and nodes | [`State`](macro@State), [`node`](macro@node), [`Node`](macro@Node) |
+//! | wire them | [`Builder`] |
+//! | record effects, ask and sleep | [`Context`] |
+//! | run, resume, replay and edit | [`Thread`], [`Run`], [`Background`] |
+//! | keep threads | [`SledCheckpointer`], [`MemoryCheckpointer`], [`Archive`] |
+//! | share memory between threads | [`Store`] |
+//!
+//! The features `postgres` and `encryption` add `PostgresCheckpointer` and `Encrypted`.
+
+// Each module uses only those above it. A test holds us to that.
+mod random;
+
+mod error;
+
+mod clock;
+
+mod control;
+
+mod value;
+
+mod record;
+
+pub mod state;
+
+pub mod checkpoint;
+
+pub mod store;
+
+mod backend;
+
+mod log;
+
+mod node;
+
+mod graph;
+
+mod machine;
+
+mod runtime;
+
+mod archive;
+
+pub mod testing;
+
+#[doc(hidden)]
+pub mod plumbing;
+
+#[cfg(test)]
+mod test_support;
+
+// Lets the unit tests use the macros, which name this crate.
+#[cfg(test)]
+extern crate self as stepgraph;
+
+pub use archive::{Archive, Keep, ThreadView, Transferred};
+/// For implementing [`Checkpointer`], [`Clock`] and the other object-safe traits.
+pub use async_trait::async_trait;
+#[cfg(feature = "encryption")]
+pub use backend::Encrypted;
+#[cfg(feature = "postgres")]
+pub use backend::PostgresCheckpointer;
+pub use backend::{MemoryCheckpointer, SledCheckpointer};
+#[doc(no_inline)]
+pub use checkpoint::{Checkpointer, Phase, Query, Summary};
+pub use clock::{Clock, ManualClock, SystemClock};
+pub use control::Control;
+pub use error::{Error, ErrorKind, NodeError, NodeResult, Result};
+pub use graph::{AnyNode, Builder, Diagram, DiagramEdge, Failure, IntoNode, NodeOptions};
+pub use log::{Checkpoint, CheckpointId, History, Origin};
+pub use node::{
+    Answer, Asked, Context, END, Goto, Handle, Interrupt, Key, NoPayload, Node, NodeId, NodeOutput,
+    PendingQuestion, Policy, Question, QuestionId, Retry, Route, Routes, START, Step, StepCall, Successor,
+    TaskEnd, TaskInfo, Topic,
+};
+pub use record::Durability;
+pub use runtime::{
+    Background, Event, Events, Graph, Outcome, Run, StateEdit, Status, SubgraphStatus, Thread, UnfilledJoin,
+};
+#[doc(no_inline)]
+pub use state::{Identified, Migration, State, Update, Values};
+pub use stepgraph_macros::{Node, Question, Route, State, node};
+#[doc(no_inline)]
+pub use store::Store;
+pub use value::Data;

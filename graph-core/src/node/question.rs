@@ -1,0 +1,188 @@
+//! Questions, as those who answer them see them.
+
+use std::fmt;
+use std::time::SystemTime;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value as Json;
+
+use crate::clock::Time;
+use crate::error::{Error, ErrorKind, Result};
+use crate::record::{Id, Wait};
+use crate::value::Value;
+
+/// What a node can ask with [`Context::interrupt`](crate::Context::interrupt). Derive it, or:
+///
+/// ```
+/// #[derive(serde::Serialize, serde::Deserialize)]
+/// struct Approve {
+///     amount: u64,
+/// }
+///
+/// impl stepgraph::Question for Approve {
+///     type Answer = bool;
+///     const NAME: &str = "Approve";
+/// }
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a question",
+    note = "add `#[derive(Question)]` and `#[question(answer = …)]` to it"
+)]
+pub trait Question: Serialize + DeserializeOwned + Send + 'static {
+    /// The answer's type.
+    type Answer: Serialize + DeserializeOwned + Send + 'static;
+
+    /// The name under which it is stored, unique within a graph.
+    const NAME: &str;
+}
+
+/// Addresses one asking of one question. It reads and parses as 32 hexadecimal digits.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct QuestionId(pub(crate) Id);
+
+impl fmt::Display for QuestionId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl fmt::Debug for QuestionId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl std::str::FromStr for QuestionId {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let bytes = hex::FromHex::from_hex(text)
+            .map_err(|_| Error::usage(format!("{text:?} is not a question's id")));
+        bytes.map(|bytes| Self(Id(bytes)))
+    }
+}
+
+/// A question that waits for its answer, of whatever type.
+#[derive(Clone, Debug)]
+pub struct PendingQuestion {
+    id: QuestionId,
+    node: String,
+    key: String,
+    name: String,
+    payload: Value,
+    deadline: Option<Time>,
+}
+
+impl PendingQuestion {
+    /// `None` for a timer.
+    pub(crate) fn new(key: &str, wait: &Wait) -> Option<Self> {
+        let (name, payload) = wait.question.clone()?;
+        let deadline = wait.deadline.as_ref().map(|(time, _)| *time);
+        Some(Self {
+            id: QuestionId(wait.id),
+            node: wait.node.clone(),
+            key: key.into(),
+            name,
+            payload,
+            deadline,
+        })
+    }
+
+    /// What its answer is addressed to.
+    pub fn id(&self) -> QuestionId {
+        self.id
+    }
+
+    /// The path of the node that asked.
+    pub fn node(&self) -> &str {
+        &self.node
+    }
+
+    /// The key under which the node asked.
+    pub fn key(&self) -> &str {
+        &self.key
+    }
+
+    /// The [`Question::NAME`] of its type.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// What was asked, as JSON.
+    pub fn payload(&self) -> Json {
+        self.payload.to_json()
+    }
+
+    /// When its default takes the place of an answer.
+    pub fn deadline(&self) -> Option<SystemTime> {
+        self.deadline.map(Into::into)
+    }
+
+    /// The question with its type.
+    pub fn typed<Q: Question>(&self) -> Result<Asked<Q>> {
+        let question = if self.name == Q::NAME {
+            self.payload.decode()
+        } else {
+            Err(Error::new(ErrorKind::InvalidValue, format!("is a `{}`, not a `{}`", self.name, Q::NAME)))
+        };
+        let question = question.map_err(|error| error.about(format_args!("question `{}`", self.key)))?;
+        Ok(Asked { question, pending: self.clone() })
+    }
+}
+
+/// A pending question of type `Q`, to which it dereferences.
+#[derive(Clone, Debug)]
+pub struct Asked<Q> {
+    question: Q,
+    pending: PendingQuestion,
+}
+
+impl<Q: Question> Asked<Q> {
+    /// An answer to give to [`Thread::resume`](crate::Thread::resume).
+    pub fn answer(&self, answer: Q::Answer) -> Answer {
+        Answer { id: self.pending.id, given: Given::Typed(Value::encode(&answer)) }
+    }
+
+    /// Its id, node and deadline.
+    pub fn pending(&self) -> &PendingQuestion {
+        &self.pending
+    }
+}
+
+impl<Q> std::ops::Deref for Asked<Q> {
+    type Target = Q;
+
+    fn deref(&self) -> &Q {
+        &self.question
+    }
+}
+
+/// An answer to one question. It can be used once.
+#[derive(Clone, Debug)]
+#[must_use = "give the answer to `Thread::resume`"]
+pub struct Answer {
+    pub(crate) id: QuestionId,
+    pub(crate) given: Given,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Given {
+    Typed(Result<Value>),
+    Json(Json),
+}
+
+impl Answer {
+    /// An answer from outside Rust. To check its type, the graph must have declared the question
+    /// with [`Builder::asks`](crate::Builder::asks).
+    pub fn json(id: QuestionId, answer: Json) -> Self {
+        Self { id, given: Given::Json(answer) }
+    }
+}
+
+pub(crate) fn json_answer<Q: Question>(json: &Json) -> Result<Value> {
+    let misfit = |cause| {
+        Error::new(ErrorKind::InvalidValue, format!("the answer to a `{}`", Q::NAME)).caused_by(cause)
+    };
+    Value::encode(&<Q::Answer as serde::Deserialize>::deserialize(json).map_err(misfit)?)
+}

@@ -1,0 +1,128 @@
+//! A graph that is ready to run.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::Notify;
+
+use super::loaded::ThreadCache;
+use crate::checkpoint::Checkpointer;
+use crate::clock::{Clock, SystemClock};
+use crate::error::{Error, Result};
+use crate::graph::{Builder, Diagram, Topology};
+use crate::node::Extensions;
+use crate::state::State;
+use crate::store::Store;
+
+/// A checked graph, with what its runs need around them. Clones are cheap and share everything.
+///
+/// As a subgraph it uses its parent's checkpointer, store, clock and context, not its own.
+pub struct Graph<S: State> {
+    pub(super) topology: Arc<Topology<S>>,
+    pub(super) services: Arc<Services>,
+    pub(super) cache: Arc<ThreadCache<S>>,
+}
+
+#[derive(Clone)]
+pub(super) struct Services {
+    pub checkpointer: Option<Arc<dyn Checkpointer>>,
+    pub store: Option<Store>,
+    pub clock: Arc<dyn Clock>,
+    pub extensions: Extensions,
+    pub grace: Duration,
+    /// Rings when a run stops with a timer or deadline.
+    pub alarm: Arc<Notify>,
+}
+
+impl<S: State> Builder<S> {
+    /// Checks the graph. The error lists every problem.
+    pub fn build(self) -> Result<Graph<S>> {
+        let services = Services {
+            checkpointer: None,
+            store: None,
+            clock: Arc::new(SystemClock),
+            extensions: Extensions::default(),
+            grace: Duration::from_secs(30),
+            alarm: Arc::default(),
+        };
+        Ok(Graph { topology: Arc::new(self.compile()?), services: Arc::new(services), cache: Arc::default() })
+    }
+}
+
+impl<S: State> Graph<S> {
+    /// Begins a graph. Its threads are stored under `name`, so keep that for good.
+    pub fn builder(name: &str) -> Builder<S> {
+        Builder::new(name)
+    }
+
+    /// Keeps threads in `checkpointer`, so that they can pause, resume and survive a crash.
+    #[must_use]
+    pub fn with_checkpointer(mut self, checkpointer: impl Checkpointer) -> Self {
+        self.cache = Arc::default();
+        self.with(|services| services.checkpointer = Some(Arc::new(checkpointer)))
+    }
+
+    /// Gives nodes a store, through [`Context::store`](crate::Context::store).
+    #[must_use]
+    pub fn with_store(self, store: Store) -> Self {
+        self.with(|services| services.store = Some(store.on(services.clock.clone())))
+    }
+
+    /// Takes all time from `clock`.
+    #[must_use]
+    pub fn with_clock(self, clock: impl Clock) -> Self {
+        self.with(|services| {
+            services.clock = Arc::new(clock);
+            services.store = services.store.take().map(|store| store.on(services.clock.clone()));
+        })
+    }
+
+    /// Gives every run a value for [`Context::get`](crate::Context::get).
+    #[must_use]
+    pub fn with_context<T: Send + Sync + 'static>(self, value: T) -> Self {
+        self.with(|services| services.extensions.insert(value))
+    }
+
+    /// How long steps in flight may go on once their task has paused; 30 s by default.
+    #[must_use]
+    pub fn with_grace_period(self, grace: Duration) -> Self {
+        self.with(|services| services.grace = grace)
+    }
+
+    /// The graph's name.
+    pub fn name(&self) -> &str {
+        &self.diagram().name
+    }
+
+    /// Its nodes and edges, to draw.
+    pub fn diagram(&self) -> &Diagram {
+        &self.topology.outline.diagram
+    }
+
+    /// Its store.
+    pub fn store(&self) -> Option<&Store> {
+        self.services.store.as_ref()
+    }
+
+    pub(super) fn checkpointer(&self) -> Result<&Arc<dyn Checkpointer>> {
+        let missing = || Error::usage("the graph has no checkpointer; see `with_checkpointer`");
+        self.services.checkpointer.as_ref().ok_or_else(missing)
+    }
+
+    fn with(mut self, change: impl FnOnce(&mut Services)) -> Self {
+        change(Arc::make_mut(&mut self.services));
+        self
+    }
+}
+
+impl<S: State> Clone for Graph<S> {
+    fn clone(&self) -> Self {
+        Self { topology: self.topology.clone(), services: self.services.clone(), cache: self.cache.clone() }
+    }
+}
+
+impl<S: State> std::fmt::Debug for Graph<S> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Graph").field(&self.name()).finish()
+    }
+}

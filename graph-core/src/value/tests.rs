@@ -1,0 +1,90 @@
+use std::collections::{BTreeMap, HashMap};
+
+use proptest::prelude::*;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value as Json, json};
+
+use super::*;
+use crate::test_support::seeded;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type")]
+enum Shape {
+    Named {
+        name: String,
+        #[serde(flatten)]
+        rest: BTreeMap<String, Json>,
+    },
+    Nothing,
+}
+
+fn any_json() -> impl Strategy<Value = Json> {
+    let leaf = prop_oneof![
+        Just(Json::Null),
+        any::<bool>().prop_map(Json::from),
+        any::<i64>().prop_map(Json::from),
+        any::<u64>().prop_map(Json::from),
+        any::<f64>().prop_map(Json::from),
+        any::<String>().prop_map(Json::from),
+    ];
+    leaf.prop_recursive(4, 48, 20, |inner| {
+        prop_oneof![
+            prop::collection::vec(inner.clone(), 0..20).prop_map(Json::from),
+            prop::collection::btree_map(any::<String>(), inner, 0..20).prop_map(|m| m.into_iter().collect()),
+        ]
+    })
+}
+
+fn nested(depth: usize) -> Json {
+    (0..depth).fold(json!(1), |inner, _| Json::Array(vec![inner]))
+}
+
+proptest! {
+    #![proptest_config(seeded(200))]
+
+    #[test]
+    fn values_come_back_as_they_went(json in any_json(), keyed: BTreeMap<(u8, i128), Vec<u8>>) {
+        let shape = Shape::Named { name: "\0".into(), rest: [("x".into(), json.clone())].into() };
+        let given = (shape, Shape::Nothing, keyed);
+        prop_assert_eq!(Value::encode(&given)?.decode::<(Shape, Shape, BTreeMap<_, _>)>()?, given);
+        prop_assert_eq!(Value::encode(&json)?.to_json(), json);
+    }
+
+    #[test]
+    fn exports_are_exact(json in any_json(), keyed: BTreeMap<u32, f32>) {
+        for value in [Value::encode(&json)?, Value::encode(&keyed)?] {
+            prop_assert_eq!(serde_json::from_str::<Value>(&serde_json::to_string(&value)?)?, value);
+        }
+    }
+
+    #[test]
+    fn lists_split_and_join(items in prop::collection::vec(any_json(), 0..20)) {
+        let whole = Value::encode(&items)?;
+        prop_assert_eq!(Value::list(&whole.items().unwrap()), whole);
+    }
+}
+
+#[test]
+fn what_is_written_can_be_read_and_deeper_values_are_refused() {
+    let deepest = Value::encode(&nested(MAX_DEPTH)).unwrap();
+    assert_eq!(deepest.decode::<Json>().unwrap(), nested(MAX_DEPTH));
+    assert_eq!(Value::encode(&nested(MAX_DEPTH + 1)).unwrap_err().kind(), ErrorKind::TooLarge);
+}
+
+#[test]
+fn an_endless_value_does_not_overflow_the_stack() {
+    struct Endless;
+    impl Serialize for Endless {
+        fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+            [Endless].serialize(serializer)
+        }
+    }
+    assert_eq!(Value::encode(&Endless).unwrap_err().kind(), ErrorKind::TooLarge);
+}
+
+#[test]
+fn hash_maps_compare_equal_in_any_order() {
+    let canonical =
+        || Value::encode(&[(0..50).map(|n| (n, n)).collect::<HashMap<_, _>>()]).unwrap().canonical();
+    assert_eq!(canonical(), canonical());
+}
