@@ -44,6 +44,8 @@ pub fn derive_state(input: TokenStream) -> TokenStream {
 ///
 /// `async fn run(&self, state: &State, ctx: &Context) -> NodeResult<StateUpdate>`
 ///
+/// A generic struct must itself have the bounds that `run` needs.
+///
 /// | `#[node(…)]` | Meaning |
 /// |---|---|
 /// | `state = Order` | The state's type. Required |

@@ -3,7 +3,7 @@
 use std::time::SystemTime;
 
 use super::{Archive, encode};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::log::{CheckpointId, snapshot_records};
 use crate::record::{self, Record, Snapshot};
 
@@ -39,7 +39,8 @@ impl Archive {
         // The oldest kept checkpoint becomes a snapshot that ends at its own number.
         let (oldest, _) = checkpoints[dropped];
         let snapshot = reader.checkpoint(CheckpointId(oldest)).await?.into_snapshot();
-        let mut records = snapshot_records(snapshot, |count| (oldest + 1).checked_sub(count))?;
+        let ending_at = |last: u64| move |count| (last + 1).checked_sub(count);
+        let mut records = snapshot_records(snapshot, ending_at(oldest))?;
         let start = oldest + 1 - records.len() as u64;
         let rebase = |base: &mut u64| *base = if *base <= oldest { start } else { *base };
         let mut parts = Vec::new();
@@ -52,16 +53,17 @@ impl Archive {
                     if *last {
                         let mut snapshot: Snapshot = record::unseal(&std::mem::take(&mut parts), 0)?;
                         snapshot.previous.iter_mut().for_each(rebase);
-                        let first = start + records.len() as u64;
-                        records.extend(&snapshot_records(snapshot, |count| {
-                            (first + count == number + 1).then_some(first)
-                        })?);
+                        records.extend(&snapshot_records(snapshot, ending_at(number))?);
                     }
                     continue;
                 }
                 _ => {}
             }
             records.extend(&encode([(number, record)])?);
+        }
+        if start + records.len() as u64 != summary.tip.next {
+            return Err(Error::usage("a snapshot would change its number of parts; keep more or fewer")
+                .in_thread(thread));
         }
         rebase(&mut summary.base);
         self.replace(Some(summary.tip), summary, &records).await.map(|()| dropped)

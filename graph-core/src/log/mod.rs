@@ -12,3 +12,6 @@ pub(crate) use fold::Fold;
 pub use history::{Checkpoint, CheckpointId, History, Origin};
 pub(crate) use journal::{Book, Journal, Position, snapshot_records};
 pub(crate) use read::{Reader, no_thread};
+
+#[cfg(test)]
+mod tests;

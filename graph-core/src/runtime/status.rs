@@ -15,7 +15,7 @@ use crate::record::{Due, Ledger, Name, Stop};
 use crate::state::{Schema, State, Values};
 
 /// How a run stopped, if not with an error.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum Outcome<S: State> {
     /// Nothing is due. [`Status::unfilled_joins`] tells if a join was left waiting.
@@ -245,11 +245,25 @@ impl<S: State> Status<S> {
     }
 }
 
+// By hand, so that the state need not be `Debug`.
+impl<S: State> fmt::Debug for Outcome<S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = match self {
+            Self::Done(_) => "Done",
+            Self::Interrupted(_) => "Interrupted",
+            Self::Sleeping(_) => "Sleeping",
+            Self::Cancelled(_) => "Cancelled",
+            Self::Drained(_) => "Drained",
+        };
+        f.debug_tuple(name).field(self.status()).finish()
+    }
+}
+
 impl<S: State> fmt::Debug for Status<S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Status")
             .field("phase", &self.phase())
-            .field("state", &self.0.graph.schema.encode(self.state()))
+            .field("state", &format_args!("{}", self.state().to_json().unwrap_or_default()))
             .field("next", &self.next())
             .field("questions", &self.questions())
             .finish_non_exhaustive()

@@ -1,0 +1,13 @@
+use stepgraph::{Context, NodeResult, State, node};
+
+#[derive(State, Clone, Default)]
+struct Order {
+    total: u64,
+}
+
+#[node]
+async fn returns_the_state(order: &Order, _: &Context) -> NodeResult<Order> {
+    Ok(order.clone())
+}
+
+fn main() {}

@@ -1,0 +1,9 @@
+use stepgraph::State;
+
+#[derive(State, Clone, Default)]
+struct Order {
+    #[state(append)]
+    total: u64,
+}
+
+fn main() {}

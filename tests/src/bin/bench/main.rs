@@ -1,0 +1,140 @@
+//! The runtime's overhead, one JSON line for each workload and store. See docs/performance.md.
+//!
+//! Nodes are trivial, settings are the defaults, and every result is checked. Building the graph and
+//! opening the store are not timed. Databases go under `$TMPDIR`.
+
+mod scale;
+mod workloads;
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use clap::Parser;
+use serde_json::{Value as Json, json};
+use stepgraph::{Graph, MemoryCheckpointer, SledCheckpointer, State};
+
+#[derive(Parser)]
+struct Arguments {
+    /// Only these workloads
+    #[arg(long, num_args = 1..)]
+    only: Vec<String>,
+    /// Only these stores
+    #[arg(long, num_args = 1..)]
+    store: Vec<String>,
+    /// Run one workload at this size, once, and report the peak memory too
+    #[arg(long, requires = "only")]
+    size: Option<u64>,
+    /// Run each scaling workload at its size and at ten times that, each in a process of its own
+    #[arg(long, conflicts_with = "size")]
+    scale: bool,
+}
+
+/// Where one repeat keeps its threads.
+struct Place {
+    store: &'static str,
+    folder: tempfile::TempDir,
+}
+
+impl Place {
+    fn attach<S: State>(&self, graph: Graph<S>) -> Result<Graph<S>> {
+        Ok(match self.store {
+            "memory" => graph.with_checkpointer(MemoryCheckpointer::new()),
+            "sled" => graph.with_checkpointer(SledCheckpointer::open(self.folder.path())?),
+            _ => graph,
+        })
+    }
+}
+
+struct Sample {
+    elapsed: Duration,
+    units: u64,
+    more: Json,
+}
+
+impl Sample {
+    fn since(start: Instant, units: u64) -> Self {
+        Self { elapsed: start.elapsed(), units, more: json!({}) }
+    }
+}
+
+const ALL: &[&str] = &["none", "memory", "sled"];
+
+/// Name, size, unit and stores.
+const WORKLOADS: [(&str, u64, &str, &[&str]); 10] = [
+    ("chain", 100, "step", ALL),
+    ("loop", 1000, "step", ALL),
+    ("loop_100kb", 1000, "step", ALL),
+    ("fanout", 1000, "task", ALL),
+    ("chat", 500, "turn", &["memory", "sled"]),
+    ("resume", 200, "thread", &["memory", "sled"]),
+    ("concurrent", 500, "step", ALL),
+    ("fdatasync", 1000, "sync", &["none"]),
+    ("cold_resume", 10_000, "resume", &["sled"]),
+    ("paused", 10_000, "thread", &["sled"]),
+];
+
+fn bytes_in(path: &Path) -> u64 {
+    match std::fs::read_dir(path) {
+        Ok(entries) => entries.flatten().map(|entry| bytes_in(&entry.path())).sum(),
+        Err(_) => path.metadata().map_or(0, |file| file.len()),
+    }
+}
+
+async fn sample(name: &str, store: &'static str, size: u64) -> Result<Sample> {
+    let place = Place { store, folder: tempfile::tempdir()? };
+    let mut sample = match name {
+        "chain" => workloads::chain(&place, size).await?,
+        "loop" => workloads::cycle(&place, size, 0).await?,
+        "loop_100kb" => workloads::cycle(&place, size, 200).await?,
+        "fanout" => workloads::fanout(&place, size).await?,
+        "chat" => workloads::chat(&place, size).await?,
+        "resume" => workloads::resume(&place, size).await?,
+        "concurrent" => workloads::concurrent(&place, size).await?,
+        "cold_resume" => scale::cold_resume(&place, size).await?,
+        "paused" => scale::paused(&place, size).await?,
+        _ => workloads::fdatasync(&place, size)?,
+    };
+    if store == "sled" {
+        sample.more["bytes_on_disk"] = bytes_in(place.folder.path()).into();
+    }
+    Ok(sample)
+}
+
+async fn report(arguments: Arguments) -> Result<()> {
+    let wanted = |list: &[String], name: &str| list.is_empty() || list.iter().any(|item| item == name);
+    for (name, size, unit, stores) in WORKLOADS.into_iter().filter(|(name, ..)| wanted(&arguments.only, name))
+    {
+        for &store in stores.iter().filter(|store| wanted(&arguments.store, store)) {
+            let (began, mut samples) =
+                (Instant::now(), vec![sample(name, store, arguments.size.unwrap_or(size)).await?]);
+            while arguments.size.is_none()
+                && (samples.len() < 5 || began.elapsed() < Duration::from_millis(500))
+            {
+                samples.push(sample(name, store, size).await?);
+            }
+            samples.sort_by_key(|sample| sample.elapsed);
+            let repeats = samples.len();
+            let Sample { elapsed, units, more: mut line } = samples.swap_remove((repeats - 1) / 2);
+            let micros = (elapsed.as_secs_f64() * 1e9 / units as f64).round() / 1e3;
+            let common = json!({ "name": name, "store": store, "repeats": repeats, "units": units, "unit": unit,
+                "median_seconds": elapsed.as_secs_f64(), "us_per_unit": micros });
+            common.as_object().into_iter().flatten().for_each(|(key, value)| line[key] = value.clone());
+            if let Some(size) = arguments.size {
+                (line["size"], line["peak_resident_bytes"]) = (size.into(), scale::peak_resident().into());
+            }
+            println!("{line}");
+        }
+    }
+    Ok(())
+}
+
+#[tokio::main]
+async fn main() -> Result<()> {
+    let arguments = Arguments::parse();
+    if arguments.scale {
+        return scale::run_all();
+    }
+    // Spawned, as a server would run it and as the peers are measured.
+    tokio::spawn(report(arguments)).await?
+}

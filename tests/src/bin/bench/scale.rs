@@ -1,0 +1,82 @@
+//! Whether time and memory grow faster than the work.
+
+use std::process::Command;
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use futures_util::{StreamExt, TryStreamExt, stream};
+use stepgraph::{Durability, Graph, START};
+
+use crate::workloads::{Ask, Bump, HowMany, Tally, asking};
+use crate::{Place, Sample};
+
+const CASES: [(&str, &str, u64); 6] = [
+    ("fanout", "none", 10_000),
+    ("fanout", "sled", 10_000),
+    ("chain", "none", 1000),
+    ("chain", "sled", 1000),
+    ("cold_resume", "sled", 10_000),
+    ("paused", "sled", 10_000),
+];
+
+pub(crate) fn run_all() -> Result<()> {
+    for (name, store, size) in CASES {
+        for size in [size, 10 * size] {
+            let arguments = ["--only", name, "--store", store, "--size", &size.to_string()];
+            ensure!(
+                Command::new(std::env::current_exe()?).args(arguments).status()?.success(),
+                "{name} failed"
+            );
+        }
+    }
+    Ok(())
+}
+
+/// `None` where there is no `/proc`.
+pub(crate) fn peak_resident() -> Option<u64> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
+    Some(line.trim().strip_suffix(" kB")?.parse::<u64>().ok()? * 1024)
+}
+
+/// Reads and answers a thread that stopped after `steps` supersteps, in a database just opened.
+pub(crate) async fn cold_resume(place: &Place, steps: u64) -> Result<Sample> {
+    let mut graph = Graph::builder("long");
+    let (bump, ask) = (graph.node(Bump), graph.node(Ask));
+    graph.edge(START, bump);
+    graph.conditional(
+        bump,
+        move |tally: &Tally| tally.n < steps,
+        |again| if again { bump } else { ask }.into(),
+    );
+    let graph = graph.build()?;
+    // The records are the same in every mode, and this one gets them written sooner.
+    let thread = place.attach(graph.clone())?.thread("0");
+    thread.start(Tally::update()).step_limit(u64::MAX).durability(Durability::AtStop).await?;
+    drop(thread);
+
+    let opening = Instant::now();
+    let thread = place.attach(graph)?.thread("0");
+    let (opened, start) = (opening.elapsed(), Instant::now());
+    let answer = thread.status().await?.question::<HowMany>()?.answer(5);
+    ensure!(thread.resume(answer).await?.state().n == steps + 5);
+    Ok(Sample { more: serde_json::json!({ "open_us": opened.as_micros() }), ..Sample::since(start, 1) })
+}
+
+/// Leaves many threads waiting for an answer, 100 at a time.
+pub(crate) async fn paused(place: &Place, threads: u64) -> Result<Sample> {
+    let graph = asking(place)?;
+    let tasks = tokio::runtime::Handle::current().metrics().num_alive_tasks();
+    let start = Instant::now();
+    let runs =
+        stream::iter(0..threads).map(|id| graph.thread(id.to_string()).start(Tally::update()).into_future());
+    let asked = |count, outcome: stepgraph::Outcome<_>| async move {
+        Ok(count + outcome.status().questions().len() as u64)
+    };
+    ensure!(runs.buffer_unordered(100).try_fold(0, asked).await? == threads);
+    ensure!(
+        tokio::runtime::Handle::current().metrics().num_alive_tasks() == tasks,
+        "a paused thread holds a task"
+    );
+    Ok(Sample::since(start, threads))
+}

@@ -1,0 +1,7 @@
+//! What the test programs and the integration tests share.
+
+#![allow(missing_docs)]
+
+pub mod crash;
+pub mod probe;
+pub mod scenario;

@@ -1,0 +1,103 @@
+//! These need a server: `scripts/with-postgres cargo test --workspace -- --ignored`.
+
+use stepgraph::testing::conformance::{check_checkpointer, check_store};
+use stepgraph_tests::scenario::Backend;
+
+use crate::support::*;
+
+/// One of the tests restarts the server, so they take turns.
+static SERVER: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
+
+fn setting(name: &str) -> String {
+    std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set; run this under scripts/with-postgres"))
+}
+
+/// Each connection stands for a process of its own.
+async fn connect() -> Result<PostgresCheckpointer> {
+    Ok(PostgresCheckpointer::connect(&setting("STEPGRAPH_TEST_POSTGRES")).await?)
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs PostgreSQL"]
+async fn postgres_conforms_and_agrees_with_langgraph() -> Result<()> {
+    let _turn = SERVER.lock().await;
+    let (postgres, _) = tokio::try_join!(connect(), connect())?;
+    check_checkpointer(&postgres).await;
+    check_store(&postgres).await;
+    crate::backends::awkward_text_round_trips(postgres.clone()).await?;
+    crate::oracle::agree(Backend::Shared(Arc::new(postgres.clone())), 4).await?;
+    let (before, after) = postgres.compact().await?;
+    assert!(after < before);
+    Ok(())
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn tls_checks_the_certificate() -> Result<()> {
+    let _turn = SERVER.lock().await;
+    let url = setting("STEPGRAPH_TEST_POSTGRES") + "?sslmode=require";
+    check_store(&PostgresCheckpointer::connect(&url.replace("127.0.0.1", "localhost")).await?).await;
+    let other_name = PostgresCheckpointer::connect(&url).await.unwrap_err().to_string();
+    assert!(other_name.contains("certificate"), "{other_name}");
+    Ok(())
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs PostgreSQL"]
+async fn of_two_processes_one_wins_and_a_dead_ones_run_is_recovered() -> Result<()> {
+    let _turn = SERVER.lock().await;
+    let (id, calls) = (format!("two-{}", fastrand::u64(..)), Calls::default());
+    let stuck = built("two", |graph| {
+        let work = hanging(graph, "work");
+        graph.edge(START, work);
+    });
+    // Only the run holds this connection, so aborting it is the death of its process.
+    let first = stuck
+        .with_context(calls.clone())
+        .with_checkpointer(connect().await?)
+        .thread(&id)
+        .start(item("input"));
+    let first = tokio::spawn(first.into_future());
+    calls.wait_for("work", 1).await;
+
+    let second = built("two", line(&["work"])).with_context(calls).with_checkpointer(connect().await?);
+    assert_eq!(second.thread(&id).start(item("lost")).await.unwrap_err().kind(), ErrorKind::Busy);
+    assert_eq!(second.background().recover().await?, 0);
+    first.abort();
+    let recovered = async {
+        while second.background().recover().await? == 0 {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+        anyhow::Ok(())
+    };
+    tokio::time::timeout(60 * SECOND, recovered).await??;
+    assert_eq!(second.thread(&id).status().await?.state().items, ["input", "work"]);
+    Ok(())
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs PostgreSQL"]
+async fn a_run_outlasts_a_server_crash() -> Result<()> {
+    let _turn = SERVER.lock().await;
+    let (id, calls, control) = (format!("restart-{}", fastrand::u64(..)), Calls::default(), Control::new());
+    let graph = built("restart", |graph| {
+        let spin = say(graph, "spin");
+        graph.sequence([spin, spin]);
+    });
+    let graph = graph.with_context(calls.clone());
+    let thread = graph.clone().with_checkpointer(connect().await?).thread(&id);
+    let run = tokio::spawn(thread.start(Log::update()).step_limit(u64::MAX).control(&control).into_future());
+    calls.wait_for("spin", 20).await;
+    assert!(
+        std::process::Command::new("sh")
+            .args(["-c", &setting("STEPGRAPH_TEST_POSTGRES_RESTART")])
+            .status()?
+            .success()
+    );
+    calls.wait_for("spin", calls.count("spin") + 20).await;
+    control.drain();
+    run.await??;
+    let stored = graph.with_checkpointer(connect().await?).thread(&id).status().await?;
+    assert_eq!(stored.state().items.len(), calls.count("spin"));
+    Ok(())
+}
