@@ -1,0 +1,160 @@
+//! What surrounds the findings: where they came from, what went wrong, and the questions we ask.
+
+use std::time::Duration;
+
+use super::words::{age, describe};
+use super::{Findings, Language, Turn};
+use crate::estate::need::Need;
+use crate::estate::{Intent, NeedReport, Reply, ReplyStatus};
+use crate::reuse::{Action, Plan, Reason};
+
+fn framed(turn: &Turn<'_>, plan: &Plan<Need>, sample: bool, mut paragraphs: Vec<String>) -> Reply {
+    let report = |decision: &crate::reuse::Decision<Need>| NeedReport {
+        source: decision.need.source().into(),
+        region: if let Need::Market(need) = &decision.need { Some(need.region.name().into()) } else { None },
+        action: decision.action,
+        reason: decision.reason,
+        confidence: (decision.confidence() * 1000.0).round() / 1000.0,
+    };
+    if sample {
+        paragraphs.push(say!(
+            turn.language(),
+            "※ 지어낸 예시 데이터(sample data)입니다. 실제 자료는 --data로 지정하세요.",
+            "This is made-up sample data. Give real data with --data."
+        ));
+    }
+    let needs = plan.decisions().iter().map(report).collect();
+    Reply {
+        intent: turn.understanding.intent,
+        decision: plan.verdict(),
+        text: paragraphs.join("\n\n"),
+        needs,
+        sample,
+        ..Reply::default()
+    }
+}
+
+pub(in crate::estate) fn reply(
+    turn: &Turn<'_>,
+    plan: &Plan<Need>,
+    findings: Findings,
+    sample: bool,
+) -> Reply {
+    let (language, mut notes, mut warnings) = (turn.language(), Vec::new(), Vec::new());
+    for (decision, held) in &turn.results {
+        let (need, earlier) = (describe(&decision.need, language), describe(&held.need, language));
+        let (number, age) = (held.turn(), age(decision.age().unwrap_or_default(), language));
+        notes.extend(match (decision.action, decision.reason) {
+            (Action::Reused, _) if decision.is_inexact() => Some(say!(
+                language,
+                "조건이 다른 결과를 다시 썼습니다: {need} 대신 {earlier} ({number}번째 질문, {age})",
+                "Reused an inexact match: {earlier} in place of {need} (turn {number}, {age})"
+            )),
+            (Action::Reused, _) => Some(say!(
+                language,
+                "다시 쓴 결과: {earlier} ({number}번째 질문, {age})",
+                "Reused: {earlier} (turn {number}, {age})"
+            )),
+            (_, Reason::EarlierResultsGone) => Some(say!(
+                language,
+                "쓸 수 있는 이전 결과가 없거나 오래되어 새로 검색했습니다: {need}",
+                "The earlier results are too old or do not cover this, so it was searched anew: {need}"
+            )),
+            _ => None,
+        });
+        let (problems, label) = match &held.found {
+            Ok(found) => (&found.warnings[..], say!(language, "읽지 못한 자료", "Left out")),
+            Err(error) => (
+                std::slice::from_ref(error),
+                say!(language, "검색 실패: {need}", "The search for {need} failed"),
+            ),
+        };
+        for problem in problems {
+            if !warnings.contains(problem) {
+                notes.push(format!("{label}: {problem}"));
+                warnings.push(problem.clone());
+            }
+        }
+    }
+    let mut paragraphs = findings.paragraphs;
+    match guidance(turn) {
+        Some(guidance) => paragraphs.push(guidance),
+        None => notes.push(say!(
+            language,
+            "참고용 정보이며 법률·금융·투자 조언이 아닙니다.",
+            "This is information, not legal, financial or investment advice."
+        )),
+    }
+    paragraphs.extend((!notes.is_empty()).then(|| notes.join("\n")));
+    Reply {
+        market: findings.market,
+        articles: findings.articles,
+        warnings,
+        ..framed(turn, plan, sample, paragraphs)
+    }
+}
+
+fn guidance(turn: &Turn<'_>) -> Option<String> {
+    let language = turn.language();
+    let places = turn.understanding.ambiguous.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
+    match turn.understanding.intent {
+        Intent::Unclear if !places.is_empty() => {
+            Some(say!(language, "어느 곳을 말씀하시나요? {places}", "Which do you mean? {places}"))
+        }
+        Intent::Unclear if turn.focus.unplaced.is_some() => Some(say!(
+            language,
+            "어느 지역이 궁금하신가요? 예: 강남구, 화곡동",
+            "Which area? For example Gangnam-gu or Hwagok-dong."
+        )),
+        Intent::Unclear | Intent::Irrelevant => Some(say!(
+            language,
+            "부동산 시세, 대출, 임대차 법령, 계약서를 도와 드립니다. 예: 강남구 아파트 전세 시세",
+            "I can help with home prices, loans, tenancy law and leases. For example: jeonse prices in Gangnam-gu"
+        )),
+        _ => None,
+    }
+}
+
+/// The reply of a turn that waits for the person's choice.
+pub(in crate::estate) fn question(
+    turn: &Turn<'_>,
+    plan: &Plan<Need>,
+    timeout: Duration,
+    sample: bool,
+) -> Reply {
+    let (language, seconds) = (turn.language(), timeout.as_secs());
+    let mut lines = vec![say!(language, "이전 결과를 다시 쓸까요?", "Shall I use the earlier results?")];
+    for (decision, held) in turn.results.iter().filter(|(decision, _)| decision.action == Action::Asked) {
+        let (need, earlier) = (describe(&decision.need, language), describe(&held.need, language));
+        let (confidence, age) =
+            (100.0 * decision.confidence(), age(decision.age().unwrap_or_default(), language));
+        let why = match decision.is_inexact() {
+            true => {
+                say!(language, "지금 필요한 {need}와 조건이 조금 다릅니다", "it differs a little from {need}")
+            }
+            false => say!(language, "시간이 좀 지났습니다", "it is getting old"),
+        };
+        lines.push(say!(
+            language,
+            "{earlier}: {why} (신뢰도 {confidence:.1}%, {age})",
+            "{earlier}: {why} (confidence {confidence:.1}%, {age})"
+        ));
+    }
+    let choices = say!(
+        language,
+        "use_previous(다시 쓰기) 또는 search_new(새로 검색)로 답해 주세요. {seconds}초가 지나면 새로 검색합니다.",
+        "Answer use_previous or search_new. After {seconds} s, I search anew."
+    );
+    Reply {
+        status: ReplyStatus::Interrupted,
+        ..framed(turn, plan, sample, vec![lines.join("\n  "), choices])
+    }
+}
+
+pub(in crate::estate) fn late_note(language: Language) -> String {
+    say!(
+        language,
+        "답변 시간이 지나 새로 검색했습니다.",
+        "The time to answer had passed, so I searched anew."
+    )
+}

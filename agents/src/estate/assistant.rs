@@ -1,0 +1,206 @@
+//! The assistant's public face.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use async_trait::async_trait;
+use serde_json::Value as Json;
+use stepgraph::{
+    Archive, Checkpointer, Clock, ErrorKind, Event, Graph, NodeResult, Outcome, Query, Run, Store,
+    SystemClock, Topic,
+};
+
+use super::Reply;
+use super::answer::{late_note, question};
+use super::data::Data;
+use super::graph::{self, Conversation};
+use super::source::Sources;
+use super::understand::{self, Gazetteer};
+use crate::model::{Chat, Embedder};
+use crate::reuse::{Choice, Confirm, Metrics, Policy};
+
+/// Enough for a pasted lease.
+const MAX_MESSAGE: usize = 100_000;
+
+/// How to set an [`Assistant`] up. Change the fields of the default.
+#[derive(Clone, Default)]
+#[non_exhaustive]
+pub struct Settings {
+    /// The folder with `market/`, `legal/` and `loans/`. Without one, a made-up sample is used.
+    pub data: Option<PathBuf>,
+    /// The encoding of CSV files that have no byte order mark; CP949 by default.
+    pub encoding: Option<String>,
+    /// When to reuse and when to ask.
+    pub policy: Policy,
+    /// Whether a neighbouring district's results may be offered, which always takes a question.
+    pub offer_neighbours: bool,
+    /// A model for unclear messages, inexact matches and a summary.
+    pub model: Option<Chat>,
+    /// An embedder for statute search, with a name that changes when its vectors do.
+    pub embedder: Option<(String, Arc<dyn Embedder>)>,
+    /// Keeps the places' index and the statutes' vectors from one process to the next.
+    pub store: Option<Store>,
+    /// The clock; the machine's by default.
+    pub clock: Option<Arc<dyn Clock>>,
+    /// A wait added to each search, to see how a remote source would fare.
+    pub source_latency: Duration,
+}
+
+/// Answers questions on Korean real estate, in threads that last.
+///
+/// `progress` is given the name and data of each event of the reuse nodes and the supervisor.
+pub struct Assistant {
+    graph: Graph<Conversation>,
+    archive: Archive,
+    sources: Arc<Sources>,
+    answer_timeout: Duration,
+}
+
+struct Shared(Arc<dyn Clock>);
+
+#[async_trait]
+impl Clock for Shared {
+    fn now(&self) -> SystemTime {
+        self.0.now()
+    }
+
+    async fn sleep_until(&self, time: SystemTime) {
+        self.0.sleep_until(time).await;
+    }
+}
+
+impl Assistant {
+    /// An assistant that keeps its threads in `checkpointer`.
+    pub fn new(settings: Settings, checkpointer: impl Checkpointer) -> NodeResult<Self> {
+        let Settings {
+            data,
+            encoding,
+            policy,
+            offer_neighbours,
+            model,
+            embedder,
+            store,
+            clock,
+            source_latency,
+        } = settings;
+        let sources = Sources::new(Data::open(data, encoding.as_deref())?, store);
+        let sources = Arc::new(Sources {
+            strict_regions: !offer_neighbours,
+            embedder,
+            latency: source_latency,
+            ..sources
+        });
+        // Answering a model call from the cache is reuse too.
+        let model = model.map(|model| model.cache(if policy.enabled { 256 } else { 0 }));
+        let (answer_timeout, checkpointer) = (policy.answer_timeout, Arc::new(checkpointer));
+        let graph = graph::build(sources.clone(), policy, model)?.with_checkpointer(checkpointer.clone());
+        let graph = graph.with_clock(Shared(clock.unwrap_or_else(|| Arc::new(SystemClock::default()))));
+        Ok(Self { graph, archive: Archive::new(checkpointer), sources, answer_timeout })
+    }
+
+    /// Runs one turn. It drops a question that is pending, and a turn that a crash cut off.
+    ///
+    /// If none of the files that the turn needs can be read, that is an error and the thread is unchanged.
+    pub async fn ask(
+        &self,
+        thread: &str,
+        message: &str,
+        progress: impl FnMut(&str, &Json),
+    ) -> NodeResult<Reply> {
+        if message.trim().is_empty() {
+            return Err("the message is empty".into());
+        }
+        if message.chars().count() > MAX_MESSAGE {
+            return Err(format!("the message is longer than {MAX_MESSAGE} characters").into());
+        }
+        let thread = self.graph.thread(thread);
+        let gazetteer = Gazetteer::new(self.sources.places().await.unwrap_or_default());
+        let planned = understand::plan(message, &thread.status().await?.state().focus, &gazetteer, None);
+        let mut failures = Vec::new();
+        for need in &planned.needs {
+            failures.extend(self.sources.check(need).await.err());
+        }
+        if planned.needs.is_empty() && planned.focus.unplaced.is_some() {
+            // The place may be one that only the unreadable files know.
+            self.sources.places().await?;
+        } else if !failures.is_empty() && failures.len() == planned.needs.len() {
+            return Err(failures.remove(0));
+        }
+        self.finish(thread.start(Conversation::update().message(message)).discard_pending(), progress).await
+    }
+
+    /// Finishes a turn that asked whether to reuse. After the deadline, it searches anew and says so.
+    pub async fn answer(
+        &self,
+        thread: &str,
+        choice: Choice,
+        mut progress: impl FnMut(&str, &Json),
+    ) -> NodeResult<Reply> {
+        let thread = self.graph.thread(thread);
+        let status = thread.status().await?;
+        let none = |_| format!("thread `{}` has no question to answer", thread.id());
+        let (answer, language) = (
+            status.question::<Confirm>().map_err(none)?.answer(choice),
+            status.state().understanding.language,
+        );
+        match self.finish(thread.resume(answer), &mut progress).await {
+            Err(error)
+                if error
+                    .downcast_ref::<stepgraph::Error>()
+                    .is_some_and(|error| error.kind() == ErrorKind::Expired) =>
+            {
+                let reply = self.finish(thread.proceed(), progress).await?;
+                Ok(Reply { text: format!("{}\n\n{}", late_note(language), reply.text), ..reply })
+            }
+            result => result,
+        }
+    }
+
+    /// The reuse metrics of one thread.
+    pub async fn metrics(&self, thread: &str) -> NodeResult<Metrics> {
+        Ok(*self.graph.thread(thread).status().await?.state().plan.metrics())
+    }
+
+    /// The ids of the assistant's threads.
+    pub async fn threads(&self) -> NodeResult<Vec<String>> {
+        Ok(self
+            .archive
+            .list(&Query::new().graph(graph::NAME))
+            .await?
+            .iter()
+            .map(|thread| thread.id().into())
+            .collect())
+    }
+
+    async fn finish(
+        &self,
+        run: Run<Conversation>,
+        mut progress: impl FnMut(&str, &Json),
+    ) -> NodeResult<Reply> {
+        let mut events = run.stream(&[Topic::Custom]);
+        while let Some(event) = events.next().await {
+            match event? {
+                Event::Custom { name, data, .. } => progress(&name, &data),
+                Event::End(Outcome::Done(status)) => return Ok(status.state().reply.clone()),
+                Event::End(Outcome::Interrupted(status)) => {
+                    let state = status.state();
+                    return Ok(question(
+                        &state.turn(),
+                        &state.plan,
+                        self.answer_timeout,
+                        self.sources.data.is_sample(),
+                    ));
+                }
+                _ => {}
+            }
+        }
+        Err("the turn was stopped".into())
+    }
+}
+
+impl std::fmt::Debug for Assistant {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Assistant").finish_non_exhaustive()
+    }
+}

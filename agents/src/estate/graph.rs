@@ -1,0 +1,220 @@
+//! The assistant as a graph:
+//!
+//! ```text
+//! understand → judge → check_quality → confirm → teams (search, then analysis or document) → respond
+//!      └─ off topic or unclear ───────────────────────────────────────────────────────────────┘
+//! ```
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
+use stepgraph::{Context, Graph, Node, NodeResult, START, State, node};
+
+use super::answer::{self, Findings, Language, Turn};
+use super::need::{Found, Need};
+use super::source::Sources;
+use super::understand::{self, Focus, Gazetteer, Planned, Understanding};
+use super::{Intent, Reply};
+use crate::model::{Chat, Request};
+use crate::reuse::{Changes, Evidence, Plan, Policy, Reuse, Reusing, fall_back};
+use crate::supervisor::Supervisor;
+
+pub(super) const NAME: &str = "estate";
+
+#[derive(State, Clone, Default)]
+pub(super) struct Conversation {
+    pub message: String,
+    /// The last three messages before it.
+    recent: Vec<String>,
+    pub understanding: Understanding,
+    pub focus: Focus,
+    pub plan: Plan<Need>,
+    #[state(upsert)]
+    evidence: Vec<Evidence<Need, Found>>,
+    #[state(per_run)]
+    findings: Findings,
+    #[state(per_run)]
+    pub reply: Reply,
+}
+
+impl Reusing<Sources> for Conversation {
+    fn fields(&self) -> (&Plan<Need>, &[Evidence<Need, Found>]) {
+        (&self.plan, &self.evidence)
+    }
+
+    fn changes(update: &mut ConversationUpdate) -> Changes<'_, Need, Found> {
+        (&mut update.plan, &mut update.evidence)
+    }
+}
+
+impl Conversation {
+    pub(super) fn turn(&self) -> Turn<'_> {
+        let results = self.plan.results(&self.evidence).collect();
+        Turn { message: &self.message, understanding: &self.understanding, focus: &self.focus, results }
+    }
+
+    fn is_about_a_contract(&self) -> bool {
+        matches!(self.understanding.intent, Intent::ContractReview | Intent::ContractCreation)
+    }
+}
+
+pub(super) fn build(
+    sources: Arc<Sources>,
+    policy: Policy,
+    model: Option<Chat>,
+) -> stepgraph::Result<Graph<Conversation>> {
+    let reuse =
+        model.iter().cloned().fold(Reuse::<Sources>::new(sources.clone()).policy(policy), Reuse::judge);
+    let teams = Supervisor::new()
+        .team("search", reuse.search()?, &[], |state: &Conversation| !state.plan.decisions().is_empty())
+        .team("analysis", Analyse, &["search"], |state| !state.is_about_a_contract())
+        .team("document", Document, &["search"], Conversation::is_about_a_contract)
+        .build("teams")?;
+
+    let mut graph = Graph::builder(NAME);
+    let respond = graph.node(Respond { sample: sources.data.is_sample(), model: model.clone() });
+    let (understand, tiers, teams) =
+        (graph.node(Understand { sources, model }), reuse.tiers(&mut graph), graph.node(teams));
+    let has_work =
+        |state: &Conversation| !matches!(state.understanding.intent, Intent::Irrelevant | Intent::Unclear);
+    graph
+        .edge(START, understand)
+        .conditional(understand, has_work, |work| if work { tiers.first } else { respond }.into());
+    graph.edge(tiers.last, teams).edge(teams, respond);
+    graph.build()
+}
+
+#[derive(Node)]
+#[node(state = Conversation)]
+struct Understand {
+    sources: Arc<Sources>,
+    model: Option<Chat>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Reading {
+    intent: Intent,
+}
+
+impl Understand {
+    async fn run(&self, state: &Conversation, ctx: &Context) -> NodeResult<ConversationUpdate> {
+        let places = self.sources.places().await;
+        if let Err(error) = &places {
+            fall_back(ctx, "places", "keywords", error).await?;
+        }
+        let gazetteer = Gazetteer::new(places.unwrap_or_default());
+        let mut planned = understand::plan(&state.message, &state.focus, &gazetteer, None);
+        let mut counted = state.plan.clone();
+        // Where the rules are sure, a model could only make the figures differ.
+        let unsure = matches!(planned.understanding.intent, Intent::Irrelevant | Intent::Unclear)
+            && planned.focus.unplaced.is_none();
+        if let Some(model) = self.model.as_ref().filter(|_| unsure) {
+            let instructions = "Classify the last message to a Korean real-estate assistant. Reply in JSON.";
+            let question = json!({ "earlier_messages": state.recent, "message": opening(&state.message) });
+            match model
+                .typed(ctx, "intent", Request::instruct(instructions, question.to_string()).max_tokens(50))
+                .await
+            {
+                Ok((Reading { intent }, reply)) => {
+                    counted.count_model_call(reply.cached);
+                    let told = understand::plan(&state.message, &state.focus, &gazetteer, Some(intent));
+                    // A misreading must not steer later turns.
+                    planned = Planned { focus: Focus { intent: state.focus.intent, ..told.focus }, ..told };
+                    planned.focus =
+                        if planned.needs.is_empty() { state.focus.clone() } else { planned.focus };
+                }
+                Err(error) => fall_back(ctx, "understand", "rules", error).await?,
+            }
+        }
+        let Planned { understanding, focus, needs, refers_back } = planned;
+        let recent = state.recent[state.recent.len().saturating_sub(2)..]
+            .iter()
+            .cloned()
+            .chain([opening(&state.message)]);
+        let update =
+            Conversation::update().understanding(understanding).focus(focus).recent(recent.collect());
+        Ok(update.plan(counted.next(needs).referring_back(refers_back)))
+    }
+}
+
+fn opening(message: &str) -> String {
+    message.chars().take(500).collect()
+}
+
+#[node]
+async fn analyse(state: &Conversation) -> NodeResult<ConversationUpdate> {
+    let findings = state.turn().analyse();
+    let last_mean = findings.market.iter().rfind(|figures| figures.count > 0).map(|figures| figures.mean);
+    // A region without data must not inherit another's price.
+    let last_mean = last_mean.or(state.focus.last_mean.filter(|_| findings.market.is_empty()));
+    Ok(Conversation::update().focus(Focus { last_mean, ..state.focus.clone() }).findings(findings))
+}
+
+#[node]
+async fn document(state: &Conversation) -> NodeResult<ConversationUpdate> {
+    Ok(Conversation::update().findings(state.turn().document()))
+}
+
+#[derive(Node)]
+#[node(state = Conversation)]
+struct Respond {
+    sample: bool,
+    model: Option<Chat>,
+}
+
+impl Respond {
+    async fn run(&self, state: &Conversation, ctx: &Context) -> NodeResult<ConversationUpdate> {
+        let (mut findings, mut plan) = (state.findings.clone(), state.plan.clone());
+        if let Some(model) =
+            self.model.as_ref().filter(|_| !findings.paragraphs.is_empty() && !state.is_about_a_contract())
+        {
+            let language =
+                if state.understanding.language == Language::Korean { "Korean" } else { "English" };
+            let instructions = format!(
+                "Sum up these findings in two plain sentences of {language}. Copy figures exactly, and add none."
+            );
+            let facts = findings.paragraphs.join("\n");
+            match model.reply(ctx, "wording", &Request::instruct(instructions, &facts).max_tokens(200)).await
+            {
+                Ok(reply) => {
+                    plan.count_model_call(reply.cached);
+                    // The summary only leads in. The computed text follows it unchanged.
+                    match reply.message.content.trim() {
+                        summary if is_faithful(summary, &facts) => {
+                            findings.paragraphs.insert(0, summary.into())
+                        }
+                        _ => {
+                            fall_back(
+                                ctx,
+                                "respond",
+                                "rules",
+                                "the model's summary has figures of its own, or none",
+                            )
+                            .await?
+                        }
+                    }
+                }
+                Err(error) => fall_back(ctx, "respond", "rules", error).await?,
+            }
+        }
+        let reply = answer::reply(&state.turn(), &plan, findings, self.sample);
+        Ok(Conversation::update().reply(reply).plan(plan))
+    }
+}
+
+/// Whether a summary has figures, and only such as the facts have, each with its unit.
+fn is_faithful(summary: &str, facts: &str) -> bool {
+    static FIGURE: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
+        regex::Regex::new(r"(?:[0-9][0-9,.]*[0-9]|[0-9])(?:%|건|조|㎡| ?[mb]illion)?").expect("valid")
+    });
+    let figures = |text: &str| {
+        let sums =
+            super::amount::amounts(&text.to_lowercase()).into_iter().map(|amount| format!("₩{}", amount.won));
+        sums.chain(FIGURE.find_iter(text).map(|figure| figure.as_str().into())).collect::<HashSet<String>>()
+    };
+    let said = figures(summary);
+    !said.is_empty() && said.is_subset(&figures(facts)) && summary.chars().count() <= 600
+}

@@ -1,0 +1,28 @@
+//! An assistant for Korean real estate: prices, loans, tenancy law and leases, from a data folder.
+//!
+//! ```
+//! use stepgraph::MemoryCheckpointer;
+//! use stepgraph_agents::estate::{Assistant, Settings};
+//!
+//! # #[tokio::main(flavor = "current_thread")] async fn main() -> stepgraph::NodeResult<()> {
+//! let assistant = Assistant::new(Settings::default(), MemoryCheckpointer::new())?;
+//! let reply = assistant.ask("thread-1", "강남구 아파트 전세 시세", |_, _| {}).await?;
+//! assert!(reply.market[0].count > 0);
+//! # Ok(()) }
+//! ```
+
+mod amount;
+mod answer;
+mod assistant;
+mod data;
+mod graph;
+mod need;
+mod region;
+mod reply;
+mod source;
+mod statute_search;
+mod topic;
+mod understand;
+
+pub use assistant::{Assistant, Settings};
+pub use reply::{Citation, Intent, MarketFigures, NeedReport, Reply, ReplyStatus};

@@ -1,0 +1,235 @@
+//! The three sources, as the reuse nodes see them.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use stepgraph::{Context, MemoryCheckpointer, NodeResult, Store};
+
+use super::answer::{Language, describe};
+use super::data::{Data, Part, Places};
+use super::need::{Article, Found, Items, MarketNeed, Need};
+use super::{statute_search, topic};
+use crate::model::Embedder;
+use crate::reuse::{Match, Rules, Source, fall_back};
+
+const DAY: Duration = Duration::from_secs(86_400);
+
+/// How many articles a search keeps. The answer picks three of them by the question's own words.
+const CANDIDATES: usize = 8;
+
+/// The articles of the Housing Lease Protection Act against which a lease is checked.
+const REVIEWED: [&str; 4] = ["제4조", "제7조", "제6조의3", "제10조"];
+
+/// Where we keep what is costly to derive from the files, under the version that it is for.
+const DERIVED: [&str; 2] = ["estate", "derived"];
+
+pub(super) struct Sources {
+    pub data: Arc<Data>,
+    pub strict_regions: bool,
+    pub embedder: Option<(String, Arc<dyn Embedder>)>,
+    pub store: Store,
+    pub latency: Duration,
+}
+
+impl Sources {
+    pub(super) fn new(data: Data, store: Option<Store>) -> Self {
+        let store = store.unwrap_or_else(|| MemoryCheckpointer::new().store());
+        Self { data: Arc::new(data), strict_regions: true, embedder: None, store, latency: Duration::ZERO }
+    }
+
+    /// Reading files takes a while, so it leaves the async threads.
+    async fn read<T: Send + 'static>(
+        &self,
+        read: impl FnOnce(&Data) -> NodeResult<T> + Send + 'static,
+    ) -> NodeResult<T> {
+        let data = self.data.clone();
+        tokio::task::spawn_blocking(move || read(&data)).await?
+    }
+
+    /// Takes `key` from the store if it is of this version, and otherwise makes and stores it.
+    async fn derived<T>(
+        &self,
+        key: &str,
+        version: String,
+        make: impl Future<Output = NodeResult<T>>,
+    ) -> NodeResult<T>
+    where
+        T: stepgraph::Data,
+    {
+        match self.store.get::<(String, T)>(&DERIVED, key).await {
+            Ok(Some((stored, value))) if stored == version => Ok(value),
+            _ => {
+                let value = make.await?;
+                self.store.put(&DERIVED, key, &(version, &value)).await?;
+                Ok(value)
+            }
+        }
+    }
+
+    /// The addresses in the market files. They are stored, so a turn that reuses need not read those.
+    pub(super) async fn places(&self) -> NodeResult<Places> {
+        let version = self.data.version(Part::Market)?;
+        self.derived("places", version, self.read(|data| Ok(data.market()?.content.places()))).await
+    }
+
+    /// Whether the need's files can be read.
+    pub(super) async fn check(&self, need: &Need) -> NodeResult<()> {
+        match part(need) {
+            Part::Market => self.places().await.map(drop),
+            Part::Loans => self.read(|data| data.loans().map(drop)).await,
+            Part::Legal => self.read(|data| data.statutes().map(drop)).await,
+        }
+    }
+
+    async fn articles(&self, all: &[Article], topic: &str, ctx: &Context) -> NodeResult<Vec<Article>> {
+        let query = topic::query(topic);
+        let mut scores = statute_search::scores(all, &query);
+        match self.closeness(all, query).await {
+            Ok(closeness) => {
+                scores.iter_mut().zip(closeness).for_each(|(score, close)| *score += 0.5 * close)
+            }
+            Err(error) => fall_back(ctx, "statute_search", "keywords", error).await?,
+        }
+        Ok(statute_search::ranked(all, scores).into_iter().take(CANDIDATES).cloned().collect())
+    }
+
+    /// Each article's cosine with the query; nothing without an embedder.
+    async fn closeness(&self, all: &[Article], query: String) -> NodeResult<Vec<f64>> {
+        let Some((name, embedder)) = &self.embedder else { return Ok(Vec::new()) };
+        // Small embedding models take a few hundred tokens at most.
+        let opening =
+            |article: &Article| format!("{} {}", article.title, article.text).chars().take(300).collect();
+        let texts: Vec<String> = all.iter().map(opening).collect();
+        let vectors =
+            self.derived("articles", self.data.version(Part::Legal)? + name, embedder.embed(&texts)).await?;
+        let query = embedder.embed(&[query]).await?.pop().ok_or("the embedder returned no vector")?;
+        let dot = |a: &[f32], b: &[f32]| f64::from(a.iter().zip(b).map(|(x, y)| x * y).sum::<f32>());
+        let cosine = |vector: &Vec<f32>| {
+            (dot(vector, &query) / (dot(vector, vector) * dot(&query, &query)).sqrt()).max(0.0)
+        };
+        Ok(vectors.iter().map(cosine).collect())
+    }
+
+    fn compare_markets(&self, need: &MarketNeed, earlier: &MarketNeed, deals: usize) -> Option<Match> {
+        let covers =
+            earlier.deal.is_none_or(|kind| need.deal == Some(kind)) && earlier.bounds.cover(need.bounds);
+        let found = Some(Match::new(deals).likeness(0.2, 1.0).likeness(0.2, 1.0));
+        let found = found.filter(|_| covers && need.property == earlier.property)?;
+        if need.region == earlier.region {
+            return Some(found.likeness(0.5, 1.0));
+        }
+        let likeness = need.region.likeness(&earlier.region).filter(|_| !self.strict_regions)?;
+        Some(found.likeness(0.5, likeness).must_ask())
+    }
+}
+
+fn part(need: &Need) -> Part {
+    match need {
+        Need::Market(_) => Part::Market,
+        Need::Loan { .. } => Part::Loans,
+        Need::Legal { .. } | Need::Review { .. } => Part::Legal,
+    }
+}
+
+#[async_trait]
+impl Source for Sources {
+    type Need = Need;
+    type Found = Found;
+
+    fn rules(&self, need: &Need) -> Rules {
+        match part(need) {
+            Part::Market => Rules::lasting(7 * DAY),
+            Part::Loans => Rules::lasting(DAY).trust(0.9),
+            Part::Legal => Rules::lasting(365 * DAY).trust(1.1),
+        }
+    }
+
+    fn describe(&self, need: &Need) -> String {
+        describe(need, Language::Korean)
+    }
+
+    fn compare(&self, need: &Need, earlier: &Need, found: &Found) -> Option<Match> {
+        match (need, earlier, &found.items) {
+            (Need::Market(need), Need::Market(earlier), Items::Deals(deals)) => {
+                self.compare_markets(need, earlier, deals.len())
+            }
+            (
+                Need::Loan { kind, amount },
+                Need::Loan { kind: then, amount: earlier },
+                Items::Loans(loans),
+            ) if kind == then => {
+                let found = Match::new(loans.len()).likeness(0.2, 1.0);
+                match (amount, earlier) {
+                    (Some(now), Some(earlier)) => found.amount(0.3, *now as f64, *earlier as f64, 0.2),
+                    _ => (amount == earlier).then_some(found),
+                }
+            }
+            (
+                Need::Legal { topic, amount },
+                Need::Legal { topic: then, amount: earlier },
+                Items::Articles(articles),
+            ) => {
+                let likeness = Some(topic::likeness(topic, then)).filter(|likeness| *likeness >= 0.8)?;
+                let held =
+                    articles.iter().fold(topic::query(then), |held, article| held + " " + &article.text);
+                let found = Match::new(articles.len()).likeness(0.4, likeness);
+                let found = found.relevance(statute_search::overlap(&topic::query(topic), &held));
+                match amount.zip(*earlier) {
+                    Some((now, earlier)) => found.amount(0.3, now as f64, earlier as f64, 0.3),
+                    None => Some(found),
+                }
+            }
+            (Need::Review { .. }, _, Items::Articles(articles)) if need == earlier => {
+                Some(Match::new(articles.len()))
+            }
+            _ => None,
+        }
+    }
+
+    async fn version(&self, need: &Need) -> NodeResult<String> {
+        // Another embedder finds other articles.
+        let embedder =
+            self.embedder.as_ref().filter(|_| part(need) == Part::Legal).map_or("", |(name, _)| name);
+        Ok(self.data.version(part(need))? + embedder)
+    }
+
+    async fn search(&self, need: &Need, ctx: &Context) -> NodeResult<Found> {
+        if !self.latency.is_zero() {
+            tokio::time::sleep(self.latency).await;
+        }
+        let found = |items, warnings: &[String]| Found { items, warnings: warnings.into() };
+        match need.clone() {
+            Need::Market(need) => {
+                let search = move |data: &Data| {
+                    let market = data.market()?;
+                    Ok(found(Items::Deals(market.content.search(&need).into()), &market.warnings))
+                };
+                self.read(search).await
+            }
+            Need::Loan { kind, .. } => {
+                let all = self.read(Data::loans).await?;
+                let mut loans: Vec<_> =
+                    all.content.iter().filter(|loan| loan.kind == kind).cloned().collect();
+                loans.sort_by(|a, b| a.rate.total_cmp(&b.rate));
+                Ok(found(Items::Loans(loans.into()), &all.warnings))
+            }
+            Need::Legal { topic, .. } => {
+                let all = self.read(Data::statutes).await?;
+                Ok(found(
+                    Items::Articles(self.articles(&all.content, &topic, ctx).await?.into()),
+                    &all.warnings,
+                ))
+            }
+            Need::Review { .. } => {
+                let all = self.read(Data::statutes).await?;
+                let act = all.content.iter().filter(|article| {
+                    article.law.starts_with("주택임대차보호법") && !article.law.contains("시행")
+                });
+                let articles: Vec<_> =
+                    act.filter(|article| REVIEWED.contains(&&*article.number)).cloned().collect();
+                Ok(found(Items::Articles(articles.into()), &all.warnings))
+            }
+        }
+    }
+}

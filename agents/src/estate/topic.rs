@@ -1,0 +1,56 @@
+//! From everyday words to legal ones.
+
+use std::sync::LazyLock;
+
+use super::understand::{Phrasing, Text};
+
+pub(super) const DEPOSIT_PROTECTION: &str = "보증금 보호";
+
+/// Topics that are close, with how close.
+const RELATED: [(&str, &str, f64); 2] =
+    [("차임 인상", "차임 인하", 0.9), ("차임 인상", "계약갱신 요구", 0.6)];
+
+/// Each line's cells, without the comments.
+pub(super) fn table(text: &'static str) -> impl Iterator<Item = Vec<&'static str>> {
+    text.lines()
+        .filter(|line| !line.starts_with('#') && !line.is_empty())
+        .map(|line| line.split('\t').collect())
+}
+
+fn terms(topic: &str) -> Option<&'static str> {
+    table(include_str!("topics.tsv")).find(|cells| cells[0] == topic).map(|cells| cells[1])
+}
+
+/// The known topic that the text is about.
+pub(super) fn find(text: &Text) -> Option<&'static str> {
+    static TOPICS: LazyLock<Vec<(&str, Vec<Phrasing>)>> = LazyLock::new(|| {
+        table(include_str!("topics.tsv"))
+            .map(|cells| (cells[0], cells[2..].iter().map(|cell| Phrasing::new(cell)).collect()))
+            .collect()
+    });
+    let scored = TOPICS
+        .iter()
+        .map(|(name, phrasings)| (*name, phrasings.iter().filter(|phrasing| phrasing.is_in(text)).count()));
+    scored.rev().filter(|(_, score)| *score > 0).max_by_key(|(_, score)| *score).map(|(name, _)| name)
+}
+
+/// The text, followed by the legal words for its everyday ones.
+pub(super) fn with_synonyms(text: &str) -> String {
+    let applying = table(include_str!("synonyms.tsv"))
+        .filter(|cells| cells[0].split(' ').any(|word| text.contains(word)));
+    applying.fold(text.to_owned(), |text, cells| text + " " + cells[1])
+}
+
+/// What to search the statutes for.
+pub(super) fn query(topic: &str) -> String {
+    terms(topic).map_or_else(|| with_synonyms(topic), String::from)
+}
+
+pub(super) fn likeness(a: &str, b: &str) -> f64 {
+    let related = RELATED.iter().find(|(x, y, _)| [a, b] == [*x, *y] || [a, b] == [*y, *x]);
+    // Only the very same topic is exact: other spacing gives other results.
+    related.map_or_else(
+        || if a == b { 1.0 } else { strsim::sorensen_dice(a, b).min(0.99) },
+        |(.., likeness)| *likeness,
+    )
+}

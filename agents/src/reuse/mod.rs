@@ -1,0 +1,21 @@
+//! Nodes that search only for what a conversation lacks, and ask the person when unsure.
+//!
+//! A turn has *needs*. Each search result stays in the state as [`Evidence`]. For each need, tier 1
+//! judges the best evidence, tier 2 checks its quality, and tier 3 asks. Implement [`Source`] for
+//! your data and [`Reusing`] for your state, then add the nodes with [`Reuse`].
+//! `examples/reuse.rs` in the repository is a whole program.
+
+mod metrics;
+mod nodes;
+mod plan;
+mod policy;
+mod search;
+mod source;
+
+pub use metrics::Metrics;
+#[cfg(feature = "estate")]
+pub(crate) use nodes::fall_back;
+pub use nodes::{Choice, Confirm, Offer, Reuse, Tiers};
+pub use plan::{Action, Decision, Evidence, Plan, Reason, Verdict};
+pub use policy::Policy;
+pub use source::{Changes, Match, Reusing, Rules, Source};
