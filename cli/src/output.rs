@@ -1,7 +1,7 @@
 //! Writing to the terminal, and times as people give and read them.
 
 use std::io::{self, Write};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use indicatif::{ProgressBar, ProgressStyle};
 
@@ -52,8 +52,9 @@ pub(crate) fn time(time: SystemTime) -> String {
     humantime::format_rfc3339_seconds(time).to_string()
 }
 
-pub(crate) fn parse_time(text: &str) -> Result<SystemTime, String> {
-    text.parse::<jiff::Timestamp>()
-        .map(Into::into)
-        .map_err(|_| "expected a time such as 2026-09-01T09:00:00+09:00".into())
+pub(crate) fn parse_time(text: &str) -> Result<SystemTime, &'static str> {
+    let since_1970 =
+        text.parse::<jiff::Timestamp>().ok().and_then(|time| time.as_microsecond().try_into().ok());
+    let time = since_1970.map(|micros| UNIX_EPOCH + Duration::from_micros(micros));
+    time.ok_or("expected a time such as 2026-09-01T09:00:00+09:00")
 }

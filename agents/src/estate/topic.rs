@@ -24,9 +24,13 @@ fn terms(topic: &str) -> Option<&'static str> {
 /// The known topic that the text is about.
 pub(super) fn find(text: &Text) -> Option<&'static str> {
     static TOPICS: LazyLock<Vec<(&str, Vec<Phrasing>)>> = LazyLock::new(|| {
-        table(include_str!("topics.tsv"))
-            .map(|cells| (cells[0], cells[2..].iter().map(|cell| Phrasing::new(cell)).collect()))
-            .collect()
+        let (groups, topics): (Vec<_>, Vec<_>) =
+            table(include_str!("topics.tsv")).partition(|cells| cells[0].starts_with('='));
+        let expand = |text: String, group: &Vec<&str>| {
+            text.replace(&format!("<{}>", &group[0][1..]), &format!("(?:{})", group[1]))
+        };
+        let phrasing = |cell: &&str| Phrasing::new(&groups.iter().fold((*cell).into(), expand));
+        topics.iter().map(|cells| (cells[0], cells[2..].iter().map(phrasing).collect())).collect()
     });
     let scored = TOPICS
         .iter()

@@ -98,6 +98,11 @@ impl Phase {
         }
     }
 
+    /// Whether the last run has yet to be finished.
+    pub(crate) fn is_open(self) -> bool {
+        matches!(self, Self::Running | Self::Drained)
+    }
+
     pub(crate) fn after(stop: Option<&Stop>) -> Self {
         match stop {
             None => Self::Running,

@@ -189,6 +189,12 @@ impl Book {
         since > MIN_SEGMENT.max(GROWTH * snapshot)
     }
 
+    /// Puts the next snapshot off, as if the records so far had been one.
+    pub(crate) fn count_as_snapshot(&mut self) {
+        let sizes = &mut self.position.sizes;
+        sizes.snapshot += std::mem::take(&mut sizes.since);
+    }
+
     pub(crate) fn push_snapshot(&mut self, values: Fields, frontier: Frontier) -> Result<()> {
         self.check()?;
         let (Position { summary, sizes }, Some(unsent)) = (&mut self.position, &mut self.unsent) else {

@@ -77,7 +77,7 @@ fn samples() -> Vec<Record> {
             frontier: Frontier::default(),
             values,
         })),
-        Record::Claim(Claim { time: Time(1), used: 0, pass: true, settings }),
+        Record::Claim(Claim { time: Time(1), used: 0, pass: true, woken: false, settings }),
         commit(Path::new()),
         task(0, Entry::Step { key: key(), value: one() }),
         task(0, Entry::Wait { key: key(), wait: Box::new(wait) }),

@@ -233,7 +233,18 @@ impl Context {
             None => self.0.scope.push(Record::Task { path: self.path(), entry })?,
         }
         // A count that starts anew can wait for the write that reports the failure.
-        if attempts.failed > 0 { self.host().journal.settle().await } else { Ok(()) }
+        if attempts.failed > 0 { self.settle().await } else { Ok(()) }
+    }
+
+    /// Writes from a task of its own. A node may leave a step unpolled for a while, as a buffered
+    /// stream does, and must not hold up all other writes meanwhile.
+    pub(super) async fn settle(&self) -> Result<()> {
+        let journal = self.host().journal.clone();
+        if !journal.is_stored() {
+            return Ok(());
+        }
+        let written = tokio::spawn(async move { journal.settle().await }).await;
+        written.map_err(|cause| Error::storage("the write was lost", cause))?
     }
 
     /// Reserves a key for the rest of this attempt.

@@ -109,7 +109,7 @@ impl<T: Serialize + DeserializeOwned + Send> StepCall<'_, T> {
             {
                 Ok(result) => {
                     ctx.record(Entry::Step { key, value: Value::encode(&result)? })?;
-                    return ctx.host().journal.settle().await.map(|()| result);
+                    return ctx.settle().await.map(|()| result);
                 }
                 Err(error) => error,
             };

@@ -26,7 +26,11 @@ struct Append<'a>(&'a mut Vec<u8>);
 impl bincode::enc::write::Writer for Append<'_> {
     #[inline(always)]
     fn write(&mut self, bytes: &[u8]) -> Result<(), EncodeError> {
-        self.0.extend_from_slice(bytes);
+        match bytes {
+            // Most writes are one byte, for which a copy is slow.
+            [byte] => self.0.push(*byte),
+            _ => self.0.extend_from_slice(bytes),
+        }
         Ok(())
     }
 }

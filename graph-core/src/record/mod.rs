@@ -100,6 +100,8 @@ pub(crate) struct Claim {
     pub used: u64,
     /// Opens every breakpoint at which the thread stands, reported or not.
     pub pass: bool,
+    /// A timer began the run, so nobody has said to go past a breakpoint.
+    pub woken: bool,
     pub settings: Settings,
 }
 

@@ -55,7 +55,9 @@ impl<S: State> Request<S> {
             _ => (settings, 0),
         };
         let pass = self.options.pass_breakpoints && matches!(self.entry, Entry::Proceed | Entry::Resume(_));
-        Ok(Admitted { loaded, claim: Claim { time: now, used, pass, settings }, answers })
+        let was_woken = ledger.run.as_ref().is_some_and(|claim| claim.woken);
+        let woken = matches!(self.entry, Entry::Wake) || was_woken && matches!(self.entry, Entry::Recover);
+        Ok(Admitted { loaded, claim: Claim { time: now, used, pass, woken, settings }, answers })
     }
 
     async fn load(&self, now: Time) -> Result<Loaded<S>> {
@@ -97,7 +99,7 @@ impl<S: State> Request<S> {
             (Entry::Resume(answers), _) if answers.is_empty() => {
                 refuse(ErrorKind::NotAsked, "no answer was given")
             }
-            (Entry::Recover | Entry::Cancel, _) if !matches!(phase, Phase::Running | Phase::Drained) => {
+            (Entry::Recover | Entry::Cancel, _) if !phase.is_open() => {
                 refuse(ErrorKind::NotFound, "no run was cut off")
             }
             (Entry::Wake, _)

@@ -112,12 +112,15 @@ impl<S: State> Driver<S> {
         let id = CheckpointId(book.position.summary.tip.next);
         commit.base = book.position.summary.base;
         book.push(Record::Commit(commit))?;
-        if book.wants_snapshot()
+        if self.step == 0 {
+            // A thread's first input is all of its state, so a snapshot would only repeat it.
+            book.count_as_snapshot();
+        } else if book.wants_snapshot()
             && let Err(error) = self.snapshot(&mut book)
         {
             // The log is whole without it, only slower to read. Wait as long again before the next try.
             tracing::warn!(%error, "the snapshot was left out");
-            book.position.sizes.snapshot += std::mem::take(&mut book.position.sizes.since);
+            book.count_as_snapshot();
         }
         Ok(Some(id))
     }

@@ -1,23 +1,17 @@
 //! The one loop: it runs a graph's supersteps, at the root and in every subgraph.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use tokio::task::JoinSet;
-use tracing::Instrument;
-
+use super::parallel::{Superstep, TIME_SLICE};
 use super::task::{Ran, run_task};
 use crate::control::Request;
 use crate::error::{Error, ErrorKind, Result};
 use crate::graph::Topology;
 use crate::machine::{Breakpoints, Finished, Machine, Verdict};
 use crate::node::{Context, Host, Pause, Place, Scope, Signal};
-use crate::record::{Cause, Entry, Gate, Record};
+use crate::record::{Cause, Gate, Record};
 use crate::state::State;
-
-/// How long supersteps that never wait may keep their thread from other runs.
-const TIME_SLICE: Duration = Duration::from_micros(500);
 
 pub(super) struct Driver<S: State> {
     pub graph: Arc<Topology<S>>,
@@ -145,10 +139,13 @@ impl<S: State> Driver<S> {
     fn recall_gate(&mut self) -> bool {
         let book = self.scope.host.journal.book();
         let progress = &book.ledger.progress;
-        self.gate = progress.gates.get(&self.scope.path).cloned();
+        // A superstep that has begun is past its breakpoints, also those that this run adds.
+        let begun =
+            progress.tasks_of(&self.scope.path).next().map(|_| Gate { open: true, ..Gate::default() });
+        self.gate = begun.or_else(|| progress.gates.get(&self.scope.path).cloned());
         let reported =
             self.gate.as_ref().is_some_and(|gate| !gate.before.is_empty() || !gate.after.is_empty());
-        self.scope.host.woken && reported && progress.tasks_of(&self.scope.path).next().is_none()
+        self.scope.host.woken && reported
     }
 
     fn out_of_steps(&self) -> Error {
@@ -217,55 +214,38 @@ impl<S: State> Driver<S> {
 
     /// Lets every task that has started come to its end, so that no finished work is lost.
     async fn run_parallel(&mut self, tasks: impl Iterator<Item = u32>, fresh: bool) -> Result<Option<Pause>> {
-        let (mut running, give_up) = (JoinSet::new(), Arc::new(AtomicBool::new(false)));
-        for task in tasks {
-            running.spawn(self.worker(task, fresh, give_up.clone()));
-        }
-        let (mut paused, mut failure) = (None, None::<(u32, Error)>);
-        while let Some(first) = running.join_next().await {
-            for joined in std::iter::once(first).chain(std::iter::from_fn(|| running.try_join_next())) {
-                match joined
-                    .map_err(|cause| Error::new(ErrorKind::Node, "a task was lost").caused_by(cause))?
-                {
-                    (_, Ran::Finished(result)) => self.finished.push(result),
-                    (_, Ran::Paused(why)) => paused = paused.max(Some(why)),
-                    (_, Ran::Skipped) => paused = Some(Pause::Drained),
+        let tasks: Vec<_> =
+            tasks.map(|task| (self.place(task), self.machine.due[task as usize].input.clone())).collect();
+        let (mut left, mut paused, mut failure) = (tasks.len(), None, None::<(u32, Error)>);
+        self.finished.reserve(left);
+        let (graph, state, scope) = (self.graph.clone(), self.state.clone(), self.scope.clone());
+        let (_workers, mut results) =
+            Superstep { graph, state, scope, tasks, fresh, records: self.records() }.spawn();
+        while let Some(first) = results.recv().await {
+            for (task, ran) in
+                std::iter::once(first).chain(std::iter::from_fn(|| results.try_recv().ok())).flatten()
+            {
+                left -= 1;
+                match ran {
+                    Ran::Finished(result) => self.finished.push(result),
+                    Ran::Paused(why) => paused = paused.max(Some(why)),
+                    Ran::Skipped => paused = Some(Pause::Drained),
                     // The first in merge order, so that the error does not depend on timing.
-                    (task, Ran::Failed(error)) if failure.as_ref().is_none_or(|(first, _)| task < *first) => {
+                    Ran::Failed(error) if failure.as_ref().is_none_or(|(first, _)| task < *first) => {
                         failure = Some((task, error));
                     }
-                    (_, Ran::Failed(_)) => {}
+                    Ran::Failed(_) => {}
                 }
             }
             // The last results are written with the commit or the stop.
-            if !running.is_empty() {
+            if left > 0 {
                 self.host().journal.settle().await?;
             }
         }
-        failure.map_or(Ok(paused), |(_, error)| Err(error))
-    }
-
-    fn worker(
-        &self,
-        task: u32,
-        fresh: bool,
-        give_up: Arc<AtomicBool>,
-    ) -> impl Future<Output = (u32, Ran<S>)> + use<S> {
-        let (graph, state, records) = (self.graph.clone(), self.state.clone(), self.records());
-        let input = self.machine.due[task as usize].input.clone();
-        let mut ctx = Context::new(self.scope.clone(), self.place(task));
-        let work = async move {
-            let mut ran = run_task(&graph, &state, input.as_ref(), &mut ctx, fresh, Some(&give_up)).await;
-            if let (Ran::Finished(result), true) = (&ran, records) {
-                let record =
-                    |done| ctx.scope().push(Record::Task { path: ctx.path(), entry: Entry::Done(done) });
-                if let Err(error) = result.store(&graph).and_then(record) {
-                    give_up.store(true, Ordering::Relaxed);
-                    ran = Ran::Failed(error.in_node(ctx.node(), ctx.superstep()));
-                }
-            }
-            (task, ran)
-        };
-        self.host().spawned.track_future(work.in_current_span())
+        match failure {
+            Some((_, error)) => Err(error),
+            None if left > 0 => Err(Error::new(ErrorKind::Node, "a task was lost").at_step(self.step + 1)),
+            None => Ok(paused),
+        }
     }
 }

@@ -108,7 +108,7 @@ impl<S: State> Request<S> {
             spawned: TaskTracker::new(),
             grace: services.grace,
             rerun_parked: matches!(self.entry, Entry::Proceed | Entry::Recover),
-            woken: matches!(self.entry, Entry::Wake),
+            woken: claim.woken,
         });
         let scope = Scope::root(host.clone(), topology.names.clone());
         let steps = claim.settings.step_limit.saturating_sub(claim.used);

@@ -8,6 +8,7 @@ mod event;
 mod execute;
 mod graph;
 mod loaded;
+mod parallel;
 mod request;
 mod run;
 mod status;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::Poll;
 
+use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use tracing::{Instrument, Level};
 
@@ -56,7 +57,10 @@ pub(super) async fn run_task<S: State>(
     }
     let span = tracing::info_span!("node", name = ctx.node(), step = ctx.superstep());
     // Boxed, so that the common case above keeps a small future.
-    Box::pin(task.supervise(ctx, fresh, give_up).instrument(span)).await
+    let supervised =
+        Box::pin(AssertUnwindSafe(task.supervise(ctx, fresh, give_up).instrument(span)).catch_unwind());
+    // Cache keys and the tests of retries and handlers are users' code too.
+    supervised.await.unwrap_or_else(|panic| Ran::Failed(blame(ctx, Error::from_panic(panic))))
 }
 
 impl<S: State> Task<'_, S> {
@@ -106,8 +110,9 @@ impl<S: State> Task<'_, S> {
             }
             ctx.renew(Place { attempt: attempts.failed.saturating_add(1), ..ctx.place() });
             let ran = self.watched_attempt(ctx).await;
+            // A task that was taken up again may hold a person's answer, at any depth.
             if let (Ran::Finished(result), Some((cache, key))) = (&ran, cache)
-                && ctx.recall(|task| Some(!task.waits.is_empty())) != Some(true)
+                && recorded.is_none()
             {
                 cache.put(key, ctx.host().now(), (result.update.clone(), result.next.clone()));
             }

@@ -8,7 +8,7 @@ use super::execute::execute;
 use super::loaded::Loaded;
 use super::request::{Entry, Request};
 use super::{Graph, Run, Status};
-use crate::checkpoint::Phase;
+
 use crate::error::{Error, ErrorKind, Result};
 use crate::log::{CheckpointId, History, LiveRun, Reader};
 use crate::node::Answer;
@@ -85,12 +85,20 @@ impl<S: State> Thread<S> {
     /// process stops at its next write, which is refused.
     pub async fn cancel(&self) -> Result<bool> {
         let Some(summary) = self.reader()?.summary().await? else { return Ok(false) };
-        if !matches!(summary.phase, Phase::Running | Phase::Drained) {
+        if !summary.phase.is_open() {
             return Ok(false);
         }
         if let Some(ended) = LiveRun::cancel(summary.tip.writer) {
             ended.await;
-            return Ok(true);
+            // It may have been draining or dropped instead, which recovery would undo.
+            if self
+                .reader()?
+                .summary()
+                .await?
+                .is_none_or(|now| now.tip.writer != summary.tip.writer || !now.phase.is_open())
+            {
+                return Ok(true);
+            }
         }
         let mut request = self.request(Entry::Cancel);
         request.options.take_over = true;

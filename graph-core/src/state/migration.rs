@@ -139,6 +139,14 @@ impl Migration {
         self.version
     }
 
+    /// The fields that its rules look for.
+    pub(crate) fn fields(&self) -> impl Iterator<Item = &str> {
+        self.rules.iter().filter_map(|rule| match rule {
+            Rule::Rename(field, _) | Rule::Remove(field) | Rule::Field { field, .. } => Some(field.as_str()),
+            _ => None,
+        })
+    }
+
     fn convert<'a>(
         &self,
         values: impl IntoIterator<Item = &'a mut Value>,

@@ -220,7 +220,13 @@ impl<S: State> Schema<S> {
 
     /// Migrates fields that were stored at `version`, and decodes them.
     pub(crate) fn upgrade(&self, version: u32, fields: &mut Fields) -> Result<S> {
-        self.migrations_since(version)?.iter().try_for_each(|migration| migration.apply_to_state(fields))?;
+        for migration in self.migrations_since(version)? {
+            *fields = std::mem::take(fields)
+                .into_iter()
+                .map(|(name, value)| (self.name_in(migration, name), value))
+                .collect();
+            migration.apply_to_state(fields)?;
+        }
         self.decode(fields).map_err(misfit)
     }
 
@@ -249,7 +255,10 @@ impl<S: State> Schema<S> {
 
     /// Migrates an update that was stored at `version`, and checks that it fits.
     pub(crate) fn upgrade_writes(&self, version: u32, writes: &mut Writes) -> Result<()> {
-        self.migrations_since(version)?.iter().try_for_each(|migration| migration.apply_to_writes(writes))?;
+        for migration in self.migrations_since(version)? {
+            writes.iter_mut().for_each(|write| write.field = self.name_in(migration, write.field.clone()));
+            migration.apply_to_writes(writes)?;
+        }
         for write in writes.iter_mut() {
             write.field = self.find(&write.field).map_err(misfit)?.name.clone();
         }
@@ -272,6 +281,13 @@ impl<S: State> Schema<S> {
         let reduced = |name: &str| self.find(name).is_ok_and(|slot| slot.field.has_reducer());
         let set = |name: &str, value| if reduced(name) { json!({ "$set": value }) } else { value };
         Ok(writes_to_json(&self.encode_update(update)?, set))
+    }
+
+    /// The name by which a migration knows a field that was stored under one of its aliases.
+    fn name_in(&self, migration: &Migration, stored: Name) -> Name {
+        let Ok(slot) = self.find(&stored) else { return stored };
+        let is_same = |name: &&str| self.find(name).is_ok_and(|other| other.name == slot.name);
+        migration.fields().find(is_same).map_or(stored, Name::from)
     }
 
     fn find(&self, name: &str) -> Result<&Slot<S>> {

@@ -119,7 +119,10 @@ struct Sink {
 impl io::Write for Sink {
     #[inline]
     fn write(&mut self, more: &[u8]) -> io::Result<usize> {
-        self.bytes.extend_from_slice(more);
+        match more {
+            [byte] => self.bytes.push(*byte),
+            _ => self.bytes.extend_from_slice(more),
+        }
         if self.bytes.len() > self.nesting.checked() + 2 * MAX_DEPTH && !self.nesting.allows(&self.bytes) {
             self.too_deep = true;
             return Err(io::ErrorKind::InvalidData.into());

@@ -77,8 +77,9 @@ impl Player {
             },
             Op::ResumeMap { answers } => {
                 let asked = thread.status().await?.questions_of::<Ask>()?;
-                thread
-                    .resume_all(asked.iter().filter_map(|ask| Some(ask.answer(answers.get(&ask.0)?.clone()))))
+                let given = asked.iter().filter_map(|ask| Some(ask.answer(answers.get(&ask.0)?.clone())));
+                let given: Vec<_> = given.collect();
+                if given.is_empty() { thread.proceed() } else { thread.resume_all(given) }
             }
             Op::Replay { checkpoint } => thread.replay(history(thread).await?[*checkpoint].id()),
             Op::UpdateState { update, as_node, checkpoint } => {

@@ -76,7 +76,7 @@ async fn bytes_stored_follow_bytes_changed() -> Result<()> {
     let rig = Rig::new(counting(200));
     rig.thread().start(item("c".repeat(100_000))).await?;
     let bytes = rig.probe.state.lock().bytes;
-    assert!(bytes < 450_000, "{bytes} bytes for 100 kB of input, one snapshot of it and 200 kB of changes");
+    assert!(bytes < 330_000, "{bytes} bytes for 100 kB of input and 200 kB of changes");
     Ok(())
 }
 

@@ -163,3 +163,32 @@ async fn a_cached_result_lasts_for_its_lifetime() -> Result<()> {
     }
     Ok(())
 }
+
+#[tokio::test]
+async fn a_cache_never_hands_on_an_answer_and_its_keys_panic_is_a_failure() -> Result<()> {
+    let rig = Rig::new(|graph| {
+        let child = graph.node(built("child", line(&["a?"])));
+        graph.edge(START, child).configure(child).cache(60 * SECOND, |log| 1 / log.value);
+    });
+    assert_eq!(rig.start().await.unwrap_err().node(), Some("child"));
+    rig.thread().start(Log::update().value(1)).await?;
+    rig.answer("yes").await?;
+    assert!(!rig.graph.thread("other").start(Log::update().value(1)).await?.is_done());
+    Ok(())
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_step_that_is_left_unpolled_holds_up_no_other() -> Result<()> {
+    use futures_util::StreamExt;
+    let rig = Rig::single(|_, ctx| async move {
+        let gets: Vec<_> =
+            (0..4).map(|n| ctx.step(("get", n), move |_| async move { Ok(n) }).into_future()).collect();
+        let mut gets = futures_util::stream::iter(gets).buffered(4).boxed();
+        while let Some(n) = gets.next().await {
+            ctx.step(("save", n?), |_| async { Ok(()) }).await?;
+        }
+        Ok(Log::update())
+    });
+    assert!(tokio::time::timeout(60 * SECOND, rig.start()).await??.is_done());
+    Ok(())
+}

@@ -242,3 +242,11 @@ async fn a_node_runs_alone_with_scripted_answers() -> Result<()> {
     assert_eq!(test().run(Log::default(), ()).await.unwrap_err().kind(), ErrorKind::Pending);
     Ok(())
 }
+
+#[tokio::test]
+async fn a_breakpoint_does_not_stop_a_superstep_that_has_begun() -> Result<()> {
+    let rig = Rig::new(line(&["a?", "b"]));
+    let answer = rig.start().await?.status().question::<Ask>()?.answer("x".into());
+    assert_eq!(rig.thread().resume(answer).pause_before("*").await?.status().breakpoints(), ["b"]);
+    Ok(())
+}

@@ -145,7 +145,9 @@ async fn a_timer_does_not_take_a_sibling_past_its_breakpoint() -> Result<()> {
     });
     rig.start().pause_before("inner/guarded").await?;
     rig.clock.advance(SECOND);
-    assert_eq!(rig.graph.background().wake_due().await?, 1);
+    rig.probe.crash_after(1);
+    assert_eq!(rig.graph.background().wake_due().await?, 0);
+    rig.restarted().recover().await?;
     assert_eq!(rig.restarted().status().await?.breakpoints(), ["inner/guarded"]);
     assert_eq!(rig.thread().proceed().await?.state().items, ["guarded", "nap"]);
     Ok(())

@@ -204,3 +204,21 @@ async fn the_fixture_is_what_this_program_would_write() -> Result<()> {
     Archive::new(memory.clone()).with_store(memory.store()).import(&export[..], |_| {}).await?;
     check_fixture(memory.clone(), memory.store()).await
 }
+
+#[tokio::test]
+async fn a_migration_finds_a_field_that_was_stored_under_its_alias() -> Result<()> {
+    #[derive(State, Clone, Default)]
+    #[state(migrations = to_cents)]
+    struct Priced {
+        items: Vec<String>,
+        #[state(alias = "value")]
+        cents: i64,
+    }
+    fn to_cents() -> [Migration; 1] {
+        [Migration::to(2).field("cents", |dollars: i64| dollars * 100)]
+    }
+    let old = Rig::new(line(&["a"]));
+    old.thread().start(Log::update().value(3)).await?;
+    assert_eq!(old.deploy(idle::<Priced>).start().await?.state().cents, 300);
+    Ok(())
+}

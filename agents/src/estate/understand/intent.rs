@@ -2,6 +2,7 @@
 
 use super::{Focus, Message};
 use crate::estate::Intent;
+use crate::estate::need::DealKind;
 
 /// The topics that a message names, for one that joins several.
 #[derive(Clone, Copy, Default)]
@@ -19,7 +20,10 @@ impl Message {
         let market = text.has("market")
             && !text.has("that_price")
             && (self.names_place() || text.joined.contains("시세"));
-        Topics { market, loan: text.has("loan"), legal: text.has("strong_legal"), risk: text.has("risk") }
+        // "인상 한도" is the law's limit and not a lender's.
+        let loan = text.has("loan")
+            && (self.topic.is_none() || !text.joined.contains("한도") || text.joined.contains("대출"));
+        Topics { market, loan, legal: text.has("strong_legal"), risk: text.has("risk") }
     }
 
     fn names_place(&self) -> bool {
@@ -35,8 +39,9 @@ impl Message {
 
     pub(super) fn intent(&self, focus: &Focus) -> Intent {
         let (text, topics) = (&self.rest, self.topics());
+        // Anything can be bought, so a sale alone says nothing of homes.
         let about_homes = self.property.is_some()
-            || self.deal.is_some()
+            || self.deal.is_some_and(|deal| deal != DealKind::Sale)
             || text.has_any(&["housing", "strong_legal", "contract"]);
         let named =
             [topics.market, topics.loan, topics.legal, topics.risk].iter().filter(|named| **named).count();
@@ -51,6 +56,8 @@ impl Message {
         } else if text.has("contract") && text.has("draft") && !topics.legal
             || text.joined.contains("계약서") && text.has("draft")
         {
+            Intent::ContractCreation
+        } else if focus.intent == Intent::ContractCreation && text.has("amend") && !self.names_place() {
             Intent::ContractCreation
         } else if text.has("off_topic") && !about_homes && !text.joined.contains("집값") {
             Intent::Irrelevant
@@ -111,6 +118,11 @@ impl Message {
             }
         } else if is_market && text.has_any(&["analysis"]) && text.joined.chars().count() <= 8 {
             Intent::MarketInquiry
+        } else if text.has("filler") {
+            Intent::Unclear
+        } else if about_homes && text.joined.chars().count() >= 14 || focus.intent == Intent::LegalConsult {
+            // Prices and loans have their few words. A whole sentence without them tells of some trouble.
+            Intent::LegalConsult
         } else if about_homes || text.has("market") || self.quantities.amount.is_some() {
             Intent::Unclear
         } else {

@@ -278,8 +278,10 @@ impl Message {
 
     fn legal(&self, focus: &mut Focus, earlier: &Focus) -> Need {
         let text = &self.rest;
-        let goes_on =
-            earlier.topic.clone().filter(|_| (text.has("again") || text.refers_back()) && !text.has("legal"));
+        let follows = text.has("again")
+            || text.refers_back()
+            || earlier.intent == Intent::LegalConsult && !text.has("housing");
+        let goes_on = earlier.topic.clone().filter(|_| follows && !text.has("legal"));
         let keywords = || {
             let is_filler = |word: &&str| {
                 ["다시", "알려줘", "알려주세요", "좀", "혹시", "궁금해요", "아까"].contains(word)

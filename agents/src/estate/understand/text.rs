@@ -40,7 +40,7 @@ impl Phrasing {
 
 static WORDS: LazyLock<HashMap<&str, [Phrasing; 2]>> = LazyLock::new(|| {
     let class = |cells: Vec<&'static str>| {
-        (cells[0], [Phrasing::new(cells[1]), Phrasing::new(&format!(r"(?:{})(?-u:\b)", cells[2]))])
+        (cells[0], [Phrasing::new(cells[1]), Phrasing::new(&format!(r"(?:{})(?:(?-u:\b)|$)", cells[2]))])
     };
     table(include_str!("words.tsv")).map(class).collect()
 });

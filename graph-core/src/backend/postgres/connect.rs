@@ -54,8 +54,11 @@ impl Server {
             config.connect_timeout(CONNECT_TIMEOUT);
         }
         // Local servers mostly offer a self-signed certificate, which we would refuse.
-        if config.get_ssl_mode() == SslMode::Prefer && config.get_hosts().iter().all(is_local) {
-            config.ssl_mode(SslMode::Disable);
+        // Elsewhere, "prefer" would let anyone on the path turn TLS off.
+        if config.get_ssl_mode() == SslMode::Prefer {
+            let local = config.get_hosts().iter().all(is_local)
+                && config.get_hostaddrs().iter().all(|ip| ip.is_loopback());
+            config.ssl_mode(if local { SslMode::Disable } else { SslMode::Require });
         }
         config.keepalives_idle(Duration::from_secs(30)).tcp_user_timeout(Duration::from_secs(60));
         let mut roots = rustls::RootCertStore::empty();

@@ -36,8 +36,8 @@ impl PostgresCheckpointer {
     /// Connects to `postgres://user:password@host/database`.
     ///
     /// With `sslmode=require` the server's certificate is checked against the system's roots, or
-    /// those in the file that `SSL_CERT_FILE` names. With no `sslmode`, TLS is used in the same way
-    /// for any host but this machine.
+    /// those in the file that `SSL_CERT_FILE` names. That is also the default for any host but
+    /// this machine; `sslmode=disable` turns it off.
     pub async fn connect(url: &str) -> Result<Self> {
         let server = connect::Server::parse(url)?;
         let pool = server.pool()?;

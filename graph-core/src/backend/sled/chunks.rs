@@ -10,7 +10,7 @@ use sled::IVec;
 
 use crate::error::{Error, Result};
 
-const CHUNK: usize = 4096;
+pub(super) const CHUNK: usize = 4096;
 const POSITION: usize = size_of::<u16>();
 
 pub(super) fn failed(cause: sled::Error) -> Error {

@@ -139,7 +139,8 @@ fn open_sled(path: &Path) -> io::Result<sled::Db> {
     Ok(patiently(|| config.open(), |error| error.to_string().contains("could not acquire lock"))?)
 }
 
-const CACHE: u64 = 64 << 20;
+/// sled counts stored bytes, and takes about twice as much memory.
+const CACHE: u64 = 32 << 20;
 
 fn patiently<T, E>(mut attempt: impl FnMut() -> Result<T, E>, held: impl Fn(&E) -> bool) -> Result<T, E> {
     let began = Instant::now();

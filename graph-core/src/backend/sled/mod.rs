@@ -3,6 +3,7 @@
 mod chunks;
 mod folder;
 mod items;
+mod packs;
 mod threads;
 mod writer;
 

@@ -1,6 +1,6 @@
 //! The keys of threads:
 //!
-//! - `r`, id, 0, number: a record
+//! - `r`, id, 0, number: a pack of records, which ends with that number
 //! - `s`, id, 0: the summary
 //! - `w`, time, id: an index of the threads that have a timer or deadline
 
@@ -8,8 +8,8 @@ use std::ops::Range;
 
 use async_trait::async_trait;
 
-use super::SledCheckpointer;
 use super::chunks::{self, Batch};
+use super::{SledCheckpointer, packs};
 use crate::checkpoint::{Checkpointer, Query, Records, Summary, Write};
 use crate::clock::Time;
 use crate::error::{ErrorKind, Result};
@@ -41,9 +41,7 @@ fn store(batch: &mut Batch<'_>, write: Write<'_>, summary: &[u8], replace: bool)
     if replace {
         batch.remove_all(&key(b'r', thread))?;
     }
-    for (number, record) in write.records().iter() {
-        batch.put(&record_key(thread, number), record, 0);
-    }
+    packs::pack(write.records(), |last, pack| batch.put(&record_key(thread, last), pack, 0));
     let (old_wake, old_size) = old.map_or((None, 0), |(old, size)| (old.wake, size));
     batch.put(&summary_key, summary, old_size);
     if old_wake != write.summary.wake {
@@ -115,16 +113,19 @@ impl Checkpointer for SledCheckpointer {
     async fn read(&self, thread: &str, range: Range<u64>) -> Result<Records> {
         let thread = thread.to_owned();
         self.scan_with(move |this| {
-            let record = |entry: Result<(Vec<u8>, Result<Vec<u8>>)>| {
-                let (key, bytes) = entry?;
-                let number = key.last_chunk().map_or(0, |number| u64::from_be_bytes(*number));
-                Ok((
-                    number,
-                    bytes.map_err(|error| error.about(format_args!("record {number}")).in_thread(&thread))?,
-                ))
-            };
-            let (start, end) = (record_key(&thread, range.start), record_key(&thread, range.end));
-            chunks::scan(this.db()?, &start, &end).map(record).collect()
+            let mut records = Records::new();
+            for entry in
+                chunks::scan(this.db()?, &record_key(&thread, range.start), &record_key(&thread, u64::MAX))
+            {
+                let (key, pack) = entry?;
+                let last = key.last_chunk().map_or(0, |number| u64::from_be_bytes(*number));
+                let unpacked = pack.and_then(|pack| packs::unpack(last, &pack, &range, &mut records));
+                unpacked.map_err(|error| error.about(format_args!("record {last}")).in_thread(&thread))?;
+                if last >= range.end.saturating_sub(1) {
+                    break;
+                }
+            }
+            Ok(records)
         })
         .await
     }

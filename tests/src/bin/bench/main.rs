@@ -105,6 +105,10 @@ async fn report(arguments: Arguments) -> Result<()> {
     let wanted = |list: &[String], name: &str| list.is_empty() || list.iter().any(|item| item == name);
     for (name, size, unit, stores) in WORKLOADS.into_iter().filter(|(name, ..)| wanted(&arguments.only, name))
     {
+        // These two take long, so they run only by name.
+        if arguments.only.is_empty() && ["cold_resume", "paused"].contains(&name) {
+            continue;
+        }
         for &store in stores.iter().filter(|store| wanted(&arguments.store, store)) {
             let (began, mut samples) =
                 (Instant::now(), vec![sample(name, store, arguments.size.unwrap_or(size)).await?]);

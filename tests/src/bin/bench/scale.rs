@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use futures_util::{StreamExt, TryStreamExt, stream};
-use stepgraph::{Durability, Graph, START};
+use stepgraph::{Graph, START};
 
 use crate::workloads::{Ask, Bump, HowMany, Tally, asking};
 use crate::{Place, Sample};
@@ -50,9 +50,8 @@ pub(crate) async fn cold_resume(place: &Place, steps: u64) -> Result<Sample> {
         |again| if again { bump } else { ask }.into(),
     );
     let graph = graph.build()?;
-    // The records are the same in every mode, and this one gets them written sooner.
     let thread = place.attach(graph.clone())?.thread("0");
-    thread.start(Tally::update()).step_limit(u64::MAX).durability(Durability::AtStop).await?;
+    thread.start(Tally::update()).step_limit(u64::MAX).await?;
     drop(thread);
 
     let opening = Instant::now();

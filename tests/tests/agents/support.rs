@@ -1,0 +1,78 @@
+//! Shorthands for talking to the assistant.
+
+pub(crate) use std::sync::Arc;
+pub(crate) use std::time::Duration;
+
+pub(crate) use serde_json::json;
+use stepgraph::{ManualClock, MemoryCheckpointer};
+use stepgraph_agents::estate::{Assistant, Settings};
+pub(crate) use stepgraph_agents::estate::{Intent, Reply, ReplyStatus};
+pub(crate) use stepgraph_agents::reuse::{Action, Choice, Verdict};
+
+pub(crate) type Result<T = ()> = stepgraph::NodeResult<T>;
+
+pub(crate) const HOUR: Duration = Duration::from_secs(3600);
+
+pub(crate) struct Talk {
+    pub assistant: Assistant,
+    pub clock: ManualClock,
+    pub thread: String,
+    /// Those of the last turn.
+    pub events: Vec<(String, serde_json::Value)>,
+}
+
+impl Talk {
+    pub(crate) fn new(adjust: impl FnOnce(&mut Settings)) -> Self {
+        let (mut settings, clock) = (Settings::default(), ManualClock::default());
+        settings.clock = Some(Arc::new(clock.clone()));
+        adjust(&mut settings);
+        let assistant =
+            Assistant::new(settings, MemoryCheckpointer::new()).expect("the settings should be valid");
+        Self { assistant, clock, thread: "t".into(), events: Vec::new() }
+    }
+
+    pub(crate) fn sample() -> Self {
+        Self::new(|_| {})
+    }
+
+    pub(crate) fn on(folder: impl Into<std::path::PathBuf>) -> Self {
+        Self::new(|settings| settings.data = Some(folder.into()))
+    }
+
+    pub(crate) async fn ask(&mut self, message: &str) -> Result<Reply> {
+        self.events.clear();
+        self.assistant
+            .ask(&self.thread, message, |name, data| self.events.push((name.into(), data.clone())))
+            .await
+    }
+
+    pub(crate) async fn answer(&self, choice: Choice) -> Result<Reply> {
+        self.assistant.answer(&self.thread, choice, |_, _| {}).await
+    }
+
+    pub(crate) fn saw(&self, event: &str) -> bool {
+        self.events.iter().any(|(name, _)| name == event)
+    }
+}
+
+pub(crate) fn actions(reply: &Reply) -> Vec<Action> {
+    reply.needs.iter().map(|need| need.action).collect()
+}
+
+/// A data folder with these files.
+pub(crate) fn folder(files: &[(&str, &[u8])]) -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, bytes) in files {
+        let path = folder.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, bytes).unwrap();
+    }
+    folder
+}
+
+/// The cells of each line of a table in `data/estate`. A blank line gives none.
+pub(crate) fn table(name: &str) -> Vec<Vec<String>> {
+    let text = std::fs::read_to_string(format!("{}/data/estate/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap();
+    let lines = text.lines().filter(|line| !line.starts_with('#'));
+    lines.map(|line| line.split_terminator('\t').map(String::from).collect()).collect()
+}
