@@ -115,7 +115,10 @@ impl Assistant {
             return Err(format!("the message is longer than {MAX_MESSAGE} characters").into());
         }
         let thread = self.graph.thread(thread);
-        let gazetteer = Gazetteer::new(self.sources.places().await.unwrap_or_default());
+        // The planner compiles its vocabulary on first use, which can overlap the reading of the files.
+        let (places, _) =
+            tokio::join!(self.sources.places(), tokio::task::spawn_blocking(understand::warm_up));
+        let gazetteer = Gazetteer::new(places.unwrap_or_default());
         let planned = understand::plan(message, &thread.status().await?.state().focus, &gazetteer, None);
         let mut failures = Vec::new();
         for need in &planned.needs {

@@ -83,15 +83,25 @@ impl Sources {
     }
 
     async fn articles(&self, all: &[Article], topic: &str, ctx: &Context) -> NodeResult<Vec<Article>> {
-        let query = topic::query(topic);
-        let mut scores = statute_search::scores(all, &query);
-        match self.closeness(all, query).await {
-            Ok(closeness) => {
-                scores.iter_mut().zip(closeness).for_each(|(score, close)| *score += 0.5 * close)
+        let mut ranked = Vec::new();
+        for query in topic::queries(topic) {
+            let mut scores = statute_search::scores(all, &query);
+            match self.closeness(all, query).await {
+                Ok(closeness) => {
+                    scores.iter_mut().zip(closeness).for_each(|(score, close)| *score += 0.5 * close)
+                }
+                Err(error) => fall_back(ctx, "statute_search", "keywords", error).await?,
             }
-            Err(error) => fall_back(ctx, "statute_search", "keywords", error).await?,
+            ranked.extend(statute_search::ranked(all, scores).into_iter().enumerate());
         }
-        Ok(statute_search::ranked(all, scores).into_iter().take(CANDIDATES).cloned().collect())
+        // Two topics take turns.
+        ranked.sort_by_key(|(rank, _)| *rank);
+        let mut seen = std::collections::HashSet::new();
+        let distinct = ranked
+            .into_iter()
+            .map(|(_, article)| article)
+            .filter(|article| seen.insert((&article.law, &article.number)));
+        Ok(distinct.take(CANDIDATES).cloned().collect())
     }
 
     /// Each article's cosine with the query; nothing without an embedder.
@@ -171,10 +181,11 @@ impl Source for Sources {
                 Items::Articles(articles),
             ) => {
                 let likeness = Some(topic::likeness(topic, then)).filter(|likeness| *likeness >= 0.8)?;
-                let held =
-                    articles.iter().fold(topic::query(then), |held, article| held + " " + &article.text);
+                let held = articles
+                    .iter()
+                    .fold(topic::queries(then).join(" "), |held, article| held + " " + &article.text);
                 let found = Match::new(articles.len()).likeness(0.4, likeness);
-                let found = found.relevance(statute_search::overlap(&topic::query(topic), &held));
+                let found = found.relevance(statute_search::overlap(&topic::queries(topic).join(" "), &held));
                 match amount.zip(*earlier) {
                     Some((now, earlier)) => found.amount(0.3, now as f64, earlier as f64, 0.3),
                     None => Some(found),

@@ -56,9 +56,9 @@ pub(super) fn ranked(articles: &[Article], scores: Vec<f64>) -> Vec<&Article> {
     scored.into_iter().map(|(article, _)| article).collect()
 }
 
-/// Orders the articles found for a topic by the question itself too. The topic's best stays first.
+/// Orders the articles found for a topic by the question itself too. The best two keep their places.
 pub(super) fn refined<'a>(articles: &'a [Article], question: &str) -> Vec<&'a Article> {
-    let blend = |(rank, score): (usize, f64)| 2.0 / (rank as f64 + 1.0) + 0.9 * score;
+    let blend = |(rank, score): (usize, f64)| 4.0 / (rank as f64 + 1.0) + 0.6 * score;
     ranked(articles, scores(articles, question).into_iter().enumerate().map(blend).collect())
 }
 

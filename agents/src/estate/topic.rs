@@ -6,6 +6,8 @@ use super::understand::{Phrasing, Text};
 
 pub(super) const DEPOSIT_PROTECTION: &str = "보증금 보호";
 
+const AND: &str = " + ";
+
 /// Topics that are close, with how close.
 const RELATED: [(&str, &str, f64); 2] =
     [("차임 인상", "차임 인하", 0.9), ("차임 인상", "계약갱신 요구", 0.6)];
@@ -21,8 +23,8 @@ fn terms(topic: &str) -> Option<&'static str> {
     table(include_str!("topics.tsv")).find(|cells| cells[0] == topic).map(|cells| cells[1])
 }
 
-/// The known topic that the text is about.
-pub(super) fn find(text: &Text) -> Option<&'static str> {
+/// The known topic that the text is about, or two if they match equally well.
+pub(super) fn find(text: &Text) -> Option<String> {
     static TOPICS: LazyLock<Vec<(&str, Vec<Phrasing>)>> = LazyLock::new(|| {
         let (groups, topics): (Vec<_>, Vec<_>) =
             table(include_str!("topics.tsv")).partition(|cells| cells[0].starts_with('='));
@@ -32,10 +34,13 @@ pub(super) fn find(text: &Text) -> Option<&'static str> {
         let phrasing = |cell: &&str| Phrasing::new(&groups.iter().fold((*cell).into(), expand));
         topics.iter().map(|cells| (cells[0], cells[2..].iter().map(phrasing).collect())).collect()
     });
-    let scored = TOPICS
+    let scores: Vec<_> = TOPICS
         .iter()
-        .map(|(name, phrasings)| (*name, phrasings.iter().filter(|phrasing| phrasing.is_in(text)).count()));
-    scored.rev().filter(|(_, score)| *score > 0).max_by_key(|(_, score)| *score).map(|(name, _)| name)
+        .map(|(_, phrasings)| phrasings.iter().filter(|phrasing| phrasing.is_in(text)).count())
+        .collect();
+    let best = scores.iter().max().filter(|best| **best > 0)?;
+    let tied = TOPICS.iter().zip(&scores).filter(|(_, score)| *score == best).map(|((name, _), _)| *name);
+    Some(tied.take(2).collect::<Vec<_>>().join(AND))
 }
 
 /// The text, followed by the legal words for its everyday ones.
@@ -45,9 +50,9 @@ pub(super) fn with_synonyms(text: &str) -> String {
     applying.fold(text.to_owned(), |text, cells| text + " " + cells[1])
 }
 
-/// What to search the statutes for.
-pub(super) fn query(topic: &str) -> String {
-    terms(topic).map_or_else(|| with_synonyms(topic), String::from)
+/// What to search the statutes for, for each of the one or two topics.
+pub(super) fn queries(topic: &str) -> Vec<String> {
+    topic.split(AND).map(|topic| terms(topic).map_or_else(|| with_synonyms(topic), String::from)).collect()
 }
 
 pub(super) fn likeness(a: &str, b: &str) -> f64 {

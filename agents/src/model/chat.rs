@@ -26,8 +26,10 @@ pub struct Chat {
     model: Arc<dyn Model>,
     timeout: Duration,
     attempts: u32,
-    cache: Option<Arc<Mutex<LruCache<[u8; 32], Message>>>>,
+    cache: Option<Arc<Cache>>,
 }
+
+type Cache = Mutex<LruCache<[u8; 32], Message>>;
 
 impl Chat {
     /// Calls `model`.

@@ -18,4 +18,4 @@ pub(crate) use nodes::fall_back;
 pub use nodes::{Choice, Confirm, Offer, Reuse, Tiers};
 pub use plan::{Action, Decision, Evidence, Plan, Reason, Verdict};
 pub use policy::Policy;
-pub use source::{Changes, Match, Reusing, Rules, Source};
+pub use source::{Changes, Fields, Match, Reusing, Rules, Source};

@@ -39,11 +39,14 @@ pub trait Source: Send + Sync + 'static {
 /// A state with a [`Plan`], and with evidence in a `#[state(upsert)]` list.
 pub trait Reusing<D: Source>: State {
     /// The two fields.
-    fn fields(&self) -> (&Plan<D::Need>, &[Evidence<D::Need, D::Found>]);
+    fn fields(&self) -> Fields<'_, D::Need, D::Found>;
 
     /// The same two in an update.
     fn changes(update: &mut Self::Update) -> Changes<'_, D::Need, D::Found>;
 }
+
+/// A [`Reusing`] state's plan and evidence.
+pub type Fields<'a, N, F> = (&'a Plan<N>, &'a [Evidence<N, F>]);
 
 /// The changes to a [`Reusing`] state's plan and evidence.
 pub type Changes<'a, N, F> =

@@ -16,7 +16,7 @@ use crate::store::{Store, StoreBackend};
 /// Keeps threads in memory, in the same records as a database would. Clones share them.
 #[derive(Clone, Debug, Default)]
 pub struct MemoryCheckpointer {
-    threads: Arc<DashMap<String, (Summary, Records)>>,
+    threads: Arc<DashMap<String, (Summary, Records), foldhash::fast::RandomState>>,
     items: Arc<RwLock<BTreeMap<Vec<u8>, Expiring>>>,
 }
 

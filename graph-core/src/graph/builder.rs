@@ -122,7 +122,7 @@ impl<S: State> Builder<S> {
         router: impl Fn(&S) -> R + Send + Sync + 'static,
         targets: impl FnMut(R::Route) -> Goto,
     ) -> &mut Self {
-        let router = Box::new(move |state: &S| Next::Routes(router(state).indexes().collect()));
+        let router = Box::new(move |state: &S| router(state).chosen());
         let routes = R::Route::all().into_iter().map(targets).collect();
         self.spec(from).branches.push(Branch {
             router,

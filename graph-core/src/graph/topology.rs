@@ -24,6 +24,7 @@ pub(crate) struct Topology<S: State> {
     /// Aliases too.
     pub by_name: HashMap<Name, u32>,
     pub joins: Vec<Join>,
+    pub has_breakpoints: bool,
     pub outline: Outline,
 }
 
@@ -147,13 +148,13 @@ impl<S: State> Topology<S> {
     }
 
     /// Shows `visit` the jumps that a node's own choice stands for.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn follow(&self, node: u32, next: &Next, visit: impl FnMut(&Jump)) -> Result<()> {
         let node = self.node(node);
         self.resolve(next, node.routes.as_ref().map_or(&[], |(_, routes)| routes), &node.may_go, visit)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn resolve(
         &self,
         next: &Next,
@@ -161,13 +162,14 @@ impl<S: State> Topology<S> {
         may_go: &BTreeSet<NodeId>,
         mut visit: impl FnMut(&Jump),
     ) -> Result<()> {
+        let route =
+            |index: &usize| routes.get(*index).ok_or_else(|| Error::usage("`Route::index` is out of range"));
         match next {
             Next::Edges => {}
+            Next::Route(index) => route(index)?.0.iter().for_each(visit),
             Next::Routes(chosen) => {
-                for &index in chosen {
-                    let route =
-                        routes.get(index).ok_or_else(|| Error::usage("`Route::index` is out of range"))?;
-                    route.0.iter().for_each(&mut visit);
+                for index in chosen {
+                    route(index)?.0.iter().for_each(&mut visit);
                 }
             }
             Next::Goto(goto) => {

@@ -69,6 +69,7 @@ impl<S: State> Builder<S> {
         let names = self.nodes.iter().map(|node| node.name.clone()).collect();
         Ok(Topology {
             id: self.id,
+            has_breakpoints: self.nodes.iter().any(|node| node.pause_before || node.pause_after),
             schema,
             names,
             by_name,

@@ -16,6 +16,9 @@ use crate::record::{
 const MIN_SEGMENT: usize = 64 << 10;
 const GROWTH: usize = 4;
 
+/// Reading a record costs about as much as this many more bytes would, so it counts as that much larger.
+pub(super) const RECORD_COST: usize = 100;
+
 /// What [`Durability::AtStop`] holds back at most.
 const MAX_HELD: usize = 8 << 20;
 
@@ -163,8 +166,8 @@ impl Book {
         self.check()?;
         let number = self.position.summary.tip.next;
         if let Some(unsent) = &mut self.unsent {
-            self.position.sizes.since +=
-                unsent.push_with(number, |out| record::seal(&record, number, MAX_RECORD, out))?;
+            self.position.sizes.since += RECORD_COST
+                + unsent.push_with(number, |out| record::seal(&record, number, MAX_RECORD, out))?;
         }
         let summary = &mut self.position.summary;
         summary.tip.next += 1;

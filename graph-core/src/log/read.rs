@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::journal::{Position, Sizes};
+use super::journal::{Position, RECORD_COST, Sizes};
 use super::{CheckpointId, Fold};
 use crate::checkpoint::{Checkpointer, Summary, check_thread_id};
 use crate::error::{Error, ErrorKind, Result};
@@ -111,7 +111,7 @@ impl Reader<'_> {
     pub(crate) async fn segment(self, range: Range<u64>) -> Result<Segment> {
         let (mut records, mut parts, mut sizes) = (Vec::new(), Vec::new(), Sizes::default());
         for (number, record, size) in self.records(range.clone()).await? {
-            *if records.is_empty() { &mut sizes.snapshot } else { &mut sizes.since } += size;
+            *if records.is_empty() { &mut sizes.snapshot } else { &mut sizes.since } += RECORD_COST + size;
             let Record::Part { bytes, last } = record else {
                 records.push((number, record));
                 continue;

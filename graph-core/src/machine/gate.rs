@@ -11,6 +11,8 @@ use crate::state::State;
 pub(crate) struct Breakpoints {
     before: BTreeSet<u32>,
     after: BTreeSet<u32>,
+    /// Whether the run or the graph has any, which most do not.
+    any: bool,
 }
 
 pub(crate) enum Verdict {
@@ -28,11 +30,15 @@ impl Breakpoints {
             names if names.clone().any(|name| name == "*") => (1..graph.nodes.len() as u32).collect(),
             names => names.filter_map(|name| graph.by_name.get(name).copied()).collect(),
         };
-        Self { before: find(&settings.before), after: find(&settings.after) }
+        let (before, after): (BTreeSet<_>, BTreeSet<_>) = (find(&settings.before), find(&settings.after));
+        Self { any: graph.has_breakpoints || !before.is_empty() || !after.is_empty(), before, after }
     }
 
     #[inline]
     pub(crate) fn after<S: State>(&self, graph: &Topology<S>, ran: impl Iterator<Item = u32>) -> Vec<Name> {
+        if !self.any {
+            return Vec::new();
+        }
         names(graph, ran.filter(|node| graph.node(*node).pause_after || self.after.contains(node)))
     }
 }
@@ -59,6 +65,9 @@ impl Machine {
     ) -> Verdict {
         if self.due.is_empty() {
             return Verdict::Done;
+        }
+        if !breakpoints.any && gate.is_none() && steps_left {
+            return Verdict::Go;
         }
         let due = self.due.iter().map(|task| task.node);
         let before = names(

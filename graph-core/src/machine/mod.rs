@@ -65,7 +65,7 @@ impl Machine {
     /// Merges the results, which are in the order of their tasks, and works out the next superstep.
     ///
     /// After an error, the state and the machine are of no further use.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn commit<S: State>(
         &mut self,
         graph: &Topology<S>,
@@ -172,6 +172,14 @@ impl Machine {
                 note(&mut trace, || Mark::Exited(graph.exit_names()[exit].into()));
             }
             return;
+        }
+        // One plain successor is the common case.
+        if let ([node], []) = (&self.named[..], &self.due[..])
+            && !graph.node(*node).deferred
+            && graph.node(*node).joined_by.is_empty()
+        {
+            self.due.push(Task { node: *node, input: None });
+            return self.named.clear();
         }
         self.named.retain(|&index| {
             let node = graph.node(index);

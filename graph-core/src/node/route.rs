@@ -4,8 +4,6 @@ use std::any::{Any, TypeId};
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use smallvec::SmallVec;
-
 use crate::error::Result;
 use crate::state::Update;
 use crate::value::{Data, Value};
@@ -72,31 +70,31 @@ pub trait Routes: Send + 'static {
     type Route: Route;
 
     #[doc(hidden)]
-    fn indexes(&self) -> impl Iterator<Item = usize>;
+    fn chosen(&self) -> Next;
 }
 
 #[diagnostic::do_not_recommend]
 impl<R: Route> Routes for R {
     type Route = R;
 
-    fn indexes(&self) -> impl Iterator<Item = usize> {
-        std::iter::once(self.index())
+    fn chosen(&self) -> Next {
+        Next::Route(self.index())
     }
 }
 
 impl<R: Route> Routes for Option<R> {
     type Route = R;
 
-    fn indexes(&self) -> impl Iterator<Item = usize> {
-        self.iter().map(R::index)
+    fn chosen(&self) -> Next {
+        Next::Routes(self.iter().map(R::index).collect())
     }
 }
 
 impl<R: Route> Routes for Vec<R> {
     type Route = R;
 
-    fn indexes(&self) -> impl Iterator<Item = usize> {
-        self.iter().map(R::index)
+    fn chosen(&self) -> Next {
+        Next::Routes(self.iter().map(R::index).collect())
     }
 }
 
@@ -124,7 +122,7 @@ impl<R: Routes> Successor for R {
     }
 
     fn into_next(self) -> Next {
-        Next::Routes(self.indexes().collect())
+        self.chosen()
     }
 }
 
@@ -187,12 +185,13 @@ impl<U: Update, R: Successor> NodeOutput for (U, R) {
 
 // These two are `pub` only to appear in hidden methods. No path leads to them, which seals the traits.
 mod hidden {
-    use super::{Goto, SmallVec, TypeId};
+    use super::{Goto, TypeId};
 
     #[derive(Clone)]
     pub enum Next {
         Edges,
-        Routes(SmallVec<[usize; 2]>),
+        Route(usize),
+        Routes(Vec<usize>),
         Goto(Goto),
         /// Jumps that need no check: recorded ones, or the way to an error handler.
         Settled(Goto),

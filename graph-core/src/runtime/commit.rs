@@ -20,7 +20,7 @@ impl<S: State> Driver<S> {
         self.commit(cause)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn commit(&mut self, cause: Cause) -> Result<()> {
         let ran = self.finished.iter().map(|result| result.node).filter(|_| matches!(cause, Cause::Step));
         let pause_after = self.breakpoints.after(&self.graph, ran);
@@ -45,7 +45,7 @@ impl<S: State> Driver<S> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn merge(&mut self, cause: &Cause, mut trace: Option<&mut Trace>) -> Result<()> {
         let state = Arc::make_mut(&mut self.state);
         match (cause, &mut self.finished[..]) {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::parallel::{Superstep, TIME_SLICE};
-use super::task::{Ran, run_task};
+use super::task::{conclude, finished, is_bare, poll_until, run_task};
 use crate::control::Request;
 use crate::error::{Error, ErrorKind, Result};
 use crate::graph::Topology;
@@ -106,9 +106,28 @@ impl<S: State> Driver<S> {
                 self.announce().await;
             }
             let fresh = std::mem::take(&mut self.fresh);
-            let paused = match self.machine.due.len() {
-                1 if fresh => self.run_lone(true).await?,
-                _ => Box::pin(self.run_rest(fresh)).await?,
+            let graph = &*self.graph;
+            let quick = match &self.machine.due[..] {
+                [lone] if fresh && is_bare(graph.node(lone.node), &self.scope.host) => {
+                    graph.node(lone.node).body().zip(Some(lone))
+                }
+                _ => None,
+            };
+            // Written out here, since each further layer of futures would copy the update once more.
+            let paused = if let Some((body, lone)) = quick {
+                self.ctx.renew(Place { node: lone.node, task: 0, step: self.step + 1, attempt: 1 });
+                let ctx = &self.ctx;
+                let mut call = body.call(&self.state, lone.input.as_ref(), ctx);
+                match poll_until(&mut call, ctx, || ctx.paused().is_some()).await {
+                    Some(Ok(output)) if ctx.paused().is_none() => {
+                        ctx.end();
+                        self.finished.push(finished(ctx, output));
+                        None
+                    }
+                    other => Box::pin(conclude(call, other, ctx)).await.keep(&mut self.finished)?,
+                }
+            } else {
+                Box::pin(self.run_rest(fresh)).await?
             };
             if paused.is_some() {
                 return Ok(paused);
@@ -167,13 +186,7 @@ impl<S: State> Driver<S> {
     async fn run_lone(&mut self, fresh: bool) -> Result<Option<Pause>> {
         self.ctx.renew(self.place(0));
         let input = self.machine.due[0].input.as_ref();
-        match run_task(&self.graph, &self.state, input, &mut self.ctx, fresh, None).await {
-            Ran::Finished(result) => self.finished.push(result),
-            Ran::Paused(why) => return Ok(Some(why)),
-            Ran::Failed(error) => return Err(error),
-            Ran::Skipped => return Ok(Some(Pause::Drained)),
-        }
-        Ok(None)
+        run_task(&self.graph, &self.state, input, &mut self.ctx, fresh, None).await.keep(&mut self.finished)
     }
 
     /// Runs the tasks that have no result yet.
@@ -226,15 +239,13 @@ impl<S: State> Driver<S> {
                 std::iter::once(first).chain(std::iter::from_fn(|| results.try_recv().ok())).flatten()
             {
                 left -= 1;
-                match ran {
-                    Ran::Finished(result) => self.finished.push(result),
-                    Ran::Paused(why) => paused = paused.max(Some(why)),
-                    Ran::Skipped => paused = Some(Pause::Drained),
+                match ran.keep(&mut self.finished) {
+                    Ok(why) => paused = paused.max(why),
                     // The first in merge order, so that the error does not depend on timing.
-                    Ran::Failed(error) if failure.as_ref().is_none_or(|(first, _)| task < *first) => {
-                        failure = Some((task, error));
+                    Err(error) if failure.as_ref().is_none_or(|(first, _)| task < *first) => {
+                        failure = Some((task, error))
                     }
-                    Ran::Failed(_) => {}
+                    Err(_) => {}
                 }
             }
             // The last results are written with the commit or the stop.

@@ -133,7 +133,7 @@ impl<S: State, C: State> Body<S> for Subgraph<S, C> {
                 return ctx.pause(why).await;
             }
             let update = (self.leave)(state, input, &driver.state, driver.collected.unwrap_or_default())?;
-            Ok((update, Next::Routes(driver.machine.exits.into())))
+            Ok((update, Next::Routes(driver.machine.exits)))
         })
     }
 

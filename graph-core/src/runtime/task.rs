@@ -15,7 +15,9 @@ use crate::control::Request;
 use crate::error::{Error, NodeResult, Result};
 use crate::graph::{Failure, NodeSpec, Output, Topology};
 use crate::machine::Finished;
-use crate::node::{Context, Goto, Jump, Next, Pause, Payload, Place, Signal, TaskEnd, Topic, timed_out};
+use crate::node::{
+    Context, Goto, Host, Jump, Next, Pause, Payload, Place, Signal, TaskEnd, Topic, timed_out,
+};
 use crate::record::Attempts;
 use crate::state::State;
 
@@ -27,10 +29,35 @@ pub(super) enum Ran<S: State> {
     Skipped,
 }
 
+impl<S: State> Ran<S> {
+    /// Adds the result to `results`, or says why there is none.
+    pub(super) fn keep(self, results: &mut Vec<Finished<S>>) -> Result<Option<Pause>> {
+        match self {
+            Self::Finished(result) => results.push(result),
+            Self::Paused(why) => return Ok(Some(why)),
+            Self::Skipped => return Ok(Some(Pause::Drained)),
+            Self::Failed(error) => return Err(error),
+        }
+        Ok(None)
+    }
+}
+
 struct Task<'a, S: State> {
     node: &'a NodeSpec<S>,
     state: &'a Arc<S>,
     input: Option<&'a Payload>,
+}
+
+/// Whether a task of this node needs nothing around its one attempt.
+#[inline]
+pub(super) fn is_bare<S: State>(node: &NodeSpec<S>, host: &Host) -> bool {
+    node.policy.retry.is_none()
+        && node.policy.timeout.is_none()
+        && node.cache.is_none()
+        && node.handlers.is_empty()
+        && host.permits.is_none()
+        && host.watching(Topic::Tasks).is_none()
+        && !tracing::span_enabled!(Level::INFO)
 }
 
 /// `fresh` says that the task has no progress. A failure sets `give_up` for tasks that have not begun.
@@ -44,15 +71,7 @@ pub(super) async fn run_task<S: State>(
     give_up: Option<&AtomicBool>,
 ) -> Ran<S> {
     let task = Task { node: graph.node(ctx.place().node), state, input };
-    let (host, node) = (ctx.host(), task.node);
-    let bare = node.policy.retry.is_none()
-        && node.policy.timeout.is_none()
-        && node.cache.is_none()
-        && node.handlers.is_empty()
-        && host.permits.is_none()
-        && host.watching(Topic::Tasks).is_none()
-        && !tracing::span_enabled!(Level::INFO);
-    if bare {
+    if is_bare(task.node, ctx.host()) {
         return task.attempt(ctx).await;
     }
     let span = tracing::info_span!("node", name = ctx.node(), step = ctx.superstep());
@@ -152,30 +171,37 @@ impl<S: State> Task<'_, S> {
         ran
     }
 
-    /// Polls the node until it returns or pauses.
-    #[inline]
     async fn attempt(&self, ctx: &Context) -> Ran<S> {
         let Some(body) = self.node.body() else { return Ran::Failed(Error::damaged("START cannot be due")) };
         let mut call = body.call(self.state, self.input, ctx);
         let result = poll_until(&mut call, ctx, || ctx.paused().is_some()).await;
-        if result.is_none() && ctx.has_steps_in_flight() {
-            let steps_done = poll_until(&mut call, ctx, || !ctx.has_steps_in_flight());
-            Box::pin(within(&*ctx.host().clock, ctx.host().grace, steps_done)).await;
-        }
-        drop(call);
-        ctx.end();
-        // Whatever a node returns after it has paused, it has not had its answer.
-        match (ctx.paused(), result) {
-            (None, Some(Ok(output))) => Ran::Finished(finished(ctx, output)),
-            (None, Some(Err(error))) => Ran::Failed(blame(ctx, Error::from_node(error))),
-            (why, _) => Ran::Paused(why.unwrap_or(Pause::Waiting)),
-        }
+        conclude(call, result, ctx).await
+    }
+}
+
+/// Ends an attempt that has returned `result` or has paused.
+pub(super) async fn conclude<S: State>(
+    mut call: BoxFuture<'_, NodeResult<Output<S>>>,
+    result: Option<NodeResult<Output<S>>>,
+    ctx: &Context,
+) -> Ran<S> {
+    if result.is_none() && ctx.has_steps_in_flight() {
+        let steps_done = poll_until(&mut call, ctx, || !ctx.has_steps_in_flight());
+        Box::pin(within(&*ctx.host().clock, ctx.host().grace, steps_done)).await;
+    }
+    drop(call);
+    ctx.end();
+    // Whatever a node returns after it has paused, it has not had its answer.
+    match (ctx.paused(), result) {
+        (None, Some(Ok(output))) => Ran::Finished(finished(ctx, output)),
+        (None, Some(Err(error))) => Ran::Failed(blame(ctx, Error::from_node(error))),
+        (why, _) => Ran::Paused(why.unwrap_or(Pause::Waiting)),
     }
 }
 
 /// Polls `call` to its end, or until `stop` holds while it is pending. A panic becomes its error.
 #[inline]
-fn poll_until<T>(
+pub(super) fn poll_until<T>(
     call: &mut BoxFuture<'_, NodeResult<T>>,
     ctx: &Context,
     stop: impl Fn() -> bool,
@@ -191,7 +217,7 @@ fn poll_until<T>(
 }
 
 #[inline]
-fn finished<S: State>(ctx: &Context, (update, next): Output<S>) -> Finished<S> {
+pub(super) fn finished<S: State>(ctx: &Context, (update, next): Output<S>) -> Finished<S> {
     Finished { task: ctx.place().task, node: ctx.place().node, update, next, handled: false }
 }
 

@@ -102,7 +102,6 @@ impl<T> Reducer<T, T> {
     }
 
     /// Adds the input to the number. Overflow is an error.
-    #[expect(clippy::should_implement_trait, reason = "named after its attribute, and adds nothing itself")]
     pub fn add() -> Self
     where
         T: Number,

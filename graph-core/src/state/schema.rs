@@ -239,7 +239,9 @@ impl<S: State> Schema<S> {
     pub(crate) fn encode_update(&self, update: &S::Update) -> Result<Writes> {
         let mut writes = Vec::new();
         for slot in &self.fields {
-            writes.extend(slot.field.encode_change(&slot.name, update).map_err(slot.blame())?);
+            if let Some(write) = slot.field.encode_change(&slot.name, update).map_err(slot.blame())? {
+                writes.push(write);
+            }
         }
         Ok(writes)
     }

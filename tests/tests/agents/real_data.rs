@@ -41,7 +41,7 @@ async fn every_row_of_every_format_is_read() -> Result {
 #[ignore = "needs the real data"]
 async fn three_questions_in_four_find_their_article_in_the_top_three() -> Result {
     let (mut talk, mut shares) = (Talk::on(real("estate")), Vec::new());
-    for name in ["statutes-a.tsv", "statutes-b.tsv"] {
+    for name in ["statutes-a.tsv", "statutes-b.tsv", "statutes-c.tsv"] {
         let (questions, mut right) = (table(name), 0);
         for (line, cells) in questions.iter().enumerate() {
             talk.thread = format!("{name} {line}");

@@ -20,9 +20,9 @@ impl Message {
         let market = text.has("market")
             && !text.has("that_price")
             && (self.names_place() || text.joined.contains("시세"));
-        // "인상 한도" is the law's limit and not a lender's.
+        // Lenders, limits and interest come up in questions of law too.
         let loan = text.has("loan")
-            && (self.topic.is_none() || !text.joined.contains("한도") || text.joined.contains("대출"));
+            && (self.topic.is_none() || text.has_any(&["strong_loan", "mortgage", "jeonse_loan"]));
         Topics { market, loan, legal: text.has("strong_legal"), risk: text.has("risk") }
     }
 
@@ -51,13 +51,13 @@ impl Message {
         let loan_goes_on =
             focus.intent == Intent::LoanConsult && has_sum && !self.names_place() && !topics.market;
 
+        let drafts =
+            text.has("draft") && (text.has("contract") && !topics.legal || text.joined.contains("계약서"));
+        let amends = focus.intent == Intent::ContractCreation && text.has("amend") && !self.names_place();
+
         if text.has("contract") && text.has("review") || self.is_contract() {
             Intent::ContractReview
-        } else if text.has("contract") && text.has("draft") && !topics.legal
-            || text.joined.contains("계약서") && text.has("draft")
-        {
-            Intent::ContractCreation
-        } else if focus.intent == Intent::ContractCreation && text.has("amend") && !self.names_place() {
+        } else if drafts || amends {
             Intent::ContractCreation
         } else if text.has("off_topic") && !about_homes && !text.joined.contains("집값") {
             Intent::Irrelevant
@@ -92,18 +92,23 @@ impl Message {
             && !text.refers_back()
             && !text.has_any(&["filter", "no_limit"])
             && focus.intent != Intent::DataFiltering;
+        // Prices and loans have their few words. A whole sentence without them tells of some trouble.
+        let is_story = text.joined.chars().count() >= 14 && !text.has("analysis");
         let is_market = matches!(focus.intent, Intent::MarketInquiry | Intent::DataFiltering);
         let entity = self.names_place() || self.property.is_some() || self.deal.is_some();
         let goes_on = text.has_any(&["again", "there", "that_price"])
             || text.refers_back()
             || !self.named.rejected.is_empty();
 
-        if narrows && same_place && !new_question && !focus.regions.is_empty() {
-            Intent::DataFiltering
-        } else if self.quantities.amount.is_some() && !entity && focus.intent == Intent::DataFiltering {
+        let moves_a_bound =
+            self.quantities.amount.is_some() && !entity && focus.intent == Intent::DataFiltering;
+
+        if narrows && same_place && !new_question && !focus.regions.is_empty() || moves_a_bound {
             Intent::DataFiltering
         } else if narrows || text.has("market") && (entity || about_homes || !focus.regions.is_empty()) {
             Intent::MarketInquiry
+        } else if entity && !self.names_place() && focus.regions.is_empty() && is_story {
+            Intent::LegalConsult
         } else if entity || goes_on {
             match focus.intent {
                 // "서초구는?" carries the question over, but "서초구 아파트" is a new one.
@@ -120,8 +125,7 @@ impl Message {
             Intent::MarketInquiry
         } else if text.has("filler") {
             Intent::Unclear
-        } else if about_homes && text.joined.chars().count() >= 14 || focus.intent == Intent::LegalConsult {
-            // Prices and loans have their few words. A whole sentence without them tells of some trouble.
+        } else if about_homes && is_story || focus.intent == Intent::LegalConsult {
             Intent::LegalConsult
         } else if about_homes || text.has("market") || self.quantities.amount.is_some() {
             Intent::Unclear

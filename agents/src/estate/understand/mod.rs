@@ -70,7 +70,7 @@ struct Message {
     property: Option<Property>,
     deal: Option<DealKind>,
     quantities: Quantities,
-    topic: Option<&'static str>,
+    topic: Option<String>,
 }
 
 fn property(text: &Text) -> Option<Property> {
@@ -104,6 +104,12 @@ impl Message {
             rest,
         }
     }
+}
+
+pub(super) fn warm_up() {
+    let text = Text::new("");
+    text.has("market");
+    topic::find(&text);
 }
 
 /// `told` is a model's reading of the intent. Entities always come from the text itself.
@@ -293,7 +299,7 @@ impl Message {
                 .collect::<Vec<_>>()
                 .join(" ")
         };
-        let topic = self.topic.map(String::from).or(goes_on).unwrap_or_else(keywords);
+        let topic = self.topic.clone().or(goes_on).unwrap_or_else(keywords);
         focus.topic = Some(topic.clone());
         Need::Legal { topic, amount: self.quantities.amount }
     }

@@ -33,7 +33,8 @@ struct Arguments {
 /// Where one repeat keeps its threads.
 struct Place {
     store: &'static str,
-    folder: tempfile::TempDir,
+    /// Made on first use, so that the other stores' runs do not follow a visit to the disk.
+    folder: std::sync::LazyLock<tempfile::TempDir>,
 }
 
 impl Place {
@@ -82,7 +83,10 @@ fn bytes_in(path: &Path) -> u64 {
 }
 
 async fn sample(name: &str, store: &'static str, size: u64) -> Result<Sample> {
-    let place = Place { store, folder: tempfile::tempdir()? };
+    let place = Place {
+        store,
+        folder: std::sync::LazyLock::new(|| tempfile::tempdir().expect("a temporary folder")),
+    };
     let mut sample = match name {
         "chain" => workloads::chain(&place, size).await?,
         "loop" => workloads::cycle(&place, size, 0).await?,
