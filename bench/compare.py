@@ -39,7 +39,7 @@ def langgraph(repeats: int) -> dict[Case, Line]:
     subprocess.run([environment / "bin/pip", "install", "-q", *LANGGRAPH], check=True)
     script = [str(environment / "bin/python"), "bench/bench_langgraph.py"]
     found = lines(*script, "--repeats", str(repeats), "--only", *SHARED_WORKLOADS)
-    # Its delta channel is the best that it offers for a chat on disk.
+    # The chat uses its delta channel, since the plain one stores the whole list at every step.
     return {(line["name"].removesuffix("_delta"), line["store"].replace("sqlite", "sled")): line for line in found}
 
 
@@ -60,7 +60,13 @@ def best_peers() -> dict[Case, tuple[float, str]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=3, help="of each LangGraph workload")
-    python, peers, results = langgraph(parser.parse_args().repeats), best_peers(), ours()
+    parser.add_argument("--rounds", type=int, default=3, help="of stepgraph and the peers, in turn")
+    arguments = parser.parse_args()
+    python = langgraph(arguments.repeats)
+    # A shared machine changes speed from minute to minute, so each side's best round counts.
+    rounds = [(best_peers(), ours()) for _ in range(arguments.rounds)]
+    peers = {case: min(theirs[case] for theirs, _ in rounds) for case in rounds[0][0]}
+    results = {case: min((mine[case] for _, mine in rounds), key=lambda line: line["us_per_unit"]) for case in rounds[0][1]}
     sync = results.pop(("fdatasync", "none"))["us_per_unit"]
 
     print("| Workload | Store | stepgraph, µs | LangGraph, µs | Best Rust peer, µs | Raw syncs |")

@@ -16,7 +16,7 @@ use super::answer::{late_note, question};
 use super::data::Data;
 use super::graph::{self, Conversation};
 use super::source::Sources;
-use super::understand::{self, Gazetteer};
+use super::understand;
 use crate::model::{Chat, Embedder};
 use crate::reuse::{Choice, Confirm, Metrics, Policy};
 
@@ -117,8 +117,8 @@ impl Assistant {
         let thread = self.graph.thread(thread);
         // The planner compiles its vocabulary on first use, which can overlap the reading of the files.
         let (places, _) =
-            tokio::join!(self.sources.places(), tokio::task::spawn_blocking(understand::warm_up));
-        let gazetteer = Gazetteer::new(places.unwrap_or_default());
+            tokio::join!(self.sources.gazetteer(), tokio::task::spawn_blocking(understand::warm_up));
+        let gazetteer = places.unwrap_or_default();
         let planned = understand::plan(message, &thread.status().await?.state().focus, &gazetteer, None);
         let mut failures = Vec::new();
         for need in &planned.needs {
@@ -126,7 +126,7 @@ impl Assistant {
         }
         if planned.needs.is_empty() && planned.focus.unplaced.is_some() {
             // The place may be one that only the unreadable files know.
-            self.sources.places().await?;
+            self.sources.gazetteer().await?;
         } else if !failures.is_empty() && failures.len() == planned.needs.len() {
             return Err(failures.remove(0));
         }

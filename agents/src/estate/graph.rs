@@ -16,7 +16,7 @@ use stepgraph::{Context, Graph, Node, NodeResult, START, State, node};
 use super::answer::{self, Findings, Language, Turn};
 use super::need::{Found, Need};
 use super::source::Sources;
-use super::understand::{self, Focus, Gazetteer, Planned, Understanding};
+use super::understand::{self, Focus, Planned, Understanding};
 use super::{Intent, Reply};
 use crate::model::{Chat, Request};
 use crate::reuse::{Changes, Evidence, Plan, Policy, Reuse, Reusing, fall_back};
@@ -101,11 +101,11 @@ struct Reading {
 
 impl Understand {
     async fn run(&self, state: &Conversation, ctx: &Context) -> NodeResult<ConversationUpdate> {
-        let places = self.sources.places().await;
+        let places = self.sources.gazetteer().await;
         if let Err(error) = &places {
             fall_back(ctx, "places", "keywords", error).await?;
         }
-        let gazetteer = Gazetteer::new(places.unwrap_or_default());
+        let gazetteer = places.unwrap_or_default();
         let mut planned = understand::plan(&state.message, &state.focus, &gazetteer, None);
         let mut counted = state.plan.clone();
         // Where the rules are sure, a model could only make the figures differ.

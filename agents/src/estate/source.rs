@@ -4,11 +4,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use parking_lot::Mutex;
 use stepgraph::{Context, MemoryCheckpointer, NodeResult, Store};
 
 use super::answer::{Language, describe};
-use super::data::{Data, Part, Places};
+use super::data::{Data, Part};
 use super::need::{Article, Found, Items, MarketNeed, Need};
+use super::understand::Gazetteer;
 use super::{statute_search, topic};
 use crate::model::Embedder;
 use crate::reuse::{Match, Rules, Source, fall_back};
@@ -30,12 +32,21 @@ pub(super) struct Sources {
     pub embedder: Option<(String, Arc<dyn Embedder>)>,
     pub store: Store,
     pub latency: Duration,
+    /// With the version of the files that it is for.
+    pub gazetteer: Mutex<Option<(String, Arc<Gazetteer>)>>,
 }
 
 impl Sources {
     pub(super) fn new(data: Data, store: Option<Store>) -> Self {
         let store = store.unwrap_or_else(|| MemoryCheckpointer::new().store());
-        Self { data: Arc::new(data), strict_regions: true, embedder: None, store, latency: Duration::ZERO }
+        Self {
+            data: Arc::new(data),
+            strict_regions: true,
+            embedder: None,
+            store,
+            latency: Duration::ZERO,
+            gazetteer: Mutex::default(),
+        }
     }
 
     /// Reading files takes a while, so it leaves the async threads.
@@ -67,16 +78,23 @@ impl Sources {
         }
     }
 
-    /// The addresses in the market files. They are stored, so a turn that reuses need not read those.
-    pub(super) async fn places(&self) -> NodeResult<Places> {
+    /// The names of the places in the market files. Their addresses are stored, so that a turn which
+    /// reuses need not read those files.
+    pub(super) async fn gazetteer(&self) -> NodeResult<Arc<Gazetteer>> {
         let version = self.data.version(Part::Market)?;
-        self.derived("places", version, self.read(|data| Ok(data.market()?.content.places()))).await
+        if let Some((_, known)) = self.gazetteer.lock().clone().filter(|(of, _)| *of == version) {
+            return Ok(known);
+        }
+        let read = self.read(|data| Ok(data.market()?.content.places()));
+        let gazetteer = Arc::new(Gazetteer::new(self.derived("places", version.clone(), read).await?));
+        *self.gazetteer.lock() = Some((version, gazetteer.clone()));
+        Ok(gazetteer)
     }
 
     /// Whether the need's files can be read.
     pub(super) async fn check(&self, need: &Need) -> NodeResult<()> {
         match part(need) {
-            Part::Market => self.places().await.map(drop),
+            Part::Market => self.gazetteer().await.map(drop),
             Part::Loans => self.read(|data| data.loans().map(drop)).await,
             Part::Legal => self.read(|data| data.statutes().map(drop)).await,
         }

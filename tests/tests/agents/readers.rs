@@ -34,7 +34,8 @@ async fn every_way_of_saving_gives_the_same_deals() -> Result {
         .encode_utf16()
         .flat_map(u16::to_le_bytes)
         .collect();
-    let files: [(&str, Vec<u8>); 6] = [
+    let files: [(&str, Vec<u8>); 7] = [
+        ("market/apt.csv", cp949(&table.replace("130", "１３０").replace("202605", "202 605"))),
         ("market/download.csv", cp949(&[NOTICE, &table].concat())),
         ("market/2026/아파트.CSV", format!("\u{feff}{table},,,,,,,\r\n").into()),
         ("market/apt.csv", cp949(&table.replace(",000", "000").replace(',', ";").replace('.', ","))),

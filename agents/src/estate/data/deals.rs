@@ -163,8 +163,12 @@ fn money(cell: &str, unit: f64) -> Option<u64> {
 }
 
 fn month(year: &str, month: &str) -> Option<u32> {
-    let digits =
-        |text: &str| text.trim_end_matches(".0").replace([',', '-', '.', '/', ' '], "").parse::<u32>().ok();
+    let digits = |text: &str| {
+        text.trim_end_matches(".0")
+            .replace(|c: char| c.is_whitespace() || ",-./".contains(c), "")
+            .parse::<u32>()
+            .ok()
+    };
     let month = if year.is_empty() {
         digits(month)?
     } else {
@@ -198,7 +202,14 @@ pub(super) fn read(file: &mut File<'_>, market: &mut Market) -> NodeResult<()> {
             let unknown =
                 "does not say its property type; put 아파트, 연립다세대, 오피스텔 or 단독 in the file's name";
             let property = property(header.cell(cells, Column::Property)).or(stated).ok_or(unknown)?;
-            match header.row(cells, property, market) {
+            // Full-width digits are rare, so they get a second try and not a pass over every row.
+            let row = header.row(cells, property, market).or_else(|why| {
+                let plain: Vec<String> = cells.iter().map(|cell| cell.nfkc().collect()).collect();
+                header
+                    .row(&plain.iter().map(String::as_str).collect::<Vec<_>>(), property, market)
+                    .or(Err(why))
+            });
+            match row {
                 Ok(row) => {
                     market.add(row);
                     read += 1;

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value as Json;
 use stepgraph::NodeResult;
+use unicode_normalization::UnicodeNormalization;
 
 use super::File;
 use crate::estate::amount::amounts;
@@ -13,7 +14,7 @@ use crate::estate::need::{Loan, LoanKind};
 /// Codes are numbers in some copies, and have then lost their leading zeros.
 fn text(row: &Json, field: &str) -> String {
     match &row[field] {
-        Json::String(text) => text.split_whitespace().collect::<Vec<_>>().join(" "),
+        Json::String(text) => text.split_whitespace().collect::<Vec<_>>().join(" ").nfc().collect(),
         Json::Null => String::new(),
         other => other.to_string(),
     }

@@ -57,6 +57,13 @@ pub(super) struct Named {
     pub rest: String,
 }
 
+/// Knows only the 시/군/구.
+impl Default for Gazetteer {
+    fn default() -> Self {
+        Self::new(Places::new())
+    }
+}
+
 impl Gazetteer {
     pub(in crate::estate) fn new(places: Places) -> Self {
         let known = PROVINCES
