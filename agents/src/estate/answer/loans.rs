@@ -17,7 +17,9 @@ pub(super) fn report(turn: &Turn<'_>, need: &Need, price: Option<u64>, loans: &[
     let fitting = loans.iter().filter(|loan| {
         loan.for_apartments.is_none_or(|yes| yes == (turn.focus.property == Property::Apartment))
     });
-    let products: Vec<_> = fitting.filter(|loan| seen.insert((&loan.lender, &loan.product))).collect();
+    // An interest-only mortgage would look far cheaper than it is beside the others.
+    let comparable = fitting.filter(|loan| loan.kind == LoanKind::Jeonse || loan.amortising);
+    let products: Vec<_> = comparable.filter(|loan| seen.insert((&loan.lender, &loan.product))).collect();
     let (subject, count) = (describe(need, language), products.len());
     let Some(month) = products.iter().map(|loan| loan.month.as_str()).max() else {
         return say!(language, "{subject}: 자료가 없습니다.", "{subject}: there is no data for it.");
@@ -33,8 +35,8 @@ pub(super) fn report(turn: &Turn<'_>, need: &Need, price: Option<u64>, loans: &[
         (None, _) => say!(language, "집값이나 보증금을 알려 주시면 한도와 월 상환액을 계산해 드립니다.", "Give the price or deposit for limits and monthly payments."),
         (Some(price), LoanKind::Mortgage) => say!(
             language,
-            "집값 {price}, 최저 금리, 분할상환은 30년 기준입니다. 규제와 심사로 한도가 줄 수 있습니다.",
-            "For a price of {price}, at the lowest rate, over 30 years where it amortises. Regulation and screening may lower the limit."
+            "집값 {price}, 최저 금리, 30년 분할상환 기준입니다. 규제와 심사로 한도가 줄 수 있습니다.",
+            "For a price of {price}, at the lowest rate, repaid over 30 years. Regulation and screening may lower the limit."
         ),
         (Some(price), LoanKind::Jeonse) => say!(
             language,
@@ -57,11 +59,9 @@ fn line(loan: &Loan, price: Option<u64>, income: Option<u64>, language: Language
         (price as f64 * loan.share.unwrap_or(100.0) / 100.0).round().min(loan.cap.unwrap_or(u64::MAX) as f64);
     let monthly_rate = rate / 1200.0;
     let payment = match loan.kind {
-        LoanKind::Mortgage if loan.amortising && *rate == 0.0 => most / f64::from(MONTHS),
-        LoanKind::Mortgage if loan.amortising => {
-            most * monthly_rate / (1.0 - (1.0 + monthly_rate).powi(-MONTHS))
-        }
-        _ => most * monthly_rate,
+        LoanKind::Mortgage if *rate == 0.0 => most / f64::from(MONTHS),
+        LoanKind::Mortgage => most * monthly_rate / (1.0 - (1.0 + monthly_rate).powi(-MONTHS)),
+        LoanKind::Jeonse => most * monthly_rate,
     };
     let service =
         income.map(|income| format!(", DSR {:.1}%", 1200.0 * payment / income as f64)).unwrap_or_default();

@@ -51,6 +51,8 @@ impl Message {
         let loan_goes_on =
             focus.intent == Intent::LoanConsult && has_sum && !self.names_place() && !topics.market;
 
+        let wants_figures =
+            text.joined.contains("시세") || text.joined.contains("보여줘") && self.deal.is_some();
         let drafts =
             text.has("draft") && (text.has("contract") && !topics.legal || text.joined.contains("계약서"));
         let amends = focus.intent == Intent::ContractCreation && text.has("amend") && !self.names_place();
@@ -72,7 +74,7 @@ impl Message {
         } else if topics.legal
             || (self.topic.is_some() || text.has("legal"))
                 && !self.names_place()
-                && !text.joined.contains("시세")
+                && !wants_figures
                 && self.quantities.bounds.is_open()
         {
             Intent::LegalConsult

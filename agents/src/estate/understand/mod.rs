@@ -208,7 +208,15 @@ impl Message {
             focus.deal = Some(DealKind::Monthly);
         }
         focus.bounds = match (intent, given.amount) {
-            (Intent::DataFiltering, _) if text.has("no_limit") => given.bounds,
+            (Intent::DataFiltering, _) if text.has("no_limit") => {
+                let names = |words: [&str; 3]| words.iter().any(|word| text.joined.contains(word));
+                match (names(["면적", "평수", "area"]), names(["가격", "금액", "price"])) {
+                    (true, false) => Bounds { area: Range::default(), ..earlier.bounds },
+                    (false, true) => Bounds { area: earlier.bounds.area, ..Bounds::default() },
+                    _ => Bounds::default(),
+                }
+                .with(given.bounds)
+            }
             // "7억은?" moves the bound that was last in force.
             (Intent::DataFiltering, Some(sum))
                 if earlier.bounds.price.max.is_none() && earlier.bounds.price.min.is_some() =>
@@ -252,7 +260,9 @@ impl Message {
                 markets(focus, deal).into_iter().filter(|_| focus.loan_is_placed).chain([loan]).collect()
             }
             Intent::RiskAnalysis => {
-                focus.amount = self.quantities.amount;
+                focus.amount = self.quantities.deposit.or(self.quantities.amount);
+                // The sale price in "전세 2억인데 매매가 3억" does not turn the talk to sales.
+                focus.deal = self.rest.has("jeonse").then_some(DealKind::Jeonse).or(focus.deal);
                 [markets(focus, None), vec![protection]].concat()
             }
             Intent::Comprehensive if self.is_overall() => {
@@ -312,7 +322,8 @@ impl Message {
             .or(self.deal.map(by_deal));
         let after_jeonse =
             if focus.deal == Some(DealKind::Jeonse) { LoanKind::Jeonse } else { LoanKind::Mortgage };
-        let kind = named.or(focus.loan).unwrap_or(after_jeonse);
+        let for_deposit = text.joined.contains("보증금") || text.joined.contains("deposit");
+        let kind = named.or(for_deposit.then_some(LoanKind::Jeonse)).or(focus.loan).unwrap_or(after_jeonse);
         let sum = self.quantities.amount.or(self.quantities.bounds.price.max);
         let points = !self.named.regions.is_empty()
             || text.has_any(&["there", "that_price"]) && !text.spaced.contains("are there");

@@ -12,6 +12,8 @@ pub(super) struct Quantities {
     pub bounds: Bounds,
     /// The last sum that is neither a bound, an income nor a rent.
     pub amount: Option<u64>,
+    /// The last of those that is called a deposit.
+    pub deposit: Option<u64>,
     pub rent: Option<u64>,
     /// For a year.
     pub income: Option<u64>,
@@ -49,7 +51,18 @@ struct Quantity {
 /// No rent is this high and hardly a deposit this low, so "월세 5천만원" is about the deposit.
 const MAX_RENT: u64 = 10_000_000;
 
+/// Gives "월세 80 이하" its 만, and turns "이하 말고 이상" into 이상.
+fn spelled_out(text: &str) -> String {
+    static SHORTHANDS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+        let bare = "((?:월세|보증금)[은는이가]? ?[0-9]{2,5})( ?(?:이하|이상|미만|초과|까지|에|으로|짜리|$))";
+        [bare, "(?:이하|이상|미만|초과) ?(?:말고|아니고|아니라) ?(이하|이상|미만|초과)"]
+            .map(|p| Regex::new(p).expect("valid"))
+    });
+    SHORTHANDS[1].replace_all(&SHORTHANDS[0].replace_all(text, "${1}만원$2"), "$1").into_owned()
+}
+
 pub(super) fn quantities(text: &str) -> Quantities {
+    let text = &spelled_out(text);
     let [area, after, before, between, bare_start, income, rent, leading] = &*PATTERNS;
     let mut found = Quantities::default();
     let unit = |start: usize, value: u64| {
@@ -130,7 +143,12 @@ pub(super) fn quantities(text: &str) -> Quantities {
         };
         match kind {
             Kind::Area => found.bounds.area = found.bounds.area.with(range),
-            Kind::Price if range == Range::default() => found.amount = Some(value),
+            Kind::Price if range == Range::default() => {
+                let label = earlier.trim_end_matches([' ', '은', '는', '이', '가']);
+                let is_deposit =
+                    ["전세", "전세금", "보증금", "deposit of"].iter().any(|word| label.ends_with(word));
+                (found.amount, found.deposit) = (Some(value), is_deposit.then_some(value).or(found.deposit));
+            }
             Kind::Price => found.bounds.price = found.bounds.price.with(range),
             Kind::Rent if range == Range::default() => found.rent = Some(value),
             Kind::Rent => found.bounds.rent = found.bounds.rent.with(range),

@@ -96,7 +96,7 @@ impl Text {
 /// Whether the words after something say "not that".
 pub(super) fn is_rejected(after: &str) -> bool {
     let after = after.trim_start_matches([' ', '은', '는', '이', '가', '을', '를']);
-    ["말고", "말구", "아니고", "아니라", "빼고", "빼줘", "대신", "제외"]
+    ["말고", "말구", "아니고", "아니라", "빼고", "빼줘", "대신", "제외", "됐고"]
         .iter()
         .any(|word| after.starts_with(word))
 }
