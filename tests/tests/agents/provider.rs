@@ -129,13 +129,17 @@ async fn local_model_speaks_the_wire() -> Result {
             _ => {}
         }
     }
-    let tools = Agent::new(chat.clone()).tools([halve()]).max_rounds(2).build("agent")?;
-    let outcome = tools.run(said("Use the tool halve with n = 8.")).await?;
-    assert!(
-        outcome.state().messages.iter().any(|message| message.role == Role::Tool),
-        "{:?}",
-        outcome.state()
-    );
+    let tools = Agent::new(chat.clone()).instructions("Call a tool. Begin your reply with <tool_call>.");
+    let (tools, mut called) = (tools.tools([halve()]).max_rounds(2).build("agent")?, false);
+    // So small a model calls a tool only about every other time.
+    for _ in 0..12 {
+        let outcome = tools.run(said("What is half of 8?")).await?;
+        called = outcome.state().messages.iter().any(|message| message.role == Role::Tool);
+        if called {
+            break;
+        }
+    }
+    assert!(called);
 
     let (mut typed, model) = (Graph::<Dialogue>::builder("typed"), chat.clone());
     let node = typed.node_fn("typed", move |_, ctx| {
