@@ -57,10 +57,10 @@ async fn parallel_tasks_and_parallel_threads_share_writes() -> Result<()> {
     let rig = Rig::<Log>::new(|graph| {
         let work =
             graph.node(AnyNode::from_fn("work", |_, n: u32, _| async move { Ok(item(n.to_string())) }));
-        graph.fan_out(START, work, |_| 0..1000);
+        graph.fan_out(START, work, |_| 0..50);
     });
-    assert_eq!(rig.start().await?.state().items.len(), 1000);
-    assert!(rig.probe.writes() < 50, "{} writes", rig.probe.writes());
+    assert_eq!(rig.start().await?.state().items.len(), 50);
+    assert!(rig.probe.writes() <= 3, "{} writes", rig.probe.writes());
 
     let folder = tempfile::tempdir()?;
     let sled = SledCheckpointer::open(folder.path())?;
