@@ -18,6 +18,17 @@ pub trait Clock: Send + Sync + 'static {
     async fn sleep_until(&self, time: SystemTime);
 }
 
+#[async_trait]
+impl<C: Clock + ?Sized> Clock for Arc<C> {
+    fn now(&self) -> SystemTime {
+        (**self).now()
+    }
+
+    async fn sleep_until(&self, time: SystemTime) {
+        (**self).sleep_until(time).await;
+    }
+}
+
 /// The machine's clock, which is the default.
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]

@@ -2,9 +2,8 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
-use async_trait::async_trait;
 use serde_json::Value as Json;
 use stepgraph::{
     Archive, Checkpointer, Clock, ErrorKind, Event, Graph, NodeResult, Outcome, Query, Run, Store,
@@ -57,19 +56,6 @@ pub struct Assistant {
     answer_timeout: Duration,
 }
 
-struct Shared(Arc<dyn Clock>);
-
-#[async_trait]
-impl Clock for Shared {
-    fn now(&self) -> SystemTime {
-        self.0.now()
-    }
-
-    async fn sleep_until(&self, time: SystemTime) {
-        self.0.sleep_until(time).await;
-    }
-}
-
 impl Assistant {
     /// An assistant that keeps its threads in `checkpointer`.
     pub fn new(settings: Settings, checkpointer: impl Checkpointer) -> NodeResult<Self> {
@@ -95,7 +81,7 @@ impl Assistant {
         let model = model.map(|model| model.cache(if policy.enabled { 256 } else { 0 }));
         let (answer_timeout, checkpointer) = (policy.answer_timeout, Arc::new(checkpointer));
         let graph = graph::build(sources.clone(), policy, model)?.with_checkpointer(checkpointer.clone());
-        let graph = graph.with_clock(Shared(clock.unwrap_or_else(|| Arc::new(SystemClock::default()))));
+        let graph = graph.with_clock(clock.unwrap_or_else(|| Arc::new(SystemClock::default())));
         Ok(Self { graph, archive: Archive::new(checkpointer), sources, answer_timeout })
     }
 

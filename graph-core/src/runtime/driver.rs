@@ -115,7 +115,7 @@ impl<S: State> Driver<S> {
             };
             // Written out here, since each further layer of futures would copy the update once more.
             let paused = if let Some((body, lone)) = quick {
-                self.ctx.renew(Place { node: lone.node, task: 0, step: self.step + 1, attempt: 1 });
+                self.ctx.renew(self.place(0));
                 let ctx = &self.ctx;
                 let mut call = body.call(&self.state, lone.input.as_ref(), ctx);
                 match poll_until(&mut call, ctx, || ctx.paused().is_some()).await {
