@@ -8,7 +8,7 @@ use parking_lot::{Mutex, MutexGuard};
 use crate::checkpoint::{Checkpointer, Phase, Records, Summary, Tip, Write};
 use crate::error::{Error, Result};
 use crate::record::{
-    self, Durability, Fields, Frontier, Ledger, MAX_RECORD, MAX_SNAPSHOT, Record, Snapshot, Stop,
+    self, Commit, Durability, Fields, Frontier, Ledger, MAX_RECORD, MAX_SNAPSHOT, Record, Snapshot, Stop,
 };
 
 /// A snapshot is due when the bytes since the last exceed both this and [`GROWTH`] times its size.
@@ -153,7 +153,8 @@ impl Journal {
 
     async fn send(&self, outbox: &mut Outbox) -> Result<()> {
         let write = Write { after: outbox.after, records: &outbox.records, summary: &outbox.summary };
-        let sent = outbox.checkpointer.append(write).await;
+        // Past the `Arc`, whose own implementation would box a second future.
+        let sent = (*outbox.checkpointer).append(write).await;
         outbox.records.clear();
         outbox.after = Some(outbox.summary.tip);
         sent.inspect_err(|error| self.book.lock().closed = Some(error.clone()))
@@ -163,14 +164,8 @@ impl Journal {
 impl Book {
     /// Adds a record. One that is refused changes nothing.
     pub(crate) fn push(&mut self, record: Record) -> Result<()> {
-        self.check()?;
-        let number = self.position.summary.tip.next;
-        if let Some(unsent) = &mut self.unsent {
-            self.position.sizes.since += RECORD_COST
-                + unsent.push_with(number, |out| record::seal(&record, number, MAX_RECORD, out))?;
-        }
+        let number = self.write(&record)?;
         let summary = &mut self.position.summary;
-        summary.tip.next += 1;
         match &record {
             Record::Commit(commit) => summary.updated = commit.time,
             Record::Claim(claim) => {
@@ -187,9 +182,41 @@ impl Book {
         Ok(())
     }
 
+    /// The same for a commit of the root graph, which its caller keeps.
+    #[inline]
+    pub(crate) fn push_commit(&mut self, commit: &Commit) -> Result<()> {
+        let number = self.write(&commit.as_record())?;
+        self.position.summary.updated = commit.time;
+        self.ledger.commit(number, commit);
+        Ok(())
+    }
+
+    #[inline]
+    fn write(&mut self, record: &impl bincode::Encode) -> Result<u64> {
+        self.check()?;
+        let number = self.position.summary.tip.next;
+        if let Some(unsent) = &mut self.unsent {
+            self.position.sizes.since += RECORD_COST
+                + unsent.push_with(number, |out| record::seal(record, number, MAX_RECORD, out))?;
+        }
+        self.position.summary.tip.next += 1;
+        Ok(number)
+    }
+
     pub(crate) fn wants_snapshot(&self) -> bool {
         let Sizes { snapshot, since } = self.position.sizes;
         since > MIN_SEGMENT.max(GROWTH * snapshot)
+    }
+
+    /// Whether a snapshot of this size would halve a cold read. A state that only grows is as large as
+    /// its log; then the next look is put off as if the snapshot had been taken.
+    pub(crate) fn gains_from_snapshot(&mut self, size: usize) -> bool {
+        let sizes = &mut self.position.sizes;
+        let to_read = sizes.snapshot + sizes.since;
+        if to_read < 2 * size {
+            *sizes = Sizes { snapshot: size, since: to_read.saturating_sub(size) };
+        }
+        to_read >= 2 * size
     }
 
     /// Puts the next snapshot off, as if the records so far had been one.

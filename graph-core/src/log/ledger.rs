@@ -12,7 +12,7 @@ use crate::record::{
 impl Ledger {
     pub(crate) fn apply(&mut self, number: u64, record: Record) {
         match record {
-            Record::Commit(commit) if commit.scope.is_empty() => self.commit(number, commit),
+            Record::Commit(commit) if commit.scope.is_empty() => self.commit(number, &commit),
             Record::Commit(commit) => self.progress.commit_subgraph(commit),
             Record::Task { path, entry } => self.progress.note(path, entry),
             Record::Claim(claim) => {
@@ -37,7 +37,8 @@ impl Ledger {
         }
     }
 
-    fn commit(&mut self, id: u64, commit: Commit) {
+    #[inline]
+    pub(super) fn commit(&mut self, id: u64, commit: &Commit) {
         if commit.cause != Cause::Edit {
             self.step = self.step.saturating_add(1);
             self.used = self.used.saturating_add(u64::from(commit.cause == Cause::Step));
@@ -45,11 +46,11 @@ impl Ledger {
             if !commit.pause_after.is_empty() {
                 self.progress
                     .gates
-                    .insert(Path::new(), Gate { after: commit.pause_after, ..Gate::default() });
+                    .insert(Path::new(), Gate { after: commit.pause_after.clone(), ..Gate::default() });
             }
         }
         let parent = self.head.as_ref().map(|head| head.id);
-        self.head = Some(Stamp { id, parent, time: commit.time, cause: commit.cause });
+        self.head = Some(Stamp { id, parent, time: commit.time, cause: commit.cause.clone() });
     }
 }
 

@@ -45,12 +45,11 @@ impl<S: State> Topology<S> {
 
 impl Machine {
     #[inline]
-    pub(crate) fn store_due<S: State>(&self, graph: &Topology<S>) -> Result<Vec<Due>> {
-        let mut due = Vec::with_capacity(self.due.len());
+    pub(crate) fn store_due<S: State>(&self, graph: &Topology<S>, due: &mut Vec<Due>) -> Result<()> {
         for task in &self.due {
             due.push(graph.store_task(task.node, task.input.as_ref())?);
         }
-        Ok(due)
+        Ok(())
     }
 
     pub(crate) fn store<S: State>(&self, graph: &Topology<S>) -> Result<Frontier> {
@@ -58,8 +57,10 @@ impl Machine {
         let arrivals = self.arrivals.iter().flat_map(|(&join, arrived)| {
             arrived.iter().map(move |node| (graph.joins[join as usize].name.clone(), name(node)))
         });
+        let mut due = Vec::new();
+        self.store_due(graph, &mut due)?;
         Ok(Frontier {
-            due: self.store_due(graph)?,
+            due,
             arrivals: arrivals.collect(),
             deferred: self.deferred.iter().map(name).collect(),
             exits: self.exits.iter().map(|&exit| graph.exit_names()[exit].into()).collect(),

@@ -26,6 +26,20 @@ pub(crate) struct Commit {
     pub pause_after: Vec<Name>,
 }
 
+impl Commit {
+    pub(crate) fn blank(scope: Path) -> Self {
+        let (time, ops, due, marks, pause_after) = Default::default();
+        Self { scope, base: 0, time, cause: Cause::Step, writes: None, ops, due, marks, pause_after }
+    }
+
+    /// Encodes as [`Record::Commit`](super::Record::Commit) does, without a move.
+    #[inline]
+    pub(crate) fn as_record(&self) -> impl Encode {
+        const VARIANT: u32 = 3;
+        (VARIANT, self)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Encode, Decode, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Cause {

@@ -84,45 +84,53 @@ impl<S: State> Driver<S> {
 
     fn record(&mut self, cause: Cause, pause_after: &[Name]) -> Result<Option<CheckpointId>> {
         let is_root = self.scope.parent.is_none();
-        let writes = match &self.finished[..] {
-            [lone] => Some(self.graph.schema.encode_update(&lone.update)?),
-            _ => None,
-        };
-        let mut trace = Trace { ops: is_root.then(OpLog::default), marks: Vec::new() };
-        self.merge(&cause, Some(&mut trace))?;
-        let mut commit = Commit {
-            scope: self.scope.path.clone(),
-            base: 0,
-            time: self.host().now(),
-            writes,
-            ops: trace
-                .ops
-                .map(|log| self.graph.schema.finish(&self.state, log))
-                .transpose()?
-                .unwrap_or_default(),
-            due: if cause == Cause::Edit { Vec::new() } else { self.machine.store_due(&self.graph)? },
-            marks: trace.marks,
-            pause_after: pause_after.to_vec(),
-            cause,
-        };
-        if !is_root {
-            return self.scope.push(Record::Commit(commit)).map(|()| None);
+        let mut commit =
+            self.spare.take().unwrap_or_else(|| Box::new(Commit::blank(self.scope.path.clone())));
+        match &self.finished[..] {
+            [lone] => {
+                self.graph.schema.encode_update_over(&lone.update, commit.writes.get_or_insert_default())?
+            }
+            _ => commit.writes = None,
         }
-        let mut book = self.host().journal.book();
+        let ops = is_root.then(|| OpLog::over(std::mem::take(&mut commit.ops)));
+        let mut trace = Trace { ops, marks: Vec::new() };
+        self.merge(&cause, Some(&mut trace))?;
+        if let Some(log) = &mut trace.ops {
+            self.graph.schema.finish(&self.state, log, &mut commit.ops)?;
+        }
+        commit.due.clear();
+        if cause != Cause::Edit {
+            self.machine.store_due(&self.graph, &mut commit.due)?;
+        }
+        (commit.time, commit.cause, commit.marks) = (self.host().now(), cause, trace.marks);
+        pause_after.clone_into(&mut commit.pause_after);
+        if !is_root {
+            return self.scope.push(Record::Commit(*commit)).map(|()| None);
+        }
+        let mut book = self.scope.host.journal.book();
         let id = CheckpointId(book.position.summary.tip.next);
         commit.base = book.position.summary.base;
-        book.push(Record::Commit(commit))?;
+        book.push_commit(&commit)?;
+        self.spare = Some(commit);
         if self.step == 0 {
             // A thread's first input is all of its state, so a snapshot would only repeat it.
             book.count_as_snapshot();
         } else if book.wants_snapshot()
-            && let Err(error) = self.snapshot(&mut book)
+            && let Err(error) = self.snapshot_if_shorter(&mut book)
         {
             // The log is whole without it, only slower to read. Wait as long again before the next try.
             tracing::warn!(%error, "the snapshot was left out");
             book.count_as_snapshot();
         }
         Ok(Some(id))
+    }
+
+    fn snapshot_if_shorter(&self, book: &mut Book) -> Result<()> {
+        let values = self.graph.schema.encode(&self.state)?;
+        if book.gains_from_snapshot(values.values().map(|value| value.bytes().len()).sum()) {
+            book.push_snapshot(values, self.machine.store(&self.graph)?)?;
+        }
+        Ok(())
     }
 
     pub(super) fn snapshot(&self, book: &mut Book) -> Result<()> {

@@ -10,7 +10,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::graph::Topology;
 use crate::machine::{Breakpoints, Finished, Machine, Verdict};
 use crate::node::{Context, Host, Pause, Place, Scope, Signal};
-use crate::record::{Cause, Gate, Record};
+use crate::record::{Cause, Commit, Gate, Record};
 use crate::state::State;
 
 pub(super) struct Driver<S: State> {
@@ -30,6 +30,8 @@ pub(super) struct Driver<S: State> {
     pub fresh: bool,
     /// Events that wait for their superstep to be written.
     pub events: Vec<Signal>,
+    /// The last commit, which the next one overwrites so that it allocates nothing.
+    pub spare: Option<Box<Commit>>,
     steps_left: u64,
     /// Serves one lone task after another.
     ctx: Context,
@@ -47,7 +49,7 @@ impl<S: State> Driver<S> {
         let breakpoints = Breakpoints::new(&graph, &scope.prefix, &scope.host.settings);
         let scope = Arc::new(scope);
         let ctx = Context::new(scope.clone(), Place::default());
-        let (collected, gate, finished, fresh, events) = Default::default();
+        let (collected, gate, finished, fresh, events, spare) = Default::default();
         Self {
             graph,
             scope,
@@ -60,6 +62,7 @@ impl<S: State> Driver<S> {
             finished,
             fresh,
             events,
+            spare,
             steps_left,
             ctx,
         }

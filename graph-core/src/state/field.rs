@@ -5,7 +5,7 @@ use serde_json::Value as Json;
 use super::reducer::{Effect, InputCodec, Reducer, from_json};
 use super::{Change, State};
 use crate::error::{Error, ErrorKind, Result};
-use crate::record::{Action, Name, Source, Write};
+use crate::record::{Action, Source, Write};
 use crate::value::{Data, Value};
 
 /// Finds a `T` inside an `S`.
@@ -43,7 +43,9 @@ pub(super) trait Field<S: State>: Send + Sync {
     // A field that is not stored encodes as `None`.
     fn encode(&self, state: &S) -> Option<Result<Value>>;
     fn decode(&self, value: &Value, state: &mut S) -> Result<()>;
-    fn encode_change(&self, name: &Name, update: &S::Update) -> Result<Option<Write>>;
+    fn stores_change(&self, update: &S::Update) -> bool;
+    /// Fills in all of `write` but the name.
+    fn encode_change(&self, update: &S::Update, write: &mut Write) -> Result<()>;
     fn decode_change(&self, write: &Write, update: &mut S::Update) -> Result<()>;
     fn change_from_json(&self, json: Json, update: &mut S::Update) -> Result<()>;
     fn has_reducer(&self) -> bool;
@@ -142,15 +144,18 @@ impl<S: State, T: Clone + 'static, I: Clone + 'static> Field<S> for TypedField<S
         Ok(())
     }
 
-    fn encode_change(&self, name: &Name, update: &S::Update) -> Result<Option<Write>> {
+    fn stores_change(&self, update: &S::Update) -> bool {
+        self.codec.is_some() && !(self.in_update.get)(update).is_empty()
+    }
+
+    fn encode_change(&self, update: &S::Update, write: &mut Write) -> Result<()> {
         let change = (self.in_update.get)(update);
-        let Some(codec) = self.codec.as_ref().filter(|_| !change.is_empty()) else { return Ok(None) };
-        let mut inputs = Vec::with_capacity(change.inputs.len());
+        write.inputs.clear();
         for input in &change.inputs {
-            inputs.push((self.input_codec()?.encode)(input)?);
+            write.inputs.push((self.input_codec()?.encode)(input)?);
         }
-        let set = change.value.as_ref().map(codec.encode).transpose()?;
-        Ok(Some(Write { field: name.clone(), set, inputs }))
+        write.set = change.value.as_ref().map(self.codec()?.encode).transpose()?;
+        Ok(())
     }
 
     fn decode_change(&self, write: &Write, update: &mut S::Update) -> Result<()> {

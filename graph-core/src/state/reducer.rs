@@ -91,13 +91,13 @@ impl<T> Reducer<T, T> {
     where
         T: List,
     {
-        let reduce = |field: &mut T, mut more: T| {
-            field.items_mut().append(more.items_mut());
+        let reduce = |field: &mut T, more: T| {
+            field.append(more);
             Ok(Effect::Appended)
         };
         Self::new(reduce, |field, _| {
             let length = field.items().len();
-            Box::new(move |field| field.items_mut().truncate(length))
+            Box::new(move |field| field.truncate(length))
         })
     }
 
@@ -212,30 +212,37 @@ mod sealed {
 }
 use sealed::Sealed;
 
-/// A field that can `append`: a `Vec`.
+/// A field that can `append`: a `Vec`, or your own type that keeps something beside its items, such
+/// as an index. It must serialize as the plain sequence of its items, since only new ones are stored.
 #[diagnostic::on_unimplemented(message = "this reducer needs a `Vec` of storable items, not `{Self}`")]
-pub trait List: Data + Sealed + FromIterator<Self::Item> {
+pub trait List: Data + FromIterator<Self::Item> {
     /// The items' type.
     type Item;
 
-    #[doc(hidden)]
-    fn items(&self) -> &Vec<Self::Item>;
-    #[doc(hidden)]
-    fn items_mut(&mut self) -> &mut Vec<Self::Item>;
-}
+    /// The items, in order.
+    fn items(&self) -> &[Self::Item];
 
-impl<T> Sealed for Vec<T> {}
+    /// Adds the items of `more` at the end.
+    fn append(&mut self, more: Self);
+
+    /// Keeps the first `length` items.
+    fn truncate(&mut self, length: usize);
+}
 
 #[diagnostic::do_not_recommend]
 impl<T: Data> List for Vec<T> {
     type Item = T;
 
-    fn items(&self) -> &Self {
+    fn items(&self) -> &[T] {
         self
     }
 
-    fn items_mut(&mut self) -> &mut Self {
-        self
+    fn append(&mut self, more: Self) {
+        self.extend(more);
+    }
+
+    fn truncate(&mut self, length: usize) {
+        Vec::truncate(self, length);
     }
 }
 

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::field::{Codec, Field, Report, TypedField};
 use super::{Change, Lens, Migration, Reducer, State, Undo, writes_to_json};
 use crate::error::{Error, ErrorKind, Result};
-use crate::record::{Action, Fields, Name, Op, Writes};
+use crate::record::{Action, Fields, Name, Op, Write, Writes};
 use crate::value::Data;
 
 /// The description of a state type that [`State::describe`] fills in.
@@ -47,12 +47,20 @@ impl FieldOptions {
 }
 
 /// Collects a superstep's field operations.
-#[derive(Default)]
 pub(crate) struct OpLog {
     pub task: u32,
     ops: Vec<Op>,
     /// The fields whose result has to be stored: once, however many tasks added to them.
     computed: SmallVec<[usize; 4]>,
+}
+
+impl OpLog {
+    /// An empty log in the allocation of `ops`.
+    #[inline]
+    pub(crate) fn over(mut ops: Vec<Op>) -> Self {
+        ops.clear();
+        Self { task: 0, ops, computed: SmallVec::new() }
+    }
 }
 
 impl<S: State> Schema<S> {
@@ -146,11 +154,11 @@ impl<S: State> Schema<S> {
         Ok(())
     }
 
-    pub(crate) fn finish(&self, state: &S, mut log: OpLog) -> Result<Vec<Op>> {
-        for index in log.computed {
-            log.ops.extend(self.fields[index].set_op(state)?);
-        }
-        Ok(log.ops)
+    /// Moves the operations to `ops`, and adds one for each computed field.
+    #[inline]
+    pub(crate) fn finish(&self, state: &S, log: &mut OpLog, ops: &mut Vec<Op>) -> Result<()> {
+        std::mem::swap(ops, &mut log.ops);
+        log.computed.iter().try_for_each(|&index| self.fields[index].push_set(state, ops))
     }
 
     /// Calls `look` on the state with `update` applied, and then takes the update back.
@@ -190,7 +198,7 @@ impl<S: State> Schema<S> {
         for slot in self.fields.iter().filter(|slot| slot.options.per_run) {
             slot.field.swap(state, fresh.get_or_insert_with(S::default));
             if let Some(log) = &mut log {
-                log.ops.extend(slot.set_op(state)?);
+                slot.push_set(state, &mut log.ops)?;
             }
         }
         Ok(())
@@ -238,12 +246,24 @@ impl<S: State> Schema<S> {
 
     pub(crate) fn encode_update(&self, update: &S::Update) -> Result<Writes> {
         let mut writes = Vec::new();
-        for slot in &self.fields {
-            if let Some(write) = slot.field.encode_change(&slot.name, update).map_err(slot.blame())? {
-                writes.push(write);
+        self.encode_update_over(update, &mut writes).map(|()| writes)
+    }
+
+    /// Overwrites an earlier update, whose allocations mostly fit.
+    #[inline]
+    pub(crate) fn encode_update_over(&self, update: &S::Update, writes: &mut Writes) -> Result<()> {
+        let mut used = 0;
+        for slot in self.fields.iter().filter(|slot| slot.field.stores_change(update)) {
+            match writes.get_mut(used) {
+                Some(write) if Name::ptr_eq(&write.field, &slot.name) => {}
+                Some(write) => write.field = slot.name.clone(),
+                None => writes.push(Write { field: slot.name.clone(), set: None, inputs: Vec::new() }),
             }
+            slot.field.encode_change(update, &mut writes[used]).map_err(slot.blame())?;
+            used += 1;
         }
-        Ok(writes)
+        writes.truncate(used);
+        Ok(())
     }
 
     pub(crate) fn decode_update(&self, writes: &Writes) -> Result<S::Update> {
@@ -304,9 +324,12 @@ impl<S: State> Slot<S> {
         |error| error.about(format_args!("field `{}`", self.name))
     }
 
-    fn set_op(&self, state: &S) -> Result<Option<Op>> {
-        let value = self.field.encode(state).transpose().map_err(self.blame())?;
-        Ok(value.map(|value| Op { field: self.name.clone(), action: Action::Set(value) }))
+    #[inline]
+    fn push_set(&self, state: &S, ops: &mut Vec<Op>) -> Result<()> {
+        if let Some(value) = self.field.encode(state) {
+            ops.push(Op { field: self.name.clone(), action: Action::Set(value.map_err(self.blame())?) });
+        }
+        Ok(())
     }
 }
 

@@ -81,6 +81,15 @@ async fn bytes_stored_follow_bytes_changed() -> Result<()> {
 }
 
 #[tokio::test]
+async fn a_state_that_only_grows_is_stored_once() -> Result<()> {
+    let rig = Rig::new(counting(600));
+    rig.start().await?;
+    let bytes = rig.probe.state.lock().bytes;
+    assert!(bytes < 660_000, "{bytes} bytes for 600 kB of appends");
+    Ok(())
+}
+
+#[tokio::test]
 async fn a_cold_read_does_not_grow_with_the_history_and_a_warm_one_reads_nothing() -> Result<()> {
     let rig = Rig::<Log>::new(|graph| {
         let count = graph.node_fn("count", |log, _| async move { Ok(Log::update().value(log.value + 1)) });

@@ -71,7 +71,7 @@ impl Folder {
         let open = || {
             if !self.path.join(DATA).exists() {
                 // sled cannot open a database whose creation was cut short.
-                self.build(|_| Ok(()))?;
+                self.build(put_fence)?;
             }
             Ok((
                 open_sled(&self.path.join(DATA))?,
@@ -131,6 +131,12 @@ impl Folder {
         }
         [partial, old].into_iter().filter(|path| path.exists()).try_for_each(fs::remove_dir_all)
     }
+}
+
+/// Empty entries between the records and the summaries. sled writes a page again after every ten
+/// changes to it, so a summary, which every write changes, must not share a page with records.
+fn put_fence(db: &sled::Db) -> io::Result<()> {
+    (0..32).try_for_each(|post| Ok(db.insert([b'r', 0xff, post], &[]).map(drop)?))
 }
 
 fn open_sled(path: &Path) -> io::Result<sled::Db> {

@@ -1,6 +1,7 @@
 //! The keys of threads:
 //!
 //! - `r`, id, 0, number: a pack of records, which ends with that number
+//! - `r`, 255, byte: nothing, to keep the two kinds on separate pages
 //! - `s`, id, 0: the summary
 //! - `w`, time, id: an index of the threads that have a timer or deadline
 
