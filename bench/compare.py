@@ -29,8 +29,14 @@ def lines(*command: str | Path, env: dict[str, str] | None = None) -> list[Line]
 
 
 def ours() -> dict[Case, Line]:
-    found = lines("cargo", "run", "-q", "--release", "-p", "stepgraph-tests", "--bin", "bench")
-    return {(line["name"], line["store"]): line for line in found}
+    bench = ["cargo", "run", "-q", "--release", "-p", "stepgraph-tests", "--bin", "bench", "--"]
+    # A peer gets the better of two runtimes, so those workloads get two tries here too.
+    found = lines(*bench) + lines(*bench, "--only", *PEER_WORKLOADS.values(), "--store", "none", "memory")
+        best: dict[Case, Line] = {}
+    for line in found:
+        case = line["name"], line["store"]
+        best[case] = min(best.get(case, line), line, key=lambda each: each["us_per_unit"])
+    return best
 
 
 def langgraph(repeats: int) -> dict[Case, Line]:

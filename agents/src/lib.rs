@@ -7,16 +7,25 @@
 //! | [`agent`] | A ready tool-calling agent, with approval |
 //! | [`supervisor`] | Teams as subgraphs, run in the order of their dependencies |
 //! | [`reuse`] | Nodes that search only for what a conversation lacks |
+//! | [`memory`] | Nodes that keep a prompt within a budget, and remember users |
 //!
-//! The feature `providers` adds real models, `mcp` adds MCP servers as tools, and `estate` adds the
-//! Korean real-estate assistant.
+//! The feature `providers` adds real models, `mcp` adds MCP servers as tools, and `estate` and
+//! `medical` add the two assistants.
 
 pub mod agent;
 #[cfg(feature = "estate")]
 pub mod estate;
+mod fallback;
 #[cfg(feature = "mcp")]
 pub mod mcp;
+#[cfg(feature = "medical")]
+pub mod medical;
+pub mod memory;
 pub mod model;
 pub mod reuse;
 pub mod supervisor;
 pub mod tool;
+#[cfg(any(feature = "estate", feature = "medical"))]
+mod turn;
+
+use fallback::fall_back;

@@ -1,10 +1,12 @@
 //! The `stepgraph` command: arguments and terminal output only.
 
-mod chat;
 mod database;
 mod estate;
-mod estate_settings;
+mod medical;
+mod memory;
+mod model_flags;
 mod output;
+mod prompt;
 mod threads;
 
 use std::process::ExitCode;
@@ -17,6 +19,10 @@ use clap::Parser;
 enum Command {
     /// Ask about Korean real estate: prices, loans, tenancy law and leases
     Estate(Box<estate::Arguments>),
+    /// Ask about symptoms and medicines; it informs, and does not diagnose or prescribe
+    Medical(Box<medical::Arguments>),
+    /// Show or delete what the assistants remember of a user
+    Memory(memory::Arguments),
     /// Look after the threads in a database, whatever program wrote them
     Threads(Box<threads::Arguments>),
 }
@@ -25,6 +31,8 @@ enum Command {
 async fn main() -> ExitCode {
     let result = match Command::parse() {
         Command::Estate(arguments) => estate::run(*arguments).await,
+        Command::Medical(arguments) => medical::run(*arguments).await,
+        Command::Memory(arguments) => memory::run(arguments).await,
         Command::Threads(arguments) => threads::run(*arguments).await,
     };
     match result {

@@ -6,21 +6,18 @@ use std::time::Duration;
 
 use serde_json::Value as Json;
 use stepgraph::{
-    Archive, Checkpointer, Clock, ErrorKind, Event, Graph, NodeResult, Outcome, Query, Run, Store,
-    SystemClock, Topic,
+    Archive, Checkpointer, Clock, ErrorKind, Event, Graph, MemoryCheckpointer, NodeResult, Outcome, Query,
+    Run, State, Store, SystemClock, Topic,
 };
 
 use super::Reply;
 use super::answer::{late_note, question};
 use super::data::Data;
-use super::graph::{self, Conversation};
+use super::graph::{self, Conversation, MAX_MESSAGE};
 use super::source::Sources;
 use super::understand;
-use crate::model::{Chat, Embedder};
+use crate::model::{Chat, Embedder, Message};
 use crate::reuse::{Choice, Confirm, Metrics, Policy};
-
-/// Enough for a pasted lease.
-const MAX_MESSAGE: usize = 100_000;
 
 /// How to set an [`Assistant`] up. Change the fields of the default.
 #[derive(Clone, Default)]
@@ -38,7 +35,7 @@ pub struct Settings {
     pub model: Option<Chat>,
     /// An embedder for statute search, with a name that changes when its vectors do.
     pub embedder: Option<(String, Arc<dyn Embedder>)>,
-    /// Keeps the places' index and the statutes' vectors from one process to the next.
+    /// Keeps users' memory, the places' index and the statutes' vectors from one process to the next.
     pub store: Option<Store>,
     /// The clock; the machine's by default.
     pub clock: Option<Arc<dyn Clock>>,
@@ -70,6 +67,7 @@ impl Assistant {
             clock,
             source_latency,
         } = settings;
+        let memory = store.clone().unwrap_or_else(|| MemoryCheckpointer::new().store());
         let sources = Sources::new(Data::open(data, encoding.as_deref())?, store);
         let sources = Arc::new(Sources {
             strict_regions: !offer_neighbours,
@@ -81,31 +79,32 @@ impl Assistant {
         let model = model.map(|model| model.cache(if policy.enabled { 256 } else { 0 }));
         let (answer_timeout, checkpointer) = (policy.answer_timeout, Arc::new(checkpointer));
         let graph = graph::build(sources.clone(), policy, model)?.with_checkpointer(checkpointer.clone());
-        let graph = graph.with_clock(clock.unwrap_or_else(|| Arc::new(SystemClock::default())));
+        let graph =
+            graph.with_store(memory).with_clock(clock.unwrap_or_else(|| Arc::new(SystemClock::default())));
         Ok(Self { graph, archive: Archive::new(checkpointer), sources, answer_timeout })
     }
 
     /// Runs one turn. It drops a question that is pending, and a turn that a crash cut off.
     ///
+    /// With a `user`, a new thread begins with the places that they last asked about.
     /// If none of the files that the turn needs can be read, that is an error and the thread is unchanged.
     pub async fn ask(
         &self,
         thread: &str,
+        user: Option<&str>,
         message: &str,
         progress: impl FnMut(&str, &Json),
     ) -> NodeResult<Reply> {
-        if message.trim().is_empty() {
-            return Err("the message is empty".into());
-        }
-        if message.chars().count() > MAX_MESSAGE {
-            return Err(format!("the message is longer than {MAX_MESSAGE} characters").into());
-        }
-        let thread = self.graph.thread(thread);
+        let (thread, messages) = (self.graph.thread(thread), [Message::user(message)]);
+        crate::turn::checked(&messages, MAX_MESSAGE)?;
+        let status = thread.status().await?;
+        let user = crate::turn::user(status.state().user.as_deref(), user)?;
         // The planner compiles its vocabulary on first use, which can overlap the reading of the files.
         let (places, _) =
             tokio::join!(self.sources.gazetteer(), tokio::task::spawn_blocking(understand::warm_up));
         let gazetteer = places.unwrap_or_default();
-        let planned = understand::plan(message, &thread.status().await?.state().focus, &gazetteer, None);
+        let planned = understand::plan(message, &status.state().focus, &gazetteer, None);
+        drop(status);
         let mut failures = Vec::new();
         for need in &planned.needs {
             failures.extend(self.sources.check(need).await.err());
@@ -116,7 +115,11 @@ impl Assistant {
         } else if !failures.is_empty() && failures.len() == planned.needs.len() {
             return Err(failures.remove(0));
         }
-        self.finish(thread.start(Conversation::update().message(message)).discard_pending(), progress).await
+        self.finish(
+            thread.start(Conversation::update().messages(messages).user(user)).discard_pending(),
+            progress,
+        )
+        .await
     }
 
     /// Finishes a turn that asked whether to reuse. After the deadline, it searches anew and says so.
@@ -160,6 +163,11 @@ impl Assistant {
             .iter()
             .map(|thread| thread.id().into())
             .collect())
+    }
+
+    /// The graph, to serve it. Its input is `messages`, and optionally `user`.
+    pub fn graph(&self) -> Graph<impl State + use<>> {
+        self.graph.clone()
     }
 
     async fn finish(

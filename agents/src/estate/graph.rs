@@ -1,7 +1,8 @@
 //! The assistant as a graph:
 //!
 //! ```text
-//! understand → judge → check_quality → confirm → teams (search, then analysis or document) → respond
+//! understand → judge → check_quality → confirm → teams (search, then analysis or document) → respond → remember
+
 //!      └─ off topic or unclear ───────────────────────────────────────────────────────────────┘
 //! ```
 
@@ -18,17 +19,26 @@ use super::need::{Found, Need};
 use super::source::Sources;
 use super::understand::{self, Focus, Planned, Understanding};
 use super::{Intent, Reply};
-use crate::model::{Chat, Request};
-use crate::reuse::{Changes, Evidence, Plan, Policy, Reuse, Reusing, fall_back};
+use crate::fall_back;
+use crate::memory::{Memory, Recalled, Remembering, Slot, Transcript, Turn as Said};
+use crate::model::{Chat, Message, Request};
+use crate::reuse::{Changes, Evidence, Plan, Policy, Reuse, Reusing};
 use crate::supervisor::Supervisor;
 
 pub(super) const NAME: &str = "estate";
 
+/// Enough for a pasted lease.
+pub(super) const MAX_MESSAGE: usize = 100_000;
+
 #[derive(State, Clone, Default)]
 pub(super) struct Conversation {
-    pub message: String,
-    /// The last three messages before it.
-    recent: Vec<String>,
+    #[state(upsert)]
+    pub messages: Vec<Message>,
+    pub user: Option<String>,
+    #[state(append)]
+    transcript: Transcript,
+    #[state(per_run)]
+    context: Recalled,
     pub understanding: Understanding,
     pub focus: Focus,
     pub plan: Plan<Need>,
@@ -50,10 +60,44 @@ impl Reusing<Sources> for Conversation {
     }
 }
 
+impl Remembering for Conversation {
+    fn transcript(&self) -> &Transcript {
+        &self.transcript
+    }
+
+    fn user(&self) -> Option<&str> {
+        self.user.as_deref()
+    }
+
+    fn question(&self) -> &str {
+        crate::turn::question(&self.messages)
+    }
+
+    /// Pins the places and the kind of home, for the user's next conversation to begin with.
+    fn exchange(&self) -> Vec<Said> {
+        let mut asked = Said::new("User", opening(self.question()));
+        if !self.reply.market.is_empty() {
+            let Focus { regions, property, deal, .. } = self.focus.clone();
+            let places: Vec<_> = self.reply.market.iter().map(|figures| &*figures.region).collect();
+            let interest = json!(Focus { regions, property, deal, ..Focus::default() });
+            asked = asked.slot(Slot::new("interest", places.join(", ")).pinned().data(interest));
+        }
+        vec![asked, Said::new("Assistant", opening(self.reply.text.lines().next().unwrap_or_default()))]
+    }
+
+    fn with_context(context: Recalled) -> ConversationUpdate {
+        Self::update().context(context)
+    }
+
+    fn with_turns(turns: Vec<Said>) -> ConversationUpdate {
+        Self::update().transcript(turns)
+    }
+}
+
 impl Conversation {
     pub(super) fn turn(&self) -> Turn<'_> {
         let results = self.plan.results(&self.evidence).collect();
-        Turn { message: &self.message, understanding: &self.understanding, focus: &self.focus, results }
+        Turn { message: self.question(), understanding: &self.understanding, focus: &self.focus, results }
     }
 
     fn is_about_a_contract(&self) -> bool {
@@ -76,14 +120,22 @@ pub(super) fn build(
 
     let mut graph = Graph::builder(NAME);
     let respond = graph.node(Respond { sample: sources.data.is_sample(), model: model.clone() });
-    let (understand, tiers, teams) =
-        (graph.node(Understand { sources, model }), reuse.tiers(&mut graph), graph.node(teams));
+    let (memory, has_model) =
+        (model.iter().cloned().fold(Memory::new(NAME), Memory::summarizer), model.is_some());
+    let remember = graph.node(memory.remember_node());
+    let understand = graph.node(Understand { sources, model, memory: memory.clone() });
+    let (tiers, teams) = (reuse.tiers(&mut graph), graph.node(teams));
+    // Only a model reads the context.
+    if has_model {
+        let context = graph.node(memory.context_node());
+        graph.edge(START, context).edge(context, understand);
+    } else {
+        graph.edge(START, understand);
+    }
     let has_work =
         |state: &Conversation| !matches!(state.understanding.intent, Intent::Irrelevant | Intent::Unclear);
-    graph
-        .edge(START, understand)
-        .conditional(understand, has_work, |work| if work { tiers.first } else { respond }.into());
-    graph.edge(tiers.last, teams).edge(teams, respond);
+    graph.conditional(understand, has_work, |work| if work { tiers.first } else { respond }.into());
+    graph.edge(tiers.last, teams).edge(teams, respond).edge(respond, remember);
     graph.build()
 }
 
@@ -91,6 +143,7 @@ pub(super) fn build(
 #[node(state = Conversation)]
 struct Understand {
     sources: Arc<Sources>,
+    memory: Memory,
     model: Option<Chat>,
 }
 
@@ -101,41 +154,44 @@ struct Reading {
 
 impl Understand {
     async fn run(&self, state: &Conversation, ctx: &Context) -> NodeResult<ConversationUpdate> {
+        let message = crate::turn::checked(&state.messages, MAX_MESSAGE)?;
+        let mut earlier = state.focus.clone();
+        if state.transcript.turns().is_empty() {
+            let remembered = self.memory.recollect(ctx, state.user()).await?.facts.into_iter();
+            earlier = remembered
+                .filter_map(|slot| serde_json::from_value(slot.data).ok())
+                .next()
+                .unwrap_or(earlier);
+        }
         let places = self.sources.gazetteer().await;
         if let Err(error) = &places {
             fall_back(ctx, "places", "keywords", error).await?;
         }
         let gazetteer = places.unwrap_or_default();
-        let mut planned = understand::plan(&state.message, &state.focus, &gazetteer, None);
+        let mut planned = understand::plan(message, &earlier, &gazetteer, None);
         let mut counted = state.plan.clone();
         // Where the rules are sure, a model could only make the figures differ.
         let unsure = matches!(planned.understanding.intent, Intent::Irrelevant | Intent::Unclear)
             && planned.focus.unplaced.is_none();
         if let Some(model) = self.model.as_ref().filter(|_| unsure) {
             let instructions = "Classify the last message to a Korean real-estate assistant. Reply in JSON.";
-            let question = json!({ "earlier_messages": state.recent, "message": opening(&state.message) });
+            let question = json!({ "context": state.context.text, "message": opening(message) });
             match model
                 .typed(ctx, "intent", Request::instruct(instructions, question.to_string()).max_tokens(50))
                 .await
             {
                 Ok((Reading { intent }, reply)) => {
                     counted.count_model_call(reply.cached);
-                    let told = understand::plan(&state.message, &state.focus, &gazetteer, Some(intent));
+                    let told = understand::plan(message, &earlier, &gazetteer, Some(intent));
                     // A misreading must not steer later turns.
-                    planned = Planned { focus: Focus { intent: state.focus.intent, ..told.focus }, ..told };
-                    planned.focus =
-                        if planned.needs.is_empty() { state.focus.clone() } else { planned.focus };
+                    planned = Planned { focus: Focus { intent: earlier.intent, ..told.focus }, ..told };
+                    planned.focus = if planned.needs.is_empty() { earlier } else { planned.focus };
                 }
                 Err(error) => fall_back(ctx, "understand", "rules", error).await?,
             }
         }
         let Planned { understanding, focus, needs, refers_back } = planned;
-        let recent = state.recent[state.recent.len().saturating_sub(2)..]
-            .iter()
-            .cloned()
-            .chain([opening(&state.message)]);
-        let update =
-            Conversation::update().understanding(understanding).focus(focus).recent(recent.collect());
+        let update = Conversation::update().understanding(understanding).focus(focus);
         Ok(update.plan(counted.next(needs).referring_back(refers_back)))
     }
 }
@@ -177,7 +233,9 @@ impl Respond {
                 "Sum up these findings in two plain sentences of {language}. Copy figures exactly, and add none."
             );
             let facts = findings.paragraphs.join("\n");
-            match model.reply(ctx, "wording", &Request::instruct(instructions, &facts).max_tokens(200)).await
+            match model
+                .quiet_reply(ctx, "wording", &Request::instruct(instructions, &facts).max_tokens(200))
+                .await
             {
                 Ok(reply) => {
                     plan.count_model_call(reply.cached);
@@ -201,7 +259,7 @@ impl Respond {
             }
         }
         let reply = answer::reply(&state.turn(), &plan, findings, self.sample);
-        Ok(Conversation::update().reply(reply).plan(plan))
+        Ok(Conversation::update().messages([Message::assistant(&reply.text)]).reply(reply).plan(plan))
     }
 }
 

@@ -6,7 +6,7 @@
 //!
 //! # #[tokio::main(flavor = "current_thread")] async fn main() -> stepgraph::NodeResult<()> {
 //! let assistant = Assistant::new(Settings::default(), MemoryCheckpointer::new())?;
-//! let reply = assistant.ask("thread-1", "강남구 아파트 전세 시세", |_, _| {}).await?;
+//! let reply = assistant.ask("thread-1", None,  "강남구 아파트 전세 시세", |_, _| {}).await?;
 //! assert!(reply.market[0].count > 0);
 //! # Ok(()) }
 //! ```

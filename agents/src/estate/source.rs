@@ -12,8 +12,9 @@ use super::data::{Data, Part};
 use super::need::{Article, Found, Items, MarketNeed, Need};
 use super::understand::Gazetteer;
 use super::{statute_search, topic};
+use crate::fall_back;
 use crate::model::Embedder;
-use crate::reuse::{Match, Rules, Source, fall_back};
+use crate::reuse::{Match, Rules, Source};
 
 const DAY: Duration = Duration::from_secs(86_400);
 

@@ -65,6 +65,11 @@ impl Chat {
         self.call(ctx, key.into(), request, true, |_| Ok(())).await
     }
 
+    /// Gets a reply without streaming it, for text that is checked before anyone sees it.
+    pub async fn quiet_reply(&self, ctx: &Context, key: impl Into<Key>, request: &Request) -> Result<Reply> {
+        self.call(ctx, key.into(), request, false, |_| Ok(())).await
+    }
+
     /// Gets a reply in the shape of `T`. One that does not fit is an error, and is not recorded.
     pub async fn typed<T: JsonSchema + DeserializeOwned>(
         &self,

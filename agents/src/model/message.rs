@@ -12,27 +12,28 @@ pub enum Role {
     /// Instructions.
     System,
     /// The person.
-    #[serde(alias = "human")]
+    #[serde(rename = "human", alias = "user")]
     User,
     /// The model.
-    #[serde(alias = "ai")]
+    #[serde(rename = "ai", alias = "assistant", alias = "AIMessageChunk")]
     Assistant,
     /// A tool's result.
     Tool,
 }
 
 /// One message of a conversation. A `#[state(upsert)]` list of them replaces and removes by id.
+///
+/// Its JSON is that of LangChain's messages, with `type` for the role. `role` is read too.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Given")]
 #[non_exhaustive]
 pub struct Message {
     /// Random, unless you set it.
-    #[serde(default = "new_id")]
     pub id: String,
     /// Who it is from.
-    #[serde(alias = "type")]
+    #[serde(rename = "type")]
     pub role: Role,
     /// Its text.
-    #[serde(default)]
     pub content: String,
     /// The tools that the model wants called.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -40,6 +41,41 @@ pub struct Message {
     /// The call that a tool's result answers.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tool_call_id: Option<String>,
+}
+
+/// A message as clients write it.
+#[derive(Deserialize)]
+struct Given {
+    id: Option<String>,
+    r#type: Option<Role>,
+    role: Option<Role>,
+    #[serde(default)]
+    content: Json,
+    tool_calls: Option<Vec<ToolCall>>,
+    tool_call_id: Option<String>,
+}
+
+impl TryFrom<Given> for Message {
+    type Error = &'static str;
+
+    fn try_from(given: Given) -> Result<Self, Self::Error> {
+        let text = |part: &Json| part.as_str().or(part["text"].as_str()).map(String::from);
+        let content = match given.content {
+            Json::String(text) => Some(text),
+            Json::Null => Some(String::new()),
+            Json::Array(parts) => {
+                parts.iter().map(text).collect::<Option<Vec<_>>>().map(|parts| parts.join("\n"))
+            }
+            _ => None,
+        };
+        Ok(Self {
+            id: given.id.unwrap_or_else(new_id),
+            role: given.r#type.or(given.role).ok_or("a message needs a `type` or a `role`")?,
+            content: content.ok_or("a message's content must be text")?,
+            tool_calls: given.tool_calls.unwrap_or_default(),
+            tool_call_id: given.tool_call_id,
+        })
+    }
 }
 
 fn new_id() -> String {

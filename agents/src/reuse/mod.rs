@@ -13,8 +13,7 @@ mod search;
 mod source;
 
 pub use metrics::Metrics;
-#[cfg(feature = "estate")]
-pub(crate) use nodes::fall_back;
+
 pub use nodes::{Choice, Confirm, Offer, Reuse, Tiers};
 pub use plan::{Action, Decision, Evidence, Plan, Reason, Verdict};
 pub use policy::Policy;

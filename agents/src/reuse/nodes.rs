@@ -10,6 +10,7 @@ use stepgraph::{AnyNode, Builder, Context, Handle, NodeResult, Question};
 
 use super::policy::Scores;
 use super::{Action, Decision, Evidence, Plan, Policy, Reason, Reusing, Source};
+use crate::fall_back;
 use crate::model::{Chat, Request};
 
 /// Adds the reuse nodes for one [`Source`] to graphs.
@@ -284,15 +285,4 @@ pub(super) fn planned<D: Source, S: Reusing<D>>(plan: Plan<D::Need>) -> S::Updat
     let mut update = S::Update::default();
     S::changes(&mut update).0.set(plan);
     update
-}
-
-/// Reports that `stage` goes on with a simpler method.
-pub(crate) async fn fall_back(
-    ctx: &Context,
-    stage: &str,
-    to: &str,
-    why: impl ToString,
-) -> stepgraph::Result<()> {
-    let event = json!({ "stage": stage, "to": to, "error": why.to_string() });
-    ctx.emit("fallback", &event).await
 }

@@ -150,9 +150,14 @@ impl<N> Plan<N> {
     /// The plan of the next turn.
     #[must_use]
     pub fn next(&self, needs: impl IntoIterator<Item = N>) -> Self {
+        Self { metrics: Metrics { turns: self.metrics.turns + 1, ..self.metrics }, ..self.with_needs(needs) }
+    }
+
+    /// The plan of the same turn, with other needs.
+    #[must_use]
+    pub fn with_needs(&self, needs: impl IntoIterator<Item = N>) -> Self {
         let open = |need| Decision { need, action: Action::Searched, reason: Reason::NoEvidence, best: None };
-        let metrics = Metrics { turns: self.metrics.turns + 1, ..self.metrics };
-        Self { decisions: needs.into_iter().map(open).collect(), refers_back: false, metrics }
+        Self { decisions: needs.into_iter().map(open).collect(), refers_back: false, metrics: self.metrics }
     }
 
     /// Says whether the person points to "the earlier results", which then outweighs the scores.

@@ -17,6 +17,7 @@ pub(crate) struct Talk {
     pub assistant: Assistant,
     pub clock: ManualClock,
     pub thread: String,
+    pub user: Option<&'static str>,
     /// Those of the last turn.
     pub events: Vec<(String, serde_json::Value)>,
 }
@@ -28,7 +29,7 @@ impl Talk {
         adjust(&mut settings);
         let assistant =
             Assistant::new(settings, MemoryCheckpointer::new()).expect("the settings should be valid");
-        Self { assistant, clock, thread: "t".into(), events: Vec::new() }
+        Self { assistant, clock, thread: "t".into(), user: None, events: Vec::new() }
     }
 
     pub(crate) fn sample() -> Self {
@@ -42,7 +43,7 @@ impl Talk {
     pub(crate) async fn ask(&mut self, message: &str) -> Result<Reply> {
         self.events.clear();
         self.assistant
-            .ask(&self.thread, message, |name, data| self.events.push((name.into(), data.clone())))
+            .ask(&self.thread, self.user, message, |name, data| self.events.push((name.into(), data.clone())))
             .await
     }
 

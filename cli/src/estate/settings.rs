@@ -4,12 +4,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clap::ArgAction;
 use clap::builder::BoolishValueParser;
 use stepgraph::{Clock, SystemClock, async_trait};
 use stepgraph_agents::estate::Settings;
-use stepgraph_agents::model::{Chat, Provider};
+
+use crate::model_flags::{ModelFlags, duration, provider};
 
 #[derive(clap::Args)]
 pub(crate) struct Flags {
@@ -25,7 +26,9 @@ pub(crate) struct Flags {
     #[command(flatten)]
     reuse: ReuseFlags,
     #[command(flatten)]
-    models: ModelFlags,
+    model: ModelFlags,
+    #[command(flatten)]
+    embedder: EmbedderFlags,
 }
 
 #[derive(clap::Args)]
@@ -60,16 +63,7 @@ struct ReuseFlags {
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Models")]
-struct ModelFlags {
-    /// A chat model, such as gpt-4o-mini or ollama::qwen3 [default: rules only]
-    #[arg(long, global = true, env = "STEPGRAPH_MODEL", value_name = "NAME")]
-    model: Option<String>,
-    /// Its server, such as http://localhost:8080/v1. A key for it goes in STEPGRAPH_MODEL_KEY
-    #[arg(long, global = true, env = "STEPGRAPH_MODEL_URL", hide_env_values = true, value_name = "URL")]
-    model_url: Option<String>,
-    /// How long to wait for the model before going on without it
-    #[arg(long, global = true, default_value = "20s", value_name = "TIME", value_parser = duration)]
-    model_timeout: Duration,
+struct EmbedderFlags {
     /// An embedding model, for statute search
     #[arg(long, global = true, env = "STEPGRAPH_EMBED_MODEL", value_name = "NAME")]
     embed_model: Option<String>,
@@ -80,22 +74,6 @@ struct ModelFlags {
 
 fn share(text: &str) -> Result<f64, &'static str> {
     text.parse().ok().filter(|share| (0.0..=1.0).contains(share)).ok_or("expected a number from 0 to 1")
-}
-
-fn duration(text: &str) -> Result<Duration, humantime::DurationError> {
-    text.parse().map(Duration::from_secs).or_else(|_| humantime::parse_duration(text))
-}
-
-/// Keys come from the environment only, since other users can read a command line.
-fn provider(flag: &str, name: Option<&str>, url: Option<&str>, key: &str) -> Result<Option<Provider>> {
-    ensure!(name.is_some() || url.is_none(), "a server's URL needs {flag} too");
-    ensure!(
-        url.is_none_or(|url| url.starts_with("http://") || url.starts_with("https://")),
-        "a server's URL begins with http:// or https://"
-    );
-    let Some(name) = name else { return Ok(None) };
-    let provider = url.into_iter().fold(Provider::new(name)?, Provider::url);
-    Ok(Some(std::env::var(key).into_iter().fold(provider, Provider::key)))
 }
 
 /// Begins at a given time and runs on from there, so that timeouts still end.
@@ -119,7 +97,8 @@ impl Clock for StartedAt {
 
 impl Flags {
     pub(crate) fn settings(self) -> Result<Settings> {
-        let (mut settings, Self { data, encoding, now, reuse, models }) = (Settings::default(), self);
+        let (mut settings, Self { data, encoding, now, reuse, model, embedder: models }) =
+            (Settings::default(), self);
         (settings.data, settings.encoding, settings.offer_neighbours) =
             (data, encoding, !reuse.strict_region_matching);
         settings.clock =
@@ -134,10 +113,7 @@ impl Flags {
             reuse.hil_confidence_threshold.unwrap_or(policy.ask_threshold.min(policy.reuse_threshold));
         policy.answer_timeout = reuse.confirmation_timeout.unwrap_or(policy.answer_timeout);
 
-        let model =
-            provider("--model", models.model.as_deref(), models.model_url.as_deref(), "STEPGRAPH_MODEL_KEY")?;
-        // Rules can always answer, so a second attempt is not worth the wait.
-        settings.model = model.map(|model| Chat::new(model).timeout(models.model_timeout).attempts(1));
+        settings.model = model.for_assistant()?;
         let embedder = provider(
             "--embed-model",
             models.embed_model.as_deref(),

@@ -1,5 +1,8 @@
 //! `stepgraph estate`
 
+mod chat;
+mod settings;
+
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow};
@@ -9,8 +12,8 @@ use stepgraph_agents::estate::{Assistant, Reply};
 use stepgraph_agents::reuse::{Choice, Metrics};
 
 use crate::database::Location;
-use crate::estate_settings::Flags;
-use crate::{chat, output};
+use crate::output;
+use settings::Flags;
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -19,6 +22,9 @@ pub(crate) struct Arguments {
     /// The conversation [default: default; for stats, all of them]
     #[arg(long, global = true, value_name = "ID")]
     thread: Option<String>,
+    /// Begin this user's new conversations with the places that they last asked about
+    #[arg(long, global = true, value_name = "ID")]
+    user: Option<String>,
     /// Print one JSON object
     #[arg(long, global = true)]
     json: bool,
@@ -51,7 +57,7 @@ enum Command {
 }
 
 pub(crate) async fn run(arguments: Arguments) -> Result<()> {
-    let Arguments { command, thread, json, location, flags } = arguments;
+    let Arguments { command, thread, user, json, location, flags } = arguments;
     let mut settings = flags.settings()?;
     // A wrong --data should not leave a new database behind.
     Assistant::new(settings.clone(), MemoryCheckpointer::new()).map_err(anyhow::Error::from_boxed)?;
@@ -62,7 +68,7 @@ pub(crate) async fn run(arguments: Arguments) -> Result<()> {
     let (id, mut events) = (thread.as_deref().unwrap_or("default"), Vec::new());
     let record = |name: &str, data: &Json| events.push(json!({ "event": name, "data": data }));
     let reply = match command {
-        Command::Chat => return chat::run(&assistant, id, json).await,
+        Command::Chat => return chat::run(&assistant, id, user.as_deref(), json).await,
         Command::Stats => return stats(&assistant, thread, json).await,
         Command::Ask { text, attach } => {
             let read = |path: PathBuf| {
@@ -70,7 +76,7 @@ pub(crate) async fn run(arguments: Arguments) -> Result<()> {
                     .map_err(|error| anyhow!("cannot read {}: {error}", path.display()))
             };
             let attached = attach.map(read).transpose()?.map(|text| format!("\n{text}")).unwrap_or_default();
-            assistant.ask(id, &(text.join(" ") + &attached), record).await
+            assistant.ask(id, user.as_deref(), &(text.join(" ") + &attached), record).await
         }
         Command::Answer { choice } => {
             assistant.answer(id, serde_json::from_value::<Choice>(choice.into())?, record).await
@@ -79,7 +85,7 @@ pub(crate) async fn run(arguments: Arguments) -> Result<()> {
     show(&reply.map_err(anyhow::Error::from_boxed)?, events, json)
 }
 
-pub(crate) fn show(reply: &Reply, events: Vec<Json>, as_json: bool) -> Result<()> {
+fn show(reply: &Reply, events: Vec<Json>, as_json: bool) -> Result<()> {
     if as_json {
         let mut json = json!(reply);
         json["events"] = events.into();

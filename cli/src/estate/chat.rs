@@ -1,12 +1,12 @@
 //! `stepgraph estate chat`
 
 use anyhow::Result;
-use rustyline::error::ReadlineError;
+
 use serde_json::{Value as Json, json};
 use stepgraph_agents::estate::{Assistant, ReplyStatus};
 use stepgraph_agents::reuse::Choice;
 
-use crate::{estate, output};
+use crate::{output, prompt};
 
 const WELCOME: &str = "부동산 시세, 대출, 임대차 법령을 물어보세요. Ask in Korean or English; Ctrl-D ends.
   강남구 아파트 전세 시세  →  아까 결과 중 10억 이하만  →  이 가격으로 대출은?";
@@ -23,22 +23,17 @@ fn choice(line: &str, asked: bool) -> Option<Choice> {
     }
 }
 
-pub(crate) async fn run(assistant: &Assistant, thread: &str, as_json: bool) -> Result<()> {
+pub(super) async fn run(
+    assistant: &Assistant,
+    thread: &str,
+    user: Option<&str>,
+    as_json: bool,
+) -> Result<()> {
     let (mut editor, mut asked) = (rustyline::DefaultEditor::new()?, false);
     if !as_json {
         output::print(WELCOME)?;
     }
-    loop {
-        let line =
-            match tokio::task::block_in_place(|| editor.readline(if asked { "[y/n] > " } else { "> " })) {
-                Ok(line) if ["exit", "quit", "종료"].contains(&line.trim()) => return Ok(()),
-                Ok(line) if line.trim().is_empty() => continue,
-                Ok(line) => line,
-                Err(ReadlineError::Eof | ReadlineError::Interrupted) => return Ok(()),
-                Err(error) => return Err(error.into()),
-            };
-        editor.add_history_entry(&line)?;
-
+    while let Some(line) = prompt::next_line(&mut editor, if asked { "[y/n] > " } else { "> " })? {
         let (spinner, mut events) = (indicatif::ProgressBar::new_spinner(), Vec::new());
         spinner.enable_steady_tick(std::time::Duration::from_millis(80));
         let progress = |name: &str, data: &Json| {
@@ -47,16 +42,17 @@ pub(crate) async fn run(assistant: &Assistant, thread: &str, as_json: bool) -> R
         };
         let reply = match choice(line.trim(), asked) {
             Some(choice) => assistant.answer(thread, choice, progress).await,
-            None => assistant.ask(thread, &line, progress).await,
+            None => assistant.ask(thread, user, &line, progress).await,
         };
         spinner.finish_and_clear();
         match reply {
             Ok(mut reply) => {
                 asked = reply.status == ReplyStatus::Interrupted;
                 reply.text.extend((!as_json).then_some('\n'));
-                estate::show(&reply, events, as_json)?;
+                super::show(&reply, events, as_json)?;
             }
             Err(error) => output::complain(&anyhow::Error::from_boxed(error)),
         }
     }
+    Ok(())
 }

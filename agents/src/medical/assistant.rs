@@ -1,0 +1,124 @@
+//! The assistant's public face.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use stepgraph::{Checkpointer, Event, Graph, MemoryCheckpointer, NodeResult, Outcome, State, Store, Topic};
+
+use super::graph::{self, Consultation, MAX_MESSAGE};
+use super::knowledge::Knowledge;
+use super::safety::Check;
+use super::{Mention, Reply, read};
+use crate::model::{Chat, Message};
+use crate::reuse::Action;
+
+/// How to set an [`Assistant`] up. Change the fields of the default.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Settings {
+    /// A folder of public tables, which add to the built-in ones.
+    pub data: Option<PathBuf>,
+    /// A model that understands more words, writes the summaries and leads in to the answers.
+    pub model: Option<Chat>,
+    /// Where users' long-term memory is kept; by default, in this process only.
+    pub store: Option<Store>,
+    /// What to switch off, to see what it is worth.
+    pub parts: Parts,
+}
+
+/// The parts that can be switched off. The profile and the safety checks cannot.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Parts {
+    /// Build the context from the conversation's tree (HAT); otherwise it is the whole history.
+    pub tree: bool,
+    /// Keep rolling summaries for later conversations (RSum).
+    pub summaries: bool,
+    /// Search only when needed (Self-RAG); otherwise in every turn.
+    pub adaptive_search: bool,
+    /// Weigh every explanation (tree of thoughts); otherwise take the most common one.
+    pub thoughts: bool,
+}
+
+impl Default for Parts {
+    fn default() -> Self {
+        Self { tree: true, summaries: true, adaptive_search: true, thoughts: true }
+    }
+}
+
+/// Gives medical information, in threads that last.
+pub struct Assistant {
+    graph: Graph<Consultation>,
+    knowledge: Arc<Knowledge>,
+}
+
+impl Assistant {
+    /// An assistant that keeps its threads in `checkpointer`. It reads the data folder, which blocks.
+    pub fn new(settings: Settings, checkpointer: impl Checkpointer) -> NodeResult<Self> {
+        let Settings { data, model, store, parts } = settings;
+        let knowledge = Arc::new(Knowledge::load(data.as_deref())?);
+        let graph = graph::build(knowledge.clone(), model, parts)?.with_checkpointer(checkpointer);
+        Ok(Self {
+            graph: graph.with_store(store.unwrap_or_else(|| MemoryCheckpointer::new().store())),
+            knowledge,
+        })
+    }
+
+    /// Runs one turn. With a `user`, it knows what they said in other threads, and those learn from it.
+    ///
+    /// A thread keeps the first user that it is given, and refuses another.
+    pub async fn ask(&self, thread: &str, user: Option<&str>, message: &str) -> NodeResult<Reply> {
+        let (thread, messages) = (self.graph.thread(thread), [Message::user(message)]);
+        crate::turn::checked(&messages, MAX_MESSAGE)?;
+        let user = crate::turn::user(thread.status().await?.state().user.as_deref(), user)?;
+        let run = thread.start(Consultation::update().messages(messages).user(user)).discard_pending();
+        let (mut events, mut warnings) =
+            (run.stream(&[Topic::Custom]), self.knowledge.lists.warnings.clone());
+        while let Some(event) = events.next().await {
+            match event? {
+                Event::Custom { name, data, .. } if name == "fallback" => {
+                    let [stage, to, error] =
+                        ["stage", "to", "error"].map(|key| data[key].as_str().unwrap_or_default());
+                    warnings.push(format!("{stage} fell back to {to}: {error}"));
+                }
+                Event::End(Outcome::Done(status)) => return Ok(self.reply(status.state(), warnings)),
+                _ => {}
+            }
+        }
+        Err("the turn was stopped".into())
+    }
+
+    /// What a text names, in its order. Nothing is stored, and no model is used.
+    pub fn extract(&self, text: &str) -> NodeResult<Vec<Mention>> {
+        crate::turn::within(text, MAX_MESSAGE)?;
+        Ok(read::mentions(&self.knowledge, text))
+    }
+
+    /// The graph, to serve it. Its input is `messages`, and optionally `user`.
+    pub fn graph(&self) -> Graph<impl State + use<>> {
+        self.graph.clone()
+    }
+
+    fn reply(&self, state: &Consultation, mut warnings: Vec<String>) -> Reply {
+        warnings.extend(state.plan.results(&state.evidence).filter_map(|(_, held)| held.found.clone().err()));
+        Reply {
+            text: state.messages.last().map(|message| message.content.clone()).unwrap_or_default(),
+            alerts: state.alerts.clone(),
+            emergency: state.is_emergency(),
+            unchecked: Check::new(&self.knowledge, &state.profile, state.words(&self.knowledge)).unchecked(),
+            profile: state.profile.clone(),
+            hypotheses: state.hypotheses.clone(),
+            retrieved: state.plan.decisions().iter().any(|decision| decision.action == Action::Searched),
+            citations: state.citations().cloned().collect(),
+            context: state.context.text.clone(),
+            context_tokens: state.context.tokens,
+            warnings,
+        }
+    }
+}
+
+impl std::fmt::Debug for Assistant {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Assistant").finish_non_exhaustive()
+    }
+}

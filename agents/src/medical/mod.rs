@@ -1,0 +1,37 @@
+//! An assistant for medical information, in Korean and English. It gathers a profile over a
+//! conversation and raises a danger in the turn that reveals it. It does not diagnose or prescribe.
+//!
+//! ```
+//! use stepgraph::MemoryCheckpointer;
+//! use stepgraph_agents::medical::{AlertKind, Assistant, Settings};
+//!
+//! # #[tokio::main(flavor = "current_thread")] async fn main() -> stepgraph::NodeResult<()> {
+//! let assistant = Assistant::new(Settings::default(), MemoryCheckpointer::new())?;
+//! assistant.ask("thread-1", None, "I take warfarin.").await?;
+//! let reply = assistant.ask("thread-1", None, "아스피린도 먹고 있어요").await?;
+//! assert_eq!(reply.alerts[0].kind, AlertKind::Interaction);
+//! # Ok(()) }
+//! ```
+
+mod answer;
+mod assistant;
+mod causes;
+mod fact;
+mod graph;
+mod knowledge;
+mod library;
+mod model;
+mod profile;
+mod read;
+mod reply;
+mod risk;
+mod rule;
+mod safety;
+mod slots;
+mod table;
+mod wording;
+
+pub use assistant::{Assistant, Parts, Settings};
+pub use fact::{Fact, Kind, Status};
+pub use profile::Profile;
+pub use reply::{Alert, AlertKind, Citation, Hypothesis, Mention, Reply};

@@ -1,0 +1,160 @@
+//! From a message to the facts that it states.
+
+mod assertion;
+mod details;
+mod numbers;
+mod terms;
+mod text;
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use super::knowledge::Knowledge;
+use super::table::{group, pattern};
+use super::{Fact, Kind, Mention, Status};
+pub(super) use numbers::MEASURES;
+use text::Text;
+
+/// A fact at its place in the text.
+struct Span {
+    range: Range<usize>,
+    fact: Fact,
+    /// The list that it is in, as in "fever or chills"; else its own range.
+    list: Range<usize>,
+}
+
+impl Span {
+    fn new(range: Range<usize>, fact: Fact) -> Self {
+        Self { list: range.clone(), range, fact }
+    }
+
+    fn overlaps(&self, other: &Range<usize>) -> bool {
+        self.range.start < other.end && other.start < self.range.end
+    }
+}
+
+/// What the conversation so far gives a pronoun or a bare answer to refer to.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Focus {
+    pub symptom: Option<String>,
+    pub drug: Option<String>,
+    /// The first of the last reply's questions.
+    pub asked: Option<String>,
+}
+
+/// What a message says and wants.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Reading {
+    pub facts: Vec<Fact>,
+    /// How many of the facts it names. The rest it refers to.
+    pub named: usize,
+    /// What it asks about, without having it.
+    pub topics: Vec<String>,
+    /// Other people's symptoms.
+    pub others: Vec<Fact>,
+    /// The names of the `wants_` patterns, and of the other marks of tone, that it matches.
+    pub signals: Vec<String>,
+    pub emotion: Option<String>,
+    /// What it asks of its topic, such as `prevention`.
+    pub aspect: Option<String>,
+    /// `None` if it has no words to tell by.
+    pub korean: Option<bool>,
+}
+
+impl Reading {
+    pub(super) fn has(&self, signal: &str) -> bool {
+        self.signals.iter().any(|found| found == signal)
+    }
+}
+
+const SIGNALS: [&str; 10] = [
+    "question",
+    "wants_plan",
+    "wants_watch",
+    "wants_change",
+    "wants_cause",
+    "wants_risk",
+    "wants_recall",
+    "technical",
+    "plain",
+    "formal",
+];
+
+/// `heard` are further phrases of the message, each with its English name.
+fn spans(knowledge: &Knowledge, text: &Text, heard: &[(String, String)]) -> Vec<Span> {
+    let numbers = numbers::find(text);
+    let mut spans = terms::find(knowledge, text, heard, &numbers);
+    spans.extend(numbers);
+    spans.sort_by_key(|span| span.range.start);
+    assertion::judge(text, &mut spans);
+    spans
+}
+
+pub(super) fn mentions(knowledge: &Knowledge, message: &str) -> Vec<Mention> {
+    let text = Text::new(message);
+    let mention = |Span { range, fact, .. }| Mention {
+        text: text.typed(&range).trim().into(),
+        kind: fact.kind,
+        negated: fact.status == Status::Denied,
+        name: fact.name,
+        concept: fact.concept,
+        cui: fact.cui,
+        relative: fact.relative,
+    };
+    spans(knowledge, &text, &[]).into_iter().map(mention).collect()
+}
+
+pub(super) fn read(
+    knowledge: &Knowledge,
+    message: &str,
+    focus: &Focus,
+    heard: &[(String, String)],
+) -> Reading {
+    let text = Text::new(message);
+    let mut spans = spans(knowledge, &text, heard);
+    let referred = details::attach(&text, &mut spans, focus);
+    let named = |name| {
+        group(pattern(name), &pattern(name).captures(&text.plain)?).map(|(name, _)| name.replace('_', " "))
+    };
+    let has_hangul = text.plain.contains(|letter| ('가'..='힣').contains(&letter));
+    let has_words = text.plain.split(|letter: char| !letter.is_ascii_alphabetic()).any(|word| word.len() > 3);
+    let mut reading = Reading {
+        signals: SIGNALS
+            .iter()
+            .filter(|name| pattern(name).is_match(&text.plain))
+            .map(|&name| name.into())
+            .collect(),
+        emotion: named("emotion"),
+        aspect: named("aspect"),
+        korean: (has_hangul || has_words).then_some(has_hangul),
+        ..Reading::default()
+    };
+    for fact in spans.into_iter().map(|span| span.fact) {
+        if fact.relative.is_some() && fact.kind != Kind::Family {
+            reading
+                .others
+                .extend(Some(Fact { relative: None, ..fact }).filter(|fact| fact.kind == Kind::Symptom));
+        } else if fact.status == Status::Considered && fact.kind != Kind::Medication {
+            reading.topics.push(fact.name);
+        } else {
+            reading.facts.extend(ingredients(knowledge, fact));
+        }
+    }
+    reading.named = reading.facts.len();
+    reading.facts.extend(referred);
+    reading
+}
+
+fn ingredients(knowledge: &Knowledge, fact: Fact) -> Vec<Fact> {
+    let lexicon = &knowledge.lexicon;
+    match lexicon.find(&fact.name).map(|id| &lexicon[id].ingredients[..]) {
+        Some(several @ [_, ..]) => {
+            let part = |&id: &usize| Fact { name: lexicon[id].name.clone(), dose: None, ..fact.clone() };
+            several.iter().map(part).collect()
+        }
+        _ => vec![fact],
+    }
+}
