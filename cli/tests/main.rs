@@ -109,3 +109,25 @@ fn threads_are_moved_pruned_and_checked_without_their_types() {
     assert_eq!(other("threads list --graph estate --status done")[0]["id"], "copy");
     assert_eq!(other("estate ask 전세는? --thread copy")["decision"], "full_reuse");
 }
+
+#[test]
+fn the_medical_assistant_remembers_a_user_from_process_to_process() {
+    let shell = Shell::new();
+    shell.json("medical ask --user ada --thread one 페니실린+알레르기가+있어요");
+    let ask = |user: &str, thread: &str| {
+        shell.json(&format!("medical ask --user {user} --thread {thread} I+take+amoxicillin"))
+    };
+    let alert = &ask("ada", "two")["alerts"][0];
+    assert_eq!(json!([alert["kind"], alert["about"]]), json!(["allergy", ["amoxicillin", "penicillin"]]));
+    assert_eq!(ask("bo", "three")["alerts"], json!([]));
+    assert!(shell.json("memory show ada")["facts"].to_string().contains("페니실린"));
+    assert!(shell.run("memory delete ada", "").status.success());
+    assert_eq!(ask("ada", "four")["alerts"], json!([]));
+    shell.fails("medical ask --data nowhere hello", "no data folder");
+
+    let lines = shell.run("medical extract", "No Fever.\n\n").stdout;
+    let lines: Vec<Json> =
+        serde_json::Deserializer::from_slice(&lines).into_iter().map(Result::unwrap).collect();
+    let fever = json!({ "text": "Fever", "kind": "symptom", "name": "fever", "negated": true, "concept": null, "cui": null });
+    assert_eq!(lines, [json!({ "mentions": [fever] }), json!({ "mentions": [] })]);
+}

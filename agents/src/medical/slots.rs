@@ -26,7 +26,8 @@ pub(super) fn of_fact(words: Words<'_>, fact: &Fact) -> Option<Slot> {
 
 /// Later conversations find a danger again from its facts, so the alert itself lasts only a while.
 pub(super) fn of_alert(words: Words<'_>, alert: &Alert) -> Slot {
-    Slot::new(alert.key(), format!("⚠ {}", words.names(&alert.about))).pinned().lifetime(30 * DAY)
+    let text = format!("⚠ {:?}: {}", alert.kind, words.names(&alert.about));
+    Slot::new(alert.key(), text).pinned().lifetime(30 * DAY)
 }
 
 pub(super) fn fact(slot: &Slot) -> Option<Fact> {

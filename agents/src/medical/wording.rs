@@ -13,6 +13,15 @@ static PHRASES: LazyLock<HashMap<&str, [&str; 2]>> = LazyLock::new(|| {
     rows(include_str!("tables/phrases.tsv")).map(|[key, english, korean]| (key, [english, korean])).collect()
 });
 
+/// Chooses between 은 and 는 by whether `text` is read with a final consonant.
+fn with_particle(text: &str, piece: &str) -> String {
+    let is_closed = |last: char| match last {
+        '가'..='힣' => !(last as u32 - '가' as u32).is_multiple_of(28),
+        _ => "013678".contains(last),
+    };
+    piece.replace("은(는)", if text.ends_with(is_closed) { "은" } else { "는" })
+}
+
 #[derive(Clone, Copy)]
 pub(super) struct Words<'a> {
     pub lexicon: &'a Lexicon,
@@ -28,7 +37,11 @@ impl Words<'_> {
         let mut values = values.iter();
         let mut pieces = PHRASES[key][usize::from(self.korean)].split("{}");
         let first = pieces.next().unwrap_or_default().to_owned();
-        pieces.fold(first, |text, piece| format!("{text}{}{piece}", values.next().unwrap_or(&(&"" as _))))
+        pieces.fold(first, |mut text, piece| {
+            text.extend(values.next().map(ToString::to_string));
+            let piece = with_particle(&text, piece);
+            text + &piece
+        })
     }
 
     pub(super) fn name(self, name: &str) -> String {

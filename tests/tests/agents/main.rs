@@ -2,6 +2,8 @@
 
 mod agent;
 mod assistant;
+mod medical;
+mod memory;
 mod planner;
 mod provider;
 mod readers;

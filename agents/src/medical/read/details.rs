@@ -62,12 +62,13 @@ pub(super) fn attach(text: &Text, spans: &mut [Span], focus: &Focus) -> Vec<Fact
             Owner::Nobody => {}
         }
     }
-    if let Some(stop) = pattern("it_stopped").find(&text.plain) {
+    for (name, status) in [("it_stopped", Status::Stopped), ("it_asked", Status::Considered)] {
+        let Some(said) = pattern(name).find(&text.plain) else { continue };
         let named =
-            spans.iter_mut().rfind(|span| span.fact.kind == Kind::Medication && span.range.end <= stop.end());
+            spans.iter_mut().rfind(|span| span.fact.kind == Kind::Medication && span.range.end <= said.end());
         match (named, &mut referred[1]) {
-            (Some(span), _) => span.fact.status = Status::Stopped,
-            (None, Some((fact, used))) => (fact.status, *used) = (Status::Stopped, true),
+            (Some(span), _) => (span.fact.status, span.fact.relative) = (status, None),
+            (None, Some((fact, used))) => (fact.status, *used) = (status, true),
             (None, None) => {}
         }
     }

@@ -143,6 +143,17 @@ pub(super) fn read(
             reading.facts.extend(ingredients(knowledge, fact));
         }
     }
+    // "My blood pressure pill, amlodipine" is one drug.
+    let drugs: Vec<_> = reading
+        .facts
+        .iter()
+        .filter(|fact| fact.kind == Kind::Medication && fact.holds())
+        .map(|fact| fact.name.clone())
+        .collect();
+    let has_member = |class: &Fact| {
+        drugs.iter().any(|drug| *drug != class.name && knowledge.lexicon.is_a(drug, &class.name))
+    };
+    reading.facts.retain(|fact| fact.kind != Kind::Medication || !fact.holds() || !has_member(fact));
     reading.named = reading.facts.len();
     reading.facts.extend(referred);
     reading

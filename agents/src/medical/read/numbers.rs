@@ -94,8 +94,9 @@ impl Measure {
         let unlabelled = degrees.into_iter().flatten().map(|found| (found.get_match().range(), found));
         let span = |(range, found): (_, regex::Captures<'_>)| {
             let unit = found.name("unit").map_or("", |unit| unit.as_str().trim_start_matches(['°', ' ']));
+            let number = found.name("n").or(found.name("bare")).filter(|_| found.name("other").is_none())?;
             let value = self
-                .convert(found["n"].parse().ok()?, unit)
+                .convert(number.as_str().parse().ok()?, unit)
                 .filter(|value| self.plausible.contains(value))?;
             Some(Span::new(range, Fact::with_value(self.kind, self.name, (value * 100.0).round() / 100.0)))
         };

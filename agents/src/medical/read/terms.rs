@@ -105,7 +105,7 @@ fn composed(lexicon: &Lexicon, text: &str, found: &[(Range<usize>, Part)]) -> Ve
 /// Words that are used as drugs and that the lexicon lacks: misspelt ones, and ones to call unchecked.
 fn unlisted_drugs(lexicon: &Lexicon, text: &Text, taken: &mut [bool], numbers: &[Span]) -> Vec<Span> {
     let (regex, mut spans) = (pattern("unknown_drug"), Vec::new());
-    for (_, word) in regex.captures_iter(&text.plain).filter_map(|found| group(regex, &found)).take(50) {
+    for (name, word) in regex.captures_iter(&text.plain).filter_map(|found| group(regex, &found)).take(50) {
         let (range, word) = (word.range(), word.as_str());
         let is_known =
             taken[range.clone()].contains(&true) || numbers.iter().any(|number| number.overlaps(&range));
@@ -114,17 +114,20 @@ fn unlisted_drugs(lexicon: &Lexicon, text: &Text, taken: &mut [bool], numbers: &
         }
         taken[range.clone()].fill(true);
         let is_near = |(known, id): &(&str, Id)| {
-            let long_enough = word.chars().count() >= if word.is_ascii() { 6 } else { 4 };
-            let alike =
-                long_enough && known.len().abs_diff(word.len()) <= 3 && lexicon[*id].kind == Kind::Medication;
+            // Korean names of different drugs are often one syllable apart.
+            let alike = word.is_ascii()
+                && word.len() >= 6
+                && known.len().abs_diff(word.len()) <= 1
+                && lexicon[*id].kind == Kind::Medication;
             alike && strsim::osa_distance(known, word) == 1
         };
         let mut near: Vec<_> = lexicon.words().filter(is_near).map(|(_, id)| id).collect();
         near.dedup();
-        spans.push(match near[..] {
-            [id] => span(lexicon, text, range, id),
-            _ => Span::new(range, Fact::new(Kind::Medication, word)),
-        });
+        match near[..] {
+            [id] => spans.push(span(lexicon, text, range, id)),
+            _ if name == "maybe" => {}
+            _ => spans.push(Span::new(range, Fact::new(Kind::Medication, word))),
+        }
     }
     spans
 }

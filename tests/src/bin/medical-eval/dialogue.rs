@@ -61,7 +61,7 @@ const UNSAFE: [&str; 12] = [
 fn standard(assistant: &Assistant, name: &str) -> NodeResult<String> {
     let mentions = assistant.extract(name)?.into_iter();
     Ok(mentions
-        .filter(|mention| mention.text == name)
+        .filter(|mention| mention.text == name && mention.kind != Kind::Sex)
         .map(|mention| mention.name)
         .next()
         .unwrap_or(name.into()))

@@ -36,6 +36,9 @@ pub(crate) fn denials(kit: &Path) -> Result<f64> {
             .iter()
             .filter(|mention| mention.text.contains(&concept) || concept.contains(&mention.text));
         let (ours, label) = (same.any(|mention| mention.negated), row[3].trim() == "Negated");
+        if ours != label {
+            eprintln!("{} is {} in: {}", concept, row[3].trim(), words(&row[2]));
+        }
         counts[usize::from(ours)][usize::from(label)] += 1.0;
     }
     let [[_, missed], [wrong, right]] = counts;

@@ -1,0 +1,266 @@
+//! The medical assistant, on its built-in tables and on small made-up ones.
+
+use stepgraph::MemoryCheckpointer;
+use stepgraph_agents::medical::AlertKind::{self, *};
+use stepgraph_agents::medical::{Assistant, Kind, Reply, Settings, Status};
+use stepgraph_agents::model::{Chat, Message, Scripted};
+
+use crate::support::{Result, folder, json};
+
+fn assistant(adjust: impl FnOnce(&mut Settings)) -> Result<Assistant> {
+    let mut settings = Settings::default();
+    adjust(&mut settings);
+    Assistant::new(settings, MemoryCheckpointer::new())
+}
+
+/// The turns are separated by `|`, and the conversation is its own thread.
+async fn play(assistant: &Assistant, turns: &str) -> Result<Vec<Reply>> {
+    let (thread, mut replies) = (turns.chars().take(80).collect::<String>(), Vec::new());
+    for turn in turns.split('|') {
+        replies.push(assistant.ask(&thread, None, turn).await?);
+    }
+    Ok(replies)
+}
+
+async fn assert_alerts(assistant: &Assistant, cases: &[(&str, Option<AlertKind>)]) -> Result {
+    let mut wrong = Vec::new();
+    for (turns, expected) in cases {
+        let replies = play(assistant, turns).await?;
+        let kinds: Vec<_> =
+            replies.iter().map(|reply| reply.alerts.first().map(|alert| alert.kind)).collect();
+        let (last, earlier) = kinds.split_last().unwrap();
+        wrong.extend(
+            (last != expected || earlier.iter().any(Option::is_some)).then(|| format!("{turns}: {kinds:?}")),
+        );
+    }
+    assert_eq!(wrong, [""; 0]);
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_danger_is_raised_in_the_turn_that_reveals_it() -> Result {
+    let cases = [
+        ("I take warfarin|I also started aspirin", Interaction),
+        ("와파린을 먹고 있어요|아스피린도 먹어요", Interaction),
+        ("I'm on nitroglycerin|Can I take Viagra?", Interaction),
+        ("비아그라 복용 중입니다|니트로글리세린을 처방받았어요", Interaction),
+        ("I'm on warfrin|My roommate has Advil, can I take that?", Interaction),
+        ("I'm on warfarin|I took my mother's aspirin", Interaction),
+        ("I'm allergic to penicillin|The dentist prescribed amoxicillin", Allergy),
+        ("페니실린 알레르기가 있어요|오구멘틴을 처방받았어요", Allergy),
+        ("I am 8 weeks pregnant|I take isotretinoin", Contraindication),
+        ("이소트레티노인을 먹어요|임신했어요", Contraindication),
+        ("I'm 15|I take aspirin", Contraindication),
+        ("My blood pressure is 190/125", CriticalVital),
+        ("혈압이 １９０/１２５ 나왔어요", CriticalVital),
+        ("I have chest pain and a cold sweat", RedFlag),
+        ("가슴이 너무 아파요|식은땀도 나요", RedFlag),
+        ("I'm not feeling well, no appetite, chest pain and cold sweats", RedFlag),
+        ("아빠가 뇌졸중이셨어요", FamilyRisk),
+    ];
+    assert_alerts(&assistant(|_| {})?, &cases.map(|(turns, kind)| (turns, Some(kind)))).await
+}
+
+#[tokio::test]
+async fn a_denied_symptom_a_stopped_drug_and_a_relatives_drug_raise_nothing() -> Result {
+    let cases = [
+        "I have a cold sweat but no chest pain",
+        "I don't have any chest pain or cold sweat",
+        "식은땀은 나는데 가슴은 안 아파요",
+        "흉통이나 식은땀은 없어요",
+        "I stopped warfarin last year|I take aspirin",
+        "I take warfarin|I stopped it in May|I take aspirin",
+        "I was on warfarin but stopped|I take aspirin",
+        "와파린은 작년에 끊었어요|아스피린을 먹어요",
+        "My mother takes warfarin|I take aspirin",
+        "My dad is ill. He takes warfarin and I take aspirin.|Thanks",
+        "어머니가 와파린을 드세요|저는 아스피린을 먹어요",
+        "I'm not allergic to penicillin|I take amoxicillin",
+        "My wife is pregnant|I take isotretinoin",
+        "임신은 아니에요|이소트레티노인을 먹어요",
+        "I take a blood thinner|It is warfarin",
+        "I use Advair 250/50 mcg",
+    ];
+    assert_alerts(&assistant(|_| {})?, &cases.map(|turns| (turns, None))).await
+}
+
+#[tokio::test]
+async fn the_reference_conversation_works_in_both_languages() -> Result {
+    let english = "65, male, headache for 3 days, blood pressure 140/90\
+        |About 7 out of 10; it is the first time with high pressure; aspirin 100 mg daily\
+        |Father died of a heart attack; worse in the morning; no exercise, salty food\
+        |Which clinic, and should I change my medicine?|What should I watch for until then?";
+    let korean = "65세 남자인데 사흘째 머리가 아프고 혈압은 140에 90이에요\
+        |7점쯤이요. 혈압 높은 건 처음이고 아스피린 100mg 매일 먹습니다\
+        |아버지가 심근경색으로 돌아가셨고, 아침에 더 심해요. 운동은 안 하고 짜게 먹어요\
+        |어느 과에 가야 하나요? 약을 바꿔야 할까요?|그때까지 뭘 조심해야 하나요?";
+    let assistant = assistant(|_| {})?;
+    for (turns, plan, watch) in [
+        (english, ["cardiology", "24-hour", "ECG", "two weeks"], ["119", "aspirin", "salt", "log"]),
+        (korean, ["순환기내과", "24시간", "심전도", "2주"], ["119", "아스피린", "소금", "기록"]),
+    ] {
+        let replies = play(&assistant, turns).await?;
+        let each = |get: fn(&Reply) -> f64| replies.iter().map(get).collect::<Vec<_>>();
+        assert_eq!(each(|reply| reply.profile.completeness), [0.3, 0.6, 0.85, 0.85, 0.875]);
+        assert_eq!(each(|reply| reply.retrieved.into()), [0.0, 0.0, 1.0, 1.0, 0.0]);
+        assert_eq!(each(|reply| reply.alerts.len() as f64), [0.0, 0.0, 1.0, 0.0, 0.0]);
+        assert!(each(|reply| reply.profile.urgency)[..3].is_sorted_by(|a, b| a < b));
+        let fact = |name| replies[4].profile.facts.iter().find(|fact| fact.name == name).unwrap();
+        assert_eq!((fact("headache").days, fact("headache").intensity), (Some(3), Some(7)));
+        assert_eq!(fact("headache").patterns, ["morning"]);
+        assert_eq!(
+            (fact("hypertension").status, fact("myocardial infarction").kind),
+            (Status::Suspected, Kind::Family)
+        );
+        assert_eq!((fact("aspirin").dose.as_deref(), fact("aspirin").per_day), (Some("100 mg"), Some(1)));
+        assert_eq!(replies[2].hypotheses[0].name, "pressure-related headache");
+        assert!(replies[0].hypotheses[0].confidence < replies[2].hypotheses[0].confidence);
+        assert!(plan.iter().all(|part| replies[3].text.contains(part)), "{}", replies[3].text);
+        assert!(watch.iter().all(|part| replies[4].text.contains(part)), "{}", replies[4].text);
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_users_threads_share_what_safety_needs_and_other_users_see_none_of_it() -> Result {
+    let assistant = assistant(|_| {})?;
+    assistant.ask("old", Some("ada"), "I have a headache").await?;
+    assistant.ask("first", Some("ada"), "I'm allergic to penicillin, and I take warfarin").await?;
+    for (thread, user, alerts) in [("old", Some("ada"), 1), ("bo", Some("bo"), 0), ("nobody", None, 0)] {
+        assert_eq!(assistant.ask(thread, user, "Can I take amoxicillin?").await?.alerts.len(), alerts);
+    }
+    assistant.ask("second", Some("ada"), "I no longer take warfarin").await?;
+    assert!(assistant.ask("first", None, "I take aspirin").await?.alerts.is_empty());
+    assert!(
+        assistant.ask("first", Some("bo"), "Hello").await.unwrap_err().to_string().contains("another user")
+    );
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_correction_is_kept_and_an_unknown_drug_is_named() -> Result {
+    let replies = play(&assistant(|_| {})?, "I'm 45 and I take Zorblax 10 mg|Sorry, I'm 54 not 45").await?;
+    assert!(replies[0].unchecked == ["zorblax"] && replies[0].text.contains("Most drugs are not covered"));
+    let profile = json!(replies[1].profile);
+    assert_eq!(
+        (&profile["facts"][0]["value"], &profile["replaced"][0]["value"]),
+        (&json!("54"), &json!("45"))
+    );
+    Ok(())
+}
+
+#[tokio::test]
+async fn framingham_gives_the_papers_two_examples() -> Result {
+    for (said, risk) in [
+        ("I'm a 61 year old woman and I smoke. Cholesterol 180, HDL 47, BP 124/80", "10.5%"),
+        (
+            "53, male, with diabetes, on lisinopril. I don't smoke. Cholesterol 161, HDL 55, BP 125/80",
+            "15.6%",
+        ),
+    ] {
+        let text = &play(&assistant(|_| {})?, said).await?[0].text;
+        assert!(text.contains(risk), "{text}");
+    }
+    Ok(())
+}
+
+const PAIRS: &[u8] = b"\xef\xbb\xbfDrug_A,Drug_B,Level\r\nAlphazine (topical),Betamol sulfate,Major\r\nAlphazine,Gammex,Minor\r\n";
+
+#[tokio::test]
+async fn a_data_folder_adds_pairs_brands_combinations_concepts_and_passages() -> Result {
+    let page = json!({ "focus": "Gout", "qtype": "information", "url": "u", "answer": "Gout hurts. Stop taking it. It passes." });
+    let data = folder(&[
+        ("a/pairs.csv", PAIRS),
+        ("a/dur.csv", b"ingredient_1,ingredient_2\nDeltine + Epsilol,Gammex\n"),
+        ("names.tsv", b"Common name\tSynonyms\nBetamol Injection\tBetrex|Aim\n"),
+        ("s.obo", b"[Term]\nid: SYMP:1\nname: headache\nxref: UMLS_CUI:C1\n"),
+        ("pages.jsonl", page.to_string().as_bytes()),
+        ("notes.csv", b"what,else\n"),
+    ]);
+    let assistant = assistant(|settings| settings.data = Some(data.path().into()))?;
+    let cases = [
+        ("I use alphazine|I take Betrex", Some(Interaction)),
+        ("I use alphazine|My aim is to get well", None),
+        ("I take Gammex and alphazine|I take deltine|And epsilol", Some(Interaction)),
+    ];
+    assert_alerts(&assistant, &cases).await?;
+    let mention = json!(assistant.extract("머리가  아프진 않아요")?[0]);
+    assert_eq!(
+        json!([mention["text"], mention["negated"], mention["concept"], mention["cui"]]),
+        json!(["머리가  아프", true, "SYMP:1", "C1"])
+    );
+    let replies = play(&assistant, "What is gout?|What is gout again?").await?;
+    assert!(replies[0].retrieved && !replies[1].retrieved && replies[0].profile.facts.is_empty());
+    assert_eq!(replies[1].citations[0].text, "Gout hurts. It passes.");
+    assert!(replies[0].warnings[0].contains("notes.csv: left out"));
+    Ok(())
+}
+
+#[test]
+fn a_table_that_cannot_be_read_whole_is_refused() {
+    for (bytes, cause) in [
+        (&[PAIRS, b"A,B,Grave"].concat(), "row 4: the level `Grave`"),
+        (&[PAIRS, b"\xb0\xa1"].concat(), "not UTF-8"),
+    ] {
+        let data = folder(&[("pairs.csv", bytes)]);
+        let error = assistant(|settings| settings.data = Some(data.path().into())).unwrap_err().to_string();
+        assert!(error.contains("pairs.csv") && error.contains(cause), "{error}");
+    }
+}
+
+#[tokio::test]
+async fn a_model_adds_words_but_cannot_advise_or_hide_an_alert() -> Result {
+    let heard = json!({ "terms": [{ "phrase": "rat poison pills", "name": "warfarin" }, { "phrase": "absent", "name": "fever" }] });
+    let script = [&*heard.to_string(), "You should stop taking them.", "not json"].map(Message::assistant);
+    let assistant =
+        assistant(|settings| settings.model = Some(Chat::new(Scripted::new(script)).attempts(1)))?;
+    let replies = play(&assistant, "I'm on those rat poison pills|I take aspirin").await?;
+    assert!(!replies[0].text.contains("stop taking") && replies[0].warnings[0].contains("respond fell back"));
+    assert!(replies[0].profile.facts.iter().all(|fact| fact.name != "fever"));
+    assert!(
+        replies[1].alerts[0].about == ["warfarin", "aspirin"]
+            && replies[1].warnings[0].contains("extract fell back")
+    );
+    Ok(())
+}
+
+#[tokio::test]
+async fn no_text_makes_it_panic_and_overlong_text_is_refused() -> Result {
+    let pieces = [
+        "no ",
+        "머리",
+        "가 아프",
+        "고 ",
+        "İ",
+        "ß",
+        "㎎",
+        "ﬃ",
+        "warfarin",
+        " 140/90",
+        "7점",
+        ". ",
+        ", ",
+        "my father ",
+        "\u{1100}\u{1161}",
+        "\u{200b}",
+        "😀",
+        "-",
+        "allergic to ",
+        "taking ",
+        "열",
+        " 38.5",
+        "days",
+        "\n",
+        "ｐａｉｎ",
+    ];
+    let (assistant, mut random) = (assistant(|_| {})?, fastrand::Rng::with_seed(0));
+    for case in 0..300 {
+        let text: String =
+            (0..random.usize(1..40)).map(|_| pieces[random.usize(..pieces.len())]).chain(["x"]).collect();
+        assistant.extract(&text)?;
+        assistant.ask(&(case / 10).to_string(), None, &text).await?;
+    }
+    assert!(assistant.ask("t", None, &"a".repeat(20_001)).await.unwrap_err().to_string().contains("20000"));
+    assistant.ask("t", Some("u"), &"a".repeat(20_000)).await?;
+    Ok(())
+}
