@@ -19,6 +19,8 @@ pub(crate) struct Location {
 pub(crate) struct Database {
     pub checkpointer: Arc<dyn Checkpointer>,
     pub store: Store,
+    /// The connection, if it is to PostgreSQL.
+    pub postgres: Option<PostgresCheckpointer>,
 }
 
 impl Location {
@@ -37,7 +39,10 @@ impl Location {
     pub(crate) async fn open(&self, create: bool) -> Result<Database> {
         let key = self.key()?;
         Ok(match self.url()? {
-            Some(url) => Database::new(PostgresCheckpointer::connect(url).await?, key),
+            Some(url) => {
+                let postgres = PostgresCheckpointer::connect(url).await?;
+                Database { postgres: Some(postgres.clone()), ..Database::new(postgres, key) }
+            }
             None if create => Database::new(SledCheckpointer::open(self.db())?, key),
             None => Database::new(SledCheckpointer::open_existing(self.db())?, key),
         })
@@ -63,8 +68,12 @@ impl Location {
 impl Database {
     fn new<B: Checkpointer + StoreBackend + Clone>(backend: B, key: Option<[u8; 32]>) -> Self {
         match key.map(|key| Encrypted::new(backend.clone(), &key)) {
-            Some(encrypted) => Self { store: encrypted.store(), checkpointer: Arc::new(encrypted) },
-            None => Self { store: Store::new(backend.clone()), checkpointer: Arc::new(backend) },
+            Some(encrypted) => {
+                Self { store: encrypted.store(), checkpointer: Arc::new(encrypted), postgres: None }
+            }
+            None => {
+                Self { store: Store::new(backend.clone()), checkpointer: Arc::new(backend), postgres: None }
+            }
         }
     }
 }

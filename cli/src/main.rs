@@ -7,11 +7,14 @@ mod memory;
 mod model_flags;
 mod output;
 mod prompt;
+mod serve;
+mod telemetry;
 mod threads;
 
+use std::io::Write;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 /// Typed agent graphs that pause, survive crashes and resume
 #[derive(Parser)]
@@ -23,8 +26,12 @@ enum Command {
     Medical(Box<medical::Arguments>),
     /// Show or delete what the assistants remember of a user
     Memory(memory::Arguments),
+    /// Serve the assistants to LangGraph's clients, with a page to watch and answer runs
+    Serve(Box<serve::Arguments>),
     /// Look after the threads in a database, whatever program wrote them
     Threads(Box<threads::Arguments>),
+    /// Print the completions for a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 #[tokio::main]
@@ -33,7 +40,14 @@ async fn main() -> ExitCode {
         Command::Estate(arguments) => estate::run(*arguments).await,
         Command::Medical(arguments) => medical::run(*arguments).await,
         Command::Memory(arguments) => memory::run(arguments).await,
+        Command::Serve(arguments) => serve::run(*arguments).await,
         Command::Threads(arguments) => threads::run(*arguments).await,
+        Command::Completions { shell } => {
+            // Into a buffer, since the generator panics if the reader has gone.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Command::command(), "stepgraph", &mut script);
+            std::io::stdout().write_all(&script).map_err(Into::into)
+        }
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,

@@ -102,7 +102,7 @@ pub use backend::Encrypted;
 pub use backend::PostgresCheckpointer;
 pub use backend::{MemoryCheckpointer, SledCheckpointer};
 #[doc(no_inline)]
-pub use checkpoint::{Checkpointer, Phase, Query, Summary};
+pub use checkpoint::{Checkpointer, Phase, Query, Summary, Tip};
 pub use clock::{Clock, ManualClock, SystemClock};
 pub use control::Control;
 pub use error::{Error, ErrorKind, NodeError, NodeResult, Result};

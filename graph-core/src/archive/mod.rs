@@ -1,6 +1,7 @@
 //! Looking after a database without the programs that wrote it.
 
 mod prune;
+mod rewind;
 mod transfer;
 
 use std::sync::Arc;

@@ -45,7 +45,7 @@ pub(crate) struct About {
 }
 
 /// The end of a thread's log and who wrote it. A write succeeds only after the tip that it expects.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Encode, Decode, Serialize, Deserialize)]
 pub struct Tip {
     pub(crate) next: u64,
     pub(crate) writer: u64,

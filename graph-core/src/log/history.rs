@@ -135,19 +135,25 @@ impl Checkpoint {
 pub struct History {
     checkpointer: Result<Arc<dyn Checkpointer>>,
     thread: String,
-    before: Option<CheckpointId>,
+    /// The newest checkpoint to look at, and whether it is wanted itself.
+    start: Option<(CheckpointId, bool)>,
     limit: usize,
     metadata: Vec<(String, Json)>,
 }
 
 impl History {
     pub(crate) fn new(checkpointer: Result<Arc<dyn Checkpointer>>, thread: &str) -> Self {
-        Self { checkpointer, thread: thread.into(), before: None, limit: 100, metadata: Vec::new() }
+        Self { checkpointer, thread: thread.into(), start: None, limit: 100, metadata: Vec::new() }
     }
 
     /// The next page: only checkpoints older than this one.
     pub fn before(self, id: CheckpointId) -> Self {
-        Self { before: Some(id), ..self }
+        Self { start: Some((id, false)), ..self }
+    }
+
+    /// This checkpoint and older ones.
+    pub fn up_to(self, id: CheckpointId) -> Self {
+        Self { start: Some((id, true)), ..self }
     }
 
     /// At most this many; 100 by default. Each holds a copy of the state.
@@ -164,10 +170,10 @@ impl History {
     async fn read(self) -> Result<Vec<Checkpoint>> {
         let checkpointer = self.checkpointer.clone()?;
         let reader = Reader { checkpointer: &*checkpointer, thread: &self.thread };
-        let mut next = match (reader.summary().await?, self.before) {
+        let mut next = match (reader.summary().await?, self.start) {
             (None, _) => None,
             (Some(summary), None) => Some(summary.base..summary.tip.next),
-            (Some(_), Some(id)) => Some(reader.base_of(id).await?..id.0 + 1),
+            (Some(_), Some((id, _))) => Some(reader.base_of(id).await?..id.0 + 1),
         };
         let mut found = Vec::new();
         while let Some(range) = next.filter(|_| found.len() < self.limit) {
@@ -185,7 +191,7 @@ impl History {
 
     fn wants(&self, id: u64, claim: Option<&Claim>) -> bool {
         let stored = |key| Some(claim?.settings.metadata.get(key)?.to_json());
-        self.before.is_none_or(|before| id < before.0)
+        self.start.is_none_or(|(start, wanted)| id < start.0 || wanted)
             && self.metadata.iter().all(|(key, wanted)| stored(key).as_ref() == Some(wanted))
     }
 }

@@ -72,7 +72,11 @@ impl<S: State> Request<S> {
             Err(missing) => return Err(missing),
         };
         let reader = Reader { checkpointer, thread };
-        let Some(summary) = reader.summary().await? else {
+        let summary = reader.summary().await?;
+        if self.options.unchanged.is_some_and(|seen| seen != summary.as_ref().map(|summary| summary.tip)) {
+            return Err(Error::new(ErrorKind::Busy, "has changed since it was read"));
+        }
+        let Some(summary) = summary else {
             return if creates { Ok(Loaded::new(topology, thread, now)) } else { Err(no_thread(thread)) };
         };
         if !self.options.take_over && is_claimed(checkpointer, &summary).await? {

@@ -15,7 +15,8 @@ use crate::checkpoint::Phase;
 use crate::control::{Control, Request as Stopping};
 use crate::error::{Error, ErrorKind, Result};
 use crate::log::{Journal, LiveRun};
-use crate::node::{Host, Pause, Scope};
+use crate::machine::Finished;
+use crate::node::{Goto, Host, Jump, Next, NodeId, Pause, START, Scope};
 use crate::record::{Cause, Record, Stop};
 use crate::state::State;
 
@@ -85,7 +86,9 @@ impl<S: State> Request<S> {
     async fn claim(&mut self, stored: bool, control: Control) -> Result<Result<Begun<S>>> {
         let Admitted { loaded, claim, answers } = self.admit().await?;
         let idle = loaded.position.summary.phase == Phase::Done && self.options.at.is_none();
-        if idle && matches!(self.entry, Entry::Proceed) && self.options.thread_metadata.is_empty() {
+        let brings_nothing =
+            self.options.thread_metadata.is_empty() && self.options.go_to.is_empty() && self.edit.is_none();
+        if idle && matches!(self.entry, Entry::Proceed) && brings_nothing {
             return Status::new(&self.graph.topology, loaded).map(|status| Ok(Begun::Idle(status)));
         }
         let Loaded { position, ledger, state, machine, unsaved } = loaded;
@@ -101,7 +104,7 @@ impl<S: State> Request<S> {
             permits: claim.settings.concurrency.map(|limit| Semaphore::new(limit.max(1) as usize)),
             settings: claim.settings.clone(),
             clock: services.clock.clone(),
-            store: services.store.clone(),
+            store: self.options.store.clone(),
             extensions: self.options.extensions.clone(),
             watcher: self.options.watcher.clone(),
             controls: [control.clone(), self.options.control.clone().unwrap_or(control)],
@@ -131,17 +134,28 @@ impl<S: State> Request<S> {
     /// Records what the request itself brings, to be written with the claim.
     fn enter(&mut self, driver: &mut Driver<S>, may_repeat: bool) -> Result<()> {
         let take = |update: &mut S::Update| if may_repeat { update.clone() } else { std::mem::take(update) };
+        let topology = &self.graph.topology;
+        let named = |name: &str| {
+            topology.find(name).map_err(|_| Error::usage(format!("the graph has no node `{name}`")))
+        };
         match &mut self.entry {
             Entry::Start(input) => return driver.commit_lone(Cause::Input, 0, take(input)),
             Entry::Edit { update, as_node: None } => driver.commit_lone(Cause::Edit, 0, take(update))?,
             Entry::Edit { update, as_node: Some(name) } => {
-                let topology = &self.graph.topology;
-                let unknown = |_| Error::usage(format!("the graph has no node `{name}`"));
-                let node = if name == "START" { 0 } else { topology.find(name).map_err(unknown)? };
+                let node = if name == "START" { 0 } else { named(name)? };
                 driver.commit_lone(Cause::EditAs(topology.node(node).name.clone()), node, take(update))?;
             }
             Entry::Fork | Entry::Cancel => {}
-            Entry::Proceed | Entry::Resume(_) | Entry::Recover | Entry::Wake => return Ok(()),
+            Entry::Proceed if !self.options.go_to.is_empty() => {
+                let jump = |name: &String| Ok(Jump::Node(NodeId { index: named(name)?, ..START }));
+                let next = Next::Settled(Goto(self.options.go_to.iter().map(jump).collect::<Result<_>>()?));
+                let update = self.edit.clone().unwrap_or_default();
+                driver.finished.push(Finished { next, handled: true, ..Finished::lone(0, update) });
+                return driver.commit(Cause::EditAs(topology.node(0).name.clone()));
+            }
+            Entry::Proceed | Entry::Resume(_) | Entry::Recover | Entry::Wake => {
+                return self.edit.clone().map_or(Ok(()), |update| driver.commit_lone(Cause::Edit, 0, update));
+            }
         }
         let stop = match self.entry {
             Entry::Cancel => Stop::Cancelled,

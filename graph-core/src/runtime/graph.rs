@@ -99,6 +99,11 @@ impl<S: State> Graph<S> {
         &self.topology.outline.diagram
     }
 
+    /// Whether the state has a field of this name or alias.
+    pub fn has_field(&self, name: &str) -> bool {
+        self.topology.schema.has(name)
+    }
+
     /// Its store.
     pub fn store(&self) -> Option<&Store> {
         self.services.store.as_ref()

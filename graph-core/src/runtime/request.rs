@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::Graph;
+use crate::checkpoint::Tip;
 use crate::control::Control;
 use crate::error::{Error, Result};
 use crate::log::CheckpointId;
 use crate::node::{Answer, Extensions, Watcher};
 use crate::record::{Durability, Settings};
 use crate::state::State;
+use crate::store::Store;
 use crate::value::Value;
 
 const DEFAULT_STEP_LIMIT: u64 = 10_000;
@@ -20,6 +22,8 @@ pub(super) struct Request<S: State> {
     pub thread: Option<Arc<str>>,
     pub entry: Entry<S>,
     pub options: Options,
+    /// An edit to write with the claim.
+    pub edit: Option<S::Update>,
 }
 
 #[derive(Clone)]
@@ -43,6 +47,11 @@ pub(super) struct Options {
     /// Unless it is set, subgraphs follow the step limit.
     pub subgraph_step_limit: Option<u64>,
     pub thread_metadata: BTreeMap<String, Value>,
+    /// The nodes that replace the due tasks.
+    pub go_to: Vec<String>,
+    /// The tip that the thread must have, if it matters.
+    pub unchanged: Option<Option<Tip>>,
+    pub store: Option<Store>,
     pub extensions: Extensions,
     pub control: Option<Control>,
     pub watcher: Option<Watcher>,
@@ -70,6 +79,9 @@ impl<S: State> Request<S> {
             settings,
             subgraph_step_limit: None,
             thread_metadata: BTreeMap::new(),
+            go_to: Vec::new(),
+            unchanged: None,
+            store: graph.services.store.clone(),
             extensions: graph.services.extensions.clone(),
             control: None,
             watcher: None,
@@ -78,13 +90,18 @@ impl<S: State> Request<S> {
             take_over: false,
             invalid: None,
         };
-        Self { graph: graph.clone(), thread, entry, options }
+        Self { graph: graph.clone(), thread, entry, options, edit: None }
     }
 
     /// The settings as given, once they are found to make sense.
     pub(super) fn settings(&self) -> Result<Settings> {
         let Options { settings, subgraph_step_limit, invalid, .. } = &self.options;
         invalid.clone().map_or(Ok(()), Err)?;
+        let may_edit = matches!(self.entry, Entry::Proceed)
+            || self.options.go_to.is_empty() && matches!(self.entry, Entry::Resume(_));
+        if (self.edit.is_some() || !self.options.go_to.is_empty()) && !may_edit {
+            return Err(Error::usage("`edit` goes with `proceed` or `resume`, and `go_to` with `proceed`"));
+        }
         let known = |path: &&String| match path.strip_suffix("/*") {
             Some(subgraph) => self.graph.diagram().has(subgraph),
             None => *path == "*" || self.graph.diagram().has(path),

@@ -9,12 +9,14 @@ use serde::Serialize;
 use super::execute::execute;
 use super::request::{Entry, Request};
 use super::{Events, Graph, Outcome};
+use crate::checkpoint::Tip;
 use crate::control::Control;
 use crate::error::{Error, Result};
 use crate::log::CheckpointId;
 use crate::node::Topic;
 use crate::record::Durability;
 use crate::state::State;
+use crate::store::Store;
 use crate::value::Value;
 
 /// A run that begins when it is awaited or streamed.
@@ -62,6 +64,31 @@ impl<S: State> Run<S> {
     /// Gives the nodes a value for [`Context::get`](crate::Context::get). It is never stored.
     pub fn context<T: Send + Sync + 'static>(mut self, value: T) -> Self {
         self.0.options.extensions.insert(value);
+        self
+    }
+
+    /// Gives the nodes this store in place of the graph's. Like the context, it is not stored.
+    pub fn store(mut self, store: Store) -> Self {
+        self.0.options.store = Some(store.on(self.0.graph.services.clock.clone()));
+        self
+    }
+
+    /// Edits the state before going on, in the same write as the answers: both happen or neither.
+    pub fn edit(mut self, update: S::Update) -> Self {
+        self.0.edit = Some(update);
+        self
+    }
+
+    /// Goes on at this node in place of the due tasks. Call it again to add more.
+    pub fn go_to(mut self, node: impl Into<String>) -> Self {
+        self.0.options.go_to.push(node.into());
+        self
+    }
+
+    /// Is refused as [`Busy`](crate::ErrorKind::Busy) unless the thread still has the
+    /// [tip](crate::Summary::tip) that you saw; with `None`, unless it still does not exist.
+    pub fn if_unchanged(mut self, tip: Option<Tip>) -> Self {
+        self.0.options.unchanged = Some(tip);
         self
     }
 

@@ -67,6 +67,14 @@ impl<S: State> Thread<S> {
         self.run(Entry::Recover)
     }
 
+    /// Goes on because a timer or deadline is due, and passes no breakpoint. [`Background`](crate::Background)
+    /// calls this for you.
+    ///
+    /// If nothing is due, the error is [`ErrorKind::NotFound`].
+    pub fn wake(&self) -> Run<S> {
+        self.run(Entry::Wake)
+    }
+
     /// Changes the state and runs nothing.
     pub fn edit(&self, update: S::Update) -> StateEdit<S> {
         StateEdit(self.request(Entry::Edit { update, as_node: None }))

@@ -312,6 +312,10 @@ impl<S: State> Schema<S> {
         migration.fields().find(is_same).map_or(stored, Name::from)
     }
 
+    pub(crate) fn has(&self, name: &str) -> bool {
+        self.find(name).is_ok()
+    }
+
     fn find(&self, name: &str) -> Result<&Slot<S>> {
         let slot =
             self.fields.iter().find(|slot| *slot.name == *name || slot.options.aliases.contains(&name));

@@ -113,7 +113,10 @@ pub(super) fn namespace_key(namespace: &[&str]) -> Result<Vec<u8>> {
 }
 
 pub(super) fn item_key(namespace: &[&str], key: &str) -> Result<Vec<u8>> {
-    let bytes = [&namespace_key(namespace)?[..], &[BEFORE_KEY as u8], key.as_bytes()].concat();
+    check_length([&namespace_key(namespace)?[..], &[BEFORE_KEY as u8], key.as_bytes()].concat())
+}
+
+pub(super) fn check_length(bytes: Vec<u8>) -> Result<Vec<u8>> {
     if bytes.len() > MAX_KEY {
         let message = format!("a namespace and key take {} bytes; the limit is {MAX_KEY}", bytes.len());
         return Err(Error::new(ErrorKind::TooLarge, message));

@@ -2,6 +2,7 @@
 
 mod item;
 mod search;
+mod within;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -83,6 +84,12 @@ impl Store {
     #[must_use]
     pub fn with_clock(self, clock: impl Clock) -> Self {
         self.on(Arc::new(clock))
+    }
+
+    /// The items below `namespace`, as a store of their own that reaches no others: one tenant's, say.
+    pub fn within(&self, namespace: &[&str]) -> Result<Self> {
+        let part = within::Within { whole: self.backend.clone(), prefix: namespace_key(namespace)? };
+        Ok(Self { backend: Arc::new(part), ..self.clone() })
     }
 
     /// Sets a value, for good.

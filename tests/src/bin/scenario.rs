@@ -16,7 +16,6 @@ async fn main() -> anyhow::Result<()> {
     let backend = match Arguments::parse().checkpointer.as_str() {
         "memory" => Backend::Memory,
         "sled" => Backend::Sled,
-        #[cfg(feature = "postgres")]
         url if url.starts_with("postgres") => {
             Backend::Shared(std::sync::Arc::new(stepgraph::PostgresCheckpointer::connect(url).await?))
         }

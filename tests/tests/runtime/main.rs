@@ -8,7 +8,6 @@ mod failure;
 mod graphs;
 mod oracle;
 mod people;
-#[cfg(feature = "postgres")]
 mod postgres;
 mod state;
 mod stopping;

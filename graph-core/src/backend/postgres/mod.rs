@@ -50,6 +50,12 @@ impl PostgresCheckpointer {
         Store::new(self.clone())
     }
 
+    /// For `stepgraph-server`, whose queue shares the connections. It is no part of the public API.
+    #[doc(hidden)]
+    pub fn pool(&self) -> Pool {
+        self.pool.clone()
+    }
+
     /// Rewrites the tables, so that deleted data is gone and its space returns. Other users of the
     /// database wait meanwhile. Returns the size in bytes before and after.
     pub async fn compact(&self) -> Result<(u64, u64)> {

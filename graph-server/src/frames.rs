@@ -1,0 +1,147 @@
+//! Turns what happens in a run into the stream's events.
+
+use std::collections::{HashMap, HashSet};
+
+use serde_json::{Value as Json, json};
+use stepgraph::{Error, ErrorKind, Phase, TaskEnd, Topic};
+
+use crate::app::App;
+use crate::feed::Feed;
+use crate::ledger::Options;
+use crate::served::{Happening, Standing};
+
+pub(crate) struct Framer<'a> {
+    options: &'a Options,
+    feed: &'a Feed,
+    /// The latest task of each subgraph node.
+    tasks: HashMap<String, String>,
+    /// The messages that have gone out as tokens.
+    streamed: HashSet<String>,
+    has_sent_values: bool,
+}
+
+/// The data of an `error` event.
+pub(crate) fn failure(error: &Error) -> Json {
+    let kind = match error.kind() {
+        ErrorKind::StepLimit => "GraphRecursionError".into(),
+        ErrorKind::NotAsked => "UnknownInterruptError".into(),
+        kind => format!("{kind:?}Error"),
+    };
+    json!({ "error": kind, "message": error.to_string() })
+}
+
+/// A thread's values as a run's result, with what it waits for.
+pub(crate) fn result(app: &App, standing: &Standing) -> Json {
+    let mut values = standing.values.clone();
+    if !standing.questions.is_empty() {
+        values["__interrupt__"] = json!(app.interrupts(&standing.questions));
+    }
+    values
+}
+
+impl<'a> Framer<'a> {
+    pub(crate) fn new(options: &'a Options, feed: &'a Feed) -> Self {
+        Self { options, feed, tasks: HashMap::new(), streamed: HashSet::new(), has_sent_values: false }
+    }
+
+    fn wants(&self, mode: &str) -> bool {
+        self.options.modes.iter().any(|wanted| wanted == mode)
+    }
+
+    /// Checkpoints and custom events also feed the metrics.
+    pub(crate) fn topics(&self) -> Vec<Topic> {
+        let (messages, subgraphs) = (self.wants("messages"), self.options.subgraphs);
+        let wanted = [
+            (Topic::States, self.wants("values")),
+            (Topic::Updates, self.wants("updates") || messages),
+            (Topic::Tokens, messages),
+            (Topic::Tasks, self.wants("tasks") || subgraphs),
+            (Topic::Subgraphs, subgraphs),
+            (Topic::Checkpoints, true),
+            (Topic::Custom, true),
+        ];
+        wanted.into_iter().filter_map(|(topic, wanted)| wanted.then_some(topic)).collect()
+    }
+
+    /// `scope` is the path of the subgraph that the event comes from.
+    fn send(&self, mode: &str, scope: &str, data: impl FnOnce() -> Json) {
+        if !self.wants(mode) {
+            return;
+        }
+        let mut event = mode.to_owned();
+        let ends = scope.match_indices('/').map(|(at, _)| at).chain([scope.len()]);
+        for path in ends.map(|end| &scope[..end]).filter(|path| self.options.subgraphs && !path.is_empty()) {
+            let task = self.tasks.get(path).map_or("", String::as_str);
+            // An event's name is one line, whatever a node is called.
+            event.extend(["|", &split(path).1.replace(['\r', '\n'], " "), ":", task]);
+        }
+        self.feed.push(event, &data());
+    }
+
+    pub(crate) fn take(&mut self, happening: Happening) {
+        match happening {
+            Happening::Values { node, values } => {
+                self.has_sent_values |= node.is_empty();
+                self.send("values", &node, || values);
+            }
+            Happening::Update { node, update } => {
+                let (scope, name) = split(&node);
+                for message in update["messages"].as_array().into_iter().flatten() {
+                    let is_new = message["id"].as_str().is_some_and(|id| self.streamed.insert(id.into()));
+                    if is_new && message["type"].is_string() {
+                        self.send("messages", scope, || json!([message, { "langgraph_node": name }]));
+                    }
+                }
+                self.send("updates", scope, || json!({ name: update }));
+            }
+            Happening::Token { task, message, text } => {
+                let (scope, name) = split(&task.node);
+                let chunk = json!({ "type": "AIMessageChunk", "id": message, "content": text });
+                self.send(
+                    "messages",
+                    scope,
+                    || json!([chunk, { "langgraph_node": name, "langgraph_step": task.step }]),
+                );
+                self.streamed.insert(message);
+            }
+            Happening::Custom { task, name, data } => {
+                self.send("custom", split(&task.node).0, || json!({ "name": name, "data": data }));
+            }
+            Happening::Task { task, end } => {
+                let (scope, name) = split(&task.node);
+                let data = match &end {
+                    None => json!({ "id": task.id, "name": name, "input": null, "triggers": [] }),
+                    Some(end) => {
+                        let error =
+                            if let TaskEnd::Failed(error) = end { Some(error.to_string()) } else { None };
+                        json!({ "id": task.id, "name": name, "error": error, "result": null, "interrupts": [] })
+                    }
+                };
+                if scope.is_empty() || self.options.subgraphs {
+                    self.send("tasks", scope, || data);
+                }
+                self.tasks.insert(task.node, task.id);
+            }
+            Happening::Step | Happening::End(_) => {}
+        }
+    }
+
+    /// Clients take the state and the interrupts from separate events, the state first.
+    pub(crate) fn finish(&self, app: &App, standing: &Standing) {
+        if !self.has_sent_values {
+            self.send("values", "", || standing.values.clone());
+        }
+        if standing.phase == Phase::Paused {
+            let interrupts = json!(app.interrupts(&standing.questions));
+            self.send("updates", "", || json!({ "__interrupt__": interrupts }));
+            let mut values = standing.values.clone();
+            values["__interrupt__"] = interrupts;
+            self.send("values", "", || values);
+        }
+    }
+}
+
+/// A node's path as that of its subgraph, and its own name.
+pub(crate) fn split(path: &str) -> (&str, &str) {
+    path.rsplit_once('/').unwrap_or(("", path))
+}

@@ -1,0 +1,173 @@
+//! The protocol's objects. Clients index them directly, so every key is always sent.
+
+use std::collections::BTreeMap;
+use std::time::SystemTime;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
+use stepgraph::CheckpointId;
+
+pub(crate) type Object = serde_json::Map<String, Json>;
+
+/// Of one width, so that times sort as text.
+pub(crate) fn timestamp(time: SystemTime) -> String {
+    humantime::format_rfc3339_micros(time).to_string().replace('Z', "+00:00")
+}
+
+/// Whether `object` has every entry of `wanted`.
+pub(crate) fn contains(object: &Object, wanted: &Object) -> bool {
+    wanted.iter().all(|(key, value)| object.get(key) == Some(value))
+}
+
+/// A served graph.
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct Assistant {
+    pub assistant_id: String,
+    pub graph_id: String,
+    pub name: String,
+    pub description: Option<String>,
+    pub config: Object,
+    pub context: Object,
+    pub metadata: Object,
+    pub version: u32,
+    pub created_at: String,
+    pub updated_at: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum ThreadStatus {
+    Busy,
+    Error,
+    Idle,
+    Interrupted,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct Thread {
+    pub thread_id: String,
+    pub created_at: String,
+    pub updated_at: String,
+    pub metadata: Object,
+    pub status: ThreadStatus,
+    pub values: Json,
+    /// By task id.
+    pub interrupts: BTreeMap<String, Vec<Interrupt>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum RunStatus {
+    Pending,
+    Running,
+    /// It ended, or stopped to ask.
+    Success,
+    Error,
+    Timeout,
+    /// It was cancelled.
+    Interrupted,
+}
+
+/// What becomes of a new run on a busy thread.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Strategy {
+    Reject,
+    #[default]
+    Enqueue,
+    Interrupt,
+    Rollback,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Run {
+    pub run_id: String,
+    pub thread_id: String,
+    pub assistant_id: String,
+    pub created_at: String,
+    pub updated_at: String,
+    pub metadata: Object,
+    pub multitask_strategy: Strategy,
+    pub status: RunStatus,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Checkpoint {
+    pub thread_id: Option<String>,
+    pub checkpoint_ns: Option<String>,
+    pub checkpoint_id: Option<String>,
+    pub checkpoint_map: Option<Object>,
+}
+
+impl Checkpoint {
+    /// Ids have one width, since the React client compares them as text.
+    pub(crate) fn new(thread: &str, id: Option<CheckpointId>) -> Self {
+        let checkpoint_id = id.map(|id| format!("{:0>20}", id.to_string()));
+        Self {
+            thread_id: Some(thread.into()),
+            checkpoint_ns: Some(String::new()),
+            checkpoint_id,
+            checkpoint_map: None,
+        }
+    }
+}
+
+/// A question that waits for its answer.
+#[derive(Clone, Serialize, JsonSchema)]
+pub(crate) struct Interrupt {
+    pub id: String,
+    pub value: Json,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub response_schema: Option<Json>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct Task {
+    pub id: String,
+    pub name: String,
+    pub error: Option<String>,
+    pub interrupts: Vec<Interrupt>,
+    pub checkpoint: Option<Checkpoint>,
+    /// A subgraph's, if asked for.
+    pub state: Option<Box<State>>,
+    pub result: Json,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct State {
+    pub values: Json,
+    pub next: Vec<String>,
+    pub tasks: Vec<Task>,
+    pub interrupts: Vec<Interrupt>,
+    pub checkpoint: Checkpoint,
+    pub parent_checkpoint: Option<Checkpoint>,
+    pub created_at: Option<String>,
+    /// `source`, `step`, `parents`, `writes` and the run's own. At the head, also `questions`: the
+    /// `name`, `node` and `deadline` of each interrupt, by its id.
+    pub metadata: Object,
+}
+
+/// A value in the store.
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct Item {
+    pub namespace: Vec<String>,
+    pub key: String,
+    pub value: Json,
+    pub created_at: String,
+    pub updated_at: String,
+    pub score: Option<f32>,
+}
+
+impl From<stepgraph::store::Item> for Item {
+    fn from(item: stepgraph::store::Item) -> Self {
+        Self {
+            namespace: item.namespace().into(),
+            key: item.key().into(),
+            value: item.to_json(),
+            created_at: timestamp(item.created_at()),
+            updated_at: timestamp(item.updated_at()),
+            score: item.score(),
+        }
+    }
+}

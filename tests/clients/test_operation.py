@@ -1,0 +1,107 @@
+"""Crashes, shutdowns, replicas, metrics and traces."""
+
+import http.server
+import signal
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from conftest import log_of, new_postgres, until
+
+
+def numbered(tag, count):
+    return [f"{tag}{n}" for n in range(1, count + 1)]
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM])
+def test_runs_and_deadlines_go_on_after_a_restart(start, tmp_path, how):
+    first = start("serve", tmp_path)
+    for tag, steps in [("a", 60), ("b", 1)]:
+        run = first.client.runs.create("t", "count", input={"steps": steps, "pause": 30, "tag": tag}, if_not_exists="create")
+    first.client.runs.wait("asked", "approval", input={"pause": 1500}, if_not_exists="create")
+    until(lambda: log_of(first.client, "t"))
+    first.process.send_signal(how)
+    assert first.process.wait(20) == (0 if how == signal.SIGTERM else -how)
+
+    client = start("serve", tmp_path).client
+    assert client.runs.join("t", run["run_id"])["log"] == [*numbered("a", 60), "b1"]
+    assert [run["status"] for run in client.runs.list("t")] == ["success"] * 2
+    until(lambda: client.threads.get("asked")["values"]["answer"] is False)
+
+
+def test_any_replica_streams_cancels_and_resumes(start):
+    database = new_postgres()
+    a, b = (start("serve", database).client for _ in range(2))
+    for number in range(6):
+        thread = a.threads.create()["thread_id"]
+        run = a.runs.create(thread, "count", input={"steps": 500, "pause": 20})["run_id"]
+        stream = b.runs.join_stream(thread, run)
+        assert [next(stream).event for _ in range(4)] == ["metadata", *["values"] * 3]
+        (a, b)[number % 2].runs.cancel(thread, run, wait=True)
+        assert list(stream)[-1].data["log"] == log_of(a, thread)
+        assert b.runs.get(thread, run)["status"] == "interrupted"
+    a.runs.wait("t", "approval", input={}, if_not_exists="create")
+    assert b.runs.wait("t", "approval", command={"resume": True})["answer"] is True
+
+
+def gauge(server, name):
+    return sum(float(line.split()[-1]) for line in server.http.get("/metrics").text.splitlines() if line.startswith(name))
+
+
+def test_each_step_is_committed_once_though_one_replica_dies_and_one_freezes(start):
+    database = new_postgres()
+    replicas = killed, frozen, survivor = [start("serve", database) for _ in range(3)]
+
+    # Two runs on each of 100 threads, which must also keep their order.
+    def submit(number):
+        for offset, tag in enumerate("ab"):
+            runs = replicas[(number + offset) % 3].client.runs
+            runs.create(f"t{number}", "count", input={"steps": 12, "pause": 500, "tag": tag}, if_not_exists="create")
+
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(submit, range(100)))
+    until(lambda: all(gauge(replica, "stepgraph_runs_running") > 0 for replica in replicas))
+    killed.kill()
+    held = gauge(frozen, "stepgraph_runs_running")
+    frozen.process.send_signal(signal.SIGSTOP)
+    # It wakes while the survivor is in the middle of its runs.
+    until(lambda: gauge(survivor, "stepgraph_runs_running") >= 95)
+    frozen.process.send_signal(signal.SIGCONT)
+    assert held > 0
+
+    client = survivor.client
+    until(lambda: not client.threads.search(status="busy", limit=1), seconds=180)
+    for thread in (f"t{number}" for number in range(100)):
+        assert log_of(client, thread) == numbered("a", 12) + numbered("b", 12)
+        assert len(client.threads.get_history(thread, limit=100)) == 2 * 13
+        assert [run["status"] for run in client.runs.list(thread)] == ["success"] * 2
+    until(lambda: gauge(frozen, "stepgraph_runs_running") == 0)
+
+
+def test_the_command_serves_the_assistants_with_metrics_and_traces(start, tmp_path):
+    traces = []
+
+    class Collector(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            traces.append(self.rfile.read(int(self.headers["content-length"])))
+            self.send_response(200)
+            self.end_headers()
+
+    collector = http.server.HTTPServer(("127.0.0.1", 0), Collector)
+    threading.Thread(target=collector.serve_forever, daemon=True).start()
+    env = {"OTEL_EXPORTER_OTLP_ENDPOINT": f"http://127.0.0.1:{collector.server_port}"}
+    server = start("stepgraph", "serve", "--port", "0", "--db", tmp_path, env=env)
+
+    def say(thread, graph, text):
+        given = {"messages": [{"role": "user", "content": text}], "user": "ada"}
+        return server.client.runs.wait(thread, graph, input=given, if_not_exists="create")["messages"][-1]["content"]
+
+    assert say("e", "estate", "강남구 아파트 전세 시세") and "강남구" in say("e", "estate", "강남구 아파트 전세 시세")
+    say("m1", "medical", "I take warfarin")
+    assert "bleeding" in say("m2", "medical", "Can I take aspirin?")
+    assert gauge(server, 'stepgraph_runs_total{graph="estate",status="success"}') == 2
+    assert gauge(server, 'stepgraph_data_reuse_decision_total{graph="estate",action="reused"') == 1
+    server.process.terminate()
+    assert server.process.wait(20) == 0
+    collector.shutdown()
+    assert b"check_safety" in b"".join(traces)

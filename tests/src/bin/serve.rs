@@ -1,0 +1,166 @@
+//! A server of small graphs, for the client, browser, replica and load tests. It prints its address.
+
+use std::io::Write;
+use std::time::Duration;
+
+use anyhow::Result;
+use clap::Parser;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value as Json, json};
+use stepgraph::{
+    Context, END, Graph, NodeResult, PostgresCheckpointer, Question, START, SledCheckpointer, State, node,
+};
+use stepgraph_agents::agent::{Agent, ApproveCall};
+use stepgraph_agents::model::{Chat, Message, Role, Scripted, ToolCall};
+use stepgraph_agents::tool::Tool;
+use stepgraph_server::{ApiKeys, Call, Limits, Server};
+
+#[derive(Parser)]
+struct Arguments {
+    /// A folder, or a PostgreSQL URL
+    db: String,
+    #[arg(long, default_value_t = 0)]
+    port: u16,
+    /// Let in `ada` and `bo`, each with the key `<name>-0123456789abcdef`
+    #[arg(long)]
+    keys: bool,
+    /// Allow only three runs a thread
+    #[arg(long)]
+    tight: bool,
+    /// Serve under this path, as a program with routes of its own would
+    #[arg(long)]
+    nest: Option<String>,
+}
+
+#[derive(State, Clone, Default)]
+struct Work {
+    /// How many steps to take, and the milliseconds that each takes.
+    #[state(per_run)]
+    steps: u32,
+    #[state(per_run)]
+    pause: u64,
+    #[state(per_run)]
+    tag: String,
+    #[state(per_run)]
+    taken: u32,
+    #[state(append)]
+    log: Vec<String>,
+    answer: Option<bool>,
+    seen: Json,
+}
+
+#[node]
+async fn step(work: &Work, ctx: &Context) -> NodeResult<WorkUpdate> {
+    if work.pause > 0 {
+        tokio::time::sleep(Duration::from_millis(work.pause)).await;
+    }
+    if work.tag == "fail" {
+        return Err("it was told to fail".into());
+    }
+    ctx.emit("progress", &json!({ "taken": work.taken })).await?;
+    Ok(Work::update().taken(work.taken + 1).log([format!("{}{}", work.tag, work.taken + 1)]))
+}
+
+fn count() -> stepgraph::Result<Graph<Work>> {
+    let mut graph = Graph::builder("count");
+    let step = graph.node(Step);
+    graph.edge(START, step).conditional(
+        step,
+        |work: &Work| work.taken < work.steps,
+        |more| if more { step.into() } else { END },
+    );
+    graph.build()
+}
+
+#[derive(Question, Serialize, Deserialize)]
+#[question(answer = bool)]
+struct Approve {
+    tag: String,
+}
+
+/// With a `pause`, that is how long the question waits.
+#[node]
+async fn review(work: &Work, ctx: &Context) -> NodeResult<WorkUpdate> {
+    let question = ctx.interrupt("approve", Approve { tag: work.tag.clone() });
+    let answer = if work.pause > 0 {
+        question.or_after(Duration::from_millis(work.pause), false).await?
+    } else {
+        question.await?
+    };
+    Ok(Work::update().answer(Some(answer)))
+}
+
+/// Shows what a run's nodes are given.
+#[node]
+async fn look(_: &Work, ctx: &Context) -> NodeResult<WorkUpdate> {
+    let (call, note) = (ctx.get::<Call>()?, ctx.store()?.get::<Json>(&["notes"], "first").await?);
+    Ok(Work::update().seen(json!({ "owner": call.owner, "model": call.configurable.get("model"), "context": call.context, "note": note })))
+}
+
+fn approval() -> stepgraph::Result<Graph<Work>> {
+    let mut graph = Graph::builder("approval");
+    let draft = graph.node_fn("draft", |_, _| async { Ok(Work::update().log(["draft"])) });
+    let nodes = [draft, graph.node(Review), graph.node(Look)];
+    graph.sequence(nodes).asks::<Approve>();
+    graph.build()
+}
+
+fn nested() -> stepgraph::Result<Graph<Work>> {
+    let mut graph = Graph::builder("nested");
+    let nodes = [graph.node(count()?), graph.node(approval()?)];
+    graph.sequence(nodes);
+    graph.build()
+}
+
+#[derive(Deserialize, schemars::JsonSchema)]
+struct Refund {
+    cents: u64,
+}
+
+/// Echoes, or asks to refund when told to.
+fn chat() -> stepgraph::Result<Graph<impl State>> {
+    let model = Scripted::from_fn(|request| {
+        Ok(match request.messages.last() {
+            Some(last) if last.role == Role::User && last.content.contains("refund") => {
+                Message::assistant("").calling(ToolCall::new("refund", json!({ "cents": 1250 })))
+            }
+            last => Message::assistant(format!("You said {}", last.map_or("", |last| &last.content))),
+        })
+    });
+    let refund =
+        Tool::new("refund", "Pays money back", async |Refund { cents }, _| Ok(format!("paid {cents}")));
+    Agent::new(Chat::new(model)).tools([refund.needs_approval()]).build("chat")
+}
+
+#[tokio::main]
+async fn main() -> Result<()> {
+    let Arguments { db, port, keys, tight, nest } = Arguments::parse();
+    tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(tracing::Level::WARN).init();
+    let mut server = if db.starts_with("postgres") {
+        let database = PostgresCheckpointer::connect(&db).await?;
+        Server::new(database.clone(), database.store()).replicated(&database)
+    } else {
+        let database = SledCheckpointer::open(db)?;
+        Server::new(database.clone(), database.store())
+    };
+    if keys {
+        let mut keys = ApiKeys::new();
+        ["ada", "bo"].iter().try_for_each(|owner| keys.add(owner, &format!("{owner}-0123456789abcdef")))?;
+        server = server.authenticator(keys);
+    }
+    let mut limits = Limits::default();
+    limits.silence = Duration::from_secs(3);
+    limits.runs_per_thread = if tight { 3 } else { limits.runs_per_thread };
+    server = server.graph(count()?).graph(approval()?).graph(nested()?).graph(chat()?).limits(limits);
+    server = server.question::<Approve>().question::<ApproveCall>().allow_origin("http://localhost:5173");
+    let listener = tokio::net::TcpListener::bind(("127.0.0.1", port)).await?;
+    writeln!(std::io::stdout(), "serving on http://{}", listener.local_addr()?)?;
+    match nest {
+        None => server.serve(listener).await?,
+        Some(path) => {
+            let service = server.start().await?;
+            axum::serve(listener, axum::Router::new().nest(&path, service.router())).await?;
+        }
+    }
+    Ok(())
+}
