@@ -6,7 +6,7 @@ use super::read::MEASURES;
 use super::safety::{self, Check};
 use super::table::rows;
 use super::wording::Words;
-use super::{AlertKind, Fact, Kind, Profile, causes, risk, rule};
+use super::{AlertKind, Fact, Kind, causes, risk, rule};
 
 /// The most alerts and notes that the text spells out. The reply lists every alert.
 const SHOWN: usize = 12;
@@ -42,7 +42,9 @@ pub(super) fn write(state: &Consultation, knowledge: &Knowledge) -> Answer {
         writer.watch();
         writer.passages();
         writer.coverage();
-        asked = writer.questions();
+        if !state.standing.iter().any(|alert| alert.is_emergency()) {
+            asked = writer.questions();
+        }
     }
     if knowledge.lists.covered.is_empty() {
         writer.say("little_covered", &[&knowledge.lexicon.count(Kind::Medication), &safety::rules().count()]);
@@ -85,10 +87,6 @@ impl<'a> Writer<'a> {
         }
         if state.alerts.iter().any(|alert| !alert.is_emergency() && alert.kind != AlertKind::FamilyRisk) {
             self.say("ask_prescriber", &[]);
-        }
-        let others = Profile { facts: state.reading.others.clone(), ..Profile::default() };
-        if !Check::new(self.knowledge, &others, words).ours().is_empty() {
-            self.say("someone_else", &[]);
         }
     }
 

@@ -215,11 +215,18 @@ async fn check_safety(state: &Consultation, ctx: &Context) -> NodeResult<Consult
         .filter(|alert| !before.contains(&alert.key()) || is_repeated(alert))
         .cloned()
         .collect();
+    // Someone else's emergency is answered, and is no part of the patient's record.
+    let others = Profile { facts: state.reading.others.clone(), ..Profile::default() };
+    let theirs = Check::new(knowledge, &others, words).ours();
     let lifted = before.difference(&now).map(Slot::withdraw);
     let slots: Vec<_> =
         alerts.iter().take(20).map(|alert| slots::of_alert(words, alert)).chain(lifted).collect();
     let profile = Profile { urgency: safety::urgency(&state.profile, &standing), ..state.profile.clone() };
-    Ok(Consultation::update().profile(profile).standing(standing).alerts(alerts).slots(slots))
+    Ok(Consultation::update()
+        .profile(profile)
+        .standing(standing)
+        .alerts([theirs, alerts].concat())
+        .slots(slots))
 }
 
 /// The context with no tree, to compare with.

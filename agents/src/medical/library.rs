@@ -45,7 +45,7 @@ pub(super) fn needs(
     for alert in alerts {
         needs.push(match alert.kind {
             AlertKind::FamilyRisk => Need::new(&alert.about[0], "susceptibility"),
-            AlertKind::Allergy | AlertKind::Interaction => Need::new("drug reactions", "information"),
+            AlertKind::Allergy | AlertKind::Interaction => Need::new(&alert.about[0], "information"),
             _ => continue,
         });
     }

@@ -69,7 +69,9 @@ impl Profile {
         let mut replaced = Vec::new();
         for fact in &reading.facts {
             // "It is the first time that my pressure is high" reports a reading, and no diagnosis.
-            let is_new = fact.name == "hypertension" && fact.kind == Kind::Condition && fact.shows("first");
+            let is_high = self.facts.iter().filter_map(Fact::pressure).any(|(high, _)| high >= 140.0);
+            let is_new = fact.shows("first") || (fact.status == Status::Denied && is_high);
+            let is_new = is_new && fact.name == "hypertension" && fact.kind == Kind::Condition;
             let status = if is_new { Status::Suspected } else { fact.status };
             replaced.extend(self.merge(Fact { turn, status, ..fact.clone() }));
         }
@@ -86,6 +88,9 @@ impl Profile {
     }
 
     fn merge(&mut self, new: Fact) -> Option<Fact> {
+        if new.value.as_deref() == Some("none") && self.of(new.kind).next().is_some() {
+            return None;
+        }
         if new.holds() {
             self.facts.retain(|fact| fact.kind != new.kind || fact.value.as_deref() != Some("none"));
         }

@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use super::{Span, Text};
-use crate::medical::table::{group, pattern};
+use crate::medical::knowledge::Lexicon;
+use crate::medical::table::{group, listed, pattern};
 use crate::medical::{Kind, Status};
 
 fn is(name: &str, text: &str) -> bool {
@@ -15,7 +16,7 @@ fn past<'t>(name: &str, text: &'t str) -> &'t str {
     &text[pattern(name).find_iter(text).last().map_or(0, |found| found.end())..]
 }
 
-pub(super) fn judge(text: &Text, spans: &mut Vec<Span>) {
+pub(super) fn judge(lexicon: &Lexicon, text: &Text, spans: &mut Vec<Span>) {
     join_lists(text, spans);
     // The "no" of "no appetite" denies nothing else.
     let mut blanked = text.plain.clone();
@@ -23,8 +24,9 @@ pub(super) fn judge(text: &Text, spans: &mut Vec<Span>) {
         blanked.replace_range(span.range.clone(), &"x".repeat(span.range.len()));
     }
     let regex = pattern("relative");
-    let relatives: Vec<_> =
+    let mut relatives: Vec<_> =
         regex.captures_iter(&text.plain).filter_map(|found| group(regex, &found)).collect();
+    relatives.retain(|(_, cue)| !is("not_the_subject", &text.plain[cue.end()..]));
     for span in spans.iter_mut() {
         let sentence = text.sentence(&span.list);
         let (before, after) =
@@ -38,8 +40,37 @@ pub(super) fn judge(text: &Text, spans: &mut Vec<Span>) {
             span.fact.kind = Kind::Family;
         }
     }
+    infer_allergies(lexicon, text, spans);
     // A food counts only as an allergy.
     spans.retain(|span| span.fact.kind != Kind::Allergy || span.fact.status != Status::Suspected);
+}
+
+/// People describe a reaction in more ways than a pattern can list, and a missed allergy is the worse error.
+fn infer_allergies(lexicon: &Lexicon, text: &Text, spans: &mut [Span]) {
+    let stated: Vec<_> = spans
+        .iter()
+        .filter(|span| span.fact.kind == Kind::Allergy && span.fact.holds())
+        .map(|span| span.range.start)
+        .collect();
+    for span in spans.iter_mut().filter(|span| {
+        matches!(span.fact.kind, Kind::Medication | Kind::Allergy) && span.fact.value.is_none()
+    }) {
+        let (sentence, before, after) =
+            (text.sentence(&span.list), text.before(&span.list), text.after(&span.list));
+        if !is("reaction", &pattern("other_allergy").replace_all(&text.plain[sentence.clone()], "")) {
+            continue;
+        }
+        let is_prone =
+            lexicon.lineage(&span.fact.name).iter().any(|&id| listed("allergy_class", &lexicon[id].name));
+        let is_taken =
+            is("taken_before", before) || is("taken_after", after) || span.fact.status == Status::Considered;
+        let is_described = span.fact.kind == Kind::Medication
+            && !stated.iter().any(|at| sentence.contains(at))
+            && span.fact.status != Status::Denied;
+        if is_prone && !is_taken && (is_described || is("excepted", before) || is("excepted", after)) {
+            (span.fact.kind, span.fact.status) = (Kind::Allergy, Status::Present);
+        }
+    }
 }
 
 fn join_lists(text: &Text, spans: &mut [Span]) {
@@ -62,9 +93,15 @@ fn join_lists(text: &Text, spans: &mut [Span]) {
 
 fn assess(text: &Text, span: &mut Span, before: &str, after: &str) {
     let kind = span.fact.kind;
-    let allergy = pattern("allergic_before").find(before).map(|cue| (&before[..cue.start()], after));
-    let allergy =
-        || allergy.or_else(|| Some((before, &after[pattern("allergic_after").find(after)?.end()..])));
+    // These patterns name symptoms, so they read the text as it is.
+    let allergy = pattern("allergic_before")
+        .find(text.before(&span.list))
+        .and_then(|cue| Some((before.get(..cue.start())?, after)));
+    let allergy = || {
+        allergy.or_else(|| {
+            Some((before, after.get(pattern("allergic_after").find(text.after(&span.list))?.end()..)?))
+        })
+    };
     span.fact.status = match (kind, allergy()) {
         (Kind::Medication | Kind::Allergy, Some((before, after))) => {
             span.fact.kind = Kind::Allergy;
@@ -73,7 +110,9 @@ fn assess(text: &Text, span: &mut Span, before: &str, after: &str) {
         (Kind::Allergy, None) => Status::Suspected,
         _ if is("asked_before", before) || is("asked_after", after) => Status::Considered,
         (Kind::Medication | Kind::Lifestyle, _)
-            if (is("stopped_before", before) || is("stopped_after", after)) && !is("not_stopped", before) =>
+            if (is("stopped_before", before) || is("stopped_after", after))
+                && !is("not_stopped", before)
+                && !is("taken_again", after) =>
         {
             Status::Stopped
         }
@@ -95,7 +134,9 @@ fn is_denied(text: &Text, span: &Span, before: &str, after: &str) -> bool {
         let since_cue = scope.contains(',') || text.plain[span.list.start..span.range.start].contains(',');
         since_cue && is("affirmed_after", text.after(&span.range))
     };
-    (is("denied_before", scope) && !is_a_new_report()) || is("denied_after", after)
+    (is("denied_before", scope) && !is_a_new_report())
+        || is("denied_after", after)
+        || is("answered_no", &text.plain[span.list.end..])
 }
 
 /// `cue` is the last relative that the message has named.
@@ -112,7 +153,9 @@ fn relative(text: &Text, span: &Span, cue: Option<(&str, Range<usize>)>, after: 
     }
     let in_sentence = between.len() <= before.len();
     // Korean leaves the subject out, but speaks of elders in the honorific.
-    let goes_on = matches!(span.fact.kind, Kind::Condition | Kind::Medication) && !is("honorific", between);
+    let goes_on = (matches!(span.fact.kind, Kind::Condition | Kind::Medication)
+        || (span.fact.kind == Kind::Symptom && !between.is_ascii()))
+        && !is("honorific", between);
     let is_theirs = (in_sentence && (goes_on || !is("clause_end_ko", between)))
         || is("they", before)
         || is("honorific", after);

@@ -34,8 +34,10 @@ impl Detail {
 pub(super) fn attach(text: &Text, spans: &mut [Span], focus: &Focus) -> Vec<Fact> {
     let earlier = |kind, name: &Option<String>| name.as_ref().map(|name| (Fact::new(kind, name), false));
     let mut referred = [earlier(Kind::Symptom, &focus.symptom), earlier(Kind::Medication, &focus.drug)];
-    let bare =
-        pattern("bare_number").captures(text.plain.trim()).and_then(|found| found["a"].parse::<u8>().ok());
+    let bare = pattern("bare_number")
+        .captures(text.plain.trim())
+        .and_then(|found| number(&found["a"]))
+        .map(|number| number as u8);
     let mut details = find(text);
     match (bare, focus.asked.as_deref()) {
         (Some(age @ 11..=120), Some(_)) | (Some(age), Some("ask_age")) => {

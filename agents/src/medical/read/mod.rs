@@ -53,7 +53,7 @@ pub(super) struct Reading {
     pub named: usize,
     /// What it asks about, without having it.
     pub topics: Vec<String>,
-    /// Other people's symptoms.
+    /// What other people have now.
     pub others: Vec<Fact>,
     /// The names of the `wants_` patterns, and of the other marks of tone, that it matches.
     pub signals: Vec<String>,
@@ -89,7 +89,7 @@ fn spans(knowledge: &Knowledge, text: &Text, heard: &[(String, String)]) -> Vec<
     let mut spans = terms::find(knowledge, text, heard, &numbers);
     spans.extend(numbers);
     spans.sort_by_key(|span| span.range.start);
-    assertion::judge(text, &mut spans);
+    assertion::judge(&knowledge.lexicon, text, &mut spans);
     spans
 }
 
@@ -132,11 +132,13 @@ pub(super) fn read(
         korean: (has_hangul || has_words).then_some(has_hangul),
         ..Reading::default()
     };
-    for fact in spans.into_iter().map(|span| span.fact) {
+    // Of two readings in one message, the later in this order stands.
+    spans.sort_by(|a, b| numbers::abnormality(&a.fact).total_cmp(&numbers::abnormality(&b.fact)));
+    for Span { fact, range, .. } in spans {
         if fact.relative.is_some() && fact.kind != Kind::Family {
-            reading
-                .others
-                .extend(Some(Fact { relative: None, ..fact }).filter(|fact| fact.kind == Kind::Symptom));
+            let is_now = matches!(fact.kind, Kind::Symptom | Kind::Vital)
+                && !pattern("in_the_past").is_match(&text.plain[text.sentence(&range)]);
+            reading.others.extend(is_now.then_some(Fact { relative: None, ..fact }));
         } else if fact.status == Status::Considered && fact.kind != Kind::Medication {
             reading.topics.push(fact.name);
         } else {

@@ -44,6 +44,14 @@ pub(super) fn find(text: &Text) -> Vec<Span> {
             }
         }
     }
+    spans.retain(|span| {
+        !pattern("not_this").is_match(text.before(&span.range))
+            && !pattern("not_this_after").is_match(text.after(&span.range))
+    });
+    let overdose = pattern("overdose").find(&text.plain);
+    spans.extend(
+        overdose.map(|found| Span::new(found.range(), Fact::with_value(Kind::Symptom, "overdose", ""))),
+    );
     spans.extend(person(text));
     for (name, kind, fact) in [
         ("none_medications", Kind::Medication, "medications"),
@@ -61,6 +69,17 @@ pub(super) fn find(text: &Text) -> Vec<Span> {
         );
     }
     spans
+}
+
+/// How far a reading is from the usual; 0 for anything else.
+pub(super) fn abnormality(fact: &Fact) -> f64 {
+    let usual =
+        MEASURES.iter().find(|measure| measure.name == fact.name).and_then(|measure| measure.usual.as_ref());
+    match (fact.pressure(), usual.zip(fact.number())) {
+        (Some((high, _)), _) => (high - 120.0).max(2.0 * (120.0 - high)),
+        (_, Some((usual, value))) => (value / usual.end() - 1.0).max(usual.start() / value - 1.0).max(0.0),
+        _ => 0.0,
+    }
 }
 
 fn pressures(text: &Text) -> Vec<Span> {

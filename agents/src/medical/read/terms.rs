@@ -21,7 +21,7 @@ pub(super) fn find(
 ) -> Vec<Span> {
     let (lexicon, folded) = (&knowledge.lexicon, text.plain.replace('-', " "));
     let found: Vec<_> = knowledge.matcher.find(&folded).collect();
-    let mut candidates = composed(lexicon, &folded, &found);
+    let (composed, mut candidates) = (composed(lexicon, &folded, &found), Vec::new());
     for (range, part) in found {
         let Part::Whole(id) = part else { continue };
         let is_reading =
@@ -30,6 +30,8 @@ pub(super) fn find(
             candidates.push((range, id, false));
         }
     }
+    // Of two that are as long, the whole word stands: 심장마비 is no weakness of the heart.
+    candidates.extend(composed);
     candidates.sort_by_key(|(range, ..)| (std::cmp::Reverse(range.len()), range.start));
     // What the rules found comes first, so that a model can only add to it.
     for (phrase, name) in heard {
