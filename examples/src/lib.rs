@@ -1,5 +1,7 @@
-//! The programs are in `examples/`. This file only makes the README's program a test.
+//! The programs are in `examples/`. This file only makes the manual's programs tests.
 
 #[cfg(doctest)]
 #[doc = include_str!("../../README.md")]
-struct Readme;
+#[doc = include_str!("../../docs/tutorial.md")]
+#[doc = include_str!("../../docs/serving.md")]
+struct Manual;

@@ -70,8 +70,10 @@ export function drawing(shape, look) {
     if (!a || !b) return [];
     let path = `M${a.x} ${a.y + HEIGHT / 2} C${a.x} ${a.y + ROW / 2} ${b.x} ${b.y - ROW / 2} ${b.x} ${b.y - HEIGHT / 2 - 1}`;
     if (b.row !== a.row + 1) {
-      // Around the rows between: forwards on the right, and back on the left.
-      const [side, lane] = [b.row > a.row ? 1 : -1, half + LANE * Math.min(2 + Math.abs(b.row - a.row), 9)];
+      // Around the rows between, on the nearer side; from the middle, forwards on the right and back on the left.
+      const between = [...boxes.values()].filter((box) => box.row >= Math.min(a.row, b.row) && box.row <= Math.max(a.row, b.row));
+      const side = Math.sign(a.x) || (b.row > a.row ? 1 : -1);
+      const lane = Math.max(...between.map((box) => side * box.x + box.width / 2)) + LANE * Math.min(2 + Math.abs(b.row - a.row), 7);
       const spread = a === b ? 7 : 0;
       reach = Math.max(reach, lane);
       path = `M${a.x + (side * a.width) / 2} ${a.y + spread} C${side * lane} ${a.y + 3 * spread} ${side * lane} ${b.y - 3 * spread} ${b.x + side * (b.width / 2 + 1)} ${b.y - spread}`;

@@ -60,13 +60,13 @@ function render() {
   const messages = [...stored, ...[...(live?.messages.values() ?? [])].filter((message) => !stored.some((old) => old.id === message.id))];
   const failure = head?.tasks.find((task) => task.error)?.error;
   const withFailure = () => [...chat(messages, graph?.isChat ?? true), ...(failure ? [html("p", { class: "message tool" }, `Failed: ${failure}`)] : [])];
-  if (redraw("chat", [messages, graph?.isChat, failure], withFailure)) byId("chat").lastElementChild?.scrollIntoView({ block: "nearest" });
+  const hasNews = redraw("chat", [messages, graph?.isChat, failure], withFailure);
   redraw("state", head?.values ?? {}, () => [new Text(pretty(head?.values ?? {}))]);
   redraw("reuse", countsOf(view.threads), () => dashboard(countsOf(view.threads)));
   const waiting = status === "busy" ? [] : (head?.interrupts ?? []);
   const ask = (/** @type {import("./api.js").Interrupt} */ asked) =>
     question(asked, head?.metadata.questions[asked.id], (answer) => attempt(() => run({ command: { resume: { [asked.id]: answer() } }, strict_resume: true })));
-  redraw("questions", waiting, () => waiting.map(ask));
+  if (redraw("questions", waiting, () => waiting.map(ask)) || hasNews) byId("chat").lastElementChild?.scrollIntoView({ block: "nearest" });
   countDown();
 }
 
