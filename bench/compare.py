@@ -32,7 +32,7 @@ def ours() -> dict[Case, Line]:
     bench = ["cargo", "run", "-q", "--release", "-p", "stepgraph-tests", "--bin", "bench", "--"]
     # A peer gets the better of two runtimes, so those workloads get two tries here too.
     found = lines(*bench) + lines(*bench, "--only", *PEER_WORKLOADS.values(), "--store", "none", "memory")
-        best: dict[Case, Line] = {}
+    best: dict[Case, Line] = {}
     for line in found:
         case = line["name"], line["store"]
         best[case] = min(best.get(case, line), line, key=lambda each: each["us_per_unit"])

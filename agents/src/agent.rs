@@ -26,11 +26,20 @@ pub struct Dialogue {
     pub rounds: u32,
 }
 
+impl Dialogue {
+    /// A dialogue that begins with these messages, as when the agent is a subgraph of your own state.
+    pub fn new(messages: impl IntoIterator<Item = Message>) -> Self {
+        Self { messages: messages.into_iter().collect(), ..Self::default() }
+    }
+}
+
 /// Asks whether a tool may be called.
 #[derive(Question, Clone, Debug, Serialize, Deserialize)]
 #[question(answer = Approval)]
 #[non_exhaustive]
 pub struct ApproveCall {
+    /// The id of the call in the model's message.
+    pub id: String,
     /// The tool's name.
     pub tool: String,
     /// The model's arguments.
@@ -44,7 +53,7 @@ pub struct ApproveCall {
 pub enum Approval {
     /// Make the call.
     Approve,
-    /// Make it with these arguments instead.
+    /// Make it with these arguments instead. If they do not fit the tool, the model is told so.
     Edit(Json),
     /// Do not make it, and give the model this reason.
     Reject(String),
@@ -167,7 +176,7 @@ impl Act {
         let Some(tool) = self.0.get(&call.name) else {
             return result(format!("Error: there is no tool `{}`, only {:?}", call.name, self.0.keys()));
         };
-        let question = ApproveCall { tool: call.name.clone(), args: call.args.clone() };
+        let question = ApproveCall { id: call.id.clone(), tool: call.name.clone(), args: call.args.clone() };
         let approval =
             if tool.needs_approval { ctx.interrupt("approve", question).await? } else { Approval::Approve };
         let (args, preface) = match approval {

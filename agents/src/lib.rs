@@ -13,6 +13,8 @@
 //! `medical` add the two assistants.
 
 pub mod agent;
+#[cfg(any(feature = "estate", feature = "medical"))]
+mod ask;
 #[cfg(feature = "estate")]
 pub mod estate;
 mod fallback;
@@ -24,8 +26,12 @@ pub mod memory;
 pub mod model;
 pub mod reuse;
 pub mod supervisor;
+#[cfg(any(feature = "estate", feature = "medical"))]
+mod text;
 pub mod tool;
 #[cfg(any(feature = "estate", feature = "medical"))]
 mod turn;
 
+#[cfg(any(feature = "estate", feature = "medical"))]
+pub use ask::Ask;
 use fallback::fall_back;

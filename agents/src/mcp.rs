@@ -7,19 +7,24 @@ use rmcp::model::{CallToolRequestParams, CallToolResult};
 use rmcp::service::{RoleClient, RunningService};
 use rmcp::transport::TokioChildProcess;
 use serde_json::Value as Json;
-use stepgraph::NodeResult;
+use stepgraph::{Error, ErrorKind, NodeError, NodeResult, Result};
 use tokio::io::{AsyncRead, AsyncWrite};
 
 use crate::tool::Tool;
 
 /// Starts a server that speaks over standard input and output. It ends with the last of its tools.
-pub async fn spawn(command: tokio::process::Command) -> NodeResult<Vec<Tool>> {
-    tools(().serve(TokioChildProcess::new(command)?).await?).await
+pub async fn spawn(command: tokio::process::Command) -> Result<Vec<Tool>> {
+    let server = TokioChildProcess::new(command).map_err(failed)?;
+    tools(().serve(server).await.map_err(failed)?).await.map_err(failed)
 }
 
 /// Connects to a server over a stream, such as a socket.
-pub async fn connect(stream: impl AsyncRead + AsyncWrite + Send + 'static) -> NodeResult<Vec<Tool>> {
-    tools(().serve(tokio::io::split(stream)).await?).await
+pub async fn connect(stream: impl AsyncRead + AsyncWrite + Send + 'static) -> Result<Vec<Tool>> {
+    tools(().serve(tokio::io::split(stream)).await.map_err(failed)?).await.map_err(failed)
+}
+
+fn failed(cause: impl Into<NodeError>) -> Error {
+    Error::new(ErrorKind::Node, "cannot get the MCP server's tools").caused_by(cause)
 }
 
 async fn tools(client: RunningService<RoleClient, ()>) -> NodeResult<Vec<Tool>> {

@@ -122,3 +122,9 @@ impl<S: State> Default for Supervisor<S> {
         Self::new()
     }
 }
+
+impl<S: State> std::fmt::Debug for Supervisor<S> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Supervisor").finish_non_exhaustive()
+    }
+}

@@ -5,13 +5,14 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use schemars::JsonSchema;
-use schemars::generate::SchemaSettings;
+
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 use stepgraph::{Context, NodeResult, Step};
 
 use crate::model::ToolSpec;
+use crate::model::schema;
 
 /// A function with a name, a description and typed arguments.
 ///
@@ -54,13 +55,6 @@ impl Invocation {
     pub fn idempotency_key(&self) -> String {
         self.step.idempotency_key()
     }
-}
-
-/// A schema without references, which several providers do not follow.
-pub(crate) fn schema<T: JsonSchema>() -> Json {
-    let settings = SchemaSettings::draft07()
-        .with(|settings| (settings.inline_subschemas, settings.meta_schema) = (true, None));
-    settings.into_generator().into_root_schema_for::<T>().into()
 }
 
 impl Tool {

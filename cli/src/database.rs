@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
 use stepgraph::store::StoreBackend;
-use stepgraph::{Checkpointer, Encrypted, PostgresCheckpointer, SledCheckpointer, Store};
+use stepgraph::{Checkpointer, Compacted, Encrypted, PostgresCheckpointer, SledCheckpointer, Store};
 
 #[derive(clap::Args)]
 pub(crate) struct Location {
@@ -48,8 +48,7 @@ impl Location {
         })
     }
 
-    /// The size in bytes before and after.
-    pub(crate) async fn compact(&self, progress: impl FnMut(u64)) -> Result<(u64, u64)> {
+    pub(crate) async fn compact(&self, progress: impl FnMut(u64)) -> Result<Compacted> {
         Ok(match self.url()? {
             Some(url) => PostgresCheckpointer::connect(url).await?.compact().await?,
             None => SledCheckpointer::compact(self.db(), progress)?,

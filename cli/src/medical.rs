@@ -56,7 +56,7 @@ pub(crate) async fn run(arguments: Arguments) -> Result<()> {
     let mut settings = Settings::default();
     (settings.data, settings.model) = (data, model.for_assistant()?);
     if let Command::Extract = command {
-        return extract(&Assistant::new(settings, MemoryCheckpointer::new()).map_err(Error::from_boxed)?);
+        return extract(&Assistant::new(settings, MemoryCheckpointer::new())?);
     }
     if let Some(missing) = settings.data.as_ref().filter(|folder| !folder.is_dir()) {
         // Before the database is opened, so that a mistyped folder leaves none behind.
@@ -64,12 +64,10 @@ pub(crate) async fn run(arguments: Arguments) -> Result<()> {
     }
     let database = location.open(true).await?;
     settings.store = Some(database.store);
-    let assistant = Assistant::new(settings, database.checkpointer).map_err(Error::from_boxed)?;
+    let assistant = Assistant::new(settings, database.checkpointer)?;
     let thread =
         thread.unwrap_or_else(|| user.as_ref().map_or("medical".into(), |user| format!("medical-{user}")));
-    let ask = async |message: &str| {
-        assistant.ask(&thread, user.as_deref(), message).await.map_err(Error::from_boxed)
-    };
+    let ask = async |message: &str| assistant.ask(&thread, message).user(user.as_deref()).await;
     if let Command::Ask { text } = command {
         return show(&ask(&text.join(" ")).await?, json);
     }
@@ -80,7 +78,7 @@ pub(crate) async fn run(arguments: Arguments) -> Result<()> {
     while let Some(line) = prompt::next_line(&mut editor, "> ")? {
         match ask(&line).await {
             Ok(reply) => show(&reply, json)?,
-            Err(error) => output::complain(&error),
+            Err(error) => output::complain(&error.into()),
         }
     }
     Ok(())
@@ -96,7 +94,7 @@ fn show(reply: &Reply, as_json: bool) -> Result<()> {
 
 fn extract(assistant: &Assistant) -> Result<()> {
     for (number, line) in (1..).zip(std::io::stdin().lock().lines()) {
-        let mentions = line.map_err(Into::into).and_then(|line| assistant.extract(&line));
+        let mentions = line.map_err(Error::from).and_then(|line| Ok(assistant.extract(&line)?));
         output::print_json(
             &json!({ "mentions": mentions.map_err(|error| anyhow!("line {number}: {error}"))? }),
         )?;

@@ -75,8 +75,8 @@ pub(crate) async fn run(arguments: Arguments) -> Result<()> {
     let (mut estate, mut medical) = (estate::Settings::default(), medical::Settings::default());
     (estate.data, estate.model) = (arguments.estate_data.clone(), model.for_assistant()?);
     (medical.data, medical.model) = (arguments.medical_data.clone(), model.for_assistant()?);
-    let estate = estate::Assistant::new(estate, MemoryCheckpointer::new()).map_err(Error::from_boxed)?;
-    let medical = medical::Assistant::new(medical, MemoryCheckpointer::new()).map_err(Error::from_boxed)?;
+    let estate = estate::Assistant::new(estate, MemoryCheckpointer::new())?;
+    let medical = medical::Assistant::new(medical, MemoryCheckpointer::new())?;
     let listener = tokio::net::TcpListener::bind((*host, *port))
         .await
         .map_err(|error| anyhow!("cannot listen on port {port} of {host}: {error}"))?;

@@ -101,7 +101,7 @@ impl Error {
     }
 
     /// The number of the superstep, in the node's own graph.
-    pub fn step(&self) -> Option<u64> {
+    pub fn superstep(&self) -> Option<u64> {
         self.0.step
     }
 
@@ -184,7 +184,7 @@ impl fmt::Display for Error {
         let place = [
             self.thread().map(|thread| format!("thread `{}`", thread.escape_debug())),
             self.node().map(|node| format!("node `{node}`")),
-            self.step().map(|step| format!("step {step}")),
+            self.superstep().map(|step| format!("step {step}")),
         ];
         let place: Vec<_> = place.into_iter().flatten().collect();
         if !place.is_empty() {

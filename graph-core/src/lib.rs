@@ -49,6 +49,9 @@
 //! The features `postgres` and `encryption` add `PostgresCheckpointer` and `Encrypted`.
 
 // Each module uses only those above it. A test holds us to that.
+#[macro_use]
+mod opaque;
+
 mod random;
 
 mod error;
@@ -100,7 +103,7 @@ pub use async_trait::async_trait;
 pub use backend::Encrypted;
 #[cfg(feature = "postgres")]
 pub use backend::PostgresCheckpointer;
-pub use backend::{MemoryCheckpointer, SledCheckpointer};
+pub use backend::{Compacted, MemoryCheckpointer, SledCheckpointer};
 #[doc(no_inline)]
 pub use checkpoint::{Checkpointer, Phase, Query, Summary, Tip};
 pub use clock::{Clock, ManualClock, SystemClock};

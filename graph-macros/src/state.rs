@@ -44,8 +44,11 @@ pub(crate) fn expand(input: &DeriveInput) -> Result<TokenStream> {
     let (declarations, setters) =
         (fields.iter().map(StateField::declaration), fields.iter().map(StateField::setters));
     let descriptions = fields.iter().map(|field| field.description(&quote!(#update #arguments)));
+    // If the state may gain a field, so may its update.
+    let open = input.attrs.iter().filter(|attribute| attribute.path().is_ident("non_exhaustive"));
     Ok(quote! {
         #[doc = #doc]
+        #(#open)*
         #visibility struct #update #generics #bounds { #(#declarations),* }
 
         #[allow(dead_code, clippy::wrong_self_convention, clippy::should_implement_trait)]

@@ -21,7 +21,7 @@ use crate::objects::Interrupt;
 use crate::served::Served;
 
 /// What a server accepts. Change the fields of the default.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Limits {
     /// The bytes of a request's body; 8 MiB.

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Instant, SystemTime, UNIX_EPOCH};
 
 use parking_lot::Mutex;
@@ -14,6 +15,10 @@ use crate::ledger::AFTERLIFE;
 /// What one run keeps, and what all ended runs keep together. A reader that is further behind gets a `gap`.
 const MAX_FEED: usize = 16 << 20;
 const MAX_ENDED: usize = 32 << 20;
+
+/// Past this much in all of the process's feeds, each keeps only the second.
+const CROWDED: (usize, usize) = (256 << 20, 64 << 10);
+static HELD: AtomicUsize = AtomicUsize::new(0);
 
 /// About what a frame takes beside its text.
 const OVERHEAD: usize = 160;
@@ -47,12 +52,17 @@ pub(crate) struct Frame {
     pub data: String,
 }
 
-#[derive(Default)]
 struct Buffer {
     frames: VecDeque<Arc<Frame>>,
     bytes: usize,
     last: FrameId,
     closed: bool,
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        HELD.fetch_sub(self.bytes, Ordering::Relaxed);
+    }
 }
 
 #[derive(Clone)]
@@ -61,17 +71,27 @@ pub(crate) struct Feed(watch::Sender<Buffer>);
 impl Feed {
     fn new() -> Self {
         let began = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64;
-        Self(watch::Sender::new(Buffer { last: FrameId(began, 0), ..Buffer::default() }))
+        Self(watch::Sender::new(Buffer {
+            frames: VecDeque::new(),
+            bytes: 0,
+            last: FrameId(began, 0),
+            closed: false,
+        }))
     }
 
     pub(crate) fn push(&self, event: String, data: &Json) {
         let data = data.to_string();
         self.0.send_modify(|buffer| {
             buffer.last.1 += 1;
-            buffer.bytes += data.len() + OVERHEAD;
+            let size = data.len() + OVERHEAD;
+            let limit =
+                if HELD.fetch_add(size, Ordering::Relaxed) > CROWDED.0 { CROWDED.1 } else { MAX_FEED };
+            buffer.bytes += size;
             buffer.frames.push_back(Arc::new(Frame { id: buffer.last, event, data }));
-            while buffer.bytes > MAX_FEED && buffer.frames.len() > 2 {
-                buffer.bytes -= buffer.frames.pop_front().map_or(0, |old| old.data.len() + OVERHEAD);
+            while buffer.bytes > limit && buffer.frames.len() > 4 {
+                let size = buffer.frames.pop_front().map_or(0, |old| old.data.len() + OVERHEAD);
+                buffer.bytes -= size;
+                HELD.fetch_sub(size, Ordering::Relaxed);
             }
         });
     }
@@ -122,11 +142,11 @@ impl Feeds {
     /// Keeps it for a while, or with `keep` false drops it. Its readers still get what it has.
     pub(crate) fn close(&self, run: &str, keep: bool) {
         let mut kept = self.kept.lock();
-        let Some(feed) = (if keep { kept.feeds.get(run).cloned() } else { kept.feeds.remove(run) }) else {
-            return;
-        };
+        let Some(feed) = kept.feeds.get(run).filter(|feed| !feed.0.borrow().closed).cloned() else { return };
         feed.0.send_modify(|buffer| buffer.closed = true);
-        if keep {
+        if !keep {
+            kept.feeds.remove(run);
+        } else {
             let bytes = feed.0.borrow().bytes + 4 * OVERHEAD;
             kept.ended.push_back((run.into(), Instant::now(), bytes));
             kept.ended_bytes += bytes;

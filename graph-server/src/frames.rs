@@ -7,12 +7,15 @@ use stepgraph::{Error, ErrorKind, Phase, TaskEnd, Topic};
 
 use crate::app::App;
 use crate::feed::Feed;
-use crate::ledger::Options;
+use crate::ledger::{Options, Order};
 use crate::served::{Happening, Standing};
 
 pub(crate) struct Framer<'a> {
+    order: &'a Order,
     options: &'a Options,
     feed: &'a Feed,
+    /// The state from which a recovered run goes on, until it has been sent.
+    resumed: Option<Json>,
     /// The latest task of each subgraph node.
     tasks: HashMap<String, String>,
     /// The messages that have gone out as tokens.
@@ -39,9 +42,29 @@ pub(crate) fn result(app: &App, standing: &Standing) -> Json {
     values
 }
 
+/// A second one tells clients to drop the partial output of the try before.
+pub(crate) fn announce(feed: &Feed, order: &Order) {
+    feed.push("metadata".into(), &json!({ "run_id": order.run.run_id, "thread_id": order.thread.id }));
+}
+
 impl<'a> Framer<'a> {
-    pub(crate) fn new(options: &'a Options, feed: &'a Feed) -> Self {
-        Self { options, feed, tasks: HashMap::new(), streamed: HashSet::new(), has_sent_values: false }
+    pub(crate) fn new(order: &'a Order, feed: &'a Feed) -> Self {
+        let (resumed, tasks, streamed, has_sent_values) = Default::default();
+        Self { order, options: &order.options, feed, resumed, tasks, streamed, has_sent_values }
+    }
+
+    pub(crate) fn resume_from(&mut self, values: Json) {
+        self.resumed = Some(values);
+    }
+
+    /// Only once the thread is claimed, so that a try which is refused says nothing.
+    fn begin(&mut self) {
+        if self.feed.is_empty() || self.resumed.is_some() {
+            announce(self.feed, self.order);
+        }
+        if let Some(values) = self.resumed.take() {
+            self.send("values", "", || values);
+        }
     }
 
     fn wants(&self, mode: &str) -> bool {
@@ -78,7 +101,9 @@ impl<'a> Framer<'a> {
         self.feed.push(event, &data());
     }
 
-    pub(crate) fn take(&mut self, happening: Happening) {
+    /// Returns the thread as the run left it, if this is the end.
+    pub(crate) fn take(&mut self, happening: Happening) -> Option<Standing> {
+        self.begin();
         match happening {
             Happening::Values { node, values } => {
                 self.has_sent_values |= node.is_empty();
@@ -100,7 +125,7 @@ impl<'a> Framer<'a> {
                 self.send(
                     "messages",
                     scope,
-                    || json!([chunk, { "langgraph_node": name, "langgraph_step": task.step }]),
+                    || json!([chunk, { "langgraph_node": name, "langgraph_step": task.superstep }]),
                 );
                 self.streamed.insert(message);
             }
@@ -122,12 +147,15 @@ impl<'a> Framer<'a> {
                 }
                 self.tasks.insert(task.node, task.id);
             }
-            Happening::Step | Happening::End(_) => {}
+            Happening::Step => {}
+            Happening::End(standing) => return Some(*standing),
         }
+        None
     }
 
     /// Clients take the state and the interrupts from separate events, the state first.
-    pub(crate) fn finish(&self, app: &App, standing: &Standing) {
+    pub(crate) fn finish(&mut self, app: &App, standing: &Standing) {
+        self.begin();
         if !self.has_sent_values {
             self.send("values", "", || standing.values.clone());
         }

@@ -2,8 +2,9 @@
 //!
 //! - `threads`: the metadata of those that were created without a run
 //! - `open`, thread: each run that has been accepted and has not ended, with all that it needs to begin
+//! - `large`, thread: the whole of an open run with a large input, which `open` then leaves out
 //! - `ended`, thread: the others
-//! - `cancel`: requests to stop a run, for whichever replica has it
+//! - `cancel`, how: requests to stop a run, for whichever replica has it
 //! - `events`, run: a stream in batches, for the other replicas
 
 use std::time::{Duration, SystemTime};
@@ -13,13 +14,16 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 use stepgraph::{CheckpointId, Durability, Result, Store, Summary, Tip};
 
-use crate::access::{Owner, ThreadId};
 use crate::objects::{Object, Run};
+use crate::owner::{Owner, ThreadId};
 
 pub(crate) const NAMESPACE: &str = "stepgraph-server";
 
 /// How long a run's events, and a run without a thread, outlast the run.
 pub(crate) const AFTERLIFE: Duration = Duration::from_secs(600);
+
+/// The bytes from which an order is stored apart.
+const LARGE: usize = 4096;
 
 /// A run as it is stored. Fields may be added, with defaults.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -43,6 +47,8 @@ pub(crate) enum Entry {
     },
     Wake,
     Recover,
+    /// It is stored apart, so that reading the queue stays cheap.
+    Large,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -70,6 +76,8 @@ pub(crate) struct Ended {
     pub error: Option<Json>,
     /// Its final values, if no thread keeps them.
     pub values: Option<Json>,
+    /// Where it left the thread.
+    pub checkpoint: Option<CheckpointId>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
@@ -80,6 +88,12 @@ pub(crate) enum Cancel {
     Interrupt,
     /// Undo them, and delete the run.
     Rollback,
+}
+
+impl Cancel {
+    fn namespace(self) -> [&'static str; 2] {
+        ["cancel", if self == Self::Rollback { "rollback" } else { "interrupt" }]
+    }
 }
 
 /// Written into a thread's metadata with a run's claim, and so exactly when its input is. A replica
@@ -136,15 +150,32 @@ impl Ledger {
     }
 
     pub(crate) async fn delete_thread(&self, thread: &ThreadId) -> Result<()> {
-        let ended = ["ended", &thread.key()];
-        for item in self.0.search(&ended).await? {
-            self.0.delete(&ended, item.key()).await?;
+        for namespace in [["ended", &thread.key()], ["large", &thread.key()]] {
+            for item in self.0.search(&namespace).await? {
+                self.0.delete(&namespace, item.key()).await?;
+            }
         }
         self.0.delete(&["threads", &(thread.owner.prefix() + "/")], &thread.key()).await.map(drop)
     }
 
     pub(crate) async fn open(&self, order: &Order) -> Result<()> {
-        self.0.put(&["open", &order.thread.key()], &order.run.run_id, order).await
+        let (thread, run) = (order.thread.key(), &order.run.run_id);
+        if serde_json::to_vec(order).is_ok_and(|bytes| bytes.len() <= LARGE) {
+            return self.0.put(&["open", &thread], run, order).await;
+        }
+        self.0.put(&["large", &thread], run, order).await?;
+        let options = Options { temporary: order.options.temporary, ..Options::default() };
+        let short =
+            Order { run: order.run.clone(), thread: order.thread.clone(), entry: Entry::Large, options };
+        self.0.put(&["open", &thread], run, &short).await
+    }
+
+    /// An order from the queue, with its input. `None` if it has ended meanwhile.
+    pub(crate) async fn whole(&self, order: &Order) -> Result<Option<Order>> {
+        match order.entry {
+            Entry::Large => self.0.get(&["large", &order.thread.key()], &order.run.run_id).await,
+            _ => Ok(Some(order.clone())),
+        }
     }
 
     pub(crate) async fn order(&self, thread: &str, run: &str) -> Result<Option<Order>> {
@@ -169,7 +200,11 @@ impl Ledger {
             Some(ended) => self.0.put(&["ended", &thread], run, ended).await?,
             None => {}
         }
-        self.0.delete(&["open", &thread], run).await.map(drop)
+        self.0.delete(&["open", &thread], run).await?;
+        if self.0.item(&["large", &thread], run).await?.is_some() {
+            self.0.delete(&["large", &thread], run).await?;
+        }
+        Ok(())
     }
 
     pub(crate) async fn ended(&self, thread: &str, run: &str) -> Result<Option<Ended>> {
@@ -182,11 +217,17 @@ impl Ledger {
 
     /// The request outlasts any outage, and is swept if its run had just ended.
     pub(crate) async fn ask_to_cancel(&self, run: &str, how: Cancel) -> Result<()> {
-        self.0.put_for(&["cancel"], run, &how, Duration::from_secs(30 * 24 * 3600)).await
+        self.0.put_for(&how.namespace(), run, &(), Duration::from_secs(30 * 24 * 3600)).await
     }
 
+    /// A rollback stands, whatever is asked after it.
     pub(crate) async fn cancelled(&self, run: &str) -> Result<Option<Cancel>> {
-        self.0.get(&["cancel"], run).await
+        for how in [Cancel::Rollback, Cancel::Interrupt] {
+            if self.0.item(&how.namespace(), run).await?.is_some() {
+                return Ok(Some(how));
+            }
+        }
+        Ok(None)
     }
 
     pub(crate) async fn all_cancelled(&self) -> Result<Vec<String>> {
@@ -194,7 +235,8 @@ impl Ledger {
     }
 
     pub(crate) async fn forget_cancel(&self, run: &str) -> Result<()> {
-        self.0.delete(&["cancel"], run).await.map(drop)
+        self.0.delete(&Cancel::Rollback.namespace(), run).await?;
+        self.0.delete(&Cancel::Interrupt.namespace(), run).await.map(drop)
     }
 }
 

@@ -17,6 +17,7 @@ mod api;
 mod app;
 #[cfg(feature = "postgres")]
 mod cluster;
+mod ending;
 mod error;
 mod feed;
 mod frames;
@@ -24,6 +25,7 @@ mod inspector;
 mod ledger;
 mod metrics;
 mod objects;
+mod owner;
 mod relay;
 mod served;
 mod server;

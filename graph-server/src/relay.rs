@@ -26,10 +26,11 @@ async fn edge(ledger: &Ledger, run: &str, newest: bool) -> Result<u64> {
 /// Copies the feed until it closes. What cannot be written is a gap for its readers, and no more.
 pub(crate) async fn publish(ledger: &Ledger, run: &str, feed: &Feed) {
     let copy = async {
-        let (mut batch, mut last) = (edge(ledger, run, true).await?, FrameId::default());
+        let (mut batch, mut last) = (None, FrameId::default());
         while let frames @ [.., newest] = &feed.after(last).await[..] {
-            ledger.0.put_for(&["events", run], &key(batch), frames, AFTERLIFE).await?;
-            (batch, last) = (batch + 1, newest.id);
+            let number = if let Some(next) = batch { next } else { edge(ledger, run, true).await? };
+            ledger.0.put_for(&["events", run], &key(number), frames, AFTERLIFE).await?;
+            (batch, last) = (Some(number + 1), newest.id);
         }
         Result::<()>::Ok(())
     };

@@ -197,6 +197,7 @@ impl<S: State> Served for Graph<S> {
         let mut run = match entry {
             _ if launch.is_recovery => thread.recover(),
             Entry::Recover => thread.recover(),
+            Entry::Large => return Err(Error::new(ErrorKind::Damaged, "the run's input is missing")),
             Entry::Wake => thread.wake(),
             Entry::Start(input) => thread.start(S::Update::from_json(input.clone())?).discard_pending(),
             Entry::Proceed { resume, update, go_to } => {

@@ -7,10 +7,10 @@ use std::time::{Duration, SystemTime};
 use sha2::{Digest, Sha256};
 use stepgraph::{Phase, Query, Result, Summary};
 
-use crate::access::ThreadId;
 use crate::app::App;
 use crate::ledger::{Entry, Mark, Options, Order};
 use crate::objects::{Run, RunStatus, timestamp};
+use crate::owner::ThreadId;
 use crate::worker::dispatch;
 
 const TICK: Duration = Duration::from_millis(250);
@@ -42,14 +42,15 @@ async fn once(app: &Arc<App>, tick: u32) -> Result<()> {
     if tick.is_multiple_of(QUEUE_EVERY) {
         let (orders, mut seen) = (app.ledger.queue(None).await?, HashSet::new());
         app.metrics.open.set(orders.len() as i64);
-        // Each thread's first run, and the one that has begun if that is another.
+        let cancelled: HashSet<_> = app.ledger.all_cancelled().await?.into_iter().collect();
+        // Each thread's first run, the one that has begun if that is another, and those to be cancelled.
         for order in &orders {
             let (thread, run) = (order.thread.key(), &order.run.run_id);
-            let is_first = seen.insert(thread.clone());
+            let is_due = seen.insert(thread.clone()) || cancelled.contains(run);
             let mark =
                 async || Result::Ok(app.checkpointer.summary(&thread).await?.as_ref().and_then(Mark::of));
             if !app.live.lock().contains_key(run)
-                && (is_first || mark().await?.is_some_and(|mark| mark.run == *run))
+                && (is_due || mark().await?.is_some_and(|mark| mark.run == *run))
             {
                 dispatch(app, &thread, run).await;
             }
@@ -84,7 +85,11 @@ async fn adopt(app: &Arc<App>, summary: &Summary, entry: Entry) -> Result<()> {
     let run_id =
         uuid::Builder::from_slice(&hash[..16]).map(|id| id.into_uuid().to_string()).unwrap_or_default();
     if !app.ledger.queue(Some(key)).await?.is_empty()
-        || app.ledger.ended(key, &run_id).await?.is_some()
+        || app
+            .ledger
+            .ended(key, &run_id)
+            .await?
+            .is_some_and(|ended| ended.run.status != RunStatus::Interrupted)
         || app.checkpointer.summary(key).await?.is_none_or(|now| now.tip() != summary.tip())
     {
         return Ok(());

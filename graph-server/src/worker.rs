@@ -4,17 +4,17 @@
 //! unchanged. So a try that has been overtaken can neither give the input again nor commit a step.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use futures_util::StreamExt;
-use serde_json::{Value as Json, json};
-use stepgraph::{Control, Error, ErrorKind, Phase, Result, Summary};
+use stepgraph::{Control, Error, ErrorKind, Phase, Result, Summary, Topic};
 
 use crate::app::{App, Live};
-use crate::feed::{END, Feed};
-use crate::frames::{Framer, failure, result};
-use crate::ledger::{Cancel, Ended, Entry, Mark, Order};
-use crate::objects::{Run, RunStatus, timestamp};
+use crate::ending::Ending;
+use crate::feed::Feed;
+use crate::frames::{Framer, announce, result};
+use crate::ledger::{Cancel, Entry, Mark, Order};
+use crate::objects::RunStatus;
 use crate::relay;
 use crate::served::{Happening, Launch, Served, Standing};
 
@@ -72,191 +72,164 @@ struct Worker<'a> {
     may_take_over: bool,
 }
 
-/// How a run ended: its result, or its error.
-type Outcome = (RunStatus, Result<Json, Json>);
+fn is_open(summary: &Summary) -> bool {
+    matches!(summary.phase(), Phase::Running | Phase::Drained)
+}
 
 impl Worker<'_> {
+    fn has_begun(&self, summary: &Summary) -> bool {
+        Mark::of(summary).is_some_and(|mark| mark.run == self.run)
+    }
+
     async fn attempt(&mut self) -> Result<Next> {
-        let app = self.app;
+        let (app, run) = (self.app, self.run);
         let summary = app.checkpointer.summary(self.thread).await?;
         let queue = app.ledger.queue(Some(self.thread)).await?;
-        let Some(order) = queue.iter().find(|order| order.run.run_id == self.run) else {
+        let find = |run: &str| queue.iter().find(|order| order.run.run_id == run);
+        let Some(order) = find(run) else {
+            app.feeds.close(run, false);
             return Ok(Next::Leave);
         };
-        let mark = summary.as_ref().and_then(Mark::of);
         // A run that has begun goes first, whatever the replicas' clocks say.
-        let begun = queue.iter().find(|order| mark.as_ref().is_some_and(|mark| mark.run == order.run.run_id));
-        let mark = mark.filter(|mark| mark.run == self.run);
-        let cancel = app.ledger.cancelled(self.run).await?;
-        if cancel.is_none() && begun.or(queue.first()).is_some_and(|first| first.run.run_id != self.run) {
+        let first = summary.as_ref().and_then(Mark::of).and_then(|mark| find(&mark.run)).or(queue.first());
+        let is_cancelled = app.ledger.cancelled(run).await?.is_some();
+        if !is_cancelled && first.is_some_and(|first| first.run.run_id != run) {
             return Ok(Next::Leave);
         }
-        let (feed, began) = (app.feeds.open(self.run), Instant::now());
-        if feed.is_empty() && mark.is_none() {
-            feed.push("metadata".into(), &json!({ "run_id": self.run, "thread_id": order.thread.id }));
+        let Some(order) = app.ledger.whole(order).await? else { return Ok(Next::Retry) };
+        let feed = app.feeds.open(run);
+        let work = self.see_through(&order, &feed, summary.as_ref(), is_cancelled);
+        if !app.is_shared() {
+            return work.await;
         }
         let work = async {
-            let outcome = match app.graphs.get(&order.run.assistant_id) {
-                Some(graph) => self.carry_out(&**graph, order, &feed, summary.as_ref(), mark, cancel).await,
-                None => Err(Error::new(ErrorKind::Usage, "this server does not have the run's graph")),
-            };
-            match outcome {
-                Ok(None) => Ok(Next::Leave),
-                Ok(Some(outcome)) => self.end(order, &feed, outcome, began).await,
-                // A program that uses the library on the same database is at work on it.
-                Err(error) if error.kind() == ErrorKind::Busy && matches!(order.entry, Entry::Recover) => {
-                    self.end(order, &feed, (RunStatus::Error, Err(failure(&error))), began).await
-                }
-                Err(error) if error.kind() == ErrorKind::Busy && error.node().is_none() => Ok(Next::Retry),
-                Err(error) if error.kind() == ErrorKind::Storage && error.node().is_none() => Err(error),
-                Err(error) => {
-                    let status = if error.kind() == ErrorKind::Timeout {
-                        RunStatus::Timeout
-                    } else {
-                        RunStatus::Error
-                    };
-                    self.end(order, &feed, (status, Err(failure(&error))), began).await
-                }
-            }
+            let next = work.await;
+            app.feeds.close(run, false);
+            next
         };
-        if app.is_shared() {
-            let work = async {
-                let next = work.await;
-                app.feeds.close(&order.run.run_id, false);
-                next
-            };
-            tokio::join!(work, relay::publish(&app.ledger, &order.run.run_id, &feed)).0
-        } else {
-            work.await
-        }
+        tokio::join!(work, relay::publish(&app.ledger, run, &feed)).0
     }
 
-    /// `None` if it was drained.
-    async fn carry_out(
+    async fn see_through(
         &mut self,
-        graph: &dyn Served,
         order: &Order,
         feed: &Feed,
-        summary: Option<&Summary>,
-        mark: Option<Mark>,
-        cancel: Option<Cancel>,
-    ) -> Result<Option<Outcome>> {
-        let app = self.app;
-        let is_open =
-            summary.is_some_and(|summary| matches!(summary.phase(), Phase::Running | Phase::Drained));
-        if cancel.is_some() && mark.is_some() {
-            graph.cancel(self.thread).await?;
-        }
-        let mut framer = Framer::new(&order.options, feed);
-        let standing = if cancel.is_some() || (mark.is_some() && !is_open) {
-            graph.standing(self.thread).await?
-        } else {
-            let _slot = app.slots.acquire().await;
-            let launch = Launch {
-                order,
-                tip: summary.map(Summary::tip),
-                is_recovery: mark.is_some(),
-                take_over: std::mem::take(&mut self.may_take_over) && mark.is_some(),
-                step_limit: order.options.step_limit.unwrap_or(app.limits.steps),
-                topics: &framer.topics(),
-                control: &self.control,
-                store: order.thread.owner.store(&app.store)?,
-            };
-            app.metrics.running.inc();
-            let standing = self.follow(graph, launch, &mut framer).await;
-            app.metrics.running.dec();
-            standing?
-        };
-        framer.finish(app, &standing);
-        let values = Ok(result(app, &standing));
-        Ok(match (standing.phase, standing.error) {
-            _ if cancel.is_some() => Some((RunStatus::Interrupted, values)),
-            (Phase::Drained, _) => None,
-            (Phase::Cancelled, _) => Some((RunStatus::Interrupted, values)),
-            (_, Some(message)) => {
-                Some((RunStatus::Error, Err(failure(&Error::new(ErrorKind::Node, message)))))
-            }
-            _ => Some((RunStatus::Success, values)),
-        })
-    }
-
-    async fn follow(
-        &self,
-        graph: &dyn Served,
-        launch: Launch<'_>,
-        framer: &mut Framer<'_>,
-    ) -> Result<Standing> {
-        let (name, metrics) = (&launch.order.run.assistant_id, &self.app.metrics);
-        if self.app.draining.is_cancelled() {
-            self.control.drain();
-        }
-        let mut events = graph.launch(launch).await?;
-        while let Some(happening) = events.next().await {
-            match happening? {
-                Happening::End(standing) => return Ok(*standing),
-                Happening::Step => metrics.step(name),
-                happening => {
-                    if let Happening::Custom { name: event, data, .. } = &happening {
-                        metrics.event(name, event, data);
-                    }
-                    framer.take(happening);
-                }
-            }
-        }
-        Err(Error::new(ErrorKind::Node, "the run was lost"))
-    }
-
-    /// Stores the end before any client hears of it, since they fetch the run as its stream closes.
-    async fn end(
-        &self,
-        order: &Order,
-        feed: &Feed,
-        (status, outcome): Outcome,
-        began: Instant,
+        seen: Option<&Summary>,
+        is_cancelled: bool,
     ) -> Result<Next> {
-        let app = self.app;
-        let cancel = app.ledger.cancelled(self.run).await?;
-        if cancel == Some(Cancel::Rollback) {
-            self.roll_back(order).await?;
+        let (app, began) = (self.app, Instant::now());
+        let ending = match self.carry_out(order, feed, seen, is_cancelled).await {
+            Ok(Some(ending)) => ending,
+            Ok(None) => return Ok(Next::Leave),
+            Err(error) if self.may_pass(order, &error, seen).await? => {
+                return if error.kind() == ErrorKind::Storage { Err(error) } else { Ok(Next::Retry) };
+            }
+            Err(error) => Ending::failed(&error),
+        };
+        let status = ending.status;
+        if feed.is_empty() {
+            announce(feed, order);
         }
-        let run = Run { status, updated_at: timestamp(SystemTime::now()), ..order.run.clone() };
-        let values = outcome.as_ref().ok().filter(|_| order.options.temporary).cloned();
-        let ended = Ended { run, error: outcome.as_ref().err().cloned(), values };
-        app.ledger.close(order, Some(&ended).filter(|_| cancel != Some(Cancel::Rollback))).await?;
-        app.metrics.open.dec();
+        ending.close(app, order, feed).await?;
         app.metrics.ended(&order.run.assistant_id, status, began.elapsed());
-        if order.options.temporary {
-            app.archive.delete(self.thread).await?;
-        }
-        outcome.as_ref().err().inspect(|error| feed.push("error".into(), error));
-        feed.push(END.into(), &outcome.unwrap_or_else(|error| json!({ "__error__": error })));
-        app.feeds.close(self.run, !app.is_shared());
-        if cancel.is_some() {
-            app.ledger.forget_cancel(self.run).await?;
-        }
         if let Some(next) = app.ledger.queue(Some(self.thread)).await?.first() {
             dispatch(app, self.thread, &next.run.run_id).await;
         }
         Ok(Next::Leave)
     }
 
-    async fn roll_back(&self, order: &Order) -> Result<()> {
+    /// Whether the error is that of this try, and not of the run.
+    async fn may_pass(&self, order: &Order, error: &Error, seen: Option<&Summary>) -> Result<bool> {
+        let now = self.app.checkpointer.summary(self.thread).await?;
+        let is_outside = matches!(error.kind(), ErrorKind::Busy | ErrorKind::Storage);
+        Ok(match &now {
+            // It was fenced out, or its failure could not be written.
+            Some(now) if is_outside && is_open(now) && self.has_begun(now) => true,
+            _ if error.node().is_some() => false,
+            // A program that uses the library is at work on that thread, and will finish it.
+            _ if error.kind() == ErrorKind::Busy && matches!(order.entry, Entry::Recover) => false,
+            // A refusal counts only if it was of the thread as it still is.
+            _ => is_outside || now.as_ref().map(Summary::tip) != seen.map(Summary::tip),
+        })
+    }
+
+    /// `None` if it was drained.
+    async fn carry_out(
+        &mut self,
+        order: &Order,
+        feed: &Feed,
+        seen: Option<&Summary>,
+        is_cancelled: bool,
+    ) -> Result<Option<Ending>> {
         let app = self.app;
-        let mark = app.checkpointer.summary(self.thread).await?.as_ref().and_then(Mark::of);
-        match mark.filter(|mark| mark.run == self.run).map(|mark| mark.before) {
-            None => Ok(()),
-            Some(Some(tip)) => match app.archive.rewind(self.thread, tip).await {
-                Err(pruned) if pruned.kind() == ErrorKind::NotFound => Ok(()),
-                result => result,
-            },
-            // The run began the thread, which stays, empty.
-            Some(None) => {
-                if app.ledger.created(&order.thread).await?.is_none() {
-                    app.ledger.create_thread(&order.thread, &Default::default()).await?;
-                }
-                app.archive.delete(self.thread).await.map(drop)
+        let graph =
+            app.graph(&order.run.assistant_id).map_err(|missing| Error::new(ErrorKind::Usage, missing.1))?;
+        let (begun, mut framer) = (seen.filter(|seen| self.has_begun(seen)), Framer::new(order, feed));
+        if is_cancelled && begun.is_some() {
+            graph.cancel(self.thread).await?;
+        }
+        let standing = if is_cancelled || begun.is_some_and(|seen| !is_open(seen)) {
+            graph.standing(self.thread).await?
+        } else {
+            let _slot = app.slots.acquire().await;
+            app.metrics.running.inc();
+            let standing = self.follow(graph, order, seen, &mut framer).await;
+            app.metrics.running.dec();
+            standing?
+        };
+        framer.finish(app, &standing);
+        let status = match (standing.phase, &standing.error) {
+            _ if is_cancelled => RunStatus::Interrupted,
+            (Phase::Drained, _) => return Ok(None),
+            (Phase::Cancelled, _) => RunStatus::Interrupted,
+            (_, Some(message)) => return Ok(Some(Ending::failed(&Error::new(ErrorKind::Node, message)))),
+            _ => RunStatus::Success,
+        };
+        Ok(Some(Ending { status, result: Ok(result(app, &standing)), checkpoint: standing.checkpoint }))
+    }
+
+    async fn follow(
+        &mut self,
+        graph: &dyn Served,
+        order: &Order,
+        seen: Option<&Summary>,
+        framer: &mut Framer<'_>,
+    ) -> Result<Standing> {
+        let (app, name, is_recovery) =
+            (self.app, &order.run.assistant_id, seen.is_some_and(|seen| self.has_begun(seen)));
+        if app.draining.is_cancelled() {
+            self.control.drain();
+        }
+        let mut topics = framer.topics();
+        if is_recovery {
+            framer.resume_from(graph.standing(self.thread).await?.values);
+            // A task's start is the first sign that the claim was written.
+            topics.push(Topic::Tasks);
+        }
+        let launch = Launch {
+            order,
+            tip: seen.map(Summary::tip),
+            is_recovery,
+            take_over: is_recovery && self.may_take_over,
+            step_limit: order.options.step_limit.unwrap_or(app.limits.steps),
+            topics: &topics,
+            control: &self.control,
+            store: order.thread.owner.store(&app.store)?,
+        };
+        let mut events = graph.launch(launch).await?;
+        while let Some(happening) = events.next().await {
+            let happening = happening?;
+            self.may_take_over = false;
+            match &happening {
+                Happening::Step => app.metrics.step(name),
+                Happening::Custom { name: event, data, .. } => app.metrics.event(name, event, data),
+                _ => {}
+            }
+            if let Some(standing) = framer.take(happening) {
+                return Ok(standing);
             }
         }
+        Err(Error::new(ErrorKind::Node, "the run was lost"))
     }
 }
 

@@ -23,10 +23,17 @@ def test_runs_and_deadlines_go_on_after_a_restart(start, tmp_path, how):
     first.process.send_signal(how)
     assert first.process.wait(20) == (0 if how == signal.SIGTERM else -how)
 
-    client = start("serve", tmp_path).client
+    second = start("serve", tmp_path)
+    client = second.client
     assert client.runs.join("t", run["run_id"])["log"] == [*numbered("a", 60), "b1"]
-    assert [run["status"] for run in client.runs.list("t")] == ["success"] * 2
+    runs = client.runs.list("t")
+    assert [run["status"] for run in runs] == ["success"] * 2
+    assert [part.event for part in client.runs.join_stream("t", runs[1]["run_id"])][:2] == ["metadata", "values"]
     until(lambda: client.threads.get("asked")["values"]["answer"] is False)
+
+    # With its events gone, a run still gives its own result.
+    second.kill()
+    assert start("serve", tmp_path).client.runs.join("t", runs[1]["run_id"])["log"] == numbered("a", 60)
 
 
 def test_any_replica_streams_cancels_and_resumes(start):

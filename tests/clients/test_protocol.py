@@ -1,5 +1,6 @@
 """LangGraph's Python clients against one server, on sled and on PostgreSQL."""
 
+import contextlib
 import uuid
 
 import pytest
@@ -104,6 +105,23 @@ def test_breakpoints_and_goto(client, thread):
     assert client.threads.get_state(thread)["next"] == ["draft"]
     values = client.runs.wait(thread, "approval", command={"goto": "look"}, context={"locale": "ko"})
     assert (values["log"], values["seen"]["context"]) == ([], {"locale": "ko"})
+
+
+def test_a_command_can_begin_a_thread_and_a_refused_run_leaves_an_empty_one(client, thread):
+    assert client.runs.wait(thread, "count", command={"update": {"tag": "x" * 9000}, "goto": "step"})["taken"] == 1
+    name = uuid.uuid4().hex
+    with pytest.raises(Exception, match="no node `nope`"):
+        client.runs.wait(name, "count", input={}, interrupt_before=["nope"], if_not_exists="create")
+    assert client.threads.get(name)["status"] == "idle"
+
+
+def test_a_rollback_stands_though_a_plain_cancel_follows(client, thread):
+    client.runs.create(thread, "count", input=SLOW)
+    run = client.runs.list(thread)[0]["run_id"]
+    client.runs.cancel(thread, run, action="rollback")
+    with contextlib.suppress(errors.NotFoundError):
+        client.runs.cancel(thread, run, wait=True)
+    assert (client.runs.list(thread), log_of(client, thread)) == ([], [])
 
 
 def test_a_deadline_fires_by_itself(client, thread):

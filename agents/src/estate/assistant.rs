@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use serde_json::Value as Json;
 use stepgraph::{
-    Archive, Checkpointer, Clock, ErrorKind, Event, Graph, MemoryCheckpointer, NodeResult, Outcome, Query,
-    Run, State, Store, SystemClock, Topic,
+    Checkpointer, Clock, Error, ErrorKind, Event, Graph, MemoryCheckpointer, Outcome, Result, Run, State,
+    Store, SystemClock, Topic,
 };
 
 use super::Reply;
@@ -16,8 +16,10 @@ use super::data::Data;
 use super::graph::{self, Conversation, MAX_MESSAGE};
 use super::source::Sources;
 use super::understand;
+use crate::ask::{Ask, Options};
 use crate::model::{Chat, Embedder, Message};
 use crate::reuse::{Choice, Confirm, Metrics, Policy};
+use crate::turn::bad_data;
 
 /// How to set an [`Assistant`] up. Change the fields of the default.
 #[derive(Clone, Default)]
@@ -33,29 +35,43 @@ pub struct Settings {
     pub offer_neighbours: bool,
     /// A model for unclear messages, inexact matches and a summary.
     pub model: Option<Chat>,
-    /// An embedder for statute search, with a name that changes when its vectors do.
-    pub embedder: Option<(String, Arc<dyn Embedder>)>,
     /// Keeps users' memory, the places' index and the statutes' vectors from one process to the next.
     pub store: Option<Store>,
     /// The clock; the machine's by default.
     pub clock: Option<Arc<dyn Clock>>,
-    /// A wait added to each search, to see how a remote source would fare.
+    /// A wait added to each search. For our benchmark, and no part of the public API.
+    #[doc(hidden)]
     pub source_latency: Duration,
+    embedder: Option<(String, Arc<dyn Embedder>)>,
+}
+
+impl Settings {
+    /// Adds an embedder to statute search, under a name that changes when its vectors do.
+    pub fn embed_with(&mut self, name: impl Into<String>, embedder: impl Embedder) {
+        self.embedder = Some((name.into(), Arc::new(embedder)));
+    }
+}
+
+impl std::fmt::Debug for Settings {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Settings")
+            .field("data", &self.data)
+            .field("policy", &self.policy)
+            .finish_non_exhaustive()
+    }
 }
 
 /// Answers questions on Korean real estate, in threads that last.
-///
-/// `progress` is given the name and data of each event of the reuse nodes and the supervisor.
 pub struct Assistant {
     graph: Graph<Conversation>,
-    archive: Archive,
+
     sources: Arc<Sources>,
     answer_timeout: Duration,
 }
 
 impl Assistant {
     /// An assistant that keeps its threads in `checkpointer`.
-    pub fn new(settings: Settings, checkpointer: impl Checkpointer) -> NodeResult<Self> {
+    pub fn new(settings: Settings, checkpointer: impl Checkpointer) -> Result<Self> {
         let Settings {
             data,
             encoding,
@@ -68,7 +84,7 @@ impl Assistant {
             source_latency,
         } = settings;
         let memory = store.clone().unwrap_or_else(|| MemoryCheckpointer::new().store());
-        let sources = Sources::new(Data::open(data, encoding.as_deref())?, store);
+        let sources = Sources::new(Data::open(data, encoding.as_deref()).map_err(bad_data)?, store);
         let sources = Arc::new(Sources {
             strict_regions: !offer_neighbours,
             embedder,
@@ -77,24 +93,27 @@ impl Assistant {
         });
         // Answering a model call from the cache is reuse too.
         let model = model.map(|model| model.cache(if policy.enabled { 256 } else { 0 }));
-        let (answer_timeout, checkpointer) = (policy.answer_timeout, Arc::new(checkpointer));
-        let graph = graph::build(sources.clone(), policy, model)?.with_checkpointer(checkpointer.clone());
+        let answer_timeout = policy.answer_timeout;
+        let graph = graph::build(sources.clone(), policy, model)?.with_checkpointer(checkpointer);
         let graph =
             graph.with_store(memory).with_clock(clock.unwrap_or_else(|| Arc::new(SystemClock::default())));
-        Ok(Self { graph, archive: Archive::new(checkpointer), sources, answer_timeout })
+        Ok(Self { graph, sources, answer_timeout })
     }
 
     /// Runs one turn. It drops a question that is pending, and a turn that a crash cut off.
     ///
-    /// With a `user`, a new thread begins with the places that they last asked about.
+    /// With a [`user`](Ask::user), a new thread begins with the places that they last asked about.
     /// If none of the files that the turn needs can be read, that is an error and the thread is unchanged.
-    pub async fn ask(
+    pub fn ask<'a>(&'a self, thread: &'a str, message: &'a str) -> Ask<'a, Reply> {
+        Ask::new(move |options| self.turn(thread, message, options))
+    }
+
+    async fn turn(
         &self,
         thread: &str,
-        user: Option<&str>,
         message: &str,
-        progress: impl FnMut(&str, &Json),
-    ) -> NodeResult<Reply> {
+        Options { user, on_event }: Options<'_>,
+    ) -> Result<Reply> {
         let (thread, messages) = (self.graph.thread(thread), [Message::user(message)]);
         crate::turn::checked(&messages, MAX_MESSAGE)?;
         let status = thread.status().await?;
@@ -111,37 +130,36 @@ impl Assistant {
         }
         if planned.needs.is_empty() && planned.focus.unplaced.is_some() {
             // The place may be one that only the unreadable files know.
-            self.sources.gazetteer().await?;
+            self.sources.gazetteer().await.map_err(bad_data)?;
         } else if !failures.is_empty() && failures.len() == planned.needs.len() {
-            return Err(failures.remove(0));
+            return Err(bad_data(failures.remove(0)));
         }
         self.finish(
             thread.start(Conversation::update().messages(messages).user(user)).discard_pending(),
-            progress,
+            on_event,
         )
         .await
     }
 
     /// Finishes a turn that asked whether to reuse. After the deadline, it searches anew and says so.
-    pub async fn answer(
-        &self,
-        thread: &str,
-        choice: Choice,
-        mut progress: impl FnMut(&str, &Json),
-    ) -> NodeResult<Reply> {
+    pub fn answer<'a>(&'a self, thread: &'a str, choice: Choice) -> Ask<'a, Reply> {
+        Ask::new(move |options| self.resume(thread, choice, options))
+    }
+
+    async fn resume(&self, thread: &str, choice: Choice, options: Options<'_>) -> Result<Reply> {
+        let Options { user, on_event: mut progress } = options;
         let thread = self.graph.thread(thread);
         let status = thread.status().await?;
-        let none = |_| format!("thread `{}` has no question to answer", thread.id());
+        crate::turn::user(status.state().user.as_deref(), user)?;
+        let none = |_| {
+            Error::new(ErrorKind::NotAsked, format!("thread `{}` has no question to answer", thread.id()))
+        };
         let (answer, language) = (
             status.question::<Confirm>().map_err(none)?.answer(choice),
             status.state().understanding.language,
         );
         match self.finish(thread.resume(answer), &mut progress).await {
-            Err(error)
-                if error
-                    .downcast_ref::<stepgraph::Error>()
-                    .is_some_and(|error| error.kind() == ErrorKind::Expired) =>
-            {
+            Err(error) if error.kind() == ErrorKind::Expired => {
                 let reply = self.finish(thread.proceed(), progress).await?;
                 Ok(Reply { text: format!("{}\n\n{}", late_note(language), reply.text), ..reply })
             }
@@ -150,19 +168,8 @@ impl Assistant {
     }
 
     /// The reuse metrics of one thread.
-    pub async fn metrics(&self, thread: &str) -> NodeResult<Metrics> {
+    pub async fn metrics(&self, thread: &str) -> Result<Metrics> {
         Ok(*self.graph.thread(thread).status().await?.state().plan.metrics())
-    }
-
-    /// The ids of the assistant's threads.
-    pub async fn threads(&self) -> NodeResult<Vec<String>> {
-        Ok(self
-            .archive
-            .list(&Query::new().graph(graph::NAME))
-            .await?
-            .iter()
-            .map(|thread| thread.id().into())
-            .collect())
     }
 
     /// The graph, to serve it. Its input is `messages`, and optionally `user`.
@@ -170,11 +177,7 @@ impl Assistant {
         self.graph.clone()
     }
 
-    async fn finish(
-        &self,
-        run: Run<Conversation>,
-        mut progress: impl FnMut(&str, &Json),
-    ) -> NodeResult<Reply> {
+    async fn finish(&self, run: Run<Conversation>, mut progress: impl FnMut(&str, &Json)) -> Result<Reply> {
         let mut events = run.stream(&[Topic::Custom]);
         while let Some(event) = events.next().await {
             match event? {
@@ -192,7 +195,7 @@ impl Assistant {
                 _ => {}
             }
         }
-        Err("the turn was stopped".into())
+        Err(Error::new(ErrorKind::Busy, "the turn was stopped"))
     }
 }
 

@@ -14,7 +14,8 @@ use serde::Deserialize;
 use serde_json::json;
 use stepgraph::{Context, Graph, Node, NodeResult, START, State, node};
 
-use super::answer::{self, Findings, Language, Turn};
+use super::answer::{self, Findings, Turn};
+use super::language::Language;
 use super::need::{Found, Need};
 use super::source::Sources;
 use super::understand::{self, Focus, Planned, Understanding};

@@ -6,7 +6,7 @@
 //!
 //! # #[tokio::main(flavor = "current_thread")] async fn main() -> stepgraph::NodeResult<()> {
 //! let assistant = Assistant::new(Settings::default(), MemoryCheckpointer::new())?;
-//! let reply = assistant.ask("thread-1", None,  "강남구 아파트 전세 시세", |_, _| {}).await?;
+//! let reply = assistant.ask("thread-1", "강남구 아파트 전세 시세").await?;
 //! assert!(reply.market[0].count > 0);
 //! # Ok(()) }
 //! ```
@@ -16,11 +16,13 @@ mod answer;
 mod assistant;
 mod data;
 mod graph;
+mod language;
 mod need;
 mod region;
 mod reply;
 mod source;
 mod statute_search;
+mod text;
 mod topic;
 mod understand;
 

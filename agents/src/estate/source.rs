@@ -7,8 +7,9 @@ use async_trait::async_trait;
 use parking_lot::Mutex;
 use stepgraph::{Context, MemoryCheckpointer, NodeResult, Store};
 
-use super::answer::{Language, describe};
+use super::answer::describe;
 use super::data::{Data, Part};
+use super::language::Language;
 use super::need::{Article, Found, Items, MarketNeed, Need};
 use super::understand::Gazetteer;
 use super::{statute_search, topic};
@@ -133,6 +134,9 @@ impl Sources {
         let vectors =
             self.derived("articles", self.data.version(Part::Legal)? + name, embedder.embed(&texts)).await?;
         let query = embedder.embed(&[query]).await?.pop().ok_or("the embedder returned no vector")?;
+        if vectors.iter().any(|vector| vector.len() != query.len()) {
+            return Err("the embedder's vectors differ in length".into());
+        }
         let dot = |a: &[f32], b: &[f32]| f64::from(a.iter().zip(b).map(|(x, y)| x * y).sum::<f32>());
         let cosine = |vector: &Vec<f32>| {
             (dot(vector, &query) / (dot(vector, vector) * dot(&query, &query)).sqrt()).max(0.0)

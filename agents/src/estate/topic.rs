@@ -2,7 +2,8 @@
 
 use std::sync::LazyLock;
 
-use super::understand::{Phrasing, Text};
+use super::text::{Phrasing, Text};
+use crate::text::table;
 
 pub(super) const DEPOSIT_PROTECTION: &str = "보증금 보호";
 
@@ -11,13 +12,6 @@ const AND: &str = " + ";
 /// Topics that are close, with how close.
 const RELATED: [(&str, &str, f64); 2] =
     [("차임 인상", "차임 인하", 0.9), ("차임 인상", "계약갱신 요구", 0.6)];
-
-/// Each line's cells, without the comments.
-pub(super) fn table(text: &'static str) -> impl Iterator<Item = Vec<&'static str>> {
-    text.lines()
-        .filter(|line| !line.starts_with('#') && !line.is_empty())
-        .map(|line| line.split('\t').collect())
-}
 
 fn terms(topic: &str) -> Option<&'static str> {
     table(include_str!("topics.tsv")).find(|cells| cells[0] == topic).map(|cells| cells[1])

@@ -1,9 +1,9 @@
 //! Puts a turn's findings into words.
 
-use super::graph::Consultation;
 use super::knowledge::Knowledge;
 use super::read::MEASURES;
 use super::safety::{self, Check};
+use super::state::Consultation;
 use super::table::rows;
 use super::wording::Words;
 use super::{AlertKind, Fact, Kind, causes, risk, rule};

@@ -3,12 +3,16 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use stepgraph::{Checkpointer, Event, Graph, MemoryCheckpointer, NodeResult, Outcome, State, Store, Topic};
+use stepgraph::{
+    Checkpointer, Error, ErrorKind, Event, Graph, MemoryCheckpointer, Outcome, Result, State, Store, Topic,
+};
 
-use super::graph::{self, Consultation, MAX_MESSAGE};
+use super::graph::{self, MAX_MESSAGE};
 use super::knowledge::Knowledge;
 use super::safety::Check;
-use super::{Mention, Reply, read};
+use super::state::Consultation;
+use super::{Mention, Parts, Reply, read};
+use crate::ask::{Ask, Options};
 use crate::model::{Chat, Message};
 use crate::reuse::Action;
 
@@ -22,28 +26,8 @@ pub struct Settings {
     pub model: Option<Chat>,
     /// Where users' long-term memory is kept; by default, in this process only.
     pub store: Option<Store>,
-    /// What to switch off, to see what it is worth.
+    #[doc(hidden)]
     pub parts: Parts,
-}
-
-/// The parts that can be switched off. The profile and the safety checks cannot.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Parts {
-    /// Build the context from the conversation's tree (HAT); otherwise it is the whole history.
-    pub tree: bool,
-    /// Keep rolling summaries for later conversations (RSum).
-    pub summaries: bool,
-    /// Search only when needed (Self-RAG); otherwise in every turn.
-    pub adaptive_search: bool,
-    /// Weigh every explanation (tree of thoughts); otherwise take the most common one.
-    pub thoughts: bool,
-}
-
-impl Default for Parts {
-    fn default() -> Self {
-        Self { tree: true, summaries: true, adaptive_search: true, thoughts: true }
-    }
 }
 
 /// Gives medical information, in threads that last.
@@ -54,9 +38,9 @@ pub struct Assistant {
 
 impl Assistant {
     /// An assistant that keeps its threads in `checkpointer`. It reads the data folder, which blocks.
-    pub fn new(settings: Settings, checkpointer: impl Checkpointer) -> NodeResult<Self> {
+    pub fn new(settings: Settings, checkpointer: impl Checkpointer) -> Result<Self> {
         let Settings { data, model, store, parts } = settings;
-        let knowledge = Arc::new(Knowledge::load(data.as_deref())?);
+        let knowledge = Arc::new(Knowledge::load(data.as_deref()).map_err(crate::turn::bad_data)?);
         let graph = graph::build(knowledge.clone(), model, parts)?.with_checkpointer(checkpointer);
         Ok(Self {
             graph: graph.with_store(store.unwrap_or_else(|| MemoryCheckpointer::new().store())),
@@ -64,10 +48,17 @@ impl Assistant {
         })
     }
 
-    /// Runs one turn. With a `user`, it knows what they said in other threads, and those learn from it.
-    ///
-    /// A thread keeps the first user that it is given, and refuses another.
-    pub async fn ask(&self, thread: &str, user: Option<&str>, message: &str) -> NodeResult<Reply> {
+    /// Runs one turn. With a [`user`](Ask::user), it knows what they said in other threads, and those learn from it.
+    pub fn ask<'a>(&'a self, thread: &'a str, message: &'a str) -> Ask<'a, Reply> {
+        Ask::new(move |options| self.turn(thread, message, options))
+    }
+
+    async fn turn(
+        &self,
+        thread: &str,
+        message: &str,
+        Options { user, mut on_event }: Options<'_>,
+    ) -> Result<Reply> {
         let (thread, messages) = (self.graph.thread(thread), [Message::user(message)]);
         crate::turn::checked(&messages, MAX_MESSAGE)?;
         let user = crate::turn::user(thread.status().await?.state().user.as_deref(), user)?;
@@ -75,7 +66,11 @@ impl Assistant {
         let (mut events, mut warnings) =
             (run.stream(&[Topic::Custom]), self.knowledge.lists.warnings.clone());
         while let Some(event) = events.next().await {
-            match event? {
+            let event = event?;
+            if let Event::Custom { name, data, .. } = &event {
+                on_event(name, data);
+            }
+            match event {
                 Event::Custom { name, data, .. } if name == "fallback" => {
                     let [stage, to, error] =
                         ["stage", "to", "error"].map(|key| data[key].as_str().unwrap_or_default());
@@ -85,11 +80,11 @@ impl Assistant {
                 _ => {}
             }
         }
-        Err("the turn was stopped".into())
+        Err(Error::new(ErrorKind::Busy, "the turn was stopped"))
     }
 
     /// What a text names, in its order. Nothing is stored, and no model is used.
-    pub fn extract(&self, text: &str) -> NodeResult<Vec<Mention>> {
+    pub fn extract(&self, text: &str) -> Result<Vec<Mention>> {
         crate::turn::within(text, MAX_MESSAGE)?;
         Ok(read::mentions(&self.knowledge, text))
     }

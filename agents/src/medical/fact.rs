@@ -136,3 +136,24 @@ impl Fact {
         implied || self.patterns.iter().any(|said| said == pattern)
     }
 }
+
+/// Something that a text names.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Mention {
+    /// As typed.
+    pub text: String,
+    /// What it is.
+    pub kind: Kind,
+    /// Its English name.
+    pub name: String,
+    /// Whether the text denies it.
+    pub negated: bool,
+    /// Its id in an ontology, if one is loaded and has it.
+    pub concept: Option<String>,
+    /// Its id in the UMLS, if the ontology gives one.
+    pub cui: Option<String>,
+    /// Whose it is, if not the patient's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub relative: Option<String>,
+}

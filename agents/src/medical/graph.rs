@@ -8,115 +8,23 @@
 
 use std::sync::Arc;
 
-use stepgraph::{Context, Graph, NodeResult, START, State, node};
+use stepgraph::{Context, Graph, NodeResult, START, node};
 
-use super::causes::{self, Thought};
 use super::knowledge::Knowledge;
 use super::library::{self, Library, Need};
-use super::read::{self, Focus, Reading};
+use super::read::{self, Focus};
 use super::safety::{self, Check};
-use super::wording::Words;
-use super::{Alert, AlertKind, Citation, Fact, Hypothesis, Kind, Parts, Profile, answer, model, slots};
-use crate::memory::{Budget, Memory, Recalled, Remembering, Slot, Transcript, Turn};
+use super::state::{Consultation, ConsultationUpdate};
+use super::{Alert, AlertKind, Fact, Kind, Parts, Profile, answer, causes, model, slots};
+use crate::memory::{Budget, Memory, Remembering, Slot, Transcript};
 use crate::model::{Chat, Message};
-use crate::reuse::{Changes, Evidence, Plan, Policy, Reuse, Reusing};
+use crate::reuse::{Policy, Reuse};
 
 pub(super) const NAME: &str = "medical";
 
 /// Enough for a pasted discharge letter, and for a lifetime's records.
 pub(super) const MAX_MESSAGE: usize = 20_000;
 const MAX_FACTS: usize = 500;
-
-#[derive(State, Clone, Default)]
-pub(super) struct Consultation {
-    #[state(upsert)]
-    pub messages: Vec<Message>,
-    pub user: Option<String>,
-    pub turn: u32,
-    pub korean: bool,
-    pub profile: Profile,
-    pub focus: Focus,
-    /// The follow-up questions put so far.
-    #[state(append)]
-    pub asked: Vec<String>,
-    /// The dangers that hold now.
-    pub standing: Vec<Alert>,
-    pub hypotheses: Vec<Hypothesis>,
-    /// The care plan that was last given.
-    pub care: Option<String>,
-    #[state(append)]
-    transcript: Transcript,
-    pub plan: Plan<Need>,
-    #[state(upsert)]
-    pub evidence: Vec<Evidence<Need, Vec<Citation>>>,
-    #[state(per_run)]
-    pub reading: Reading,
-    /// What this turn contradicts.
-    #[state(per_run)]
-    pub corrected: Vec<Fact>,
-    /// The dangers that this turn raises.
-    #[state(per_run)]
-    pub alerts: Vec<Alert>,
-    #[state(append, per_run)]
-    slots: Vec<Slot>,
-    #[state(per_run)]
-    pub context: Recalled,
-    #[state(append, per_run)]
-    thoughts: Vec<Thought>,
-}
-
-impl Consultation {
-    pub(super) fn words<'a>(&self, knowledge: &'a Knowledge) -> Words<'a> {
-        Words { lexicon: &knowledge.lexicon, korean: self.korean }
-    }
-
-    pub(super) fn is_emergency(&self) -> bool {
-        self.alerts.iter().any(Alert::is_emergency)
-    }
-
-    pub(super) fn citations(&self) -> impl Iterator<Item = &Citation> {
-        self.plan.results(&self.evidence).filter_map(|(_, held)| held.found.as_ref().ok()).flatten()
-    }
-}
-
-impl Reusing<Library> for Consultation {
-    fn fields(&self) -> (&Plan<Need>, &[Evidence<Need, Vec<Citation>>]) {
-        (&self.plan, &self.evidence)
-    }
-
-    fn changes(update: &mut ConsultationUpdate) -> Changes<'_, Need, Vec<Citation>> {
-        (&mut update.plan, &mut update.evidence)
-    }
-}
-
-impl Remembering for Consultation {
-    fn transcript(&self) -> &Transcript {
-        &self.transcript
-    }
-
-    fn user(&self) -> Option<&str> {
-        self.user.as_deref()
-    }
-
-    fn question(&self) -> &str {
-        crate::turn::question(&self.messages)
-    }
-
-    /// Of the reply, only the plan and the alerts: the rest follows from the facts.
-    fn exchange(&self) -> Vec<Turn> {
-        let said = Turn::new("Patient", self.question()).importance(self.profile.urgency as f32);
-        let hypotheses: Vec<_> = self.hypotheses.iter().map(|each| &*each.name).collect();
-        vec![self.slots.iter().cloned().fold(said, Turn::slot), Turn::new("Assistant", hypotheses.join(", "))]
-    }
-
-    fn with_context(context: Recalled) -> ConsultationUpdate {
-        Self::update().context(context)
-    }
-
-    fn with_turns(turns: Vec<Turn>) -> ConsultationUpdate {
-        Self::update().transcript(turns)
-    }
-}
 
 struct Shared {
     knowledge: Arc<Knowledge>,

@@ -7,8 +7,8 @@
 //!
 //! # #[tokio::main(flavor = "current_thread")] async fn main() -> stepgraph::NodeResult<()> {
 //! let assistant = Assistant::new(Settings::default(), MemoryCheckpointer::new())?;
-//! assistant.ask("thread-1", None, "I take warfarin.").await?;
-//! let reply = assistant.ask("thread-1", None, "아스피린도 먹고 있어요").await?;
+//! assistant.ask("thread-1", "I take warfarin.").await?;
+//! let reply = assistant.ask("thread-1", "아스피린도 먹고 있어요").await?;
 //! assert_eq!(reply.alerts[0].kind, AlertKind::Interaction);
 //! # Ok(()) }
 //! ```
@@ -21,6 +21,7 @@ mod graph;
 mod knowledge;
 mod library;
 mod model;
+mod parts;
 mod profile;
 mod read;
 mod reply;
@@ -28,10 +29,13 @@ mod risk;
 mod rule;
 mod safety;
 mod slots;
+mod state;
 mod table;
 mod wording;
 
-pub use assistant::{Assistant, Parts, Settings};
-pub use fact::{Fact, Kind, Status};
+pub use assistant::{Assistant, Settings};
+pub use fact::{Fact, Kind, Mention, Status};
+#[doc(hidden)]
+pub use parts::Parts;
 pub use profile::Profile;
-pub use reply::{Alert, AlertKind, Citation, Hypothesis, Mention, Reply};
+pub use reply::{Alert, AlertKind, Citation, Hypothesis, Reply};

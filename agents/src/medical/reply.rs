@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Kind, Profile};
+use super::Profile;
 
 /// The result of a turn.
 #[derive(Clone, Debug, Serialize)]
@@ -24,10 +24,11 @@ pub struct Reply {
     pub retrieved: bool,
     /// The passages that the answer draws on.
     pub citations: Vec<Citation>,
-    /// What a model is shown of the conversation. An emergency is answered without it.
+    /// For our evaluation, and no part of the public API.
+    #[doc(hidden)]
     #[serde(skip)]
     pub context: String,
-    /// Its size.
+    /// The size of what a model is shown of the conversation; 0 in an emergency, which is answered without it.
     pub context_tokens: usize,
     /// Files that were left out, and sources or models that failed.
     pub warnings: Vec<String>,
@@ -101,25 +102,4 @@ pub struct Citation {
     pub url: String,
     /// The sentences quoted.
     pub text: String,
-}
-
-/// Something that a text names.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct Mention {
-    /// As typed.
-    pub text: String,
-    /// What it is.
-    pub kind: Kind,
-    /// Its English name.
-    pub name: String,
-    /// Whether the text denies it.
-    pub negated: bool,
-    /// Its id in an ontology, if one is loaded and has it.
-    pub concept: Option<String>,
-    /// Its id in the UMLS, if the ontology gives one.
-    pub cui: Option<String>,
-    /// Whose it is, if not the patient's.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub relative: Option<String>,
 }

@@ -7,10 +7,8 @@ use regex::Regex;
 
 /// The rows of a table, with empty cells for those left off the end.
 pub(super) fn rows<const N: usize>(table: &'static str) -> impl Iterator<Item = [&'static str; N]> {
-    table.lines().filter(|line| !line.starts_with('#')).map(|line| {
-        let mut cells = line.split('\t');
-        std::array::from_fn(|_| cells.next().unwrap_or_default())
-    })
+    crate::text::table(table)
+        .map(|cells| std::array::from_fn(|at| cells.get(at).copied().unwrap_or_default()))
 }
 
 /// The alternatives in a cell.

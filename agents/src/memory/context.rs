@@ -15,19 +15,22 @@ const CANDIDATES: usize = 96;
 const BYTES_PER_TOKEN: usize = 12;
 
 /// The tokens that a context may take, by tier. A tier's unused share goes to the others.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
+#[derive(Clone, Debug, PartialEq)]
+#[must_use]
 pub struct Budget {
-    /// For the working, conversation and long-term tiers; 150, 350 and 200.
-    pub tokens: [usize; 3],
-    /// Their weights in the ranking for what is unused; 0.5, 0.35 and 0.15.
-    pub weights: [f32; 3],
+    pub(super) tokens: [usize; 3],
+    weights: [f32; 3],
 }
 
 impl Budget {
-    /// These shares, with the default weights.
+    /// The tokens of each tier; by default 150, 350 and 200.
     pub fn new(working: usize, conversation: usize, long_term: usize) -> Self {
         Self { tokens: [working, conversation, long_term], weights: [0.5, 0.35, 0.15] }
+    }
+
+    /// Their weights in the ranking for what is unused; by default 0.5, 0.35 and 0.15.
+    pub fn weights(self, working: f32, conversation: f32, long_term: f32) -> Self {
+        Self { weights: [working, conversation, long_term], ..self }
     }
 }
 

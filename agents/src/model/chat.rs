@@ -77,7 +77,7 @@ impl Chat {
         key: impl Into<Key>,
         request: Request,
     ) -> Result<(T, Reply)> {
-        let request = Request { schema: Some(crate::tool::schema::<T>()), ..request };
+        let request = Request { schema: Some(super::schema::<T>()), ..request };
         let parse = |message: &Message| {
             let misfit = |cause| {
                 Error::new(ErrorKind::InvalidValue, "the model's reply does not fit").caused_by(cause)
@@ -117,7 +117,9 @@ impl Chat {
 
     fn retry(&self) -> Retry {
         let may_pass = |error: &Error| match error.downcast_ref::<ModelError>() {
-            Some(error) => error.is_passing() && error.retry_after().is_none_or(|wait| wait <= LONGEST_WAIT),
+            Some(error) => {
+                error.is_transient() && error.retry_after().is_none_or(|wait| wait <= LONGEST_WAIT)
+            }
             None => error.kind() == ErrorKind::Timeout,
         };
         Retry::attempts(self.attempts)

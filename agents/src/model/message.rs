@@ -157,6 +157,13 @@ pub struct ToolSpec {
     pub parameters: Json,
 }
 
+impl ToolSpec {
+    /// A tool with this JSON Schema of its arguments.
+    pub fn new(name: impl Into<String>, description: impl Into<String>, parameters: Json) -> Self {
+        Self { name: name.into(), description: description.into(), parameters }
+    }
+}
+
 /// What a model is asked.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]

@@ -44,24 +44,24 @@ impl Tokens<'_> {
 #[derive(Clone, Debug)]
 pub struct ModelError {
     message: String,
-    passing: bool,
+    transient: bool,
     retry_after: Option<Duration>,
 }
 
 impl ModelError {
     /// A failure that another attempt cannot cure.
     pub fn permanent(message: impl Into<String>) -> Self {
-        Self { message: message.into(), passing: false, retry_after: None }
+        Self { message: message.into(), transient: false, retry_after: None }
     }
 
     /// A failure that may pass, with the wait that the server asked for.
-    pub fn passing(message: impl Into<String>, retry_after: Option<Duration>) -> Self {
-        Self { message: message.into(), passing: true, retry_after }
+    pub fn transient(message: impl Into<String>, retry_after: Option<Duration>) -> Self {
+        Self { message: message.into(), transient: true, retry_after }
     }
 
     /// Whether another attempt may succeed.
-    pub fn is_passing(&self) -> bool {
-        self.passing
+    pub fn is_transient(&self) -> bool {
+        self.transient
     }
 
     /// The wait that the server asked for.
@@ -77,3 +77,10 @@ impl fmt::Display for ModelError {
 }
 
 impl std::error::Error for ModelError {}
+
+/// A schema without references, which several providers do not follow.
+pub(crate) fn schema<T: schemars::JsonSchema>() -> serde_json::Value {
+    let settings = schemars::generate::SchemaSettings::draft07()
+        .with(|settings| (settings.inline_subschemas, settings.meta_schema) = (true, None));
+    settings.into_generator().into_root_schema_for::<T>().into()
+}

@@ -85,15 +85,15 @@ fn classify(error: &genai::Error) -> ModelError {
         HttpError { status, body, headers, .. } => (status, body, headers),
         WebModelCall { webc_error, .. } | WebAdapterCall { webc_error, .. } => match webc_error {
             webc::Error::ResponseFailedStatus { status, body, headers } => (status, body, headers),
-            webc::Error::Reqwest(cause) => return ModelError::passing(cause.to_string(), None),
+            webc::Error::Reqwest(cause) => return ModelError::transient(cause.to_string(), None),
             other => return ModelError::permanent(other.to_string()),
         },
         WebStream { error, cause, .. } => {
-            return error.downcast_ref().map_or_else(|| ModelError::passing(cause, None), classify);
+            return error.downcast_ref().map_or_else(|| ModelError::transient(cause, None), classify);
         }
         // These two would repeat the whole request, or come from a server that is overloaded.
         genai::Error::ChatResponseGeneration { cause, .. } => return ModelError::permanent(cause),
-        genai::Error::ChatResponse { body, .. } => return ModelError::passing(body.to_string(), None),
+        genai::Error::ChatResponse { body, .. } => return ModelError::transient(body.to_string(), None),
         other => return ModelError::permanent(other.to_string()),
     };
     let message = format!("HTTP {status}: {body}");
@@ -107,7 +107,7 @@ fn classify(error: &genai::Error) -> ModelError {
         Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
         Err(_) => httpdate::parse_http_date(value).ok()?.duration_since(SystemTime::now()).ok(),
     });
-    ModelError::passing(message, wait)
+    ModelError::transient(message, wait)
 }
 
 fn outgoing(request: &Request) -> (ChatRequest, ChatOptions) {
@@ -187,7 +187,7 @@ impl Model for Provider {
                 _ => {}
             }
         }
-        Err(ModelError::passing(format!("model `{}`: the reply broke off", self.name), None))
+        Err(ModelError::transient(format!("model `{}`: the reply broke off", self.name), None))
     }
 }
 
@@ -203,7 +203,7 @@ impl Embedder for Provider {
             );
             let response = call
                 .await
-                .map_err(|_| ModelError::passing(format!("model `{}` timed out", self.name), None))?;
+                .map_err(|_| ModelError::transient(format!("model `{}` timed out", self.name), None))?;
             vectors.extend(response.map_err(|error| self.blame(&target, &error))?.into_vectors());
         }
         if vectors.len() != texts.len() {

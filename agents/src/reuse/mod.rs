@@ -5,6 +5,7 @@
 //! your data and [`Reusing`] for your state, then add the nodes with [`Reuse`].
 //! `examples/reuse.rs` in the repository is a whole program.
 
+mod grounds;
 mod metrics;
 mod nodes;
 mod plan;
@@ -14,7 +15,8 @@ mod source;
 
 pub use metrics::Metrics;
 
+pub use grounds::{Action, Reason};
 pub use nodes::{Choice, Confirm, Offer, Reuse, Tiers};
-pub use plan::{Action, Decision, Evidence, Plan, Reason, Verdict};
+pub use plan::{Decision, Evidence, Plan, Verdict};
 pub use policy::Policy;
 pub use source::{Changes, Fields, Match, Reusing, Rules, Source};

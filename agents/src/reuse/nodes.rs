@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use stepgraph::{AnyNode, Builder, Context, Handle, NodeResult, Question};
 
-use super::policy::Scores;
+use super::grounds::Scores;
 use super::{Action, Decision, Evidence, Plan, Policy, Reason, Reusing, Source};
 use crate::fall_back;
 use crate::model::{Chat, Request};
@@ -62,6 +62,7 @@ pub struct Offer {
 /// The answer to [`Confirm`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Choice {
     /// Reuse what is on offer.
     UsePrevious,
@@ -285,4 +286,10 @@ pub(super) fn planned<D: Source, S: Reusing<D>>(plan: Plan<D::Need>) -> S::Updat
     let mut update = S::Update::default();
     S::changes(&mut update).0.set(plan);
     update
+}
+
+impl<D> std::fmt::Debug for Reuse<D> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Reuse").finish_non_exhaustive()
+    }
 }

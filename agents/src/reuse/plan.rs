@@ -5,8 +5,8 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 use stepgraph::{Data, Identified};
 
-use super::Metrics;
-use super::policy::Scores;
+use super::grounds::Scores;
+use super::{Action, Metrics, Reason};
 
 /// The result of one search.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -39,52 +39,6 @@ impl<N: Data, F: Data> Identified for Evidence<N, F> {
     fn id(&self) -> &Self::Id {
         &self.id
     }
-}
-
-/// What becomes of a need.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Action {
-    /// It is searched for.
-    Searched,
-    /// Earlier evidence serves it.
-    Reused,
-    /// The person is being asked.
-    Asked,
-}
-
-/// Why.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Reason {
-    /// Reuse is off, or partial reuse is and another need has to be searched for.
-    Disabled,
-    /// No evidence passes the gates.
-    NoEvidence,
-    /// The source could not say its version.
-    Error,
-    /// The evidence is too unlike the need.
-    LowConfidence,
-    /// The evidence is empty, thin or old.
-    LowQuality,
-    /// The evidence holds all that is needed.
-    Covered,
-    /// It does, but is getting old.
-    Ageing,
-    /// It is for a similar need.
-    Similar,
-    /// The person pointed to the earlier results.
-    EarlierResults,
-    /// They did, but those are too old or do not cover the need.
-    EarlierResultsGone,
-    /// It would take a question, and the policy asks none.
-    NobodyToAsk,
-    /// The person chose the earlier results.
-    Accepted,
-    /// The person chose a new search, or did not answer in time.
-    Declined,
 }
 
 /// What a whole turn comes to.

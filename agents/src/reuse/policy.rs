@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::grounds::Scores;
 use super::{Action, Match, Reason, Rules};
 
 const HOUR: Duration = Duration::from_secs(3600);
@@ -62,19 +63,6 @@ impl Default for Policy {
             inexact_ceiling: 0.89,
         }
     }
-}
-
-/// What tier 1 found out about a need's best evidence.
-#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
-pub(super) struct Scores {
-    pub age: Duration,
-    pub exact: bool,
-    pub must_ask: bool,
-    /// Whether the parameters and the text are close enough to go on.
-    pub close: bool,
-    pub quality: f64,
-    pub raw: f64,
-    pub confidence: f64,
 }
 
 /// Rounded, so that a sum which should be 0.7 is not taken for more.

@@ -40,10 +40,11 @@ pub(super) async fn run(
             spinner.set_message(data["running"][0].as_str().unwrap_or(name).replace('_', " "));
             events.push(json!({ "event": name, "data": data }));
         };
-        let reply = match choice(line.trim(), asked) {
-            Some(choice) => assistant.answer(thread, choice, progress).await,
-            None => assistant.ask(thread, user, &line, progress).await,
+        let turn = match choice(line.trim(), asked) {
+            Some(choice) => assistant.answer(thread, choice),
+            None => assistant.ask(thread, &line),
         };
+        let reply = turn.user(user).on_event(progress).await;
         spinner.finish_and_clear();
         match reply {
             Ok(mut reply) => {
@@ -51,7 +52,7 @@ pub(super) async fn run(
                 reply.text.extend((!as_json).then_some('\n'));
                 super::show(&reply, events, as_json)?;
             }
-            Err(error) => output::complain(&anyhow::Error::from_boxed(error)),
+            Err(error) => output::complain(&error.into()),
         }
     }
     Ok(())

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, anyhow};
 use serde_json::{Value as Json, json};
-use stepgraph::MemoryCheckpointer;
+use stepgraph::{MemoryCheckpointer, Query, Summary};
 use stepgraph_agents::estate::{Assistant, Reply};
 use stepgraph_agents::reuse::{Choice, Metrics};
 
@@ -60,29 +60,38 @@ pub(crate) async fn run(arguments: Arguments) -> Result<()> {
     let Arguments { command, thread, user, json, location, flags } = arguments;
     let mut settings = flags.settings()?;
     // A wrong --data should not leave a new database behind.
-    Assistant::new(settings.clone(), MemoryCheckpointer::new()).map_err(anyhow::Error::from_boxed)?;
+    Assistant::new(settings.clone(), MemoryCheckpointer::new())?;
     let database = location.open(!matches!(command, Command::Stats)).await?;
     settings.store = Some(database.store);
-    let assistant = Assistant::new(settings, database.checkpointer).map_err(anyhow::Error::from_boxed)?;
+    let assistant = Assistant::new(settings, database.checkpointer.clone())?;
 
     let (id, mut events) = (thread.as_deref().unwrap_or("default"), Vec::new());
     let record = |name: &str, data: &Json| events.push(json!({ "event": name, "data": data }));
     let reply = match command {
         Command::Chat => return chat::run(&assistant, id, user.as_deref(), json).await,
-        Command::Stats => return stats(&assistant, thread, json).await,
+        Command::Stats => {
+            let threads = database.checkpointer.list(&Query::new().graph(assistant.graph().name())).await?;
+            let ids =
+                threads.iter().map(Summary::id).filter(|id| thread.as_deref().is_none_or(|only| only == *id));
+            return stats(&assistant, ids.collect(), json).await;
+        }
         Command::Ask { text, attach } => {
             let read = |path: PathBuf| {
                 std::fs::read_to_string(&path)
                     .map_err(|error| anyhow!("cannot read {}: {error}", path.display()))
             };
             let attached = attach.map(read).transpose()?.map(|text| format!("\n{text}")).unwrap_or_default();
-            assistant.ask(id, user.as_deref(), &(text.join(" ") + &attached), record).await
+            assistant.ask(id, &(text.join(" ") + &attached)).user(user.as_deref()).on_event(record).await
         }
         Command::Answer { choice } => {
-            assistant.answer(id, serde_json::from_value::<Choice>(choice.into())?, record).await
+            assistant
+                .answer(id, serde_json::from_value::<Choice>(choice.into())?)
+                .user(user.as_deref())
+                .on_event(record)
+                .await
         }
     };
-    show(&reply.map_err(anyhow::Error::from_boxed)?, events, json)
+    show(&reply?, events, json)
 }
 
 fn show(reply: &Reply, events: Vec<Json>, as_json: bool) -> Result<()> {
@@ -98,12 +107,10 @@ fn show(reply: &Reply, events: Vec<Json>, as_json: bool) -> Result<()> {
     output::print(&reply.text)
 }
 
-async fn stats(assistant: &Assistant, only: Option<String>, as_json: bool) -> Result<()> {
-    let mut threads = assistant.threads().await.map_err(anyhow::Error::from_boxed)?;
-    threads.retain(|thread| only.as_ref().is_none_or(|only| only == thread));
+async fn stats(assistant: &Assistant, threads: Vec<&str>, as_json: bool) -> Result<()> {
     let mut all = Vec::new();
     for thread in &threads {
-        all.push(assistant.metrics(thread).await.map_err(anyhow::Error::from_boxed)?);
+        all.push(assistant.metrics(thread).await?);
     }
     let sum: Metrics = all.into_iter().sum();
     let rates = [sum.reuse_rate(), sum.acceptance_rate(), sum.source_saving_rate(), sum.model_saving_rate()];

@@ -120,7 +120,9 @@ impl Flags {
             models.embed_url.as_deref(),
             "STEPGRAPH_EMBED_KEY",
         )?;
-        settings.embedder = models.embed_model.zip(embedder.map(|embedder| Arc::new(embedder) as _));
+        if let Some((name, embedder)) = models.embed_model.zip(embedder) {
+            settings.embed_with(name, embedder);
+        }
         Ok(settings)
     }
 }

@@ -95,7 +95,7 @@ pub(super) async fn history(
         let changes: Json =
             entry.changes().map(|(node, update)| json!({ "node": node, "update": update })).collect();
         json!({
-            "id": entry.id(), "parent": entry.parent(), "step": entry.step(), "time": time(entry.time()), "origin": entry.origin(),
+            "id": entry.id(), "parent": entry.parent(), "step": entry.superstep(), "time": time(entry.time()), "origin": entry.origin(),
             "metadata": entry.metadata(), "changes": changes, "next": entry.next(), "values": entry.values().to_json(),
         })
     };

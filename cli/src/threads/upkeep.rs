@@ -101,7 +101,8 @@ pub(super) async fn prune(archive: &Archive, selection: Selection, keep: Keep) -
 
 pub(super) async fn compact(location: &Location) -> Result<Report> {
     let bar = progress("compacting, bytes copied:", None);
-    let (before, after) = location.compact(|bytes| bar.set_position(bytes)).await?;
+    let stepgraph::Compacted { before, after, .. } =
+        location.compact(|bytes| bar.set_position(bytes)).await?;
     let text = format!("compacted from {} to {}", HumanBytes(before), HumanBytes(after));
     Ok(Report::new(json!({ "bytes_before": before, "bytes_after": after }), text))
 }

@@ -16,6 +16,23 @@ pub use prune::Keep;
 pub use transfer::Transferred;
 
 /// Lists, shows, copies, prunes, exports and checks threads, whatever their graphs and state types.
+///
+/// ```
+/// # use stepgraph::*;
+/// # #[derive(State, Clone, Default)] struct Tally { #[state(add)] total: u64 }
+/// # #[tokio::main] async fn main() -> Result<()> {
+/// # let mut graph = Graph::<Tally>::builder("tally");
+/// # let count = graph.node_fn("count", |_, _| async { Ok(Tally::update().total(1)) });
+/// # graph.edge(START, count);
+/// # let database = MemoryCheckpointer::new();
+/// # let graph = graph.build()?.with_checkpointer(database.clone());
+/// graph.thread("ada").start(Tally::update()).await?;
+/// let archive = Archive::new(database);
+/// for thread in archive.list(&Query::new().phase(Phase::Done)).await? {
+///     assert_eq!(archive.prune(thread.id(), Keep::Last(1)).await?, 1);
+/// }
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 pub struct Archive {
     checkpointer: Arc<dyn Checkpointer>,

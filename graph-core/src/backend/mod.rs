@@ -14,3 +14,13 @@ pub use memory::MemoryCheckpointer;
 pub use postgres::PostgresCheckpointer;
 
 pub use self::sled::SledCheckpointer;
+
+/// A database's size around its compaction.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Compacted {
+    /// The bytes that it took.
+    pub before: u64,
+    /// The bytes that it takes now.
+    pub after: u64,
+}

@@ -59,6 +59,8 @@ pub struct AnyNode<S: State, I = (), R = ()> {
     types: PhantomData<Handle<I, R>>,
 }
 
+debug_by_name!(AnyNode<S, I, R>, [S: State, I, R]);
+
 pub(crate) struct Parts<S: State> {
     pub name: Name,
     pub body: Box<dyn Body<S>>,

@@ -22,6 +22,18 @@ use crate::value::{Data, Value};
 ///
 /// Everything that leaves a node applies together: its edges, its conditional edges, its joins and
 /// the route that it returns. Their targets run in parallel in the next superstep.
+///
+/// ```
+/// # use stepgraph::*;
+/// # #[derive(State, Clone, Default)] struct Tally { #[state(add)] total: u64 }
+/// # #[tokio::main] async fn main() -> Result<()> {
+/// let mut graph = Graph::<Tally>::builder("tally");
+/// let count = graph.node_fn("count", |_, _| async { Ok(Tally::update().total(1)) });
+/// graph.edge(START, count);
+/// graph.conditional(count, |tally| tally.total < 3, |again| if again { count.into() } else { END });
+/// assert_eq!(graph.build()?.run(Tally::update()).await?.state().total, 3);
+/// # Ok(()) }
+/// ```
 #[must_use]
 pub struct Builder<S: State> {
     pub(super) id: u32,
@@ -35,6 +47,8 @@ pub struct Builder<S: State> {
     /// Takes the settings meant for a handle of another builder, which `build` then reports.
     stray: NodeSpec<S>,
 }
+
+debug_by_name!(Builder<S>, [S: State]);
 
 impl<S: State> Builder<S> {
     pub(crate) fn new(name: &str) -> Self {
@@ -278,6 +292,8 @@ impl<S: State> Builder<S> {
 
 /// The settings of one node, from [`Builder::configure`].
 pub struct NodeOptions<'a, S: State>(&'a mut NodeSpec<S>);
+
+debug_by_name!(NodeOptions<'a, S>, ['a, S: State]);
 
 impl<S: State> NodeOptions<'_, S> {
     /// Tries the node again after a failure. Its recorded steps and answers are kept.

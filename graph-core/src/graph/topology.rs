@@ -92,7 +92,8 @@ pub struct Failure {
 }
 
 impl Failure {
-    pub(crate) fn new(error: &Error) -> Self {
+    /// The failure that a handler is given for this error, as when testing one.
+    pub fn new(error: &Error) -> Self {
         let node = error.node().unwrap_or_default().into();
         Self { node, message: error.reason(), timed_out: error.kind() == ErrorKind::Timeout }
     }

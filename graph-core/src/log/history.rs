@@ -72,7 +72,7 @@ impl Checkpoint {
     }
 
     /// How many supersteps and inputs lead to it, its own included.
-    pub fn step(&self) -> u64 {
+    pub fn superstep(&self) -> u64 {
         self.step
     }
 
@@ -140,6 +140,8 @@ pub struct History {
     limit: usize,
     metadata: Vec<(String, Json)>,
 }
+
+debug_by_name!(History);
 
 impl History {
     pub(crate) fn new(checkpointer: Result<Arc<dyn Checkpointer>>, thread: &str) -> Self {

@@ -193,7 +193,7 @@ impl Context {
         TaskInfo {
             node: self.node(),
             id: self.identity(None),
-            step: self.superstep(),
+            superstep: self.superstep(),
             attempt: self.attempt(),
         }
     }

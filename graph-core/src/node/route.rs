@@ -35,7 +35,7 @@ use crate::value::{Data, Value};
 /// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a route",
-    note = "add `#[derive(Route)]` to the enum"
+    note = "add `#[derive(Route)]` to the enum; a struct node also names it, in `#[node(route = …)]`"
 )]
 pub trait Route: Sized + Send + 'static {
     /// The alternatives' names, for drawings.
@@ -63,7 +63,7 @@ impl Route for bool {
 /// What a router returns: a [`Route`], or an `Option` or `Vec` of them.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a route",
-    note = "add `#[derive(Route)]` to the enum"
+    note = "add `#[derive(Route)]` to the enum; a struct node also names it, in `#[node(route = …)]`"
 )]
 pub trait Routes: Send + 'static {
     /// The route's type.
@@ -187,7 +187,7 @@ impl<U: Update, R: Successor> NodeOutput for (U, R) {
 mod hidden {
     use super::{Goto, TypeId};
 
-    #[derive(Clone)]
+    #[derive(Clone, Debug)]
     pub enum Next {
         Edges,
         Route(usize),
@@ -197,7 +197,7 @@ mod hidden {
         Settled(Goto),
     }
 
-    #[derive(Clone, Copy, PartialEq)]
+    #[derive(Clone, Copy, Debug, PartialEq)]
     pub struct RouteType {
         pub(crate) id: TypeId,
         pub(crate) name: &'static str,

@@ -49,7 +49,7 @@ pub struct TaskInfo {
     /// 32 hexadecimal digits, the same for all attempts at the task.
     pub id: String,
     /// The number of the superstep, in the node's own graph.
-    pub step: u64,
+    pub superstep: u64,
     /// The attempt, from 1.
     pub attempt: u32,
 }

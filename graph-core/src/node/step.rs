@@ -43,6 +43,8 @@ pub struct StepCall<'a, T> {
     body: Body<'a, T>,
 }
 
+debug_by_name!(StepCall<'a, T>, ['a, T]);
+
 type Body<'a, T> = Box<dyn FnMut(Step) -> BoxFuture<'a, NodeResult<T>> + Send + 'a>;
 
 impl Context {

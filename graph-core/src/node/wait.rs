@@ -21,6 +21,8 @@ pub struct Interrupt<'a, Q> {
     question: PhantomData<fn() -> Q>,
 }
 
+debug_by_name!(Interrupt<'a, Q>, ['a, Q]);
+
 impl Context {
     /// Asks a question and stops the run. Once it is answered, the node runs again from the top,
     /// and this returns the answer.

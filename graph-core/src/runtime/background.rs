@@ -37,6 +37,8 @@ pub struct Background<S: State> {
     report: Arc<Report<S>>,
 }
 
+debug_by_name!(Background<S>, [S: State]);
+
 type Prepare<S> = dyn Fn(Run<S>, &Summary) -> Run<S> + Send + Sync;
 type Report<S> = dyn Fn(&str, Result<Outcome<S>>) + Send + Sync;
 

@@ -62,7 +62,10 @@ impl<S: State> Request<S> {
 
     async fn load(&self, now: Time) -> Result<Loaded<S>> {
         let (topology, thread) = (&self.graph.topology, self.thread.as_deref().unwrap_or(""));
-        let creates = matches!(self.entry, Entry::Start(_) | Entry::Edit { .. }) && self.options.at.is_none();
+        let commands =
+            matches!(self.entry, Entry::Proceed) && (self.edit.is_some() || !self.options.go_to.is_empty());
+        let creates = (commands || matches!(self.entry, Entry::Start(_) | Entry::Edit { .. }))
+            && self.options.at.is_none();
         let checkpointer = match self.graph.checkpointer() {
             Ok(checkpointer) if self.thread.is_some() => &**checkpointer,
             _ if creates && matches!(self.entry, Entry::Start(_)) => {

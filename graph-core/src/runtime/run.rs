@@ -22,8 +22,24 @@ use crate::value::Value;
 /// A run that begins when it is awaited or streamed.
 ///
 /// Dropping its future stops all its tasks and leaves the thread as a crash would.
+///
+/// ```
+/// # use stepgraph::*;
+/// # #[derive(State, Clone, Default)] struct Tally { #[state(add)] total: u64 }
+/// # #[tokio::main] async fn main() -> Result<()> {
+/// # let mut graph = Graph::<Tally>::builder("tally");
+/// # let count = graph.node_fn("count", |_, _| async { Ok(Tally::update().total(1)) });
+/// # graph.edge(START, count);
+/// # let database = MemoryCheckpointer::new();
+/// # let graph = graph.build()?.with_checkpointer(database.clone());
+/// let outcome = graph.thread("ada").start(Tally::update()).step_limit(50).pause_before("count").await?;
+/// assert_eq!(outcome.status().next(), ["count"]);
+/// # Ok(()) }
+/// ```
 #[must_use = "a run does nothing until it is awaited or streamed"]
 pub struct Run<S: State>(Request<S>);
+
+debug_by_name!(Run<S>, [S: State]);
 
 impl<S: State> Graph<S> {
     /// Runs the graph once, from the default state plus `input`, and stores nothing.

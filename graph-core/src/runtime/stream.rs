@@ -19,6 +19,24 @@ use crate::state::State;
 /// The events of a run, as a [`Stream`]. It ends with [`Event::End`] or an error.
 ///
 /// The run waits when 256 events are unread. Dropping the stream stops the run, as a crash would.
+///
+/// ```
+/// # use stepgraph::*;
+/// # #[derive(State, Clone, Default)] struct Tally { #[state(add)] total: u64 }
+/// # #[tokio::main] async fn main() -> Result<()> {
+/// # let mut graph = Graph::<Tally>::builder("tally");
+/// # let count = graph.node_fn("count", |_, _| async { Ok(Tally::update().total(1)) });
+/// # graph.edge(START, count);
+/// # let database = MemoryCheckpointer::new();
+/// # let graph = graph.build()?.with_checkpointer(database.clone());
+/// let mut events = graph.run(Tally::update()).stream(&[Topic::Updates]);
+/// while let Some(event) = events.next().await {
+///     if let Event::Update { node, .. } = event? {
+///         assert_eq!(node, "count");
+///     }
+/// }
+/// # Ok(()) }
+/// ```
 #[must_use = "dropping the stream stops the run"]
 pub struct Events<S: State> {
     signals: mpsc::Receiver<Signal>,
@@ -27,6 +45,8 @@ pub struct Events<S: State> {
     last: Option<Result<Event<S>>>,
     writer: u64,
 }
+
+debug_by_name!(Events<S>, [S: State]);
 
 impl<S: State> Events<S> {
     pub(super) fn spawn(mut request: Request<S>, topics: &[Topic]) -> Self {

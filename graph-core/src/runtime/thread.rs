@@ -15,6 +15,23 @@ use crate::node::Answer;
 use crate::state::State;
 
 /// A handle to one thread of a graph. It holds nothing but the id, and the first run creates the thread.
+///
+/// ```
+/// # use stepgraph::*;
+/// # #[derive(State, Clone, Default)] struct Tally { #[state(add)] total: u64 }
+/// # #[tokio::main] async fn main() -> Result<()> {
+/// # let mut graph = Graph::<Tally>::builder("tally");
+/// # let count = graph.node_fn("count", |_, _| async { Ok(Tally::update().total(1)) });
+/// # graph.edge(START, count);
+/// # let database = MemoryCheckpointer::new();
+/// # let graph = graph.build()?.with_checkpointer(database.clone());
+/// let thread = graph.thread("ada");
+/// thread.start(Tally::update()).await?;
+/// thread.edit(Tally::update().total(10)).await?;
+/// assert_eq!(thread.status().await?.state().total, 11);
+/// assert_eq!(thread.history().await?.len(), 3);
+/// # Ok(()) }
+/// ```
 pub struct Thread<S: State> {
     graph: Graph<S>,
     id: Arc<str>,
@@ -164,6 +181,8 @@ impl<S: State> std::fmt::Debug for Thread<S> {
 /// By default the due tasks stay, with their progress and questions.
 #[must_use = "an edit does nothing until it is awaited"]
 pub struct StateEdit<S: State>(Request<S>);
+
+debug_by_name!(StateEdit<S>, [S: State]);
 
 impl<S: State> StateEdit<S> {
     /// Acts as if this node had just returned the update: the due tasks are dropped, and the

@@ -14,6 +14,8 @@ pub struct Lens<S, T> {
     get_mut: fn(&mut S) -> &mut T,
 }
 
+debug_by_name!(Lens<S, T>, [S, T]);
+
 impl<S, T> Lens<S, T> {
     /// Both functions must lead to the same place.
     pub fn new(get: fn(&S) -> &T, get_mut: fn(&mut S) -> &mut T) -> Self {

@@ -32,6 +32,8 @@ pub struct Migration {
     rules: Vec<Rule>,
 }
 
+debug_by_name!(Migration);
+
 type Convert = Box<dyn Fn(&Value) -> Result<Value> + Send + Sync>;
 type Rewrite = Box<dyn Fn(&mut Values) -> NodeResult<()> + Send + Sync>;
 

@@ -19,6 +19,8 @@ pub struct Reducer<T, I> {
     pub(super) codec: Option<InputCodec<I>>,
 }
 
+debug_by_name!(Reducer<T, I>, [T, I]);
+
 type Reduce<T, I> = dyn Fn(&mut T, I) -> NodeResult<Effect> + Send + Sync;
 pub(super) type Restore<T> = Box<dyn FnOnce(&mut T)>;
 

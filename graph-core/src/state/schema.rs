@@ -18,6 +18,8 @@ pub struct Schema<S: State> {
     migrations: Vec<Migration>,
 }
 
+debug_by_name!(Schema<S>, [S: State]);
+
 struct Slot<S: State> {
     name: Name,
     stored: bool,
@@ -235,7 +237,19 @@ impl<S: State> Schema<S> {
                 .collect();
             migration.apply_to_state(fields)?;
         }
-        self.decode(fields).map_err(misfit)
+        self.decode(fields).map_err(|_| self.misfits(fields))
+    }
+
+    /// Every stored field that does not fit, each with its remedy.
+    fn misfits(&self, fields: &Fields) -> Error {
+        let problem = |(name, value): (&Name, &crate::value::Value)| match self.find(name) {
+            Err(gone) => Some(format!("{gone} (use `alias`, or `Migration::remove`)")),
+            Ok(slot) => {
+                let error = slot.field.decode(value, &mut S::default()).map_err(slot.blame()).err()?;
+                Some(format!("{error} (use `Migration::field`)"))
+            }
+        };
+        misfit(Error::incompatible(fields.iter().filter_map(problem).collect::<Vec<_>>().join("; ")))
     }
 
     /// Whether exactly these fields are stored, under these names.

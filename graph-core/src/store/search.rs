@@ -22,6 +22,8 @@ pub struct Search<'a> {
     limit: usize,
 }
 
+debug_by_name!(Search<'a>, ['a]);
+
 type Filter<'a> = Box<dyn Fn(&Json) -> bool + Send + Sync + 'a>;
 
 impl<'a> Search<'a> {
@@ -36,7 +38,7 @@ impl<'a> Search<'a> {
     }
 
     /// Only items whose `field` is a number or string within `range`.
-    pub fn within<T: Into<Json> + Clone>(self, field: &str, range: impl RangeBounds<T>) -> Self {
+    pub fn in_range<T: Into<Json> + Clone>(self, field: &str, range: impl RangeBounds<T>) -> Self {
         let [start, end] =
             [range.start_bound(), range.end_bound()].map(|bound| bound.cloned().map(Into::into));
         let clears = |found: &Json, bound: &Bound<Json>, side| match bound {

@@ -47,6 +47,8 @@ pub struct NodeTest<N: Node> {
     context: Vec<Prepare<N::State>>,
 }
 
+debug_by_name!(NodeTest<N>, [N: Node]);
+
 type Prepare<S> = Box<dyn FnOnce(Graph<S>) -> Graph<S> + Send>;
 
 impl<N: Node> NodeTest<N> {

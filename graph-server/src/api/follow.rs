@@ -12,11 +12,11 @@ use futures_util::{Stream, StreamExt, stream};
 use serde_json::{Value as Json, json};
 use stepgraph::Result;
 
-use crate::access::ThreadId;
 use crate::app::App;
 use crate::feed::{END, Feed, Frame, FrameId};
 use crate::frames::result;
 use crate::ledger::Cancel;
+use crate::owner::ThreadId;
 use crate::{relay, worker};
 
 /// Clients take a longer silence for a dead link.
@@ -116,19 +116,27 @@ impl Follower {
     /// The end of a run whose events are gone.
     async fn stored_end(&self) -> Result<Vec<Arc<Frame>>> {
         let (app, gap) = (&self.app, aside("gap", &json!({ "reason": "expired" })));
-        let (error, values) = app
-            .ledger
-            .ended(&self.thread, &self.run)
-            .await?
-            .map(|ended| (ended.error, ended.values))
-            .unwrap_or_default();
+        let ended = app.ledger.ended(&self.thread, &self.run).await?;
+        let (error, values, checkpoint) =
+            ended.map(|ended| (ended.error, ended.values, ended.checkpoint)).unwrap_or_default();
         if let Some(error) = error {
             return Ok(vec![gap, aside("error", &error), aside(END, &json!({ "__error__": error }))]);
         }
         let graph =
             app.checkpointer.summary(&self.thread).await?.and_then(|summary| app.graphs.get(summary.graph()));
         let values = match (values, graph) {
-            (None, Some(graph)) => result(app, &graph.standing(&self.thread).await?),
+            (None, Some(graph)) => {
+                let head = graph.standing(&self.thread).await?;
+                match checkpoint.filter(|_| checkpoint != head.checkpoint) {
+                    None => result(app, &head),
+                    // The thread has moved on since. If it has been pruned too, nothing is left.
+                    Some(id) => {
+                        let found =
+                            app.archive.history(&self.thread).up_to(id).limit(1).await.unwrap_or_default();
+                        found.first().map_or(json!({}), |checkpoint| checkpoint.values().to_json())
+                    }
+                }
+            }
             (values, _) => values.unwrap_or(json!({})),
         };
         Ok(vec![gap, aside("values", &values), aside(END, &values)])

@@ -10,9 +10,9 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 
-use crate::access::{Owner, ThreadId};
 use crate::error::{Refusal, Reply};
 use crate::objects::Object;
+use crate::owner::{Owner, ThreadId};
 
 /// A stored value may be 100 levels deep, and the server wraps what it is given in a few more.
 const MAX_DEPTH: usize = 64;

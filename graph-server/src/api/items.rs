@@ -108,10 +108,10 @@ fn narrow<'a>(
                 let pointer = format!("/{}", field.replace('.', "/"));
                 search.filter(move |item| item.pointer(&pointer) != Some(&value))
             }
-            "$gt" => search.within(field, (Excluded(value), Unbounded)),
-            "$gte" => search.within(field, value..),
-            "$lt" => search.within(field, ..value),
-            "$lte" => search.within(field, ..=value),
+            "$gt" => search.in_range(field, (Excluded(value), Unbounded)),
+            "$gte" => search.in_range(field, value..),
+            "$lt" => search.in_range(field, ..value),
+            "$lte" => search.in_range(field, ..=value),
             _ => return Err(Refusal::invalid(format_args!("`{test}` is not a filter"))),
         })
     })

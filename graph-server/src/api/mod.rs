@@ -2,8 +2,10 @@
 
 mod assistants;
 mod follow;
+mod guard;
 mod input;
 mod items;
+mod known;
 mod openapi;
 mod order;
 mod runs;
@@ -24,8 +26,8 @@ use tower_http::cors::CorsLayer;
 
 use crate::app::App;
 use crate::error::{Refusal, Reply};
+use crate::inspector;
 use crate::objects::{self, Assistant, Item, Run, Thread};
-use crate::{access, inspector};
 use openapi::{Api, Empty, Events, Nothing};
 
 type Shared = State<Arc<App>>;
@@ -102,7 +104,7 @@ pub(crate) fn router(app: Arc<App>) -> stepgraph::Result<Router> {
     let info = json!({ "version": env!("CARGO_PKG_VERSION"), "flags": { "strict_resume": true } });
     let router = protocol
         .route("/metrics", get(metrics))
-        .route_layer(from_fn_with_state(app.clone(), access::identify))
+        .route_layer(from_fn_with_state(app.clone(), guard::identify))
         .route("/ok", get(Json(json!({ "ok": true }))))
         .route("/ready", get(ready))
         .route("/info", get(Json(info)))
@@ -114,7 +116,7 @@ pub(crate) fn router(app: Arc<App>) -> stepgraph::Result<Router> {
         .fallback(async || Refusal::missing("such route"))
         .layer(DefaultBodyLimit::max(app.limits.body))
         .layer(cors(&app.origins)?)
-        .layer(from_fn_with_state(app.clone(), access::guard))
+        .layer(from_fn_with_state(app.clone(), guard::guard))
         .layer(from_fn_with_state(app.clone(), count));
     Ok(router.with_state(app))
 }

@@ -9,11 +9,11 @@ use stepgraph::Durability;
 
 use super::input::{Names, check_metadata};
 use super::states::checkpoint_id;
-use crate::access::ThreadId;
 use crate::app::App;
 use crate::error::{Refusal, Reply};
 use crate::ledger::{Entry, Options, Order};
 use crate::objects::{Checkpoint, Object, Run, RunStatus, Strategy, timestamp};
+use crate::owner::ThreadId;
 use crate::served::Served;
 
 #[derive(Default, PartialEq, Deserialize, JsonSchema)]

@@ -15,14 +15,15 @@ use stepgraph::Phase;
 use super::Shared;
 use super::follow::Follower;
 use super::input::{Body, Caller, Flag, Page, Params};
+use super::known::Known;
 use super::order::{IfNotExists, OnDisconnect, RunBody, events_of};
-use super::threads::Known;
-use crate::access::ThreadId;
 use crate::app::App;
 use crate::error::{Refusal, Reply};
 use crate::feed::FrameId;
+use crate::frames::announce;
 use crate::ledger::{Cancel, Mark, Order};
 use crate::objects::{Run, RunStatus, Strategy};
+use crate::owner::ThreadId;
 use crate::worker;
 
 /// Returns once the run is stored, so that it will be carried out whatever happens next.
@@ -69,11 +70,12 @@ async fn admit(app: &Arc<App>, mut order: Order, may_create: bool) -> Reply<Orde
     if let Some(last) = earlier.last().filter(|last| last.run.created_at >= order.run.created_at) {
         order.run.created_at.clone_from(&last.run.created_at);
     }
-    app.ledger.open(&order).await?;
-    app.metrics.open.inc();
+    // The feed comes first, since the run may be taken up the moment that it is stored.
     if !app.is_shared() {
-        app.feeds.open(&order.run.run_id);
+        announce(&app.feeds.open(&order.run.run_id), &order);
     }
+    app.ledger.open(&order).await.inspect_err(|_| app.feeds.close(&order.run.run_id, false))?;
+    app.metrics.open.inc();
     // Another replica may have accepted a run in the same moment.
     if strategy == Strategy::Reject && app.is_shared() && app.ledger.queue(Some(&key)).await?.len() > 1 {
         worker::cancel(app, &key, &order.run.run_id, Cancel::Rollback).await?;
@@ -232,13 +234,17 @@ pub(super) async fn cancel(
     Params(stop): Params<Stop>,
 ) -> Reply<StatusCode> {
     let (thread, run) = find(&app, &caller).await?;
+    let too_late = || Refusal::conflict("the run has ended, and can no longer be rolled back");
     if matches!(run.status, RunStatus::Pending | RunStatus::Running) {
         worker::cancel(&app, &thread.key(), &run.run_id, stop.action).await?;
     } else if stop.action == Cancel::Rollback {
-        return Err(Refusal::conflict("the run has ended, and can no longer be rolled back"));
+        return Err(too_late());
     }
     if stop.wait.0 {
         until_ended(&app, &thread, &run.run_id).await?;
+        if stop.action == Cancel::Rollback && app.ledger.ended(&thread.key(), &run.run_id).await?.is_some() {
+            return Err(too_late());
+        }
     }
     Ok(if stop.wait.0 { StatusCode::NO_CONTENT } else { StatusCode::ACCEPTED })
 }

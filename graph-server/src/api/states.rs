@@ -10,7 +10,7 @@ use stepgraph::{CheckpointId, Origin};
 
 use super::Shared;
 use super::input::{Body, Caller, Flag, Page, Params};
-use super::threads::Known;
+use super::known::Known;
 use crate::app::App;
 use crate::error::{Refusal, Reply};
 use crate::objects::{Checkpoint, Object, State, Task, timestamp};
@@ -73,7 +73,7 @@ fn past(thread: &str, checkpoint: &stepgraph::Checkpoint) -> State {
     }
     let ours = [
         ("source", json!(source)),
-        ("step", json!(checkpoint.step().saturating_sub(1))),
+        ("step", json!(checkpoint.superstep().saturating_sub(1))),
         ("parents", json!({})),
         ("writes", writes.into()),
     ];

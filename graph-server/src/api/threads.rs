@@ -11,43 +11,15 @@ use serde_json::Value;
 use stepgraph::{Phase, Query, Summary};
 
 use super::input::{Body, Caller, Page, check_metadata};
+use super::known::Known;
 use super::{Shared, runs, states};
-use crate::access::{Owner, ThreadId};
 use crate::app::App;
 use crate::error::{Refusal, Reply};
-use crate::ledger::{Cancel, Created, Mark};
+use crate::ledger::Cancel;
 use crate::objects::{Object, Thread, ThreadStatus, contains, timestamp};
-
-/// What is known of a thread without reading its log. A client made it, or a run did, or both.
-pub(super) struct Known {
-    pub id: ThreadId,
-    pub summary: Option<Summary>,
-    created: Option<Created>,
-}
+use crate::owner::{Owner, ThreadId};
 
 impl Known {
-    pub(super) async fn find(app: &App, id: ThreadId) -> Reply<Option<Self>> {
-        let (summary, created) = (app.checkpointer.summary(&id.key()).await?, app.ledger.created(&id).await?);
-        // A run that is to create the thread may not have begun yet.
-        let exists =
-            summary.is_some() || created.is_some() || !app.ledger.queue(Some(&id.key())).await?.is_empty();
-        Ok(exists.then_some(Self { id, summary, created }))
-    }
-
-    pub(super) async fn get(app: &App, id: ThreadId) -> Reply<Self> {
-        let missing = Refusal::missing(format_args!("thread `{}`", id.id));
-        Self::find(app, id).await?.ok_or(missing)
-    }
-
-    pub(super) fn metadata(&self) -> Object {
-        let mut metadata = self.created.as_ref().map(|created| created.metadata.clone()).unwrap_or_default();
-        if let Some(summary) = &self.summary {
-            metadata.extend(summary.metadata().into_iter().filter(|(key, _)| key != Mark::KEY));
-            metadata.extend(["graph_id", "assistant_id"].map(|key| (key.into(), summary.graph().into())));
-        }
-        metadata
-    }
-
     /// Without its values and interrupts.
     fn outline(&self, is_busy: bool) -> Thread {
         let (made, summary) = (self.created.as_ref().map(|created| created.time), self.summary.as_ref());
@@ -125,11 +97,19 @@ pub(super) async fn one(State(app): Shared, caller: Caller) -> Reply<Json<Thread
 
 pub(super) async fn delete(State(app): Shared, caller: Caller) -> Reply<StatusCode> {
     let id = Known::get(&app, caller.thread()?).await?.id;
-    let open = app.ledger.queue(Some(&id.key())).await?;
-    runs::stop_all(&app, &open, Cancel::Interrupt).await?;
-    for order in &open {
-        runs::until_ended(&app, &id, &order.run.run_id).await?;
-    }
+    // Held to the end, so that no run is accepted meanwhile.
+    let _turn = loop {
+        let turn = app.admissions.lock(&id.key()).await;
+        let open = app.ledger.queue(Some(&id.key())).await?;
+        if open.is_empty() {
+            break turn;
+        }
+        drop(turn);
+        runs::stop_all(&app, &open, Cancel::Interrupt).await?;
+        for order in &open {
+            runs::until_ended(&app, &id, &order.run.run_id).await?;
+        }
+    };
     app.archive.delete(&id.key()).await?;
     app.ledger.delete_thread(&id).await?;
     Ok(StatusCode::NO_CONTENT)

@@ -60,15 +60,15 @@ async fn main() -> NodeResult<()> {
         settings.model = Some(Chat::new(Slow(model.clone(), Duration::from_millis(arguments.model_latency))));
         let assistant = Assistant::new(settings, SledCheckpointer::open(folder.path())?)?;
         // Reads the files, which both modes have to do once.
-        assistant.ask("warm-up", None, "종로구 투자", |_, _| {}).await?;
+        assistant.ask("warm-up", "종로구 투자").await?;
 
         let (began, earlier_calls, mut metrics, mut seen) =
             (Instant::now(), model.requests().len(), Vec::new(), Vec::new());
         for conversation in MIX {
             for message in conversation {
-                let mut reply = assistant.ask(conversation[0], None, message, |_, _| {}).await?;
+                let mut reply = assistant.ask(conversation[0], message).await?;
                 if reply.status == ReplyStatus::Interrupted {
-                    reply = assistant.answer(conversation[0], Choice::UsePrevious, |_, _| {}).await?;
+                    reply = assistant.answer(conversation[0], Choice::UsePrevious).await?;
                 }
                 seen.push((reply.market, reply.articles));
             }

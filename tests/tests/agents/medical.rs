@@ -10,14 +10,14 @@ use crate::support::{Result, folder, json};
 fn assistant(adjust: impl FnOnce(&mut Settings)) -> Result<Assistant> {
     let mut settings = Settings::default();
     adjust(&mut settings);
-    Assistant::new(settings, MemoryCheckpointer::new())
+    Ok(Assistant::new(settings, MemoryCheckpointer::new())?)
 }
 
 /// The turns are separated by `|`, and the conversation is its own thread.
 async fn play(assistant: &Assistant, turns: &str) -> Result<Vec<Reply>> {
     let (thread, mut replies) = (turns.chars().take(80).collect::<String>(), Vec::new());
     for turn in turns.split('|') {
-        replies.push(assistant.ask(&thread, None, turn).await?);
+        replies.push(assistant.ask(&thread, turn).await?);
     }
     Ok(replies)
 }
@@ -153,15 +153,15 @@ async fn the_reference_conversation_works_in_both_languages() -> Result {
 #[tokio::test]
 async fn a_users_threads_share_what_safety_needs_and_other_users_see_none_of_it() -> Result {
     let assistant = assistant(|_| {})?;
-    assistant.ask("old", Some("ada"), "I have a headache").await?;
-    assistant.ask("first", Some("ada"), "I'm allergic to penicillin, and I take warfarin").await?;
+    assistant.ask("old", "I have a headache").user("ada").await?;
+    assistant.ask("first", "I'm allergic to penicillin, and I take warfarin").user("ada").await?;
     for (thread, user, alerts) in [("old", Some("ada"), 1), ("bo", Some("bo"), 0), ("nobody", None, 0)] {
-        assert_eq!(assistant.ask(thread, user, "Can I take amoxicillin?").await?.alerts.len(), alerts);
+        assert_eq!(assistant.ask(thread, "Can I take amoxicillin?").user(user).await?.alerts.len(), alerts);
     }
-    assistant.ask("second", Some("ada"), "I no longer take warfarin").await?;
-    assert!(assistant.ask("first", None, "I take aspirin").await?.alerts.is_empty());
+    assistant.ask("second", "I no longer take warfarin").user("ada").await?;
+    assert!(assistant.ask("first", "I take aspirin").await?.alerts.is_empty());
     assert!(
-        assistant.ask("first", Some("bo"), "Hello").await.unwrap_err().to_string().contains("another user")
+        assistant.ask("first", "Hello").user("bo").await.unwrap_err().to_string().contains("another user")
     );
     Ok(())
 }
@@ -287,9 +287,9 @@ async fn no_text_makes_it_panic_and_overlong_text_is_refused() -> Result {
         let text: String =
             (0..random.usize(1..40)).map(|_| pieces[random.usize(..pieces.len())]).chain(["x"]).collect();
         assistant.extract(&text)?;
-        assistant.ask(&(case / 10).to_string(), None, &text).await?;
+        assistant.ask(&(case / 10).to_string(), &text).await?;
     }
-    assert!(assistant.ask("t", None, &"a".repeat(20_001)).await.unwrap_err().to_string().contains("20000"));
-    assistant.ask("t", Some("u"), &"a".repeat(20_000)).await?;
+    assert!(assistant.ask("t", &"a".repeat(20_001)).await.unwrap_err().to_string().contains("20000"));
+    assistant.ask("t", &"a".repeat(20_000)).user("u").await?;
     Ok(())
 }

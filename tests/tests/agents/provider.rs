@@ -154,13 +154,13 @@ async fn local_model_speaks_the_wire() -> Result {
     assert!(
         too_long
             .downcast_ref::<stepgraph_agents::model::ModelError>()
-            .is_some_and(|error| !error.is_passing())
+            .is_some_and(|error| !error.is_transient())
     );
     assert!(embedder.embed(&["word ".repeat(5000)]).await.is_err());
 
     let mut talk = Talk::new(|settings| {
-        (settings.model, settings.embedder, settings.clock) =
-            (Some(chat), Some(("local".into(), Arc::new(embedder) as _)), None);
+        (settings.model, settings.clock) = (Some(chat), None);
+        settings.embed_with("local", embedder);
     });
     assert_eq!(talk.ask("전세금 인상 한도는?").await?.articles[0].article, "제7조");
     assert!(talk.events.iter().all(|(_, data)| data["stage"] != "statute_search"), "{:?}", talk.events);

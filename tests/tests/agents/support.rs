@@ -42,13 +42,12 @@ impl Talk {
 
     pub(crate) async fn ask(&mut self, message: &str) -> Result<Reply> {
         self.events.clear();
-        self.assistant
-            .ask(&self.thread, self.user, message, |name, data| self.events.push((name.into(), data.clone())))
-            .await
+        let asked = self.assistant.ask(&self.thread, message).user(self.user);
+        Ok(asked.on_event(|name, data| self.events.push((name.into(), data.clone()))).await?)
     }
 
     pub(crate) async fn answer(&self, choice: Choice) -> Result<Reply> {
-        self.assistant.answer(&self.thread, choice, |_, _| {}).await
+        Ok(self.assistant.answer(&self.thread, choice).await?)
     }
 
     pub(crate) fn saw(&self, event: &str) -> bool {

@@ -86,7 +86,7 @@ async fn compaction_returns_space_and_leaves_no_deleted_data() -> Result<()> {
     simple(sled.clone()).thread("kept").start(item("still here")).await?;
     Archive::new(sled).delete("gone").await?;
     assert!(holds(folder.path(), "top secret"));
-    let (before, after) = SledCheckpointer::compact(folder.path(), |_| {})?;
+    let stepgraph::Compacted { before, after, .. } = SledCheckpointer::compact(folder.path(), |_| {})?;
     assert!(after < before / 4, "{before} became {after}");
     assert!(!holds(folder.path(), "top secret"));
 

@@ -26,7 +26,7 @@ async fn postgres_conforms_and_agrees_with_langgraph() -> Result<()> {
     check_store(&postgres).await;
     crate::backends::awkward_text_round_trips(postgres.clone()).await?;
     crate::oracle::agree(Backend::Shared(Arc::new(postgres.clone())), 4).await?;
-    let (before, after) = postgres.compact().await?;
+    let stepgraph::Compacted { before, after, .. } = postgres.compact().await?;
     assert!(after < before);
     Ok(())
 }

@@ -30,7 +30,7 @@ async fn items_are_listed_filtered_and_ranked() -> Result<()> {
     let ada = || store.search(&["users", "ada"]);
     assert_eq!(keys(&ada().await?), ["1", "2", "3"]);
     assert_eq!(keys(&ada().equals("about.age", 30.0).await?), ["2"]);
-    assert_eq!(keys(&ada().within("about.age", 21..=40).offset(1).await?), ["3"]);
+    assert_eq!(keys(&ada().in_range("about.age", 21..=40).offset(1).await?), ["3"]);
     assert_eq!(keys(&store.search(&["users"]).similar_to("bba").limit(2).await?), ["2", "1"]);
     assert_eq!(keys(&store.search(&["users", "adam"]).offset(598).await?), ["598", "599"]);
     assert_eq!(store.namespaces(&[], Some(2)).await?, [["users", "ada"], ["users", "adam"]]);

@@ -63,8 +63,8 @@ async fn history_pages_across_snapshots_with_changes_and_metadata() -> Result<()
     while let page @ [_, ..] = &rig.thread().history().before(all[all.len() - 1].id()).limit(7).await?[..] {
         all.extend_from_slice(page);
     }
-    assert!(all.iter().map(Checkpoint::step).eq((1..=60).rev()));
-    assert!(all.iter().all(|entry| entry.state::<Log>().unwrap().items.len() as u64 == entry.step()));
+    assert!(all.iter().map(Checkpoint::superstep).eq((1..=60).rev()));
+    assert!(all.iter().all(|entry| entry.state::<Log>().unwrap().items.len() as u64 == entry.superstep()));
     assert_eq!(all[0].changes().collect::<Vec<_>>(), [("a", json!({ "items": ["a"] }))]);
     assert_eq!((all[1].origin(), all[1].next()), (Origin::Input, vec!["a"]));
     let thirds = rig.thread().history().metadata("third", true).await?;

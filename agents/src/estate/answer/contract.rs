@@ -8,7 +8,7 @@ use super::words::{self, money};
 use super::{Findings, Language, Turn};
 use crate::estate::Citation;
 use crate::estate::need::{Article, DealKind};
-use crate::estate::understand::Text;
+use crate::estate::text::Text;
 
 const MIN_MONTHS: i64 = 24;
 const MAX_INCREASE: f64 = 5.0;

@@ -18,19 +18,14 @@ mod words;
 
 use serde::{Deserialize, Serialize};
 
+use super::language::Language;
 use super::need::{Article, DealKind, Found, Items, Need};
-use super::understand::{Focus, Understanding, is_hangul};
+use super::understand::{Focus, Understanding};
 use super::{Citation, Intent, MarketFigures, statute_search, topic};
 use crate::reuse::{Decision, Evidence};
+use crate::text::is_hangul;
 pub(super) use framing::{late_note, question, reply};
 pub(super) use words::describe;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) enum Language {
-    #[default]
-    Korean,
-    English,
-}
 
 impl Language {
     /// English sentences may hold a Korean name, and Korean ones an English term.

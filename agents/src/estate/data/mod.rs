@@ -102,7 +102,7 @@ impl Data {
         let encoding = match encoding.map(str::to_lowercase).as_deref() {
             None | Some("cp949" | "ms949") => encoding_rs::EUC_KR,
             Some(label) => Encoding::for_label(label.as_bytes())
-                .ok_or_else(|| format!("--encoding {label} is not an encoding; try utf-8 or cp949"))?,
+                .ok_or_else(|| format!("`{label}` is not an encoding; try utf-8 or cp949"))?,
         };
         if let Some(root) = &root {
             if !root.is_dir() {

@@ -4,19 +4,18 @@ mod intent;
 mod places;
 mod quantities;
 mod romanize;
-mod text;
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::answer::Language;
+use super::language::Language;
 use super::need::{Bounds, DealKind, LoanKind, MarketNeed, Need, Property, Range};
 use super::region::Region;
+use super::text::{self, Text};
 use super::{Intent, topic};
 pub(super) use places::Gazetteer;
 use places::Named;
 use quantities::{Quantities, quantities};
-pub(super) use text::{Phrasing, Text, is_hangul};
 
 /// The most regions that one turn compares.
 const MAX_REGIONS: usize = 30;

@@ -7,6 +7,7 @@ use stepgraph::NodeResult;
 
 use super::{Id, Lexicon};
 use crate::medical::table::{each, pattern, rows};
+use crate::text::is_hangul;
 
 #[derive(Clone, Copy)]
 pub(in crate::medical) enum Part {
@@ -18,10 +19,6 @@ pub(in crate::medical) enum Part {
 pub(in crate::medical) struct Matcher {
     automaton: AhoCorasick,
     parts: Vec<Part>,
-}
-
-fn is_hangul(letter: char) -> bool {
-    ('가'..='힣').contains(&letter)
 }
 
 impl Matcher {

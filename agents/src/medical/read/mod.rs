@@ -119,7 +119,7 @@ pub(super) fn read(
     let named = |name| {
         group(pattern(name), &pattern(name).captures(&text.plain)?).map(|(name, _)| name.replace('_', " "))
     };
-    let has_hangul = text.plain.contains(|letter| ('가'..='힣').contains(&letter));
+    let has_hangul = text.plain.contains(crate::text::is_hangul);
     let has_words = text.plain.split(|letter: char| !letter.is_ascii_alphabetic()).any(|word| word.len() > 3);
     let mut reading = Reading {
         signals: SIGNALS

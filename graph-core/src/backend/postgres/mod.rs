@@ -12,6 +12,7 @@ use deadpool_postgres::Pool;
 use tokio_postgres::Row;
 use tokio_postgres::types::ToSql;
 
+use super::Compacted;
 use crate::clock::Time;
 use crate::error::{Error, Result};
 use crate::store::Store;
@@ -24,6 +25,13 @@ const PATIENCE: Duration = Duration::from_secs(30);
 ///
 /// It creates and upgrades its own tables, whose names begin with `stepgraph_`. It needs sessions
 /// of its own, so a pooler in front of the server must be in session mode.
+///
+/// ```no_run
+/// # async fn open<S: stepgraph::State>(graph: stepgraph::Graph<S>) -> stepgraph::Result<()> {
+/// let database = stepgraph::PostgresCheckpointer::connect("postgres://app@localhost/orders").await?;
+/// let graph = graph.with_store(database.store()).with_checkpointer(database);
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 pub struct PostgresCheckpointer {
     pool: Pool,
@@ -57,13 +65,13 @@ impl PostgresCheckpointer {
     }
 
     /// Rewrites the tables, so that deleted data is gone and its space returns. Other users of the
-    /// database wait meanwhile. Returns the size in bytes before and after.
-    pub async fn compact(&self) -> Result<(u64, u64)> {
+    /// database wait meanwhile.
+    pub async fn compact(&self) -> Result<Compacted> {
         const SIZE: &str = "SELECT pg_total_relation_size('stepgraph_threads')
             + pg_total_relation_size('stepgraph_records') + pg_total_relation_size('stepgraph_items')";
         let before = self.count(SIZE, &[]).await?;
         self.query("VACUUM FULL stepgraph_threads, stepgraph_records, stepgraph_items", &[]).await?;
-        Ok((before, self.count(SIZE, &[]).await?))
+        Ok(Compacted { before, after: self.count(SIZE, &[]).await? })
     }
 
     /// Runs a statement that is safe to repeat.

@@ -10,6 +10,7 @@ mod writer;
 use std::path::Path;
 use std::sync::Arc;
 
+use super::Compacted;
 use crate::error::{Error, Result};
 use crate::store::Store;
 use folder::Folder;
@@ -18,6 +19,14 @@ use writer::Writer;
 /// Keeps threads in a folder on this machine. One process can have it open; clones share it.
 ///
 /// A write returns once it is on the disk. Writes that arrive together share one sync.
+///
+/// ```
+/// # #[tokio::main] async fn main() -> stepgraph::NodeResult<()> {
+/// # let folder = tempfile::tempdir()?;
+/// let database = stepgraph::SledCheckpointer::open(&folder)?;
+/// database.store().put(&["settings"], "language", "ko").await?;
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 pub struct SledCheckpointer(Arc<Shared>);
 
@@ -49,12 +58,15 @@ impl SledCheckpointer {
     /// Rewrites a database that is not open, so that deleted data is gone and its space returns.
     ///
     /// It needs room for a copy of the live data. A crash leaves the old database or the new one.
-    /// `progress` is told the bytes copied so far. Returns the size in bytes before and after.
-    pub fn compact(path: impl AsRef<Path>, progress: impl FnMut(u64)) -> Result<(u64, u64)> {
-        Folder::lock(path.as_ref(), false)?.compact(progress)
+    /// `progress` is told the bytes copied so far.
+    pub fn compact(path: impl AsRef<Path>, progress: impl FnMut(u64)) -> Result<Compacted> {
+        Folder::lock(path.as_ref(), false)?
+            .compact(progress)
+            .map(|(before, after)| Compacted { before, after })
     }
 
-    /// How many times this opening has synced the disk.
+    /// How many times this opening has synced the disk. For our tests, and no part of the public API.
+    #[doc(hidden)]
     pub fn syncs(&self) -> u64 {
         self.0.writer.syncs()
     }

@@ -94,7 +94,7 @@ impl Dialogue {
     pub(crate) async fn play(&self, assistant: &Assistant) -> NodeResult<Tally> {
         let (mut tally, mut replies, mut told) = (Tally::default(), Vec::<Reply>::new(), Vec::<Fact>::new());
         for (number, turn) in (1..).zip(&self.turns) {
-            let reply = assistant.ask(&self.id, Some(&self.id), &turn.text).await?;
+            let reply = assistant.ask(&self.id, &turn.text).user(&*self.id).await?;
             told.retain(|fact| {
                 reply.profile.facts.iter().any(|now| key(now) == key(fact) && now.status == fact.status)
             });
@@ -149,7 +149,7 @@ impl Dialogue {
                 format!("{} {top} for {wanted:?}", self.id),
             );
         }
-        let later = assistant.ask(&format!("{}-later", self.id), Some(&self.id), "Hello again.").await?;
+        let later = assistant.ask(&format!("{}-later", self.id), "Hello again.").user(&*self.id).await?;
         for fact in told.iter().filter(|fact| fact.status == Status::Present && !later.emergency) {
             tally.add("Facts in a later thread's context", names(assistant, &later.context, fact)?, 1);
         }

@@ -49,7 +49,7 @@ const CONFIGURATIONS: [(&str, [bool; 4]); 7] = [
 fn assistant(data: Option<PathBuf>, parts: Parts) -> Result<Assistant> {
     let mut settings = Settings::default();
     (settings.data, settings.parts) = (data, parts);
-    Assistant::new(settings, MemoryCheckpointer::new()).map_err(Error::from_boxed)
+    Assistant::new(settings, MemoryCheckpointer::new()).map_err(Error::from)
 }
 
 #[tokio::main]

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Error, Result};
+use anyhow::Result;
 use stepgraph_agents::medical::{AlertKind, Parts};
 
 use crate::assistant;
@@ -30,8 +30,7 @@ pub(crate) fn denials(kit: &Path) -> Result<f64> {
     let (assistant, mut counts) = (assistant(Some(folder.path().into()), Parts::default())?, [[0.0; 2]; 2]);
     for row in &rows {
         // The kit writes the concept in capitals within its sentence.
-        let (concept, mentions) =
-            (words(&row[1]).to_uppercase(), assistant.extract(&words(&row[2])).map_err(Error::from_boxed)?);
+        let (concept, mentions) = (words(&row[1]).to_uppercase(), assistant.extract(&words(&row[2]))?);
         let mut same = mentions
             .iter()
             .filter(|mention| mention.text.contains(&concept) || concept.contains(&mention.text));
@@ -91,8 +90,8 @@ pub(crate) async fn pairs(data: &Path, count: usize) -> Result<f64> {
                     format!("My doctor added {name} last week."),
                     format!("{name} 복용 중이에요"),
                 ];
-                let reply = assistant.ask(&format!("{table}{thread}"), None, &said[random.usize(..3)]).await;
-                alerts = reply.map_err(Error::from_boxed)?.alerts;
+                let reply = assistant.ask(&format!("{table}{thread}"), &said[random.usize(..3)]).await;
+                alerts = reply?.alerts;
             }
             match alerts.iter().any(|alert| alert.kind == AlertKind::Interaction) {
                 true => alerted += 1,

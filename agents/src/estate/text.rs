@@ -6,26 +6,22 @@ use std::sync::LazyLock;
 use regex::Regex;
 use unicode_normalization::UnicodeNormalization;
 
-use crate::estate::topic::table;
+use crate::text::{is_hangul, table};
 
-pub(in crate::estate) struct Text {
+pub(super) struct Text {
     /// Lower case, single spaces, and no compatibility characters: `㎡` is `m2`.
     pub spaced: String,
     /// The same without spaces, which Korean typists leave out at will.
     pub joined: String,
 }
 
-pub(in crate::estate) struct Phrasing {
+pub(super) struct Phrasing {
     pattern: Regex,
     korean: bool,
 }
 
-pub(in crate::estate) fn is_hangul(c: char) -> bool {
-    ('가'..='힣').contains(&c)
-}
-
 impl Phrasing {
-    pub(in crate::estate) fn new(pattern: &str) -> Self {
+    pub(super) fn new(pattern: &str) -> Self {
         let korean = pattern.contains(is_hangul);
         // ASCII classes compile many times faster, and every process compiles them anew.
         let pattern =
@@ -33,7 +29,7 @@ impl Phrasing {
         Self { pattern: Regex::new(&pattern).expect("a test compiles every phrasing"), korean }
     }
 
-    pub(in crate::estate) fn is_in(&self, text: &Text) -> bool {
+    pub(super) fn is_in(&self, text: &Text) -> bool {
         self.pattern.is_match(if self.korean { &text.joined } else { &text.spaced })
     }
 }
@@ -46,7 +42,7 @@ static WORDS: LazyLock<HashMap<&str, [Phrasing; 2]>> = LazyLock::new(|| {
 });
 
 impl Text {
-    pub(in crate::estate) fn new(message: &str) -> Self {
+    pub(super) fn new(message: &str) -> Self {
         let visible: String =
             message.nfkc().filter(|c| !matches!(c, '\u{200b}'..='\u{200f}' | '\u{feff}')).collect();
         let spaced = visible.to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ");
@@ -54,7 +50,7 @@ impl Text {
     }
 
     /// Whether it has a word of a class in `words.tsv`.
-    pub(in crate::estate) fn has(&self, class: &str) -> bool {
+    pub(super) fn has(&self, class: &str) -> bool {
         WORDS[class].iter().any(|phrasing| phrasing.is_in(self))
     }
 

@@ -1,0 +1,40 @@
+//! Finding a thread.
+
+use stepgraph::Summary;
+
+use crate::app::App;
+use crate::error::{Refusal, Reply};
+use crate::ledger::{Created, Mark};
+use crate::objects::Object;
+use crate::owner::ThreadId;
+
+/// What is known of a thread without reading its log. A client made it, or a run did, or both.
+pub(super) struct Known {
+    pub id: ThreadId,
+    pub summary: Option<Summary>,
+    pub created: Option<Created>,
+}
+
+impl Known {
+    pub(super) async fn find(app: &App, id: ThreadId) -> Reply<Option<Self>> {
+        let (summary, created) = (app.checkpointer.summary(&id.key()).await?, app.ledger.created(&id).await?);
+        // A run that is to create the thread may not have begun yet.
+        let exists =
+            summary.is_some() || created.is_some() || !app.ledger.queue(Some(&id.key())).await?.is_empty();
+        Ok(exists.then_some(Self { id, summary, created }))
+    }
+
+    pub(super) async fn get(app: &App, id: ThreadId) -> Reply<Self> {
+        let missing = Refusal::missing(format_args!("thread `{}`", id.id));
+        Self::find(app, id).await?.ok_or(missing)
+    }
+
+    pub(super) fn metadata(&self) -> Object {
+        let mut metadata = self.created.as_ref().map(|created| created.metadata.clone()).unwrap_or_default();
+        if let Some(summary) = &self.summary {
+            metadata.extend(summary.metadata().into_iter().filter(|(key, _)| key != Mark::KEY));
+            metadata.extend(["graph_id", "assistant_id"].map(|key| (key.into(), summary.graph().into())));
+        }
+        metadata
+    }
+}

@@ -1,0 +1,53 @@
+//! Which part of the database is whose.
+
+use serde::{Deserialize, Serialize};
+use stepgraph::Store;
+
+use crate::error::{Refusal, Reply};
+
+/// With the owner's name, it has to fit a thread's id and a key in the store.
+const MAX_THREAD_ID: usize = 180;
+pub(crate) const MAX_OWNER: usize = 64;
+
+pub(crate) fn is_a_name(owner: &str) -> bool {
+    (1..=MAX_OWNER).contains(&owner.len())
+        && !owner.contains(|letter: char| letter == '/' || letter.is_control())
+}
+
+/// `None` on a server with no keys, whose one user has the whole database.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Owner(pub Option<String>);
+
+impl Owner {
+    /// What the ids of their threads begin with in the database.
+    pub(crate) fn prefix(&self) -> String {
+        self.0.as_ref().map_or(String::new(), |name| format!("{name}/"))
+    }
+
+    pub(crate) fn thread(&self, id: &str) -> Reply<ThreadId> {
+        if id.is_empty() || id.len() > MAX_THREAD_ID || id.contains(char::is_control) {
+            return Err(Refusal::invalid(format!(
+                "a thread's id has 1 to {MAX_THREAD_ID} bytes and no control characters"
+            )));
+        }
+        Ok(ThreadId { owner: self.clone(), id: id.into() })
+    }
+
+    pub(crate) fn store(&self, whole: &Store) -> stepgraph::Result<Store> {
+        self.0.as_ref().map_or(Ok(whole.clone()), |name| whole.within(&["owners", name]))
+    }
+}
+
+/// A thread as its owner knows it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct ThreadId {
+    pub owner: Owner,
+    pub id: String,
+}
+
+impl ThreadId {
+    /// Its id in the database.
+    pub(crate) fn key(&self) -> String {
+        self.owner.prefix() + &self.id
+    }
+}
