@@ -101,6 +101,8 @@ fn protocol() -> Api {
 
 pub(crate) fn router(app: Arc<App>) -> stepgraph::Result<Router> {
     let (protocol, document) = protocol().finish();
+    // axum clones every handler for each connection, so this one must not own a tree of JSON.
+    let document = axum::body::Bytes::from(document.to_string());
     let info = json!({ "version": env!("CARGO_PKG_VERSION"), "flags": { "strict_resume": true } });
     let router = protocol
         .route("/metrics", get(metrics))
@@ -108,7 +110,7 @@ pub(crate) fn router(app: Arc<App>) -> stepgraph::Result<Router> {
         .route("/ok", get(Json(json!({ "ok": true }))))
         .route("/ready", get(ready))
         .route("/info", get(Json(info)))
-        .route("/openapi.json", get(Json(document)))
+        .route("/openapi.json", get(([(header::CONTENT_TYPE, "application/json")], document)))
         .merge(inspector::router())
         .method_not_allowed_fallback(async || {
             Refusal(StatusCode::METHOD_NOT_ALLOWED, "this method is not supported here".into())
