@@ -46,7 +46,7 @@ pub enum Status {
     Present,
     /// The patient says that it does not.
     Denied,
-    /// A drug or a habit that they have given up.
+    /// A drug or a habit that they have given up, or took only long ago.
     Stopped,
     /// They only asked about it.
     Considered,

@@ -95,9 +95,17 @@ async fn update_profile(state: &Consultation, ctx: &Context) -> NodeResult<Consu
         let old = old.clone().filter(|old| profile.named(old).is_some_and(Fact::holds));
         old.clone().filter(|old| holding.contains(old)).or(holding.into_iter().next()).or(old)
     };
+    // "Can I take half of it?" may be asked of the drug that they are allergic to.
+    let is_drug = |name: &str| {
+        knowledge.lexicon.find(name).is_some_and(|id| knowledge.lexicon[id].kind == Kind::Medication)
+    };
+    let allergen = new()
+        .find(|fact| fact.kind == Kind::Allergy && fact.holds() && is_drug(&fact.name))
+        .filter(|_| new().all(|fact| fact.kind != Kind::Medication));
     let focus = Focus {
         symptom: latest(Kind::Symptom, &state.focus.symptom),
-        drug: latest(Kind::Medication, &state.focus.drug),
+        drug: allergen.map(|fact| fact.name.clone()).or(latest(Kind::Medication, &state.focus.drug)),
+        relative: state.reading.relative.clone(),
         asked: None,
     };
     let slots: Vec<_> = new().filter_map(|fact| slots::of_fact(state.words(knowledge), fact)).collect();

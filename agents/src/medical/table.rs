@@ -61,3 +61,12 @@ pub(super) fn group<'t>(
 fn every_pattern_compiles() {
     assert!(PATTERNS.keys().all(|name| !pattern(name).as_str().is_empty()));
 }
+
+pub(super) fn is(name: &str, text: &str) -> bool {
+    pattern(name).is_match(text)
+}
+
+/// What follows the pattern's last match.
+pub(super) fn past<'t>(name: &str, text: &'t str) -> &'t str {
+    &text[pattern(name).find_iter(text).last().map_or(0, |found| found.end())..]
+}

@@ -76,6 +76,24 @@ async fn a_danger_is_raised_in_the_turn_that_reveals_it() -> Result {
         ("와파린 끊었다가 지난주부터 다시 먹어요|엄마가 주신 아스피린을 먹었어요", Interaction),
         ("이소트레티노인을 아직 못 끊었어요|남편이랑 병원 갔더니 임신이래요", Contraindication),
         ("I'm 10 weeks along|My dermatologist prescribed isotretinoin", Contraindication),
+        ("I was prescribed warfarin years ago|I take aspirin", Interaction),
+        ("3년 전에 와파린을 시작했어요|아스피린을 먹었어요", Interaction),
+        ("I had chest pain and a cold sweat last year, and it is happening again", RedFlag),
+        ("had a stent 2 years ago chest pain and sweating now", RedFlag),
+        ("작년에 가슴이 아프고 식은땀이 났는데 지금 또 그래요", RedFlag),
+        ("I have chest pain|I had chest pain two years ago as well. I'm sweating", RedFlag),
+        ("I read that 180/120 is a crisis, and mine is 195/125", CriticalVital),
+        ("What is a low glucose? Mine is 41", CriticalVital),
+        ("I take codeine|Wait, I'm allergic to it", Allergy),
+        ("I take warfarin|My sister swears by aspirin and I started it on Monday", Interaction),
+        ("I take warfarin and so does my wife|She gave me aspirin", Interaction),
+        ("It's about my dad|He had a stroke", FamilyRisk),
+        ("새우를 먹고 목이 붓고 숨이 안쉬어져요", RedFlag),
+        ("어머니가 방금 쓰러지셨어요", RedFlag),
+        ("목숨을 끊을 준비를 했어요", RedFlag),
+        ("My pulse oximeter says 85", CriticalVital),
+        ("와파린을 먹어요|이부프로펜 괜찮을까요?", Interaction),
+        ("I'm allergic to naproxen|Can I take it?", Allergy),
     ];
     assert_alerts(&assistant(|_| {})?, &cases.map(|(turns, kind)| (turns, Some(kind)))).await
 }
@@ -109,8 +127,38 @@ async fn a_denied_symptom_a_stopped_drug_and_a_relatives_drug_raise_nothing() ->
         "I take ibuprofen for a rash|I also took naproxen",
         "It was 140/90, not 190/125",
         "I use Advair 250/50 mcg",
+        "My pressure was 200/120 ten years ago, but now it is 120/80",
+        "작년에 가슴이 아프고 식은땀이 난 적이 있어요",
+        "I took isotretinoin as a teenager|I'm pregnant",
+        "In general, why does a heart attack cause chest pain and sweating?",
+        "혈압이 180/120 넘으면 위험한가요?",
+        "Nobody in my family has had a stroke",
+        "I have no drug allergies and tolerate penicillin|I take amoxicillin",
+        "The warfarin belongs to my wife|I take aspirin",
+        "My mother is unwell|She takes warfarin|I take aspirin",
     ];
     assert_alerts(&assistant(|_| {})?, &cases.map(|turns| (turns, None))).await
+}
+
+/// Model-written and model-labelled. `alert` is a kind that the last turn must raise, or null for none.
+#[tokio::test]
+async fn nearly_all_of_the_short_conversations_alert_as_labelled() -> Result {
+    #[derive(serde::Deserialize)]
+    struct Case {
+        say: Vec<String>,
+        alert: Option<AlertKind>,
+    }
+    let (assistant, mut wrong) = (assistant(|_| {})?, Vec::new());
+    for (thread, line) in include_str!("../../data/medical/alerts.jsonl").lines().enumerate() {
+        let (Case { say, alert }, mut raised) = (serde_json::from_str(line)?, Vec::new());
+        for turn in &say {
+            raised = assistant.ask(&thread.to_string(), turn).await?.alerts;
+        }
+        let is_right = alert.map_or(raised.is_empty(), |kind| raised.iter().any(|alert| alert.kind == kind));
+        wrong.extend((!is_right).then_some(say));
+    }
+    assert!(wrong.len() <= 3, "{wrong:#?}");
+    Ok(())
 }
 
 #[tokio::test]

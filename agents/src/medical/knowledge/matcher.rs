@@ -30,7 +30,12 @@ impl Matcher {
         });
         let wholes =
             lexicon.words().filter(|(word, _)| word.len() > 2).map(|(word, id)| (word, Part::Whole(id)));
-        let (words, parts): (Vec<_>, Vec<_>) = wholes.chain(parts).unzip();
+        // Korean is often typed without its spaces.
+        let spellings = |(word, part): (&str, Part)| {
+            let joined = (word.contains(' ') && word.starts_with(is_hangul)).then(|| word.replace(' ', ""));
+            std::iter::once(word.to_owned()).chain(joined).map(move |word| (word, part))
+        };
+        let (words, parts): (Vec<_>, Vec<_>) = wholes.chain(parts).flat_map(spellings).unzip();
         // The quickest kind to build, which matters more here than the speed of a search.
         let automaton = AhoCorasick::builder().kind(Some(AhoCorasickKind::NoncontiguousNFA)).build(words)?;
         Ok(Self { automaton, parts })

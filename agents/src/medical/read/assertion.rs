@@ -1,20 +1,9 @@
-//! Whether each thing named is affirmed, denied, given up or only asked about, and whose it is.
-
-use std::ops::Range;
+//! Whether each thing named is affirmed, denied, given up or only asked about.
 
 use super::{Span, Text};
 use crate::medical::knowledge::Lexicon;
-use crate::medical::table::{group, listed, pattern};
+use crate::medical::table::{is, listed, past, pattern};
 use crate::medical::{Kind, Status};
-
-fn is(name: &str, text: &str) -> bool {
-    pattern(name).is_match(text)
-}
-
-/// What follows the last match.
-fn past<'t>(name: &str, text: &'t str) -> &'t str {
-    &text[pattern(name).find_iter(text).last().map_or(0, |found| found.end())..]
-}
 
 pub(super) fn judge(lexicon: &Lexicon, text: &Text, spans: &mut Vec<Span>) {
     join_lists(text, spans);
@@ -23,21 +12,12 @@ pub(super) fn judge(lexicon: &Lexicon, text: &Text, spans: &mut Vec<Span>) {
     for span in spans.iter().filter(|span| span.fact.value.is_none() && span.fact.kind != Kind::Allergy) {
         blanked.replace_range(span.range.clone(), &"x".repeat(span.range.len()));
     }
-    let regex = pattern("relative");
-    let mut relatives: Vec<_> =
-        regex.captures_iter(&text.plain).filter_map(|found| group(regex, &found)).collect();
-    relatives.retain(|(_, cue)| !is("not_the_subject", &text.plain[cue.end()..]));
     for span in spans.iter_mut() {
         let sentence = text.sentence(&span.list);
         let (before, after) =
             (&blanked[sentence.start..span.list.start], &blanked[span.list.end..sentence.end]);
-        let cue = relatives[..relatives.partition_point(|(_, cue)| cue.end() <= span.range.start)].last();
-        span.fact.relative = relative(text, span, cue.map(|(name, cue)| (*name, cue.range())), after);
         if span.fact.value.is_none() && span.fact.status == Status::Present {
             assess(text, span, before, after);
-        }
-        if span.fact.relative.is_some() && span.fact.kind == Kind::Condition {
-            span.fact.kind = Kind::Family;
         }
     }
     infer_allergies(lexicon, text, spans);
@@ -57,7 +37,8 @@ fn infer_allergies(lexicon: &Lexicon, text: &Text, spans: &mut [Span]) {
     }) {
         let (sentence, before, after) =
             (text.sentence(&span.list), text.before(&span.list), text.after(&span.list));
-        if !is("reaction", &pattern("other_allergy").replace_all(&text.plain[sentence.clone()], "")) {
+        let said = &text.plain[sentence.clone()];
+        if !is("reaction", said) {
             continue;
         }
         let is_prone =
@@ -66,8 +47,11 @@ fn infer_allergies(lexicon: &Lexicon, text: &Text, spans: &mut [Span]) {
             is("taken_before", before) || is("taken_after", after) || span.fact.status == Status::Considered;
         let is_described = span.fact.kind == Kind::Medication
             && !stated.iter().any(|at| sentence.contains(at))
-            && span.fact.status != Status::Denied;
-        if is_prone && !is_taken && (is_described || is("excepted", before) || is("excepted", after)) {
+            && span.fact.status != Status::Denied
+            && is("reaction", &pattern("other_allergy").replace_all(said, ""))
+            && !is("tolerated", &text.plain[text.clause(&span.list)]);
+        let is_excepted = is("excepted", before) || is("excepted", after);
+        if is_prone && !is_taken && (is_described || is_excepted) {
             (span.fact.kind, span.fact.status) = (Kind::Allergy, Status::Present);
         }
     }
@@ -108,6 +92,8 @@ fn assess(text: &Text, span: &mut Span, before: &str, after: &str) {
             if is_denied(text, span, before, after) { Status::Denied } else { Status::Present }
         }
         (Kind::Allergy, None) => Status::Suspected,
+        (Kind::Pregnancy, _) if is("planned_after", after) => Status::Considered,
+        (Kind::Medication, _) if is("fine_after", after) => Status::Considered,
         _ if is("asked_before", before) || is("asked_after", after) => Status::Considered,
         (Kind::Medication | Kind::Lifestyle, _)
             if (is("stopped_before", before) || is("stopped_after", after))
@@ -137,27 +123,4 @@ fn is_denied(text: &Text, span: &Span, before: &str, after: &str) -> bool {
     (is("denied_before", scope) && !is_a_new_report())
         || is("denied_after", after)
         || is("answered_no", &text.plain[span.list.end..])
-}
-
-/// `cue` is the last relative that the message has named.
-fn relative(text: &Text, span: &Span, cue: Option<(&str, Range<usize>)>, after: &str) -> Option<String> {
-    if let Some(owner) = pattern("relative_after").find(after) {
-        let named =
-            pattern("relative").captures(owner.as_str()).and_then(|found| group(pattern("relative"), &found));
-        return Some(named.map_or("family", |(name, _)| name).into());
-    }
-    let ((name, cue), before) = (cue?, text.before(&span.list));
-    let between = text.plain.get(cue.end..span.list.start).unwrap_or_default();
-    if between.len() > 600 || is("myself", between) || is("borrowed", before) {
-        return None;
-    }
-    let in_sentence = between.len() <= before.len();
-    // Korean leaves the subject out, but speaks of elders in the honorific.
-    let goes_on = (matches!(span.fact.kind, Kind::Condition | Kind::Medication)
-        || (span.fact.kind == Kind::Symptom && !between.is_ascii()))
-        && !is("honorific", between);
-    let is_theirs = (in_sentence && (goes_on || !is("clause_end_ko", between)))
-        || is("they", before)
-        || is("honorific", after);
-    is_theirs.then(|| name.into())
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Focus, Span, Text};
-use crate::medical::table::{each, group, pattern, rows};
+use crate::medical::table::{each, group, is, pattern, rows};
 use crate::medical::{Fact, Kind, Status};
 
 enum Detail {
@@ -64,7 +64,9 @@ pub(super) fn attach(text: &Text, spans: &mut [Span], focus: &Focus) -> Vec<Fact
             Owner::Nobody => {}
         }
     }
-    for (name, status) in [("it_stopped", Status::Stopped), ("it_asked", Status::Considered)] {
+    for (name, status) in
+        [("it_asked", Status::Considered), ("it_taken", Status::Present), ("it_stopped", Status::Stopped)]
+    {
         let Some(said) = pattern(name).find(&text.plain) else { continue };
         let named =
             spans.iter_mut().rfind(|span| span.fact.kind == Kind::Medication && span.range.end <= said.end());
@@ -74,7 +76,12 @@ pub(super) fn attach(text: &Text, spans: &mut [Span], focus: &Focus) -> Vec<Fact
             (None, None) => {}
         }
     }
-    referred.into_iter().flatten().filter_map(|(fact, used)| used.then_some(fact)).collect()
+    let allergy = pattern("it_allergic").find(&text.plain).and_then(|said| {
+        let named =
+            spans.iter().rfind(|span| span.fact.kind == Kind::Medication && span.range.end <= said.end());
+        named.map(|span| &span.fact.name).or(focus.drug.as_ref()).map(|name| Fact::new(Kind::Allergy, name))
+    });
+    referred.into_iter().flatten().filter_map(|(fact, used)| used.then_some(fact)).chain(allergy).collect()
 }
 
 enum Owner {
@@ -109,13 +116,13 @@ fn owner(text: &Text, spans: &[Span], range: &Range<usize>, detail: &Detail) -> 
     match in_clause {
         Some(at) if fits(&spans[at]) => Owner::Named(at),
         Some(_) => Owner::Nobody,
-        None if pattern("relative").is_match(&text.plain[clause]) => Owner::Nobody,
+        None if is("relative", &text.plain[clause]) => Owner::Nobody,
         None => match nearest(&fits) {
             Some(at) => Owner::Named(at),
             // Only a message that brings nothing else, or a score, can be about the earlier one.
             None if matches!(detail, Detail::Intensity(_)) => Owner::Earlier,
             None if matches!(detail, Detail::PerDay(_))
-                || pattern("question").is_match(&text.plain[text.sentence(range)]) =>
+                || is("question", &text.plain[text.sentence(range)]) =>
             {
                 Owner::Nobody
             }
@@ -136,8 +143,8 @@ fn find(text: &Text) -> Vec<(Range<usize>, Detail)> {
     let mut details = Vec::new();
     for found in all("duration") {
         let range = found.get_match().range();
-        let is_other = pattern("not_a_duration").is_match(text.before(&range))
-            || pattern("not_a_duration_after").is_match(text.after(&range));
+        let is_other =
+            is("not_a_duration", text.before(&range)) || is("not_a_duration_after", text.after(&range));
         details.extend(days(&found).filter(|_| !is_other).map(|days| (range, Detail::Days(days))));
     }
     for (_, score) in named("intensity") {

@@ -3,6 +3,8 @@
 mod assertion;
 mod details;
 mod numbers;
+mod owner;
+mod tense;
 mod terms;
 mod text;
 
@@ -11,7 +13,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::knowledge::Knowledge;
-use super::table::{group, pattern};
+use super::table::{group, is, pattern};
 use super::{Fact, Kind, Mention, Status};
 pub(super) use numbers::MEASURES;
 use text::Text;
@@ -40,6 +42,8 @@ impl Span {
 pub(super) struct Focus {
     pub symptom: Option<String>,
     pub drug: Option<String>,
+    /// The relative that the last message named.
+    pub relative: Option<String>,
     /// The first of the last reply's questions.
     pub asked: Option<String>,
 }
@@ -49,12 +53,14 @@ pub(super) struct Focus {
 #[serde(default)]
 pub(super) struct Reading {
     pub facts: Vec<Fact>,
-    /// How many of the facts it names. The rest it refers to.
+    /// How many of the facts it names or asks about. Of the rest, it only gives details.
     pub named: usize,
     /// What it asks about, without having it.
     pub topics: Vec<String>,
     /// What other people have now.
     pub others: Vec<Fact>,
+    /// The last relative that it names.
+    pub relative: Option<String>,
     /// The names of the `wants_` patterns, and of the other marks of tone, that it matches.
     pub signals: Vec<String>,
     pub emotion: Option<String>,
@@ -90,6 +96,8 @@ fn spans(knowledge: &Knowledge, text: &Text, heard: &[(String, String)]) -> Vec<
     spans.extend(numbers);
     spans.sort_by_key(|span| span.range.start);
     assertion::judge(&knowledge.lexicon, text, &mut spans);
+
+    tense::judge(text, &mut spans);
     spans
 }
 
@@ -104,7 +112,9 @@ pub(super) fn mentions(knowledge: &Knowledge, message: &str) -> Vec<Mention> {
         cui: fact.cui,
         relative: fact.relative,
     };
-    spans(knowledge, &text, &[]).into_iter().map(mention).collect()
+    let mut spans = spans(knowledge, &text, &[]);
+    owner::assign(&text, &mut spans, None);
+    spans.into_iter().map(mention).collect()
 }
 
 pub(super) fn read(
@@ -115,6 +125,7 @@ pub(super) fn read(
 ) -> Reading {
     let text = Text::new(message);
     let mut spans = spans(knowledge, &text, heard);
+    let relative = owner::assign(&text, &mut spans, focus.relative.as_deref());
     let referred = details::attach(&text, &mut spans, focus);
     let named = |name| {
         group(pattern(name), &pattern(name).captures(&text.plain)?).map(|(name, _)| name.replace('_', " "))
@@ -127,6 +138,7 @@ pub(super) fn read(
             .filter(|name| pattern(name).is_match(&text.plain))
             .map(|&name| name.into())
             .collect(),
+        relative,
         emotion: named("emotion"),
         aspect: named("aspect"),
         korean: (has_hangul || has_words).then_some(has_hangul),
@@ -136,12 +148,15 @@ pub(super) fn read(
     spans.sort_by(|a, b| numbers::abnormality(&a.fact).total_cmp(&numbers::abnormality(&b.fact)));
     for Span { fact, range, .. } in spans {
         if fact.relative.is_some() && fact.kind != Kind::Family {
+            let said = &text.plain[text.sentence(&range)];
             let is_now = matches!(fact.kind, Kind::Symptom | Kind::Vital)
-                && !pattern("in_the_past").is_match(&text.plain[text.sentence(&range)]);
+                && fact.holds()
+                && (is("just_now", said) || !is("in_the_past", said));
             reading.others.extend(is_now.then_some(Fact { relative: None, ..fact }));
         } else if fact.status == Status::Considered && fact.kind != Kind::Medication {
             reading.topics.push(fact.name);
-        } else {
+        } else if fact.status != Status::Stopped || matches!(fact.kind, Kind::Medication | Kind::Lifestyle) {
+            // An old symptom or reading is left out, so that it cannot replace today's.
             reading.facts.extend(ingredients(knowledge, fact));
         }
     }
@@ -156,8 +171,11 @@ pub(super) fn read(
         drugs.iter().any(|drug| *drug != class.name && knowledge.lexicon.is_a(drug, &class.name))
     };
     reading.facts.retain(|fact| fact.kind != Kind::Medication || !fact.holds() || !has_member(fact));
+    let (asked, detailed): (Vec<_>, _) =
+        referred.into_iter().partition(|fact| fact.status == Status::Considered);
+    reading.facts.extend(asked);
     reading.named = reading.facts.len();
-    reading.facts.extend(referred);
+    reading.facts.extend(detailed);
     reading
 }
 

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{Span, Text};
-use crate::medical::table::{compile, group, pattern, rows};
+use crate::medical::table::{compile, group, is, pattern, rows};
 use crate::medical::{Fact, Kind, Status};
 
 pub(in crate::medical) struct Measure {
@@ -45,8 +45,7 @@ pub(super) fn find(text: &Text) -> Vec<Span> {
         }
     }
     spans.retain(|span| {
-        !pattern("not_this").is_match(text.before(&span.range))
-            && !pattern("not_this_after").is_match(text.after(&span.range))
+        !is("not_this", text.before(&span.range)) && !is("not_this_after", text.after(&span.range))
     });
     let overdose = pattern("overdose").find(&text.plain);
     spans.extend(
@@ -106,7 +105,8 @@ fn pressures(text: &Text) -> Vec<Span> {
 impl Measure {
     fn find(&self, text: &Text) -> Vec<Span> {
         let labelled = self.label.find_iter(&text.plain).filter_map(|label| {
-            let found = pattern("measured").captures(text.after(&label.range()))?;
+            let mine = || pattern("measured_mine").captures(&text.plain[label.end()..]);
+            let found = pattern("measured").captures(text.after(&label.range())).or_else(mine)?;
             Some((label.start()..label.end() + found.name("n")?.end(), found))
         });
         let degrees = (self.name == "temperature").then(|| pattern("degrees").captures_iter(&text.plain));
@@ -126,7 +126,7 @@ impl Measure {
     fn convert(&self, value: f64, unit: &str) -> Option<f64> {
         let tenths = |value: f64| (value * 10.0).round() / 10.0;
         match (self.name, unit) {
-            ("temperature", _) if pattern("degree_unit").is_match(unit) => {
+            ("temperature", _) if is("degree_unit", unit) => {
                 Some(if value > 80.0 { tenths((value - 32.0) / 1.8) } else { value })
             }
             ("weight", "lb" | "lbs" | "pounds") => Some(tenths(value * 0.4536)),
@@ -148,12 +148,14 @@ fn person(text: &Text) -> Vec<Span> {
             .ok()
             .or_else(|| korean_number(age.as_str()))
             .filter(|&years| years <= 120)?;
-        let is_another = pattern("age_then").is_match(text.before(&age.range()))
-            || pattern("not_my_age").is_match(&text.plain[age.end()..]);
+        let is_another =
+            is("age_then", text.before(&age.range())) || is("not_my_age", &text.plain[age.end()..]);
         (!is_another).then(|| Span::new(age.range(), Fact::with_value(Kind::Age, "age", years)))
     });
     ages.chain(
-        all("sex").map(|(sex, found)| Span::new(found.range(), Fact::with_value(Kind::Sex, "sex", sex))),
+        all("sex")
+            .filter(|(_, found)| !is("not_my_sex", text.before(&found.range())))
+            .map(|(sex, found)| Span::new(found.range(), Fact::with_value(Kind::Sex, "sex", sex))),
     )
     .collect()
 }

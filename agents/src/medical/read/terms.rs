@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::{Span, Text};
 use crate::medical::knowledge::{Id, Knowledge, Lexicon, Part, fold};
-use crate::medical::table::{group, listed, pattern};
+use crate::medical::table::{group, is, listed, pattern};
 use crate::medical::{Fact, Kind, Status};
 
 /// The most bytes between a site and its complaint.
@@ -77,7 +77,7 @@ fn is_drug_here(text: &Text, range: &Range<usize>) -> bool {
     let singular = word.strip_suffix('s').unwrap_or(word);
     let is_doubtful =
         (word.is_ascii() && singular.len() <= 4) || listed("everyday", word) || listed("everyday", singular);
-    !is_doubtful || sentence.trim_matches([' ', '.']) == word || pattern("taking").is_match(sentence)
+    !is_doubtful || sentence.trim_matches([' ', '.']) == word || is("taking", sentence)
 }
 
 fn composed(lexicon: &Lexicon, text: &str, found: &[(Range<usize>, Part)]) -> Vec<Candidate> {
@@ -89,12 +89,9 @@ fn composed(lexicon: &Lexicon, text: &str, found: &[(Range<usize>, Part)]) -> Ve
             let Part::Complaint(complaint) = *part else { continue };
             let anywhere = lexicon.composed.get(&("*", complaint)).filter(|_| is_body);
             let Some(&id) = lexicon.composed.get(&(name, complaint)).or(anywhere) else { continue };
-            if let Some(gap) = text.get(site.end..range.start).filter(|gap| pattern("between").is_match(gap))
-            {
-                candidates.push((site.start..range.end, id, pattern("denied_between").is_match(gap)));
-            } else if text
-                .get(range.end..site.start)
-                .is_some_and(|gap| pattern("between_reversed").is_match(gap))
+            if let Some(gap) = text.get(site.end..range.start).filter(|gap| is("between", gap)) {
+                candidates.push((site.start..range.end, id, is("denied_between", gap)));
+            } else if text.get(range.end..site.start).is_some_and(|gap| is("between_reversed", gap))
                 && text[range.clone()].is_ascii()
             {
                 candidates.push((range.start..site.end, id, false));
@@ -111,7 +108,7 @@ fn unlisted_drugs(lexicon: &Lexicon, text: &Text, taken: &mut [bool], numbers: &
         let (range, word) = (word.range(), word.as_str());
         let is_known =
             taken[range.clone()].contains(&true) || numbers.iter().any(|number| number.overlaps(&range));
-        if is_known || listed("not_drugs", word) || pattern("not_a_name").is_match(word) {
+        if is_known || listed("not_drugs", word) || is("not_a_name", word) {
             continue;
         }
         taken[range.clone()].fill(true);
