@@ -15,6 +15,7 @@
 pub mod agent;
 #[cfg(any(feature = "estate", feature = "medical"))]
 mod ask;
+mod bm25;
 #[cfg(feature = "estate")]
 pub mod estate;
 mod fallback;

@@ -3,12 +3,10 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::need::Article;
-
-const K1: f64 = 1.2;
-const B: f64 = 0.75;
+use crate::bm25::Index;
 
 /// An article's title counts as this many copies of its words.
-const TITLE_WEIGHT: f64 = 4.0;
+const TITLE_WEIGHT: usize = 4;
 
 fn bigrams(text: &str) -> impl Iterator<Item = [char; 2]> {
     text.chars()
@@ -19,34 +17,15 @@ fn bigrams(text: &str) -> impl Iterator<Item = [char; 2]> {
 
 /// Each article's score for the query, as a share of the best.
 pub(super) fn scores(articles: &[Article], query: &str) -> Vec<f64> {
-    let wanted: BTreeSet<_> = bigrams(query).collect();
-    let count = |article: &Article| {
-        let (mut counts, mut length) = (HashMap::<_, f64>::new(), 0.0);
-        let weighted = bigrams(&article.title)
-            .map(|pair| (pair, TITLE_WEIGHT))
-            .chain(bigrams(&article.text).map(|pair| (pair, 1.0)));
-        for (pair, weight) in weighted {
-            length += weight;
-            if wanted.contains(&pair) {
-                *counts.entry(pair).or_default() += weight;
-            }
-        }
-        (counts, length)
-    };
-    let documents: Vec<_> = articles.iter().map(count).collect();
-    let (all, mut scores) = (documents.len() as f64, vec![0.0; documents.len()]);
-    let mean_length = documents.iter().map(|(_, length)| length).sum::<f64>() / all;
-    for pair in &wanted {
-        let holding = documents.iter().filter(|(counts, _)| counts.contains_key(pair)).count() as f64;
-        let rarity = (1.0 + (all - holding + 0.5) / (holding + 0.5)).ln();
-        for (score, (counts, length)) in scores.iter_mut().zip(&documents) {
-            if let Some(count) = counts.get(pair) {
-                *score += rarity * count * (K1 + 1.0) / (count + K1 * (1.0 - B + B * length / mean_length));
-            }
-        }
+    // Every other bigram is term 0, which adds only to the length.
+    let wanted: HashMap<_, _> = bigrams(query).zip(1..).collect();
+    let terms = |text| bigrams(text).map(|pair| wanted.get(&pair).copied().unwrap_or(0)).collect::<Vec<_>>();
+    let mut index = Index::default();
+    for (at, article) in articles.iter().enumerate() {
+        index.add(at, &terms(&article.title).repeat(TITLE_WEIGHT));
+        index.add(at, &terms(&article.text));
     }
-    let best = scores.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
-    scores.into_iter().map(|score| score / best).collect()
+    index.scores(&wanted.into_values().collect(), 0.75).into_iter().map(f64::from).collect()
 }
 
 /// The articles with a score above zero, best first.

@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::Turn;
 use super::terms::terms;
+use crate::bm25::Index;
 
 const PASSAGE: usize = 6;
 const SITTING: usize = 60;
@@ -28,10 +29,10 @@ pub(super) struct Tree {
     leaves: Vec<Leaf>,
     vocabulary: HashMap<String, usize>,
     speakers: Vec<(String, Vec<String>)>,
-    turns: Level,
-    passages: Level,
-    sittings: Level,
-    dates: Level,
+    turns: Index,
+    passages: Index,
+    sittings: Index,
+    dates: Index,
     /// Each key's latest slot: its turn, and its position there.
     pub facts: BTreeMap<String, (usize, usize)>,
 }
@@ -47,49 +48,6 @@ struct Leaf {
     importance: f32,
 }
 
-/// An inverted index of one level's nodes.
-#[derive(Clone, Default)]
-struct Level {
-    /// By term: the nodes that have it, and how often.
-    postings: Vec<Vec<(u32, u32)>>,
-    lengths: Vec<u32>,
-    total: u64,
-}
-
-impl Level {
-    /// Adds terms to the last node, or to the one after it.
-    fn add(&mut self, node: usize, terms: &[usize]) {
-        self.lengths.resize(node + 1, 0);
-        self.lengths[node] += terms.len() as u32;
-        self.total += terms.len() as u64;
-        for &term in terms {
-            self.postings.resize_with(self.postings.len().max(term + 1), Vec::new);
-            match self.postings[term].last_mut() {
-                Some((last, count)) if *last as usize == node => *count += 1,
-                _ => self.postings[term].push((node as u32, 1)),
-            }
-        }
-    }
-
-    /// BM25, as a share of the best. `b` is how much length counts against a node.
-    fn scores(&self, query: &BTreeSet<usize>, b: f32) -> Vec<f32> {
-        const K: f32 = 1.2;
-        let (nodes, mut scores) = (self.lengths.len() as f32, vec![0.0; self.lengths.len()]);
-        let mean_length = self.total as f32 / nodes;
-        for postings in query.iter().filter_map(|&term| self.postings.get(term)) {
-            let holding = postings.len() as f32;
-            let rarity = (1.0 + (nodes - holding + 0.5) / (holding + 0.5)).ln();
-            for &(node, count) in postings {
-                let length = 1.0 - b + b * self.lengths[node as usize] as f32 / mean_length;
-                scores[node as usize] += rarity * count as f32 / (count as f32 + K * length);
-            }
-        }
-        let best = scores.iter().copied().fold(f32::MIN_POSITIVE, f32::max);
-        scores.iter_mut().for_each(|score| *score /= best);
-        scores
-    }
-}
-
 impl Tree {
     pub(super) fn add(&mut self, turn: &Turn, before: Option<&Turn>) {
         let same_sitting = |last: &&Leaf| {
@@ -97,9 +55,9 @@ impl Tree {
         };
         let (sitting, position) = match self.leaves.last().filter(same_sitting) {
             Some(last) => (last.sitting, last.position + 1),
-            None => (self.sittings.lengths.len(), 0),
+            None => (self.sittings.len(), 0),
         };
-        let passage = self.passages.lengths.len() - usize::from(position % PASSAGE > 0);
+        let passage = self.passages.len() - usize::from(position % PASSAGE > 0);
         let texts = std::iter::once(&turn.text).chain(turn.slots.iter().map(|slot| &slot.text));
         let words: Vec<_> = texts.flat_map(|text| self.learn(text)).collect();
         self.turns.add(self.leaves.len(), &words);
