@@ -248,7 +248,7 @@ async fn a_data_folder_adds_pairs_brands_combinations_concepts_and_passages() ->
     let page = json!({ "focus": "Gout", "qtype": "information", "url": "u", "answer": "Gout hurts. Stop taking it. It passes." });
     let data = folder(&[
         ("a/pairs.csv", PAIRS),
-        ("a/dur.csv", b"ingredient_1,ingredient_2\nDeltine + Epsilol,Gammex\n"),
+        ("a/dur.csv", b"DUR list, 2024\n\nIngredient 1;Ingredient 2\nDeltine + Epsilol;Gammex\n"),
         ("names.tsv", b"Common name\tSynonyms\nBetamol Injection\tBetrex|Aim\n"),
         ("s.obo", b"[Term]\nid: SYMP:1\nname: headache\nxref: UMLS_CUI:C1\n"),
         ("pages.jsonl", page.to_string().as_bytes()),
@@ -278,6 +278,8 @@ fn a_table_that_cannot_be_read_whole_is_refused() {
     for (bytes, cause) in [
         (&[PAIRS, b"A,B,Grave"].concat(), "row 4: the level `Grave`"),
         (&[PAIRS, b"\xb0\xa1"].concat(), "not UTF-8"),
+        (&b"what,else\n".to_vec(), "its header is not one that I know"),
+        (&"ingredient,age,age_unit,comparison\nA,NaN,세,미만".into(), "row 2: the age `NaN`"),
     ] {
         let data = folder(&[("pairs.csv", bytes)]);
         let error = assistant(|settings| settings.data = Some(data.path().into())).unwrap_err().to_string();

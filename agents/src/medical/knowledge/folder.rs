@@ -76,7 +76,8 @@ pub(super) fn read(folder: &Path, lexicon: &mut Lexicon, lists: &mut Lists) -> N
         }
     }
     if tables.is_empty() && ontologies.is_empty() && diseases.is_empty() && lists.corpus.is_empty() {
-        return Err(format!("{} has no medical table that I know", folder.display()).into());
+        let first = lists.warnings.first().map(|warning| format!("; {warning}")).unwrap_or_default();
+        return Err(format!("{} has no medical table that I know{first}", folder.display()).into());
     }
     let mut terms = Vec::new();
     for (text, path) in &ontologies {

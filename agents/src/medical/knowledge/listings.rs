@@ -35,29 +35,45 @@ const LAYOUTS: [(Layout, &[&str]); 9] = [
     (Layout::Brands, &["common name", "synonyms"]),
 ];
 
+const MAX_TITLE_ROWS: usize = 20;
+
 pub(super) struct Table {
     text: String,
     delimiter: u8,
+    /// How many rows stand above the header.
+    header: usize,
     layout: usize,
     columns: Vec<usize>,
 }
 
 fn reader(text: &str, delimiter: u8) -> csv::Reader<&[u8]> {
-    csv::ReaderBuilder::new().delimiter(delimiter).flexible(true).from_reader(text.trim_start().as_bytes())
+    csv::ReaderBuilder::new()
+        .delimiter(delimiter)
+        .has_headers(false)
+        .flexible(true)
+        .from_reader(text.trim_start().as_bytes())
+}
+
+/// The layout that this header is of, and where its columns are.
+fn layout_of(header: &csv::StringRecord) -> Option<(usize, Vec<usize>)> {
+    let plain = |name: &str| name.to_lowercase().replace([' ', '_'], "");
+    let column = |name: &&str| header.iter().position(|cell| plain(cell.trim()) == plain(name));
+    let fits = |(at, (_, names)): (usize, &(_, &[&str]))| {
+        Some((at, names.iter().map(column).collect::<Option<_>>()?))
+    };
+    LAYOUTS.iter().enumerate().find_map(fits)
 }
 
 impl Table {
     pub(super) fn recognise(text: String) -> Option<Self> {
         // Spreadsheets write tabs or semicolons in some locales.
-        let (delimiter, layout, columns) = [b',', b'\t', b';'].into_iter().find_map(|delimiter| {
-            let header = reader(&text, delimiter).headers().ok()?.clone();
-            let column = |name: &&str| header.iter().position(|cell| cell.trim().eq_ignore_ascii_case(name));
-            let fits = |(at, (_, names)): (usize, &(_, &[&str]))| {
-                Some((delimiter, at, names.iter().map(column).collect::<Option<Vec<_>>>()?))
-            };
-            LAYOUTS.iter().enumerate().find_map(fits)
+        let (delimiter, header, layout, columns) = [b',', b'\t', b';'].into_iter().find_map(|delimiter| {
+            let rows = reader(&text, delimiter).into_records().take(MAX_TITLE_ROWS + 1).map_while(Result::ok);
+            rows.enumerate().find_map(|(at, row)| {
+                layout_of(&row).map(|(layout, columns)| (delimiter, at, layout, columns))
+            })
         })?;
-        Some(Self { text, delimiter, layout, columns })
+        Some(Self { text, delimiter, header, layout, columns })
     }
 
     pub(super) fn rank(&self) -> usize {
@@ -67,8 +83,8 @@ impl Table {
     pub(super) fn read(&self, lexicon: &mut Lexicon, lists: &mut Lists) -> NodeResult<()> {
         let (mut rows, mut row) = (reader(&self.text, self.delimiter), csv::StringRecord::new());
         let mut sink = Sink { lexicon, lists, seen: HashMap::new(), brands: BTreeMap::new() };
-        let header = rows.headers()?.clone();
-        for number in 2.. {
+        let header = rows.records().nth(self.header).transpose()?.unwrap_or_default();
+        for number in self.header + 2.. {
             if !rows.read_record(&mut row)? {
                 break;
             }
@@ -204,7 +220,8 @@ fn ages(age: &str, unit: &str, comparison: &str) -> Result<std::ops::Range<f64>,
         "주" => 1.0 / 52.0,
         _ => return Err(format!("the unit `{unit}` is not 세, 개월 or 주")),
     };
-    let age: f64 = super::fold(age).parse().map_err(|_| format!("the age `{age}` is not a number"))?;
+    let number = super::fold(age).parse().ok().filter(|age: &f64| age.is_finite());
+    let age = number.ok_or_else(|| format!("the age `{age}` is not a number"))?;
     match super::fold(comparison).as_str() {
         "미만" => Ok(0.0..age * years),
         "이하" => Ok(0.0..(age + 1.0) * years),
