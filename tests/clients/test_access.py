@@ -73,7 +73,9 @@ def test_owners_see_nothing_of_each_other(start, tmp_path):
 
 def test_the_command_needs_keys_for_other_addresses(tmp_path):
     def refusal(*flags):
-        done = subprocess.run([BINARIES / "stepgraph", "serve", *flags], cwd=tmp_path, capture_output=True, text=True, check=False)
+        done = subprocess.run(
+            [BINARIES / "stepgraph", "serve", *flags], cwd=tmp_path, capture_output=True, text=True, check=False
+        )
         assert done.returncode == 1
         return done.stderr
 

@@ -2,6 +2,7 @@
 
 import http.server
 import signal
+import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -71,18 +72,38 @@ def test_each_step_is_committed_once_though_one_replica_dies_and_one_freezes(sta
     killed.kill()
     held = gauge(frozen, "stepgraph_runs_running")
     frozen.process.send_signal(signal.SIGSTOP)
-    # It wakes while the survivor is in the middle of its runs.
-    until(lambda: gauge(survivor, "stepgraph_runs_running") >= 95)
+    client = survivor.client
+    # It wakes when the survivor is at work on nearly every busy thread, and so on its own.
+    until(
+        lambda: 0 < 0.95 * len(client.threads.search(status="busy", limit=100)) <= gauge(survivor, "stepgraph_runs_running")
+    )
     frozen.process.send_signal(signal.SIGCONT)
     assert held > 0
 
-    client = survivor.client
     until(lambda: not client.threads.search(status="busy", limit=1), seconds=180)
     for thread in (f"t{number}" for number in range(100)):
         assert log_of(client, thread) == numbered("a", 12) + numbered("b", 12)
         assert len(client.threads.get_history(thread, limit=100)) == 2 * 13
         assert [run["status"] for run in client.runs.list(thread)] == ["success"] * 2
     until(lambda: gauge(frozen, "stepgraph_runs_running") == 0)
+
+
+def test_a_replica_that_freezes_while_it_looks_for_dead_ones_does_not_stop_recovery(start):
+    database = new_postgres()
+    frozen, psql = start("serve", database), ["psql", "--quiet", "--no-align", "--tuples-only", database]
+    run = frozen.client.runs.create("t", "count", input={"steps": 50, "pause": 100}, if_not_exists="create")
+    until(lambda: log_of(frozen.client, "t"))
+    # Holds the sweep up inside its transaction, where it has the lock that every replica's sweep needs.
+    with subprocess.Popen(psql, stdin=subprocess.PIPE, text=True) as holder:
+        print("BEGIN; LOCK stepgraph_queue._private_workers;", file=holder.stdin, flush=True)
+        sweeping = (
+            "SELECT pid FROM pg_locks WHERE locktype = 'advisory' INTERSECT SELECT pid FROM pg_locks WHERE NOT granted"
+        )
+        until(lambda: subprocess.check_output([*psql, "-c", sweeping]).strip())
+        frozen.process.send_signal(signal.SIGSTOP)
+    client = start("serve", database).client
+    until(lambda: client.runs.get("t", run["run_id"])["status"] == "success")
+    assert log_of(client, "t") == numbered("", 50)
 
 
 def test_the_command_serves_the_assistants_with_metrics_and_traces(start, tmp_path):

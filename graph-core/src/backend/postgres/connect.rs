@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use deadpool_postgres::{Manager, Pool, PoolError, Runtime};
+use deadpool_postgres::{Hook, HookError, Manager, Pool, PoolError, Runtime};
 use tokio_postgres::config::{Host, SslMode};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
@@ -75,7 +75,12 @@ impl Server {
 
     pub(super) fn pool(&self) -> Result<Pool> {
         let pool = Pool::builder(Manager::new(self.config.clone(), self.tls.clone())).max_size(16);
-        let pool = pool.runtime(Runtime::Tokio1).create_timeout(Some(CONNECT_TIMEOUT));
+        // A process that freezes in a transaction would hold its locks against all the others for good.
+        let limit = Hook::async_fn(|client, _| {
+            let sql = "SET idle_in_transaction_session_timeout = '10s'";
+            Box::pin(async { client.batch_execute(sql).await.map_err(HookError::Backend) })
+        });
+        let pool = pool.post_create(limit).runtime(Runtime::Tokio1).create_timeout(Some(CONNECT_TIMEOUT));
         pool.build().map_err(|error| failed("cannot set up the pool", error))
     }
 }
@@ -120,13 +125,15 @@ pub(super) async fn migrate(pool: &Pool) -> Result<()> {
 pub(super) fn is_passing(error: &PoolError) -> bool {
     match error {
         // The classes: connection exception, transaction rollback, operator intervention.
-        PoolError::Backend(error) => error.code().map_or_else(
-            || {
-                error.is_closed()
-                    || std::error::Error::source(error).is_some_and(|cause| cause.is::<std::io::Error>())
-            },
-            |state| ["08", "40", "57P", "53300"].iter().any(|class| state.code().starts_with(class)),
-        ),
+        PoolError::Backend(error) | PoolError::PostCreateHook(HookError::Backend(error)) => {
+            error.code().map_or_else(
+                || {
+                    error.is_closed()
+                        || std::error::Error::source(error).is_some_and(|cause| cause.is::<std::io::Error>())
+                },
+                |state| ["08", "40", "57P", "53300"].iter().any(|class| state.code().starts_with(class)),
+            )
+        }
         PoolError::Timeout(_) => true,
         _ => false,
     }
