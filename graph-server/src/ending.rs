@@ -46,7 +46,10 @@ impl Ending {
             checkpoint,
         };
         app.ledger.close(order, Some(&ended).filter(|_| !is_undone)).await?;
-        app.metrics.open.dec();
+        // Another replica may have accepted it since this one last counted.
+        if app.metrics.open.dec() <= 0 {
+            app.metrics.open.inc();
+        }
         if order.options.temporary {
             app.archive.delete(&order.thread.key()).await?;
         }

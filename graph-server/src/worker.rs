@@ -52,7 +52,12 @@ pub(crate) async fn work(app: &Arc<App>, thread: &str, run: &str) {
                     return drop(live.remove(run));
                 }
             }
-            Ok(Next::Retry) | Err(_) => tokio::time::sleep(PAUSE).await,
+            Ok(Next::Retry) | Err(_) => {
+                tokio::time::sleep(PAUSE).await;
+                let is_given_again =
+                    app.live.lock().get_mut(run).map(|live| std::mem::take(&mut live.look_again));
+                worker.may_take_over |= is_given_again == Some(true);
+            }
         }
     }
 }
@@ -68,7 +73,7 @@ struct Worker<'a> {
     run: &'a str,
     control: Control,
     /// The queue gives a begun run to a second worker only when the first has gone silent. One that
-    /// has been fenced out itself waits instead.
+    /// has been fenced out itself waits instead, until the queue gives it the run again.
     may_take_over: bool,
 }
 

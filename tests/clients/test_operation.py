@@ -106,6 +106,20 @@ def test_a_replica_that_freezes_while_it_looks_for_dead_ones_does_not_stop_recov
     assert log_of(client, "t") == numbered("", 50)
 
 
+def test_a_replica_that_was_fenced_out_takes_the_run_back_when_the_other_freezes(start):
+    database = new_postgres()
+    first = start("serve", database)
+    run = first.client.runs.create("t", "count", input={"steps": 60, "pause": 100}, if_not_exists="create")
+    until(lambda: log_of(first.client, "t"))
+    first.process.send_signal(signal.SIGSTOP)
+    second = start("serve", database)
+    until(lambda: gauge(second, "stepgraph_checkpoints_total") > 0)
+    second.process.send_signal(signal.SIGSTOP)
+    first.process.send_signal(signal.SIGCONT)
+    until(lambda: first.client.runs.get("t", run["run_id"])["status"] == "success", seconds=40)
+    assert log_of(first.client, "t") == numbered("", 60)
+
+
 def test_the_command_serves_the_assistants_with_metrics_and_traces(start, tmp_path):
     traces = []
 
