@@ -6,7 +6,7 @@ use std::panic::AssertUnwindSafe;
 use futures_util::FutureExt;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
-use stepgraph::{Context, Error, ErrorKind, Graph, Node, NodeResult, Question, START, State};
+use stepgraph::{Context, Error, ErrorKind, Graph, Key, Node, NodeResult, Question, START, State};
 
 use crate::model::{Chat, Message, Request, Role, ToolCall, ToolSpec, Usage};
 use crate::tool::Tool;
@@ -44,6 +44,9 @@ pub struct ApproveCall {
     pub tool: String,
     /// The model's arguments.
     pub args: Json,
+    /// Why the last edit did not fit the tool, when the question is asked again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub problem: Option<String>,
 }
 
 /// A person's decision on a tool call.
@@ -53,7 +56,7 @@ pub struct ApproveCall {
 pub enum Approval {
     /// Make the call.
     Approve,
-    /// Make it with these arguments instead. If they do not fit the tool, the model is told so.
+    /// Make it with these arguments instead. If they do not fit its type, the question is asked again.
     Edit(Json),
     /// Do not make it, and give the model this reason.
     Reject(String),
@@ -176,9 +179,8 @@ impl Act {
         let Some(tool) = self.0.get(&call.name) else {
             return result(format!("Error: there is no tool `{}`, only {:?}", call.name, self.0.keys()));
         };
-        let question = ApproveCall { id: call.id.clone(), tool: call.name.clone(), args: call.args.clone() };
         let approval =
-            if tool.needs_approval { ctx.interrupt("approve", question).await? } else { Approval::Approve };
+            if tool.needs_approval { approval(tool, &call, ctx).await? } else { Approval::Approve };
         let (args, preface) = match approval {
             Approval::Approve => (call.args.clone(), String::new()),
             Approval::Edit(args) => (args.clone(), format!("A person changed the arguments to {args}.\n")),
@@ -192,5 +194,20 @@ impl Act {
             Ok(Err(error)) => result(format!("{preface}Error: {error}")),
             Err(_) => result(format!("{preface}Error: the tool crashed")),
         }
+    }
+}
+
+/// Asks again after an edit that does not fit, so that a person's slip does not use up their say.
+async fn approval(tool: &Tool, call: &ToolCall, ctx: &Context) -> NodeResult<Approval> {
+    let (mut key, mut problem, mut edits) = (Key::from("approve"), None, 0);
+    loop {
+        let ToolCall { id, name, args, .. } = call.clone();
+        let approval = ctx.interrupt(key, ApproveCall { id, tool: name, args, problem }).await?;
+        problem = if let Approval::Edit(args) = &approval { (tool.problem)(args) } else { None };
+        if problem.is_none() {
+            return Ok(approval);
+        }
+        edits += 1;
+        key = ("approve", edits).into();
     }
 }

@@ -5,14 +5,12 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use schemars::JsonSchema;
-
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 use stepgraph::{Context, NodeResult, Step};
 
-use crate::model::ToolSpec;
-use crate::model::schema;
+use crate::model::{ToolSpec, schema};
 
 /// A function with a name, a description and typed arguments.
 ///
@@ -32,6 +30,8 @@ use crate::model::schema;
 pub struct Tool {
     spec: ToolSpec,
     body: Arc<Body>,
+    /// What is wrong with these arguments, if that can be told without a call.
+    pub(crate) problem: fn(&Json) -> Option<String>,
     pub(crate) needs_approval: bool,
     pub(crate) timeout: Duration,
 }
@@ -70,7 +70,7 @@ impl Tool {
         R: Serialize,
         F: Future<Output = NodeResult<R>> + Send + 'static,
     {
-        Self::untyped(name, description, schema::<A>(), move |arguments, invocation| {
+        let tool = Self::untyped(name, description, schema::<A>(), move |arguments, invocation| {
             let call = serde_json::from_value(arguments).map(|arguments| body(arguments, invocation));
             async move {
                 let call = call.map_err(|error| format!("invalid arguments: {error}"))?;
@@ -79,7 +79,8 @@ impl Tool {
                     other => other.to_string(),
                 })
             }
-        })
+        });
+        Self { problem: |arguments| A::deserialize(arguments).err().map(|error| error.to_string()), ..tool }
     }
 
     /// A tool whose schema is known only at run time. It has to check its own arguments.
@@ -92,6 +93,7 @@ impl Tool {
         Self {
             spec: ToolSpec { name: name.into(), description: description.into(), parameters },
             body: Arc::new(move |arguments, invocation| Box::pin(body(arguments, invocation))),
+            problem: |_| None,
             needs_approval: false,
             timeout: Duration::from_secs(300),
         }

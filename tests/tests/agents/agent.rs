@@ -98,6 +98,26 @@ async fn a_person_approves_edits_and_rejects_and_no_model_call_is_repeated() -> 
 }
 
 #[tokio::test]
+async fn an_edit_that_does_not_fit_the_tool_is_asked_again_with_the_reason() -> Result {
+    let model = Scripted::new([calling([("halve", json!({ "n": 2 }))]), Message::assistant("Fine.")]);
+    let graph = Agent::new(Chat::new(model)).tools([halve().needs_approval()]).build("agent")?;
+    let thread = graph.with_checkpointer(MemoryCheckpointer::new()).thread("t");
+    let mut asked = thread.start(said("Go")).await?.status().question::<ApproveCall>()?;
+    for (slip, reason) in [(json!({ "m": 40 }), "missing field `n`"), (json!({ "n": "40" }), "invalid type")]
+    {
+        asked = thread.resume(asked.answer(Approval::Edit(slip))).await?.status().question()?;
+        assert!(
+            asked.problem.as_ref().is_some_and(|problem| problem.contains(reason)),
+            "{:?}",
+            asked.problem
+        );
+    }
+    let outcome = thread.resume(asked.answer(Approval::Edit(json!({ "n": 40 })))).await?;
+    assert!(outcome.is_done() && results(&outcome.state().messages)[0].ends_with("\n20"));
+    Ok(())
+}
+
+#[tokio::test]
 async fn a_model_that_keeps_calling_is_stopped() -> Result {
     let model = Scripted::from_fn(|_| Ok(calling([("halve", json!({ "n": 2 }))])));
     let graph = Agent::new(Chat::new(model.clone())).tools([halve()]).max_rounds(3).build("agent")?;
