@@ -6,7 +6,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use futures_util::StreamExt;
+use futures_util::{StreamExt, TryStreamExt};
 use stepgraph::{Control, Error, ErrorKind, Phase, Result, Summary, Topic};
 
 use crate::app::{App, Live};
@@ -158,7 +158,7 @@ impl Worker<'_> {
         })
     }
 
-    /// `None` if it was drained.
+    /// `None` if it was drained, or has ended elsewhere.
     async fn carry_out(
         &mut self,
         order: &Order,
@@ -178,9 +178,14 @@ impl Worker<'_> {
         } else {
             let _slot = app.slots.acquire().await;
             app.metrics.running.inc();
-            let standing = self.follow(graph, order, seen, &mut framer).await;
+            let standing = if seen.is_none() && order.options.temporary && app.is_shared() {
+                self.create_and_follow(graph, order, &mut framer).await
+            } else {
+                self.follow(graph, order, seen, &mut framer).await.map(Some)
+            };
             app.metrics.running.dec();
-            standing?
+            let Some(standing) = standing? else { return Ok(None) };
+            standing
         };
         framer.finish(app, &standing);
         let status = match (standing.phase, &standing.error) {
@@ -193,6 +198,40 @@ impl Worker<'_> {
         Ok(Some(Ending { status, result: Ok(result(app, &standing)), checkpoint: standing.checkpoint }))
     }
 
+    /// A temporary thread goes when its run ends, so finding none does not show that the run is new.
+    /// This writes the input, which fences the try, and asks the queue again before any node runs.
+    async fn create_and_follow(
+        &mut self,
+        graph: &dyn Served,
+        order: &Order,
+        framer: &mut Framer<'_>,
+    ) -> Result<Option<Standing>> {
+        let (app, control) = (self.app, Control::new());
+        control.drain();
+        let launch = Launch { control: &control, ..self.launch(order, None)? };
+        graph.launch(launch).await?.try_for_each(async |_| Ok(())).await?;
+        self.may_take_over = false;
+        let summary = app.checkpointer.summary(self.thread).await?;
+        if summary.is_none() || app.ledger.order(self.thread, self.run).await?.is_none() {
+            return app.archive.delete(self.thread).await.map(|_| None);
+        }
+        self.follow(graph, order, summary.as_ref(), framer).await.map(Some)
+    }
+
+    fn launch<'a>(&'a self, order: &'a Order, seen: Option<&Summary>) -> Result<Launch<'a>> {
+        let is_recovery = seen.is_some_and(|seen| self.has_begun(seen));
+        Ok(Launch {
+            order,
+            tip: seen.map(Summary::tip),
+            is_recovery,
+            take_over: is_recovery && self.may_take_over,
+            step_limit: order.options.step_limit.unwrap_or(self.app.limits.steps),
+            topics: &[],
+            control: &self.control,
+            store: order.thread.owner.store(&self.app.store)?,
+        })
+    }
+
     async fn follow(
         &mut self,
         graph: &dyn Served,
@@ -200,28 +239,17 @@ impl Worker<'_> {
         seen: Option<&Summary>,
         framer: &mut Framer<'_>,
     ) -> Result<Standing> {
-        let (app, name, is_recovery) =
-            (self.app, &order.run.assistant_id, seen.is_some_and(|seen| self.has_begun(seen)));
+        let (app, name, launch) = (self.app, &order.run.assistant_id, self.launch(order, seen)?);
         if app.draining.is_cancelled() {
             self.control.drain();
         }
         let mut topics = framer.topics();
-        if is_recovery {
+        if launch.is_recovery {
             framer.resume_from(graph.standing(self.thread).await?.values);
             // A task's start is the first sign that the claim was written.
             topics.push(Topic::Tasks);
         }
-        let launch = Launch {
-            order,
-            tip: seen.map(Summary::tip),
-            is_recovery,
-            take_over: is_recovery && self.may_take_over,
-            step_limit: order.options.step_limit.unwrap_or(app.limits.steps),
-            topics: &topics,
-            control: &self.control,
-            store: order.thread.owner.store(&app.store)?,
-        };
-        let mut events = graph.launch(launch).await?;
+        let mut events = graph.launch(Launch { topics: &topics, ..launch }).await?;
         while let Some(happening) = events.next().await {
             let happening = happening?;
             self.may_take_over = false;

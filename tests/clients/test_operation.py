@@ -120,6 +120,31 @@ def test_a_replica_that_was_fenced_out_takes_the_run_back_when_the_other_freezes
     assert log_of(first.client, "t") == numbered("", 60)
 
 
+def test_a_replica_that_wakes_after_a_run_without_a_thread_has_ended_does_not_run_it_again(start):
+    database = new_postgres()
+    frozen, psql = start("serve", database), ["psql", "--quiet", "--no-align", "--tuples-only", database]
+
+    def ask(query):
+        return subprocess.check_output([*psql, "-c", query]).strip()
+
+    # Holds up the run's first write and then cuts it off, so that the replica sends it again when it wakes.
+    locks = "FROM pg_locks JOIN pg_stat_activity USING (pid) WHERE datname = current_database() AND"
+    with subprocess.Popen(psql, stdin=subprocess.PIPE, text=True) as holder:
+        print("BEGIN; LOCK stepgraph_threads IN EXCLUSIVE MODE;", file=holder.stdin, flush=True)
+        until(lambda: ask(f"SELECT 1 {locks} relation = 'stepgraph_threads'::regclass AND mode = 'ExclusiveLock'"))
+        run = frozen.client.runs.create(None, "count", input={"steps": 3})
+        until(lambda: ask(f"SELECT 1 {locks} NOT granted"))
+        frozen.process.send_signal(signal.SIGSTOP)
+        ask(f"SELECT pg_terminate_backend(pid, 5000) {locks} NOT granted")
+    other = start("serve", database)
+    assert other.client.runs.join(run["thread_id"], run["run_id"])["log"] == numbered("", 3)
+    until(lambda: not ask("SELECT 1 FROM stepgraph_threads"))
+
+    frozen.process.send_signal(signal.SIGCONT)
+    until(lambda: gauge(frozen, "stepgraph_runs_running") == 0)
+    assert gauge(frozen, "stepgraph_checkpoints_total") == 0 and not ask("SELECT 1 FROM stepgraph_threads")
+
+
 def test_the_command_serves_the_assistants_with_metrics_and_traces(start, tmp_path):
     traces = []
 

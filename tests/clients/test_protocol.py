@@ -63,7 +63,10 @@ def test_a_stream_and_its_run(client, thread):
 def test_runs_without_a_thread(client):
     before = len(client.threads.search(limit=1000))
     assert client.runs.wait(None, "count", input={"steps": 2})["log"] == ["1", "2"]
-    assert events(client.runs.stream(None, "count", input={}))[-1][1]["log"] == ["1"]
+    streamed = events(client.runs.stream(None, "count", input={}))
+    assert [(event, data.get("log")) for event, data in streamed] == [("metadata", None), ("values", []), ("values", ["1"])]
+    assert client.runs.wait(None, "count", input={}, interrupt_before=["step"])["log"] == []
+    assert client.runs.wait(None, "approval", input={})["__interrupt__"]
     run = client.runs.create(None, "count", input={})
     assert client.runs.join(run["thread_id"], run["run_id"])["log"] == ["1"]
     assert len(client.threads.search(limit=1000)) == before
