@@ -108,7 +108,7 @@ fn assess(text: &Text, span: &mut Span, before: &str, after: &str) {
 }
 
 fn is_denied(text: &Text, span: &Span, before: &str, after: &str) -> bool {
-    if is("not_denied_after", after) {
+    if is("not_denied_after", after) || (span.fact.kind == Kind::Medication && is("effect_of", before)) {
         return false;
     }
     let mut scope = past("not_a_denial", past("turning", before));
