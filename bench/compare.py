@@ -50,7 +50,7 @@ def langgraph(repeats: int) -> dict[Case, Line]:
 
 
 def best_peers() -> dict[Case, tuple[float, str]]:
-    # The peers get the same link-time optimisation as this workspace.
+    # The peers get link-time optimisation, though this workspace does without it.
     env = {"CARGO_PROFILE_RELEASE_LTO": "thin", "CARGO_TARGET_DIR": str(TARGET / "peers")}
     best: dict[Case, tuple[float, str]] = {}
     for line in lines("cargo", "run", "-q", "--release", "--manifest-path", "bench/peers/Cargo.toml", env=env):
