@@ -13,6 +13,7 @@ use super::safety::Check;
 use super::state::Consultation;
 use super::{Mention, Parts, Reply, read};
 use crate::ask::{Ask, Options};
+use crate::memory::Memory;
 use crate::model::{Chat, Message};
 use crate::reuse::Action;
 
@@ -40,7 +41,14 @@ impl Assistant {
     /// An assistant that keeps its threads in `checkpointer`. It reads the data folder, which blocks.
     pub fn new(settings: Settings, checkpointer: impl Checkpointer) -> Result<Self> {
         let Settings { data, model, store, parts } = settings;
-        let knowledge = Arc::new(Knowledge::load(data.as_deref()).map_err(crate::turn::bad_data)?);
+        let knowledge = std::thread::scope(|scope| {
+            if data.is_some() {
+                // The first count loads the tokenizer, which can happen while the tables are read.
+                scope.spawn(|| Memory::new(graph::NAME).count(""));
+            }
+            Knowledge::load(data.as_deref())
+        });
+        let knowledge = Arc::new(knowledge.map_err(crate::turn::bad_data)?);
         let graph = graph::build(knowledge.clone(), model, parts)?.with_checkpointer(checkpointer);
         Ok(Self {
             graph: graph.with_store(store.unwrap_or_else(|| MemoryCheckpointer::new().store())),

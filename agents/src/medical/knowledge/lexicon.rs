@@ -32,8 +32,13 @@ pub(in crate::medical) struct Lexicon {
 
 /// The form in which words are compared.
 pub(in crate::medical) fn fold(word: &str) -> String {
-    let plain = word.nfkc().collect::<String>().to_lowercase().replace('’', "'").replace('-', " ");
-    plain.split_whitespace().collect::<Vec<_>>().join(" ")
+    // Nearly all of the tables' words are ASCII, and normalising them took a sixth of the start-up.
+    let plain = match word.is_ascii() {
+        true => word.to_ascii_lowercase(),
+        false => word.nfkc().collect::<String>().to_lowercase().replace('’', "'"),
+    };
+    let words = plain.split(|letter: char| letter == '-' || letter.is_whitespace());
+    words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
 }
 
 impl Lexicon {
