@@ -29,7 +29,10 @@ pub struct Dialogue {
 impl Dialogue {
     /// A dialogue that begins with these messages, as when the agent is a subgraph of your own state.
     pub fn new(messages: impl IntoIterator<Item = Message>) -> Self {
-        Self { messages: messages.into_iter().collect(), ..Self::default() }
+        Self {
+            messages: messages.into_iter().collect(),
+            ..Self::default()
+        }
     }
 }
 
@@ -89,12 +92,20 @@ pub struct Agent {
 impl Agent {
     /// An agent with no tools yet.
     pub fn new(chat: Chat) -> Self {
-        Self { chat, instructions: None, tools: Vec::new(), max_rounds: 25 }
+        Self {
+            chat,
+            instructions: None,
+            tools: Vec::new(),
+            max_rounds: 25,
+        }
     }
 
     /// The system message. It is not stored, so a deploy can change it.
     pub fn instructions(self, text: impl Into<String>) -> Self {
-        Self { instructions: Some(text.into()), ..self }
+        Self {
+            instructions: Some(text.into()),
+            ..self
+        }
     }
 
     /// Adds tools.
@@ -110,10 +121,17 @@ impl Agent {
 
     /// The graph, with the nodes `model` and `tool`.
     pub fn build(self, name: &str) -> stepgraph::Result<Graph<Dialogue>> {
-        let Self { chat, instructions, tools, max_rounds } = self;
+        let Self {
+            chat,
+            instructions,
+            tools,
+            max_rounds,
+        } = self;
         let specs: Vec<_> = tools.iter().map(|tool| tool.spec().clone()).collect();
         let mut by_name = BTreeMap::new();
-        if let Some(twin) = tools.into_iter().find_map(|tool| by_name.insert(tool.spec().name.clone(), tool))
+        if let Some(twin) = tools
+            .into_iter()
+            .find_map(|tool| by_name.insert(tool.spec().name.clone(), tool))
         {
             return Err(Error::new(
                 ErrorKind::InvalidGraph,
@@ -121,12 +139,27 @@ impl Agent {
             ));
         }
         let mut graph = Graph::builder(name);
-        let (model, tool) =
-            (graph.node(Think { chat, instructions, specs, max_rounds }), graph.node(Act(by_name)));
+        let (model, tool) = (
+            graph.node(Think {
+                chat,
+                instructions,
+                specs,
+                max_rounds,
+            }),
+            graph.node(Act(by_name)),
+        );
         let calls = |dialogue: &Dialogue| {
-            dialogue.messages.last().map(|last| last.tool_calls.clone()).unwrap_or_default()
+            dialogue
+                .messages
+                .last()
+                .map(|last| last.tool_calls.clone())
+                .unwrap_or_default()
         };
-        graph.edge(START, model).fan_out(model, tool, calls).edge(tool, model).asks::<ApproveCall>();
+        graph
+            .edge(START, model)
+            .fan_out(model, tool, calls)
+            .edge(tool, model)
+            .asks::<ApproveCall>();
         graph.build()
     }
 }
@@ -143,8 +176,12 @@ struct Think {
 impl Think {
     async fn run(&self, dialogue: &Dialogue, ctx: &Context) -> NodeResult<DialogueUpdate> {
         let is_last = dialogue.rounds + 1 >= self.max_rounds;
-        let mut request =
-            Request::new(self.instructions.iter().map(Message::system).chain(answered(&dialogue.messages)));
+        let mut request = Request::new(
+            self.instructions
+                .iter()
+                .map(Message::system)
+                .chain(answered(&dialogue.messages)),
+        );
         if !is_last {
             request.tools.clone_from(&self.specs);
         }
@@ -152,7 +189,10 @@ impl Think {
         if is_last {
             reply.message.tool_calls.clear();
         }
-        Ok(Dialogue::update().messages([reply.message]).usage(reply.usage).rounds(1))
+        Ok(Dialogue::update()
+            .messages([reply.message])
+            .usage(reply.usage)
+            .rounds(1))
     }
 }
 
@@ -162,10 +202,16 @@ fn answered(messages: &[Message]) -> impl Iterator<Item = Message> {
         let results = messages[at + 1..]
             .iter()
             .take_while(|later| later.role == Role::Tool && !message.tool_calls.is_empty());
-        let results: HashSet<_> = results.filter_map(|result| result.tool_call_id.as_ref()).collect();
-        let open = message.tool_calls.iter().filter(move |call| !results.contains(&call.id));
-        std::iter::once(message.clone())
-            .chain(open.map(|call| Message::tool(call, "The call was abandoned; it may not have run.")))
+        let results: HashSet<_> = results
+            .filter_map(|result| result.tool_call_id.as_ref())
+            .collect();
+        let open = message
+            .tool_calls
+            .iter()
+            .filter(move |call| !results.contains(&call.id));
+        std::iter::once(message.clone()).chain(
+            open.map(|call| Message::tool(call, "The call was abandoned; it may not have run.")),
+        )
     })
 }
 
@@ -177,16 +223,31 @@ impl Act {
     async fn run(&self, _: &Dialogue, call: ToolCall, ctx: &Context) -> NodeResult<DialogueUpdate> {
         let result = |text: String| Ok(Dialogue::update().messages([Message::tool(&call, text)]));
         let Some(tool) = self.0.get(&call.name) else {
-            return result(format!("Error: there is no tool `{}`, only {:?}", call.name, self.0.keys()));
+            return result(format!(
+                "Error: there is no tool `{}`, only {:?}",
+                call.name,
+                self.0.keys()
+            ));
         };
-        let approval =
-            if tool.needs_approval { approval(tool, &call, ctx).await? } else { Approval::Approve };
+        let approval = if tool.needs_approval {
+            approval(tool, &call, ctx).await?
+        } else {
+            Approval::Approve
+        };
         let (args, preface) = match approval {
             Approval::Approve => (call.args.clone(), String::new()),
-            Approval::Edit(args) => (args.clone(), format!("A person changed the arguments to {args}.\n")),
-            Approval::Reject(reason) => return result(format!("A person rejected this call: {reason}")),
+            Approval::Edit(args) => (
+                args.clone(),
+                format!("A person changed the arguments to {args}.\n"),
+            ),
+            Approval::Reject(reason) => {
+                return result(format!("A person rejected this call: {reason}"));
+            }
         };
-        match AssertUnwindSafe(tool.call(ctx, "call", &args)).catch_unwind().await {
+        match AssertUnwindSafe(tool.call(ctx, "call", &args))
+            .catch_unwind()
+            .await
+        {
             Ok(Ok(text)) => result(preface + &text),
             Ok(Err(error)) if matches!(error.kind(), ErrorKind::Storage | ErrorKind::Busy) => {
                 Err(error.into())
@@ -202,8 +263,22 @@ async fn approval(tool: &Tool, call: &ToolCall, ctx: &Context) -> NodeResult<App
     let (mut key, mut problem, mut edits) = (Key::from("approve"), None, 0);
     loop {
         let ToolCall { id, name, args, .. } = call.clone();
-        let approval = ctx.interrupt(key, ApproveCall { id, tool: name, args, problem }).await?;
-        problem = if let Approval::Edit(args) = &approval { (tool.problem)(args) } else { None };
+        let approval = ctx
+            .interrupt(
+                key,
+                ApproveCall {
+                    id,
+                    tool: name,
+                    args,
+                    problem,
+                },
+            )
+            .await?;
+        problem = if let Approval::Edit(args) = &approval {
+            (tool.problem)(args)
+        } else {
+            None
+        };
         if problem.is_none() {
             return Ok(approval);
         }

@@ -26,8 +26,14 @@ impl<'a, Reply> Ask<'a, Reply> {
     where
         F: Future<Output = Result<Reply>> + Send + 'a,
     {
-        let options = Options { user: None, on_event: Box::new(|_, _| {}) };
-        Self { options, run: Box::new(|options| Box::pin(run(options))) }
+        let options = Options {
+            user: None,
+            on_event: Box::new(|_, _| {}),
+        };
+        Self {
+            options,
+            run: Box::new(|options| Box::pin(run(options))),
+        }
     }
 
     /// Says whose long-term memory to use. A thread keeps the first user that it is given, and refuses another.

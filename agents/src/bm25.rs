@@ -24,7 +24,8 @@ impl Index {
         self.lengths[document] += terms.len() as u32;
         self.total += terms.len() as u64;
         for &term in terms {
-            self.postings.resize_with(self.postings.len().max(term + 1), Vec::new);
+            self.postings
+                .resize_with(self.postings.len().max(term + 1), Vec::new);
             match self.postings[term].last_mut() {
                 Some((last, count)) if *last as usize == document => *count += 1,
                 _ => self.postings[term].push((document as u32, 1)),

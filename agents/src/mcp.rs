@@ -15,12 +15,16 @@ use crate::tool::Tool;
 /// Starts a server that speaks over standard input and output. It ends with the last of its tools.
 pub async fn spawn(command: tokio::process::Command) -> Result<Vec<Tool>> {
     let server = TokioChildProcess::new(command).map_err(failed)?;
-    tools(().serve(server).await.map_err(failed)?).await.map_err(failed)
+    tools(().serve(server).await.map_err(failed)?)
+        .await
+        .map_err(failed)
 }
 
 /// Connects to a server over a stream, such as a socket.
 pub async fn connect(stream: impl AsyncRead + AsyncWrite + Send + 'static) -> Result<Vec<Tool>> {
-    tools(().serve(tokio::io::split(stream)).await.map_err(failed)?).await.map_err(failed)
+    tools(().serve(tokio::io::split(stream)).await.map_err(failed)?)
+        .await
+        .map_err(failed)
 }
 
 fn failed(cause: impl Into<NodeError>) -> Error {
@@ -39,19 +43,37 @@ async fn tools(client: RunningService<RoleClient, ()>) -> NodeResult<Vec<Tool>> 
             }
         };
         let parameters = Json::Object((*listed.input_schema).clone());
-        Tool::untyped(&listed.name, listed.description.as_deref().unwrap_or_default(), parameters, call)
+        Tool::untyped(
+            &listed.name,
+            listed.description.as_deref().unwrap_or_default(),
+            parameters,
+            call,
+        )
     };
-    Ok(client.list_all_tools().await?.into_iter().map(tool).collect())
+    Ok(client
+        .list_all_tools()
+        .await?
+        .into_iter()
+        .map(tool)
+        .collect())
 }
 
 fn text(result: CallToolResult) -> NodeResult<String> {
-    let blocks = result
-        .content
-        .iter()
-        .map(|block| block.as_text().map_or("[content that is not text]", |block| &block.text));
-    let text = match (blocks.collect::<Vec<_>>().join("\n"), result.structured_content) {
+    let blocks = result.content.iter().map(|block| {
+        block
+            .as_text()
+            .map_or("[content that is not text]", |block| &block.text)
+    });
+    let text = match (
+        blocks.collect::<Vec<_>>().join("\n"),
+        result.structured_content,
+    ) {
         (text, Some(structured)) if text.is_empty() => structured.to_string(),
         (text, _) => text,
     };
-    if result.is_error == Some(true) { Err(text.into()) } else { Ok(text) }
+    if result.is_error == Some(true) {
+        Err(text.into())
+    } else {
+        Ok(text)
+    }
 }

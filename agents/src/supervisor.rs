@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use serde_json::json;
-use stepgraph::{AnyNode, Error, ErrorKind, Goto, Graph, Handle, IntoNode, NodeResult, START, State};
+use stepgraph::{
+    AnyNode, Error, ErrorKind, Goto, Graph, Handle, IntoNode, NodeResult, START, State,
+};
 
 /// Builds a graph that runs teams: each a subgraph or node, with a test of whether it is wanted.
 ///
@@ -59,7 +61,12 @@ impl<S: State> Supervisor<S> {
         wanted: impl Fn(&S) -> bool + Send + Sync + 'static,
     ) -> Self {
         let after = after.iter().map(ToString::to_string).collect();
-        self.teams.push(Team { name: name.into(), node: team.into_node(), after, wanted: Box::new(wanted) });
+        self.teams.push(Team {
+            name: name.into(),
+            node: team.into_node(),
+            after,
+            wanted: Box::new(wanted),
+        });
         self
     }
 
@@ -67,17 +74,27 @@ impl<S: State> Supervisor<S> {
     pub fn build(self, name: &str) -> stepgraph::Result<Graph<S>> {
         let rounds = self.rounds()?;
         let mut graph = Graph::builder(name);
-        let dispatchers: Vec<Handle<(), Goto>> =
-            (0..=rounds.len()).map(|n| graph.declare(&format!("dispatch_{n}"))).collect();
+        let dispatchers: Vec<Handle<(), Goto>> = (0..=rounds.len())
+            .map(|n| graph.declare(&format!("dispatch_{n}")))
+            .collect();
         graph.edge(START, dispatchers[0]);
         for (number, round) in rounds.into_iter().chain([Vec::new()]).enumerate() {
             let next = dispatchers.get(number + 1).copied();
-            let add = |team: Team<S>| (graph.node_named(&team.name, team.node), team.name, team.wanted);
+            let add = |team: Team<S>| {
+                (
+                    graph.node_named(&team.name, team.node),
+                    team.name,
+                    team.wanted,
+                )
+            };
             let teams: Arc<[_]> = round.into_iter().map(add).collect();
             for (team, ..) in teams.iter() {
                 graph.edge(*team, Goto::from_iter(next));
             }
-            let targets = teams.iter().map(|(team, ..)| team.id()).chain(next.map(Handle::id));
+            let targets = teams
+                .iter()
+                .map(|(team, ..)| team.id())
+                .chain(next.map(Handle::id));
             graph.may_go(dispatchers[number], targets);
             graph.define(
                 dispatchers[number],
@@ -89,10 +106,14 @@ impl<S: State> Supervisor<S> {
                         .unzip();
                     async move {
                         if !names.is_empty() || next.is_none() {
-                            ctx.emit("team_progress", &json!({ "running": names })).await?;
+                            ctx.emit("team_progress", &json!({ "running": names }))
+                                .await?;
                         }
-                        let goto =
-                            if handles.is_empty() { Goto::from_iter(next) } else { Goto::from_iter(handles) };
+                        let goto = if handles.is_empty() {
+                            Goto::from_iter(next)
+                        } else {
+                            Goto::from_iter(handles)
+                        };
                         NodeResult::Ok((S::Update::default(), goto))
                     }
                 }),
@@ -105,10 +126,13 @@ impl<S: State> Supervisor<S> {
         let (mut waiting, mut rounds) = (self.teams, Vec::<Vec<Team<S>>>::new());
         while let Some(first) = waiting.first().map(|team| team.name.clone()) {
             let placed = |name: &String| rounds.iter().flatten().any(|team| team.name == *name);
-            let ready: Vec<_> = waiting.extract_if(.., |team| team.after.iter().all(placed)).collect();
+            let ready: Vec<_> = waiting
+                .extract_if(.., |team| team.after.iter().all(placed))
+                .collect();
             if ready.is_empty() {
-                let message =
-                    format!("team `{first}` follows a team that is missing, or that follows it in turn");
+                let message = format!(
+                    "team `{first}` follows a team that is missing, or that follows it in turn"
+                );
                 return Err(Error::new(ErrorKind::InvalidGraph, message));
             }
             rounds.push(ready);

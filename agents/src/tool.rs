@@ -70,17 +70,30 @@ impl Tool {
         R: Serialize,
         F: Future<Output = NodeResult<R>> + Send + 'static,
     {
-        let tool = Self::untyped(name, description, schema::<A>(), move |arguments, invocation| {
-            let call = serde_json::from_value(arguments).map(|arguments| body(arguments, invocation));
-            async move {
-                let call = call.map_err(|error| format!("invalid arguments: {error}"))?;
-                Ok(match serde_json::to_value(call.await?)? {
-                    Json::String(text) => text,
-                    other => other.to_string(),
-                })
-            }
-        });
-        Self { problem: |arguments| A::deserialize(arguments).err().map(|error| error.to_string()), ..tool }
+        let tool = Self::untyped(
+            name,
+            description,
+            schema::<A>(),
+            move |arguments, invocation| {
+                let call =
+                    serde_json::from_value(arguments).map(|arguments| body(arguments, invocation));
+                async move {
+                    let call = call.map_err(|error| format!("invalid arguments: {error}"))?;
+                    Ok(match serde_json::to_value(call.await?)? {
+                        Json::String(text) => text,
+                        other => other.to_string(),
+                    })
+                }
+            },
+        );
+        Self {
+            problem: |arguments| {
+                A::deserialize(arguments)
+                    .err()
+                    .map(|error| error.to_string())
+            },
+            ..tool
+        }
     }
 
     /// A tool whose schema is known only at run time. It has to check its own arguments.
@@ -91,7 +104,11 @@ impl Tool {
         body: impl Fn(Json, Invocation) -> F + Send + Sync + 'static,
     ) -> Self {
         Self {
-            spec: ToolSpec { name: name.into(), description: description.into(), parameters },
+            spec: ToolSpec {
+                name: name.into(),
+                description: description.into(),
+                parameters,
+            },
             body: Arc::new(move |arguments, invocation| Box::pin(body(arguments, invocation))),
             problem: |_| None,
             needs_approval: false,
@@ -101,7 +118,10 @@ impl Tool {
 
     /// Makes an [`Agent`](crate::agent::Agent) ask a person before each call.
     pub fn needs_approval(self) -> Self {
-        Self { needs_approval: true, ..self }
+        Self {
+            needs_approval: true,
+            ..self
+        }
     }
 
     /// The limit for one call; five minutes by default.
@@ -121,9 +141,17 @@ impl Tool {
         key: impl Into<stepgraph::Key>,
         arguments: &Json,
     ) -> stepgraph::Result<String> {
-        ctx.step(key, |step| (self.body)(arguments.clone(), Invocation { ctx: ctx.clone(), step }))
-            .timeout(self.timeout)
-            .await
+        ctx.step(key, |step| {
+            (self.body)(
+                arguments.clone(),
+                Invocation {
+                    ctx: ctx.clone(),
+                    step,
+                },
+            )
+        })
+        .timeout(self.timeout)
+        .await
     }
 }
 

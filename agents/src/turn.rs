@@ -17,12 +17,17 @@ pub(crate) fn bad_data(cause: NodeError) -> Error {
 
 /// The last thing that the person said.
 pub(crate) fn question(messages: &[Message]) -> &str {
-    messages.iter().rfind(|message| message.role == Role::User).map_or("", |message| &message.content)
+    messages
+        .iter()
+        .rfind(|message| message.role == Role::User)
+        .map_or("", |message| &message.content)
 }
 
 pub(crate) fn within(text: &str, limit: usize) -> Result<()> {
     if text.chars().count() > limit {
-        return Err(refusal(format!("the message is longer than {limit} characters")));
+        return Err(refusal(format!(
+            "the message is longer than {limit} characters"
+        )));
     }
     Ok(())
 }
@@ -30,7 +35,9 @@ pub(crate) fn within(text: &str, limit: usize) -> Result<()> {
 /// The question, if it is new, and neither empty nor too long.
 pub(crate) fn checked(messages: &[Message], limit: usize) -> Result<&str> {
     match messages.last().filter(|message| message.role == Role::User) {
-        None => Err(refusal("the input must end with a message from the person, in `messages`")),
+        None => Err(refusal(
+            "the input must end with a message from the person, in `messages`",
+        )),
         Some(message) if message.content.trim().is_empty() => Err(refusal("the message is empty")),
         Some(message) => within(&message.content, limit).map(|()| message.content.as_str()),
     }
@@ -39,11 +46,15 @@ pub(crate) fn checked(messages: &[Message], limit: usize) -> Result<&str> {
 /// A thread holds what its user has said, so it cannot pass to another.
 pub(crate) fn user(stored: Option<&str>, given: Option<&str>) -> Result<Option<String>> {
     match (stored, given) {
-        (Some(stored), Some(given)) if stored != given => Err(refusal("the thread belongs to another user")),
+        (Some(stored), Some(given)) if stored != given => {
+            Err(refusal("the thread belongs to another user"))
+        }
         (_, Some(given))
             if given.is_empty() || given.len() > MAX_USER || given.contains(char::is_control) =>
         {
-            Err(refusal(format!("a user's id has 1 to {MAX_USER} bytes and no control characters")))
+            Err(refusal(format!(
+                "a user's id has 1 to {MAX_USER} bytes and no control characters"
+            )))
         }
         _ => Ok(stored.or(given).map(String::from)),
     }

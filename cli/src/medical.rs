@@ -12,7 +12,8 @@ use crate::database::Location;
 use crate::model_flags::ModelFlags;
 use crate::{output, prompt};
 
-const WELCOME: &str = "증상과 복용 중인 약을 말씀해 주세요. Tell me your symptoms and medicines; Ctrl-D ends.
+const WELCOME: &str =
+    "증상과 복용 중인 약을 말씀해 주세요. Tell me your symptoms and medicines; Ctrl-D ends.
 진단이나 처방이 아닙니다. 응급 상황이면 119. This is no diagnosis; in an emergency, call for help.";
 
 #[derive(clap::Args)]
@@ -20,7 +21,12 @@ pub(crate) struct Arguments {
     #[command(subcommand)]
     command: Command,
     /// A folder of public tables, to add to the built-in ones
-    #[arg(long, global = true, value_name = "DIR", env = "STEPGRAPH_MEDICAL_DATA")]
+    #[arg(
+        long,
+        global = true,
+        value_name = "DIR",
+        env = "STEPGRAPH_MEDICAL_DATA"
+    )]
     data: Option<PathBuf>,
     /// The conversation [default: medical, or medical-USER]
     #[arg(long, global = true, value_name = "ID")]
@@ -52,7 +58,15 @@ enum Command {
 }
 
 pub(crate) async fn run(arguments: Arguments) -> Result<()> {
-    let Arguments { command, data, thread, user, json, location, model } = arguments;
+    let Arguments {
+        command,
+        data,
+        thread,
+        user,
+        json,
+        location,
+        model,
+    } = arguments;
     let mut settings = Settings::default();
     (settings.data, settings.model) = (data, model.for_assistant()?);
     if let Command::Extract = command {
@@ -65,8 +79,10 @@ pub(crate) async fn run(arguments: Arguments) -> Result<()> {
     let database = location.open(true).await?;
     settings.store = Some(database.store);
     let assistant = Assistant::new(settings, database.checkpointer)?;
-    let thread =
-        thread.unwrap_or_else(|| user.as_ref().map_or("medical".into(), |user| format!("medical-{user}")));
+    let thread = thread.unwrap_or_else(|| {
+        user.as_ref()
+            .map_or("medical".into(), |user| format!("medical-{user}"))
+    });
     let ask = async |message: &str| assistant.ask(&thread, message).user(user.as_deref()).await;
     if let Command::Ask { text } = command {
         return show(&ask(&text.join(" ")).await?, json);
@@ -94,7 +110,9 @@ fn show(reply: &Reply, as_json: bool) -> Result<()> {
 
 fn extract(assistant: &Assistant) -> Result<()> {
     for (number, line) in (1..).zip(std::io::stdin().lock().lines()) {
-        let mentions = line.map_err(Error::from).and_then(|line| Ok(assistant.extract(&line)?));
+        let mentions = line
+            .map_err(Error::from)
+            .and_then(|line| Ok(assistant.extract(&line)?));
         output::print_json(
             &json!({ "mentions": mentions.map_err(|error| anyhow!("line {number}: {error}"))? }),
         )?;

@@ -35,8 +35,12 @@ enum Command {
 pub(crate) async fn run(Arguments { command, location }: Arguments) -> Result<()> {
     let store = location.open(false).await?.store;
     match command {
-        Command::Delete { user } => output::print(format!("deleted {} items", forget(&store, &user).await?)),
-        Command::Show { user, json: true } => output::print_json(&json!(recollect(&store, &user).await?)),
+        Command::Delete { user } => {
+            output::print(format!("deleted {} items", forget(&store, &user).await?))
+        }
+        Command::Show { user, json: true } => {
+            output::print_json(&json!(recollect(&store, &user).await?))
+        }
         Command::Show { user, .. } => {
             let found = recollect(&store, &user).await?;
             let mut lines: Vec<_> = found.facts.iter().map(|fact| fact.text.clone()).collect();

@@ -8,7 +8,13 @@ use indicatif::{ProgressBar, ProgressStyle};
 /// Stored text may hold escape sequences, which must not reach the terminal.
 fn plain(text: &str) -> String {
     text.chars()
-        .map(|c| if c.is_control() && c != '\n' { c.escape_default().to_string() } else { c.into() })
+        .map(|c| {
+            if c.is_control() && c != '\n' {
+                c.escape_default().to_string()
+            } else {
+                c.into()
+            }
+        })
         .collect()
 }
 
@@ -23,7 +29,11 @@ pub(crate) fn print_json(json: &serde_json::Value) -> anyhow::Result<()> {
 
 pub(crate) fn note(text: impl ToString) {
     // There is nowhere left to report a failure to.
-    let _ = writeln!(io::stderr(), "{}", plain(&text.to_string().replace('\n', " ")));
+    let _ = writeln!(
+        io::stderr(),
+        "{}",
+        plain(&text.to_string().replace('\n', " "))
+    );
 }
 
 pub(crate) fn complain(error: &anyhow::Error) {
@@ -44,8 +54,11 @@ pub(crate) fn progress(doing: &'static str, total: Option<usize>) -> ProgressBar
     } else {
         "{msg} {human_pos} ({elapsed})"
     };
-    let style = ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
-    ProgressBar::new(total.unwrap_or(0) as u64).with_style(style).with_message(doing)
+    let style =
+        ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
+    ProgressBar::new(total.unwrap_or(0) as u64)
+        .with_style(style)
+        .with_message(doing)
 }
 
 pub(crate) fn time(time: SystemTime) -> String {
@@ -53,8 +66,10 @@ pub(crate) fn time(time: SystemTime) -> String {
 }
 
 pub(crate) fn parse_time(text: &str) -> Result<SystemTime, &'static str> {
-    let since_1970 =
-        text.parse::<jiff::Timestamp>().ok().and_then(|time| time.as_microsecond().try_into().ok());
+    let since_1970 = text
+        .parse::<jiff::Timestamp>()
+        .ok()
+        .and_then(|time| time.as_microsecond().try_into().ok());
     let time = since_1970.map(|micros| UNIX_EPOCH + Duration::from_micros(micros));
     time.ok_or("expected a time such as 2026-09-01T09:00:00+09:00")
 }

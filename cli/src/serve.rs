@@ -47,7 +47,8 @@ pub(crate) struct Arguments {
 }
 
 fn api_keys(path: &Path) -> Result<ApiKeys> {
-    let bytes = std::fs::read(path).map_err(|error| anyhow!("cannot read {}: {error}", path.display()))?;
+    let bytes =
+        std::fs::read(path).map_err(|error| anyhow!("cannot read {}: {error}", path.display()))?;
     let (text, mut keys) = (encoding_rs::UTF_8.decode(&bytes).0, ApiKeys::new());
     let mut lines = (1..)
         .zip(text.lines())
@@ -57,8 +58,12 @@ fn api_keys(path: &Path) -> Result<ApiKeys> {
     for (number, line) in lines {
         // No message repeats the line, which holds a key.
         let added = match line.split_whitespace().collect::<Vec<_>>()[..] {
-            [owner, key] if !owner.contains('\u{fffd}') => keys.add(owner, key).map_err(Error::from),
-            _ => Err(anyhow!("expected an owner and a key, in UTF-8, with a space between them")),
+            [owner, key] if !owner.contains('\u{fffd}') => {
+                keys.add(owner, key).map_err(Error::from)
+            }
+            _ => Err(anyhow!(
+                "expected an owner and a key, in UTF-8, with a space between them"
+            )),
         };
         added.map_err(|error| anyhow!("{}, line {number}: {error}", path.display()))?;
     }
@@ -66,9 +71,18 @@ fn api_keys(path: &Path) -> Result<ApiKeys> {
 }
 
 pub(crate) async fn run(arguments: Arguments) -> Result<()> {
-    let Arguments { host, port, location, model, .. } = &arguments;
+    let Arguments {
+        host,
+        port,
+        location,
+        model,
+        ..
+    } = &arguments;
     let keys = arguments.api_keys.as_deref().map(api_keys).transpose()?;
-    ensure!(host.is_loopback() || keys.is_some(), "serving on {host} needs --api-keys");
+    ensure!(
+        host.is_loopback() || keys.is_some(),
+        "serving on {host} needs --api-keys"
+    );
     let _telemetry = crate::telemetry::start()?;
 
     // The server gives each graph its own checkpointer and store.
@@ -96,7 +110,10 @@ pub(crate) async fn run(arguments: Arguments) -> Result<()> {
         server = server.graph(Agent::new(chat).build("agent")?);
     }
     server = keys.into_iter().fold(server, Server::authenticator);
-    server = arguments.allow_origin.into_iter().fold(server, Server::allow_origin);
+    server = arguments
+        .allow_origin
+        .into_iter()
+        .fold(server, Server::allow_origin);
     server = database.postgres.iter().fold(server, Server::replicated);
     output::print(format_args!("serving on http://{}", listener.local_addr()?))?;
     Ok(server.serve(listener).await?)

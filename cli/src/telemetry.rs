@@ -12,7 +12,10 @@ pub(crate) struct Telemetry {
 
 /// `RUST_LOG` chooses what is logged; warnings by default.
 pub(crate) fn start() -> Result<Telemetry> {
-    let wanted = std::env::var("RUST_LOG").ok().map(|text| text.parse::<Targets>()).transpose()?;
+    let wanted = std::env::var("RUST_LOG")
+        .ok()
+        .map(|text| text.parse::<Targets>())
+        .transpose()?;
     let log = tracing_subscriber::fmt::layer().with_writer(std::io::stderr);
     let layers = tracing_subscriber::registry()
         .with(log.with_filter(wanted.unwrap_or(Targets::new().with_default(LevelFilter::WARN))));
@@ -22,7 +25,9 @@ pub(crate) fn start() -> Result<Telemetry> {
         let provider = provider()?;
         let ours = Targets::new().with_target("stepgraph", LevelFilter::INFO);
         let traces = provider.as_ref().map(|provider| {
-            tracing_opentelemetry::layer().with_tracer(provider.tracer("stepgraph")).with_filter(ours)
+            tracing_opentelemetry::layer()
+                .with_tracer(provider.tracer("stepgraph"))
+                .with_filter(ours)
         });
         layers.with(traces).try_init()?;
         Ok(Telemetry { provider })
@@ -34,21 +39,33 @@ pub(crate) fn start() -> Result<Telemetry> {
 /// Nothing is sent unless the standard variables say where to.
 #[cfg(feature = "otel")]
 fn provider() -> Result<Option<opentelemetry_sdk::trace::SdkTracerProvider>> {
-    let names = ["OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"];
+    let names = [
+        "OTEL_EXPORTER_OTLP_ENDPOINT",
+        "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT",
+    ];
     if names.iter().all(|name| std::env::var_os(name).is_none()) {
         return Ok(None);
     }
     // Its HTTP client blocks, and cannot be made on an async thread.
-    let exporter =
-        tokio::task::block_in_place(|| opentelemetry_otlp::SpanExporter::builder().with_http().build())?;
-    Ok(Some(opentelemetry_sdk::trace::SdkTracerProvider::builder().with_batch_exporter(exporter).build()))
+    let exporter = tokio::task::block_in_place(|| {
+        opentelemetry_otlp::SpanExporter::builder()
+            .with_http()
+            .build()
+    })?;
+    Ok(Some(
+        opentelemetry_sdk::trace::SdkTracerProvider::builder()
+            .with_batch_exporter(exporter)
+            .build(),
+    ))
 }
 
 #[cfg(feature = "otel")]
 impl Drop for Telemetry {
     fn drop(&mut self) {
-        if let Some(Err(error)) =
-            self.provider.take().map(|provider| tokio::task::block_in_place(|| provider.shutdown()))
+        if let Some(Err(error)) = self
+            .provider
+            .take()
+            .map(|provider| tokio::task::block_in_place(|| provider.shutdown()))
         {
             crate::output::note(format_args!("the last traces were not sent: {error}"));
         }

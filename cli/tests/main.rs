@@ -20,16 +20,32 @@ impl Shell {
     /// Arguments are separated by spaces, and `+` stands for a space within one.
     fn run(&self, line: &str, input: &str) -> Output {
         let mut command = Command::new(env!("CARGO_BIN_EXE_stepgraph"));
-        command.args(line.split(' ').map(|word| word.replace('+', " "))).current_dir(self.path()).env_clear();
-        let mut child =
-            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-        child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+        command
+            .args(line.split(' ').map(|word| word.replace('+', " ")))
+            .current_dir(self.path())
+            .env_clear();
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
+        child
+            .stdin
+            .take()
+            .unwrap()
+            .write_all(input.as_bytes())
+            .unwrap();
         child.wait_with_output().unwrap()
     }
 
     fn json(&self, line: &str) -> Json {
         let output = self.run(&format!("{line} --json"), "");
-        assert!(output.status.success(), "{line}: {}", String::from_utf8_lossy(&output.stderr));
+        assert!(
+            output.status.success(),
+            "{line}: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
         serde_json::from_slice(&output.stdout).unwrap()
     }
 
@@ -37,7 +53,9 @@ impl Shell {
         let output = self.run(line, "");
         let message = String::from_utf8_lossy(&output.stderr);
         assert!(
-            output.status.code() == Some(1) && message.lines().count() == 1 && message.contains(complaint),
+            output.status.code() == Some(1)
+                && message.lines().count() == 1
+                && message.contains(complaint),
             "{line}: {message}"
         );
     }
@@ -52,17 +70,28 @@ fn a_question_outlives_its_process() {
         "interrupted"
     );
     assert_eq!(
-        shell.json("threads show default")["questions"][0]["deadline"].as_str().map(|time| &time[..17]),
+        shell.json("threads show default")["questions"][0]["deadline"]
+            .as_str()
+            .map(|time| &time[..17]),
         Some("2026-09-01T00:10:")
     );
-    assert_eq!(shell.json("estate answer use_previous --now 2026-09-01T00:10:05Z")["decision"], "full_reuse");
+    assert_eq!(
+        shell.json("estate answer use_previous --now 2026-09-01T00:10:05Z")["decision"],
+        "full_reuse"
+    );
     assert_eq!(shell.json("estate stats")["accepted"], 1);
-    assert_eq!(shell.json("estate ask 5.5억이면? --enable-data-reuse off")["decision"], "no_reuse");
+    assert_eq!(
+        shell.json("estate ask 5.5억이면? --enable-data-reuse off")["decision"],
+        "no_reuse"
+    );
 }
 
 #[test]
 fn chat_takes_messages_and_answers() {
-    let output = Shell::new().run("estate chat", "5억 전세자금 대출\n\n5.5억으로 올리면?\n네\n");
+    let output = Shell::new().run(
+        "estate chat",
+        "5억 전세자금 대출\n\n5.5억으로 올리면?\n네\n",
+    );
     let text = String::from_utf8(output.stdout).unwrap();
     assert!(
         output.status.success() && text.contains("다시 쓸까요?") && text.contains("4억 9,500만 원"),
@@ -77,8 +106,14 @@ fn each_mistake_gets_one_line_and_leaves_the_thread_alone() {
     let before = shell.json("threads history default");
     std::fs::create_dir_all(shell.path().join("data/market")).unwrap();
     std::fs::write(shell.path().join("data/market/notes.csv"), "a,b\n").unwrap();
-    shell.fails("estate ask 강남구+시세 --data nowhere", "no data folder at nowhere");
-    shell.fails("estate ask 강남구+시세 --data data", "market/notes.csv: is not a table of deals");
+    shell.fails(
+        "estate ask 강남구+시세 --data nowhere",
+        "no data folder at nowhere",
+    );
+    shell.fails(
+        "estate ask 강남구+시세 --data data",
+        "market/notes.csv: is not a table of deals",
+    );
     shell.fails("estate ask +", "the message is empty");
     shell.fails("estate answer use_previous", "no question to answer");
     shell.fails("threads delete", "say which threads");
@@ -106,8 +141,14 @@ fn threads_are_moved_pruned_and_checked_without_their_types() {
     assert!(other("threads prune --keep-last 1")["checkpoints_dropped"].as_u64() > Some(0));
     assert!(other("threads compact")["bytes_after"].is_u64());
     assert_eq!(other("threads verify")["problems"], json!([]));
-    assert_eq!(other("threads list --graph estate --status done")[0]["id"], "copy");
-    assert_eq!(other("estate ask 전세는? --thread copy")["decision"], "full_reuse");
+    assert_eq!(
+        other("threads list --graph estate --status done")[0]["id"],
+        "copy"
+    );
+    assert_eq!(
+        other("estate ask 전세는? --thread copy")["decision"],
+        "full_reuse"
+    );
 }
 
 #[test]
@@ -115,19 +156,33 @@ fn the_medical_assistant_remembers_a_user_from_process_to_process() {
     let shell = Shell::new();
     shell.json("medical ask --user ada --thread one 페니실린+알레르기가+있어요");
     let ask = |user: &str, thread: &str| {
-        shell.json(&format!("medical ask --user {user} --thread {thread} I+take+amoxicillin"))
+        shell.json(&format!(
+            "medical ask --user {user} --thread {thread} I+take+amoxicillin"
+        ))
     };
     let alert = &ask("ada", "two")["alerts"][0];
-    assert_eq!(json!([alert["kind"], alert["about"]]), json!(["allergy", ["amoxicillin", "penicillin"]]));
+    assert_eq!(
+        json!([alert["kind"], alert["about"]]),
+        json!(["allergy", ["amoxicillin", "penicillin"]])
+    );
     assert_eq!(ask("bo", "three")["alerts"], json!([]));
-    assert!(shell.json("memory show ada")["facts"].to_string().contains("페니실린"));
+    assert!(
+        shell.json("memory show ada")["facts"]
+            .to_string()
+            .contains("페니실린")
+    );
     assert!(shell.run("memory delete ada", "").status.success());
     assert_eq!(ask("ada", "four")["alerts"], json!([]));
     shell.fails("medical ask --data nowhere hello", "no data folder");
 
     let lines = shell.run("medical extract", "No Fever.\n\n").stdout;
-    let lines: Vec<Json> =
-        serde_json::Deserializer::from_slice(&lines).into_iter().map(Result::unwrap).collect();
+    let lines: Vec<Json> = serde_json::Deserializer::from_slice(&lines)
+        .into_iter()
+        .map(Result::unwrap)
+        .collect();
     let fever = json!({ "text": "Fever", "kind": "symptom", "name": "fever", "negated": true, "concept": null, "cui": null });
-    assert_eq!(lines, [json!({ "mentions": [fever] }), json!({ "mentions": [] })]);
+    assert_eq!(
+        lines,
+        [json!({ "mentions": [fever] }), json!({ "mentions": [] })]
+    );
 }

@@ -41,8 +41,15 @@ async fn main() -> NodeResult<()> {
     let mut graph = Graph::builder("orders");
     let (quote, ship) = (graph.node(Quote), graph.node(Ship));
     graph.edge(START, quote);
-    graph.conditional(quote, |order: &Order| order.approved, |yes| if yes { ship.into() } else { END });
-    let thread = graph.build()?.with_checkpointer(SledCheckpointer::open("orders.db")?).thread("order-17");
+    graph.conditional(
+        quote,
+        |order: &Order| order.approved,
+        |yes| if yes { ship.into() } else { END },
+    );
+    let thread = graph
+        .build()?
+        .with_checkpointer(SledCheckpointer::open("orders.db")?)
+        .thread("order-17");
 
     if thread.status().await?.questions().is_empty() {
         thread.start(Order::update()).await?;

@@ -32,10 +32,19 @@ async fn main() -> stepgraph::Result<()> {
         println!("{}", job.done.join(", "));
         Ok(Job::update())
     });
-    graph.edge(START, plan).edge(execute, plan).edge(report, END);
-    graph.branch(plan, [execute.id(), report.id()], move |job| match job.tasks.is_empty() {
-        true => report.into(),
-        false => job.tasks.iter().map(|task| execute.send(task.clone())).collect(),
+    graph
+        .edge(START, plan)
+        .edge(execute, plan)
+        .edge(report, END);
+    graph.branch(plan, [execute.id(), report.id()], move |job| {
+        match job.tasks.is_empty() {
+            true => report.into(),
+            false => job
+                .tasks
+                .iter()
+                .map(|task| execute.send(task.clone()))
+                .collect(),
+        }
     });
     graph.build()?.run(Job::update()).await.map(drop)
 }

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use stepgraph::{Context, Control, Graph, MemoryCheckpointer, NodeResult, Retry, START, State, Step, node};
+use stepgraph::{
+    Context, Control, Graph, MemoryCheckpointer, NodeResult, Retry, START, State, Step, node,
+};
 
 #[derive(State, Clone, Default)]
 struct Invoice {
@@ -11,12 +13,18 @@ struct Invoice {
 
 async fn send(step: Step) -> NodeResult<()> {
     println!("Sending, attempt {}.", step.attempt());
-    if step.attempt() < 3 { Err("the mail server is busy".into()) } else { Ok(()) }
+    if step.attempt() < 3 {
+        Err("the mail server is busy".into())
+    } else {
+        Ok(())
+    }
 }
 
 #[node(timeout = "10s")]
 async fn bill(_: &Invoice, ctx: &Context) -> NodeResult<InvoiceUpdate> {
-    ctx.step("send", send).retry(Retry::attempts(5).backoff(Duration::from_millis(50), 2.0)).await?;
+    ctx.step("send", send)
+        .retry(Retry::attempts(5).backoff(Duration::from_millis(50), 2.0))
+        .await?;
     ctx.sleep("until reminder", Duration::from_secs(1)).await?;
     Ok(Invoice::update().reminded(true))
 }
@@ -32,10 +40,16 @@ async fn main() -> stepgraph::Result<()> {
     println!("Asleep, with no task left running.");
 
     let control = Control::new();
-    let background = graph.background().control(&control).on_outcome(move |thread, outcome| {
-        println!("{thread} woke; reminded: {:?}", outcome.map(|outcome| outcome.state().reminded));
-        control.drain();
-    });
+    let background = graph
+        .background()
+        .control(&control)
+        .on_outcome(move |thread, outcome| {
+            println!(
+                "{thread} woke; reminded: {:?}",
+                outcome.map(|outcome| outcome.state().reminded)
+            );
+            control.drain();
+        });
     background.recover().await?;
     background.keep_waking().await
 }

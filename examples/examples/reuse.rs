@@ -4,7 +4,9 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use stepgraph::{Context, Graph, MemoryCheckpointer, NodeResult, Outcome, START, State, async_trait, node};
+use stepgraph::{
+    Context, Graph, MemoryCheckpointer, NodeResult, Outcome, START, State, async_trait, node,
+};
 use stepgraph_agents::reuse::{
     Changes, Choice, Confirm, Evidence, Match, Plan, Reuse, Reusing, Rules, Source,
 };
@@ -72,15 +74,38 @@ async fn plan_needs(shop: &Shop) -> NodeResult<ShopUpdate> {
 async fn main() -> stepgraph::Result<()> {
     let reuse = Reuse::new(Carriers);
     let mut graph = Graph::builder("freight");
-    let (plan, tiers, search) = (graph.node(PlanNeeds), reuse.tiers(&mut graph), graph.node(reuse.search()?));
-    graph.edge(START, plan).edge(plan, tiers.first).edge(tiers.last, search);
-    let thread = graph.build()?.with_checkpointer(MemoryCheckpointer::new()).thread("shop");
+    let (plan, tiers, search) = (
+        graph.node(PlanNeeds),
+        reuse.tiers(&mut graph),
+        graph.node(reuse.search()?),
+    );
+    graph
+        .edge(START, plan)
+        .edge(plan, tiers.first)
+        .edge(tiers.last, search);
+    let thread = graph
+        .build()?
+        .with_checkpointer(MemoryCheckpointer::new())
+        .thread("shop");
 
-    for (to, kilos) in [("Oslo", 10.0), ("Oslo", 10.0), ("Oslo", 11.0), ("Lima", 10.0)] {
-        let mut outcome = thread.start(Shop::update().parcel(Parcel { to: to.into(), kilos })).await?;
+    for (to, kilos) in [
+        ("Oslo", 10.0),
+        ("Oslo", 10.0),
+        ("Oslo", 11.0),
+        ("Lima", 10.0),
+    ] {
+        let mut outcome = thread
+            .start(Shop::update().parcel(Parcel {
+                to: to.into(),
+                kilos,
+            }))
+            .await?;
         if let Outcome::Interrupted(paused) = &outcome {
             let question = paused.question::<Confirm>()?;
-            println!("Will the quotes for {} do? Yes.", question.offers[0].earlier);
+            println!(
+                "Will the quotes for {} do? Yes.",
+                question.offers[0].earlier
+            );
             outcome = thread.resume(question.answer(Choice::UsePrevious)).await?;
         }
         let shop = outcome.state();

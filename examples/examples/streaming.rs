@@ -24,7 +24,10 @@ async fn main() -> stepgraph::Result<()> {
     graph.edge(START, answer);
 
     let mut events =
-        graph.build()?.run(Reply::update()).stream(&[Topic::Tokens, Topic::Custom, Topic::Updates]);
+        graph
+            .build()?
+            .run(Reply::update())
+            .stream(&[Topic::Tokens, Topic::Custom, Topic::Updates]);
     while let Some(event) = events.next().await {
         match event? {
             Event::Token { text, .. } => print!("{text}"),

@@ -22,7 +22,12 @@ enum Exit {
 
 #[node]
 async fn search(lookup: &Lookup) -> NodeResult<LookupUpdate> {
-    Ok(Lookup::update().found(lookup.query.contains("password").then(|| "Use the reset link.".into())))
+    Ok(Lookup::update().found(
+        lookup
+            .query
+            .contains("password")
+            .then(|| "Use the reset link.".into()),
+    ))
 }
 
 #[node]
@@ -46,15 +51,27 @@ fn lookup() -> stepgraph::Result<Graph<Lookup>> {
 async fn main() -> stepgraph::Result<()> {
     let mut graph = Graph::builder("support");
     let lookup = graph.node(lookup()?.mapped(
-        |ticket: &Ticket| Lookup { query: ticket.question.clone(), found: None },
+        |ticket: &Ticket| Lookup {
+            query: ticket.question.clone(),
+            found: None,
+        },
         |lookup| Ticket::update().replies(&lookup.found),
     ));
     let hand_over = graph.node(HandOver);
-    graph.edge(START, lookup).exits(lookup, |Exit::Escalate| hand_over.into());
+    graph
+        .edge(START, lookup)
+        .exits(lookup, |Exit::Escalate| hand_over.into());
     let graph = graph.build()?;
 
     for question in ["I lost my password", "My parcel is on fire"] {
-        println!("{question}: {:?}", graph.run(Ticket::update().question(question)).await?.state().replies);
+        println!(
+            "{question}: {:?}",
+            graph
+                .run(Ticket::update().question(question))
+                .await?
+                .state()
+                .replies
+        );
     }
     print!("{}", graph.diagram().to_mermaid());
     Ok(())

@@ -23,18 +23,32 @@ async fn main() -> NodeResult<()> {
     let mut graph = Graph::builder("poems");
     let nodes = [graph.node(Choose), graph.node(Write)];
     graph.sequence(nodes);
-    let thread = graph.build()?.with_checkpointer(MemoryCheckpointer::new()).thread("poem");
+    let thread = graph
+        .build()?
+        .with_checkpointer(MemoryCheckpointer::new())
+        .thread("poem");
     thread.start(Poem::update()).await?;
 
     let history = thread.history().await?;
-    let chosen =
-        history.iter().find(|checkpoint| checkpoint.next() == ["write"]).ok_or("`write` was never due")?;
-    thread.edit(Poem::update().topic("snow")).at(chosen.id()).await?;
+    let chosen = history
+        .iter()
+        .find(|checkpoint| checkpoint.next() == ["write"])
+        .ok_or("`write` was never due")?;
+    thread
+        .edit(Poem::update().topic("snow"))
+        .at(chosen.id())
+        .await?;
     thread.proceed().await?;
 
     for checkpoint in thread.history().await?.iter().rev() {
-        let parent = checkpoint.parent().map_or("nothing".into(), |id| id.to_string());
-        println!("{} after {parent}: {}", checkpoint.id(), checkpoint.values().to_json());
+        let parent = checkpoint
+            .parent()
+            .map_or("nothing".into(), |id| id.to_string());
+        println!(
+            "{} after {parent}: {}",
+            checkpoint.id(),
+            checkpoint.values().to_json()
+        );
     }
     Ok(())
 }

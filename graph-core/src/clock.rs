@@ -59,7 +59,8 @@ impl ManualClock {
 
     /// Moves the time on and wakes whatever is due.
     pub fn advance(&self, by: Duration) {
-        self.0.send_modify(|now| *now = Time::from(*now).after(by).into());
+        self.0
+            .send_modify(|now| *now = Time::from(*now).after(by).into());
     }
 
     /// Sets the time, also to an earlier one.
@@ -89,7 +90,18 @@ impl Clock for ManualClock {
 
 /// A time as it is stored: microseconds since 1970.
 #[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Encode, Decode, Serialize, Deserialize,
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Encode,
+    Decode,
+    Serialize,
+    Deserialize,
 )]
 pub(crate) struct Time(pub(crate) u64);
 
@@ -116,7 +128,11 @@ impl From<Time> for SystemTime {
 }
 
 /// Runs `future` until it ends or `clock` has moved on by `limit`.
-pub(crate) async fn within<F: Future>(clock: &dyn Clock, limit: Duration, future: F) -> Option<F::Output> {
+pub(crate) async fn within<F: Future>(
+    clock: &dyn Clock,
+    limit: Duration,
+    future: F,
+) -> Option<F::Output> {
     let deadline = Time::from(clock.now()).after(limit);
     tokio::select! {
         biased;

@@ -75,7 +75,14 @@ impl Error {
     #[cold]
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         let message = message.into();
-        Self(Box::new(Details { kind, message, thread: None, node: None, step: None, cause: None }))
+        Self(Box::new(Details {
+            kind,
+            message,
+            thread: None,
+            node: None,
+            step: None,
+            cause: None,
+        }))
     }
 
     /// Adds the underlying error.
@@ -108,8 +115,11 @@ impl Error {
     /// The first error of type `E` among the causes.
     pub fn downcast_ref<E: StdError + 'static>(&self) -> Option<&E> {
         let first: &(dyn StdError + 'static) = self.0.cause.as_deref()?;
-        std::iter::successors(Some(first), |&error| error.source())
-            .find_map(|error| error.downcast_ref().or_else(|| error.downcast_ref::<Self>()?.downcast_ref()))
+        std::iter::successors(Some(first), |&error| error.source()).find_map(|error| {
+            error
+                .downcast_ref()
+                .or_else(|| error.downcast_ref::<Self>()?.downcast_ref())
+        })
     }
 
     pub(crate) fn usage(message: impl Into<String>) -> Self {
@@ -137,8 +147,14 @@ impl Error {
     }
 
     pub(crate) fn from_panic(panic: Box<dyn std::any::Any + Send>) -> Self {
-        let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
-        Self::new(ErrorKind::Node, format!("panicked: {}", text.unwrap_or("no message")))
+        let text = panic
+            .downcast_ref::<String>()
+            .map(String::as_str)
+            .or(panic.downcast_ref().copied());
+        Self::new(
+            ErrorKind::Node,
+            format!("panicked: {}", text.unwrap_or("no message")),
+        )
     }
 
     /// Says what the error is about: "field `total`: …".
@@ -182,7 +198,8 @@ impl Error {
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let place = [
-            self.thread().map(|thread| format!("thread `{}`", thread.escape_debug())),
+            self.thread()
+                .map(|thread| format!("thread `{}`", thread.escape_debug())),
             self.node().map(|node| format!("node `{node}`")),
             self.superstep().map(|step| format!("step {step}")),
         ];

@@ -113,12 +113,13 @@ pub use graph::{AnyNode, Builder, Diagram, DiagramEdge, Failure, IntoNode, NodeO
 pub use log::{Checkpoint, CheckpointId, History, Origin};
 pub use node::{
     Answer, Asked, Context, END, Goto, Handle, Interrupt, Key, NoPayload, Node, NodeId, NodeOutput,
-    PendingQuestion, Policy, Question, QuestionId, Retry, Route, Routes, START, Step, StepCall, Successor,
-    TaskEnd, TaskInfo, Topic,
+    PendingQuestion, Policy, Question, QuestionId, Retry, Route, Routes, START, Step, StepCall,
+    Successor, TaskEnd, TaskInfo, Topic,
 };
 pub use record::Durability;
 pub use runtime::{
-    Background, Event, Events, Graph, Outcome, Run, StateEdit, Status, SubgraphStatus, Thread, UnfilledJoin,
+    Background, Event, Events, Graph, Outcome, Run, StateEdit, Status, SubgraphStatus, Thread,
+    UnfilledJoin,
 };
 #[doc(no_inline)]
 pub use state::{Identified, Migration, State, Update, Values};

@@ -13,7 +13,9 @@ use proc_macro::TokenStream;
 use syn::parse_macro_input;
 
 fn finish(expanded: syn::Result<proc_macro2::TokenStream>) -> TokenStream {
-    expanded.unwrap_or_else(syn::Error::into_compile_error).into()
+    expanded
+        .unwrap_or_else(syn::Error::into_compile_error)
+        .into()
 }
 
 /// Makes a struct the state of a graph. It also needs `Clone` and `Default`.
@@ -68,8 +70,9 @@ pub fn derive_node(input: TokenStream) -> TokenStream {
 /// It accepts `name`, `retries` and `timeout`, as [`Node`](macro@Node) does.
 #[proc_macro_attribute]
 pub fn node(options: TokenStream, item: TokenStream) -> TokenStream {
-    let added =
-        finish(syn::parse(item.clone()).and_then(|function| node_fn::expand(options.into(), &function)));
+    let added = finish(
+        syn::parse(item.clone()).and_then(|function| node_fn::expand(options.into(), &function)),
+    );
     // The function stays even after an error, so that its callers do not fail too.
     item.into_iter().chain(added).collect()
 }

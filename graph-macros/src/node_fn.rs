@@ -22,8 +22,7 @@ fn is_context(ty: &Type) -> bool {
 }
 
 fn parameters(signature: &Signature) -> Result<Parameters<'_>> {
-    const SHAPE: &str =
-        "a node takes `&State`, then an input by value if it has one, then `&Context` if it needs it";
+    const SHAPE: &str = "a node takes `&State`, then an input by value if it has one, then `&Context` if it needs it";
     let mut types = Vec::new();
     for argument in &signature.inputs {
         match argument {
@@ -52,10 +51,16 @@ fn parameters(signature: &Signature) -> Result<Parameters<'_>> {
         rest = &rest[..rest.len() - 1];
     }
     match rest {
-        [] => Ok(Parameters { state, input: None, context }),
-        [input] if !matches!(input, Type::Reference(_)) && !is_context(input) => {
-            Ok(Parameters { state, input: Some(input), context })
-        }
+        [] => Ok(Parameters {
+            state,
+            input: None,
+            context,
+        }),
+        [input] if !matches!(input, Type::Reference(_)) && !is_context(input) => Ok(Parameters {
+            state,
+            input: Some(input),
+            context,
+        }),
         [.., extra] => Err(Error::new_spanned(extra, SHAPE)),
     }
 }
@@ -63,35 +68,60 @@ fn parameters(signature: &Signature) -> Result<Parameters<'_>> {
 pub(crate) fn expand(options: TokenStream, function: &ItemFn) -> Result<TokenStream> {
     let mut common = Common::default();
     let unknown = "expected `name`, `retries` or `timeout`";
-    syn::meta::parser(|option| common.parse(&option)?.then_some(()).ok_or_else(|| option.error(unknown)))
-        .parse2(options)?;
+    syn::meta::parser(|option| {
+        common
+            .parse(&option)?
+            .then_some(())
+            .ok_or_else(|| option.error(unknown))
+    })
+    .parse2(options)?;
     let (signature, ident) = (&function.sig, &function.sig.ident);
     if signature.asyncness.is_none() {
-        return Err(Error::new_spanned(signature.fn_token, "a node must be an `async fn`"));
+        return Err(Error::new_spanned(
+            signature.fn_token,
+            "a node must be an `async fn`",
+        ));
     }
     if let Some(lifetime) = signature.generics.lifetimes().next() {
-        return Err(Error::new_spanned(lifetime, "a node's function cannot name lifetimes"));
+        return Err(Error::new_spanned(
+            lifetime,
+            "a node's function cannot name lifetimes",
+        ));
     }
-    let Parameters { state, input, context } = parameters(signature)?;
+    let Parameters {
+        state,
+        input,
+        context,
+    } = parameters(signature)?;
     let ReturnType::Type(_, returned) = &signature.output else {
-        return Err(Error::new_spanned(ident, "a node returns its update: `-> NodeResult<OrderUpdate>`"));
+        return Err(Error::new_spanned(
+            ident,
+            "a node returns its update: `-> NodeResult<OrderUpdate>`",
+        ));
     };
 
     let name = ident.unraw().to_string();
     let node = format_ident!("{}", name.to_upper_camel_case(), span = ident.span());
     if matches!(state, Type::Path(path) if path.path.is_ident(&node)) {
-        let message =
-            format!("this would add a node type `{node}`, which is the state's name; rename the function");
+        let message = format!(
+            "this would add a node type `{node}`, which is the state's name; rename the function"
+        );
         return Err(Error::new_spanned(ident, message));
     }
     let definition = definition(function, &node);
     let methods = common.methods(&name);
     let (generics, arguments, bounds) = signature.generics.split_for_impl();
     let (turbofish, span) = (arguments.as_turbofish(), ident.span());
-    let passed =
-        [input.map(|_| quote_spanned!(span=> __input)), context.then(|| quote_spanned!(span=> __ctx))];
-    let (passed, input) = (passed.iter().flatten(), input.map_or_else(|| quote!(()), |input| quote!(#input)));
-    let output = quote_spanned!(returned.span()=> <#returned as ::stepgraph::plumbing::NodeReturn>::Output);
+    let passed = [
+        input.map(|_| quote_spanned!(span=> __input)),
+        context.then(|| quote_spanned!(span=> __ctx)),
+    ];
+    let (passed, input) = (
+        passed.iter().flatten(),
+        input.map_or_else(|| quote!(()), |input| quote!(#input)),
+    );
+    let output =
+        quote_spanned!(returned.span()=> <#returned as ::stepgraph::plumbing::NodeReturn>::Output);
     let call = quote_spanned! {span=>
         async fn call(&self, __state: &#state, __input: #input, __ctx: &::stepgraph::Context) -> ::stepgraph::NodeResult<#output> {
             <#returned as ::stepgraph::plumbing::NodeReturn>::into_result(#ident #turbofish(__state #(, #passed)*).await)

@@ -17,14 +17,29 @@ impl Common {
         if option.path.is_ident("name") {
             self.name = Some(option.value()?.parse::<LitStr>()?.value());
         } else if option.path.is_ident("retries") {
-            let attempts = option.value()?.parse::<LitInt>()?.base10_parse::<u32>()?.saturating_add(1);
-            self.policy.extend(quote!(.retry(::stepgraph::Retry::attempts(#attempts))));
+            let attempts = option
+                .value()?
+                .parse::<LitInt>()?
+                .base10_parse::<u32>()?
+                .saturating_add(1);
+            self.policy
+                .extend(quote!(.retry(::stepgraph::Retry::attempts(#attempts))));
         } else if option.path.is_ident("timeout") {
-            let advice = |span| Error::new(span, "expected a duration such as \"500ms\", \"10s\" or \"2m\"");
-            let text: LitStr = option.value()?.parse().map_err(|error: Error| advice(error.span()))?;
-            let timeout = humantime::parse_duration(&text.value()).map_err(|_| advice(text.span()))?;
+            let advice = |span| {
+                Error::new(
+                    span,
+                    "expected a duration such as \"500ms\", \"10s\" or \"2m\"",
+                )
+            };
+            let text: LitStr = option
+                .value()?
+                .parse()
+                .map_err(|error: Error| advice(error.span()))?;
+            let timeout =
+                humantime::parse_duration(&text.value()).map_err(|_| advice(text.span()))?;
             let (seconds, nanos) = (timeout.as_secs(), timeout.subsec_nanos());
-            self.policy.extend(quote!(.timeout(::std::time::Duration::new(#seconds, #nanos))));
+            self.policy
+                .extend(quote!(.timeout(::std::time::Duration::new(#seconds, #nanos))));
         } else {
             return Ok(false);
         }

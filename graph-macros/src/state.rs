@@ -11,7 +11,10 @@ use crate::state_attrs::{self, FieldAttrs, Kind};
 pub(crate) fn with_bound(generics: &Generics, bound: &TokenStream) -> Generics {
     let mut bounded = generics.clone();
     for parameter in generics.type_params().map(|parameter| &parameter.ident) {
-        bounded.make_where_clause().predicates.push(parse_quote!(#parameter: #bound));
+        bounded
+            .make_where_clause()
+            .predicates
+            .push(parse_quote!(#parameter: #bound));
     }
     bounded
 }
@@ -24,28 +27,57 @@ struct StateField<'a> {
 
 pub(crate) fn expand(input: &DeriveInput) -> Result<TokenStream> {
     let (name, visibility) = (&input.ident, &input.vis);
-    let Data::Struct(syn::DataStruct { fields: Fields::Named(named), .. }) = &input.data else {
-        return Err(Error::new_spanned(name, "a state must be a struct with named fields"));
+    let Data::Struct(syn::DataStruct {
+        fields: Fields::Named(named),
+        ..
+    }) = &input.data
+    else {
+        return Err(Error::new_spanned(
+            name,
+            "a state must be a struct with named fields",
+        ));
     };
     if let Some(lifetime) = input.generics.lifetimes().next() {
-        return Err(Error::new_spanned(lifetime, "a state owns its data, so it cannot have a lifetime"));
+        return Err(Error::new_spanned(
+            lifetime,
+            "a state owns its data, so it cannot have a lifetime",
+        ));
     }
-    let fields = named.named.iter().filter_map(|field| Some((field, field.ident.as_ref()?)));
-    let fields =
-        fields.map(|(field, ident)| Ok(StateField { field, ident, attrs: state_attrs::of_field(field)? }));
+    let fields = named
+        .named
+        .iter()
+        .filter_map(|field| Some((field, field.ident.as_ref()?)));
+    let fields = fields.map(|(field, ident)| {
+        Ok(StateField {
+            field,
+            ident,
+            attrs: state_attrs::of_field(field)?,
+        })
+    });
     let fields = fields.collect::<Result<Vec<_>>>()?;
-    let migrations = state_attrs::migrations(&input.attrs)?.map(|list| quote!(schema.migrations(#list());));
+    let migrations =
+        state_attrs::migrations(&input.attrs)?.map(|list| quote!(schema.migrations(#list());));
 
     let update = format_ident!("{name}Update");
-    let (update_name, doc) = (update.to_string(), format!("Changes to some fields of [`{name}`]."));
+    let (update_name, doc) = (
+        update.to_string(),
+        format!("Changes to some fields of [`{name}`]."),
+    );
     let generics = bounded(input, &fields);
     let (generics, arguments, bounds) = generics.split_for_impl();
     let idents: Vec<_> = fields.iter().map(|field| field.ident).collect();
-    let (declarations, setters) =
-        (fields.iter().map(StateField::declaration), fields.iter().map(StateField::setters));
-    let descriptions = fields.iter().map(|field| field.description(&quote!(#update #arguments)));
+    let (declarations, setters) = (
+        fields.iter().map(StateField::declaration),
+        fields.iter().map(StateField::setters),
+    );
+    let descriptions = fields
+        .iter()
+        .map(|field| field.description(&quote!(#update #arguments)));
     // If the state may gain a field, so may its update.
-    let open = input.attrs.iter().filter(|attribute| attribute.path().is_ident("non_exhaustive"));
+    let open = input
+        .attrs
+        .iter()
+        .filter(|attribute| attribute.path().is_ident("non_exhaustive"));
     Ok(quote! {
         #[doc = #doc]
         #(#open)*
@@ -101,16 +133,37 @@ pub(crate) fn expand(input: &DeriveInput) -> Result<TokenStream> {
 fn bounded(input: &DeriveInput, fields: &[StateField<'_>]) -> Generics {
     let (name, mut generics) = (&input.ident, input.generics.clone());
     let (_, arguments, _) = input.generics.split_for_impl();
-    let stored = fields.iter().filter(|field| !matches!(field.attrs.kind, Kind::Skip));
-    let types: Vec<_> = stored.map(|field| format!(" {} ", field.field.ty.to_token_stream())).collect();
+    let stored = fields
+        .iter()
+        .filter(|field| !matches!(field.attrs.kind, Kind::Skip));
+    let types: Vec<_> = stored
+        .map(|field| format!(" {} ", field.field.ty.to_token_stream()))
+        .collect();
     let types = types.concat().replace(['(', ')', '[', ']', ',', ';'], " ");
-    for parameter in input.generics.type_params().map(|parameter| &parameter.ident) {
-        let is_stored = types.split(&format!(" {parameter} ")).skip(1).any(|after| !after.starts_with("::"));
-        let bound = if is_stored { quote!(::stepgraph::Data) } else { quote!(Clone + Send + Sync + 'static) };
-        generics.make_where_clause().predicates.push(parse_quote!(#parameter: #bound));
+    for parameter in input
+        .generics
+        .type_params()
+        .map(|parameter| &parameter.ident)
+    {
+        let is_stored = types
+            .split(&format!(" {parameter} "))
+            .skip(1)
+            .any(|after| !after.starts_with("::"));
+        let bound = if is_stored {
+            quote!(::stepgraph::Data)
+        } else {
+            quote!(Clone + Send + Sync + 'static)
+        };
+        generics
+            .make_where_clause()
+            .predicates
+            .push(parse_quote!(#parameter: #bound));
     }
     if !generics.params.is_empty() {
-        generics.make_where_clause().predicates.push(parse_quote!(#name #arguments: Clone + Default));
+        generics
+            .make_where_clause()
+            .predicates
+            .push(parse_quote!(#name #arguments: Clone + Default));
     }
     generics
 }
@@ -152,7 +205,11 @@ impl StateField<'_> {
         };
         // Only strings convert: `impl Into` would turn a plain `1` into an `i32`.
         let written = ty.to_token_stream().to_string().replace(' ', "");
-        let whole = if written == "String" { quote!(impl Into<String>) } else { quote!(#ty) };
+        let whole = if written == "String" {
+            quote!(impl Into<String>)
+        } else {
+            quote!(#ty)
+        };
         let set = |name: &Ident| method(name, "Replaces", whole.clone(), quote!(set(value.into())));
         let (item, input, span) = (self.item(), self.input(), self.attrs.span);
         let each = |item| quote_spanned!(span=> impl IntoIterator<Item = #item>);
@@ -160,7 +217,12 @@ impl StateField<'_> {
             Kind::Replace | Kind::Skip => return set(ident),
             Kind::Append if written == "Vec<String>" => {
                 let strings = quote!(push(value.into_iter().map(Into::into).collect()));
-                method(ident, "Appends to", each(quote!(impl Into<String>)), strings)
+                method(
+                    ident,
+                    "Appends to",
+                    each(quote!(impl Into<String>)),
+                    strings,
+                )
             }
             Kind::Append => method(
                 ident,
@@ -169,14 +231,28 @@ impl StateField<'_> {
                 quote_spanned!(span=> push(value.into_iter().collect())),
             ),
             Kind::Add => method(ident, "Adds to", input, quote!(push(value))),
-            Kind::Merge => method(ident, "Inserts into", quote!(impl Into<#ty>), quote!(push(value.into()))),
+            Kind::Merge => method(
+                ident,
+                "Inserts into",
+                quote!(impl Into<#ty>),
+                quote!(push(value.into())),
+            ),
             Kind::Custom(_) => method(ident, "Merges into", input, quote!(push(value))),
             Kind::Upsert => {
                 let edit = |edit| quote_spanned!(span=> push(::stepgraph::state::Edit::#edit(value.into_iter().collect())));
                 let ids = each(quote_spanned!(span=> <#item as ::stepgraph::Identified>::Id));
-                let remove =
-                    method(&format_ident!("remove_{name}"), "Removes ids from", ids, edit(quote!(Remove)));
-                let upsert = method(ident, "Replaces or appends items of", each(item), edit(quote!(Upsert)));
+                let remove = method(
+                    &format_ident!("remove_{name}"),
+                    "Removes ids from",
+                    ids,
+                    edit(quote!(Remove)),
+                );
+                let upsert = method(
+                    ident,
+                    "Replaces or appends items of",
+                    each(item),
+                    edit(quote!(Upsert)),
+                );
                 quote!(#upsert #remove)
             }
         };
@@ -185,10 +261,13 @@ impl StateField<'_> {
     }
 
     fn description(&self, update: &TokenStream) -> TokenStream {
-        let (ident, ty, name, span) =
-            (self.ident, &self.field.ty, self.ident.unraw().to_string(), self.attrs.span);
-        let lens =
-            |owner| quote!(::stepgraph::state::Lens::<#owner, _>::new(|it| &it.#ident, |it| &mut it.#ident));
+        let (ident, ty, name, span) = (
+            self.ident,
+            &self.field.ty,
+            self.ident.unraw().to_string(),
+            self.attrs.span,
+        );
+        let lens = |owner| quote!(::stepgraph::state::Lens::<#owner, _>::new(|it| &it.#ident, |it| &mut it.#ident));
         let (in_state, in_update, input) = (lens(quote!(Self)), lens(update.clone()), self.input());
         let reducer = match &self.attrs.kind {
             Kind::Skip => return quote!(schema.skip(#name, #in_state, #in_update);),
@@ -199,7 +278,10 @@ impl StateField<'_> {
             Kind::Upsert => quote_spanned!(span=> upsert()),
             Kind::Custom(function) => quote_spanned!(span=> custom(#function)),
         };
-        let (aliases, per_run) = (&self.attrs.aliases, self.attrs.per_run.then(|| quote!(.per_run())));
+        let (aliases, per_run) = (
+            &self.attrs.aliases,
+            self.attrs.per_run.then(|| quote!(.per_run())),
+        );
         let reducer = quote_spanned!(span=> ::stepgraph::state::Reducer::<#ty, #input>::#reducer);
         quote!(schema.field::<#ty, _>(#name, #reducer, #in_state, #in_update) #(.alias(#aliases))* #per_run;)
     }

@@ -24,7 +24,9 @@ pub(crate) struct FieldAttrs {
 }
 
 fn named<'a>(attributes: &'a [Attribute], name: &'a str) -> impl Iterator<Item = &'a Attribute> {
-    attributes.iter().filter(move |attribute| attribute.path().is_ident(name))
+    attributes
+        .iter()
+        .filter(move |attribute| attribute.path().is_ident(name))
 }
 
 pub(crate) fn migrations(attributes: &[Attribute]) -> Result<Option<Expr>> {
@@ -53,18 +55,26 @@ pub(crate) fn of_field(field: &Field) -> Result<FieldAttrs> {
         attribute.parse_nested_meta(|option| attrs.parse(&option))?;
     }
     match (&attrs.kind, &attrs.input) {
-        (Kind::Skip, _) if attrs.per_run || !attrs.aliases.is_empty() => {
-            Err(Error::new(attrs.span, "a field that is not stored takes no other option"))
-        }
+        (Kind::Skip, _) if attrs.per_run || !attrs.aliases.is_empty() => Err(Error::new(
+            attrs.span,
+            "a field that is not stored takes no other option",
+        )),
         (Kind::Skip, None) => Ok(attrs),
         (Kind::Custom(_), _) | (_, None) => check_serde(field).map(|()| attrs),
-        (_, Some(input)) => Err(Error::new_spanned(input, "`input` goes with `reduce = function`")),
+        (_, Some(input)) => Err(Error::new_spanned(
+            input,
+            "`input` goes with `reduce = function`",
+        )),
     }
 }
 
 impl FieldAttrs {
     fn parse(&mut self, option: &syn::meta::ParseNestedMeta<'_>) -> Result<()> {
-        let name = option.path.get_ident().map(ToString::to_string).unwrap_or_default();
+        let name = option
+            .path
+            .get_ident()
+            .map(ToString::to_string)
+            .unwrap_or_default();
         let kind = match name.as_str() {
             "append" => Some(Kind::Append),
             "add" => Some(Kind::Add),
@@ -79,7 +89,10 @@ impl FieldAttrs {
                 (self.kind, self.span) = (kind, option.path.span())
             }
             (Some(_), _) => {
-                return Err(Error::new_spanned(&option.path, "a field has one reducer, or `skip`"));
+                return Err(Error::new_spanned(
+                    &option.path,
+                    "a field has one reducer, or `skip`",
+                ));
             }
             (None, "input") => self.input = Some(option.value()?.parse()?),
             (None, "alias") => self.aliases.push(option.value()?.parse()?),
@@ -97,7 +110,9 @@ impl FieldAttrs {
 /// A secret under `#[serde(skip)]` would be stored all the same, so that is refused.
 fn check_serde(field: &Field) -> Result<()> {
     for attribute in named(&field.attrs, "serde") {
-        let Meta::List(options) = &attribute.meta else { continue };
+        let Meta::List(options) = &attribute.meta else {
+            continue;
+        };
         let skips = |token: &TokenTree| matches!(token, TokenTree::Ident(name) if name == "skip" || name == "skip_serializing");
         if let Some(token) = options.tokens.clone().into_iter().find(skips) {
             return Err(Error::new(

@@ -44,13 +44,20 @@ impl ApiKeys {
     pub fn add(&mut self, owner: &str, key: &str) -> stepgraph::Result<()> {
         let refuse = |why: String| Err(Error::new(ErrorKind::Usage, why));
         if !is_a_name(owner) {
-            return refuse(format!("an owner's name has 1 to {MAX_OWNER} bytes and no slash"));
+            return refuse(format!(
+                "an owner's name has 1 to {MAX_OWNER} bytes and no slash"
+            ));
         }
         if key.len() < 16 || !key.bytes().all(|byte| byte.is_ascii_graphic()) {
             return refuse("a key has at least 16 characters, all ASCII and no spaces".into());
         }
         // Only hashes are compared, so the time that a look-up takes tells nothing of a key.
-        if self.0.entry(Sha256::digest(key).into()).or_insert(owner.into()) != owner {
+        if self
+            .0
+            .entry(Sha256::digest(key).into())
+            .or_insert(owner.into())
+            != owner
+        {
             return refuse("two owners have the same key".into());
         }
         Ok(())
@@ -60,8 +67,16 @@ impl ApiKeys {
 #[async_trait]
 impl Authenticator for ApiKeys {
     async fn owner(&self, Parts { headers, .. }: &Parts) -> NodeResult<Option<String>> {
-        let bearer = || headers.get(header::AUTHORIZATION)?.as_bytes().strip_prefix(b"Bearer ");
-        let key = headers.get("x-api-key").map(|key| key.as_bytes()).or_else(bearer);
+        let bearer = || {
+            headers
+                .get(header::AUTHORIZATION)?
+                .as_bytes()
+                .strip_prefix(b"Bearer ")
+        };
+        let key = headers
+            .get("x-api-key")
+            .map(|key| key.as_bytes())
+            .or_else(bearer);
         Ok(key.and_then(|key| self.0.get(&<[u8; 32]>::from(Sha256::digest(key))).cloned()))
     }
 }

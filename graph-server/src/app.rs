@@ -101,11 +101,16 @@ pub(crate) struct Admissions(RandomState, Vec<tokio::sync::Mutex<()>>);
 
 impl Admissions {
     pub(crate) fn new() -> Self {
-        Self(RandomState::new(), (0..4096).map(|_| tokio::sync::Mutex::new(())).collect())
+        Self(
+            RandomState::new(),
+            (0..4096).map(|_| tokio::sync::Mutex::new(())).collect(),
+        )
     }
 
     pub(crate) async fn lock(&self, thread: &str) -> tokio::sync::MutexGuard<'_, ()> {
-        self.1[self.0.hash_one(thread) as usize % self.1.len()].lock().await
+        self.1[self.0.hash_one(thread) as usize % self.1.len()]
+            .lock()
+            .await
     }
 }
 

@@ -8,8 +8,8 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use graphile_worker::{
-    IntoTaskHandlerResult, JobKeyMode, JobSpec, LocalQueueConfig, TaskHandler, WorkerContext, WorkerOptions,
-    WorkerRecoveryConfig, WorkerUtils,
+    IntoTaskHandlerResult, JobKeyMode, JobSpec, LocalQueueConfig, TaskHandler, WorkerContext,
+    WorkerOptions, WorkerRecoveryConfig, WorkerUtils,
 };
 use serde::{Deserialize, Serialize};
 use stepgraph::{Error, ErrorKind, PostgresCheckpointer, Result, async_trait};
@@ -51,7 +51,16 @@ impl Queue for WorkerUtils {
             job_key_mode: Some(JobKeyMode::UnsafeDedupe),
             ..JobSpec::default()
         };
-        self.add_job(Job { thread: thread.into(), run: run.into() }, spec).await.map(drop).map_err(failed)
+        self.add_job(
+            Job {
+                thread: thread.into(),
+                run: run.into(),
+            },
+            spec,
+        )
+        .await
+        .map(drop)
+        .map_err(failed)
     }
 }
 
@@ -81,7 +90,11 @@ pub(crate) async fn join(app: &Arc<App>, database: &PostgresCheckpointer) -> Res
     app.tasks.spawn(async move {
         while let Err(error) = worker.run().await {
             tracing::warn!(%error, "the queue's worker stopped");
-            if draining.run_until_cancelled(tokio::time::sleep(Duration::from_secs(1))).await.is_none() {
+            if draining
+                .run_until_cancelled(tokio::time::sleep(Duration::from_secs(1)))
+                .await
+                .is_none()
+            {
                 return;
             }
         }

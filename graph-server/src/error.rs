@@ -34,7 +34,10 @@ impl From<stepgraph::Error> for Refusal {
             Storage => {
                 // Its message may name files and hosts.
                 tracing::error!(%error, "the database failed");
-                return Self(StatusCode::SERVICE_UNAVAILABLE, "the database failed".into());
+                return Self(
+                    StatusCode::SERVICE_UNAVAILABLE,
+                    "the database failed".into(),
+                );
             }
             _ => StatusCode::INTERNAL_SERVER_ERROR,
         };

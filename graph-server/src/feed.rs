@@ -41,7 +41,12 @@ impl FrameId {
 
     /// Whether frames lie between the two. Within a new feed, that shows in the number alone.
     pub(crate) fn skips_from(self, last: Self) -> bool {
-        self.1 != if self.0 == last.0 { last.1.saturating_add(1) } else { 1 }
+        self.1
+            != if self.0 == last.0 {
+                last.1.saturating_add(1)
+            } else {
+                1
+            }
     }
 }
 
@@ -70,7 +75,10 @@ pub(crate) struct Feed(watch::Sender<Buffer>);
 
 impl Feed {
     fn new() -> Self {
-        let began = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64;
+        let began = SystemTime::now()
+            .duration_since(UNIX_EPOCH)
+            .unwrap_or_default()
+            .as_millis() as u64;
         Self(watch::Sender::new(Buffer {
             frames: VecDeque::new(),
             bytes: 0,
@@ -84,12 +92,22 @@ impl Feed {
         self.0.send_modify(|buffer| {
             buffer.last.1 += 1;
             let size = data.len() + OVERHEAD;
-            let limit =
-                if HELD.fetch_add(size, Ordering::Relaxed) > CROWDED.0 { CROWDED.1 } else { MAX_FEED };
+            let limit = if HELD.fetch_add(size, Ordering::Relaxed) > CROWDED.0 {
+                CROWDED.1
+            } else {
+                MAX_FEED
+            };
             buffer.bytes += size;
-            buffer.frames.push_back(Arc::new(Frame { id: buffer.last, event, data }));
+            buffer.frames.push_back(Arc::new(Frame {
+                id: buffer.last,
+                event,
+                data,
+            }));
             while buffer.bytes > limit && buffer.frames.len() > 4 {
-                let size = buffer.frames.pop_front().map_or(0, |old| old.data.len() + OVERHEAD);
+                let size = buffer
+                    .frames
+                    .pop_front()
+                    .map_or(0, |old| old.data.len() + OVERHEAD);
                 buffer.bytes -= size;
                 HELD.fetch_sub(size, Ordering::Relaxed);
             }
@@ -103,10 +121,17 @@ impl Feed {
     /// The frames after `last`, once there are any. None if the feed has been closed.
     pub(crate) async fn after(&self, last: FrameId) -> Vec<Arc<Frame>> {
         let mut changes = self.0.subscribe();
-        let has_news =
-            |buffer: &Buffer| buffer.closed || buffer.frames.back().is_some_and(|frame| frame.id > last);
-        let Ok(buffer) = changes.wait_for(has_news).await else { return Vec::new() };
-        buffer.frames.range(buffer.frames.partition_point(|frame| frame.id <= last)..).cloned().collect()
+        let has_news = |buffer: &Buffer| {
+            buffer.closed || buffer.frames.back().is_some_and(|frame| frame.id > last)
+        };
+        let Ok(buffer) = changes.wait_for(has_news).await else {
+            return Vec::new();
+        };
+        buffer
+            .frames
+            .range(buffer.frames.partition_point(|frame| frame.id <= last)..)
+            .cloned()
+            .collect()
     }
 }
 
@@ -128,8 +153,12 @@ struct Kept {
 impl Feeds {
     pub(crate) fn open(&self, run: &str) -> Feed {
         let mut kept = self.kept.lock();
-        let open =
-            kept.feeds.get(run).filter(|feed| !feed.0.borrow().closed).cloned().unwrap_or_else(Feed::new);
+        let open = kept
+            .feeds
+            .get(run)
+            .filter(|feed| !feed.0.borrow().closed)
+            .cloned()
+            .unwrap_or_else(Feed::new);
         kept.feeds.insert(run.into(), open.clone());
         self.opened.notify_waiters();
         open
@@ -142,7 +171,14 @@ impl Feeds {
     /// Keeps it for a while, or with `keep` false drops it. Its readers still get what it has.
     pub(crate) fn close(&self, run: &str, keep: bool) {
         let mut kept = self.kept.lock();
-        let Some(feed) = kept.feeds.get(run).filter(|feed| !feed.0.borrow().closed).cloned() else { return };
+        let Some(feed) = kept
+            .feeds
+            .get(run)
+            .filter(|feed| !feed.0.borrow().closed)
+            .cloned()
+        else {
+            return;
+        };
         feed.0.send_modify(|buffer| buffer.closed = true);
         if !keep {
             kept.feeds.remove(run);
@@ -157,10 +193,9 @@ impl Feeds {
 
     pub(crate) fn expire(&self) {
         let kept = &mut *self.kept.lock();
-        while let Some((run, _, bytes)) = kept
-            .ended
-            .pop_front_if(|(_, ended, _)| kept.ended_bytes > MAX_ENDED || ended.elapsed() > AFTERLIFE)
-        {
+        while let Some((run, _, bytes)) = kept.ended.pop_front_if(|(_, ended, _)| {
+            kept.ended_bytes > MAX_ENDED || ended.elapsed() > AFTERLIFE
+        }) {
             kept.feeds.remove(&run);
             kept.ended_bytes -= bytes;
         }

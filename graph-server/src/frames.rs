@@ -44,13 +44,24 @@ pub(crate) fn result(app: &App, standing: &Standing) -> Json {
 
 /// A second one tells clients to drop the partial output of the try before.
 pub(crate) fn announce(feed: &Feed, order: &Order) {
-    feed.push("metadata".into(), &json!({ "run_id": order.run.run_id, "thread_id": order.thread.id }));
+    feed.push(
+        "metadata".into(),
+        &json!({ "run_id": order.run.run_id, "thread_id": order.thread.id }),
+    );
 }
 
 impl<'a> Framer<'a> {
     pub(crate) fn new(order: &'a Order, feed: &'a Feed) -> Self {
         let (resumed, tasks, streamed, has_sent_values) = Default::default();
-        Self { order, options: &order.options, feed, resumed, tasks, streamed, has_sent_values }
+        Self {
+            order,
+            options: &order.options,
+            feed,
+            resumed,
+            tasks,
+            streamed,
+            has_sent_values,
+        }
     }
 
     pub(crate) fn resume_from(&mut self, values: Json) {
@@ -83,7 +94,10 @@ impl<'a> Framer<'a> {
             (Topic::Checkpoints, true),
             (Topic::Custom, true),
         ];
-        wanted.into_iter().filter_map(|(topic, wanted)| wanted.then_some(topic)).collect()
+        wanted
+            .into_iter()
+            .filter_map(|(topic, wanted)| wanted.then_some(topic))
+            .collect()
     }
 
     /// `scope` is the path of the subgraph that the event comes from.
@@ -92,8 +106,14 @@ impl<'a> Framer<'a> {
             return;
         }
         let mut event = mode.to_owned();
-        let ends = scope.match_indices('/').map(|(at, _)| at).chain([scope.len()]);
-        for path in ends.map(|end| &scope[..end]).filter(|path| self.options.subgraphs && !path.is_empty()) {
+        let ends = scope
+            .match_indices('/')
+            .map(|(at, _)| at)
+            .chain([scope.len()]);
+        for path in ends
+            .map(|end| &scope[..end])
+            .filter(|path| self.options.subgraphs && !path.is_empty())
+        {
             let task = self.tasks.get(path).map_or("", String::as_str);
             // An event's name is one line, whatever a node is called.
             event.extend(["|", &split(path).1.replace(['\r', '\n'], " "), ":", task]);
@@ -112,14 +132,24 @@ impl<'a> Framer<'a> {
             Happening::Update { node, update } => {
                 let (scope, name) = split(&node);
                 for message in update["messages"].as_array().into_iter().flatten() {
-                    let is_new = message["id"].as_str().is_some_and(|id| self.streamed.insert(id.into()));
+                    let is_new = message["id"]
+                        .as_str()
+                        .is_some_and(|id| self.streamed.insert(id.into()));
                     if is_new && message["type"].is_string() {
-                        self.send("messages", scope, || json!([message, { "langgraph_node": name }]));
+                        self.send(
+                            "messages",
+                            scope,
+                            || json!([message, { "langgraph_node": name }]),
+                        );
                     }
                 }
                 self.send("updates", scope, || json!({ name: update }));
             }
-            Happening::Token { task, message, text } => {
+            Happening::Token {
+                task,
+                message,
+                text,
+            } => {
                 let (scope, name) = split(&task.node);
                 let chunk = json!({ "type": "AIMessageChunk", "id": message, "content": text });
                 self.send(
@@ -130,15 +160,22 @@ impl<'a> Framer<'a> {
                 self.streamed.insert(message);
             }
             Happening::Custom { task, name, data } => {
-                self.send("custom", split(&task.node).0, || json!({ "name": name, "data": data }));
+                self.send(
+                    "custom",
+                    split(&task.node).0,
+                    || json!({ "name": name, "data": data }),
+                );
             }
             Happening::Task { task, end } => {
                 let (scope, name) = split(&task.node);
                 let data = match &end {
                     None => json!({ "id": task.id, "name": name, "input": null, "triggers": [] }),
                     Some(end) => {
-                        let error =
-                            if let TaskEnd::Failed(error) = end { Some(error.to_string()) } else { None };
+                        let error = if let TaskEnd::Failed(error) = end {
+                            Some(error.to_string())
+                        } else {
+                            None
+                        };
                         json!({ "id": task.id, "name": name, "error": error, "result": null, "interrupts": [] })
                     }
                 };

@@ -80,7 +80,9 @@ pub(crate) struct Ended {
     pub checkpoint: Option<CheckpointId>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Cancel {
     /// Keep the finished steps.
@@ -92,7 +94,14 @@ pub(crate) enum Cancel {
 
 impl Cancel {
     fn namespace(self) -> [&'static str; 2] {
-        ["cancel", if self == Self::Rollback { "rollback" } else { "interrupt" }]
+        [
+            "cancel",
+            if self == Self::Rollback {
+                "rollback"
+            } else {
+                "interrupt"
+            },
+        ]
     }
 }
 
@@ -130,11 +139,22 @@ impl Ledger {
     }
 
     async fn all<T: DeserializeOwned>(&self, namespace: &[&str]) -> Result<Vec<T>> {
-        self.0.search(namespace).await?.iter().map(|item| item.value()).collect()
+        self.0
+            .search(namespace)
+            .await?
+            .iter()
+            .map(|item| item.value())
+            .collect()
     }
 
     pub(crate) async fn create_thread(&self, thread: &ThreadId, metadata: &Object) -> Result<()> {
-        self.0.put(&["threads", &(thread.owner.prefix() + "/")], &thread.key(), metadata).await
+        self.0
+            .put(
+                &["threads", &(thread.owner.prefix() + "/")],
+                &thread.key(),
+                metadata,
+            )
+            .await
     }
 
     pub(crate) async fn created(&self, thread: &ThreadId) -> Result<Option<Created>> {
@@ -146,7 +166,12 @@ impl Ledger {
     }
 
     pub(crate) async fn created_by(&self, owner: &Owner) -> Result<Vec<Created>> {
-        self.0.search(&["threads", &(owner.prefix() + "/")]).await?.into_iter().map(created).collect()
+        self.0
+            .search(&["threads", &(owner.prefix() + "/")])
+            .await?
+            .into_iter()
+            .map(created)
+            .collect()
     }
 
     pub(crate) async fn delete_thread(&self, thread: &ThreadId) -> Result<()> {
@@ -155,7 +180,10 @@ impl Ledger {
                 self.0.delete(&namespace, item.key()).await?;
             }
         }
-        self.0.delete(&["threads", &(thread.owner.prefix() + "/")], &thread.key()).await.map(drop)
+        self.0
+            .delete(&["threads", &(thread.owner.prefix() + "/")], &thread.key())
+            .await
+            .map(drop)
     }
 
     pub(crate) async fn open(&self, order: &Order) -> Result<()> {
@@ -164,16 +192,27 @@ impl Ledger {
             return self.0.put(&["open", &thread], run, order).await;
         }
         self.0.put(&["large", &thread], run, order).await?;
-        let options = Options { temporary: order.options.temporary, ..Options::default() };
-        let short =
-            Order { run: order.run.clone(), thread: order.thread.clone(), entry: Entry::Large, options };
+        let options = Options {
+            temporary: order.options.temporary,
+            ..Options::default()
+        };
+        let short = Order {
+            run: order.run.clone(),
+            thread: order.thread.clone(),
+            entry: Entry::Large,
+            options,
+        };
         self.0.put(&["open", &thread], run, &short).await
     }
 
     /// An order from the queue, with its input. `None` if it has ended meanwhile.
     pub(crate) async fn whole(&self, order: &Order) -> Result<Option<Order>> {
         match order.entry {
-            Entry::Large => self.0.get(&["large", &order.thread.key()], &order.run.run_id).await,
+            Entry::Large => {
+                self.0
+                    .get(&["large", &order.thread.key()], &order.run.run_id)
+                    .await
+            }
             _ => Ok(Some(order.clone())),
         }
     }
@@ -184,8 +223,9 @@ impl Ledger {
 
     /// The open runs of one thread or of all, oldest first.
     pub(crate) async fn queue(&self, thread: Option<&str>) -> Result<Vec<Order>> {
-        let mut orders: Vec<Order> =
-            self.all(&["open"].into_iter().chain(thread).collect::<Vec<_>>()).await?;
+        let mut orders: Vec<Order> = self
+            .all(&["open"].into_iter().chain(thread).collect::<Vec<_>>())
+            .await?;
         orders.sort_by(|a, b| a.run.created_at.cmp(&b.run.created_at));
         Ok(orders)
     }
@@ -195,7 +235,9 @@ impl Ledger {
         let (thread, run) = (order.thread.key(), &order.run.run_id);
         match ended {
             Some(ended) if order.options.temporary => {
-                self.0.put_for(&["ended", &thread], run, ended, AFTERLIFE).await?
+                self.0
+                    .put_for(&["ended", &thread], run, ended, AFTERLIFE)
+                    .await?
             }
             Some(ended) => self.0.put(&["ended", &thread], run, ended).await?,
             None => {}
@@ -217,7 +259,14 @@ impl Ledger {
 
     /// The request outlasts any outage, and is swept if its run had just ended.
     pub(crate) async fn ask_to_cancel(&self, run: &str, how: Cancel) -> Result<()> {
-        self.0.put_for(&how.namespace(), run, &(), Duration::from_secs(30 * 24 * 3600)).await
+        self.0
+            .put_for(
+                &how.namespace(),
+                run,
+                &(),
+                Duration::from_secs(30 * 24 * 3600),
+            )
+            .await
     }
 
     /// A rollback stands, whatever is asked after it.
@@ -231,15 +280,28 @@ impl Ledger {
     }
 
     pub(crate) async fn all_cancelled(&self) -> Result<Vec<String>> {
-        Ok(self.0.search(&["cancel"]).await?.iter().map(|item| item.key().into()).collect())
+        Ok(self
+            .0
+            .search(&["cancel"])
+            .await?
+            .iter()
+            .map(|item| item.key().into())
+            .collect())
     }
 
     pub(crate) async fn forget_cancel(&self, run: &str) -> Result<()> {
         self.0.delete(&Cancel::Rollback.namespace(), run).await?;
-        self.0.delete(&Cancel::Interrupt.namespace(), run).await.map(drop)
+        self.0
+            .delete(&Cancel::Interrupt.namespace(), run)
+            .await
+            .map(drop)
     }
 }
 
 fn created(item: stepgraph::store::Item) -> Result<Created> {
-    Ok(Created { key: item.key().into(), time: item.created_at(), metadata: item.value()? })
+    Ok(Created {
+        key: item.key().into(),
+        time: item.created_at(),
+        metadata: item.value()?,
+    })
 }

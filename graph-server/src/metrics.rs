@@ -29,9 +29,21 @@ pub(crate) struct Metrics {
 /// A label's value is written as it is, so only plain words pass.
 fn labels<'a>(pairs: impl IntoIterator<Item = (&'a str, &'a str)>) -> Labels {
     let plain = |text: &str| {
-        text.chars().take(64).map(|c| if c.is_alphanumeric() || c == '-' { c } else { '_' }).collect()
+        text.chars()
+            .take(64)
+            .map(|c| {
+                if c.is_alphanumeric() || c == '-' {
+                    c
+                } else {
+                    '_'
+                }
+            })
+            .collect()
     };
-    pairs.into_iter().map(|(name, value)| (name.into(), plain(value))).collect()
+    pairs
+        .into_iter()
+        .map(|(name, value)| (name.into(), plain(value)))
+        .collect()
 }
 
 impl Metrics {
@@ -46,10 +58,16 @@ impl Metrics {
             metric
         }
         let mut registry = Registry::with_prefix("stepgraph");
-        let (to, histogram) =
-            (&mut registry, (|| Histogram::new(exponential_buckets(0.001, 4.0, 12))) as fn() -> _);
+        let (to, histogram) = (
+            &mut registry,
+            (|| Histogram::new(exponential_buckets(0.001, 4.0, 12))) as fn() -> _,
+        );
         let event = |(name, fields): (String, _)| {
-            (name.clone(), fields, add(to, &name, "Events that nodes emitted", Family::default()))
+            (
+                name.clone(),
+                fields,
+                add(to, &name, "Events that nodes emitted", Family::default()),
+            )
         };
         let events = counted.into_iter().map(event).collect();
         Self {
@@ -60,11 +78,26 @@ impl Metrics {
                 "How long runs took once begun",
                 Family::new_with_constructor(histogram),
             ),
-            steps: add(to, "checkpoints", "Supersteps and inputs committed", Family::default()),
+            steps: add(
+                to,
+                "checkpoints",
+                "Supersteps and inputs committed",
+                Family::default(),
+            ),
             requests: add(to, "http_requests", "Requests answered", Family::default()),
             running: add(to, "runs_running", "Runs under way here", Gauge::default()),
-            open: add(to, "runs_open", "Runs that are pending or running, on all replicas", Gauge::default()),
-            streams: add(to, "streams_open", "Clients that follow a run", Gauge::default()),
+            open: add(
+                to,
+                "runs_open",
+                "Runs that are pending or running, on all replicas",
+                Gauge::default(),
+            ),
+            streams: add(
+                to,
+                "streams_open",
+                "Clients that follow a run",
+                Gauge::default(),
+            ),
             events,
             registry,
         }
@@ -72,9 +105,14 @@ impl Metrics {
 
     pub(crate) fn ended(&self, graph: &str, status: RunStatus, took: Duration) {
         self.runs
-            .get_or_create(&labels([("graph", graph), ("status", &format!("{status:?}").to_lowercase())]))
+            .get_or_create(&labels([
+                ("graph", graph),
+                ("status", &format!("{status:?}").to_lowercase()),
+            ]))
             .inc();
-        self.seconds.get_or_create(&labels([("graph", graph)])).observe(took.as_secs_f64());
+        self.seconds
+            .get_or_create(&labels([("graph", graph)]))
+            .observe(took.as_secs_f64());
     }
 
     pub(crate) fn step(&self, graph: &str) {
@@ -82,14 +120,19 @@ impl Metrics {
     }
 
     pub(crate) fn request(&self, status: &str) {
-        self.requests.get_or_create(&labels([("status", status)])).inc();
+        self.requests
+            .get_or_create(&labels([("status", status)]))
+            .inc();
     }
 
     pub(crate) fn event(&self, graph: &str, name: &str, data: &Json) {
         for (_, fields, counter) in self.events.iter().filter(|(counted, ..)| counted == name) {
-            let values =
-                fields.iter().map(|field| (field.as_str(), data[field].as_str().unwrap_or_default()));
-            counter.get_or_create(&labels([("graph", graph)].into_iter().chain(values))).inc();
+            let values = fields
+                .iter()
+                .map(|field| (field.as_str(), data[field].as_str().unwrap_or_default()));
+            counter
+                .get_or_create(&labels([("graph", graph)].into_iter().chain(values)))
+                .inc();
         }
     }
 

@@ -12,12 +12,16 @@ pub(crate) type Object = serde_json::Map<String, Json>;
 
 /// Of one width, so that times sort as text.
 pub(crate) fn timestamp(time: SystemTime) -> String {
-    humantime::format_rfc3339_micros(time).to_string().replace('Z', "+00:00")
+    humantime::format_rfc3339_micros(time)
+        .to_string()
+        .replace('Z', "+00:00")
 }
 
 /// Whether `object` has every entry of `wanted`.
 pub(crate) fn contains(object: &Object, wanted: &Object) -> bool {
-    wanted.iter().all(|(key, value)| object.get(key) == Some(value))
+    wanted
+        .iter()
+        .all(|(key, value)| object.get(key) == Some(value))
 }
 
 /// A served graph.

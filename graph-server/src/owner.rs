@@ -21,7 +21,9 @@ pub(crate) struct Owner(pub Option<String>);
 impl Owner {
     /// What the ids of their threads begin with in the database.
     pub(crate) fn prefix(&self) -> String {
-        self.0.as_ref().map_or(String::new(), |name| format!("{name}/"))
+        self.0
+            .as_ref()
+            .map_or(String::new(), |name| format!("{name}/"))
     }
 
     pub(crate) fn thread(&self, id: &str) -> Reply<ThreadId> {
@@ -30,11 +32,16 @@ impl Owner {
                 "a thread's id has 1 to {MAX_THREAD_ID} bytes and no control characters"
             )));
         }
-        Ok(ThreadId { owner: self.clone(), id: id.into() })
+        Ok(ThreadId {
+            owner: self.clone(),
+            id: id.into(),
+        })
     }
 
     pub(crate) fn store(&self, whole: &Store) -> stepgraph::Result<Store> {
-        self.0.as_ref().map_or(Ok(whole.clone()), |name| whole.within(&["owners", name]))
+        self.0
+            .as_ref()
+            .map_or(Ok(whole.clone()), |name| whole.within(&["owners", name]))
     }
 }
 

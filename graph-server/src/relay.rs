@@ -16,7 +16,11 @@ fn key(batch: u64) -> String {
 /// The number of the oldest batch that has not expired, or of the one after the newest.
 async fn edge(ledger: &Ledger, run: &str, newest: bool) -> Result<u64> {
     let search = ledger.0.search(&["events", run]);
-    let batches = if newest { search.await? } else { search.limit(1).await? };
+    let batches = if newest {
+        search.await?
+    } else {
+        search.limit(1).await?
+    };
     Ok(batches
         .last()
         .and_then(|item| item.key().parse().ok())
@@ -28,8 +32,15 @@ pub(crate) async fn publish(ledger: &Ledger, run: &str, feed: &Feed) {
     let copy = async {
         let (mut batch, mut last) = (None, FrameId::default());
         while let frames @ [.., newest] = &feed.after(last).await[..] {
-            let number = if let Some(next) = batch { next } else { edge(ledger, run, true).await? };
-            ledger.0.put_for(&["events", run], &key(number), frames, AFTERLIFE).await?;
+            let number = if let Some(next) = batch {
+                next
+            } else {
+                edge(ledger, run, true).await?
+            };
+            ledger
+                .0
+                .put_for(&["events", run], &key(number), frames, AFTERLIFE)
+                .await?;
             (batch, last) = (Some(number + 1), newest.id);
         }
         Result::<()>::Ok(())

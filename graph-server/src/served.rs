@@ -4,8 +4,9 @@ use futures_util::StreamExt;
 use futures_util::stream::BoxStream;
 use serde_json::Value as Json;
 use stepgraph::{
-    Answer, CheckpointId, Control, Diagram, Error, ErrorKind, Event, Graph, PendingQuestion, Phase, Result,
-    State, Status, Store, SubgraphStatus, TaskEnd, TaskInfo, Tip, Topic, Update, async_trait,
+    Answer, CheckpointId, Control, Diagram, Error, ErrorKind, Event, Graph, PendingQuestion, Phase,
+    Result, State, Status, Store, SubgraphStatus, TaskEnd, TaskInfo, Tip, Topic, Update,
+    async_trait,
 };
 
 use crate::ledger::{Entry, Mark, Order};
@@ -101,7 +102,11 @@ pub(crate) trait Served: Send + Sync {
 fn standing<S: State>(status: &Status<S>) -> Result<Standing> {
     let has_finished_tasks = status.unfinished().len() < status.next().len();
     Ok(Standing {
-        values: if has_finished_tasks { status.preview()?.to_json()? } else { status.state().to_json()? },
+        values: if has_finished_tasks {
+            status.preview()?.to_json()?
+        } else {
+            status.state().to_json()?
+        },
         phase: status.phase(),
         checkpoint: status.checkpoint(),
         next: status.unfinished().into_iter().map(String::from).collect(),
@@ -113,14 +118,37 @@ fn standing<S: State>(status: &Status<S>) -> Result<Standing> {
 
 fn happening<S: State>(event: Event<S>) -> Result<Option<Happening>> {
     Ok(Some(match event {
-        Event::State { state, .. } => Happening::Values { node: String::new(), values: state.to_json()? },
-        Event::SubgraphState { node, values, .. } => Happening::Values { node, values: values.to_json() },
-        Event::Update { node, update, .. } => Happening::Update { node, update: update.to_json()? },
+        Event::State { state, .. } => Happening::Values {
+            node: String::new(),
+            values: state.to_json()?,
+        },
+        Event::SubgraphState { node, values, .. } => Happening::Values {
+            node,
+            values: values.to_json(),
+        },
+        Event::Update { node, update, .. } => Happening::Update {
+            node,
+            update: update.to_json()?,
+        },
         Event::SubgraphUpdate { node, update, .. } => Happening::Update { node, update },
         Event::TaskStarted { task, .. } => Happening::Task { task, end: None },
-        Event::TaskEnded { task, end, .. } => Happening::Task { task, end: Some(end) },
-        Event::Token { task, message, text, .. } => Happening::Token { task, message, text },
-        Event::Custom { task, name, data, .. } => Happening::Custom { task, name, data },
+        Event::TaskEnded { task, end, .. } => Happening::Task {
+            task,
+            end: Some(end),
+        },
+        Event::Token {
+            task,
+            message,
+            text,
+            ..
+        } => Happening::Token {
+            task,
+            message,
+            text,
+        },
+        Event::Custom {
+            task, name, data, ..
+        } => Happening::Custom { task, name, data },
         Event::Checkpoint { .. } => Happening::Step,
         Event::End(outcome) => Happening::End(standing(outcome.status())?.into()),
         _ => return Ok(None),
@@ -129,13 +157,21 @@ fn happening<S: State>(event: Event<S>) -> Result<Option<Happening>> {
 
 /// `resume` is one answer, or answers by id. Unless `strict`, those that nothing waits for are dropped.
 fn answers(resume: &Json, pending: &[PendingQuestion], strict: bool) -> Result<Vec<Answer>> {
-    let by_id = resume.as_object().filter(|object| !object.is_empty()).and_then(|object| {
-        object.iter().map(|(id, answer)| Some((id.parse().ok()?, answer))).collect::<Option<Vec<_>>>()
-    });
+    let by_id = resume
+        .as_object()
+        .filter(|object| !object.is_empty())
+        .and_then(|object| {
+            object
+                .iter()
+                .map(|(id, answer)| Some((id.parse().ok()?, answer)))
+                .collect::<Option<Vec<_>>>()
+        });
     let given = match (by_id, pending) {
         (Some(given), _) => given,
         (None, [only]) => vec![(only.id(), resume)],
-        (None, []) if strict => return Err(Error::new(ErrorKind::NotAsked, "no interrupt is waiting")),
+        (None, []) if strict => {
+            return Err(Error::new(ErrorKind::NotAsked, "no interrupt is waiting"));
+        }
         (None, []) => Vec::new(),
         (None, _) => {
             return Err(Error::new(
@@ -144,8 +180,13 @@ fn answers(resume: &Json, pending: &[PendingQuestion], strict: bool) -> Result<V
             ));
         }
     };
-    let is_wanted = |(id, _): &(_, &Json)| strict || pending.iter().any(|question| question.id() == *id);
-    Ok(given.into_iter().filter(is_wanted).map(|(id, answer)| Answer::json(id, answer.clone())).collect())
+    let is_wanted =
+        |(id, _): &(_, &Json)| strict || pending.iter().any(|question| question.id() == *id);
+    Ok(given
+        .into_iter()
+        .filter(is_wanted)
+        .map(|(id, answer)| Answer::json(id, answer.clone()))
+        .collect())
 }
 
 #[async_trait]
@@ -155,7 +196,11 @@ impl<S: State> Served for Graph<S> {
     }
 
     fn defaults(&self) -> Result<Object> {
-        Ok(S::default().to_json()?.as_object().cloned().unwrap_or_default())
+        Ok(S::default()
+            .to_json()?
+            .as_object()
+            .cloned()
+            .unwrap_or_default())
     }
 
     fn has_field(&self, name: &str) -> bool {
@@ -187,7 +232,12 @@ impl<S: State> Served for Graph<S> {
     }
 
     async fn launch(&self, launch: Launch<'_>) -> Result<BoxStream<'static, Result<Happening>>> {
-        let Order { run: record, thread: id, entry, options } = launch.order;
+        let Order {
+            run: record,
+            thread: id,
+            entry,
+            options,
+        } = launch.order;
         let thread = self.thread(id.key());
         // Clients name the head too, whose questions and finished tasks must not be lost to a new branch.
         let mut at = options.checkpoint.filter(|_| !launch.is_recovery);
@@ -197,10 +247,18 @@ impl<S: State> Served for Graph<S> {
         let mut run = match entry {
             _ if launch.is_recovery => thread.recover(),
             Entry::Recover => thread.recover(),
-            Entry::Large => return Err(Error::new(ErrorKind::Damaged, "the run's input is missing")),
+            Entry::Large => {
+                return Err(Error::new(ErrorKind::Damaged, "the run's input is missing"));
+            }
             Entry::Wake => thread.wake(),
-            Entry::Start(input) => thread.start(S::Update::from_json(input.clone())?).discard_pending(),
-            Entry::Proceed { resume, update, go_to } => {
+            Entry::Start(input) => thread
+                .start(S::Update::from_json(input.clone())?)
+                .discard_pending(),
+            Entry::Proceed {
+                resume,
+                update,
+                go_to,
+            } => {
                 let given = match resume.first() {
                     Some(_) if at.is_some() => {
                         return Err(Error::new(
@@ -208,27 +266,51 @@ impl<S: State> Served for Graph<S> {
                             "run from the earlier checkpoint first, then answer",
                         ));
                     }
-                    Some(resume) => answers(resume, &thread.status().await?.questions(), options.strict)?,
+                    Some(resume) => {
+                        answers(resume, &thread.status().await?.questions(), options.strict)?
+                    }
                     None => Vec::new(),
                 };
-                let run = if given.is_empty() { thread.proceed() } else { thread.resume_all(given) };
+                let run = if given.is_empty() {
+                    thread.proceed()
+                } else {
+                    thread.resume_all(given)
+                };
                 let update = update.clone().map(S::Update::from_json).transpose()?;
                 go_to
                     .iter()
-                    .fold(update.into_iter().fold(run, |run, update| run.edit(update)), |run, node| {
-                        run.go_to(node)
-                    })
+                    .fold(
+                        update.into_iter().fold(run, |run, update| run.edit(update)),
+                        |run, node| run.go_to(node),
+                    )
                     .pass_breakpoints()
             }
         };
         if !launch.is_recovery {
-            let mark = Mark { run: record.run_id.clone(), owner: id.owner.clone(), before: launch.tip };
+            let mark = Mark {
+                run: record.run_id.clone(),
+                owner: id.owner.clone(),
+                before: launch.tip,
+            };
             run = run.thread_metadata(Mark::KEY, &mark);
-            run = record.metadata.iter().fold(run, |run, (key, value)| run.metadata(key, value));
-            run = run.metadata("run_id", &record.run_id).durability(options.durability);
-            run = options.before.iter().fold(run, |run, node| run.pause_before(node));
-            run = options.after.iter().fold(run, |run, node| run.pause_after(node));
-            run = at.into_iter().fold(run.step_limit(launch.step_limit), |run, id| run.at(id));
+            run = record
+                .metadata
+                .iter()
+                .fold(run, |run, (key, value)| run.metadata(key, value));
+            run = run
+                .metadata("run_id", &record.run_id)
+                .durability(options.durability);
+            run = options
+                .before
+                .iter()
+                .fold(run, |run, node| run.pause_before(node));
+            run = options
+                .after
+                .iter()
+                .fold(run, |run, node| run.pause_after(node));
+            run = at
+                .into_iter()
+                .fold(run.step_limit(launch.step_limit), |run, id| run.at(id));
         }
         if launch.take_over {
             run = run.take_over();
@@ -244,6 +326,8 @@ impl<S: State> Served for Graph<S> {
             .store(launch.store)
             .control(launch.control)
             .stream(launch.topics);
-        Ok(events.filter_map(|event| std::future::ready(event.and_then(happening).transpose())).boxed())
+        Ok(events
+            .filter_map(|event| std::future::ready(event.and_then(happening).transpose()))
+            .boxed())
     }
 }

@@ -54,33 +54,49 @@ impl Server {
     ///
     /// Clients can answer the questions that the graph declares with [`asks`](stepgraph::Builder::asks).
     pub fn graph<S: State>(mut self, graph: Graph<S>) -> Self {
-        self.graphs.push((graph.name().into(), Box::new(graph.with_checkpointer(self.checkpointer.clone()))));
+        self.graphs.push((
+            graph.name().into(),
+            Box::new(graph.with_checkpointer(self.checkpointer.clone())),
+        ));
         self
     }
 
     /// Publishes the JSON Schema of a question's answer, from which the inspector makes a form.
     pub fn question<Q: Question<Answer: JsonSchema>>(mut self) -> Self {
-        let settings =
-            schemars::generate::SchemaSettings::default().with(|settings| settings.inline_subschemas = true);
-        self.answers.insert(Q::NAME, settings.into_generator().into_root_schema_for::<Q::Answer>().into());
+        let settings = schemars::generate::SchemaSettings::default()
+            .with(|settings| settings.inline_subschemas = true);
+        self.answers.insert(
+            Q::NAME,
+            settings
+                .into_generator()
+                .into_root_schema_for::<Q::Answer>()
+                .into(),
+        );
         self
     }
 
     /// Counts the events that nodes emit under `name`, as the metric `stepgraph_<name>_total`.
     /// These text fields of their data become its labels, so they must have few values.
     pub fn count(mut self, name: &str, fields: &[&str]) -> Self {
-        self.counted.push((name.into(), fields.iter().map(|&field| field.into()).collect()));
+        self.counted.push((
+            name.into(),
+            fields.iter().map(|&field| field.into()).collect(),
+        ));
         self
     }
 
     /// Lets in only the requests that have an owner. Each owner has threads, runs and a store of their own.
     pub fn authenticator(self, authenticator: impl Authenticator) -> Self {
-        Self { authenticator: Some(Box::new(authenticator)), ..self }
+        Self {
+            authenticator: Some(Box::new(authenticator)),
+            ..self
+        }
     }
 
     /// Lets the pages of an origin, such as `https://chat.example.com`, call the server.
     pub fn allow_origin(mut self, origin: impl Into<String>) -> Self {
-        self.origins.push(origin.into().trim_end_matches('/').into());
+        self.origins
+            .push(origin.into().trim_end_matches('/').into());
         self
     }
 
@@ -92,7 +108,10 @@ impl Server {
     /// Shares the work with the other replicas on this database, all of which must serve the same graphs.
     #[cfg(feature = "postgres")]
     pub fn replicated(self, database: &stepgraph::PostgresCheckpointer) -> Self {
-        Self { shared: Some(database.clone()), ..self }
+        Self {
+            shared: Some(database.clone()),
+            ..self
+        }
     }
 
     /// Begins to work on runs, those that were cut off first.
@@ -100,7 +119,10 @@ impl Server {
         let mut graphs = BTreeMap::new();
         for (name, graph) in self.graphs {
             if graphs.insert(name.clone(), graph).is_some() {
-                return Err(Error::new(ErrorKind::Usage, format!("two graphs are named `{name}`")));
+                return Err(Error::new(
+                    ErrorKind::Usage,
+                    format!("two graphs are named `{name}`"),
+                ));
             }
         }
         let app = Arc::new(App {
@@ -124,7 +146,10 @@ impl Server {
             stopped: Default::default(),
             started: SystemTime::now(),
         });
-        let service = Service { router: api::router(app.clone())?, app: app.clone() };
+        let service = Service {
+            router: api::router(app.clone())?,
+            app: app.clone(),
+        };
         #[cfg(feature = "postgres")]
         if let Some(database) = &self.shared {
             crate::cluster::join(&app, database).await?;
@@ -139,7 +164,10 @@ impl Server {
         let failed = |cause| Error::new(ErrorKind::Usage, "cannot serve").caused_by(cause);
         let address = listener.local_addr().map_err(failed)?;
         if !address.ip().is_loopback() && self.authenticator.is_none() {
-            return Err(Error::new(ErrorKind::Usage, format!("serving on {address} needs API keys")));
+            return Err(Error::new(
+                ErrorKind::Usage,
+                format!("serving on {address} needs API keys"),
+            ));
         }
         let (signal, service) = (termination().map_err(failed)?, self.start().await?);
         // Events are small writes that must not wait for each other.
@@ -190,7 +218,10 @@ impl Service {
     pub async fn drain(&self) {
         self.begin_drain();
         self.app.tasks.close();
-        if tokio::time::timeout(self.app.limits.drain, self.app.tasks.wait()).await.is_err() {
+        if tokio::time::timeout(self.app.limits.drain, self.app.tasks.wait())
+            .await
+            .is_err()
+        {
             tracing::warn!("some nodes did not finish in time, and will run again");
         }
         self.app.stopped.cancel();
@@ -198,7 +229,11 @@ impl Service {
 
     fn begin_drain(&self) {
         self.app.draining.cancel();
-        self.app.live.lock().values().for_each(|live| live.control.drain());
+        self.app
+            .live
+            .lock()
+            .values()
+            .for_each(|live| live.control.drain());
     }
 }
 
@@ -210,7 +245,9 @@ impl Drop for Service {
 
 impl std::fmt::Debug for Server {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Server").field("limits", &self.limits).finish_non_exhaustive()
+        f.debug_struct("Server")
+            .field("limits", &self.limits)
+            .finish_non_exhaustive()
     }
 }
 

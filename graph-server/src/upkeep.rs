@@ -25,7 +25,12 @@ pub(crate) async fn keep_up(app: Arc<App>) {
         if let Err(error) = once(&app, tick).await {
             tracing::warn!(%error, "the upkeep failed");
         }
-        if app.draining.run_until_cancelled(tokio::time::sleep(TICK)).await.is_none() {
+        if app
+            .draining
+            .run_until_cancelled(tokio::time::sleep(TICK))
+            .await
+            .is_none()
+        {
             return;
         }
     }
@@ -34,11 +39,18 @@ pub(crate) async fn keep_up(app: Arc<App>) {
 async fn once(app: &Arc<App>, tick: u32) -> Result<()> {
     if app.is_shared() && !app.live.lock().is_empty() {
         for run in app.ledger.all_cancelled().await? {
-            app.live.lock().get(&run).inspect(|live| live.control.cancel());
+            app.live
+                .lock()
+                .get(&run)
+                .inspect(|live| live.control.cancel());
         }
     }
-    let due = app.checkpointer.list(&Query::new().due_by(SystemTime::now())).await?;
-    futures_util::future::try_join_all(due.iter().map(|thread| adopt(app, thread, Entry::Wake))).await?;
+    let due = app
+        .checkpointer
+        .list(&Query::new().due_by(SystemTime::now()))
+        .await?;
+    futures_util::future::try_join_all(due.iter().map(|thread| adopt(app, thread, Entry::Wake)))
+        .await?;
     if tick.is_multiple_of(QUEUE_EVERY) {
         let (orders, mut seen) = (app.ledger.queue(None).await?, HashSet::new());
         app.metrics.open.set(orders.len() as i64);
@@ -47,8 +59,15 @@ async fn once(app: &Arc<App>, tick: u32) -> Result<()> {
         for order in &orders {
             let (thread, run) = (order.thread.key(), &order.run.run_id);
             let is_due = seen.insert(thread.clone()) || cancelled.contains(run);
-            let mark =
-                async || Result::Ok(app.checkpointer.summary(&thread).await?.as_ref().and_then(Mark::of));
+            let mark = async || {
+                Result::Ok(
+                    app.checkpointer
+                        .summary(&thread)
+                        .await?
+                        .as_ref()
+                        .and_then(Mark::of),
+                )
+            };
             if !app.live.lock().contains_key(run)
                 && (is_due || mark().await?.is_some_and(|mark| mark.run == *run))
             {
@@ -81,23 +100,37 @@ async fn adopt(app: &Arc<App>, summary: &Summary, entry: Entry) -> Result<()> {
         return Ok(());
     }
     let _turn = app.admissions.lock(key).await;
-    let hash = Sha256::digest(format!("{key} {} {}", summary.tip().next(), summary.tip().writer()));
-    let run_id =
-        uuid::Builder::from_slice(&hash[..16]).map(|id| id.into_uuid().to_string()).unwrap_or_default();
+    let hash = Sha256::digest(format!(
+        "{key} {} {}",
+        summary.tip().next(),
+        summary.tip().writer()
+    ));
+    let run_id = uuid::Builder::from_slice(&hash[..16])
+        .map(|id| id.into_uuid().to_string())
+        .unwrap_or_default();
     if !app.ledger.queue(Some(key)).await?.is_empty()
         || app
             .ledger
             .ended(key, &run_id)
             .await?
             .is_some_and(|ended| ended.run.status != RunStatus::Interrupted)
-        || app.checkpointer.summary(key).await?.is_none_or(|now| now.tip() != summary.tip())
+        || app
+            .checkpointer
+            .summary(key)
+            .await?
+            .is_none_or(|now| now.tip() != summary.tip())
     {
         return Ok(());
     }
     // A thread that was copied to another id has kept its mark.
-    let owner = Mark::of(summary).map(|mark| mark.owner).filter(|owner| key.starts_with(&owner.prefix()));
+    let owner = Mark::of(summary)
+        .map(|mark| mark.owner)
+        .filter(|owner| key.starts_with(&owner.prefix()));
     let owner = owner.unwrap_or_default();
-    let thread = ThreadId { id: key[owner.prefix().len()..].into(), owner };
+    let thread = ThreadId {
+        id: key[owner.prefix().len()..].into(),
+        owner,
+    };
     let now = timestamp(SystemTime::now());
     let run = Run {
         run_id,
@@ -109,8 +142,16 @@ async fn adopt(app: &Arc<App>, summary: &Summary, entry: Entry) -> Result<()> {
         multitask_strategy: Default::default(),
         status: RunStatus::Pending,
     };
-    let options = Options { modes: ["values", "updates"].map(String::from).into(), ..Options::default() };
-    let order = Order { run, thread, entry, options };
+    let options = Options {
+        modes: ["values", "updates"].map(String::from).into(),
+        ..Options::default()
+    };
+    let order = Order {
+        run,
+        thread,
+        entry,
+        options,
+    };
     app.ledger.open(&order).await?;
     app.metrics.open.inc();
     dispatch(app, key, &order.run.run_id).await;

@@ -26,36 +26,61 @@ pub(crate) async fn dispatch(app: &Arc<App>, thread: &str, run: &str) {
     if let Some(queue) = app.queue.get() {
         // The upkeep adds it again.
         return drop(
-            queue.add(thread, run).await.inspect_err(|error| tracing::warn!(%error, "cannot queue a run")),
+            queue
+                .add(thread, run)
+                .await
+                .inspect_err(|error| tracing::warn!(%error, "cannot queue a run")),
         );
     }
     spawn(app.clone(), thread.into(), run.into());
 }
 
 fn spawn(app: Arc<App>, thread: String, run: String) {
-    app.tasks.clone().spawn(async move { work(&app, &thread, &run).await });
+    app.tasks
+        .clone()
+        .spawn(async move { work(&app, &thread, &run).await });
 }
 
 /// Returns when the run has ended, has to wait for an earlier one, or the server drains.
 pub(crate) async fn work(app: &Arc<App>, thread: &str, run: &str) {
     let control = match app.live.lock().entry(run.into()) {
-        std::collections::hash_map::Entry::Occupied(live) => return live.into_mut().look_again = true,
-        std::collections::hash_map::Entry::Vacant(free) => free.insert(Live::default()).control.clone(),
+        std::collections::hash_map::Entry::Occupied(live) => {
+            return live.into_mut().look_again = true;
+        }
+        std::collections::hash_map::Entry::Vacant(free) => {
+            free.insert(Live::default()).control.clone()
+        }
     };
-    let mut worker = Worker { app, thread, run, control, may_take_over: true };
+    let mut worker = Worker {
+        app,
+        thread,
+        run,
+        control,
+        may_take_over: true,
+    };
     loop {
-        let next = if app.draining.is_cancelled() { Ok(Next::Leave) } else { worker.attempt().await };
+        let next = if app.draining.is_cancelled() {
+            Ok(Next::Leave)
+        } else {
+            worker.attempt().await
+        };
         match next.inspect_err(|error| tracing::warn!(%error, run, "a run has to wait")) {
             Ok(Next::Leave) => {
                 let mut live = app.live.lock();
-                if !live.get_mut(run).is_some_and(|live| std::mem::take(&mut live.look_again)) {
+                if !live
+                    .get_mut(run)
+                    .is_some_and(|live| std::mem::take(&mut live.look_again))
+                {
                     return drop(live.remove(run));
                 }
             }
             Ok(Next::Retry) | Err(_) => {
                 tokio::time::sleep(PAUSE).await;
-                let is_given_again =
-                    app.live.lock().get_mut(run).map(|live| std::mem::take(&mut live.look_again));
+                let is_given_again = app
+                    .live
+                    .lock()
+                    .get_mut(run)
+                    .map(|live| std::mem::take(&mut live.look_again));
                 worker.may_take_over |= is_given_again == Some(true);
             }
         }
@@ -96,12 +121,18 @@ impl Worker<'_> {
             return Ok(Next::Leave);
         };
         // A run that has begun goes first, whatever the replicas' clocks say.
-        let first = summary.as_ref().and_then(Mark::of).and_then(|mark| find(&mark.run)).or(queue.first());
+        let first = summary
+            .as_ref()
+            .and_then(Mark::of)
+            .and_then(|mark| find(&mark.run))
+            .or(queue.first());
         let is_cancelled = app.ledger.cancelled(run).await?.is_some();
         if !is_cancelled && first.is_some_and(|first| first.run.run_id != run) {
             return Ok(Next::Leave);
         }
-        let Some(order) = app.ledger.whole(order).await? else { return Ok(Next::Retry) };
+        let Some(order) = app.ledger.whole(order).await? else {
+            return Ok(Next::Retry);
+        };
         let feed = app.feeds.open(run);
         let work = self.see_through(&order, &feed, summary.as_ref(), is_cancelled);
         if !app.is_shared() {
@@ -127,7 +158,11 @@ impl Worker<'_> {
             Ok(Some(ending)) => ending,
             Ok(None) => return Ok(Next::Leave),
             Err(error) if self.may_pass(order, &error, seen).await? => {
-                return if error.kind() == ErrorKind::Storage { Err(error) } else { Ok(Next::Retry) };
+                return if error.kind() == ErrorKind::Storage {
+                    Err(error)
+                } else {
+                    Ok(Next::Retry)
+                };
             }
             Err(error) => Ending::failed(&error),
         };
@@ -136,7 +171,8 @@ impl Worker<'_> {
             announce(feed, order);
         }
         ending.close(app, order, feed).await?;
-        app.metrics.ended(&order.run.assistant_id, status, began.elapsed());
+        app.metrics
+            .ended(&order.run.assistant_id, status, began.elapsed());
         if let Some(next) = app.ledger.queue(Some(self.thread)).await?.first() {
             dispatch(app, self.thread, &next.run.run_id).await;
         }
@@ -167,9 +203,13 @@ impl Worker<'_> {
         is_cancelled: bool,
     ) -> Result<Option<Ending>> {
         let app = self.app;
-        let graph =
-            app.graph(&order.run.assistant_id).map_err(|missing| Error::new(ErrorKind::Usage, missing.1))?;
-        let (begun, mut framer) = (seen.filter(|seen| self.has_begun(seen)), Framer::new(order, feed));
+        let graph = app
+            .graph(&order.run.assistant_id)
+            .map_err(|missing| Error::new(ErrorKind::Usage, missing.1))?;
+        let (begun, mut framer) = (
+            seen.filter(|seen| self.has_begun(seen)),
+            Framer::new(order, feed),
+        );
         if is_cancelled && begun.is_some() {
             graph.cancel(self.thread).await?;
         }
@@ -184,7 +224,9 @@ impl Worker<'_> {
                 self.follow(graph, order, seen, &mut framer).await.map(Some)
             };
             app.metrics.running.dec();
-            let Some(standing) = standing? else { return Ok(None) };
+            let Some(standing) = standing? else {
+                return Ok(None);
+            };
             standing
         };
         framer.finish(app, &standing);
@@ -192,10 +234,16 @@ impl Worker<'_> {
             _ if is_cancelled => RunStatus::Interrupted,
             (Phase::Drained, _) => return Ok(None),
             (Phase::Cancelled, _) => RunStatus::Interrupted,
-            (_, Some(message)) => return Ok(Some(Ending::failed(&Error::new(ErrorKind::Node, message)))),
+            (_, Some(message)) => {
+                return Ok(Some(Ending::failed(&Error::new(ErrorKind::Node, message))));
+            }
             _ => RunStatus::Success,
         };
-        Ok(Some(Ending { status, result: Ok(result(app, &standing)), checkpoint: standing.checkpoint }))
+        Ok(Some(Ending {
+            status,
+            result: Ok(result(app, &standing)),
+            checkpoint: standing.checkpoint,
+        }))
     }
 
     /// A temporary thread goes when its run ends, so finding none does not show that the run is new.
@@ -208,14 +256,23 @@ impl Worker<'_> {
     ) -> Result<Option<Standing>> {
         let (app, control) = (self.app, Control::new());
         control.drain();
-        let launch = Launch { control: &control, ..self.launch(order, None)? };
-        graph.launch(launch).await?.try_for_each(async |_| Ok(())).await?;
+        let launch = Launch {
+            control: &control,
+            ..self.launch(order, None)?
+        };
+        graph
+            .launch(launch)
+            .await?
+            .try_for_each(async |_| Ok(()))
+            .await?;
         self.may_take_over = false;
         let summary = app.checkpointer.summary(self.thread).await?;
         if summary.is_none() || app.ledger.order(self.thread, self.run).await?.is_none() {
             return app.archive.delete(self.thread).await.map(|_| None);
         }
-        self.follow(graph, order, summary.as_ref(), framer).await.map(Some)
+        self.follow(graph, order, summary.as_ref(), framer)
+            .await
+            .map(Some)
     }
 
     fn launch<'a>(&'a self, order: &'a Order, seen: Option<&Summary>) -> Result<Launch<'a>> {
@@ -249,13 +306,20 @@ impl Worker<'_> {
             // A task's start is the first sign that the claim was written.
             topics.push(Topic::Tasks);
         }
-        let mut events = graph.launch(Launch { topics: &topics, ..launch }).await?;
+        let mut events = graph
+            .launch(Launch {
+                topics: &topics,
+                ..launch
+            })
+            .await?;
         while let Some(happening) = events.next().await {
             let happening = happening?;
             self.may_take_over = false;
             match &happening {
                 Happening::Step => app.metrics.step(name),
-                Happening::Custom { name: event, data, .. } => app.metrics.event(name, event, data),
+                Happening::Custom {
+                    name: event, data, ..
+                } => app.metrics.event(name, event, data),
                 _ => {}
             }
             if let Some(standing) = framer.take(happening) {
@@ -269,7 +333,10 @@ impl Worker<'_> {
 /// Stops a run wherever it is, or keeps it from beginning.
 pub(crate) async fn cancel(app: &Arc<App>, thread: &str, run: &str, how: Cancel) -> Result<()> {
     app.ledger.ask_to_cancel(run, how).await?;
-    app.live.lock().get(run).inspect(|live| live.control.cancel());
+    app.live
+        .lock()
+        .get(run)
+        .inspect(|live| live.control.cancel());
     dispatch(app, thread, run).await;
     Ok(())
 }

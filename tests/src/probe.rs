@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use stepgraph::checkpoint::{Records, Write};
-use stepgraph::{Checkpointer, Error, ErrorKind, MemoryCheckpointer, Query, Result, Summary, async_trait};
+use stepgraph::{
+    Checkpointer, Error, ErrorKind, MemoryCheckpointer, Query, Result, Summary, async_trait,
+};
 
 #[derive(Clone, Default)]
 pub struct Probe {
@@ -40,7 +42,10 @@ impl Probe {
 
     pub fn crash_after(&self, more_writes: usize) {
         let mut state = self.state.lock();
-        state.crash = Some(Crash { write: state.writes + more_writes, stored: false });
+        state.crash = Some(Crash {
+            write: state.writes + more_writes,
+            stored: false,
+        });
     }
 
     pub fn restart(&self) {
@@ -67,7 +72,11 @@ impl Checkpointer for Probe {
         }
         // As with a real disk, other tasks go on meanwhile.
         tokio::task::yield_now().await;
-        if fails { Err(Error::new(ErrorKind::Storage, "crashed on purpose")) } else { Ok(()) }
+        if fails {
+            Err(Error::new(ErrorKind::Storage, "crashed on purpose"))
+        } else {
+            Ok(())
+        }
     }
 
     async fn rewrite(&self, write: Write<'_>) -> Result<()> {
@@ -84,7 +93,10 @@ impl Checkpointer for Probe {
         state.bytes_read += records.size();
         let keep = |(number, bytes): (u64, &[u8])| {
             let mut bytes = bytes.to_vec();
-            state.tamper.is_none_or(|tamper| tamper(number, &mut bytes)).then_some((number, bytes))
+            state
+                .tamper
+                .is_none_or(|tamper| tamper(number, &mut bytes))
+                .then_some((number, bytes))
         };
         Ok(records.iter().filter_map(keep).collect())
     }

@@ -25,12 +25,19 @@ static START: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 static PART: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(&format!("^ ?({NUMBER}|[일이삼사오육칠팔구])? ?([십백천만억원])?")).expect("valid")
+    Regex::new(&format!(
+        "^ ?({NUMBER}|[일이삼사오육칠팔구])? ?([십백천만억원])?"
+    ))
+    .expect("valid")
 });
 
 pub(super) fn number(text: &str) -> Option<f64> {
-    let spelled = "일이삼사오육칠팔구".chars().position(|digit| text.starts_with(digit));
-    spelled.map(|position| position as f64 + 1.0).or_else(|| text.replace(',', "").parse().ok())
+    let spelled = "일이삼사오육칠팔구"
+        .chars()
+        .position(|digit| text.starts_with(digit));
+    spelled
+        .map(|position| position as f64 + 1.0)
+        .or_else(|| text.replace(',', "").parse().ok())
 }
 
 /// Every sum in lower-case text: `5.5억`, `3억 5천`, `1억6천500만원`, `삼억`, `500,000,000원`, `600 million won`.
@@ -53,7 +60,10 @@ pub(super) fn amounts(text: &str) -> Vec<Amount> {
         };
         from = whole.start() + length.max(whole.len());
         if (1.0..MAX_WON).contains(&won) {
-            found.push(Amount { won: won.round() as u64, span: whole.start()..from });
+            found.push(Amount {
+                won: won.round() as u64,
+                span: whole.start()..from,
+            });
         }
     }
     found
@@ -65,8 +75,10 @@ fn korean(text: &str) -> (f64, usize) {
     let (mut total, mut group, mut at) = (0.0, 0.0, 0);
     let (mut last_small, mut last_big, mut in_won) = (MAN, f64::MAX, false);
     while let Some(part) = PART.captures(&text[at..]) {
-        let (digits, rest) =
-            (part.get(1).map(|digits| digits.as_str()), &text[at + part.get_match().len()..]);
+        let (digits, rest) = (
+            part.get(1).map(|digits| digits.as_str()),
+            &text[at + part.get_match().len()..],
+        );
         let value = digits.and_then(number);
         let unit = part.get(2).map(|unit| unit.as_str());
         // In "5억만 보여줘" and "5억 천호동", the syllable is no unit.
@@ -95,7 +107,9 @@ fn korean(text: &str) -> (f64, usize) {
             // "3억 5000" goes on, but "5억 30평" does not.
             None => match value {
                 Some(value)
-                    if (100.0..last_small).contains(&value) && last_big >= EOK && !is_measure(rest) =>
+                    if (100.0..last_small).contains(&value)
+                        && last_big >= EOK
+                        && !is_measure(rest) =>
                 {
                     (group, last_small) = (group + value, 0.0);
                     at += part.get(1).map_or(0, |digits| digits.end());
@@ -109,18 +123,25 @@ fn korean(text: &str) -> (f64, usize) {
             break;
         }
     }
-    if let Some(half) =
-        ["반", " 반 "].iter().find(|half| last_big == EOK && group == 0.0 && text[at..].starts_with(**half))
+    if let Some(half) = ["반", " 반 "]
+        .iter()
+        .find(|half| last_big == EOK && group == 0.0 && text[at..].starts_with(**half))
     {
         return (total + EOK / 2.0, at + half.trim_end().len());
     }
     // In this trade, "3억 5천" and "5천" leave out the 만.
-    let scale = if last_big == EOK || (last_big > EOK && !in_won) { MAN } else { 1.0 };
+    let scale = if last_big == EOK || (last_big > EOK && !in_won) {
+        MAN
+    } else {
+        1.0
+    };
     (total + group * scale, at)
 }
 
 fn is_measure(rest: &str) -> bool {
-    ["평", "m", "제곱", "년", "개월", "층", "%", "세대", "건"].iter().any(|unit| rest.starts_with(unit))
+    ["평", "m", "제곱", "년", "개월", "층", "%", "세대", "건"]
+        .iter()
+        .any(|unit| rest.starts_with(unit))
 }
 
 /// `8억 2천만 원`. Sums from 만 up are rounded to the 만.
@@ -172,7 +193,10 @@ mod tests {
         ];
         for (text, man) in cases {
             assert_eq!(
-                amounts(text).iter().map(|amount| amount.won / 10_000).collect::<Vec<_>>(),
+                amounts(text)
+                    .iter()
+                    .map(|amount| amount.won / 10_000)
+                    .collect::<Vec<_>>(),
                 man,
                 "{text}"
             );
@@ -182,6 +206,15 @@ mod tests {
     #[test]
     fn sums_are_written_as_people_say_them() {
         let written = [820_000_000, 881_400_000, 2_000_000_000, 1_234_999, 900].map(in_korean);
-        assert_eq!(written, ["8억 2천만 원", "8억 8,140만 원", "20억 원", "123만 원", "900 원"]);
+        assert_eq!(
+            written,
+            [
+                "8억 2천만 원",
+                "8억 8,140만 원",
+                "20억 원",
+                "123만 원",
+                "900 원"
+            ]
+        );
     }
 }

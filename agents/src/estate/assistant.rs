@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use serde_json::Value as Json;
 use stepgraph::{
-    Checkpointer, Clock, Error, ErrorKind, Event, Graph, MemoryCheckpointer, Outcome, Result, Run, State,
-    Store, SystemClock, Topic,
+    Checkpointer, Clock, Error, ErrorKind, Event, Graph, MemoryCheckpointer, Outcome, Result, Run,
+    State, Store, SystemClock, Topic,
 };
 
 use super::Reply;
@@ -83,8 +83,13 @@ impl Assistant {
             clock,
             source_latency,
         } = settings;
-        let memory = store.clone().unwrap_or_else(|| MemoryCheckpointer::new().store());
-        let sources = Sources::new(Data::open(data, encoding.as_deref()).map_err(bad_data)?, store);
+        let memory = store
+            .clone()
+            .unwrap_or_else(|| MemoryCheckpointer::new().store());
+        let sources = Sources::new(
+            Data::open(data, encoding.as_deref()).map_err(bad_data)?,
+            store,
+        );
         let sources = Arc::new(Sources {
             strict_regions: !offer_neighbours,
             embedder,
@@ -95,9 +100,14 @@ impl Assistant {
         let model = model.map(|model| model.cache(if policy.enabled { 256 } else { 0 }));
         let answer_timeout = policy.answer_timeout;
         let graph = graph::build(sources.clone(), policy, model)?.with_checkpointer(checkpointer);
-        let graph =
-            graph.with_store(memory).with_clock(clock.unwrap_or_else(|| Arc::new(SystemClock::default())));
-        Ok(Self { graph, sources, answer_timeout })
+        let graph = graph
+            .with_store(memory)
+            .with_clock(clock.unwrap_or_else(|| Arc::new(SystemClock::default())));
+        Ok(Self {
+            graph,
+            sources,
+            answer_timeout,
+        })
     }
 
     /// Runs one turn. It drops a question that is pending, and a turn that a crash cut off.
@@ -119,8 +129,10 @@ impl Assistant {
         let status = thread.status().await?;
         let user = crate::turn::user(status.state().user.as_deref(), user)?;
         // The planner compiles its vocabulary on first use, which can overlap the reading of the files.
-        let (places, _) =
-            tokio::join!(self.sources.gazetteer(), tokio::task::spawn_blocking(understand::warm_up));
+        let (places, _) = tokio::join!(
+            self.sources.gazetteer(),
+            tokio::task::spawn_blocking(understand::warm_up)
+        );
         let gazetteer = places.unwrap_or_default();
         let planned = understand::plan(message, &status.state().focus, &gazetteer, None);
         drop(status);
@@ -135,7 +147,9 @@ impl Assistant {
             return Err(bad_data(failures.remove(0)));
         }
         self.finish(
-            thread.start(Conversation::update().messages(messages).user(user)).discard_pending(),
+            thread
+                .start(Conversation::update().messages(messages).user(user))
+                .discard_pending(),
             on_event,
         )
         .await
@@ -147,12 +161,18 @@ impl Assistant {
     }
 
     async fn resume(&self, thread: &str, choice: Choice, options: Options<'_>) -> Result<Reply> {
-        let Options { user, on_event: mut progress } = options;
+        let Options {
+            user,
+            on_event: mut progress,
+        } = options;
         let thread = self.graph.thread(thread);
         let status = thread.status().await?;
         crate::turn::user(status.state().user.as_deref(), user)?;
         let none = |_| {
-            Error::new(ErrorKind::NotAsked, format!("thread `{}` has no question to answer", thread.id()))
+            Error::new(
+                ErrorKind::NotAsked,
+                format!("thread `{}` has no question to answer", thread.id()),
+            )
         };
         let (answer, language) = (
             status.question::<Confirm>().map_err(none)?.answer(choice),
@@ -161,7 +181,10 @@ impl Assistant {
         match self.finish(thread.resume(answer), &mut progress).await {
             Err(error) if error.kind() == ErrorKind::Expired => {
                 let reply = self.finish(thread.proceed(), progress).await?;
-                Ok(Reply { text: format!("{}\n\n{}", late_note(language), reply.text), ..reply })
+                Ok(Reply {
+                    text: format!("{}\n\n{}", late_note(language), reply.text),
+                    ..reply
+                })
             }
             result => result,
         }
@@ -169,7 +192,14 @@ impl Assistant {
 
     /// The reuse metrics of one thread.
     pub async fn metrics(&self, thread: &str) -> Result<Metrics> {
-        Ok(*self.graph.thread(thread).status().await?.state().plan.metrics())
+        Ok(*self
+            .graph
+            .thread(thread)
+            .status()
+            .await?
+            .state()
+            .plan
+            .metrics())
     }
 
     /// The graph, to serve it. Its input is `messages`, and optionally `user`.
@@ -177,7 +207,11 @@ impl Assistant {
         self.graph.clone()
     }
 
-    async fn finish(&self, run: Run<Conversation>, mut progress: impl FnMut(&str, &Json)) -> Result<Reply> {
+    async fn finish(
+        &self,
+        run: Run<Conversation>,
+        mut progress: impl FnMut(&str, &Json),
+    ) -> Result<Reply> {
         let mut events = run.stream(&[Topic::Custom]);
         while let Some(event) = events.next().await {
             match event? {

@@ -78,12 +78,37 @@ impl Remembering for Conversation {
     fn exchange(&self) -> Vec<Said> {
         let mut asked = Said::new("User", opening(self.question()));
         if !self.reply.market.is_empty() {
-            let Focus { regions, property, deal, .. } = self.focus.clone();
-            let places: Vec<_> = self.reply.market.iter().map(|figures| &*figures.region).collect();
-            let interest = json!(Focus { regions, property, deal, ..Focus::default() });
-            asked = asked.slot(Slot::new("interest", places.join(", ")).pinned().data(interest));
+            let Focus {
+                regions,
+                property,
+                deal,
+                ..
+            } = self.focus.clone();
+            let places: Vec<_> = self
+                .reply
+                .market
+                .iter()
+                .map(|figures| &*figures.region)
+                .collect();
+            let interest = json!(Focus {
+                regions,
+                property,
+                deal,
+                ..Focus::default()
+            });
+            asked = asked.slot(
+                Slot::new("interest", places.join(", "))
+                    .pinned()
+                    .data(interest),
+            );
         }
-        vec![asked, Said::new("Assistant", opening(self.reply.text.lines().next().unwrap_or_default()))]
+        vec![
+            asked,
+            Said::new(
+                "Assistant",
+                opening(self.reply.text.lines().next().unwrap_or_default()),
+            ),
+        ]
     }
 
     fn with_context(context: Recalled) -> ConversationUpdate {
@@ -98,11 +123,19 @@ impl Remembering for Conversation {
 impl Conversation {
     pub(super) fn turn(&self) -> Turn<'_> {
         let results = self.plan.results(&self.evidence).collect();
-        Turn { message: self.question(), understanding: &self.understanding, focus: &self.focus, results }
+        Turn {
+            message: self.question(),
+            understanding: &self.understanding,
+            focus: &self.focus,
+            results,
+        }
     }
 
     fn is_about_a_contract(&self) -> bool {
-        matches!(self.understanding.intent, Intent::ContractReview | Intent::ContractCreation)
+        matches!(
+            self.understanding.intent,
+            Intent::ContractReview | Intent::ContractCreation
+        )
     }
 }
 
@@ -111,20 +144,43 @@ pub(super) fn build(
     policy: Policy,
     model: Option<Chat>,
 ) -> stepgraph::Result<Graph<Conversation>> {
-    let reuse =
-        model.iter().cloned().fold(Reuse::<Sources>::new(sources.clone()).policy(policy), Reuse::judge);
+    let reuse = model.iter().cloned().fold(
+        Reuse::<Sources>::new(sources.clone()).policy(policy),
+        Reuse::judge,
+    );
     let teams = Supervisor::new()
-        .team("search", reuse.search()?, &[], |state: &Conversation| !state.plan.decisions().is_empty())
-        .team("analysis", Analyse, &["search"], |state| !state.is_about_a_contract())
-        .team("document", Document, &["search"], Conversation::is_about_a_contract)
+        .team("search", reuse.search()?, &[], |state: &Conversation| {
+            !state.plan.decisions().is_empty()
+        })
+        .team("analysis", Analyse, &["search"], |state| {
+            !state.is_about_a_contract()
+        })
+        .team(
+            "document",
+            Document,
+            &["search"],
+            Conversation::is_about_a_contract,
+        )
         .build("teams")?;
 
     let mut graph = Graph::builder(NAME);
-    let respond = graph.node(Respond { sample: sources.data.is_sample(), model: model.clone() });
-    let (memory, has_model) =
-        (model.iter().cloned().fold(Memory::new(NAME), Memory::summarizer), model.is_some());
+    let respond = graph.node(Respond {
+        sample: sources.data.is_sample(),
+        model: model.clone(),
+    });
+    let (memory, has_model) = (
+        model
+            .iter()
+            .cloned()
+            .fold(Memory::new(NAME), Memory::summarizer),
+        model.is_some(),
+    );
     let remember = graph.node(memory.remember_node());
-    let understand = graph.node(Understand { sources, model, memory: memory.clone() });
+    let understand = graph.node(Understand {
+        sources,
+        model,
+        memory: memory.clone(),
+    });
     let (tiers, teams) = (reuse.tiers(&mut graph), graph.node(teams));
     // Only a model reads the context.
     if has_model {
@@ -133,10 +189,19 @@ pub(super) fn build(
     } else {
         graph.edge(START, understand);
     }
-    let has_work =
-        |state: &Conversation| !matches!(state.understanding.intent, Intent::Irrelevant | Intent::Unclear);
-    graph.conditional(understand, has_work, |work| if work { tiers.first } else { respond }.into());
-    graph.edge(tiers.last, teams).edge(teams, respond).edge(respond, remember);
+    let has_work = |state: &Conversation| {
+        !matches!(
+            state.understanding.intent,
+            Intent::Irrelevant | Intent::Unclear
+        )
+    };
+    graph.conditional(understand, has_work, |work| {
+        if work { tiers.first } else { respond }.into()
+    });
+    graph
+        .edge(tiers.last, teams)
+        .edge(teams, respond)
+        .edge(respond, remember);
     graph.build()
 }
 
@@ -158,7 +223,12 @@ impl Understand {
         let message = crate::turn::checked(&state.messages, MAX_MESSAGE)?;
         let mut earlier = state.focus.clone();
         if state.transcript.turns().is_empty() {
-            let remembered = self.memory.recollect(ctx, state.user()).await?.facts.into_iter();
+            let remembered = self
+                .memory
+                .recollect(ctx, state.user())
+                .await?
+                .facts
+                .into_iter();
             earlier = remembered
                 .filter_map(|slot| serde_json::from_value(slot.data).ok())
                 .next()
@@ -172,27 +242,51 @@ impl Understand {
         let mut planned = understand::plan(message, &earlier, &gazetteer, None);
         let mut counted = state.plan.clone();
         // Where the rules are sure, a model could only make the figures differ.
-        let unsure = matches!(planned.understanding.intent, Intent::Irrelevant | Intent::Unclear)
-            && planned.focus.unplaced.is_none();
+        let unsure = matches!(
+            planned.understanding.intent,
+            Intent::Irrelevant | Intent::Unclear
+        ) && planned.focus.unplaced.is_none();
         if let Some(model) = self.model.as_ref().filter(|_| unsure) {
-            let instructions = "Classify the last message to a Korean real-estate assistant. Reply in JSON.";
+            let instructions =
+                "Classify the last message to a Korean real-estate assistant. Reply in JSON.";
             let question = json!({ "context": state.context.text, "message": opening(message) });
             match model
-                .typed(ctx, "intent", Request::instruct(instructions, question.to_string()).max_tokens(50))
+                .typed(
+                    ctx,
+                    "intent",
+                    Request::instruct(instructions, question.to_string()).max_tokens(50),
+                )
                 .await
             {
                 Ok((Reading { intent }, reply)) => {
                     counted.count_model_call(reply.cached);
                     let told = understand::plan(message, &earlier, &gazetteer, Some(intent));
                     // A misreading must not steer later turns.
-                    planned = Planned { focus: Focus { intent: earlier.intent, ..told.focus }, ..told };
-                    planned.focus = if planned.needs.is_empty() { earlier } else { planned.focus };
+                    planned = Planned {
+                        focus: Focus {
+                            intent: earlier.intent,
+                            ..told.focus
+                        },
+                        ..told
+                    };
+                    planned.focus = if planned.needs.is_empty() {
+                        earlier
+                    } else {
+                        planned.focus
+                    };
                 }
                 Err(error) => fall_back(ctx, "understand", "rules", error).await?,
             }
         }
-        let Planned { understanding, focus, needs, refers_back } = planned;
-        let update = Conversation::update().understanding(understanding).focus(focus);
+        let Planned {
+            understanding,
+            focus,
+            needs,
+            refers_back,
+        } = planned;
+        let update = Conversation::update()
+            .understanding(understanding)
+            .focus(focus);
         Ok(update.plan(counted.next(needs).referring_back(refers_back)))
     }
 }
@@ -204,10 +298,19 @@ fn opening(message: &str) -> String {
 #[node]
 async fn analyse(state: &Conversation) -> NodeResult<ConversationUpdate> {
     let findings = state.turn().analyse();
-    let last_mean = findings.market.iter().rfind(|figures| figures.count > 0).map(|figures| figures.mean);
+    let last_mean = findings
+        .market
+        .iter()
+        .rfind(|figures| figures.count > 0)
+        .map(|figures| figures.mean);
     // A region without data must not inherit another's price.
     let last_mean = last_mean.or(state.focus.last_mean.filter(|_| findings.market.is_empty()));
-    Ok(Conversation::update().focus(Focus { last_mean, ..state.focus.clone() }).findings(findings))
+    Ok(Conversation::update()
+        .focus(Focus {
+            last_mean,
+            ..state.focus.clone()
+        })
+        .findings(findings))
 }
 
 #[node]
@@ -225,17 +328,26 @@ struct Respond {
 impl Respond {
     async fn run(&self, state: &Conversation, ctx: &Context) -> NodeResult<ConversationUpdate> {
         let (mut findings, mut plan) = (state.findings.clone(), state.plan.clone());
-        if let Some(model) =
-            self.model.as_ref().filter(|_| !findings.paragraphs.is_empty() && !state.is_about_a_contract())
+        if let Some(model) = self
+            .model
+            .as_ref()
+            .filter(|_| !findings.paragraphs.is_empty() && !state.is_about_a_contract())
         {
-            let language =
-                if state.understanding.language == Language::Korean { "Korean" } else { "English" };
+            let language = if state.understanding.language == Language::Korean {
+                "Korean"
+            } else {
+                "English"
+            };
             let instructions = format!(
                 "Sum up these findings in two plain sentences of {language}. Copy figures exactly, and add none."
             );
             let facts = findings.paragraphs.join("\n");
             match model
-                .quiet_reply(ctx, "wording", &Request::instruct(instructions, &facts).max_tokens(200))
+                .quiet_reply(
+                    ctx,
+                    "wording",
+                    &Request::instruct(instructions, &facts).max_tokens(200),
+                )
                 .await
             {
                 Ok(reply) => {
@@ -260,19 +372,25 @@ impl Respond {
             }
         }
         let reply = answer::reply(&state.turn(), &plan, findings, self.sample);
-        Ok(Conversation::update().messages([Message::assistant(&reply.text)]).reply(reply).plan(plan))
+        Ok(Conversation::update()
+            .messages([Message::assistant(&reply.text)])
+            .reply(reply)
+            .plan(plan))
     }
 }
 
 /// Whether a summary has figures, and only such as the facts have, each with its unit.
 fn is_faithful(summary: &str, facts: &str) -> bool {
     static FIGURE: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
-        regex::Regex::new(r"(?:[0-9][0-9,.]*[0-9]|[0-9])(?:%|건|조|㎡| ?[mb]illion)?").expect("valid")
+        regex::Regex::new(r"(?:[0-9][0-9,.]*[0-9]|[0-9])(?:%|건|조|㎡| ?[mb]illion)?")
+            .expect("valid")
     });
     let figures = |text: &str| {
-        let sums =
-            super::amount::amounts(&text.to_lowercase()).into_iter().map(|amount| format!("₩{}", amount.won));
-        sums.chain(FIGURE.find_iter(text).map(|figure| figure.as_str().into())).collect::<HashSet<String>>()
+        let sums = super::amount::amounts(&text.to_lowercase())
+            .into_iter()
+            .map(|amount| format!("₩{}", amount.won));
+        sums.chain(FIGURE.find_iter(text).map(|figure| figure.as_str().into()))
+            .collect::<HashSet<String>>()
     };
     let said = figures(summary);
     !said.is_empty() && said.is_subset(&figures(facts)) && summary.chars().count() <= 600

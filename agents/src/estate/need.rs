@@ -12,7 +12,9 @@ pub(super) const PYEONG: f64 = 400.0 / 121.0;
 /// Areas are whole numbers of this fraction of a square metre, which is as fine as the files are.
 pub(super) const AREA_UNIT: f64 = 10_000.0;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize,
+)]
 pub(super) enum Property {
     #[default]
     Apartment,
@@ -52,8 +54,14 @@ impl Range {
 
     /// A new bound replaces the old on its side, and the other too if nothing would be left.
     pub(super) fn with(self, new: Self) -> Self {
-        match (Self { min: new.min.or(self.min), max: new.max.or(self.max) }) {
-            Self { min: Some(min), max: Some(max) } if min > max => new,
+        match (Self {
+            min: new.min.or(self.min),
+            max: new.max.or(self.max),
+        }) {
+            Self {
+                min: Some(min),
+                max: Some(max),
+            } if min > max => new,
             merged => merged,
         }
     }
@@ -84,7 +92,9 @@ impl Bounds {
     }
 
     pub(super) fn cover(self, other: Self) -> bool {
-        self.price.covers(other.price) && self.rent.covers(other.rent) && self.area.covers(other.area)
+        self.price.covers(other.price)
+            && self.rent.covers(other.rent)
+            && self.area.covers(other.area)
     }
 }
 
@@ -158,13 +168,22 @@ type DealTuple = (DealKind, u64, u64, u64, u32, Arc<str>);
 
 impl From<DealTuple> for Deal {
     fn from((kind, price, rent, area, month, name): DealTuple) -> Self {
-        Self { kind, price, rent, area, month, name }
+        Self {
+            kind,
+            price,
+            rent,
+            area,
+            month,
+            name,
+        }
     }
 }
 
 impl From<Deal> for DealTuple {
     fn from(deal: Deal) -> Self {
-        (deal.kind, deal.price, deal.rent, deal.area, deal.month, deal.name)
+        (
+            deal.kind, deal.price, deal.rent, deal.area, deal.month, deal.name,
+        )
     }
 }
 

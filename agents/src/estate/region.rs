@@ -18,29 +18,51 @@ pub(super) struct Province {
 pub(super) static PROVINCES: LazyLock<Vec<Province>> = LazyLock::new(|| {
     let province = |line: &'static str| {
         let (head, districts) = line.split_once(':')?;
-        let (mut head, districts) = (head.split(' '), districts.split_whitespace().collect::<Vec<_>>());
-        let districts = districts.chunks_exact(2).map(|pair| (pair[0], pair[1])).collect();
-        Some(Province { code: head.next()?, names: head.collect(), districts })
+        let (mut head, districts) = (
+            head.split(' '),
+            districts.split_whitespace().collect::<Vec<_>>(),
+        );
+        let districts = districts
+            .chunks_exact(2)
+            .map(|pair| (pair[0], pair[1]))
+            .collect();
+        Some(Province {
+            code: head.next()?,
+            names: head.collect(),
+            districts,
+        })
     };
-    include_str!("districts.txt").lines().filter(|line| !line.starts_with('#')).filter_map(province).collect()
+    include_str!("districts.txt")
+        .lines()
+        .filter(|line| !line.starts_with('#'))
+        .filter_map(province)
+        .collect()
 });
 
 impl Province {
     fn region(&self, district: &str) -> Region {
         Region(
-            std::iter::once(self.names[0]).chain(district.split_terminator('/')).map(String::from).collect(),
+            std::iter::once(self.names[0])
+                .chain(district.split_terminator('/'))
+                .map(String::from)
+                .collect(),
         )
     }
 
     /// The province itself and all its 시/군/구.
     pub(super) fn regions(&self) -> impl Iterator<Item = Region> {
-        std::iter::once("").chain(self.districts.iter().map(|(_, name)| *name)).map(|name| self.region(name))
+        std::iter::once("")
+            .chain(self.districts.iter().map(|(_, name)| *name))
+            .map(|name| self.region(name))
     }
 }
 
 /// Districts that a person may be offered in each other's place, and how alike they are.
-const NEIGHBOURS: [(&str, &str, f64); 3] =
-    [("강남구", "서초구", 0.8), ("서초구", "송파구", 0.75), ("강남구", "송파구", 0.7)];
+const NEIGHBOURS: [(&str, &str, f64); 3] = [
+    ("강남구", "서초구", 0.8),
+    ("서초구", "송파구", 0.75),
+    ("강남구", "송파구", 0.7),
+];
 
 impl Region {
     /// Reads an address of any year's files.
@@ -52,25 +74,44 @@ impl Region {
             "전남광주통합특별시" => "전라남도",
             name => name,
         };
-        let province = PROVINCES.iter().find(|province| province.names.contains(&name))?;
+        let province = PROVINCES
+            .iter()
+            .find(|province| province.names.contains(&name))?;
         // Older files write 성남시 분당구 as 성남분당구.
         let joined = parts.peek().and_then(|part| {
-            province.districts.iter().find(|(_, name)| name.contains('/') && name.replace("시/", "") == *part)
+            province
+                .districts
+                .iter()
+                .find(|(_, name)| name.contains('/') && name.replace("시/", "") == *part)
         });
-        let mut region = province.region(joined.inspect(|_| _ = parts.next()).map_or("", |(_, name)| name));
+        let mut region = province.region(
+            joined
+                .inspect(|_| _ = parts.next())
+                .map_or("", |(_, name)| name),
+        );
         region.0.extend(parts.map(String::from));
         Some(region)
     }
 
     /// The 시/군/구 with this five-digit code.
     pub(super) fn from_code(code: &str) -> Option<Self> {
-        let (head, rest) = code.split_at_checked(2).filter(|(_, rest)| *rest != "000")?;
+        let (head, rest) = code
+            .split_at_checked(2)
+            .filter(|(_, rest)| *rest != "000")?;
         // 강원 and 전북 had other codes until 2023.
-        let head =
-            [("42", "51"), ("45", "52")].iter().find(|(old, _)| *old == head).map_or(head, |(_, new)| new);
+        let head = [("42", "51"), ("45", "52")]
+            .iter()
+            .find(|(old, _)| *old == head)
+            .map_or(head, |(_, new)| new);
         let province = PROVINCES.iter().find(|province| province.code == head)?;
-        let district = province.districts.iter().find(|(code, _)| *code == rest).map(|(_, name)| *name);
-        district.or(province.districts.is_empty().then_some("")).map(|name| province.region(name))
+        let district = province
+            .districts
+            .iter()
+            .find(|(code, _)| *code == rest)
+            .map(|(_, name)| *name);
+        district
+            .or(province.districts.is_empty().then_some(""))
+            .map(|name| province.region(name))
     }
 
     pub(super) fn name(&self) -> &str {

@@ -84,11 +84,18 @@ impl Sources {
     /// reuses need not read those files.
     pub(super) async fn gazetteer(&self) -> NodeResult<Arc<Gazetteer>> {
         let version = self.data.version(Part::Market)?;
-        if let Some((_, known)) = self.gazetteer.lock().clone().filter(|(of, _)| *of == version) {
+        if let Some((_, known)) = self
+            .gazetteer
+            .lock()
+            .clone()
+            .filter(|(of, _)| *of == version)
+        {
             return Ok(known);
         }
         let read = self.read(|data| Ok(data.market()?.content.places()));
-        let gazetteer = Arc::new(Gazetteer::new(self.derived("places", version.clone(), read).await?));
+        let gazetteer = Arc::new(Gazetteer::new(
+            self.derived("places", version.clone(), read).await?,
+        ));
         *self.gazetteer.lock() = Some((version, gazetteer.clone()));
         Ok(gazetteer)
     }
@@ -102,14 +109,20 @@ impl Sources {
         }
     }
 
-    async fn articles(&self, all: &[Article], topic: &str, ctx: &Context) -> NodeResult<Vec<Article>> {
+    async fn articles(
+        &self,
+        all: &[Article],
+        topic: &str,
+        ctx: &Context,
+    ) -> NodeResult<Vec<Article>> {
         let mut ranked = Vec::new();
         for query in topic::queries(topic) {
             let mut scores = statute_search::scores(all, &query);
             match self.closeness(all, query).await {
-                Ok(closeness) => {
-                    scores.iter_mut().zip(closeness).for_each(|(score, close)| *score += 0.5 * close)
-                }
+                Ok(closeness) => scores
+                    .iter_mut()
+                    .zip(closeness)
+                    .for_each(|(score, close)| *score += 0.5 * close),
                 Err(error) => fall_back(ctx, "statute_search", "keywords", error).await?,
             }
             ranked.extend(statute_search::ranked(all, scores).into_iter().enumerate());
@@ -126,33 +139,57 @@ impl Sources {
 
     /// Each article's cosine with the query; nothing without an embedder.
     async fn closeness(&self, all: &[Article], query: String) -> NodeResult<Vec<f64>> {
-        let Some((name, embedder)) = &self.embedder else { return Ok(Vec::new()) };
+        let Some((name, embedder)) = &self.embedder else {
+            return Ok(Vec::new());
+        };
         // Small embedding models take a few hundred tokens at most.
-        let opening =
-            |article: &Article| format!("{} {}", article.title, article.text).chars().take(300).collect();
+        let opening = |article: &Article| {
+            format!("{} {}", article.title, article.text)
+                .chars()
+                .take(300)
+                .collect()
+        };
         let texts: Vec<String> = all.iter().map(opening).collect();
-        let vectors =
-            self.derived("articles", self.data.version(Part::Legal)? + name, embedder.embed(&texts)).await?;
-        let query = embedder.embed(&[query]).await?.pop().ok_or("the embedder returned no vector")?;
+        let vectors = self
+            .derived(
+                "articles",
+                self.data.version(Part::Legal)? + name,
+                embedder.embed(&texts),
+            )
+            .await?;
+        let query = embedder
+            .embed(&[query])
+            .await?
+            .pop()
+            .ok_or("the embedder returned no vector")?;
         if vectors.iter().any(|vector| vector.len() != query.len()) {
             return Err("the embedder's vectors differ in length".into());
         }
-        let dot = |a: &[f32], b: &[f32]| f64::from(a.iter().zip(b).map(|(x, y)| x * y).sum::<f32>());
+        let dot =
+            |a: &[f32], b: &[f32]| f64::from(a.iter().zip(b).map(|(x, y)| x * y).sum::<f32>());
         let cosine = |vector: &Vec<f32>| {
             (dot(vector, &query) / (dot(vector, vector) * dot(&query, &query)).sqrt()).max(0.0)
         };
         Ok(vectors.iter().map(cosine).collect())
     }
 
-    fn compare_markets(&self, need: &MarketNeed, earlier: &MarketNeed, deals: usize) -> Option<Match> {
-        let covers =
-            earlier.deal.is_none_or(|kind| need.deal == Some(kind)) && earlier.bounds.cover(need.bounds);
+    fn compare_markets(
+        &self,
+        need: &MarketNeed,
+        earlier: &MarketNeed,
+        deals: usize,
+    ) -> Option<Match> {
+        let covers = earlier.deal.is_none_or(|kind| need.deal == Some(kind))
+            && earlier.bounds.cover(need.bounds);
         let found = Some(Match::new(deals).likeness(0.2, 1.0).likeness(0.2, 1.0));
         let found = found.filter(|_| covers && need.property == earlier.property)?;
         if need.region == earlier.region {
             return Some(found.likeness(0.5, 1.0));
         }
-        let likeness = need.region.likeness(&earlier.region).filter(|_| !self.strict_regions)?;
+        let likeness = need
+            .region
+            .likeness(&earlier.region)
+            .filter(|_| !self.strict_regions)?;
         Some(found.likeness(0.5, likeness).must_ask())
     }
 }
@@ -189,26 +226,40 @@ impl Source for Sources {
             }
             (
                 Need::Loan { kind, amount },
-                Need::Loan { kind: then, amount: earlier },
+                Need::Loan {
+                    kind: then,
+                    amount: earlier,
+                },
                 Items::Loans(loans),
             ) if kind == then => {
                 let found = Match::new(loans.len()).likeness(0.2, 1.0);
                 match (amount, earlier) {
-                    (Some(now), Some(earlier)) => found.amount(0.3, *now as f64, *earlier as f64, 0.2),
+                    (Some(now), Some(earlier)) => {
+                        found.amount(0.3, *now as f64, *earlier as f64, 0.2)
+                    }
                     _ => (amount == earlier).then_some(found),
                 }
             }
             (
                 Need::Legal { topic, amount },
-                Need::Legal { topic: then, amount: earlier },
+                Need::Legal {
+                    topic: then,
+                    amount: earlier,
+                },
                 Items::Articles(articles),
             ) => {
-                let likeness = Some(topic::likeness(topic, then)).filter(|likeness| *likeness >= 0.8)?;
+                let likeness =
+                    Some(topic::likeness(topic, then)).filter(|likeness| *likeness >= 0.8)?;
                 let held = articles
                     .iter()
-                    .fold(topic::queries(then).join(" "), |held, article| held + " " + &article.text);
+                    .fold(topic::queries(then).join(" "), |held, article| {
+                        held + " " + &article.text
+                    });
                 let found = Match::new(articles.len()).likeness(0.4, likeness);
-                let found = found.relevance(statute_search::overlap(&topic::queries(topic).join(" "), &held));
+                let found = found.relevance(statute_search::overlap(
+                    &topic::queries(topic).join(" "),
+                    &held,
+                ));
                 match amount.zip(*earlier) {
                     Some((now, earlier)) => found.amount(0.3, now as f64, earlier as f64, 0.3),
                     None => Some(found),
@@ -223,8 +274,11 @@ impl Source for Sources {
 
     async fn version(&self, need: &Need) -> NodeResult<String> {
         // Another embedder finds other articles.
-        let embedder =
-            self.embedder.as_ref().filter(|_| part(need) == Part::Legal).map_or("", |(name, _)| name);
+        let embedder = self
+            .embedder
+            .as_ref()
+            .filter(|_| part(need) == Part::Legal)
+            .map_or("", |(name, _)| name);
         Ok(self.data.version(part(need))? + embedder)
     }
 
@@ -232,19 +286,29 @@ impl Source for Sources {
         if !self.latency.is_zero() {
             tokio::time::sleep(self.latency).await;
         }
-        let found = |items, warnings: &[String]| Found { items, warnings: warnings.into() };
+        let found = |items, warnings: &[String]| Found {
+            items,
+            warnings: warnings.into(),
+        };
         match need.clone() {
             Need::Market(need) => {
                 let search = move |data: &Data| {
                     let market = data.market()?;
-                    Ok(found(Items::Deals(market.content.search(&need).into()), &market.warnings))
+                    Ok(found(
+                        Items::Deals(market.content.search(&need).into()),
+                        &market.warnings,
+                    ))
                 };
                 self.read(search).await
             }
             Need::Loan { kind, .. } => {
                 let all = self.read(Data::loans).await?;
-                let mut loans: Vec<_> =
-                    all.content.iter().filter(|loan| loan.kind == kind).cloned().collect();
+                let mut loans: Vec<_> = all
+                    .content
+                    .iter()
+                    .filter(|loan| loan.kind == kind)
+                    .cloned()
+                    .collect();
                 loans.sort_by(|a, b| a.rate.total_cmp(&b.rate));
                 Ok(found(Items::Loans(loans.into()), &all.warnings))
             }
@@ -260,8 +324,10 @@ impl Source for Sources {
                 let act = all.content.iter().filter(|article| {
                     article.law.starts_with("주택임대차보호법") && !article.law.contains("시행")
                 });
-                let articles: Vec<_> =
-                    act.filter(|article| REVIEWED.contains(&&*article.number)).cloned().collect();
+                let articles: Vec<_> = act
+                    .filter(|article| REVIEWED.contains(&&*article.number))
+                    .cloned()
+                    .collect();
                 Ok(found(Items::Articles(articles.into()), &all.warnings))
             }
         }

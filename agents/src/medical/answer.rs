@@ -31,7 +31,12 @@ struct Writer<'a> {
 }
 
 pub(super) fn write(state: &Consultation, knowledge: &Knowledge) -> Answer {
-    let mut writer = Writer { state, knowledge, words: state.words(knowledge), lines: Vec::new() };
+    let mut writer = Writer {
+        state,
+        knowledge,
+        words: state.words(knowledge),
+        lines: Vec::new(),
+    };
     let (mut asked, mut plan) = (Vec::new(), None);
     writer.dangers();
     if !state.is_emergency() {
@@ -47,10 +52,20 @@ pub(super) fn write(state: &Consultation, knowledge: &Knowledge) -> Answer {
         }
     }
     if knowledge.lists.covered.is_empty() {
-        writer.say("little_covered", &[&knowledge.lexicon.count(Kind::Medication), &safety::rules().count()]);
+        writer.say(
+            "little_covered",
+            &[
+                &knowledge.lexicon.count(Kind::Medication),
+                &safety::rules().count(),
+            ],
+        );
     }
     writer.say("disclaimer", &[]);
-    Answer { text: writer.lines.join("\n"), asked, plan }
+    Answer {
+        text: writer.lines.join("\n"),
+        asked,
+        plan,
+    }
 }
 
 impl<'a> Writer<'a> {
@@ -60,7 +75,11 @@ impl<'a> Writer<'a> {
 
     fn new_facts(&self) -> impl Iterator<Item = &'a Fact> + use<'a> {
         let state = self.state;
-        state.profile.facts.iter().filter(|fact| fact.turn == state.turn)
+        state
+            .profile
+            .facts
+            .iter()
+            .filter(|fact| fact.turn == state.turn)
     }
 
     fn wants(&self, what: &str) -> bool {
@@ -75,17 +94,33 @@ impl<'a> Writer<'a> {
             self.say("emergency_stands", &[]);
         }
         for alert in state.alerts.iter().take(SHOWN) {
-            let reading = |name: &String| state.profile.named(name).filter(|fact| fact.value.is_some());
+            let reading = |name: &String| {
+                state
+                    .profile
+                    .named(name)
+                    .filter(|fact| fact.value.is_some())
+            };
             let about = alert
                 .about
                 .iter()
                 .map(|name| reading(name).map_or(words.name(name), |fact| words.fact(fact)));
-            self.say("alert", &[&about.collect::<Vec<_>>().join(" + "), &alert.text, &alert.source]);
+            self.say(
+                "alert",
+                &[
+                    &about.collect::<Vec<_>>().join(" + "),
+                    &alert.text,
+                    &alert.source,
+                ],
+            );
         }
         if state.alerts.len() > SHOWN {
             self.say("more_alerts", &[&(state.alerts.len() - SHOWN)]);
         }
-        if state.alerts.iter().any(|alert| !alert.is_emergency() && alert.kind != AlertKind::FamilyRisk) {
+        if state
+            .alerts
+            .iter()
+            .any(|alert| !alert.is_emergency() && alert.kind != AlertKind::FamilyRisk)
+        {
             self.say("ask_prescriber", &[]);
         }
     }
@@ -103,8 +138,12 @@ impl<'a> Writer<'a> {
                 self.say("corrected", &[&words.fact(old), &words.fact(new)]);
             }
         }
-        let mut earlier =
-            state.profile.facts.iter().filter(|fact| fact.turn < state.turn && fact.holds()).peekable();
+        let mut earlier = state
+            .profile
+            .facts
+            .iter()
+            .filter(|fact| fact.turn < state.turn && fact.holds())
+            .peekable();
         // A new conversation shows what it remembers, so that the patient can correct it.
         if earlier.peek().is_some()
             && (state.turn == 1 || self.wants("wants_plan") || self.wants("wants_recall"))
@@ -123,7 +162,10 @@ impl<'a> Writer<'a> {
             match (fact.pressure(), usual.zip(fact.number())) {
                 (Some((high, low)), _) => {
                     let class = words.say(risk::pressure_class(high, low.unwrap_or(0.0)), &[]);
-                    self.say("pressure", &[&fact.value.as_deref().unwrap_or_default(), &class]);
+                    self.say(
+                        "pressure",
+                        &[&fact.value.as_deref().unwrap_or_default(), &class],
+                    );
                 }
                 (_, Some((usual, value))) if value > *usual.end() => {
                     self.say("above", &[&words.fact(fact), usual.end()])
@@ -134,11 +176,27 @@ impl<'a> Writer<'a> {
                 _ => {}
             }
         }
-        let (factors, score) = (risk::factors(lexicon, profile), risk::framingham(lexicon, profile));
+        let (factors, score) = (
+            risk::factors(lexicon, profile),
+            risk::framingham(lexicon, profile),
+        );
         let is_input = |fact: &Fact| {
-            ["total cholesterol", "hdl", "blood pressure", "smoking", "age", "sex"].contains(&&*fact.name)
+            [
+                "total cholesterol",
+                "hdl",
+                "blood pressure",
+                "smoking",
+                "age",
+                "sex",
+            ]
+            .contains(&&*fact.name)
         };
-        let family = rule::matches(lexicon, "family:heart disease|family:stroke", &profile.facts).concat();
+        let family = rule::matches(
+            lexicon,
+            "family:heart disease|family:stroke",
+            &profile.facts,
+        )
+        .concat();
         let is_due = family.iter().any(|fact| fact.turn == self.state.turn)
             || self.wants("wants_risk")
             || (matches!(score, Some(Ok(_))) && self.new_facts().any(is_input));
@@ -154,18 +212,25 @@ impl<'a> Writer<'a> {
 
     fn explanations(&mut self) {
         let (state, words) = (self.state, self.words);
-        let Some(best) = state.hypotheses.first() else { return };
-        let has_news = self.new_facts().any(|fact| best.evidence.contains(&fact.name));
+        let Some(best) = state.hypotheses.first() else {
+            return;
+        };
+        let has_news = self
+            .new_facts()
+            .any(|fact| best.evidence.contains(&fact.name));
         if !has_news && !self.wants("wants_cause") && !self.wants("wants_plan") {
             return;
         }
         if state.profile.literacy.as_deref() == Some("plain") {
             self.say("possible_plain", &[&words.name(&best.name)]);
         } else {
-            let all = state
-                .hypotheses
-                .iter()
-                .map(|each| format!("{} ({})", words.name(&each.name), words.names(&each.evidence)));
+            let all = state.hypotheses.iter().map(|each| {
+                format!(
+                    "{} ({})",
+                    words.name(&each.name),
+                    words.names(&each.evidence)
+                )
+            });
             self.say("possible", &[&all.collect::<Vec<_>>().join("; ")]);
         }
         if state.profile.completeness < 0.5 {
@@ -176,8 +241,16 @@ impl<'a> Writer<'a> {
     /// The plan for the best explanation.
     fn care(&self) -> [&'static str; 8] {
         let in_danger = self.state.standing.iter().any(|alert| alert.is_emergency());
-        let cause = self.state.hypotheses.first().and_then(|best| causes::find(&best.name));
-        let name = if in_danger { "emergency" } else { cause.map_or("general", |cause| cause.plan) };
+        let cause = self
+            .state
+            .hypotheses
+            .first()
+            .and_then(|best| causes::find(&best.name));
+        let name = if in_danger {
+            "emergency"
+        } else {
+            cause.map_or("general", |cause| cause.plan)
+        };
         plans().find(|[plan, ..]| *plan == name).unwrap_or_default()
     }
 
@@ -188,8 +261,16 @@ impl<'a> Writer<'a> {
             _ => words.say("within_days", &[&days]),
         };
         let is_due = self.wants("wants_plan") || (days == "0" && self.state.care.is_none());
-        let plan = is_due
-            .then(|| words.say("plan", &[&words.pick(place, place_ko), &soon, &words.pick(tests, tests_ko)]));
+        let plan = is_due.then(|| {
+            words.say(
+                "plan",
+                &[
+                    &words.pick(place, place_ko),
+                    &soon,
+                    &words.pick(tests, tests_ko),
+                ],
+            )
+        });
         self.lines.extend(plan.clone());
         let mut drugs = self.state.profile.of(Kind::Medication).peekable();
         if self.wants("wants_change") && drugs.peek().is_some() {
@@ -204,13 +285,25 @@ impl<'a> Writer<'a> {
         }
         let (words, [.., watch, watch_ko]) = (self.words, self.care());
         self.say("signs", &[]);
-        let thinners =
-            rule::matches(words.lexicon, "anticoagulant|antiplatelet", &self.state.profile.facts).concat();
+        let thinners = rule::matches(
+            words.lexicon,
+            "anticoagulant|antiplatelet",
+            &self.state.profile.facts,
+        )
+        .concat();
         if !thinners.is_empty() {
-            self.say("painkillers", &[&words.names(thinners.iter().map(|drug| &drug.name))]);
+            self.say(
+                "painkillers",
+                &[&words.names(thinners.iter().map(|drug| &drug.name))],
+            );
         }
         self.lines.push(words.pick(watch, watch_ko).into());
-        self.lines.extend(self.state.care.clone().filter(|_| !self.wants("wants_plan")));
+        self.lines.extend(
+            self.state
+                .care
+                .clone()
+                .filter(|_| !self.wants("wants_plan")),
+        );
     }
 
     fn passages(&mut self) {
@@ -218,16 +311,24 @@ impl<'a> Writer<'a> {
             self.say("passage", &[&citation.text, &citation.title, &citation.url]);
         }
         if !self.state.reading.topics.is_empty() && self.state.citations().next().is_none() {
-            self.say("nothing_found", &[&self.words.names(&self.state.reading.topics)]);
+            self.say(
+                "nothing_found",
+                &[&self.words.names(&self.state.reading.topics)],
+            );
         }
     }
 
     fn coverage(&mut self) {
         let check = Check::new(self.knowledge, &self.state.profile, self.words);
-        self.lines.extend(check.notes(self.state.turn).into_iter().take(SHOWN));
-        let has_new_drug = self.new_facts().any(|fact| fact.kind == Kind::Medication && fact.holds());
+        self.lines
+            .extend(check.notes(self.state.turn).into_iter().take(SHOWN));
+        let has_new_drug = self
+            .new_facts()
+            .any(|fact| fact.kind == Kind::Medication && fact.holds());
         let has_drug = self.state.profile.of(Kind::Medication).next().is_some();
-        if has_new_drug || (has_drug && self.state.reading.has("question") && !self.wants("wants_watch")) {
+        if has_new_drug
+            || (has_drug && self.state.reading.has("question") && !self.wants("wants_watch"))
+        {
             if !check.unchecked().is_empty() {
                 self.say("unchecked", &[&self.words.names(&check.unchecked())]);
             }
@@ -242,9 +343,14 @@ impl<'a> Writer<'a> {
         let room = if state.reading.has("question") { 1 } else { 3 };
         let mut asked: Vec<_> = state.profile.missing().filter(is_new).take(room).collect();
         let symptom = words.name(state.focus.symptom.as_deref().unwrap_or_default());
-        let mut texts: Vec<_> = asked.iter().map(|question| words.say(question, &[&symptom])).collect();
-        let sign =
-            state.hypotheses.first().and_then(|best| causes::refine(words.lexicon, &state.profile, best));
+        let mut texts: Vec<_> = asked
+            .iter()
+            .map(|question| words.say(question, &[&symptom]))
+            .collect();
+        let sign = state
+            .hypotheses
+            .first()
+            .and_then(|best| causes::refine(words.lexicon, &state.profile, best));
         if let Some(sign) = sign.filter(|sign| asked.len() < room && is_new(sign)) {
             texts.push(words.say("ask_sign", &[&words.name(sign)]));
             asked.push(sign);

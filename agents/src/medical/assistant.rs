@@ -4,7 +4,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use stepgraph::{
-    Checkpointer, Error, ErrorKind, Event, Graph, MemoryCheckpointer, Outcome, Result, State, Store, Topic,
+    Checkpointer, Error, ErrorKind, Event, Graph, MemoryCheckpointer, Outcome, Result, State,
+    Store, Topic,
 };
 
 use super::graph::{self, MAX_MESSAGE};
@@ -40,7 +41,12 @@ pub struct Assistant {
 impl Assistant {
     /// An assistant that keeps its threads in `checkpointer`. It reads the data folder, which blocks.
     pub fn new(settings: Settings, checkpointer: impl Checkpointer) -> Result<Self> {
-        let Settings { data, model, store, parts } = settings;
+        let Settings {
+            data,
+            model,
+            store,
+            parts,
+        } = settings;
         let knowledge = std::thread::scope(|scope| {
             if data.is_some() {
                 // The first count loads the tokenizer, which can happen while the tables are read.
@@ -70,9 +76,13 @@ impl Assistant {
         let (thread, messages) = (self.graph.thread(thread), [Message::user(message)]);
         crate::turn::checked(&messages, MAX_MESSAGE)?;
         let user = crate::turn::user(thread.status().await?.state().user.as_deref(), user)?;
-        let run = thread.start(Consultation::update().messages(messages).user(user)).discard_pending();
-        let (mut events, mut warnings) =
-            (run.stream(&[Topic::Custom]), self.knowledge.lists.warnings.clone());
+        let run = thread
+            .start(Consultation::update().messages(messages).user(user))
+            .discard_pending();
+        let (mut events, mut warnings) = (
+            run.stream(&[Topic::Custom]),
+            self.knowledge.lists.warnings.clone(),
+        );
         while let Some(event) = events.next().await {
             let event = event?;
             if let Event::Custom { name, data, .. } = &event {
@@ -84,7 +94,9 @@ impl Assistant {
                         ["stage", "to", "error"].map(|key| data[key].as_str().unwrap_or_default());
                     warnings.push(format!("{stage} fell back to {to}: {error}"));
                 }
-                Event::End(Outcome::Done(status)) => return Ok(self.reply(status.state(), warnings)),
+                Event::End(Outcome::Done(status)) => {
+                    return Ok(self.reply(status.state(), warnings));
+                }
                 _ => {}
             }
         }
@@ -103,15 +115,33 @@ impl Assistant {
     }
 
     fn reply(&self, state: &Consultation, mut warnings: Vec<String>) -> Reply {
-        warnings.extend(state.plan.results(&state.evidence).filter_map(|(_, held)| held.found.clone().err()));
+        warnings.extend(
+            state
+                .plan
+                .results(&state.evidence)
+                .filter_map(|(_, held)| held.found.clone().err()),
+        );
         Reply {
-            text: state.messages.last().map(|message| message.content.clone()).unwrap_or_default(),
+            text: state
+                .messages
+                .last()
+                .map(|message| message.content.clone())
+                .unwrap_or_default(),
             alerts: state.alerts.clone(),
             emergency: state.is_emergency(),
-            unchecked: Check::new(&self.knowledge, &state.profile, state.words(&self.knowledge)).unchecked(),
+            unchecked: Check::new(
+                &self.knowledge,
+                &state.profile,
+                state.words(&self.knowledge),
+            )
+            .unchecked(),
             profile: state.profile.clone(),
             hypotheses: state.hypotheses.clone(),
-            retrieved: state.plan.decisions().iter().any(|decision| decision.action == Action::Searched),
+            retrieved: state
+                .plan
+                .decisions()
+                .iter()
+                .any(|decision| decision.action == Action::Searched),
             citations: state.citations().cloned().collect(),
             context: state.context.text.clone(),
             context_tokens: state.context.tokens,

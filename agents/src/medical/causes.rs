@@ -42,9 +42,12 @@ pub(super) fn korean(name: &str) -> Option<&'static str> {
 impl Cause {
     fn signs(&self) -> impl Iterator<Item = (&'static str, f64)> {
         let weighted = |sign: &'static str| {
-            sign.split_once('*').and_then(|(sign, weight)| Some((sign, weight.parse().ok()?)))
+            sign.split_once('*')
+                .and_then(|(sign, weight)| Some((sign, weight.parse().ok()?)))
         };
-        self.signs.split(", ").map(move |sign| weighted(sign).unwrap_or((sign, 1.0)))
+        self.signs
+            .split(", ")
+            .map(move |sign| weighted(sign).unwrap_or((sign, 1.0)))
     }
 }
 
@@ -58,8 +61,12 @@ pub(super) struct Thought {
 
 /// The present symptoms that the ontology lists for a disease.
 fn listed<'p>(knowledge: &Knowledge, profile: &'p Profile, symptoms: &[usize]) -> Vec<&'p Fact> {
-    let is_listed =
-        |fact: &&Fact| knowledge.lexicon.find(&fact.name).is_some_and(|id| symptoms.contains(&id));
+    let is_listed = |fact: &&Fact| {
+        knowledge
+            .lexicon
+            .find(&fact.name)
+            .is_some_and(|id| symptoms.contains(&id))
+    };
     profile.of(Kind::Symptom).filter(is_listed).collect()
 }
 
@@ -83,7 +90,11 @@ pub(super) fn expand(knowledge: &Knowledge, profile: &Profile) -> Vec<String> {
         .collect();
     rare.retain(|name| find(name).is_none());
     rare.sort();
-    all().filter(applies).map(|cause| cause.name.into()).chain(rare.into_iter().take(KEPT)).collect()
+    all()
+        .filter(applies)
+        .map(|cause| cause.name.into())
+        .chain(rare.into_iter().take(KEPT))
+        .collect()
 }
 
 pub(super) fn weigh(knowledge: &Knowledge, profile: &Profile, name: String) -> Thought {
@@ -103,7 +114,8 @@ pub(super) fn weigh(knowledge: &Knowledge, profile: &Profile, name: String) -> T
                         .iter()
                         .filter(|fact| each(sign).any(|term| rule::describes(lexicon, term, fact)))
                 };
-                if let Some(fact) = described().find(|fact| fact.holds() || fact.status == Status::Suspected)
+                if let Some(fact) =
+                    described().find(|fact| fact.holds() || fact.status == Status::Suspected)
                 {
                     score += weight;
                     evidence.extend((weight > 0.0).then_some(fact));
@@ -113,59 +125,106 @@ pub(super) fn weigh(knowledge: &Knowledge, profile: &Profile, name: String) -> T
             }
         }
         None => {
-            let symptoms = lexicon.find(&name).and_then(|id| knowledge.lists.symptoms.get(&id));
-            evidence = listed(knowledge, profile, symptoms.map_or(&[], |symptoms| symptoms));
+            let symptoms = lexicon
+                .find(&name)
+                .and_then(|id| knowledge.lists.symptoms.get(&id));
+            evidence = listed(
+                knowledge,
+                profile,
+                symptoms.map_or(&[], |symptoms| symptoms),
+            );
             // The ontology does not say how rare a disease is, and most of its diseases are.
             score = 0.5 * evidence.len() as f64;
         }
     }
     let mut seen = std::collections::HashSet::new();
-    let evidence =
-        evidence.into_iter().map(|fact| fact.name.clone()).filter(|name| seen.insert(name.clone())).collect();
-    Thought { name, score, evidence }
+    let evidence = evidence
+        .into_iter()
+        .map(|fact| fact.name.clone())
+        .filter(|name| seen.insert(name.clone()))
+        .collect();
+    Thought {
+        name,
+        score,
+        evidence,
+    }
 }
 
 /// The best few, without those far behind the first. A thin profile lowers every confidence.
 pub(super) fn prune(thoughts: &[Thought], profile: &Profile) -> Vec<Hypothesis> {
-    let mut ranked: Vec<_> = thoughts.iter().filter(|thought| thought.score > 0.0).collect();
+    let mut ranked: Vec<_> = thoughts
+        .iter()
+        .filter(|thought| thought.score > 0.0)
+        .collect();
     ranked.sort_by(|a, b| b.score.total_cmp(&a.score));
     let best = ranked.first().map_or(0.0, |thought| thought.score);
     let hypothesis = |thought: &Thought| Hypothesis {
         name: thought.name.clone(),
-        confidence: (100.0 * thought.score / (thought.score + 2.0) * (0.5 + profile.completeness / 2.0))
+        confidence: (100.0 * thought.score / (thought.score + 2.0)
+            * (0.5 + profile.completeness / 2.0))
             .round()
             / 100.0,
         evidence: thought.evidence.clone(),
     };
-    ranked.into_iter().take(KEPT).filter(|thought| thought.score > best / 2.0).map(hypothesis).collect()
+    ranked
+        .into_iter()
+        .take(KEPT)
+        .filter(|thought| thought.score > best / 2.0)
+        .map(hypothesis)
+        .collect()
 }
 
 /// The symptom that has not come up and would say most about this explanation.
-pub(super) fn refine(lexicon: &Lexicon, profile: &Profile, best: &Hypothesis) -> Option<&'static str> {
+pub(super) fn refine(
+    lexicon: &Lexicon,
+    profile: &Profile,
+    best: &Hypothesis,
+) -> Option<&'static str> {
     let is_open = |name: &&str| {
-        lexicon.find(name).is_some_and(|id| lexicon[id].kind == Kind::Symptom)
-            && !profile.facts.iter().any(|fact| lexicon.is_a(&fact.name, name))
+        lexicon
+            .find(name)
+            .is_some_and(|id| lexicon[id].kind == Kind::Symptom)
+            && !profile
+                .facts
+                .iter()
+                .any(|fact| lexicon.is_a(&fact.name, name))
     };
     let cause = find(&best.name)?;
-    let open =
-        cause.signs().filter_map(|(sign, weight)| Some((each(sign).next().filter(is_open)?, weight.abs())));
-    open.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(name, _)| name)
+    let open = cause
+        .signs()
+        .filter_map(|(sign, weight)| Some((each(sign).next().filter(is_open)?, weight.abs())));
+    open.max_by(|a, b| a.1.total_cmp(&b.1))
+        .map(|(name, _)| name)
 }
 
 #[test]
 fn every_rule_names_known_things() {
     let lexicon = Knowledge::load(None).unwrap().lexicon;
     let causes = all().flat_map(|cause| {
-        cause.complaint.split(", ").chain(cause.signs().map(|(sign, _)| sign)).collect::<Vec<_>>()
+        cause
+            .complaint
+            .split(", ")
+            .chain(cause.signs().map(|(sign, _)| sign))
+            .collect::<Vec<_>>()
     });
     let rules = causes.chain(super::safety::rules().map(|[_, rule, ..]| rule));
     let is_known = |name: &&str| {
         ["age", "male", "female", "systolic", "diastolic"].contains(name)
-            || super::read::MEASURES.iter().any(|measure| measure.name == *name)
-            || lexicon.find(name).is_some_and(|id| lexicon[id].name == *name)
+            || super::read::MEASURES
+                .iter()
+                .any(|measure| measure.name == *name)
+            || lexicon
+                .find(name)
+                .is_some_and(|id| lexicon[id].name == *name)
     };
-    let names = rules.flat_map(|rule| rule.split(" + ")).flat_map(each).map(rule::subject);
-    assert_eq!(names.filter(|name| !is_known(name)).collect::<Vec<_>>(), [""; 0]);
+    let names = rules
+        .flat_map(|rule| rule.split(" + "))
+        .flat_map(each)
+        .map(rule::subject);
+    assert_eq!(
+        names.filter(|name| !is_known(name)).collect::<Vec<_>>(),
+        [""; 0]
+    );
     assert!(all().all(|cause| super::answer::plans().any(|[name, ..]| name == cause.plan)));
     for [kind, ..] in super::safety::rules() {
         serde_json::from_value::<super::AlertKind>(kind.into()).unwrap();

@@ -101,11 +101,18 @@ pub struct Fact {
 
 impl Fact {
     pub(super) fn new(kind: Kind, name: &str) -> Self {
-        Self { kind, name: name.into(), ..Self::default() }
+        Self {
+            kind,
+            name: name.into(),
+            ..Self::default()
+        }
     }
 
     pub(super) fn with_value(kind: Kind, name: &str, value: impl ToString) -> Self {
-        Self { value: Some(value.to_string()), ..Self::new(kind, name) }
+        Self {
+            value: Some(value.to_string()),
+            ..Self::new(kind, name)
+        }
     }
 
     pub(super) fn is_same(&self, other: &Self) -> bool {
@@ -114,17 +121,27 @@ impl Fact {
 
     /// A drug that is only being considered counts, since the warning has to come before the dose.
     pub(super) fn holds(&self) -> bool {
-        self.status == Status::Present || (self.status, self.kind) == (Status::Considered, Kind::Medication)
+        self.status == Status::Present
+            || (self.status, self.kind) == (Status::Considered, Kind::Medication)
     }
 
     pub(super) fn number(&self) -> Option<f64> {
-        self.value.as_ref().map_or(self.intensity.map(f64::from), |value| value.parse().ok())
+        self.value
+            .as_ref()
+            .map_or(self.intensity.map(f64::from), |value| value.parse().ok())
     }
 
     /// The systolic pressure, and the diastolic if it was given.
     pub(super) fn pressure(&self) -> Option<(f64, Option<f64>)> {
-        let mut numbers = self.value.as_ref().filter(|_| self.name == "blood pressure")?.split('/');
-        Some((numbers.next()?.parse().ok()?, numbers.next().and_then(|low| low.parse().ok())))
+        let mut numbers = self
+            .value
+            .as_ref()
+            .filter(|_| self.name == "blood pressure")?
+            .split('/');
+        Some((
+            numbers.next()?.parse().ok()?,
+            numbers.next().and_then(|low| low.parse().ok()),
+        ))
     }
 
     pub(super) fn shows(&self, pattern: &str) -> bool {

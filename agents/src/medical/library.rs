@@ -29,7 +29,10 @@ pub(super) struct Need {
 
 impl Need {
     pub(super) fn new(topic: &str, aspect: &str) -> Self {
-        Self { topic: topic.chars().take(200).collect(), aspect: aspect.into() }
+        Self {
+            topic: topic.chars().take(200).collect(),
+            aspect: aspect.into(),
+        }
     }
 }
 
@@ -41,22 +44,39 @@ pub(super) fn needs(
     best: Option<&Hypothesis>,
 ) -> Vec<Need> {
     let aspect = reading.aspect.as_deref().unwrap_or("information");
-    let mut needs: Vec<_> = reading.topics.iter().map(|topic| Need::new(topic, aspect)).collect();
+    let mut needs: Vec<_> = reading
+        .topics
+        .iter()
+        .map(|topic| Need::new(topic, aspect))
+        .collect();
     for alert in alerts {
         needs.push(match alert.kind {
             AlertKind::FamilyRisk => Need::new(&alert.about[0], "susceptibility"),
-            AlertKind::Allergy | AlertKind::Interaction => Need::new(&alert.about[0], "information"),
+            AlertKind::Allergy | AlertKind::Interaction => {
+                Need::new(&alert.about[0], "information")
+            }
             _ => continue,
         });
     }
-    let named = reading.facts.iter().find(|fact| fact.status == Status::Present && fact.value.is_none());
+    let named = reading
+        .facts
+        .iter()
+        .find(|fact| fact.status == Status::Present && fact.value.is_none());
     let topic = best.map(|best| causes::find(&best.name).map_or(&*best.name, |cause| cause.topic));
     let topic = topic.or(named.map(|fact| &*fact.name));
     if reading.has("wants_plan") {
         needs.extend(topic.map(|topic| Need::new(topic, "exams and tests")));
     } else if needs.is_empty() && reading.has("question") && !reading.has("wants_watch") {
-        let about = if reading.aspect.is_some() || reading.has("wants_cause") { topic } else { None };
-        needs.extend(about.or(message.is_ascii().then_some(message)).map(|topic| Need::new(topic, aspect)));
+        let about = if reading.aspect.is_some() || reading.has("wants_cause") {
+            topic
+        } else {
+            None
+        };
+        needs.extend(
+            about
+                .or(message.is_ascii().then_some(message))
+                .map(|topic| Need::new(topic, aspect)),
+        );
     }
     let mut distinct = Vec::new();
     for need in needs {
@@ -84,7 +104,10 @@ pub(super) struct Library {
 
 impl Library {
     pub(super) fn new(knowledge: Arc<Knowledge>) -> Self {
-        Self { knowledge, pages: OnceCell::new() }
+        Self {
+            knowledge,
+            pages: OnceCell::new(),
+        }
     }
 
     /// From 0 to 1: whether the page is about the topic, and says what is wanted of it.
@@ -103,7 +126,12 @@ impl Library {
             f64::from(share >= 0.5 && title.iter().all(|word| words.contains(word)))
                 * (0.6 + 0.3 * share.min(1.0))
         };
-        subject * if page.qtype == need.aspect { 1.0 } else { 0.7 * f64::from(page.qtype == "information") }
+        subject
+            * if page.qtype == need.aspect {
+                1.0
+            } else {
+                0.7 * f64::from(page.qtype == "information")
+            }
     }
 }
 
@@ -112,7 +140,8 @@ fn read(knowledge: &Knowledge) -> NodeResult<Vec<Page>> {
     for path in &knowledge.lists.corpus {
         let named = |error: &dyn std::fmt::Display| format!("{}: {error}", path.display());
         for page in
-            serde_json::Deserializer::from_str(&text_of(path).map_err(|error| named(&error))?).into_iter()
+            serde_json::Deserializer::from_str(&text_of(path).map_err(|error| named(&error))?)
+                .into_iter()
         {
             pages.push(page.map_err(|error| named(&error))?);
         }
@@ -122,11 +151,21 @@ fn read(knowledge: &Knowledge) -> NodeResult<Vec<Page>> {
 
 /// The opening sentences that advise nothing which the assistant must not.
 fn quote(answer: &str) -> String {
-    let answer = answer.trim_start_matches("Summary :").split_whitespace().collect::<Vec<_>>().join(" ");
+    let answer = answer
+        .trim_start_matches("Summary :")
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ");
     let is_fit = |sentence: &&str| {
         sentence.len() < 300 && !pattern("unsafe_advice").is_match(&sentence.to_lowercase())
     };
-    answer.split_inclusive(". ").filter(is_fit).take(2).collect::<String>().trim_end().into()
+    answer
+        .split_inclusive(". ")
+        .filter(is_fit)
+        .take(2)
+        .collect::<String>()
+        .trim_end()
+        .into()
 }
 
 #[async_trait]
@@ -173,12 +212,10 @@ impl Source for Library {
     }
 
     async fn version(&self, _: &Need) -> NodeResult<String> {
-        let sizes = self
-            .knowledge
-            .lists
-            .corpus
-            .iter()
-            .map(|path| path.metadata().map(|file| (file.len(), file.modified().ok())));
+        let sizes = self.knowledge.lists.corpus.iter().map(|path| {
+            path.metadata()
+                .map(|file| (file.len(), file.modified().ok()))
+        });
         Ok(format!("{:?}", sizes.collect::<Result<Vec<_>, _>>()?))
     }
 }

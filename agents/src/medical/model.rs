@@ -22,12 +22,28 @@ struct Term {
 }
 
 /// Phrases of the message, each with its standard name.
-pub(super) async fn hear(model: &Chat, ctx: &Context, message: &str) -> NodeResult<Vec<(String, String)>> {
+pub(super) async fn hear(
+    model: &Chat,
+    ctx: &Context,
+    message: &str,
+) -> NodeResult<Vec<(String, String)>> {
     let instructions =
         "List the symptoms, diseases and drugs that this patient's message names. Reply in JSON.";
-    match model.typed(ctx, "terms", Request::instruct(instructions, message).max_tokens(400)).await {
-        Ok((Heard { terms }, _)) => Ok(terms.into_iter().map(|term| (term.phrase, term.name)).collect()),
-        Err(error) => Ok(fall_back(ctx, "extract", "rules", error).await.map(|()| Vec::new())?),
+    match model
+        .typed(
+            ctx,
+            "terms",
+            Request::instruct(instructions, message).max_tokens(400),
+        )
+        .await
+    {
+        Ok((Heard { terms }, _)) => Ok(terms
+            .into_iter()
+            .map(|term| (term.phrase, term.name))
+            .collect()),
+        Err(error) => Ok(fall_back(ctx, "extract", "rules", error)
+            .await
+            .map(|()| Vec::new())?),
     }
 }
 
@@ -42,7 +58,11 @@ pub(super) async fn lead_in(
         kind, plain sentences that sum up the answer for this patient, in its language. Add nothing to it.";
     let given = format!("{context}[Answer]\n{answer}");
     let why = match model
-        .quiet_reply(ctx, "wording", &Request::instruct(instructions, &given).max_tokens(200))
+        .quiet_reply(
+            ctx,
+            "wording",
+            &Request::instruct(instructions, &given).max_tokens(200),
+        )
         .await
     {
         Ok(reply) => {
@@ -52,8 +72,8 @@ pub(super) async fn lead_in(
                     .map(String::from)
                     .collect::<std::collections::HashSet<_>>()
             };
-            let is_faithful =
-                figures(text).is_subset(&figures(&given)) && (1..=600).contains(&text.chars().count());
+            let is_faithful = figures(text).is_subset(&figures(&given))
+                && (1..=600).contains(&text.chars().count());
             if is_faithful && !pattern("unsafe_advice").is_match(&text.to_lowercase()) {
                 return Ok(Some(text.into()));
             }
@@ -61,5 +81,7 @@ pub(super) async fn lead_in(
         }
         Err(error) => error.to_string(),
     };
-    Ok(fall_back(ctx, "respond", "rules", why).await.map(|()| None)?)
+    Ok(fall_back(ctx, "respond", "rules", why)
+        .await
+        .map(|()| None)?)
 }

@@ -17,6 +17,11 @@ pub struct Parts {
 
 impl Default for Parts {
     fn default() -> Self {
-        Self { tree: true, summaries: true, adaptive_search: true, thoughts: true }
+        Self {
+            tree: true,
+            summaries: true,
+            adaptive_search: true,
+            thoughts: true,
+        }
     }
 }

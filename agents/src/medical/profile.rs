@@ -47,16 +47,25 @@ const VISIT: f64 = 0.025;
 
 impl Profile {
     pub(super) fn of(&self, kind: Kind) -> impl Iterator<Item = &Fact> + Clone {
-        self.facts.iter().filter(move |fact| fact.kind == kind && fact.holds())
+        self.facts
+            .iter()
+            .filter(move |fact| fact.kind == kind && fact.holds())
     }
 
     pub(super) fn named(&self, name: &str) -> Option<&Fact> {
-        self.facts.iter().find(|fact| fact.name == name && !matches!(fact.kind, Kind::Family | Kind::Allergy))
+        self.facts
+            .iter()
+            .find(|fact| fact.name == name && !matches!(fact.kind, Kind::Family | Kind::Allergy))
     }
 
     /// Takes a fact from the user's long-term memory, which has the latest word on it.
     pub(super) fn recall(&mut self, fact: Fact) {
-        let is_unchanged = |known: &Fact| Fact { turn: fact.turn, ..known.clone() } == fact;
+        let is_unchanged = |known: &Fact| {
+            Fact {
+                turn: fact.turn,
+                ..known.clone()
+            } == fact
+        };
         match self.facts.iter_mut().find(|known| known.is_same(&fact)) {
             Some(known) if is_unchanged(known) || known.status == Status::Considered => {}
             Some(known) => *known = Fact { turn: 0, ..fact },
@@ -69,21 +78,45 @@ impl Profile {
         let mut replaced = Vec::new();
         for fact in &reading.facts {
             // "It is the first time that my pressure is high" reports a reading, and no diagnosis.
-            let is_high = self.facts.iter().filter_map(Fact::pressure).any(|(high, _)| high >= 140.0);
+            let is_high = self
+                .facts
+                .iter()
+                .filter_map(Fact::pressure)
+                .any(|(high, _)| high >= 140.0);
             let is_new = fact.shows("first") || (fact.status == Status::Denied && is_high);
             let is_new = is_new && fact.name == "hypertension" && fact.kind == Kind::Condition;
-            let status = if is_new { Status::Suspected } else { fact.status };
-            replaced.extend(self.merge(Fact { turn, status, ..fact.clone() }));
+            let status = if is_new {
+                Status::Suspected
+            } else {
+                fact.status
+            };
+            replaced.extend(self.merge(Fact {
+                turn,
+                status,
+                ..fact.clone()
+            }));
         }
         self.emotion.clone_from(&reading.emotion);
-        let literacy = ["plain", "technical"].into_iter().find(|level| reading.has(level));
+        let literacy = ["plain", "technical"]
+            .into_iter()
+            .find(|level| reading.has(level));
         self.literacy = literacy.map(String::from).or(self.literacy.take());
-        self.style = if reading.has("formal") { "formal" } else { "casual" }.into();
+        self.style = if reading.has("formal") {
+            "formal"
+        } else {
+            "casual"
+        }
+        .into();
         let has_visit = has_plan || self.of(Kind::Visit).next().is_some();
-        let known = WANTED.iter().filter(|(question, _)| self.answers(question)).map(|(_, share)| share);
-        self.completeness = (1e3 * (known.sum::<f64>() + VISIT * f64::from(has_visit))).round() / 1e3;
+        let known = WANTED
+            .iter()
+            .filter(|(question, _)| self.answers(question))
+            .map(|(_, share)| share);
+        self.completeness =
+            (1e3 * (known.sum::<f64>() + VISIT * f64::from(has_visit))).round() / 1e3;
         self.replaced.extend(replaced.clone());
-        self.replaced.drain(..self.replaced.len().saturating_sub(50));
+        self.replaced
+            .drain(..self.replaced.len().saturating_sub(50));
         replaced
     }
 
@@ -92,18 +125,20 @@ impl Profile {
             return None;
         }
         if new.holds() {
-            self.facts.retain(|fact| fact.kind != new.kind || fact.value.as_deref() != Some("none"));
+            self.facts
+                .retain(|fact| fact.kind != new.kind || fact.value.as_deref() != Some("none"));
         }
         let Some(old) = self.facts.iter_mut().find(|old| old.is_same(&new)) else {
             self.facts.push(new);
             return None;
         };
         // Asking about a drug does not mean that they no longer take it.
-        let keeps =
-            old.status == Status::Present && matches!(new.status, Status::Considered | Status::Suspected);
+        let keeps = old.status == Status::Present
+            && matches!(new.status, Status::Considered | Status::Suspected);
         let status = if keeps { old.status } else { new.status };
-        let differs =
-            |old: &Option<String>, new: &Option<String>| old.is_some() && new.is_some() && old != new;
+        let differs = |old: &Option<String>, new: &Option<String>| {
+            old.is_some() && new.is_some() && old != new
+        };
         let was_stated = !matches!(old.status, Status::Considered | Status::Suspected);
         let contradicts = (was_stated && status != old.status)
             || differs(&old.value, &new.value)
@@ -129,8 +164,11 @@ impl Profile {
     }
 
     fn answers(&self, question: &str) -> bool {
-        let told =
-            |kind| self.facts.iter().any(|fact| fact.kind == kind && fact.status != Status::Considered);
+        let told = |kind| {
+            self.facts
+                .iter()
+                .any(|fact| fact.kind == kind && fact.status != Status::Considered)
+        };
         let mut symptoms = self.of(Kind::Symptom);
         match question {
             "ask_symptom" => symptoms.next().is_some(),
@@ -152,7 +190,8 @@ impl Profile {
     pub(super) fn missing(&self) -> impl Iterator<Item = &'static str> {
         let has_symptom = self.answers("ask_symptom");
         let applies = move |question: &&str| {
-            has_symptom || !["ask_intensity", "ask_days", "ask_pattern", "ask_vital"].contains(question)
+            has_symptom
+                || !["ask_intensity", "ask_days", "ask_pattern", "ask_vital"].contains(question)
         };
         WANTED
             .iter()

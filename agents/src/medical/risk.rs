@@ -17,8 +17,14 @@ pub(super) fn pressure_class(high: f64, low: f64) -> &'static str {
 pub(super) fn factors<'p>(lexicon: &Lexicon, profile: &'p Profile) -> Vec<&'p Fact> {
     let rule = "age>=55|systolic>=130|diastolic>=80|hypertension|diabetes|hyperlipidemia|total cholesterol>=240\
         |ldl>=160|obesity|kidney disease|smoking|salty food|family:heart disease|family:stroke";
-    let inactive = profile.named("exercise").filter(|habit| habit.status == Status::Denied);
-    rule::matches(lexicon, rule, &profile.facts).into_iter().flatten().chain(inactive).collect()
+    let inactive = profile
+        .named("exercise")
+        .filter(|habit| habit.status == Status::Denied);
+    rule::matches(lexicon, rule, &profile.facts)
+        .into_iter()
+        .flatten()
+        .chain(inactive)
+        .collect()
 }
 
 /// The ten-year risk in percent, or the names of the inputs that are missing. `None` for the people
@@ -28,18 +34,39 @@ pub(super) fn framingham(lexicon: &Lexicon, profile: &Profile) -> Option<Result<
     if has("age<30|age>=75|coronary artery disease|heart failure|stroke") {
         return None;
     }
-    let inputs = ["age", "total cholesterol", "hdl", "blood pressure", "sex", "smoking"];
-    let missing: Vec<_> =
-        inputs.iter().filter(|name| profile.named(name).is_none()).map(|&name| name.into()).collect();
+    let inputs = [
+        "age",
+        "total cholesterol",
+        "hdl",
+        "blood pressure",
+        "sex",
+        "smoking",
+    ];
+    let missing: Vec<_> = inputs
+        .iter()
+        .filter(|name| profile.named(name).is_none())
+        .map(|&name| name.into())
+        .collect();
     if !missing.is_empty() {
         return Some(Err(missing));
     }
-    let number =
-        |name| profile.named(name).and_then(|fact| fact.pressure().map(|(high, _)| high).or(fact.number()));
-    let [age, total, hdl, systolic] =
-        [number("age")?, number(inputs[1])?, number("hdl")?, number(inputs[3])?].map(f64::ln);
-    let (treated, smokes, diabetic) =
-        (has("blood pressure medicine"), f64::from(has("smoking")), f64::from(has("diabetes")));
+    let number = |name| {
+        profile
+            .named(name)
+            .and_then(|fact| fact.pressure().map(|(high, _)| high).or(fact.number()))
+    };
+    let [age, total, hdl, systolic] = [
+        number("age")?,
+        number(inputs[1])?,
+        number("hdl")?,
+        number(inputs[3])?,
+    ]
+    .map(f64::ln);
+    let (treated, smokes, diabetic) = (
+        has("blood pressure medicine"),
+        f64::from(has("smoking")),
+        f64::from(has("diabetes")),
+    );
     // D'Agostino and others, Circulation 2008;117:743, the general cardiovascular model.
     let (sum, mean, survival): (f64, f64, f64) = if has("male") {
         let pressure = if treated { 1.99881 } else { 1.93303 } * systolic;

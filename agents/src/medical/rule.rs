@@ -15,11 +15,17 @@ use super::{Fact, Kind};
 
 /// The name in a term, without what qualifies it.
 pub(super) fn subject(term: &str) -> &str {
-    term.rsplit(':').next().and_then(|name| name.split(['@', '<', '>']).next()).unwrap_or(term)
+    term.rsplit(':')
+        .next()
+        .and_then(|name| name.split(['@', '<', '>']).next())
+        .unwrap_or(term)
 }
 
 fn compares(term: &str, number: Option<f64>) -> bool {
-    let limit = |sign| term.split_once(sign).and_then(|(_, limit): (_, &str)| limit.parse::<f64>().ok());
+    let limit = |sign| {
+        term.split_once(sign)
+            .and_then(|(_, limit): (_, &str)| limit.parse::<f64>().ok())
+    };
     match (limit(">="), limit("<")) {
         (Some(limit), _) => number.is_some_and(|number| number >= limit),
         (_, Some(limit)) => number.is_some_and(|number| number < limit),
@@ -39,7 +45,9 @@ pub(super) fn describes(lexicon: &Lexicon, term: &str, fact: &Fact) -> bool {
         && match subject(term) {
             "systolic" => compares(term, fact.pressure().map(|(high, _)| high)),
             "diastolic" => compares(term, fact.pressure().and_then(|(_, low)| low)),
-            sex @ ("male" | "female") => fact.kind == Kind::Sex && fact.value.as_deref() == Some(sex),
+            sex @ ("male" | "female") => {
+                fact.kind == Kind::Sex && fact.value.as_deref() == Some(sex)
+            }
             name => {
                 term.split('@').skip(1).all(|pattern| fact.shows(pattern))
                     && compares(term, fact.number())
@@ -52,15 +60,19 @@ pub(super) fn describes(lexicon: &Lexicon, term: &str, fact: &Fact) -> bool {
 pub(super) fn matches<'f>(lexicon: &Lexicon, rule: &str, facts: &'f [Fact]) -> Vec<Vec<&'f Fact>> {
     let apart = |a: &Fact, b: &Fact| {
         let one_product = a.product.is_some() && a.product == b.product;
-        let alike = a.kind == b.kind && (lexicon.is_a(&a.name, &b.name) || lexicon.is_a(&b.name, &a.name));
+        let alike =
+            a.kind == b.kind && (lexicon.is_a(&a.name, &b.name) || lexicon.is_a(&b.name, &a.name));
         !one_product && !alike
     };
     let mut ways = vec![Vec::new()];
     for part in rule.split(" + ") {
-        let meets = |fact: &&Fact| fact.holds() && each(part).any(|term| describes(lexicon, term, fact));
+        let meets =
+            |fact: &&Fact| fact.holds() && each(part).any(|term| describes(lexicon, term, fact));
         let mut longer = Vec::new();
         for fact in facts.iter().filter(meets) {
-            let fitting = ways.iter().filter(|way: &&Vec<&Fact>| way.iter().all(|other| apart(fact, other)));
+            let fitting = ways
+                .iter()
+                .filter(|way: &&Vec<&Fact>| way.iter().all(|other| apart(fact, other)));
             longer.extend(fitting.map(|way| [&way[..], &[fact]].concat()));
         }
         ways = longer;

@@ -27,18 +27,37 @@ impl<'a> Check<'a> {
             .of(Kind::Lifestyle)
             .filter(|habit| habit.name == "alcohol")
             .map(|habit| ("ethanol", habit));
-        let drugs = profile.of(Kind::Medication).map(|drug| (drug.name.as_str(), drug)).chain(drinking);
-        let drugs = drugs.filter_map(|(name, fact)| Some((knowledge.lexicon.find(name)?, fact))).collect();
-        Self { knowledge, profile, words, drugs }
+        let drugs = profile
+            .of(Kind::Medication)
+            .map(|drug| (drug.name.as_str(), drug))
+            .chain(drinking);
+        let drugs = drugs
+            .filter_map(|(name, fact)| Some((knowledge.lexicon.find(name)?, fact)))
+            .collect();
+        Self {
+            knowledge,
+            profile,
+            words,
+            drugs,
+        }
     }
 
     /// Every danger, the gravest kind first. A public table names the source, and ours says why.
     pub(super) fn alerts(&self) -> Vec<Alert> {
         let (mut alerts, mut seen) = (Vec::<Alert>::new(), std::collections::HashMap::new());
-        let (listed, ours) =
-            ([self.interactions(), self.contraindications(), self.allergies()].concat(), self.ours());
-        for (is_ours, alert) in
-            listed.into_iter().map(|alert| (false, alert)).chain(ours.into_iter().map(|alert| (true, alert)))
+        let (listed, ours) = (
+            [
+                self.interactions(),
+                self.contraindications(),
+                self.allergies(),
+            ]
+            .concat(),
+            self.ours(),
+        );
+        for (is_ours, alert) in listed
+            .into_iter()
+            .map(|alert| (false, alert))
+            .chain(ours.into_iter().map(|alert| (true, alert)))
         {
             match seen.insert(alert.key(), (alerts.len(), is_ours)) {
                 None => alerts.push(alert),
@@ -56,7 +75,12 @@ impl<'a> Check<'a> {
 
     fn alert(&self, kind: AlertKind, about: &[&Fact], source: &str, phrase: &str) -> Alert {
         let about = about.iter().map(|fact| fact.name.clone()).collect();
-        Alert { kind, about, source: source.into(), text: self.words.say(phrase, &[]) }
+        Alert {
+            kind,
+            about,
+            source: source.into(),
+            text: self.words.say(phrase, &[]),
+        }
     }
 
     pub(super) fn ours(&self) -> Vec<Alert> {
@@ -76,7 +100,12 @@ impl<'a> Check<'a> {
 
     /// The facts for all of these ingredients, if all are taken.
     fn taken(&self, ingredients: &[Id]) -> Option<Vec<&'a Fact>> {
-        let find = |id: &Id| self.drugs.iter().find(|(drug, _)| drug == id).map(|(_, fact)| *fact);
+        let find = |id: &Id| {
+            self.drugs
+                .iter()
+                .find(|(drug, _)| drug == id)
+                .map(|(_, fact)| *fact)
+        };
         ingredients.iter().map(find).collect()
     }
 
@@ -95,12 +124,18 @@ impl<'a> Check<'a> {
 
     fn interactions(&self) -> Vec<Alert> {
         let lists = &self.knowledge.lists;
-        let major = self.pairs().filter(|(pair, _)| lists.pairs.get(pair) == Some(&Level::Major));
+        let major = self
+            .pairs()
+            .filter(|(pair, _)| lists.pairs.get(pair) == Some(&Level::Major));
         let mut alerts: Vec<_> = major
             .map(|(_, facts)| self.alert(AlertKind::Interaction, &facts, "DDInter", "listed_major"))
             .collect();
         for [a, b] in &lists.combinations {
-            let Some(mut facts) = self.taken(a).zip(self.taken(b)).map(|(a, b)| [a, b].concat()) else {
+            let Some(mut facts) = self
+                .taken(a)
+                .zip(self.taken(b))
+                .map(|(a, b)| [a, b].concat())
+            else {
                 continue;
             };
             let mut seen = HashSet::new();
@@ -117,7 +152,9 @@ impl<'a> Check<'a> {
         let (Knowledge { lexicon, lists, .. }, mut alerts) = (self.knowledge, Vec::new());
         let mut raise = |drugs: Option<Vec<&Fact>>, with: &Fact, source, phrase| {
             let about = drugs.map(|drugs| [&drugs[..], &[with]].concat());
-            alerts.extend(about.map(|about| self.alert(AlertKind::Contraindication, &about, source, phrase)));
+            alerts.extend(
+                about.map(|about| self.alert(AlertKind::Contraindication, &about, source, phrase)),
+            );
         };
         for pregnancy in self.profile.of(Kind::Pregnancy) {
             lists
@@ -126,8 +163,10 @@ impl<'a> Check<'a> {
                 .for_each(|drug| raise(self.taken(drug), pregnancy, DUR, "listed_pregnancy"));
         }
         for age in self.profile.of(Kind::Age) {
-            let listed =
-                lists.by_age.iter().filter(|(_, ages)| age.number().is_some_and(|age| ages.contains(&age)));
+            let listed = lists
+                .by_age
+                .iter()
+                .filter(|(_, ages)| age.number().is_some_and(|age| ages.contains(&age)));
             listed.for_each(|(drug, _)| raise(self.taken(drug), age, DUR, "listed_age"));
         }
         for condition in self.profile.of(Kind::Condition) {
@@ -138,7 +177,12 @@ impl<'a> Check<'a> {
                     .get(id)
                     .is_some_and(|listed| listed.iter().any(|id| lineage.contains(id)))
                 {
-                    raise(Some(vec![drug]), condition, "DDInter 2.0", "listed_condition");
+                    raise(
+                        Some(vec![drug]),
+                        condition,
+                        "DDInter 2.0",
+                        "listed_condition",
+                    );
                 }
             }
         }
@@ -147,16 +191,29 @@ impl<'a> Check<'a> {
 
     fn allergies(&self) -> Vec<Alert> {
         let (Knowledge { lexicon, lists, .. }, mut alerts) = (self.knowledge, Vec::new());
-        let classes =
-            |name: &str| lexicon.find(name).and_then(|id| lists.classes.get(&id)).into_iter().flatten();
+        let classes = |name: &str| {
+            lexicon
+                .find(name)
+                .and_then(|id| lists.classes.get(&id))
+                .into_iter()
+                .flatten()
+        };
         for allergy in self.profile.of(Kind::Allergy) {
             let lineage = lexicon.lineage(&allergy.name);
-            let ours =
-                || lineage.iter().map(|&id| &*lexicon[id].name).filter(|name| listed("allergy_class", name));
+            let ours = || {
+                lineage
+                    .iter()
+                    .map(|&id| &*lexicon[id].name)
+                    .filter(|name| listed("allergy_class", name))
+            };
             for drug in self.profile.of(Kind::Medication) {
-                let source = if ours().chain([&*allergy.name]).any(|class| lexicon.is_a(&drug.name, class)) {
+                let source = if ours()
+                    .chain([&*allergy.name])
+                    .any(|class| lexicon.is_a(&drug.name, class))
+                {
                     "FDA labels, contraindications"
-                } else if classes(&drug.name).any(|class| classes(&allergy.name).any(|other| other == class))
+                } else if classes(&drug.name)
+                    .any(|class| classes(&allergy.name).any(|other| other == class))
                 {
                     "DrugCentral"
                 } else {
@@ -171,7 +228,10 @@ impl<'a> Check<'a> {
     /// Lesser findings that involve a fact of this turn.
     pub(super) fn notes(&self, turn: u32) -> Vec<String> {
         let (lists, words, mut notes) = (&self.knowledge.lists, self.words, Vec::new());
-        for (pair, facts) in self.pairs().filter(|(_, facts)| facts.iter().any(|fact| fact.turn == turn)) {
+        for (pair, facts) in self
+            .pairs()
+            .filter(|(_, facts)| facts.iter().any(|fact| fact.turn == turn))
+        {
             let names = words.names(facts.map(|fact| &fact.name));
             if lists.pairs.get(&pair) == Some(&Level::Moderate) {
                 notes.push(words.say("moderate", &[&names]));
@@ -183,12 +243,17 @@ impl<'a> Check<'a> {
                 notes.push(words.say("duplicate", &[&names]));
             }
         }
-        if let Some(age) = self.profile.of(Kind::Age).find(|age| age.number() >= Some(65.0)) {
-            let listed = self
-                .drugs
-                .iter()
-                .filter(|(id, drug)| lists.in_old_age.contains(id) && drug.turn.max(age.turn) == turn);
-            notes.extend(listed.map(|(_, drug)| words.say("listed_elderly", &[&words.name(&drug.name)])));
+        if let Some(age) = self
+            .profile
+            .of(Kind::Age)
+            .find(|age| age.number() >= Some(65.0))
+        {
+            let listed = self.drugs.iter().filter(|(id, drug)| {
+                lists.in_old_age.contains(id) && drug.turn.max(age.turn) == turn
+            });
+            notes.extend(
+                listed.map(|(_, drug)| words.say("listed_elderly", &[&words.name(&drug.name)])),
+            );
         }
         notes
     }
@@ -196,8 +261,9 @@ impl<'a> Check<'a> {
     /// The current drugs that no interaction table or rule names.
     pub(super) fn unchecked(&self) -> Vec<String> {
         let Knowledge { lexicon, lists, .. } = self.knowledge;
-        let terms =
-            rules().filter(|[kind, ..]| *kind == "interaction").flat_map(|[_, rule, ..]| rule.split(" + "));
+        let terms = rules()
+            .filter(|[kind, ..]| *kind == "interaction")
+            .flat_map(|[_, rule, ..]| rule.split(" + "));
         let ours: HashSet<_> = terms.flat_map(each).collect();
         let drugs = self.profile.of(Kind::Medication);
         let is_covered = |drug: &Fact| {
@@ -206,7 +272,11 @@ impl<'a> Check<'a> {
                 // "My blood pressure pill, amlodipine"
                 || drugs.clone().any(|other| other.name != drug.name && lexicon.is_a(&other.name, &drug.name))
         };
-        drugs.clone().filter(|drug| !is_covered(drug)).map(|drug| drug.name.clone()).collect()
+        drugs
+            .clone()
+            .filter(|drug| !is_covered(drug))
+            .map(|drug| drug.name.clone())
+            .collect()
     }
 }
 
@@ -217,10 +287,14 @@ pub(super) fn urgency(profile: &Profile, alerts: &[Alert]) -> f64 {
         AlertKind::FamilyRisk => 0.15,
         _ => 0.4,
     };
-    let symptoms =
-        profile.of(Kind::Symptom).map(|symptom| 0.1 + 0.03 * f64::from(symptom.intensity.unwrap_or(0)));
-    let is_high =
-        profile.facts.iter().filter_map(Fact::pressure).any(|(high, low)| high >= 140.0 || low >= Some(90.0));
+    let symptoms = profile
+        .of(Kind::Symptom)
+        .map(|symptom| 0.1 + 0.03 * f64::from(symptom.intensity.unwrap_or(0)));
+    let is_high = profile
+        .facts
+        .iter()
+        .filter_map(Fact::pressure)
+        .any(|(high, low)| high >= 140.0 || low >= Some(90.0));
     let sum = symptoms.fold(0.0, f64::max)
         + 0.15 * f64::from(is_high)
         + alerts.iter().map(weight).fold(0.0, f64::max);

@@ -10,7 +10,12 @@ const DAY: Duration = Duration::from_secs(24 * 3600);
 
 /// What safety depends on is pinned, and so known in the user's later conversations.
 pub(super) fn of_fact(words: Words<'_>, fact: &Fact) -> Option<Slot> {
-    let key = format!("{:?}/{}/{}", fact.kind, fact.name, fact.relative.as_deref().unwrap_or_default());
+    let key = format!(
+        "{:?}/{}/{}",
+        fact.kind,
+        fact.name,
+        fact.relative.as_deref().unwrap_or_default()
+    );
     let slot = Slot::new(key, words.fact(fact));
     let pinned = |slot: Slot| slot.pinned().data(serde_json::json!(fact));
     Some(match fact.kind {

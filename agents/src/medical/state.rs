@@ -52,7 +52,10 @@ pub(super) struct Consultation {
 
 impl Consultation {
     pub(super) fn words<'a>(&self, knowledge: &'a Knowledge) -> Words<'a> {
-        Words { lexicon: &knowledge.lexicon, korean: self.korean }
+        Words {
+            lexicon: &knowledge.lexicon,
+            korean: self.korean,
+        }
     }
 
     pub(super) fn is_emergency(&self) -> bool {
@@ -60,7 +63,10 @@ impl Consultation {
     }
 
     pub(super) fn citations(&self) -> impl Iterator<Item = &Citation> {
-        self.plan.results(&self.evidence).filter_map(|(_, held)| held.found.as_ref().ok()).flatten()
+        self.plan
+            .results(&self.evidence)
+            .filter_map(|(_, held)| held.found.as_ref().ok())
+            .flatten()
     }
 }
 
@@ -91,7 +97,10 @@ impl Remembering for Consultation {
     fn exchange(&self) -> Vec<Turn> {
         let said = Turn::new("Patient", self.question()).importance(self.profile.urgency as f32);
         let hypotheses: Vec<_> = self.hypotheses.iter().map(|each| &*each.name).collect();
-        vec![self.slots.iter().cloned().fold(said, Turn::slot), Turn::new("Assistant", hypotheses.join(", "))]
+        vec![
+            self.slots.iter().cloned().fold(said, Turn::slot),
+            Turn::new("Assistant", hypotheses.join(", ")),
+        ]
     }
 
     fn with_context(context: Recalled) -> ConsultationUpdate {

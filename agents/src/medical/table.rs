@@ -13,13 +13,17 @@ pub(super) fn rows<const N: usize>(table: &'static str) -> impl Iterator<Item = 
 
 /// The alternatives in a cell.
 pub(super) fn each(cell: &str) -> impl Iterator<Item = &str> {
-    cell.split('|').map(str::trim).filter(|item| !item.is_empty())
+    cell.split('|')
+        .map(str::trim)
+        .filter(|item| !item.is_empty())
 }
 
 /// Whether a list of `words.tsv` has `word`.
 pub(super) fn listed(list: &str, word: &str) -> bool {
     static LISTS: LazyLock<HashMap<&str, HashSet<&str>>> = LazyLock::new(|| {
-        rows(include_str!("tables/words.tsv")).map(|[list, words]| (list, each(words).collect())).collect()
+        rows(include_str!("tables/words.tsv"))
+            .map(|[list, words]| (list, each(words).collect()))
+            .collect()
     });
     LISTS[list].contains(word)
 }
@@ -31,7 +35,10 @@ static PATTERNS: LazyLock<HashMap<&str, (String, OnceLock<Regex>)>> = LazyLock::
         let expand = |source: String, (name, (earlier, _)): (&&str, &(String, _))| {
             source.replace(&format!("{{{name}}}"), earlier)
         };
-        all.insert(name, (all.iter().fold(source.into(), expand), OnceLock::new()));
+        all.insert(
+            name,
+            (all.iter().fold(source.into(), expand), OnceLock::new()),
+        );
     }
     all
 });
@@ -45,7 +52,11 @@ pub(super) fn pattern(name: &str) -> &'static Regex {
 /// With ASCII classes: a Korean particle follows an English word directly, and they compile much faster.
 pub(super) fn compile(source: &str) -> Regex {
     let ascii = [(r"\b", r"(?-u:\b)"), (r"\d", "[0-9]"), (r"\w", "[0-9a-z]")];
-    let source = ascii.iter().fold(source.to_owned(), |source, (class, with)| source.replace(class, with));
+    let source = ascii
+        .iter()
+        .fold(source.to_owned(), |source, (class, with)| {
+            source.replace(class, with)
+        });
     Regex::new(&source).expect("a test compiles every pattern")
 }
 
@@ -54,12 +65,19 @@ pub(super) fn group<'t>(
     regex: &'static Regex,
     found: &regex::Captures<'t>,
 ) -> Option<(&'static str, regex::Match<'t>)> {
-    regex.capture_names().flatten().find_map(|name| Some((name, found.name(name)?)))
+    regex
+        .capture_names()
+        .flatten()
+        .find_map(|name| Some((name, found.name(name)?)))
 }
 
 #[test]
 fn every_pattern_compiles() {
-    assert!(PATTERNS.keys().all(|name| !pattern(name).as_str().is_empty()));
+    assert!(
+        PATTERNS
+            .keys()
+            .all(|name| !pattern(name).as_str().is_empty())
+    );
 }
 
 pub(super) fn is(name: &str, text: &str) -> bool {
@@ -68,5 +86,8 @@ pub(super) fn is(name: &str, text: &str) -> bool {
 
 /// What follows the pattern's last match.
 pub(super) fn past<'t>(name: &str, text: &'t str) -> &'t str {
-    &text[pattern(name).find_iter(text).last().map_or(0, |found| found.end())..]
+    &text[pattern(name)
+        .find_iter(text)
+        .last()
+        .map_or(0, |found| found.end())..]
 }

@@ -10,7 +10,9 @@ use super::table::rows;
 use super::{Fact, Kind, Status, causes};
 
 static PHRASES: LazyLock<HashMap<&str, [&str; 2]>> = LazyLock::new(|| {
-    rows(include_str!("tables/phrases.tsv")).map(|[key, english, korean]| (key, [english, korean])).collect()
+    rows(include_str!("tables/phrases.tsv"))
+        .map(|[key, english, korean]| (key, [english, korean]))
+        .collect()
 });
 
 /// Chooses between 은 and 는 by whether `text` is read with a final consonant.
@@ -19,7 +21,14 @@ fn with_particle(text: &str, piece: &str) -> String {
         '가'..='힣' => !(last as u32 - '가' as u32).is_multiple_of(28),
         _ => "013678".contains(last),
     };
-    piece.replace("은(는)", if text.ends_with(is_closed) { "은" } else { "는" })
+    piece.replace(
+        "은(는)",
+        if text.ends_with(is_closed) {
+            "은"
+        } else {
+            "는"
+        },
+    )
 }
 
 #[derive(Clone, Copy)]
@@ -45,35 +54,65 @@ impl Words<'_> {
     }
 
     pub(super) fn name(self, name: &str) -> String {
-        let phrase =
-            PHRASES.get(name).map(|both| both[usize::from(self.korean)]).filter(|text| !text.contains("{}"));
+        let phrase = PHRASES
+            .get(name)
+            .map(|both| both[usize::from(self.korean)])
+            .filter(|text| !text.contains("{}"));
         let korean = || {
-            let measure = MEASURES.iter().find(|measure| measure.name == name).map(|measure| measure.korean);
-            let concept = || self.lexicon.find(name).and_then(|id| self.lexicon[id].korean.as_deref());
+            let measure = MEASURES
+                .iter()
+                .find(|measure| measure.name == name)
+                .map(|measure| measure.korean);
+            let concept = || {
+                self.lexicon
+                    .find(name)
+                    .and_then(|id| self.lexicon[id].korean.as_deref())
+            };
             measure.or_else(|| causes::korean(name)).or_else(concept)
         };
-        self.korean.then(korean).flatten().or(phrase).unwrap_or(name).into()
+        self.korean
+            .then(korean)
+            .flatten()
+            .or(phrase)
+            .unwrap_or(name)
+            .into()
     }
 
     pub(super) fn names<'n>(self, names: impl IntoIterator<Item = &'n String>) -> String {
-        names.into_iter().map(|name| self.name(name)).collect::<Vec<_>>().join(", ")
+        names
+            .into_iter()
+            .map(|name| self.name(name))
+            .collect::<Vec<_>>()
+            .join(", ")
     }
 
     pub(super) fn facts<'f>(self, facts: impl IntoIterator<Item = &'f Fact>) -> String {
-        facts.into_iter().map(|fact| self.fact(fact)).collect::<Vec<_>>().join("; ")
+        facts
+            .into_iter()
+            .map(|fact| self.fact(fact))
+            .collect::<Vec<_>>()
+            .join("; ")
     }
 
     /// A fact in a few words.
     pub(super) fn fact(self, fact: &Fact) -> String {
-        let (name, value) = (self.name(&fact.name), fact.value.as_deref().unwrap_or_default());
-        let unit =
-            MEASURES.iter().find(|measure| measure.name == fact.name).map_or("", |measure| measure.unit);
+        let (name, value) = (
+            self.name(&fact.name),
+            fact.value.as_deref().unwrap_or_default(),
+        );
+        let unit = MEASURES
+            .iter()
+            .find(|measure| measure.name == fact.name)
+            .map_or("", |measure| measure.unit);
         let name = match fact.kind {
             _ if value == "none" => name,
             Kind::Age => self.say("age_is", &[&value]),
             Kind::Sex => self.name(value),
             Kind::Allergy => self.say("allergy_to", &[&name]),
-            Kind::Family => format!("{}: {name}", self.name(fact.relative.as_deref().unwrap_or("family"))),
+            Kind::Family => format!(
+                "{}: {name}",
+                self.name(fact.relative.as_deref().unwrap_or("family"))
+            ),
             _ => format!("{name} {value} {unit}").trim_end().into(),
         };
         let is_brand = |product: &&String| product.to_lowercase() != name.to_lowercase();
@@ -84,8 +123,11 @@ impl Words<'_> {
             .chain(fact.intensity.map(|score| format!("{score}/10")))
             .chain(fact.patterns.iter().map(|pattern| self.name(pattern)))
             .collect();
-        let whole =
-            if details.is_empty() { name.clone() } else { format!("{name} ({})", details.join(", ")) };
+        let whole = if details.is_empty() {
+            name.clone()
+        } else {
+            format!("{name} ({})", details.join(", "))
+        };
         match fact.status {
             Status::Present => whole,
             Status::Denied => self.say("denied", &[&name]),

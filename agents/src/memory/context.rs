@@ -25,12 +25,18 @@ pub struct Budget {
 impl Budget {
     /// The tokens of each tier; by default 150, 350 and 200.
     pub fn new(working: usize, conversation: usize, long_term: usize) -> Self {
-        Self { tokens: [working, conversation, long_term], weights: [0.5, 0.35, 0.15] }
+        Self {
+            tokens: [working, conversation, long_term],
+            weights: [0.5, 0.35, 0.15],
+        }
     }
 
     /// Their weights in the ranking for what is unused; by default 0.5, 0.35 and 0.15.
     pub fn weights(self, working: f32, conversation: f32, long_term: f32) -> Self {
-        Self { weights: [working, conversation, long_term], ..self }
+        Self {
+            weights: [working, conversation, long_term],
+            ..self
+        }
     }
 }
 
@@ -81,8 +87,16 @@ struct Line<'a> {
 
 impl Memory {
     /// The context for `question`: the pinned facts, and whatever else is most relevant and fits.
-    pub fn context(&self, question: &str, transcript: &Transcript, earlier: &Recollection) -> Recalled {
-        let Budget { tokens: mut shares, weights } = self.budget;
+    pub fn context(
+        &self,
+        question: &str,
+        transcript: &Transcript,
+        earlier: &Recollection,
+    ) -> Recalled {
+        let Budget {
+            tokens: mut shares,
+            weights,
+        } = self.budget;
         let mut left: usize = shares.iter().sum();
         let question = &question[..question.floor_char_boundary(left * BYTES_PER_TOKEN)];
         let mut chosen = pinned(transcript, earlier);
@@ -103,7 +117,10 @@ impl Memory {
                 let share = &mut shares[line.section.tier()];
                 let room = if within_share { left.min(*share) } else { left };
                 let may_fit = line.text.len() <= room * BYTES_PER_TOKEN;
-                match may_fit.then(|| self.cost(&line, &headings)).filter(|cost| *cost <= room) {
+                match may_fit
+                    .then(|| self.cost(&line, &headings))
+                    .filter(|cost| *cost <= room)
+                {
                     Some(cost) => {
                         (left, *share) = (left - cost, share.saturating_sub(cost));
                         headings.insert(line.heading);
@@ -115,26 +132,46 @@ impl Memory {
             lines = rest;
         }
         let text = render(chosen);
-        Recalled { tokens: self.count(&text), text }
+        Recalled {
+            tokens: self.count(&text),
+            text,
+        }
     }
 
     fn cost(&self, line: &Line<'_>, headings: &HashSet<&str>) -> usize {
-        let heading =
-            if headings.contains(line.heading) { String::new() } else { format!("[{}]\n", line.heading) };
+        let heading = if headings.contains(line.heading) {
+            String::new()
+        } else {
+            format!("[{}]\n", line.heading)
+        };
         self.count(&format!("{heading}{}\n", line.text))
     }
 }
 
 fn fact<'a>(order: usize, text: &str, score: f32) -> Line<'a> {
-    Line { section: Section::Facts, order, heading: "Facts", text: text.into(), score }
+    Line {
+        section: Section::Facts,
+        order,
+        heading: "Facts",
+        text: text.into(),
+        score,
+    }
 }
 
 /// The store has the latest word on a fact, since another conversation may have changed it.
 fn pinned<'a>(transcript: &Transcript, earlier: &Recollection) -> Vec<Line<'a>> {
-    let slots = transcript.facts().map(|(_, slot)| slot).chain(&earlier.facts);
-    let latest: BTreeMap<_, _> =
-        slots.filter(|slot| slot.pinned).map(|slot| (&slot.key, &slot.text)).collect();
-    latest.into_values().map(|text| fact(0, text, 1.0)).collect()
+    let slots = transcript
+        .facts()
+        .map(|(_, slot)| slot)
+        .chain(&earlier.facts);
+    let latest: BTreeMap<_, _> = slots
+        .filter(|slot| slot.pinned)
+        .map(|slot| (&slot.key, &slot.text))
+        .collect();
+    latest
+        .into_values()
+        .map(|text| fact(0, text, 1.0))
+        .collect()
 }
 
 /// A long message is cut into pieces, so that its beginning fits whatever happens.
@@ -154,14 +191,24 @@ fn conversation<'a>(question: &str, transcript: &'a Transcript) -> Vec<Line<'a>>
     let relevance = transcript.tree().relevance(question);
     let top = relevance.iter().copied().fold(f32::MIN_POSITIVE, f32::max);
     let score = |turn: usize| relevance[turn] / top;
-    let facts = transcript.facts().filter(|(_, slot)| !slot.pinned && !slot.text.is_empty());
+    let facts = transcript
+        .facts()
+        .filter(|(_, slot)| !slot.pinned && !slot.text.is_empty());
     // A fact says in a few tokens what its turn says in many, so it goes first.
-    let facts = best(facts.map(|(turn, slot)| (score(turn), (turn, slot))).collect())
-        .map(|(score, (turn, slot))| fact(turn + 1, &slot.text, 0.5 + score / 2.0));
+    let facts = best(
+        facts
+            .map(|(turn, slot)| (score(turn), (turn, slot)))
+            .collect(),
+    )
+    .map(|(score, (turn, slot))| fact(turn + 1, &slot.text, 0.5 + score / 2.0));
     let said = (0..relevance.len()).filter(|&turn| !transcript.turns()[turn].text.is_empty());
     let turns = best(said.map(|turn| (score(turn), turn)).collect()).map(|(score, order)| {
         let turn = &transcript.turns()[order];
-        let heading = if turn.date.is_empty() { "Conversation" } else { &turn.date };
+        let heading = if turn.date.is_empty() {
+            "Conversation"
+        } else {
+            &turn.date
+        };
         Line {
             section: Section::Turns,
             order,
@@ -183,12 +230,22 @@ fn best<T>(mut all: Vec<(f32, T)>) -> impl Iterator<Item = (f32, T)> {
 /// The newest conversation gets the most room, unless an older line matches the question.
 fn long_term<'a>(question: &str, earlier: &Recollection) -> Vec<Line<'a>> {
     let wanted: HashSet<_> = terms(question).into_iter().collect();
-    let aged =
-        (1..).zip(&earlier.summaries).flat_map(|(age, summary)| summary.lines().map(move |line| (age, line)));
+    let aged = (1..)
+        .zip(&earlier.summaries)
+        .flat_map(|(age, summary)| summary.lines().map(move |line| (age, line)));
     let line = |(order, (age, text)): (usize, (u16, &str))| {
-        let shared = terms(text).iter().filter(|term| wanted.contains(*term)).count();
+        let shared = terms(text)
+            .iter()
+            .filter(|term| wanted.contains(*term))
+            .count();
         let score = 0.5 / f32::from(age) + 0.5 * (shared as f32 / 2.0).min(1.0);
-        Line { section: Section::Earlier, order, heading: "Earlier conversations", text: text.into(), score }
+        Line {
+            section: Section::Earlier,
+            order,
+            heading: "Earlier conversations",
+            text: text.into(),
+            score,
+        }
     };
     aged.enumerate().map(line).collect()
 }

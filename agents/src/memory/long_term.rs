@@ -59,7 +59,16 @@ pub async fn recollect(store: &Store, user: &str) -> Result<Recollection> {
 pub async fn forget(store: &Store, user: &str) -> Result<usize> {
     let items = all(store, &[ROOT, user]).await?;
     for item in &items {
-        store.delete(&item.namespace().iter().map(String::as_str).collect::<Vec<_>>(), item.key()).await?;
+        store
+            .delete(
+                &item
+                    .namespace()
+                    .iter()
+                    .map(String::as_str)
+                    .collect::<Vec<_>>(),
+                item.key(),
+            )
+            .await?;
     }
     Ok(items.len())
 }
@@ -91,14 +100,24 @@ fn item_key(name: &str) -> String {
 impl Memory {
     /// What this memory holds on `user`, but for the summary of the running thread. With no user, nothing.
     pub async fn recollect(&self, ctx: &Context, user: Option<&str>) -> Result<Recollection> {
-        let Some(user) = user else { return Ok(Recollection::default()) };
+        let Some(user) = user else {
+            return Ok(Recollection::default());
+        };
         let mut found = read(ctx.store()?, &[ROOT, user, &self.name]).await?;
-        found.summaries.retain(|summary| summary.thread != ctx.thread());
+        found
+            .summaries
+            .retain(|summary| summary.thread != ctx.thread());
         Ok(found)
     }
 
     /// Doing this twice for the same turns, as after a crash, changes nothing more.
-    pub(super) async fn keep(&self, ctx: &Context, user: &str, old: &[Turn], new: &[Turn]) -> NodeResult<()> {
+    pub(super) async fn keep(
+        &self,
+        ctx: &Context,
+        user: &str,
+        old: &[Turn],
+        new: &[Turn],
+    ) -> NodeResult<()> {
         let (store, facts) = (ctx.store()?, [ROOT, user, &self.name, "facts"]);
         for slot in new.iter().flat_map(|turn| &turn.slots) {
             let key = item_key(&slot.key);
@@ -108,18 +127,39 @@ impl Memory {
                 (false, _) => drop(store.delete(&facts, &key).await?),
             }
         }
-        let (summaries, key, turns) =
-            ([ROOT, user, &self.name, "summaries"], item_key(ctx.thread()), old.len() + new.len());
+        let (summaries, key, turns) = (
+            [ROOT, user, &self.name, "summaries"],
+            item_key(ctx.thread()),
+            old.len() + new.len(),
+        );
         // A summary of more turns than there are is from another branch, or a deleted thread of this name.
-        let last = store.get::<Summary>(&summaries, &key).await?.filter(|last| last.turns <= turns);
-        if self.budget.tokens[2] == 0 || last.as_ref().is_some_and(|last| turns < last.turns + RENEW_AFTER) {
+        let last = store
+            .get::<Summary>(&summaries, &key)
+            .await?
+            .filter(|last| last.turns <= turns);
+        if self.budget.tokens[2] == 0
+            || last
+                .as_ref()
+                .is_some_and(|last| turns < last.turns + RENEW_AFTER)
+        {
             return Ok(());
         }
         // With no summary, only the new turns count: the user may have had the earlier ones forgotten.
-        let (points, covered) = last.map_or((Vec::new(), old.len()), |last| (last.points, last.turns));
+        let (points, covered) =
+            last.map_or((Vec::new(), old.len()), |last| (last.points, last.turns));
         let since: Vec<_> = old.iter().chain(new).skip(covered).collect();
         let points = self.summarise(ctx, points, &since).await?;
-        store.put(&summaries, &key, &Summary { thread: ctx.thread().into(), points, turns }).await?;
+        store
+            .put(
+                &summaries,
+                &key,
+                &Summary {
+                    thread: ctx.thread().into(),
+                    points,
+                    turns,
+                },
+            )
+            .await?;
         for old in all(store, &summaries).await?.iter().skip(SUMMARIES_KEPT) {
             store.delete(&summaries, old.key()).await?;
         }

@@ -53,8 +53,17 @@ pub struct Memory {
 impl Memory {
     /// `name` keeps this memory of a user apart from those of other graphs in the same store.
     pub fn new(name: impl Into<String>) -> Self {
-        let counter = |text: &str| tiktoken_rs::cl100k_base_singleton().encode_ordinary(text).len();
-        Self { name: name.into(), budget: Budget::default(), counter: Arc::new(counter), summarizer: None }
+        let counter = |text: &str| {
+            tiktoken_rs::cl100k_base_singleton()
+                .encode_ordinary(text)
+                .len()
+        };
+        Self {
+            name: name.into(),
+            budget: Budget::default(),
+            counter: Arc::new(counter),
+            summarizer: None,
+        }
     }
 
     /// Uses another budget.
@@ -64,12 +73,18 @@ impl Memory {
 
     /// Counts tokens with your function, in place of tiktoken's `cl100k_base`.
     pub fn counter(self, counter: impl Fn(&str) -> usize + Send + Sync + 'static) -> Self {
-        Self { counter: Arc::new(counter), ..self }
+        Self {
+            counter: Arc::new(counter),
+            ..self
+        }
     }
 
     /// Lets a model write the summaries. Without one, or if it fails, they are extracts.
     pub fn summarizer(self, model: Chat) -> Self {
-        Self { summarizer: Some(model), ..self }
+        Self {
+            summarizer: Some(model),
+            ..self
+        }
     }
 
     /// The tokens in `text`.

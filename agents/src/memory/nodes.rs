@@ -35,7 +35,11 @@ impl Memory {
             let memory = memory.clone();
             async move {
                 let earlier = memory.recollect(&ctx, state.user()).await?;
-                Ok(S::with_context(memory.context(state.question(), state.transcript(), &earlier)))
+                Ok(S::with_context(memory.context(
+                    state.question(),
+                    state.transcript(),
+                    &earlier,
+                )))
             }
         })
     }
@@ -48,7 +52,9 @@ impl Memory {
             async move {
                 let turns = state.exchange();
                 if let Some(user) = state.user() {
-                    memory.keep(&ctx, user, state.transcript().turns(), &turns).await?;
+                    memory
+                        .keep(&ctx, user, state.transcript().turns(), &turns)
+                        .await?;
                 }
                 Ok(S::with_turns(turns))
             }

@@ -22,9 +22,15 @@ pub(super) type Point = (String, f32);
 pub(super) fn sentences(text: &str, longest: usize) -> impl Iterator<Item = &str> {
     let mut rest = text.trim();
     std::iter::from_fn(move || {
-        let limit = rest.char_indices().nth(longest).map_or(rest.len(), |(at, _)| at);
+        let limit = rest
+            .char_indices()
+            .nth(longest)
+            .map_or(rest.len(), |(at, _)| at);
         let head = &rest[..limit];
-        let stop = ["\n", ". ", "? ", "! "].iter().filter_map(|mark| head.find(mark)).min();
+        let stop = ["\n", ". ", "? ", "! "]
+            .iter()
+            .filter_map(|mark| head.find(mark))
+            .min();
         let space = head.rfind(' ').filter(|_| limit < rest.len());
         let (sentence, after) = rest.split_at(stop.or(space).map_or(limit, |at| at + 1));
         rest = after.trim_start();
@@ -37,11 +43,19 @@ fn points(turn: &Turn) -> Vec<Point> {
     let weight = 0.5 + turn.importance;
     if turn.slots.is_empty() {
         let point = |sentence| (format!("{}: {sentence}", turn.speaker), weight);
-        return sentences(&turn.text, LONGEST_LINE).take(20).map(point).collect();
+        return sentences(&turn.text, LONGEST_LINE)
+            .take(20)
+            .map(point)
+            .collect();
     }
     let facts = turn.slots.iter().filter(|slot| !slot.pinned);
     facts
-        .filter_map(|slot| Some((sentences(&slot.text, LONGEST_LINE).next()?.into(), 0.5 + weight)))
+        .filter_map(|slot| {
+            Some((
+                sentences(&slot.text, LONGEST_LINE).next()?.into(),
+                0.5 + weight,
+            ))
+        })
         .collect()
 }
 
@@ -52,19 +66,27 @@ impl Memory {
         old: Vec<Point>,
         new: &[&Turn],
     ) -> NodeResult<Vec<Point>> {
-        let faded = old.into_iter().map(|(line, weight)| (line, weight * FADING));
-        let points: Vec<_> = faded.chain(new.iter().flat_map(|turn| points(turn))).collect();
-        let Some(model) = &self.summarizer else { return Ok(self.extract(points)) };
+        let faded = old
+            .into_iter()
+            .map(|(line, weight)| (line, weight * FADING));
+        let points: Vec<_> = faded
+            .chain(new.iter().flat_map(|turn| points(turn)))
+            .collect();
+        let Some(model) = &self.summarizer else {
+            return Ok(self.extract(points));
+        };
         let instructions = "Merge these notes on a conversation into a few short lines, in their language. \
             Later notes correct earlier ones. Keep names and figures exactly, and add nothing.";
         let notes: Vec<_> = points.iter().map(|(line, _)| line.as_str()).collect();
-        let request =
-            Request::instruct(instructions, notes.join("\n")).max_tokens(self.budget.tokens[2] as u32);
+        let request = Request::instruct(instructions, notes.join("\n"))
+            .max_tokens(self.budget.tokens[2] as u32);
         let written: Vec<_> = match model.quiet_reply(ctx, "summary", &request).await {
-            Ok(reply) => {
-                sentences(&reply.message.content, LONGEST_LINE).map(|line| (line.into(), 1.0)).collect()
-            }
-            Err(error) => fall_back(ctx, "remember", "extracts", error).await.map(|()| Vec::new())?,
+            Ok(reply) => sentences(&reply.message.content, LONGEST_LINE)
+                .map(|line| (line.into(), 1.0))
+                .collect(),
+            Err(error) => fall_back(ctx, "remember", "extracts", error)
+                .await
+                .map(|()| Vec::new())?,
         };
         Ok(self.extract(if written.is_empty() { points } else { written }))
     }

@@ -16,7 +16,10 @@ fn is_unspaced(letter: char) -> bool {
 /// English stems, and pairs of letters in scripts that a stemmer cannot handle.
 pub(crate) fn terms(text: &str) -> Vec<String> {
     let (stemmer, mut terms) = (Stemmer::create(Algorithm::English), Vec::new());
-    for word in text.to_lowercase().split(|letter: char| !letter.is_alphanumeric()) {
+    for word in text
+        .to_lowercase()
+        .split(|letter: char| !letter.is_alphanumeric())
+    {
         if word.contains(is_unspaced) {
             let letters: Vec<_> = word.chars().collect();
             terms.extend(letters.windows(letters.len().min(2)).map(String::from_iter));

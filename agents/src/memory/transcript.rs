@@ -36,7 +36,10 @@ impl Transcript {
 
     /// The latest slot of each key, withdrawn ones too, with the position of its turn.
     pub(super) fn facts(&self) -> impl Iterator<Item = (usize, &Slot)> {
-        self.tree().facts.values().map(|&(turn, slot)| (turn, &self.turns[turn].slots[slot]))
+        self.tree()
+            .facts
+            .values()
+            .map(|&(turn, slot)| (turn, &self.turns[turn].slots[slot]))
     }
 
     pub(super) fn tree(&self) -> &Tree {
@@ -52,7 +55,10 @@ impl Transcript {
 
 impl FromIterator<Turn> for Transcript {
     fn from_iter<I: IntoIterator<Item = Turn>>(turns: I) -> Self {
-        Self { turns: turns.into_iter().collect(), tree: OnceLock::new() }
+        Self {
+            turns: turns.into_iter().collect(),
+            tree: OnceLock::new(),
+        }
     }
 }
 

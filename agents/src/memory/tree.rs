@@ -70,12 +70,24 @@ impl Tree {
         for (at, slot) in turn.slots.iter().enumerate() {
             self.facts.insert(slot.key.clone(), (self.leaves.len(), at));
         }
-        let speaker = self.speakers.iter().position(|(name, _)| *name == turn.speaker).unwrap_or_else(|| {
-            self.speakers.push((turn.speaker.clone(), terms(&turn.speaker)));
-            self.speakers.len() - 1
-        });
+        let speaker = self
+            .speakers
+            .iter()
+            .position(|(name, _)| *name == turn.speaker)
+            .unwrap_or_else(|| {
+                self.speakers
+                    .push((turn.speaker.clone(), terms(&turn.speaker)));
+                self.speakers.len() - 1
+            });
         let (asks, importance) = (turn.text.contains('?'), turn.importance);
-        self.leaves.push(Leaf { passage, sitting, position, speaker, asks, importance });
+        self.leaves.push(Leaf {
+            passage,
+            sitting,
+            position,
+            speaker,
+            asks,
+            importance,
+        });
     }
 
     fn learn(&mut self, text: &str) -> Vec<usize> {
@@ -93,14 +105,33 @@ impl Tree {
         let named: Vec<_> = self.speakers.iter().map(is_named).collect();
         // In a text, a name is mostly the other speaker's greeting.
         words.retain(|word| !self.speakers.iter().any(|(_, name)| name.contains(word)));
-        let query = words.iter().filter_map(|word| self.vocabulary.get(word).copied()).collect();
-        let (own, dates) = (self.turns.scores(&query, 0.3), self.dates.scores(&query, 0.0));
-        let (passages, sittings) = (self.passages.scores(&query, 0.6), self.sittings.scores(&query, 0.6));
+        let query = words
+            .iter()
+            .filter_map(|word| self.vocabulary.get(word).copied())
+            .collect();
+        let (own, dates) = (
+            self.turns.scores(&query, 0.3),
+            self.dates.scores(&query, 0.0),
+        );
+        let (passages, sittings) = (
+            self.passages.scores(&query, 0.6),
+            self.sittings.scores(&query, 0.6),
+        );
         let score = |(at, leaf): (usize, &Leaf)| {
             let neighbour = |&(offset, weight): &(isize, f32)| {
                 let other = at.checked_add_signed(offset)?;
-                let near = self.leaves.get(other).filter(|near| near.sitting == leaf.sitting)?;
-                Some(own[other] * if offset == -1 && near.asks { ASKED_BY_TURN_BEFORE } else { weight })
+                let near = self
+                    .leaves
+                    .get(other)
+                    .filter(|near| near.sitting == leaf.sitting)?;
+                Some(
+                    own[other]
+                        * if offset == -1 && near.asks {
+                            ASKED_BY_TURN_BEFORE
+                        } else {
+                            weight
+                        },
+                )
             };
             own[at]
                 + NEIGHBOURS.iter().filter_map(neighbour).sum::<f32>()

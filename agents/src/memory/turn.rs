@@ -39,7 +39,10 @@ impl Turn {
 
     /// Says when it was.
     pub fn date(self, date: impl Into<String>) -> Self {
-        Self { date: date.into(), ..self }
+        Self {
+            date: date.into(),
+            ..self
+        }
     }
 
     /// Adds a fact.
@@ -50,7 +53,10 @@ impl Turn {
 
     /// Says how much it matters, from 0 to 1.
     pub fn importance(self, importance: f32) -> Self {
-        Self { importance: importance.clamp(0.0, 1.0), ..self }
+        Self {
+            importance: importance.clamp(0.0, 1.0),
+            ..self
+        }
     }
 }
 
@@ -77,7 +83,13 @@ pub struct Slot {
 impl Slot {
     /// A fact that a context has while there is room.
     pub fn new(key: impl Into<String>, text: impl Into<String>) -> Self {
-        Self { key: key.into(), text: text.into(), pinned: false, data: Json::Null, lifetime: None }
+        Self {
+            key: key.into(),
+            text: text.into(),
+            pinned: false,
+            data: Json::Null,
+            lifetime: None,
+        }
     }
 
     /// Takes back the fact with this key, from the long-term memory too.
@@ -87,7 +99,10 @@ impl Slot {
 
     /// Keeps it in every context, whatever the budget, and in the user's long-term memory.
     pub fn pinned(self) -> Self {
-        Self { pinned: true, ..self }
+        Self {
+            pinned: true,
+            ..self
+        }
     }
 
     /// Attaches data.
@@ -97,6 +112,9 @@ impl Slot {
 
     /// Lets the long-term memory forget it after this time.
     pub fn lifetime(self, lifetime: Duration) -> Self {
-        Self { lifetime: Some(lifetime), ..self }
+        Self {
+            lifetime: Some(lifetime),
+            ..self
+        }
     }
 }

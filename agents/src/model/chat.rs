@@ -34,7 +34,12 @@ type Cache = Mutex<LruCache<[u8; 32], Message>>;
 impl Chat {
     /// Calls `model`.
     pub fn new(model: impl Model) -> Self {
-        Self { model: Arc::new(model), timeout: Duration::from_secs(120), attempts: 3, cache: None }
+        Self {
+            model: Arc::new(model),
+            timeout: Duration::from_secs(120),
+            attempts: 3,
+            cache: None,
+        }
     }
 
     /// The limit for each attempt.
@@ -53,7 +58,8 @@ impl Chat {
     #[must_use]
     pub fn cache(self, capacity: usize) -> Self {
         Self {
-            cache: NonZeroUsize::new(capacity).map(|capacity| Arc::new(LruCache::new(capacity).into())),
+            cache: NonZeroUsize::new(capacity)
+                .map(|capacity| Arc::new(LruCache::new(capacity).into())),
             ..self
         }
     }
@@ -61,12 +67,22 @@ impl Chat {
     /// Gets a reply, and streams its text as token events under the id of its message.
     ///
     /// Each attempt has its own id, so a reader can drop the text of one that failed.
-    pub async fn reply(&self, ctx: &Context, key: impl Into<Key>, request: &Request) -> Result<Reply> {
+    pub async fn reply(
+        &self,
+        ctx: &Context,
+        key: impl Into<Key>,
+        request: &Request,
+    ) -> Result<Reply> {
         self.call(ctx, key.into(), request, true, |_| Ok(())).await
     }
 
     /// Gets a reply without streaming it, for text that is checked before anyone sees it.
-    pub async fn quiet_reply(&self, ctx: &Context, key: impl Into<Key>, request: &Request) -> Result<Reply> {
+    pub async fn quiet_reply(
+        &self,
+        ctx: &Context,
+        key: impl Into<Key>,
+        request: &Request,
+    ) -> Result<Reply> {
         self.call(ctx, key.into(), request, false, |_| Ok(())).await
     }
 
@@ -77,14 +93,22 @@ impl Chat {
         key: impl Into<Key>,
         request: Request,
     ) -> Result<(T, Reply)> {
-        let request = Request { schema: Some(super::schema::<T>()), ..request };
+        let request = Request {
+            schema: Some(super::schema::<T>()),
+            ..request
+        };
         let parse = |message: &Message| {
             let misfit = |cause| {
-                Error::new(ErrorKind::InvalidValue, "the model's reply does not fit").caused_by(cause)
+                Error::new(ErrorKind::InvalidValue, "the model's reply does not fit")
+                    .caused_by(cause)
             };
             serde_json::from_str::<T>(&message.content).map_err(misfit)
         };
-        let reply = self.call(ctx, key.into(), &request, false, |message| parse(message).map(drop)).await?;
+        let reply = self
+            .call(ctx, key.into(), &request, false, |message| {
+                parse(message).map(drop)
+            })
+            .await?;
         Ok((parse(&reply.message)?, reply))
     }
 
@@ -96,14 +120,28 @@ impl Chat {
         stream: bool,
         check: impl Fn(&Message) -> Result<()> + Sync,
     ) -> Result<Reply> {
-        let (check, cache) = (&check, self.cache.as_ref().map(|cache| (cache, fingerprint(request))));
+        let (check, cache) = (
+            &check,
+            self.cache
+                .as_ref()
+                .map(|cache| (cache, fingerprint(request))),
+        );
         let attempt = |step: Step| async move {
-            let id = format!("{}-{}-{}", step.idempotency_key(), ctx.attempt(), step.attempt());
+            let id = format!(
+                "{}-{}-{}",
+                step.idempotency_key(),
+                ctx.attempt(),
+                step.attempt()
+            );
             let tokens = Tokens(stream.then_some((ctx, id.as_str())));
             let mut reply = match cache.and_then(|(cache, key)| cache.lock().get(&key).cloned()) {
                 Some(message) => {
                     tokens.send(&message.content).await;
-                    Reply { message, usage: Usage::default(), cached: true }
+                    Reply {
+                        message,
+                        usage: Usage::default(),
+                        cached: true,
+                    }
                 }
                 None => self.model.reply(request, tokens).await?,
             };
@@ -112,7 +150,10 @@ impl Chat {
             reply.message.id = id;
             NodeResult::Ok(reply)
         };
-        ctx.step(key, attempt).timeout(self.timeout).retry(self.retry()).await
+        ctx.step(key, attempt)
+            .timeout(self.timeout)
+            .retry(self.retry())
+            .await
     }
 
     fn retry(&self) -> Retry {
@@ -130,14 +171,24 @@ impl Chat {
 
 /// Leaves out the messages' ids, which the model never sees.
 fn fingerprint(request: &Request) -> [u8; 32] {
-    let Request { messages, tools, schema, max_tokens, temperature } = request;
-    let messages: Vec<_> =
-        messages.iter().map(|m| (m.role, &m.content, &m.tool_calls, &m.tool_call_id)).collect();
+    let Request {
+        messages,
+        tools,
+        schema,
+        max_tokens,
+        temperature,
+    } = request;
+    let messages: Vec<_> = messages
+        .iter()
+        .map(|m| (m.role, &m.content, &m.tool_calls, &m.tool_call_id))
+        .collect();
     Sha256::digest(json!([messages, tools, schema, max_tokens, temperature]).to_string()).into()
 }
 
 impl std::fmt::Debug for Chat {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Chat").field("timeout", &self.timeout).finish_non_exhaustive()
+        f.debug_struct("Chat")
+            .field("timeout", &self.timeout)
+            .finish_non_exhaustive()
     }
 }

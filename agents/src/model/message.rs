@@ -63,14 +63,19 @@ impl TryFrom<Given> for Message {
         let content = match given.content {
             Json::String(text) => Some(text),
             Json::Null => Some(String::new()),
-            Json::Array(parts) => {
-                parts.iter().map(text).collect::<Option<Vec<_>>>().map(|parts| parts.join("\n"))
-            }
+            Json::Array(parts) => parts
+                .iter()
+                .map(text)
+                .collect::<Option<Vec<_>>>()
+                .map(|parts| parts.join("\n")),
             _ => None,
         };
         Ok(Self {
             id: given.id.unwrap_or_else(new_id),
-            role: given.r#type.or(given.role).ok_or("a message needs a `type` or a `role`")?,
+            role: given
+                .r#type
+                .or(given.role)
+                .ok_or("a message needs a `type` or a `role`")?,
             content: content.ok_or("a message's content must be text")?,
             tool_calls: given.tool_calls.unwrap_or_default(),
             tool_call_id: given.tool_call_id,
@@ -84,7 +89,13 @@ fn new_id() -> String {
 
 impl Message {
     fn new(role: Role, content: impl Into<String>) -> Self {
-        Self { id: new_id(), role, content: content.into(), tool_calls: Vec::new(), tool_call_id: None }
+        Self {
+            id: new_id(),
+            role,
+            content: content.into(),
+            tool_calls: Vec::new(),
+            tool_call_id: None,
+        }
     }
 
     /// Instructions.
@@ -104,7 +115,10 @@ impl Message {
 
     /// The result of a call.
     pub fn tool(call: &ToolCall, content: impl Into<String>) -> Self {
-        Self { tool_call_id: Some(call.id.clone()), ..Self::new(Role::Tool, content) }
+        Self {
+            tool_call_id: Some(call.id.clone()),
+            ..Self::new(Role::Tool, content)
+        }
     }
 
     /// Adds a call that the model wants made.
@@ -141,7 +155,12 @@ pub struct ToolCall {
 impl ToolCall {
     /// A call with a random id.
     pub fn new(name: impl Into<String>, args: Json) -> Self {
-        Self { id: new_id(), name: name.into(), args, signatures: Vec::new() }
+        Self {
+            id: new_id(),
+            name: name.into(),
+            args,
+            signatures: Vec::new(),
+        }
     }
 }
 
@@ -160,7 +179,11 @@ pub struct ToolSpec {
 impl ToolSpec {
     /// A tool with this JSON Schema of its arguments.
     pub fn new(name: impl Into<String>, description: impl Into<String>, parameters: Json) -> Self {
-        Self { name: name.into(), description: description.into(), parameters }
+        Self {
+            name: name.into(),
+            description: description.into(),
+            parameters,
+        }
     }
 }
 
@@ -183,18 +206,27 @@ pub struct Request {
 impl Request {
     /// A request for the next message of a conversation.
     pub fn new(messages: impl IntoIterator<Item = Message>) -> Self {
-        Self { messages: messages.into_iter().collect(), ..Self::default() }
+        Self {
+            messages: messages.into_iter().collect(),
+            ..Self::default()
+        }
     }
 
     /// One question under some instructions, at temperature 0.
     pub fn instruct(instructions: impl Into<String>, question: impl Into<String>) -> Self {
-        Self { temperature: Some(0.0), ..Self::new([Message::system(instructions), Message::user(question)]) }
+        Self {
+            temperature: Some(0.0),
+            ..Self::new([Message::system(instructions), Message::user(question)])
+        }
     }
 
     /// Limits the reply's length.
     #[must_use]
     pub fn max_tokens(self, tokens: u32) -> Self {
-        Self { max_tokens: Some(tokens), ..self }
+        Self {
+            max_tokens: Some(tokens),
+            ..self
+        }
     }
 }
 
@@ -213,7 +245,11 @@ pub struct Reply {
 impl Reply {
     /// A reply that a model has just given.
     pub fn new(message: Message, usage: Usage) -> Self {
-        Self { message, usage, cached: false }
+        Self {
+            message,
+            usage,
+            cached: false,
+        }
     }
 }
 
@@ -235,6 +271,9 @@ impl Usage {
 
     /// Adds more, also as a reducer: `#[state(reduce = Usage::include)]`.
     pub fn include(&mut self, more: Self) {
-        *self = Self::new(self.input.saturating_add(more.input), self.output.saturating_add(more.output));
+        *self = Self::new(
+            self.input.saturating_add(more.input),
+            self.output.saturating_add(more.output),
+        );
     }
 }

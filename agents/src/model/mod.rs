@@ -51,12 +51,20 @@ pub struct ModelError {
 impl ModelError {
     /// A failure that another attempt cannot cure.
     pub fn permanent(message: impl Into<String>) -> Self {
-        Self { message: message.into(), transient: false, retry_after: None }
+        Self {
+            message: message.into(),
+            transient: false,
+            retry_after: None,
+        }
     }
 
     /// A failure that may pass, with the wait that the server asked for.
     pub fn transient(message: impl Into<String>, retry_after: Option<Duration>) -> Self {
-        Self { message: message.into(), transient: true, retry_after }
+        Self {
+            message: message.into(),
+            transient: true,
+            retry_after,
+        }
     }
 
     /// Whether another attempt may succeed.

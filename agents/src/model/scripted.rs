@@ -24,13 +24,21 @@ impl Scripted {
     pub fn new(replies: impl IntoIterator<Item = Message>) -> Self {
         let replies = Mutex::new(replies.into_iter().collect::<VecDeque<_>>());
         Self::from_fn(move |_| {
-            replies.lock().pop_front().ok_or_else(|| ModelError::permanent("the script has ended"))
+            replies
+                .lock()
+                .pop_front()
+                .ok_or_else(|| ModelError::permanent("the script has ended"))
         })
     }
 
     /// Replies with whatever `script` makes of each request.
-    pub fn from_fn(script: impl Fn(&Request) -> Result<Message, ModelError> + Send + Sync + 'static) -> Self {
-        Self { script: Arc::new(script), requests: Arc::default() }
+    pub fn from_fn(
+        script: impl Fn(&Request) -> Result<Message, ModelError> + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            script: Arc::new(script),
+            requests: Arc::default(),
+        }
     }
 
     /// The requests so far.

@@ -81,7 +81,11 @@ type Held<D> = Evidence<<D as Source>::Need, <D as Source>::Found>;
 impl<D: Source> Reuse<D> {
     /// Reuses what `source` finds, under the default policy and with no model.
     pub fn new(source: impl Into<Arc<D>>) -> Self {
-        Self { source: source.into(), policy: Policy::default(), judge: None }
+        Self {
+            source: source.into(),
+            policy: Policy::default(),
+            judge: None,
+        }
     }
 
     /// Uses another policy.
@@ -91,20 +95,25 @@ impl<D: Source> Reuse<D> {
 
     /// Lets a model score inexact matches. It cannot override a gate, or spare the question.
     pub fn judge(self, model: Chat) -> Self {
-        Self { judge: Some(model), ..self }
+        Self {
+            judge: Some(model),
+            ..self
+        }
     }
 
     /// Adds the nodes `judge`, `check_quality` and `confirm`.
     pub fn tiers<S: Reusing<D>>(&self, graph: &mut Builder<S>) -> Tiers {
-        let first = graph
-            .node(self.node("judge", |this, state, (), ctx| async move { this.tier_1(&*state, &ctx).await }));
-        let check =
-            graph.node(self.node("check_quality", |this, state, (), ctx| async move {
+        let first = graph.node(self.node("judge", |this, state, (), ctx| async move {
+            this.tier_1(&*state, &ctx).await
+        }));
+        let check = graph.node(
+            self.node("check_quality", |this, state, (), ctx| async move {
                 this.tier_2(&*state, &ctx).await
-            }));
-        let last = graph.node(
-            self.node("confirm", |this, state, (), ctx| async move { this.tier_3(&*state, &ctx).await }),
+            }),
         );
+        let last = graph.node(self.node("confirm", |this, state, (), ctx| async move {
+            this.tier_3(&*state, &ctx).await
+        }));
         graph.edge(first, check).edge(check, last).asks::<Confirm>();
         Tiers { first, last }
     }
@@ -124,7 +133,9 @@ impl<D: Source> Reuse<D> {
             policy: self.policy.clone(),
             judge: self.judge.clone(),
         });
-        AnyNode::from_fn(name, move |state, input, ctx| body(this.clone(), state, input, ctx))
+        AnyNode::from_fn(name, move |state, input, ctx| {
+            body(this.clone(), state, input, ctx)
+        })
     }
 
     pub(super) fn age(&self, evidence: &Held<D>, now: SystemTime) -> Option<Duration> {
@@ -153,7 +164,9 @@ impl<D: Source> Reuse<D> {
                     continue;
                 }
             };
-            let Some((best, mut scores)) = self.best(&need, &version, evidence, ctx.now()) else { continue };
+            let Some((best, mut scores)) = self.best(&need, &version, evidence, ctx.now()) else {
+                continue;
+            };
             match &self.judge {
                 Some(_) if scores.exact => plan.count_model_call(true),
                 Some(model) if scores.close && !plan.refers_back => {
@@ -181,15 +194,26 @@ impl<D: Source> Reuse<D> {
         now: SystemTime,
     ) -> Option<(&'a Held<D>, Scores)> {
         let rate = |evidence: &'a Held<D>| {
-            let found = self.source.compare(need, &evidence.need, evidence.found.as_ref().ok()?)?;
+            let found = self
+                .source
+                .compare(need, &evidence.need, evidence.found.as_ref().ok()?)?;
             Some((
                 evidence,
-                self.policy.score(&found, self.age(evidence, now)?, self.source.rules(&evidence.need)),
+                self.policy.score(
+                    &found,
+                    self.age(evidence, now)?,
+                    self.source.rules(&evidence.need),
+                ),
             ))
         };
-        let rated = all.iter().filter(|evidence| evidence.version == version).filter_map(rate);
+        let rated = all
+            .iter()
+            .filter(|evidence| evidence.version == version)
+            .filter_map(rate);
         rated.max_by(|(_, a), (_, b)| {
-            (a.exact, a.close).cmp(&(b.exact, b.close)).then(a.raw.total_cmp(&b.raw))
+            (a.exact, a.close)
+                .cmp(&(b.exact, b.close))
+                .then(a.raw.total_cmp(&b.raw))
         })
     }
 
@@ -201,12 +225,16 @@ impl<D: Source> Reuse<D> {
         need: &D::Need,
         held: &Held<D>,
     ) -> NodeResult<(f64, bool)> {
-        let instructions =
-            "Judge how well the results of an earlier search would serve a new need. Reply in JSON.";
+        let instructions = "Judge how well the results of an earlier search would serve a new need. Reply in JSON.";
         let question = json!({ "earlier_search": self.source.describe(&held.need), "new_need": self.source.describe(need) });
         let request = Request::instruct(instructions, question.to_string()).max_tokens(50);
         match model.typed(ctx, ("judge", key), request).await? {
-            (Sufficiency { score: score @ 0.0..=1.0 }, reply) => Ok((score, reply.cached)),
+            (
+                Sufficiency {
+                    score: score @ 0.0..=1.0,
+                },
+                reply,
+            ) => Ok((score, reply.cached)),
             (Sufficiency { score }, _) => {
                 Err(format!("the model's score {score} is not between 0 and 1").into())
             }
@@ -226,7 +254,11 @@ impl<D: Source> Reuse<D> {
         // Counted and announced here, since the node that asks runs again for the answer.
         if plan.has(Action::Asked) {
             plan.metrics.asked += 1;
-            ctx.emit("user_confirmation_required", &self.question(&plan, evidence)).await?;
+            ctx.emit(
+                "user_confirmation_required",
+                &self.question(&plan, evidence),
+            )
+            .await?;
         }
         Ok(planned::<D, S>(plan))
     }
@@ -235,10 +267,16 @@ impl<D: Source> Reuse<D> {
         let (mut plan, evidence) = (state.fields().0.clone(), state.fields().1);
         if plan.has(Action::Asked) {
             let question = ctx.interrupt("confirm", self.question(&plan, evidence));
-            let accepted = question.or_after(self.policy.answer_timeout, Choice::SearchNew).await?
+            let accepted = question
+                .or_after(self.policy.answer_timeout, Choice::SearchNew)
+                .await?
                 == Choice::UsePrevious;
             plan.metrics.accepted += u64::from(accepted);
-            for decision in plan.decisions.iter_mut().filter(|decision| decision.action == Action::Asked) {
+            for decision in plan
+                .decisions
+                .iter_mut()
+                .filter(|decision| decision.action == Action::Asked)
+            {
                 (decision.action, decision.reason) = if accepted {
                     (Action::Reused, Reason::Accepted)
                 } else {
@@ -247,7 +285,13 @@ impl<D: Source> Reuse<D> {
             }
             self.all_or_nothing(&mut plan);
         }
-        for decision @ Decision { need, action, reason, best } in &plan.decisions {
+        for decision @ Decision {
+            need,
+            action,
+            reason,
+            best,
+        } in &plan.decisions
+        {
             let event = json!({ "need": self.source.describe(need), "action": action, "reason": reason,
                 "raw_confidence": best.as_ref().map_or(0.0, |(_, scores)| scores.raw), "confidence": decision.confidence() });
             ctx.emit("data_reuse_decision", &event).await?;
@@ -257,7 +301,10 @@ impl<D: Source> Reuse<D> {
 
     fn all_or_nothing(&self, plan: &mut Plan<D::Need>) {
         if !self.policy.partial && plan.has(Action::Searched) {
-            let others = plan.decisions.iter_mut().filter(|decision| decision.action != Action::Searched);
+            let others = plan
+                .decisions
+                .iter_mut()
+                .filter(|decision| decision.action != Action::Searched);
             others.for_each(|decision| {
                 (decision.action, decision.reason) = (Action::Searched, Reason::Disabled)
             });

@@ -72,7 +72,9 @@ pub struct Decision<N> {
 impl<N> Decision<N> {
     /// The confidence in the best evidence, calibrated if it is inexact; 0 with none.
     pub fn confidence(&self) -> f64 {
-        self.best.as_ref().map_or(0.0, |(_, scores)| scores.confidence)
+        self.best
+            .as_ref()
+            .map_or(0.0, |(_, scores)| scores.confidence)
     }
 
     /// The age of the best evidence when the turn began.
@@ -82,7 +84,8 @@ impl<N> Decision<N> {
 
     /// Whether evidence for a different need stands in, which an answer has to say.
     pub fn is_inexact(&self) -> bool {
-        self.action != Action::Searched && self.best.as_ref().is_some_and(|(_, scores)| !scores.exact)
+        self.action != Action::Searched
+            && self.best.as_ref().is_some_and(|(_, scores)| !scores.exact)
     }
 }
 
@@ -96,7 +99,11 @@ pub struct Plan<N> {
 
 impl<N> Default for Plan<N> {
     fn default() -> Self {
-        Self { decisions: Vec::new(), refers_back: false, metrics: Metrics::default() }
+        Self {
+            decisions: Vec::new(),
+            refers_back: false,
+            metrics: Metrics::default(),
+        }
     }
 }
 
@@ -104,25 +111,47 @@ impl<N> Plan<N> {
     /// The plan of the next turn.
     #[must_use]
     pub fn next(&self, needs: impl IntoIterator<Item = N>) -> Self {
-        Self { metrics: Metrics { turns: self.metrics.turns + 1, ..self.metrics }, ..self.with_needs(needs) }
+        Self {
+            metrics: Metrics {
+                turns: self.metrics.turns + 1,
+                ..self.metrics
+            },
+            ..self.with_needs(needs)
+        }
     }
 
     /// The plan of the same turn, with other needs.
     #[must_use]
     pub fn with_needs(&self, needs: impl IntoIterator<Item = N>) -> Self {
-        let open = |need| Decision { need, action: Action::Searched, reason: Reason::NoEvidence, best: None };
-        Self { decisions: needs.into_iter().map(open).collect(), refers_back: false, metrics: self.metrics }
+        let open = |need| Decision {
+            need,
+            action: Action::Searched,
+            reason: Reason::NoEvidence,
+            best: None,
+        };
+        Self {
+            decisions: needs.into_iter().map(open).collect(),
+            refers_back: false,
+            metrics: self.metrics,
+        }
     }
 
     /// Says whether the person points to "the earlier results", which then outweighs the scores.
     #[must_use]
     pub fn referring_back(self, refers_back: bool) -> Self {
-        Self { refers_back, ..self }
+        Self {
+            refers_back,
+            ..self
+        }
     }
 
     /// Counts a model call that was made for the turn, or that a cache answered.
     pub fn count_model_call(&mut self, cached: bool) {
-        *if cached { &mut self.metrics.model_calls_avoided } else { &mut self.metrics.model_calls } += 1;
+        *if cached {
+            &mut self.metrics.model_calls_avoided
+        } else {
+            &mut self.metrics.model_calls
+        } += 1;
     }
 
     /// The turn's needs.
@@ -135,13 +164,19 @@ impl<N> Plan<N> {
         &'a self,
         evidence: &'a [Evidence<N, F>],
     ) -> impl Iterator<Item = (&'a Decision<N>, &'a Evidence<N, F>)> {
-        self.decisions.iter().enumerate().filter_map(|(position, decision)| {
-            let id = match decision.action {
-                Action::Searched => (self.metrics.turns, position),
-                _ => decision.best.as_ref()?.0,
-            };
-            Some((decision, evidence.iter().find(|evidence| evidence.id == id)?))
-        })
+        self.decisions
+            .iter()
+            .enumerate()
+            .filter_map(|(position, decision)| {
+                let id = match decision.action {
+                    Action::Searched => (self.metrics.turns, position),
+                    _ => decision.best.as_ref()?.0,
+                };
+                Some((
+                    decision,
+                    evidence.iter().find(|evidence| evidence.id == id)?,
+                ))
+            })
     }
 
     /// `None` if the turn has no needs.
@@ -160,6 +195,8 @@ impl<N> Plan<N> {
     }
 
     pub(super) fn has(&self, action: Action) -> bool {
-        self.decisions.iter().any(|decision| decision.action == action)
+        self.decisions
+            .iter()
+            .any(|decision| decision.action == action)
     }
 }

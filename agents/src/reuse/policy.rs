@@ -67,7 +67,14 @@ impl Default for Policy {
 
 /// Rounded, so that a sum which should be 0.7 is not taken for more.
 fn weighted(weights: [f64; 4], scores: [f64; 4]) -> f64 {
-    (weights.iter().zip(scores).map(|(weight, score)| weight * score).sum::<f64>() * 1e9).round() / 1e9
+    (weights
+        .iter()
+        .zip(scores)
+        .map(|(weight, score)| weight * score)
+        .sum::<f64>()
+        * 1e9)
+        .round()
+        / 1e9
 }
 
 impl Policy {
@@ -75,19 +82,40 @@ impl Policy {
         let freshness = 1.0 - 0.5 * age.div_duration_f64(rules.lifetime);
         let completeness = f64::from(found.whole && found.items > 0);
         let size = (found.items as f64 / 3.0).min(1.0);
-        let quality = weighted(self.quality_weights, [completeness, freshness, found.relevance, size]);
-        let raw = weighted(self.confidence_weights, [1.0, found.entity(), freshness, quality]);
+        let quality = weighted(
+            self.quality_weights,
+            [completeness, freshness, found.relevance, size],
+        );
+        let raw = weighted(
+            self.confidence_weights,
+            [1.0, found.entity(), freshness, quality],
+        );
         let (exact, close) = (
             found.is_exact(),
             found.entity() + 1e-9 >= self.min_entity && found.relevance >= self.min_relevance,
         );
-        let confidence = if exact { raw } else { self.calibrate(raw, rules) };
-        Scores { age, exact, must_ask: found.must_ask, close, quality, raw, confidence }
+        let confidence = if exact {
+            raw
+        } else {
+            self.calibrate(raw, rules)
+        };
+        Scores {
+            age,
+            exact,
+            must_ask: found.must_ask,
+            close,
+            quality,
+            raw,
+            confidence,
+        }
     }
 
     pub(super) fn calibrate(&self, raw: f64, rules: Rules) -> f64 {
         let above = self.calibration.partition_point(|(x, _)| *x <= raw);
-        let mapped = match (self.calibration[..above].last(), self.calibration.get(above)) {
+        let mapped = match (
+            self.calibration[..above].last(),
+            self.calibration.get(above),
+        ) {
             (Some((x0, y0)), Some((x1, y1))) => y0 + (y1 - y0) * (raw - x0) / (x1 - x0),
             (Some((_, y)), None) | (None, Some((_, y))) => *y,
             (None, None) => raw,

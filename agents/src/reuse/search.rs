@@ -13,11 +13,12 @@ impl<D: Source> Reuse<D> {
     /// which drops what has been replaced or has expired and brings the metrics up to date.
     pub fn search<S: Reusing<D>>(&self) -> stepgraph::Result<Graph<S>> {
         let mut graph = Graph::builder("search");
-        let fetch = graph.node(
-            self.node("fetch", |this, state, at, ctx| async move { this.fetch(&*state, at, &ctx).await }),
-        );
-        let recall = graph
-            .node(self.node("recall", |this, state, (), ctx| async move { Ok(this.recall(&*state, &ctx)) }));
+        let fetch = graph.node(self.node("fetch", |this, state, at, ctx| async move {
+            this.fetch(&*state, at, &ctx).await
+        }));
+        let recall = graph.node(self.node("recall", |this, state, (), ctx| async move {
+            Ok(this.recall(&*state, &ctx))
+        }));
         graph.fan_out(START, fetch, |state: &S| {
             let decisions = state.fields().0.decisions.iter().enumerate();
             decisions
@@ -29,9 +30,19 @@ impl<D: Source> Reuse<D> {
         graph.build()
     }
 
-    async fn fetch<S: Reusing<D>>(&self, state: &S, position: usize, ctx: &Context) -> NodeResult<S::Update> {
+    async fn fetch<S: Reusing<D>>(
+        &self,
+        state: &S,
+        position: usize,
+        ctx: &Context,
+    ) -> NodeResult<S::Update> {
         let plan = state.fields().0;
-        let need = plan.decisions.get(position).ok_or("the plan has changed under the search")?.need.clone();
+        let need = plan
+            .decisions
+            .get(position)
+            .ok_or("the plan has changed under the search")?
+            .need
+            .clone();
         let (time, began) = (ctx.now(), Instant::now());
         // Taken first: if the data changes meanwhile, the evidence looks stale rather than fresh.
         let (version, found) = match self.source.version(&need).await {
@@ -72,12 +83,17 @@ impl<D: Source> Reuse<D> {
             in_use.push(held);
         }
         let is_spent = |old: &&Evidence<_, _>| {
-            let replaced = in_use.iter().any(|new| new.found.is_ok() && new.need == old.need);
+            let replaced = in_use
+                .iter()
+                .any(|new| new.found.is_ok() && new.need == old.need);
             in_use.iter().all(|held| held.id != old.id)
                 && (replaced || old.found.is_err() || self.age(old, ctx.now()).is_none())
         };
         let spent: Vec<_> = evidence.iter().filter(is_spent).map(|old| old.id).collect();
-        let mut update = planned::<D, S>(super::Plan { metrics, ..plan.clone() });
+        let mut update = planned::<D, S>(super::Plan {
+            metrics,
+            ..plan.clone()
+        });
         if !spent.is_empty() {
             S::changes(&mut update).1.push(Edit::Remove(spent));
         }

@@ -25,7 +25,12 @@ pub trait Source: Send + Sync + 'static {
     fn describe(&self, need: &Self::Need) -> String;
 
     /// Applies the gates. `None` means that `found`, the result for `earlier`, cannot serve `need`.
-    fn compare(&self, need: &Self::Need, earlier: &Self::Need, found: &Self::Found) -> Option<Match>;
+    fn compare(
+        &self,
+        need: &Self::Need,
+        earlier: &Self::Need,
+        found: &Self::Found,
+    ) -> Option<Match>;
 
     /// Searches. An error is kept as this need's result, and leaves the other needs alone.
     async fn search(&self, need: &Self::Need, ctx: &Context) -> NodeResult<Self::Found>;
@@ -49,8 +54,10 @@ pub trait Reusing<D: Source>: State {
 pub type Fields<'a, N, F> = (&'a Plan<N>, &'a [Evidence<N, F>]);
 
 /// The changes to a [`Reusing`] state's plan and evidence.
-pub type Changes<'a, N, F> =
-    (&'a mut Change<Plan<N>>, &'a mut Change<Vec<Evidence<N, F>>, Edit<Evidence<N, F>>>);
+pub type Changes<'a, N, F> = (
+    &'a mut Change<Plan<N>>,
+    &'a mut Change<Vec<Evidence<N, F>>, Edit<Evidence<N, F>>>,
+);
 
 /// How one kind of evidence ages, and how far an inexact match of it is trusted.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -66,7 +73,10 @@ pub struct Rules {
 impl Rules {
     /// Evidence that lasts this long.
     pub fn lasting(lifetime: Duration) -> Self {
-        Self { lifetime, trust: 1.0 }
+        Self {
+            lifetime,
+            trust: 1.0,
+        }
     }
 
     /// Trusts inexact matches more (above 1) or less.
@@ -93,7 +103,13 @@ pub struct Match {
 impl Match {
     /// Evidence with this many items.
     pub fn new(items: usize) -> Self {
-        Self { likenesses: Vec::new(), items, whole: true, relevance: 1.0, must_ask: false }
+        Self {
+            likenesses: Vec::new(),
+            items,
+            whole: true,
+            relevance: 1.0,
+            must_ask: false,
+        }
     }
 
     /// Adds how alike one parameter is, from 0 to 1, and its weight among the others.
@@ -105,7 +121,11 @@ impl Match {
     /// Adds the likeness of two amounts, or fails the gate if they differ by more than `tolerance`
     /// as a share of the earlier one. At the edge the score is 0.7.
     pub fn amount(self, weight: f64, now: f64, earlier: f64, tolerance: f64) -> Option<Self> {
-        let difference = if now == earlier { 0.0 } else { ((now - earlier) / earlier).abs() / tolerance };
+        let difference = if now == earlier {
+            0.0
+        } else {
+            ((now - earlier) / earlier).abs() / tolerance
+        };
         (difference <= 1.0 + 1e-9).then(|| self.likeness(weight, 1.0 - 0.3 * difference))
     }
 
@@ -116,12 +136,18 @@ impl Match {
 
     /// The result was cut short.
     pub fn partial(self) -> Self {
-        Self { whole: false, ..self }
+        Self {
+            whole: false,
+            ..self
+        }
     }
 
     /// Reuse it only after asking, even if the person points to the earlier results.
     pub fn must_ask(self) -> Self {
-        Self { must_ask: true, ..self }
+        Self {
+            must_ask: true,
+            ..self
+        }
     }
 
     pub(super) fn is_exact(&self) -> bool {
@@ -131,7 +157,11 @@ impl Match {
     pub(super) fn entity(&self) -> f64 {
         let weights: f64 = self.likenesses.iter().map(|(weight, _)| weight).sum();
         if weights > 0.0 {
-            self.likenesses.iter().map(|(weight, score)| weight * score).sum::<f64>() / weights
+            self.likenesses
+                .iter()
+                .map(|(weight, score)| weight * score)
+                .sum::<f64>()
+                / weights
         } else {
             1.0
         }

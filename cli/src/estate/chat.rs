@@ -8,7 +8,8 @@ use stepgraph_agents::reuse::Choice;
 
 use crate::{output, prompt};
 
-const WELCOME: &str = "부동산 시세, 대출, 임대차 법령을 물어보세요. Ask in Korean or English; Ctrl-D ends.
+const WELCOME: &str =
+    "부동산 시세, 대출, 임대차 법령을 물어보세요. Ask in Korean or English; Ctrl-D ends.
   강남구 아파트 전세 시세  →  아까 결과 중 10억 이하만  →  이 가격으로 대출은?";
 
 fn choice(line: &str, asked: bool) -> Option<Choice> {
@@ -37,7 +38,12 @@ pub(super) async fn run(
         let (spinner, mut events) = (indicatif::ProgressBar::new_spinner(), Vec::new());
         spinner.enable_steady_tick(std::time::Duration::from_millis(80));
         let progress = |name: &str, data: &Json| {
-            spinner.set_message(data["running"][0].as_str().unwrap_or(name).replace('_', " "));
+            spinner.set_message(
+                data["running"][0]
+                    .as_str()
+                    .unwrap_or(name)
+                    .replace('_', " "),
+            );
             events.push(json!({ "event": name, "data": data }));
         };
         let turn = match choice(line.trim(), asked) {

@@ -57,7 +57,14 @@ enum Command {
 }
 
 pub(crate) async fn run(arguments: Arguments) -> Result<()> {
-    let Arguments { command, thread, user, json, location, flags } = arguments;
+    let Arguments {
+        command,
+        thread,
+        user,
+        json,
+        location,
+        flags,
+    } = arguments;
     let mut settings = flags.settings()?;
     // A wrong --data should not leave a new database behind.
     Assistant::new(settings.clone(), MemoryCheckpointer::new())?;
@@ -70,9 +77,14 @@ pub(crate) async fn run(arguments: Arguments) -> Result<()> {
     let reply = match command {
         Command::Chat => return chat::run(&assistant, id, user.as_deref(), json).await,
         Command::Stats => {
-            let threads = database.checkpointer.list(&Query::new().graph(assistant.graph().name())).await?;
-            let ids =
-                threads.iter().map(Summary::id).filter(|id| thread.as_deref().is_none_or(|only| only == *id));
+            let threads = database
+                .checkpointer
+                .list(&Query::new().graph(assistant.graph().name()))
+                .await?;
+            let ids = threads
+                .iter()
+                .map(Summary::id)
+                .filter(|id| thread.as_deref().is_none_or(|only| only == *id));
             return stats(&assistant, ids.collect(), json).await;
         }
         Command::Ask { text, attach } => {
@@ -80,8 +92,16 @@ pub(crate) async fn run(arguments: Arguments) -> Result<()> {
                 std::fs::read_to_string(&path)
                     .map_err(|error| anyhow!("cannot read {}: {error}", path.display()))
             };
-            let attached = attach.map(read).transpose()?.map(|text| format!("\n{text}")).unwrap_or_default();
-            assistant.ask(id, &(text.join(" ") + &attached)).user(user.as_deref()).on_event(record).await
+            let attached = attach
+                .map(read)
+                .transpose()?
+                .map(|text| format!("\n{text}"))
+                .unwrap_or_default();
+            assistant
+                .ask(id, &(text.join(" ") + &attached))
+                .user(user.as_deref())
+                .on_event(record)
+                .await
         }
         Command::Answer { choice } => {
             assistant
@@ -100,8 +120,13 @@ fn show(reply: &Reply, events: Vec<Json>, as_json: bool) -> Result<()> {
         json["events"] = events.into();
         return output::print_json(&json);
     }
-    for fall in events.iter().filter(|event| event["event"] == "fallback").map(|event| &event["data"]) {
-        let [stage, to, error] = ["stage", "to", "error"].map(|key| fall[key].as_str().unwrap_or_default());
+    for fall in events
+        .iter()
+        .filter(|event| event["event"] == "fallback")
+        .map(|event| &event["data"])
+    {
+        let [stage, to, error] =
+            ["stage", "to", "error"].map(|key| fall[key].as_str().unwrap_or_default());
         output::note(format_args!("{stage} fell back to {to}: {error}"));
     }
     output::print(&reply.text)
@@ -113,12 +138,26 @@ async fn stats(assistant: &Assistant, threads: Vec<&str>, as_json: bool) -> Resu
         all.push(assistant.metrics(thread).await?);
     }
     let sum: Metrics = all.into_iter().sum();
-    let rates = [sum.reuse_rate(), sum.acceptance_rate(), sum.source_saving_rate(), sum.model_saving_rate()];
+    let rates = [
+        sum.reuse_rate(),
+        sum.acceptance_rate(),
+        sum.source_saving_rate(),
+        sum.model_saving_rate(),
+    ];
     if as_json {
         let mut json = json!(sum);
-        (json["threads"], json["time_saved"]) = (threads.len().into(), sum.time_saved.as_secs_f64().into());
-        let names = ["reuse_rate", "acceptance_rate", "source_saving_rate", "model_saving_rate"];
-        names.into_iter().zip(rates).for_each(|(name, rate)| json[name] = rate.into());
+        (json["threads"], json["time_saved"]) =
+            (threads.len().into(), sum.time_saved.as_secs_f64().into());
+        let names = [
+            "reuse_rate",
+            "acceptance_rate",
+            "source_saving_rate",
+            "model_saving_rate",
+        ];
+        names
+            .into_iter()
+            .zip(rates)
+            .for_each(|(name, rate)| json[name] = rate.into());
         return output::print_json(&json);
     }
     let [reused, accepted, searches, calls] = rates.map(|rate| format!("{:.0}%", 100.0 * rate));
@@ -128,9 +167,18 @@ async fn stats(assistant: &Assistant, threads: Vec<&str>, as_json: bool) -> Resu
             "reuse        {} full, {} partial, {} none ({reused})",
             sum.full_reuse, sum.partial_reuse, sum.no_reuse
         ),
-        format!("questions    {} asked, {} accepted ({accepted})", sum.asked, sum.accepted),
-        format!("searches     {} made, {} avoided ({searches})", sum.source_calls, sum.source_calls_avoided),
-        format!("model calls  {} made, {} avoided ({calls})", sum.model_calls, sum.model_calls_avoided),
+        format!(
+            "questions    {} asked, {} accepted ({accepted})",
+            sum.asked, sum.accepted
+        ),
+        format!(
+            "searches     {} made, {} avoided ({searches})",
+            sum.source_calls, sum.source_calls_avoided
+        ),
+        format!(
+            "model calls  {} made, {} avoided ({calls})",
+            sum.model_calls, sum.model_calls_avoided
+        ),
         format!("time saved   {:.3} s", sum.time_saved.as_secs_f64()),
     ];
     output::print(lines.join("\n"))

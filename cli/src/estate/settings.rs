@@ -39,15 +39,30 @@ struct ReuseFlags {
     #[arg(value_name = "BOOL", action = ArgAction::Set, value_parser = BoolishValueParser::new())]
     enable_data_reuse: bool,
     /// Reuse for some needs of a turn while searching for others
-    #[arg(long, global = true, env = "ENABLE_PARTIAL_REUSE", default_value = "true")]
+    #[arg(
+        long,
+        global = true,
+        env = "ENABLE_PARTIAL_REUSE",
+        default_value = "true"
+    )]
     #[arg(value_name = "BOOL", action = ArgAction::Set, value_parser = BoolishValueParser::new())]
     enable_partial_reuse: bool,
     /// Ask when unsure; otherwise search
-    #[arg(long, global = true, env = "ENABLE_HUMAN_IN_THE_LOOP", default_value = "true")]
+    #[arg(
+        long,
+        global = true,
+        env = "ENABLE_HUMAN_IN_THE_LOOP",
+        default_value = "true"
+    )]
     #[arg(value_name = "BOOL", action = ArgAction::Set, value_parser = BoolishValueParser::new())]
     enable_human_in_the_loop: bool,
     /// Never offer a neighbouring district's results
-    #[arg(long, global = true, env = "STRICT_REGION_MATCHING", default_value = "true")]
+    #[arg(
+        long,
+        global = true,
+        env = "STRICT_REGION_MATCHING",
+        default_value = "true"
+    )]
     #[arg(value_name = "BOOL", action = ArgAction::Set, value_parser = BoolishValueParser::new())]
     strict_region_matching: bool,
     /// Reuse from this confidence up [default: 0.9]
@@ -65,15 +80,29 @@ struct ReuseFlags {
 #[command(next_help_heading = "Models")]
 struct EmbedderFlags {
     /// An embedding model, for statute search
-    #[arg(long, global = true, env = "STEPGRAPH_EMBED_MODEL", value_name = "NAME")]
+    #[arg(
+        long,
+        global = true,
+        env = "STEPGRAPH_EMBED_MODEL",
+        value_name = "NAME"
+    )]
     embed_model: Option<String>,
     /// Its server. A key for it goes in STEPGRAPH_EMBED_KEY
-    #[arg(long, global = true, env = "STEPGRAPH_EMBED_URL", hide_env_values = true, value_name = "URL")]
+    #[arg(
+        long,
+        global = true,
+        env = "STEPGRAPH_EMBED_URL",
+        hide_env_values = true,
+        value_name = "URL"
+    )]
     embed_url: Option<String>,
 }
 
 fn share(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|share| (0.0..=1.0).contains(share)).ok_or("expected a number from 0 to 1")
+    text.parse()
+        .ok()
+        .filter(|share| (0.0..=1.0).contains(share))
+        .ok_or("expected a number from 0 to 1")
 }
 
 /// Begins at a given time and runs on from there, so that timeouts still end.
@@ -91,26 +120,44 @@ impl Clock for StartedAt {
 
     async fn sleep_until(&self, time: SystemTime) {
         let clock = SystemClock::default();
-        clock.sleep_until(clock.now() + time.duration_since(self.now()).unwrap_or_default()).await;
+        clock
+            .sleep_until(clock.now() + time.duration_since(self.now()).unwrap_or_default())
+            .await;
     }
 }
 
 impl Flags {
     pub(crate) fn settings(self) -> Result<Settings> {
-        let (mut settings, Self { data, encoding, now, reuse, model, embedder: models }) =
-            (Settings::default(), self);
+        let (
+            mut settings,
+            Self {
+                data,
+                encoding,
+                now,
+                reuse,
+                model,
+                embedder: models,
+            },
+        ) = (Settings::default(), self);
         (settings.data, settings.encoding, settings.offer_neighbours) =
             (data, encoding, !reuse.strict_region_matching);
-        settings.clock =
-            now.map(|start| Arc::new(StartedAt { start, since: std::time::Instant::now() }) as _);
+        settings.clock = now.map(|start| {
+            Arc::new(StartedAt {
+                start,
+                since: std::time::Instant::now(),
+            }) as _
+        });
 
         let policy = &mut settings.policy;
         policy.enabled = reuse.enable_data_reuse;
         policy.partial = reuse.enable_partial_reuse;
         policy.ask = reuse.enable_human_in_the_loop;
-        policy.reuse_threshold = reuse.reuse_confidence_threshold.unwrap_or(policy.reuse_threshold);
-        policy.ask_threshold =
-            reuse.hil_confidence_threshold.unwrap_or(policy.ask_threshold.min(policy.reuse_threshold));
+        policy.reuse_threshold = reuse
+            .reuse_confidence_threshold
+            .unwrap_or(policy.reuse_threshold);
+        policy.ask_threshold = reuse
+            .hil_confidence_threshold
+            .unwrap_or(policy.ask_threshold.min(policy.reuse_threshold));
         policy.answer_timeout = reuse.confirmation_timeout.unwrap_or(policy.answer_timeout);
 
         settings.model = model.for_assistant()?;

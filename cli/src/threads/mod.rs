@@ -136,7 +136,12 @@ impl Selection {
         if !self.threads.is_empty() {
             return Ok(self.threads);
         }
-        Ok(archive.list(&self.filter.query()).await?.iter().map(|thread| thread.id().into()).collect())
+        Ok(archive
+            .list(&self.filter.query())
+            .await?
+            .iter()
+            .map(|thread| thread.id().into())
+            .collect())
     }
 }
 
@@ -150,36 +155,67 @@ struct Report {
 
 impl Report {
     fn new(json: Json, text: String) -> Self {
-        Self { json, text, problems: Vec::new() }
+        Self {
+            json,
+            text,
+            problems: Vec::new(),
+        }
     }
 }
 
-pub(crate) async fn run(Arguments { command, json, location }: Arguments) -> Result<()> {
+pub(crate) async fn run(
+    Arguments {
+        command,
+        json,
+        location,
+    }: Arguments,
+) -> Result<()> {
     let open = async |create, with_store| -> Result<Archive> {
         let database = location.open(create).await?;
         let archive = Archive::new(database.checkpointer);
-        Ok(if with_store { archive.with_store(database.store) } else { archive })
+        Ok(if with_store {
+            archive.with_store(database.store)
+        } else {
+            archive
+        })
     };
     let report = match command {
-        Command::List { filter, after, limit } => {
+        Command::List {
+            filter,
+            after,
+            limit,
+        } => {
             let mut query = filter.query();
             (query.after, query.limit) = (after, limit);
             show::list(&open(false, false).await?.list(&query).await?)
         }
         Command::Show { thread } => show::thread(&open(false, false).await?.show(&thread).await?),
-        Command::History { thread, before, limit } => {
-            show::history(&open(false, false).await?, &thread, before, limit).await?
-        }
+        Command::History {
+            thread,
+            before,
+            limit,
+        } => show::history(&open(false, false).await?, &thread, before, limit).await?,
         Command::Export { selection, output } => {
             let archive = open(false, selection.is_everything()).await?;
-            let Some(report) = upkeep::export(&archive, selection, output).await? else { return Ok(()) };
+            let Some(report) = upkeep::export(&archive, selection, output).await? else {
+                return Ok(());
+            };
             report
         }
-        Command::Import { file } => upkeep::import(upkeep::input(file)?, &open(true, true).await?).await?,
+        Command::Import { file } => {
+            upkeep::import(upkeep::input(file)?, &open(true, true).await?).await?
+        }
         Command::Copy { from, to } => upkeep::copy(&open(false, false).await?, &from, &to).await?,
         Command::Delete(selection) => upkeep::delete(&open(false, false).await?, selection).await?,
-        Command::Prune { selection, keep_last, keep_within } => {
-            let keep = keep_last.map_or(Keep::Since(ago(keep_within.unwrap_or(Duration::MAX))), Keep::Last);
+        Command::Prune {
+            selection,
+            keep_last,
+            keep_within,
+        } => {
+            let keep = keep_last.map_or(
+                Keep::Since(ago(keep_within.unwrap_or(Duration::MAX))),
+                Keep::Last,
+            );
             upkeep::prune(&open(false, false).await?, selection, keep).await?
         }
         Command::Compact => upkeep::compact(&location).await?,
@@ -187,7 +223,11 @@ pub(crate) async fn run(Arguments { command, json, location }: Arguments) -> Res
             upkeep::verify(&open(false, selection.is_everything()).await?, selection).await?
         }
     };
-    if json { output::print_json(&report.json) } else { output::print(report.text) }?;
+    if json {
+        output::print_json(&report.json)
+    } else {
+        output::print(report.text)
+    }?;
     match &report.problems[..] {
         [] => Ok(()),
         [only] => Err(anyhow::Error::msg(only.clone())),

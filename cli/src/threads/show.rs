@@ -18,10 +18,17 @@ pub(super) fn list(threads: &[Summary]) -> Report {
     let line = |status: &str, updated: &str, graph: &str, id: &str| {
         format!("{status:9}  {updated:20}  {graph:12}  {id}")
     };
-    let rows = threads
-        .iter()
-        .map(|thread| line(thread.phase().as_str(), &time(thread.updated_at()), thread.graph(), thread.id()));
-    let lines: Vec<_> = std::iter::once(line("STATUS", "UPDATED", "GRAPH", "ID")).chain(rows).collect();
+    let rows = threads.iter().map(|thread| {
+        line(
+            thread.phase().as_str(),
+            &time(thread.updated_at()),
+            thread.graph(),
+            thread.id(),
+        )
+    });
+    let lines: Vec<_> = std::iter::once(line("STATUS", "UPDATED", "GRAPH", "ID"))
+        .chain(rows)
+        .collect();
     Report::new(threads.iter().map(summary).collect(), lines.join("\n"))
 }
 
@@ -42,8 +49,14 @@ pub(super) fn thread(view: &ThreadView) -> Report {
         })
     };
     let (mut json, head) = (summary(&view.summary), view.head.as_ref());
-    (json["checkpoint"], json["next"]) = (json!(head.map(Checkpoint::id)), json!(head.map(Checkpoint::next)));
-    (json["questions"], json["error"]) = (view.questions.iter().map(question).collect(), json!(view.error));
+    (json["checkpoint"], json["next"]) = (
+        json!(head.map(Checkpoint::id)),
+        json!(head.map(Checkpoint::next)),
+    );
+    (json["questions"], json["error"]) = (
+        view.questions.iter().map(question).collect(),
+        json!(view.error),
+    );
     json["values"] = json!(head.map(|head| head.values().to_json()));
 
     let keys = [
@@ -59,7 +72,12 @@ pub(super) fn thread(view: &ThreadView) -> Report {
         "questions",
     ];
     let line = |key: &&str| {
-        format!("{key:10}  {}", json[key].as_str().map_or_else(|| json[key].to_string(), String::from))
+        format!(
+            "{key:10}  {}",
+            json[key]
+                .as_str()
+                .map_or_else(|| json[key].to_string(), String::from)
+        )
     };
     let values = json["values"]
         .as_object()
@@ -85,25 +103,38 @@ pub(super) async fn history(
 ) -> Result<Report> {
     let checkpoints = before
         .into_iter()
-        .fold(archive.history(thread).limit(limit), |history, id| history.before(id))
+        .fold(archive.history(thread).limit(limit), |history, id| {
+            history.before(id)
+        })
         .await?;
     if checkpoints.is_empty() {
         // An unknown thread has an empty history, but deserves an error here.
         archive.show(thread).await?;
     }
     let json = |entry: &Checkpoint| {
-        let changes: Json =
-            entry.changes().map(|(node, update)| json!({ "node": node, "update": update })).collect();
+        let changes: Json = entry
+            .changes()
+            .map(|(node, update)| json!({ "node": node, "update": update }))
+            .collect();
         json!({
             "id": entry.id(), "parent": entry.parent(), "step": entry.superstep(), "time": time(entry.time()), "origin": entry.origin(),
             "metadata": entry.metadata(), "changes": changes, "next": entry.next(), "values": entry.values().to_json(),
         })
     };
     let text = |entry: &Checkpoint| {
-        let parent = entry.parent().map(|parent| format!(", after {parent}")).unwrap_or_default();
-        let head =
-            format!("checkpoint {}{parent}  {}  next: {:?}", entry.id(), time(entry.time()), entry.next());
-        entry.changes().fold(head, |text, (node, update)| format!("{text}\n  {node}: {}", brief(&update)))
+        let parent = entry
+            .parent()
+            .map(|parent| format!(", after {parent}"))
+            .unwrap_or_default();
+        let head = format!(
+            "checkpoint {}{parent}  {}  next: {:?}",
+            entry.id(),
+            time(entry.time()),
+            entry.next()
+        );
+        entry.changes().fold(head, |text, (node, update)| {
+            format!("{text}\n  {node}: {}", brief(&update))
+        })
     };
     Ok(Report::new(
         checkpoints.iter().map(json).collect(),

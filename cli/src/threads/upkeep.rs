@@ -22,32 +22,52 @@ pub(super) async fn export(
     let ids = selection.ids(archive).await?;
     let bar = progress("exporting", Some(ids.len()));
     let Some(path) = path else {
-        archive.export(&ids, BufWriter::new(io::stdout()), |done| bar.set_position(done.threads)).await?;
+        archive
+            .export(&ids, BufWriter::new(io::stdout()), |done| {
+                bar.set_position(done.threads)
+            })
+            .await?;
         return Ok(None);
     };
     ensure!(!path.exists(), "{} already exists", path.display());
     // The file gets its name only once it is whole.
     let failed = |error: io::Error| anyhow!("cannot write {}: {error}", path.display());
-    let file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new("."))).map_err(failed)?;
-    let done = archive.export(&ids, BufWriter::new(&file), |done| bar.set_position(done.threads)).await?;
-    file.as_file().sync_all().and_then(|()| Ok(file.persist_noclobber(&path)?)).map_err(failed)?;
+    let file =
+        tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new("."))).map_err(failed)?;
+    let done = archive
+        .export(&ids, BufWriter::new(&file), |done| {
+            bar.set_position(done.threads)
+        })
+        .await?;
+    file.as_file()
+        .sync_all()
+        .and_then(|()| Ok(file.persist_noclobber(&path)?))
+        .map_err(failed)?;
     Ok(Some(Report::new(
         json!(done),
-        format!("exported {} threads and {} store items", done.threads, done.items),
+        format!(
+            "exported {} threads and {} store items",
+            done.threads, done.items
+        ),
     )))
 }
 
 pub(super) fn input(path: Option<PathBuf>) -> Result<Box<dyn BufRead>> {
-    let Some(path) = path.filter(|path| path != "-") else { return Ok(Box::new(io::stdin().lock())) };
-    Ok(Box::new(BufReader::new(
-        File::open(&path).map_err(|error| anyhow!("cannot read {}: {error}", path.display()))?,
-    )))
+    let Some(path) = path.filter(|path| path != "-") else {
+        return Ok(Box::new(io::stdin().lock()));
+    };
+    Ok(Box::new(BufReader::new(File::open(&path).map_err(
+        |error| anyhow!("cannot read {}: {error}", path.display()),
+    )?)))
 }
 
 pub(super) async fn import(input: impl BufRead, archive: &Archive) -> Result<Report> {
     let bar = progress("importing", None);
-    let done =
-        archive.import(input, |done| bar.set_position(done.threads + done.skipped + done.items)).await?;
+    let done = archive
+        .import(input, |done| {
+            bar.set_position(done.threads + done.skipped + done.items)
+        })
+        .await?;
     let text = format!(
         "imported {} threads and {} store items; {} threads were already there",
         done.threads, done.items, done.skipped
@@ -57,7 +77,10 @@ pub(super) async fn import(input: impl BufRead, archive: &Archive) -> Result<Rep
 
 pub(super) async fn copy(archive: &Archive, from: &str, to: &str) -> Result<Report> {
     archive.copy(from, to).await?;
-    Ok(Report::new(json!({ "id": to }), format!("copied {from} to {to}")))
+    Ok(Report::new(
+        json!({ "id": to }),
+        format!("copied {from} to {to}"),
+    ))
 }
 
 /// Sums `work` over the threads. One thread's failure does not stop the others, but the database's does.
@@ -79,10 +102,16 @@ async fn each(
 }
 
 pub(super) async fn delete(archive: &Archive, selection: Selection) -> Result<Report> {
-    ensure!(!selection.is_everything(), "say which threads to delete, by ids or filters");
+    ensure!(
+        !selection.is_everything(),
+        "say which threads to delete, by ids or filters"
+    );
     let delete = async |id: &str| match archive.delete(id).await? {
         true => Ok(1),
-        false => Err(Error::new(ErrorKind::NotFound, format!("thread `{id}` does not exist"))),
+        false => Err(Error::new(
+            ErrorKind::NotFound,
+            format!("thread `{id}` does not exist"),
+        )),
     };
     let (threads, _, problems) = each(archive, selection, "deleting", delete).await?;
     Ok(Report {
@@ -93,29 +122,50 @@ pub(super) async fn delete(archive: &Archive, selection: Selection) -> Result<Re
 }
 
 pub(super) async fn prune(archive: &Archive, selection: Selection, keep: Keep) -> Result<Report> {
-    let (threads, dropped, problems) =
-        each(archive, selection, "pruning", async |id| Ok(archive.prune(id, keep).await? as u64)).await?;
+    let (threads, dropped, problems) = each(archive, selection, "pruning", async |id| {
+        Ok(archive.prune(id, keep).await? as u64)
+    })
+    .await?;
     let json = json!({ "threads": threads, "checkpoints_dropped": dropped, "problems": problems });
-    Ok(Report { json, text: format!("dropped {dropped} checkpoints of {threads} threads"), problems })
+    Ok(Report {
+        json,
+        text: format!("dropped {dropped} checkpoints of {threads} threads"),
+        problems,
+    })
 }
 
 pub(super) async fn compact(location: &Location) -> Result<Report> {
     let bar = progress("compacting, bytes copied:", None);
     let stepgraph::Compacted { before, after, .. } =
         location.compact(|bytes| bar.set_position(bytes)).await?;
-    let text = format!("compacted from {} to {}", HumanBytes(before), HumanBytes(after));
-    Ok(Report::new(json!({ "bytes_before": before, "bytes_after": after }), text))
+    let text = format!(
+        "compacted from {} to {}",
+        HumanBytes(before),
+        HumanBytes(after)
+    );
+    Ok(Report::new(
+        json!({ "bytes_before": before, "bytes_after": after }),
+        text,
+    ))
 }
 
 pub(super) async fn verify(archive: &Archive, selection: Selection) -> Result<Report> {
-    let (threads, records, mut problems) =
-        each(archive, selection, "verifying", async |id| archive.verify(id).await).await?;
-    let items =
-        archive.verify_store().await.inspect_err(|error| problems.push(error.to_string())).unwrap_or(0);
-    let json = json!({ "threads": threads, "records": records, "items": items, "problems": problems });
+    let (threads, records, mut problems) = each(archive, selection, "verifying", async |id| {
+        archive.verify(id).await
+    })
+    .await?;
+    let items = archive
+        .verify_store()
+        .await
+        .inspect_err(|error| problems.push(error.to_string()))
+        .unwrap_or(0);
+    let json =
+        json!({ "threads": threads, "records": records, "items": items, "problems": problems });
     Ok(Report {
         json,
-        text: format!("{threads} threads with {records} records, and {items} store items, are intact"),
+        text: format!(
+            "{threads} threads with {records} records, and {items} store items, are intact"
+        ),
         problems,
     })
 }

@@ -56,13 +56,19 @@ pub struct ThreadView {
 impl Archive {
     /// Works on the threads in `checkpointer`.
     pub fn new(checkpointer: impl Checkpointer) -> Self {
-        Self { checkpointer: Arc::new(checkpointer), store: None }
+        Self {
+            checkpointer: Arc::new(checkpointer),
+            store: None,
+        }
     }
 
     /// Exports, imports and verifies this store too.
     #[must_use]
     pub fn with_store(self, store: Store) -> Self {
-        Self { store: Some(store), ..self }
+        Self {
+            store: Some(store),
+            ..self
+        }
     }
 
     /// The threads that match, by id. No record is read.
@@ -79,7 +85,9 @@ impl Archive {
         Ok(ThreadView {
             summary,
             head: Checkpoint::at(&fold, Vec::new()),
-            questions: pending.filter_map(|(_, key, wait)| PendingQuestion::new(key, wait)).collect(),
+            questions: pending
+                .filter_map(|(_, key, wait)| PendingQuestion::new(key, wait))
+                .collect(),
             error: if let Some(Stop::Failed(message)) = &fold.ledger.stop {
                 Some(message.clone())
             } else {
@@ -136,7 +144,10 @@ impl Archive {
     }
 
     fn reader<'a>(&'a self, thread: &'a str) -> Reader<'a> {
-        Reader { checkpointer: &*self.checkpointer, thread }
+        Reader {
+            checkpointer: &*self.checkpointer,
+            thread,
+        }
     }
 
     async fn idle(&self, thread: &str) -> Result<Summary> {
@@ -149,25 +160,45 @@ impl Archive {
 
     async fn all_records(&self, summary: &Summary) -> Result<Vec<(u64, Record)>> {
         let reader = self.reader(summary.id());
-        let first = reader.segments(summary).await?.first().map_or(0, |range| range.start);
+        let first = reader
+            .segments(summary)
+            .await?
+            .first()
+            .map_or(0, |range| range.start);
         let records = reader.records(first..summary.tip.next).await?;
-        Ok(records.into_iter().map(|(number, record, _)| (number, record)).collect())
+        Ok(records
+            .into_iter()
+            .map(|(number, record, _)| (number, record))
+            .collect())
     }
 
     async fn create(&self, summary: Summary, records: &Records) -> Result<()> {
         summary.about.check()?;
         let id = summary.id().to_owned();
-        self.replace(None, summary, records).await.map_err(|error| match error.kind() {
-            ErrorKind::Busy => Error::usage("already exists").in_thread(&id),
-            _ => error,
-        })
+        self.replace(None, summary, records)
+            .await
+            .map_err(|error| match error.kind() {
+                ErrorKind::Busy => Error::usage("already exists").in_thread(&id),
+                _ => error,
+            })
     }
 
     /// A new writer voids what processes have cached, and no owner marks an open run as cut off.
-    async fn replace(&self, after: Option<Tip>, mut summary: Summary, records: &Records) -> Result<()> {
+    async fn replace(
+        &self,
+        after: Option<Tip>,
+        mut summary: Summary,
+        records: &Records,
+    ) -> Result<()> {
         (summary.tip.writer, summary.owner) = (crate::random::token(), 0);
         summary.wake = summary.wake.filter(|_| summary.phase == Phase::Paused);
-        self.checkpointer.rewrite(Write { after, records, summary: &summary }).await
+        self.checkpointer
+            .rewrite(Write {
+                after,
+                records,
+                summary: &summary,
+            })
+            .await
     }
 }
 

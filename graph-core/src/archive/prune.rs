@@ -25,11 +25,20 @@ impl Archive {
         let (reader, mut summary) = (self.reader(thread), self.idle(thread).await?);
         let mut checkpoints = Vec::new();
         for range in reader.segments(&summary).await? {
-            checkpoints.extend(reader.segment(range).await?.checkpoints().map(|(stamp, _)| stamp));
+            checkpoints.extend(
+                reader
+                    .segment(range)
+                    .await?
+                    .checkpoints()
+                    .map(|(stamp, _)| stamp),
+            );
         }
         let dropped = match keep {
             Keep::Last(count) => checkpoints.len().saturating_sub(count),
-            Keep::Since(time) => checkpoints.iter().take_while(|(_, committed)| *committed < time).count(),
+            Keep::Since(time) => checkpoints
+                .iter()
+                .take_while(|(_, committed)| *committed < time)
+                .count(),
         };
         let dropped = dropped.min(checkpoints.len().saturating_sub(1));
         if dropped == 0 {
@@ -38,7 +47,10 @@ impl Archive {
 
         // The oldest kept checkpoint becomes a snapshot that ends at its own number.
         let (oldest, _) = checkpoints[dropped];
-        let snapshot = reader.checkpoint(CheckpointId(oldest)).await?.into_snapshot();
+        let snapshot = reader
+            .checkpoint(CheckpointId(oldest))
+            .await?
+            .into_snapshot();
         let ending_at = |last: u64| move |count| (last + 1).checked_sub(count);
         let mut records = snapshot_records(snapshot, ending_at(oldest))?;
         let start = oldest + 1 - records.len() as u64;
@@ -51,7 +63,8 @@ impl Archive {
                 Record::Part { bytes, last } => {
                     parts.append(bytes);
                     if *last {
-                        let mut snapshot: Snapshot = record::unseal(&std::mem::take(&mut parts), 0)?;
+                        let mut snapshot: Snapshot =
+                            record::unseal(&std::mem::take(&mut parts), 0)?;
                         snapshot.previous.iter_mut().for_each(rebase);
                         records.extend(&snapshot_records(snapshot, ending_at(number))?);
                     }
@@ -62,10 +75,14 @@ impl Archive {
             records.extend(&encode([(number, record)])?);
         }
         if start + records.len() as u64 != summary.tip.next {
-            return Err(Error::usage("a snapshot would change its number of parts; keep more or fewer")
-                .in_thread(thread));
+            return Err(Error::usage(
+                "a snapshot would change its number of parts; keep more or fewer",
+            )
+            .in_thread(thread));
         }
         rebase(&mut summary.base);
-        self.replace(Some(summary.tip), summary, &records).await.map(|()| dropped)
+        self.replace(Some(summary.tip), summary, &records)
+            .await
+            .map(|()| dropped)
     }
 }

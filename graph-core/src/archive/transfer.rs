@@ -20,11 +20,20 @@ const MAX_LINE: u64 = 8 * MAX_RECORD as u64;
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Line {
-    Stepgraph { format: u32 },
+    Stepgraph {
+        format: u32,
+    },
     Thread(Header),
     Record(u64, Record),
-    Item { namespace: Vec<String>, key: String, stored: Stored },
-    End { threads: u64, items: u64 },
+    Item {
+        namespace: Vec<String>,
+        key: String,
+        stored: Stored,
+    },
+    End {
+        threads: u64,
+        items: u64,
+    },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -67,11 +76,21 @@ impl Archive {
                 .map_err(failed)
         };
         let mut done = Transferred::default();
-        write(Line::Stepgraph { format: FORMAT.into() })?;
+        write(Line::Stepgraph {
+            format: FORMAT.into(),
+        })?;
         for thread in threads {
             let summary = self.reader(thread.as_ref()).existing().await?;
             let records = self.all_records(&summary).await?;
-            let Summary { about, tip, base, phase, updated, wake, .. } = summary;
+            let Summary {
+                about,
+                tip,
+                base,
+                phase,
+                updated,
+                wake,
+                ..
+            } = summary;
             write(Line::Thread(Header {
                 about: Arc::unwrap_or_clone(about),
                 phase,
@@ -80,21 +99,35 @@ impl Archive {
                 base,
                 next: tip.next,
             }))?;
-            records.into_iter().try_for_each(|(number, record)| write(Line::Record(number, record)))?;
+            records
+                .into_iter()
+                .try_for_each(|(number, record)| write(Line::Record(number, record)))?;
             done.threads += 1;
             progress(done);
         }
         if let Some(store) = &self.store {
             let mut written = Ok(());
-            let write_item = |Item { namespace, key, stored, .. }| {
+            let write_item = |Item {
+                                  namespace,
+                                  key,
+                                  stored,
+                                  ..
+                              }| {
                 done.items += 1;
-                written = write(Line::Item { namespace, key, stored });
+                written = write(Line::Item {
+                    namespace,
+                    key,
+                    stored,
+                });
                 written.is_ok()
             };
             store.each(Vec::new(), write_item).await?;
             written?;
         }
-        write(Line::End { threads: done.threads, items: done.items })?;
+        write(Line::End {
+            threads: done.threads,
+            items: done.items,
+        })?;
         out.flush().map(|()| done).map_err(failed)
     }
 
@@ -130,26 +163,41 @@ impl Archive {
                         &mut done.skipped
                     } += 1;
                 }
-                Line::Item { namespace, key, stored } => {
+                Line::Item {
+                    namespace,
+                    key,
+                    stored,
+                } => {
                     let store = self
                         .store
                         .as_ref()
                         .ok_or_else(|| lines.bad("is a store item, and there is no store"))?;
-                    done.items +=
-                        u64::from(store.restore(&Item { namespace, key, stored, score: None }).await?);
+                    done.items += u64::from(
+                        store
+                            .restore(&Item {
+                                namespace,
+                                key,
+                                stored,
+                                score: None,
+                            })
+                            .await?,
+                    );
                     items += 1;
                 }
-                Line::End { threads, items: all }
-                    if (threads, all) == (done.threads + done.skipped, items) =>
-                {
-                    return lines
-                        .text()?
-                        .map_or(Ok(done), |_| Err(lines.bad("follows the end of the export")));
+                Line::End {
+                    threads,
+                    items: all,
+                } if (threads, all) == (done.threads + done.skipped, items) => {
+                    return lines.text()?.map_or(Ok(done), |_| {
+                        Err(lines.bad("follows the end of the export"))
+                    });
                 }
                 Line::End { .. } => {
                     return Err(lines.bad("counts other threads or items than the export has"));
                 }
-                Line::Stepgraph { .. } | Line::Record(..) => return Err(lines.bad("is out of place")),
+                Line::Stepgraph { .. } | Line::Record(..) => {
+                    return Err(lines.bad("is out of place"));
+                }
             }
             progress(done);
         }
@@ -157,7 +205,14 @@ impl Archive {
 
     /// Returns false if the same thread is already there.
     async fn restore(&self, header: Header, records: Vec<(u64, Record)>) -> Result<bool> {
-        let Header { about, phase, updated, wake, base, next } = header;
+        let Header {
+            about,
+            phase,
+            updated,
+            wake,
+            base,
+            next,
+        } = header;
         let summary = Summary {
             about: about.into(),
             tip: Tip { next, writer: 0 },
@@ -195,13 +250,17 @@ impl<R: BufRead> Lines<R> {
                 }
                 Ok(_) if line.trim().is_empty() => {}
                 Ok(_) => return Ok(Some(line)),
-                Err(cause) => return Err(self.bad("cannot be read as UTF-8 text").caused_by(cause)),
+                Err(cause) => {
+                    return Err(self.bad("cannot be read as UTF-8 text").caused_by(cause));
+                }
             }
         }
     }
 
     fn next(&mut self) -> Result<Line> {
-        let text = self.text()?.ok_or_else(|| self.bad("is missing: the export is cut short"))?;
+        let text = self
+            .text()?
+            .ok_or_else(|| self.bad("is missing: the export is cut short"))?;
         serde_json::from_str(text.trim_start_matches('\u{feff}'))
             .map_err(|cause| self.bad("is not valid").caused_by(cause))
     }
@@ -215,7 +274,9 @@ impl<R: BufRead> Lines<R> {
                 return Ok(records);
             }
             match self.next()? {
-                Line::Record(number, record) if number < next && expected.is_none_or(|n| n == number) => {
+                Line::Record(number, record)
+                    if number < next && expected.is_none_or(|n| n == number) =>
+                {
                     records.push((number, record));
                 }
                 _ => return Err(self.bad("is not the thread's next record")),
@@ -224,6 +285,9 @@ impl<R: BufRead> Lines<R> {
     }
 
     fn bad(&self, how: &str) -> Error {
-        Error::new(ErrorKind::InvalidValue, format!("line {} {how}", self.number))
+        Error::new(
+            ErrorKind::InvalidValue,
+            format!("line {} {how}", self.number),
+        )
     }
 }

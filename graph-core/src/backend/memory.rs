@@ -65,7 +65,11 @@ impl Checkpointer for MemoryCheckpointer {
     }
 
     async fn read(&self, thread: &str, range: Range<u64>) -> Result<Records> {
-        Ok(self.threads.get(thread).map(|thread| thread.1.within(range).collect()).unwrap_or_default())
+        Ok(self
+            .threads
+            .get(thread)
+            .map(|thread| thread.1.within(range).collect())
+            .unwrap_or_default())
     }
 
     async fn list(&self, query: &Query) -> Result<Vec<Summary>> {
@@ -92,10 +96,20 @@ impl StoreBackend for MemoryCheckpointer {
         Ok(self.items.write().remove(key).is_some())
     }
 
-    async fn scan(&self, start: &[u8], end: &[u8], limit: usize) -> Result<Vec<(Vec<u8>, Vec<u8>)>> {
+    async fn scan(
+        &self,
+        start: &[u8],
+        end: &[u8],
+        limit: usize,
+    ) -> Result<Vec<(Vec<u8>, Vec<u8>)>> {
         let items = self.items.read();
-        let found = items.range(start.to_vec()..).take_while(|(key, _)| key.as_slice() < end).take(limit);
-        Ok(found.map(|(key, (value, _))| (key.clone(), value.clone())).collect())
+        let found = items
+            .range(start.to_vec()..)
+            .take_while(|(key, _)| key.as_slice() < end)
+            .take(limit);
+        Ok(found
+            .map(|(key, (value, _))| (key.clone(), value.clone()))
+            .collect())
     }
 
     async fn sweep(&self, now: SystemTime) -> Result<u64> {

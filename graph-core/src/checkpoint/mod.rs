@@ -98,7 +98,10 @@ impl<'a> Write<'a> {
         } else if stored == Some(self.summary.tip()) {
             Ok(false)
         } else {
-            Err(Error::new(ErrorKind::Busy, "another run has taken the thread over").in_thread(self.thread()))
+            Err(
+                Error::new(ErrorKind::Busy, "another run has taken the thread over")
+                    .in_thread(self.thread()),
+            )
         }
     }
 }

@@ -44,12 +44,18 @@ impl Query {
 
     /// Only threads of this graph.
     pub fn graph(self, name: impl Into<String>) -> Self {
-        Self { graph: Some(name.into()), ..self }
+        Self {
+            graph: Some(name.into()),
+            ..self
+        }
     }
 
     /// Only threads in this phase.
     pub fn phase(self, phase: Phase) -> Self {
-        Self { phase: Some(phase), ..self }
+        Self {
+            phase: Some(phase),
+            ..self
+        }
     }
 
     /// Only threads whose metadata has this entry.
@@ -60,39 +66,66 @@ impl Query {
 
     /// Only threads last updated before `time`.
     pub fn updated_before(self, time: SystemTime) -> Self {
-        Self { updated_before: Some(time), ..self }
+        Self {
+            updated_before: Some(time),
+            ..self
+        }
     }
 
     /// Only threads last updated at `time` or later.
     pub fn updated_since(self, time: SystemTime) -> Self {
-        Self { updated_since: Some(time), ..self }
+        Self {
+            updated_since: Some(time),
+            ..self
+        }
     }
 
     /// Only threads with a timer or deadline at `time` or earlier.
     pub fn due_by(self, time: SystemTime) -> Self {
-        Self { due_by: Some(time), ..self }
+        Self {
+            due_by: Some(time),
+            ..self
+        }
     }
 
     /// The next page: only threads whose id sorts after `id`.
     pub fn after(self, id: impl Into<String>) -> Self {
-        Self { after: Some(id.into()), ..self }
+        Self {
+            after: Some(id.into()),
+            ..self
+        }
     }
 
     /// At most this many.
     pub fn limit(self, limit: usize) -> Self {
-        Self { limit: Some(limit), ..self }
+        Self {
+            limit: Some(limit),
+            ..self
+        }
     }
 
     /// Whether a summary meets every condition but the limit.
     pub fn matches(&self, summary: &Summary) -> bool {
         let has = |(key, wanted): &(String, Json)| {
-            summary.about.metadata.get(key).is_some_and(|value| value.to_json() == *wanted)
+            summary
+                .about
+                .metadata
+                .get(key)
+                .is_some_and(|value| value.to_json() == *wanted)
         };
-        self.graph.as_deref().is_none_or(|graph| graph == summary.graph())
+        self.graph
+            .as_deref()
+            .is_none_or(|graph| graph == summary.graph())
             && self.phase.is_none_or(|phase| phase == summary.phase)
-            && self.updated_before.is_none_or(|time| summary.updated < time.into())
-            && self.updated_since.is_none_or(|time| summary.updated >= time.into())
-            && self.due_by.is_none_or(|time| summary.wake.is_some_and(|wake| wake <= Time::from(time)))
+            && self
+                .updated_before
+                .is_none_or(|time| summary.updated < time.into())
+            && self
+                .updated_since
+                .is_none_or(|time| summary.updated >= time.into())
+            && self
+                .due_by
+                .is_none_or(|time| summary.wake.is_some_and(|wake| wake <= Time::from(time)))
             && self.after.as_deref().is_none_or(|id| summary.id() > id)
             && self.metadata.iter().all(has)
     }

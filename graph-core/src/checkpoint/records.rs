@@ -58,7 +58,11 @@ impl Records {
     pub(crate) fn extend(&mut self, more: &Self) {
         let start = self.bytes.len();
         self.bytes.extend_from_slice(&more.bytes);
-        self.index.extend(more.index.iter().map(|&(number, end)| (number, start + end)));
+        self.index.extend(
+            more.index
+                .iter()
+                .map(|&(number, end)| (number, start + end)),
+        );
     }
 
     pub(crate) fn within(&self, range: std::ops::Range<u64>) -> impl Iterator<Item = (u64, &[u8])> {
@@ -81,7 +85,9 @@ impl Records {
 impl<B: AsRef<[u8]>> FromIterator<(u64, B)> for Records {
     fn from_iter<I: IntoIterator<Item = (u64, B)>>(records: I) -> Self {
         let mut all = Self::new();
-        records.into_iter().for_each(|(number, record)| all.push(number, record.as_ref()));
+        records
+            .into_iter()
+            .for_each(|(number, record)| all.push(number, record.as_ref()));
         all
     }
 }

@@ -83,8 +83,14 @@ pub enum Phase {
 }
 
 impl Phase {
-    const ALL: [Self; 6] =
-        [Self::Done, Self::Running, Self::Paused, Self::Failed, Self::Cancelled, Self::Drained];
+    const ALL: [Self; 6] = [
+        Self::Done,
+        Self::Running,
+        Self::Paused,
+        Self::Failed,
+        Self::Cancelled,
+        Self::Drained,
+    ];
 
     /// The name in lower case.
     pub fn as_str(self) -> &'static str {
@@ -125,8 +131,16 @@ impl FromStr for Phase {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        let unknown = || Error::usage(format!("expected one of {}", Self::ALL.map(Self::as_str).join(", ")));
-        Self::ALL.into_iter().find(|phase| phase.as_str() == name).ok_or_else(unknown)
+        let unknown = || {
+            Error::usage(format!(
+                "expected one of {}",
+                Self::ALL.map(Self::as_str).join(", ")
+            ))
+        };
+        Self::ALL
+            .into_iter()
+            .find(|phase| phase.as_str() == name)
+            .ok_or_else(unknown)
     }
 }
 
@@ -163,7 +177,11 @@ impl Summary {
 
     /// What was attached with [`Run::thread_metadata`](crate::Run::thread_metadata).
     pub fn metadata(&self) -> BTreeMap<String, Json> {
-        self.about.metadata.iter().map(|(key, value)| (key.clone(), value.to_json())).collect()
+        self.about
+            .metadata
+            .iter()
+            .map(|(key, value)| (key.clone(), value.to_json()))
+            .collect()
     }
 
     /// The end of its log.
@@ -183,37 +201,74 @@ impl Summary {
     }
 
     pub(crate) fn new(id: &str, graph: &str, now: Time) -> Self {
-        let about = About { id: id.into(), graph: graph.into(), created: now, metadata: BTreeMap::new() };
+        let about = About {
+            id: id.into(),
+            graph: graph.into(),
+            created: now,
+            metadata: BTreeMap::new(),
+        };
         let tip = Tip { next: 0, writer: 0 };
-        Self { about: Arc::new(about), tip, owner: 0, base: 0, phase: Phase::Done, updated: now, wake: None }
+        Self {
+            about: Arc::new(about),
+            tip,
+            owner: 0,
+            base: 0,
+            phase: Phase::Done,
+            updated: now,
+            wake: None,
+        }
     }
 
     /// Stands in a listing for a summary that cannot be read, so that the other threads still show.
     pub(crate) fn or_placeholder(thread: &str, read: Result<Self>) -> Self {
-        read.unwrap_or_else(|_| Self { phase: Phase::Failed, ..Self::new(thread, "", Time::default()) })
+        read.unwrap_or_else(|_| Self {
+            phase: Phase::Failed,
+            ..Self::new(thread, "", Time::default())
+        })
     }
 }
 
 // By hand for `clone_from`, which runs for every step and mostly has nothing to count.
 impl Clone for Summary {
     fn clone(&self) -> Self {
-        Self { about: self.about.clone(), ..*self }
+        Self {
+            about: self.about.clone(),
+            ..*self
+        }
     }
 
     fn clone_from(&mut self, other: &Self) {
-        let Self { ref about, tip, owner, base, phase, updated, wake } = *other;
+        let Self {
+            ref about,
+            tip,
+            owner,
+            base,
+            phase,
+            updated,
+            wake,
+        } = *other;
         if !Arc::ptr_eq(&self.about, about) {
             self.about = about.clone();
         }
-        (self.tip, self.owner, self.base, self.phase, self.updated, self.wake) =
-            (tip, owner, base, phase, updated, wake);
+        (
+            self.tip,
+            self.owner,
+            self.base,
+            self.phase,
+            self.updated,
+            self.wake,
+        ) = (tip, owner, base, phase, updated, wake);
     }
 }
 
 impl About {
     pub(crate) fn check(&self) -> Result<()> {
         check_thread_id(&self.id)?;
-        let size: usize = self.metadata.iter().map(|(key, value)| key.len() + value.bytes().len()).sum();
+        let size: usize = self
+            .metadata
+            .iter()
+            .map(|(key, value)| key.len() + value.bytes().len())
+            .sum();
         if size > MAX_METADATA {
             let message = format!("the metadata takes {size} bytes; the limit is {MAX_METADATA}");
             return Err(Error::new(ErrorKind::TooLarge, message));

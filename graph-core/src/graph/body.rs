@@ -9,7 +9,9 @@ use serde::de::value::{Error as NoValue, UnitDeserializer};
 
 use super::topology::Outline;
 use crate::error::{Error, NodeResult, Result};
-use crate::node::{Context, Handle, Next, Node, NodeOutput, Payload, Policy, RouteType, decode_payload};
+use crate::node::{
+    Context, Handle, Next, Node, NodeOutput, Payload, Policy, RouteType, decode_payload,
+};
 use crate::record::{Fields, Name, Progress};
 use crate::state::State;
 use crate::value::{Data, Value};
@@ -70,14 +72,30 @@ pub(crate) struct Parts<S: State> {
 }
 
 impl<S: State, I: Data, R> AnyNode<S, I, R> {
-    pub(crate) fn new(name: &str, body: impl Body<S> + 'static, route_type: Option<RouteType>) -> Self {
+    pub(crate) fn new(
+        name: &str,
+        body: impl Body<S> + 'static,
+        route_type: Option<RouteType>,
+    ) -> Self {
         let (body, policy) = (Box::new(body), Policy::new());
-        let parts = Parts { name: name.into(), body, policy, route_type, decode_input: decode_payload::<I> };
-        Self { parts, types: PhantomData }
+        let parts = Parts {
+            name: name.into(),
+            body,
+            policy,
+            route_type,
+            decode_input: decode_payload::<I>,
+        };
+        Self {
+            parts,
+            types: PhantomData,
+        }
     }
 
     /// A node from a closure that takes the state, an input and the context.
-    pub fn from_fn<O, F>(name: &str, body: impl Fn(Arc<S>, I, Context) -> F + Send + Sync + 'static) -> Self
+    pub fn from_fn<O, F>(
+        name: &str,
+        body: impl Fn(Arc<S>, I, Context) -> F + Send + Sync + 'static,
+    ) -> Self
     where
         O: NodeOutput<Update = S::Update, Route = R>,
         F: Future<Output = NodeResult<O>> + Send + 'static,
@@ -138,7 +156,10 @@ pub(crate) fn take_input<I: Data>(payload: Option<&Payload>) -> Result<I> {
         None => I::deserialize(UnitDeserializer::<NoValue>::new()).ok(),
     };
     input.ok_or_else(|| {
-        Error::incompatible(format!("the task lacks its input `{}`", std::any::type_name::<I>()))
+        Error::incompatible(format!(
+            "the task lacks its input `{}`",
+            std::any::type_name::<I>()
+        ))
     })
 }
 

@@ -12,8 +12,8 @@ use super::topology::Outline;
 use super::{AnyNode, Branch, Failure, IntoNode, Join, NodeSpec};
 use crate::error::{Error, NodeResult};
 use crate::node::{
-    Context, Goto, Handle, Jump, Next, NoPayload, NodeId, NodeOutput, Policy, Question, Retry, Route,
-    RouteType, Routes, START, json_answer,
+    Context, Goto, Handle, Jump, Next, NoPayload, NodeId, NodeOutput, Policy, Question, Retry,
+    Route, RouteType, Routes, START, json_answer,
 };
 use crate::state::State;
 use crate::value::{Data, Value};
@@ -77,7 +77,11 @@ impl<S: State> Builder<S> {
     }
 
     /// Adds a node under another name than its own.
-    pub fn node_named<N: IntoNode<S>>(&mut self, name: &str, node: N) -> Handle<N::Input, N::Route> {
+    pub fn node_named<N: IntoNode<S>>(
+        &mut self,
+        name: &str,
+        node: N,
+    ) -> Handle<N::Input, N::Route> {
         let handle = self.declare(name);
         self.define(handle, node);
         handle
@@ -93,17 +97,26 @@ impl<S: State> Builder<S> {
         O: NodeOutput<Update = S::Update>,
         F: Future<Output = NodeResult<O>> + Send + 'static,
     {
-        self.node(AnyNode::from_fn(name, move |state, (), ctx| body(state, ctx)))
+        self.node(AnyNode::from_fn(name, move |state, (), ctx| {
+            body(state, ctx)
+        }))
     }
 
     /// Gives a node's handle ahead of the node, for nodes that hold each other's handles.
     pub fn declare<I, R>(&mut self, name: &str) -> Handle<I, R> {
         self.nodes.push(NodeSpec::new(name.into()));
-        Handle::new(NodeId { graph: self.id, index: self.nodes.len() as u32 - 1 })
+        Handle::new(NodeId {
+            graph: self.id,
+            index: self.nodes.len() as u32 - 1,
+        })
     }
 
     /// Supplies a declared node.
-    pub fn define<N: IntoNode<S>>(&mut self, handle: Handle<N::Input, N::Route>, node: N) -> &mut Self {
+    pub fn define<N: IntoNode<S>>(
+        &mut self,
+        handle: Handle<N::Input, N::Route>,
+        node: N,
+    ) -> &mut Self {
         let spec = self.spec(handle);
         if spec.parts.replace(node.into_node().parts).is_some() {
             let problem = format!("`{}` is defined twice", spec.name);
@@ -166,12 +179,21 @@ impl<S: State> Builder<S> {
     ) -> &mut Self {
         let router = Box::new(move |state: &S| Next::Goto(router(state)));
         let may_go = targets.into_iter().map(Into::into).collect();
-        self.spec(from).branches.push(Branch { router, labels: &[], routes: Vec::new(), may_go });
+        self.spec(from).branches.push(Branch {
+            router,
+            labels: &[],
+            routes: Vec::new(),
+            may_go,
+        });
         self
     }
 
     /// Says where each route that the node returns leads.
-    pub fn routes<I, R: Route>(&mut self, node: Handle<I, R>, targets: impl FnMut(R) -> Goto) -> &mut Self {
+    pub fn routes<I, R: Route>(
+        &mut self,
+        node: Handle<I, R>,
+        targets: impl FnMut(R) -> Goto,
+    ) -> &mut Self {
         self.wire(node.id(), targets)
     }
 
@@ -181,7 +203,9 @@ impl<S: State> Builder<S> {
         node: Handle<I, Goto>,
         targets: impl IntoIterator<Item: Into<NodeId>>,
     ) -> &mut Self {
-        self.spec(node).may_go.extend(targets.into_iter().map(Into::into));
+        self.spec(node)
+            .may_go
+            .extend(targets.into_iter().map(Into::into));
         self
     }
 
@@ -193,13 +217,22 @@ impl<S: State> Builder<S> {
         from: impl IntoIterator<Item: Into<NodeId>>,
         to: Handle<I, R>,
     ) -> &mut Self {
-        let (index, from) =
-            (self.joins.len() as u32, from.into_iter().map(Into::into).collect::<BTreeSet<NodeId>>());
-        from.iter().for_each(|&node| self.spec(node).arrives_at.push(index));
+        let (index, from) = (
+            self.joins.len() as u32,
+            from.into_iter()
+                .map(Into::into)
+                .collect::<BTreeSet<NodeId>>(),
+        );
+        from.iter()
+            .for_each(|&node| self.spec(node).arrives_at.push(index));
         let target = self.spec(to);
         let name = (target.name.clone(), target.joined_by.len() as u32);
         target.joined_by.push(index);
-        self.joins.push(Join { name, from: from.iter().map(|node| node.index).collect(), to: to.id().index });
+        self.joins.push(Join {
+            name,
+            from: from.iter().map(|node| node.index).collect(),
+            to: to.id().index,
+        });
         self
     }
 
@@ -213,20 +246,32 @@ impl<S: State> Builder<S> {
             .replace(RouteType::of::<R>())
             .is_some_and(|other| other != RouteType::of::<R>())
         {
-            self.problems.push("the graph's exits have different types".into());
+            self.problems
+                .push("the graph's exits have different types".into());
         }
-        Goto(vec![Jump::Exit(NodeId { graph: self.id, index: exit.index() as u32 })])
+        Goto(vec![Jump::Exit(NodeId {
+            graph: self.id,
+            index: exit.index() as u32,
+        })])
     }
 
     /// Says where each of a subgraph's exits leads.
-    pub fn exits<I, R: Route>(&mut self, subgraph: Handle<I>, targets: impl FnMut(R) -> Goto) -> &mut Self {
+    pub fn exits<I, R: Route>(
+        &mut self,
+        subgraph: Handle<I>,
+        targets: impl FnMut(R) -> Goto,
+    ) -> &mut Self {
         self.wire(subgraph.id(), targets)
     }
 
     /// When `node` has failed for good, goes to `handler` and not along the node's own edges.
     ///
     /// The handler is an ordinary node, with its own edges, retries and timeout.
-    pub fn on_error<R>(&mut self, node: impl Into<NodeId>, handler: Handle<Failure, R>) -> &mut Self {
+    pub fn on_error<R>(
+        &mut self,
+        node: impl Into<NodeId>,
+        handler: Handle<Failure, R>,
+    ) -> &mut Self {
         self.on_error_if(node, |_| true, handler)
     }
 
@@ -237,7 +282,9 @@ impl<S: State> Builder<S> {
         test: impl Fn(&Error) -> bool + Send + Sync + 'static,
         handler: Handle<Failure, R>,
     ) -> &mut Self {
-        self.spec(node).handlers.push((Arc::new(test), handler.id()));
+        self.spec(node)
+            .handlers
+            .push((Arc::new(test), handler.id()));
         self
     }
 
@@ -272,7 +319,13 @@ impl<S: State> Builder<S> {
 
     fn wire<R: Route>(&mut self, node: NodeId, targets: impl FnMut(R) -> Goto) -> &mut Self {
         let spec = self.spec(node);
-        if spec.routes.replace((RouteType::of::<R>(), R::all().into_iter().map(targets).collect())).is_some()
+        if spec
+            .routes
+            .replace((
+                RouteType::of::<R>(),
+                R::all().into_iter().map(targets).collect(),
+            ))
+            .is_some()
         {
             let problem = format!("the routes of `{}` are wired twice", spec.name);
             self.problems.push(problem);
@@ -285,7 +338,8 @@ impl<S: State> Builder<S> {
         if node == START || node.graph == self.id {
             return &mut self.nodes[node.index as usize];
         }
-        self.problems.push("a handle of another graph is used".into());
+        self.problems
+            .push("a handle of another graph is used".into());
         &mut self.stray
     }
 }
@@ -341,7 +395,10 @@ impl<S: State> NodeOptions<'_, S> {
         lifetime: Duration,
         key: impl Fn(&S) -> K + Send + Sync + 'static,
     ) -> Self {
-        self.0.cache = Some(NodeCache::new(lifetime, Box::new(move |state| Value::encode(&key(state)))));
+        self.0.cache = Some(NodeCache::new(
+            lifetime,
+            Box::new(move |state| Value::encode(&key(state))),
+        ));
         self
     }
 }

@@ -27,23 +27,35 @@ pub(crate) struct NodeCache<S: State> {
 
 impl<S: State> NodeCache<S> {
     pub(super) fn new(lifetime: Duration, key: KeyFn<S>) -> Self {
-        Self { lifetime, key, results: Mutex::new(LruCache::new(CAPACITY)) }
+        Self {
+            lifetime,
+            key,
+            results: Mutex::new(LruCache::new(CAPACITY)),
+        }
     }
 
     pub(crate) fn key(&self, state: &S, input: Option<&Payload>) -> Result<CacheKey> {
         let input = input.map(|input| input.encode()).transpose()?;
         let parts = std::iter::once((self.key)(state)?).chain(input);
         Ok(parts
-            .fold(Sha256::new(), |hash, part| hash.chain_update(part.canonical().bytes()))
+            .fold(Sha256::new(), |hash, part| {
+                hash.chain_update(part.canonical().bytes())
+            })
             .finalize()
             .into())
     }
 
     pub(crate) fn get(&self, key: &CacheKey, now: Time) -> Option<Output<S>> {
-        self.results.lock().get(key).filter(|(expires, _)| now < *expires).map(|(_, output)| output.clone())
+        self.results
+            .lock()
+            .get(key)
+            .filter(|(expires, _)| now < *expires)
+            .map(|(_, output)| output.clone())
     }
 
     pub(crate) fn put(&self, key: CacheKey, now: Time, output: Output<S>) {
-        self.results.lock().put(key, (now.after(self.lifetime), output));
+        self.results
+            .lock()
+            .put(key, (now.after(self.lifetime), output));
     }
 }

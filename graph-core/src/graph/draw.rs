@@ -67,10 +67,14 @@ impl<S: State> Builder<S> {
                 });
             }
         }
-        let inside =
-            |node: &super::NodeSpec<S>| node.nested().map(|subgraph| subgraph.outline().diagram.clone());
-        self.outline.diagram.nodes =
-            self.nodes[1..].iter().map(|node| (node.name.to_string(), inside(node))).collect();
+        let inside = |node: &super::NodeSpec<S>| {
+            node.nested()
+                .map(|subgraph| subgraph.outline().diagram.clone())
+        };
+        self.outline.diagram.nodes = self.nodes[1..]
+            .iter()
+            .map(|node| (node.name.to_string(), inside(node)))
+            .collect();
         self.outline.diagram.edges = edges;
     }
 }
@@ -101,15 +105,25 @@ impl Diagram {
     /// A Graphviz drawing. Each subgraph is one node; [`subgraph`](Self::subgraph) has its inside.
     pub fn to_dot(&self) -> String {
         let mut graph = DiGraph::new();
-        let ids: HashMap<_, _> = self.all_names().map(|name| (name, graph.add_node(name))).collect();
+        let ids: HashMap<_, _> = self
+            .all_names()
+            .map(|name| (name, graph.add_node(name)))
+            .collect();
         for edge in &self.edges {
-            graph.add_edge(ids[&*edge.from], ids[&*edge.to], edge.label.as_deref().unwrap_or(""));
+            graph.add_edge(
+                ids[&*edge.from],
+                ids[&*edge.to],
+                edge.label.as_deref().unwrap_or(""),
+            );
         }
         let dashed = |_, edge: petgraph::graph::EdgeReference<'_, _>| {
             let conditional = self.edges[petgraph::visit::EdgeRef::id(&edge).index()].conditional;
             String::from(if conditional { "style = dashed " } else { "" })
         };
-        Dot::with_attr_getters(&graph, &[] as &[Config], &dashed, &|_, _| "shape = box ".into()).to_string()
+        Dot::with_attr_getters(&graph, &[] as &[Config], &dashed, &|_, _| {
+            "shape = box ".into()
+        })
+        .to_string()
     }
 
     /// Whether a path such as `research/fetch` names a node.
@@ -127,13 +141,19 @@ impl Diagram {
     // Writing to a `String` cannot fail.
     fn write_mermaid(&self, prefix: &str, depth: usize, text: &mut String) {
         let indent = "    ".repeat(depth);
-        let ids: HashMap<_, _> =
-            self.all_names().zip(0..).map(|(name, n)| (name, format!("{prefix}{n}"))).collect();
+        let ids: HashMap<_, _> = self
+            .all_names()
+            .zip(0..)
+            .map(|(name, n)| (name, format!("{prefix}{n}")))
+            .collect();
         let _ = writeln!(text, "{indent}{}([START])", ids["START"]);
         for (name, inside) in &self.nodes {
             let (id, label) = (&ids[name.as_str()], quoted(name));
-            let _ =
-                writeln!(text, "{indent}{}{id}[{label}]", if inside.is_some() { "subgraph " } else { "" });
+            let _ = writeln!(
+                text,
+                "{indent}{}{id}[{label}]",
+                if inside.is_some() { "subgraph " } else { "" }
+            );
             if let Some(inside) = inside {
                 inside.write_mermaid(&format!("{id}_"), depth + 1, text);
                 let _ = writeln!(text, "{indent}end");
@@ -142,8 +162,16 @@ impl Diagram {
         let _ = writeln!(text, "{indent}{}([END])", ids["END"]);
         for edge in &self.edges {
             let arrow = if edge.conditional { "-.->" } else { "-->" };
-            let label = edge.label.as_deref().map(|label| format!("|{}|", quoted(label))).unwrap_or_default();
-            let _ = writeln!(text, "{indent}{} {arrow}{label} {}", ids[&*edge.from], ids[&*edge.to]);
+            let label = edge
+                .label
+                .as_deref()
+                .map(|label| format!("|{}|", quoted(label)))
+                .unwrap_or_default();
+            let _ = writeln!(
+                text,
+                "{indent}{} {arrow}{label} {}",
+                ids[&*edge.from], ids[&*edge.to]
+            );
         }
     }
 }
@@ -151,7 +179,15 @@ impl Diagram {
 /// Mermaid reads HTML and Markdown in labels, so all that could be either becomes an entity.
 fn quoted(text: &str) -> String {
     let plain = |c: char| c.is_alphanumeric() || " _-.".contains(c);
-    let escaped: String =
-        text.chars().map(|c| if plain(c) { c.into() } else { format!("#{};", c as u32) }).collect();
+    let escaped: String = text
+        .chars()
+        .map(|c| {
+            if plain(c) {
+                c.into()
+            } else {
+                format!("#{};", c as u32)
+            }
+        })
+        .collect();
     format!("\"{escaped}\"")
 }

@@ -95,7 +95,11 @@ impl Failure {
     /// The failure that a handler is given for this error, as when testing one.
     pub fn new(error: &Error) -> Self {
         let node = error.node().unwrap_or_default().into();
-        Self { node, message: error.reason(), timed_out: error.kind() == ErrorKind::Timeout }
+        Self {
+            node,
+            message: error.reason(),
+            timed_out: error.kind() == ErrorKind::Timeout,
+        }
     }
 }
 
@@ -139,7 +143,9 @@ impl<S: State> Topology<S> {
     /// Finds a node by a stored name.
     pub(crate) fn find(&self, name: &str) -> Result<u32> {
         let unknown = || {
-            Error::incompatible(format!("the graph has no node `{name}`; if it was renamed, add an alias"))
+            Error::incompatible(format!(
+                "the graph has no node `{name}`; if it was renamed, add an alias"
+            ))
         };
         self.by_name.get(name).copied().ok_or_else(unknown)
     }
@@ -152,7 +158,12 @@ impl<S: State> Topology<S> {
     #[inline(always)]
     pub(crate) fn follow(&self, node: u32, next: &Next, visit: impl FnMut(&Jump)) -> Result<()> {
         let node = self.node(node);
-        self.resolve(next, node.routes.as_ref().map_or(&[], |(_, routes)| routes), &node.may_go, visit)
+        self.resolve(
+            next,
+            node.routes.as_ref().map_or(&[], |(_, routes)| routes),
+            &node.may_go,
+            visit,
+        )
     }
 
     #[inline(always)]
@@ -163,8 +174,11 @@ impl<S: State> Topology<S> {
         may_go: &BTreeSet<NodeId>,
         mut visit: impl FnMut(&Jump),
     ) -> Result<()> {
-        let route =
-            |index: &usize| routes.get(*index).ok_or_else(|| Error::usage("`Route::index` is out of range"));
+        let route = |index: &usize| {
+            routes
+                .get(*index)
+                .ok_or_else(|| Error::usage("`Route::index` is out of range"))
+        };
         match next {
             Next::Edges => {}
             Next::Route(index) => route(index)?.0.iter().for_each(visit),
@@ -189,10 +203,12 @@ impl<S: State> Topology<S> {
             Jump::Node(to) | Jump::Send(to, _) | Jump::Exit(to) if to.graph != self.id => {
                 Err(Error::usage("went to a node of another graph"))
             }
-            Jump::Node(to) | Jump::Send(to, _) if !may_go.contains(to) => Err(Error::usage(format!(
-                "went to `{}`, which is not among its targets",
-                self.node(to.index).name
-            ))),
+            Jump::Node(to) | Jump::Send(to, _) if !may_go.contains(to) => {
+                Err(Error::usage(format!(
+                    "went to `{}`, which is not among its targets",
+                    self.node(to.index).name
+                )))
+            }
             _ => Ok(()),
         }
     }

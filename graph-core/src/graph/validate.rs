@@ -35,15 +35,30 @@ impl<S: State> NodeSpec<S> {
             }));
         };
         add(&self.edges, None, false);
-        let tables = self.branches.iter().map(|branch| (branch.labels, &branch.routes));
-        for (labels, routes) in tables.chain(self.routes.iter().map(|(kind, routes)| (kind.variants, routes)))
-        {
-            labels.iter().zip(routes).for_each(|(label, goto)| add(goto, Some(label), true));
+        let tables = self
+            .branches
+            .iter()
+            .map(|branch| (branch.labels, &branch.routes));
+        for (labels, routes) in tables.chain(
+            self.routes
+                .iter()
+                .map(|(kind, routes)| (kind.variants, routes)),
+        ) {
+            labels
+                .iter()
+                .zip(routes)
+                .for_each(|(label, goto)| add(goto, Some(label), true));
         }
         let to = |node: &NodeId| Goto(vec![Jump::Node(*node)]);
-        let free = self.branches.iter().flat_map(|branch| &branch.may_go).chain(&self.may_go);
+        let free = self
+            .branches
+            .iter()
+            .flat_map(|branch| &branch.may_go)
+            .chain(&self.may_go);
         free.for_each(|node| add(&to(node), None, true));
-        self.handlers.iter().for_each(|(_, handler)| add(&to(handler), Some("error"), true));
+        self.handlers
+            .iter()
+            .for_each(|(_, handler)| add(&to(handler), Some("error"), true));
         links
     }
 }
@@ -58,18 +73,26 @@ impl<S: State> Builder<S> {
         let mut problems = [schema.problems(), std::mem::take(&mut self.problems)].concat();
         if !problems.is_empty() {
             problems.dedup();
-            let message =
-                format!("graph `{}` is not valid: {}", self.outline.diagram.name, problems.join("; "));
+            let message = format!(
+                "graph `{}` is not valid: {}",
+                self.outline.diagram.name,
+                problems.join("; ")
+            );
             return Err(Error::new(ErrorKind::InvalidGraph, message));
         }
         let mut order: Vec<_> = (0..self.nodes.len()).collect();
         order.sort_by_key(|&index| self.nodes[index].name.clone());
-        (0..).zip(order).for_each(|(rank, index)| self.nodes[index].rank = rank);
+        (0..)
+            .zip(order)
+            .for_each(|(rank, index)| self.nodes[index].rank = rank);
         self.draw();
         let names = self.nodes.iter().map(|node| node.name.clone()).collect();
         Ok(Topology {
             id: self.id,
-            has_breakpoints: self.nodes.iter().any(|node| node.pause_before || node.pause_after),
+            has_breakpoints: self
+                .nodes
+                .iter()
+                .any(|node| node.pause_before || node.pause_after),
             schema,
             names,
             by_name,
@@ -80,8 +103,15 @@ impl<S: State> Builder<S> {
     }
 
     fn apply_defaults(&mut self) {
-        let named = self.nodes.iter().flat_map(|node| &node.handlers).map(|(_, handler)| *handler);
-        let handlers: BTreeSet<_> = named.chain(self.fallback).map(|handler| handler.index).collect();
+        let named = self
+            .nodes
+            .iter()
+            .flat_map(|node| &node.handlers)
+            .map(|(_, handler)| *handler);
+        let handlers: BTreeSet<_> = named
+            .chain(self.fallback)
+            .map(|handler| handler.index)
+            .collect();
         for (index, node) in (0..).zip(&mut self.nodes) {
             let Some(parts) = &node.parts else { continue };
             node.policy = std::mem::take(&mut node.policy).or(&parts.policy);
@@ -102,10 +132,13 @@ impl<S: State> Builder<S> {
         let mut by_name = HashMap::new();
         for (index, node) in (0..).zip(&self.nodes).skip(1) {
             for name in node.aliases.iter().chain([&node.name]) {
-                if !is_plain(name) || name.contains('/') || ["START", "END", "*"].contains(&&**name) {
-                    self.problems.push(format!("{name:?} cannot be a node's name"));
+                if !is_plain(name) || name.contains('/') || ["START", "END", "*"].contains(&&**name)
+                {
+                    self.problems
+                        .push(format!("{name:?} cannot be a node's name"));
                 } else if by_name.insert(name.clone(), index).is_some() {
-                    self.problems.push(format!("two nodes go by the name `{name}`"));
+                    self.problems
+                        .push(format!("two nodes go by the name `{name}`"));
                 }
             }
         }
@@ -114,18 +147,27 @@ impl<S: State> Builder<S> {
 
     fn check_nodes(&mut self) {
         if !is_plain(&self.outline.diagram.name) {
-            self.problems.push("a graph's name has 1 to 255 bytes and no control characters".into());
+            self.problems
+                .push("a graph's name has 1 to 255 bytes and no control characters".into());
         }
         if self.outline.depth > MAX_NESTING {
-            self.problems.push(format!("subgraphs are nested more than {MAX_NESTING} deep"));
+            self.problems
+                .push(format!("subgraphs are nested more than {MAX_NESTING} deep"));
         }
         for node in &self.nodes[1..] {
             let (name, wired) = (&node.name, node.routes.as_ref().map(|(kind, _)| *kind));
             let problem = match node.parts.as_ref().map(|parts| (parts.route_type, wired)) {
                 None => format!("`{name}` is declared but not defined"),
                 Some((Some(needed), None)) => {
-                    let method = if node.nested().is_some() { "exits" } else { "routes" };
-                    format!("`{name}` chooses a `{}`, which has to be wired with `{method}`", needed.name)
+                    let method = if node.nested().is_some() {
+                        "exits"
+                    } else {
+                        "routes"
+                    };
+                    format!(
+                        "`{name}` chooses a `{}`, which has to be wired with `{method}`",
+                        needed.name
+                    )
                 }
                 Some((needed, Some(wired))) if needed != Some(wired) => {
                     format!("`{name}` has no exits of type `{}`", wired.name)
@@ -135,7 +177,8 @@ impl<S: State> Builder<S> {
             self.problems.push(problem);
         }
         let empty = self.joins.iter().filter(|join| join.from.is_empty());
-        self.problems.extend(empty.map(|join| format!("a join into `{}` waits for no node", join.name.0)));
+        self.problems
+            .extend(empty.map(|join| format!("a join into `{}` waits for no node", join.name.0)));
     }
 
     fn check_links(&mut self) {
@@ -144,9 +187,12 @@ impl<S: State> Builder<S> {
         for (from, node) in (0..).zip(&self.nodes) {
             for jump in node.links().into_iter().filter_map(|link| link.to) {
                 match jump {
-                    Jump::Node(START) => self.problems.push(format!("`{}` leads to START", node.name)),
+                    Jump::Node(START) => self
+                        .problems
+                        .push(format!("`{}` leads to START", node.name)),
                     Jump::Node(to) | Jump::Send(to, _) | Jump::Exit(to) if to.graph != self.id => {
-                        self.problems.push(format!("`{}` leads into another graph", node.name));
+                        self.problems
+                            .push(format!("`{}` leads into another graph", node.name));
                     }
                     Jump::Node(to) | Jump::Send(to, _) => {
                         _ = graph.add_edge(from.into(), to.index.into(), ())
@@ -154,18 +200,28 @@ impl<S: State> Builder<S> {
                     Jump::Exit(_) => {}
                 }
             }
-            let joined = node.arrives_at.iter().map(|&join| self.joins[join as usize].to);
+            let joined = node
+                .arrives_at
+                .iter()
+                .map(|&join| self.joins[join as usize].to);
             joined
                 .filter(|&to| (to as usize) < self.nodes.len())
                 .for_each(|to| _ = graph.add_edge(from.into(), to.into(), ()));
         }
-        let reached: BTreeSet<_> =
-            Dfs::new(&graph, NodeIndex::new(0)).iter(&graph).map(NodeIndex::index).collect();
+        let reached: BTreeSet<_> = Dfs::new(&graph, NodeIndex::new(0))
+            .iter(&graph)
+            .map(NodeIndex::index)
+            .collect();
         if reached.len() == 1 && self.nodes[0].branches.is_empty() {
             self.problems.push("no edge leaves START".into());
         } else if !self.allow_unreachable {
-            let lost = self.nodes.iter().enumerate().filter(|(index, _)| !reached.contains(index));
-            self.problems.extend(lost.map(|(_, node)| format!("no path leads to `{}`", node.name)));
+            let lost = self
+                .nodes
+                .iter()
+                .enumerate()
+                .filter(|(index, _)| !reached.contains(index));
+            self.problems
+                .extend(lost.map(|(_, node)| format!("no path leads to `{}`", node.name)));
         }
     }
 }

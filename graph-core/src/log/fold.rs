@@ -30,14 +30,23 @@ impl Fold {
         match &mut record {
             Record::Snapshot(snapshot) => {
                 let values = std::mem::take(&mut snapshot.values);
-                self.fields = values.into_iter().map(|(name, value)| (name, Field::Whole(value))).collect();
+                self.fields = values
+                    .into_iter()
+                    .map(|(name, value)| (name, Field::Whole(value)))
+                    .collect();
                 self.frontier = std::mem::take(&mut snapshot.frontier);
             }
             Record::Commit(commit) if commit.scope.is_empty() => {
                 for op in &commit.ops {
-                    let applied = redo(&mut self.fields, op, |task| writes_of(&self.ledger, commit, task));
-                    let misfit =
-                        || Error::damaged(format!("record {number}: does not fit field `{}`", op.field));
+                    let applied = redo(&mut self.fields, op, |task| {
+                        writes_of(&self.ledger, commit, task)
+                    });
+                    let misfit = || {
+                        Error::damaged(format!(
+                            "record {number}: does not fit field `{}`",
+                            op.field
+                        ))
+                    };
                     applied.ok_or_else(misfit)?;
                 }
                 self.frontier.advance(commit);
@@ -54,17 +63,39 @@ impl Fold {
             Field::List(items) => Value::list(items),
             Field::Map(entries) => Value::map(entries.iter()),
         };
-        self.fields.iter().map(|(name, field)| (name.clone(), whole(field))).collect()
+        self.fields
+            .iter()
+            .map(|(name, field)| (name.clone(), whole(field)))
+            .collect()
     }
 
     pub(crate) fn into_snapshot(self) -> Snapshot {
-        Snapshot { previous: None, values: self.values(), ledger: self.ledger, frontier: self.frontier }
+        Snapshot {
+            previous: None,
+            values: self.values(),
+            ledger: self.ledger,
+            frontier: self.frontier,
+        }
     }
 }
 
 /// The update of one task of `commit`, given the ledger as it was before.
-pub(super) fn writes_of<'a>(ledger: &'a Ledger, commit: &'a Commit, task: u32) -> Option<&'a Writes> {
-    commit.writes.as_ref().or_else(|| Some(&ledger.progress.tasks.get(&[task][..])?.done.as_ref()?.writes))
+pub(super) fn writes_of<'a>(
+    ledger: &'a Ledger,
+    commit: &'a Commit,
+    task: u32,
+) -> Option<&'a Writes> {
+    commit.writes.as_ref().or_else(|| {
+        Some(
+            &ledger
+                .progress
+                .tasks
+                .get(&[task][..])?
+                .done
+                .as_ref()?
+                .writes,
+        )
+    })
 }
 
 fn redo<'a>(
@@ -95,7 +126,10 @@ fn redo<'a>(
         }
         Action::Remove(positions) => {
             let mut each = 0..;
-            field.list()?.retain(|_| each.next().is_none_or(|at| positions.binary_search(&at).is_err()));
+            field.list()?.retain(|_| {
+                each.next()
+                    .is_none_or(|at| positions.binary_search(&at).is_err())
+            });
         }
     }
     Some(())
@@ -106,13 +140,21 @@ impl Field {
         if let Self::Whole(value) = self {
             *self = Self::List(value.items()?);
         }
-        if let Self::List(items) = self { Some(items) } else { None }
+        if let Self::List(items) = self {
+            Some(items)
+        } else {
+            None
+        }
     }
 
     fn map(&mut self) -> Option<&mut IndexMap<Value, Value>> {
         if let Self::Whole(value) = self {
             *self = Self::Map(value.entries()?.into_iter().collect());
         }
-        if let Self::Map(entries) = self { Some(entries) } else { None }
+        if let Self::Map(entries) = self {
+            Some(entries)
+        } else {
+            None
+        }
     }
 }

@@ -31,7 +31,9 @@ impl std::str::FromStr for CheckpointId {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        text.parse().map(Self).map_err(|_| Error::usage(format!("{text:?} is not a checkpoint id")))
+        text.parse()
+            .map(Self)
+            .map_err(|_| Error::usage(format!("{text:?} is not a checkpoint id")))
     }
 }
 
@@ -97,7 +99,9 @@ impl Checkpoint {
 
     /// Each task's node and update, in merge order. Input and plain edits come from `START`.
     pub fn changes(&self) -> impl Iterator<Item = (&str, Json)> {
-        self.changes.iter().map(|(node, writes)| (&**node, writes_to_json(writes, |_, value| value)))
+        self.changes
+            .iter()
+            .map(|(node, writes)| (&**node, writes_to_json(writes, |_, value| value)))
     }
 
     /// The nodes of the tasks that were due after it.
@@ -117,14 +121,25 @@ impl Checkpoint {
 
     /// `None` if the thread has no checkpoint yet.
     pub(crate) fn at(fold: &Fold, changes: Vec<(Name, Writes)>) -> Option<Self> {
-        let metadata = fold.ledger.run.iter().flat_map(|claim| &claim.settings.metadata);
+        let metadata = fold
+            .ledger
+            .run
+            .iter()
+            .flat_map(|claim| &claim.settings.metadata);
         Some(Self {
             stamp: fold.ledger.head.clone()?,
             step: fold.ledger.step,
             version: fold.ledger.version,
-            metadata: metadata.map(|(key, value)| (key.clone(), value.to_json())).collect(),
+            metadata: metadata
+                .map(|(key, value)| (key.clone(), value.to_json()))
+                .collect(),
             changes,
-            next: fold.frontier.due.iter().map(|due| due.node.clone()).collect(),
+            next: fold
+                .frontier
+                .due
+                .iter()
+                .map(|due| due.node.clone())
+                .collect(),
             values: fold.values().into(),
         })
     }
@@ -145,17 +160,29 @@ debug_by_name!(History);
 
 impl History {
     pub(crate) fn new(checkpointer: Result<Arc<dyn Checkpointer>>, thread: &str) -> Self {
-        Self { checkpointer, thread: thread.into(), start: None, limit: 100, metadata: Vec::new() }
+        Self {
+            checkpointer,
+            thread: thread.into(),
+            start: None,
+            limit: 100,
+            metadata: Vec::new(),
+        }
     }
 
     /// The next page: only checkpoints older than this one.
     pub fn before(self, id: CheckpointId) -> Self {
-        Self { start: Some((id, false)), ..self }
+        Self {
+            start: Some((id, false)),
+            ..self
+        }
     }
 
     /// This checkpoint and older ones.
     pub fn up_to(self, id: CheckpointId) -> Self {
-        Self { start: Some((id, true)), ..self }
+        Self {
+            start: Some((id, true)),
+            ..self
+        }
     }
 
     /// At most this many; 100 by default. Each holds a copy of the state.
@@ -171,7 +198,10 @@ impl History {
 
     async fn read(self) -> Result<Vec<Checkpoint>> {
         let checkpointer = self.checkpointer.clone()?;
-        let reader = Reader { checkpointer: &*checkpointer, thread: &self.thread };
+        let reader = Reader {
+            checkpointer: &*checkpointer,
+            thread: &self.thread,
+        };
         let mut next = match (reader.summary().await?, self.start) {
             (None, _) => None,
             (Some(summary), None) => Some(summary.base..summary.tip.next),
@@ -181,11 +211,16 @@ impl History {
         while let Some(range) = next.filter(|_| found.len() < self.limit) {
             let segment = reader.segment(range.clone()).await?;
             next = segment.previous.map(|previous| previous..range.start);
-            let ids = segment.checkpoints().filter(|&(stamp, claim)| self.wants(stamp.0, claim));
+            let ids = segment
+                .checkpoints()
+                .filter(|&(stamp, claim)| self.wants(stamp.0, claim));
             let ids: Vec<_> = ids.map(|((id, _), _)| id).collect();
             let newest = &ids[ids.len().saturating_sub(self.limit - found.len())..];
             found.extend(
-                capture(segment, newest).map_err(|error| error.in_thread(&self.thread))?.into_iter().rev(),
+                capture(segment, newest)
+                    .map_err(|error| error.in_thread(&self.thread))?
+                    .into_iter()
+                    .rev(),
             );
         }
         Ok(found)
@@ -193,8 +228,12 @@ impl History {
 
     fn wants(&self, id: u64, claim: Option<&Claim>) -> bool {
         let stored = |key| Some(claim?.settings.metadata.get(key)?.to_json());
-        self.start.is_none_or(|(start, wanted)| id < start.0 || wanted)
-            && self.metadata.iter().all(|(key, wanted)| stored(key).as_ref() == Some(wanted))
+        self.start
+            .is_none_or(|(start, wanted)| id < start.0 || wanted)
+            && self
+                .metadata
+                .iter()
+                .all(|(key, wanted)| stored(key).as_ref() == Some(wanted))
     }
 }
 
@@ -219,7 +258,12 @@ impl Segment {
                 }
                 Record::Snapshot(snapshot) => {
                     run = snapshot.ledger.run.as_ref();
-                    snapshot.ledger.head.as_ref().filter(|head| head.id == *number).map(|head| head.time)
+                    snapshot
+                        .ledger
+                        .head
+                        .as_ref()
+                        .filter(|head| head.id == *number)
+                        .map(|head| head.time)
                 }
                 Record::Commit(commit) => commit.scope.is_empty().then_some(commit.time),
                 _ => None,
@@ -232,7 +276,11 @@ impl Segment {
 /// Folds the segment, and copies the state at each of the sorted `ids`.
 fn capture(segment: Segment, ids: &[u64]) -> Result<Vec<Checkpoint>> {
     let (mut fold, mut found) = (Fold::default(), Vec::new());
-    for (number, record) in segment.records.into_iter().take_while(|(number, _)| Some(number) <= ids.last()) {
+    for (number, record) in segment
+        .records
+        .into_iter()
+        .take_while(|(number, _)| Some(number) <= ids.last())
+    {
         let changes = ids.binary_search(&number).is_ok().then(|| match &record {
             Record::Commit(commit) => changes(&fold, commit),
             _ => Vec::new(),
@@ -245,10 +293,22 @@ fn capture(segment: Segment, ids: &[u64]) -> Result<Vec<Checkpoint>> {
 
 fn changes(before: &Fold, commit: &Commit) -> Vec<(Name, Writes)> {
     let nodes = match &commit.cause {
-        Cause::Step => before.frontier.due.iter().map(|due| due.node.clone()).collect(),
+        Cause::Step => before
+            .frontier
+            .due
+            .iter()
+            .map(|due| due.node.clone())
+            .collect(),
         Cause::EditAs(node) => vec![node.clone()],
         Cause::Input | Cause::Edit => vec!["START".into()],
     };
-    let writes = |task| writes_of(&before.ledger, commit, task).cloned().unwrap_or_default();
-    (0..).zip(nodes).map(|(task, node)| (node, writes(task))).collect()
+    let writes = |task| {
+        writes_of(&before.ledger, commit, task)
+            .cloned()
+            .unwrap_or_default()
+    };
+    (0..)
+        .zip(nodes)
+        .map(|(task, node)| (node, writes(task)))
+        .collect()
 }

@@ -8,7 +8,8 @@ use parking_lot::{Mutex, MutexGuard};
 use crate::checkpoint::{Checkpointer, Phase, Records, Summary, Tip, Write};
 use crate::error::{Error, Result};
 use crate::record::{
-    self, Commit, Durability, Fields, Frontier, Ledger, MAX_RECORD, MAX_SNAPSHOT, Record, Snapshot, Stop,
+    self, Commit, Durability, Fields, Frontier, Ledger, MAX_RECORD, MAX_SNAPSHOT, Record, Snapshot,
+    Stop,
 };
 
 /// A snapshot is due when the bytes since the last exceed both this and [`GROWTH`] times its size.
@@ -75,10 +76,28 @@ impl Journal {
         summary.tip.writer = writer;
         let outbox = checkpointer.map(|checkpointer| {
             summary.owner = checkpointer.owner();
-            Arc::new(Outbox { checkpointer, after, records: Records::new(), summary: summary.clone() }.into())
+            Arc::new(
+                Outbox {
+                    checkpointer,
+                    after,
+                    records: Records::new(),
+                    summary: summary.clone(),
+                }
+                .into(),
+            )
         });
-        let book = Book { ledger, position, unsent: outbox.as_ref().map(|_| Records::new()), closed: None };
-        Self { book: Mutex::new(book), outbox, durability, touched: AtomicBool::new(false) }
+        let book = Book {
+            ledger,
+            position,
+            unsent: outbox.as_ref().map(|_| Records::new()),
+            closed: None,
+        };
+        Self {
+            book: Mutex::new(book),
+            outbox,
+            durability,
+            touched: AtomicBool::new(false),
+        }
     }
 
     #[inline]
@@ -108,7 +127,9 @@ impl Journal {
 
     /// Returns once everything recorded so far is durable.
     pub(crate) async fn flush(&self) -> Result<()> {
-        let Some(outbox) = &self.outbox else { return Ok(()) };
+        let Some(outbox) = &self.outbox else {
+            return Ok(());
+        };
         let mut outbox = match outbox.try_lock() {
             Ok(free) => free,
             Err(_) => outbox.lock().await,
@@ -116,7 +137,11 @@ impl Journal {
         if !outbox.records.is_empty() {
             self.send(&mut outbox).await?;
         }
-        if self.load(&mut outbox)? { self.send(&mut outbox).await } else { Ok(()) }
+        if self.load(&mut outbox)? {
+            self.send(&mut outbox).await
+        } else {
+            Ok(())
+        }
     }
 
     /// Does what the run's durability asks for after a piece of work.
@@ -132,7 +157,12 @@ impl Journal {
                 Ok(())
             }
             (Durability::AtStop, _)
-                if self.book.lock().unsent.as_ref().is_none_or(|held| held.size() < MAX_HELD) =>
+                if self
+                    .book
+                    .lock()
+                    .unsent
+                    .as_ref()
+                    .is_none_or(|held| held.size() < MAX_HELD) =>
             {
                 Ok(())
             }
@@ -152,7 +182,11 @@ impl Journal {
     }
 
     async fn send(&self, outbox: &mut Outbox) -> Result<()> {
-        let write = Write { after: outbox.after, records: &outbox.records, summary: &outbox.summary };
+        let write = Write {
+            after: outbox.after,
+            records: &outbox.records,
+            summary: &outbox.summary,
+        };
         // Past the `Arc`, whose own implementation would box a second future.
         let sent = (*outbox.checkpointer).append(write).await;
         outbox.records.clear();
@@ -173,8 +207,11 @@ impl Book {
             }
             Record::Stop(stop) => {
                 summary.phase = Phase::after(Some(stop));
-                summary.wake =
-                    self.ledger.progress.wake_at().filter(|_| matches!(stop, Stop::Paused | Stop::Edited));
+                summary.wake = self
+                    .ledger
+                    .progress
+                    .wake_at()
+                    .filter(|_| matches!(stop, Stop::Paused | Stop::Edited));
             }
             _ => {}
         }
@@ -214,7 +251,10 @@ impl Book {
         let sizes = &mut self.position.sizes;
         let to_read = sizes.snapshot + sizes.since;
         if to_read < 2 * size {
-            *sizes = Sizes { snapshot: size, since: to_read.saturating_sub(size) };
+            *sizes = Sizes {
+                snapshot: size,
+                since: to_read.saturating_sub(size),
+            };
         }
         to_read >= 2 * size
     }
@@ -227,16 +267,25 @@ impl Book {
 
     pub(crate) fn push_snapshot(&mut self, values: Fields, frontier: Frontier) -> Result<()> {
         self.check()?;
-        let (Position { summary, sizes }, Some(unsent)) = (&mut self.position, &mut self.unsent) else {
+        let (Position { summary, sizes }, Some(unsent)) = (&mut self.position, &mut self.unsent)
+        else {
             return Ok(());
         };
         let start = summary.tip.next;
         let previous = Some(summary.base).filter(|_| start > 0);
-        let snapshot = Snapshot { previous, ledger: self.ledger.clone(), frontier, values };
+        let snapshot = Snapshot {
+            previous,
+            ledger: self.ledger.clone(),
+            frontier,
+            values,
+        };
         let records = snapshot_records(snapshot, |_| Some(start))?;
         unsent.extend(&records);
         (summary.base, summary.tip.next) = (start, start + records.len() as u64);
-        *sizes = Sizes { snapshot: records.size(), since: 0 };
+        *sizes = Sizes {
+            snapshot: records.size(),
+            since: 0,
+        };
         Ok(())
     }
 
@@ -247,27 +296,37 @@ impl Book {
 
     #[inline]
     fn check(&self) -> Result<()> {
-        self.closed.as_ref().map_or(Ok(()), |error| Err(error.clone()))
+        self.closed
+            .as_ref()
+            .map_or(Ok(()), |error| Err(error.clone()))
     }
 }
 
 /// A snapshot as one record or as several parts. `start` is told how many, and gives the first number.
-pub(crate) fn snapshot_records(snapshot: Snapshot, start: impl Fn(u64) -> Option<u64>) -> Result<Records> {
+pub(crate) fn snapshot_records(
+    snapshot: Snapshot,
+    start: impl Fn(u64) -> Option<u64>,
+) -> Result<Records> {
     const PART: usize = MAX_RECORD - 1024;
-    let start =
-        |count| start(count).ok_or_else(|| Error::usage("there is no room for a snapshot of this size"));
+    let start = |count| {
+        start(count).ok_or_else(|| Error::usage("there is no room for a snapshot of this size"))
+    };
     let (mut records, record) = (Records::new(), Record::Snapshot(Box::new(snapshot)));
     let number = start(1)?;
-    let (Err(_), Record::Snapshot(snapshot)) =
-        (records.push_with(number, |out| record::seal(&record, number, MAX_RECORD, out)), &record)
-    else {
+    let (Err(_), Record::Snapshot(snapshot)) = (
+        records.push_with(number, |out| record::seal(&record, number, MAX_RECORD, out)),
+        &record,
+    ) else {
         return Ok(records);
     };
     let mut whole = Vec::new();
     record::seal(snapshot, 0, MAX_SNAPSHOT, &mut whole)?;
     let count = whole.len().div_ceil(PART);
     for (number, part) in (start(count as u64)?..).zip(whole.chunks(PART)) {
-        let part = Record::Part { bytes: part.into(), last: records.len() + 1 == count };
+        let part = Record::Part {
+            bytes: part.into(),
+            last: records.len() + 1 == count,
+        };
         records.push_with(number, |out| record::seal(&part, number, MAX_RECORD, out))?;
     }
     Ok(records)

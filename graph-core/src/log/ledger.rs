@@ -5,8 +5,8 @@ use std::ops::Bound;
 
 use crate::clock::Time;
 use crate::record::{
-    Cause, Commit, Entry, Gate, Ledger, Path, Progress, Record, Stamp, Stop, Subgraph, TaskProgress, Wait,
-    Writes,
+    Cause, Commit, Entry, Gate, Ledger, Path, Progress, Record, Stamp, Stop, Subgraph,
+    TaskProgress, Wait, Writes,
 };
 
 impl Ledger {
@@ -24,11 +24,21 @@ impl Ledger {
             Record::Breakpoint { scope, before } => {
                 let unreported = self.progress.gates.remove(&scope).filter(|gate| !gate.open);
                 let after = unreported.map(|gate| gate.after).unwrap_or_default();
-                self.progress.gates.insert(scope, Gate { before, after, open: false });
+                self.progress.gates.insert(
+                    scope,
+                    Gate {
+                        before,
+                        after,
+                        open: false,
+                    },
+                );
             }
             Record::Stop(stop) => {
                 if stop == Stop::Paused {
-                    self.progress.gates.values_mut().for_each(|gate| gate.open = true);
+                    self.progress
+                        .gates
+                        .values_mut()
+                        .for_each(|gate| gate.open = true);
                 }
                 self.stop = Some(stop);
             }
@@ -41,16 +51,27 @@ impl Ledger {
     pub(super) fn commit(&mut self, id: u64, commit: &Commit) {
         if commit.cause != Cause::Edit {
             self.step = self.step.saturating_add(1);
-            self.used = self.used.saturating_add(u64::from(commit.cause == Cause::Step));
+            self.used = self
+                .used
+                .saturating_add(u64::from(commit.cause == Cause::Step));
             self.progress.clear();
             if !commit.pause_after.is_empty() {
-                self.progress
-                    .gates
-                    .insert(Path::new(), Gate { after: commit.pause_after.clone(), ..Gate::default() });
+                self.progress.gates.insert(
+                    Path::new(),
+                    Gate {
+                        after: commit.pause_after.clone(),
+                        ..Gate::default()
+                    },
+                );
             }
         }
         let parent = self.head.as_ref().map(|head| head.id);
-        self.head = Some(Stamp { id, parent, time: commit.time, cause: commit.cause.clone() });
+        self.head = Some(Stamp {
+            id,
+            parent,
+            time: commit.time,
+            cause: commit.cause.clone(),
+        });
     }
 }
 
@@ -64,27 +85,42 @@ impl Progress {
 
     /// The questions and timers that have not ended, in the order of their tasks.
     pub(crate) fn pending(&self) -> impl Iterator<Item = (&Path, &str, &Wait)> {
-        let waits =
-            self.tasks.iter().flat_map(|(path, task)| task.waits.iter().map(move |wait| (path, wait)));
+        let waits = self
+            .tasks
+            .iter()
+            .flat_map(|(path, task)| task.waits.iter().map(move |wait| (path, wait)));
         waits
             .filter(|(_, (_, wait))| wait.answer.is_none())
             .map(|(path, (key, wait))| (path, key.as_str(), wait))
     }
 
     pub(crate) fn wake_at(&self) -> Option<Time> {
-        self.pending().filter_map(|(_, _, wait)| Some(wait.deadline.as_ref()?.0)).min()
+        self.pending()
+            .filter_map(|(_, _, wait)| Some(wait.deadline.as_ref()?.0))
+            .min()
     }
 
     /// The records that end every wait whose deadline has come.
     pub(crate) fn expiries(&self, now: Time) -> Vec<Record> {
-        let due =
-            self.pending().filter(|(_, _, wait)| wait.deadline.as_ref().is_some_and(|(at, _)| *at <= now));
-        let expire = |key: &str| Entry::Answer { key: key.into(), value: None };
-        due.map(|(path, key, _)| Record::Task { path: path.clone(), entry: expire(key) }).collect()
+        let due = self
+            .pending()
+            .filter(|(_, _, wait)| wait.deadline.as_ref().is_some_and(|(at, _)| *at <= now));
+        let expire = |key: &str| Entry::Answer {
+            key: key.into(),
+            value: None,
+        };
+        due.map(|(path, key, _)| Record::Task {
+            path: path.clone(),
+            entry: expire(key),
+        })
+        .collect()
     }
 
     /// The tasks of the graph at `scope` that have any progress, with their positions.
-    pub(crate) fn tasks_of<'a>(&'a self, scope: &'a [u32]) -> impl Iterator<Item = (u32, &'a TaskProgress)> {
+    pub(crate) fn tasks_of<'a>(
+        &'a self,
+        scope: &'a [u32],
+    ) -> impl Iterator<Item = (u32, &'a TaskProgress)> {
         below(&self.tasks, scope).filter_map(|(path, task)| match path[scope.len()..] {
             [index] => Some((index, task)),
             _ => None,
@@ -101,7 +137,12 @@ impl Progress {
         }
         let task = self.tasks.entry(path).or_default();
         match entry {
-            Entry::Done(done) => *task = TaskProgress { done: Some(done), ..TaskProgress::default() },
+            Entry::Done(done) => {
+                *task = TaskProgress {
+                    done: Some(done),
+                    ..TaskProgress::default()
+                }
+            }
             Entry::Step { key, value } => {
                 task.step_attempts.remove(&key);
                 task.steps.insert(key, value);
@@ -112,14 +153,25 @@ impl Progress {
             }
             Entry::Answer { key, value } => {
                 if let Some(wait) = task.waits.get_mut(&key) {
-                    wait.answer = value.or_else(|| wait.deadline.clone().map(|(_, default)| default));
+                    wait.answer =
+                        value.or_else(|| wait.deadline.clone().map(|(_, default)| default));
                 }
                 task.parked = false;
             }
-            Entry::Failed { key: None, attempts } => task.attempts = attempts,
-            Entry::Failed { key: Some(key), attempts } => drop(task.step_attempts.insert(key, attempts)),
+            Entry::Failed {
+                key: None,
+                attempts,
+            } => task.attempts = attempts,
+            Entry::Failed {
+                key: Some(key),
+                attempts,
+            } => drop(task.step_attempts.insert(key, attempts)),
             Entry::Enter { version, values } => {
-                task.subgraph = Some(Box::new(Subgraph { version, start: values, ..Subgraph::default() }));
+                task.subgraph = Some(Box::new(Subgraph {
+                    version,
+                    start: values,
+                    ..Subgraph::default()
+                }));
             }
         }
     }
@@ -127,16 +179,25 @@ impl Progress {
     fn commit_subgraph(&mut self, mut commit: Commit) {
         let updates: Vec<Writes> = match commit.writes.take() {
             Some(lone) => vec![lone],
-            None => {
-                self.tasks_of(&commit.scope).filter_map(|(_, task)| Some(task.done.clone()?.writes)).collect()
-            }
+            None => self
+                .tasks_of(&commit.scope)
+                .filter_map(|(_, task)| Some(task.done.clone()?.writes))
+                .collect(),
         };
         self.clear_below(&commit.scope);
-        let Some(subgraph) = self.tasks.get_mut(&commit.scope).and_then(|task| task.subgraph.as_mut()) else {
+        let Some(subgraph) = self
+            .tasks
+            .get_mut(&commit.scope)
+            .and_then(|task| task.subgraph.as_mut())
+        else {
             return;
         };
         for write in updates.into_iter().flatten() {
-            match subgraph.writes.iter_mut().find(|earlier| earlier.field == write.field) {
+            match subgraph
+                .writes
+                .iter_mut()
+                .find(|earlier| earlier.field == write.field)
+            {
                 Some(earlier) if write.set.is_none() => earlier.inputs.extend(write.inputs),
                 Some(earlier) => *earlier = write,
                 None => subgraph.writes.push(write),
@@ -145,13 +206,21 @@ impl Progress {
         subgraph.step = subgraph.step.saturating_add(1);
         subgraph.frontier.advance(&commit);
         if !commit.pause_after.is_empty() {
-            self.gates.insert(commit.scope, Gate { after: commit.pause_after, ..Gate::default() });
+            self.gates.insert(
+                commit.scope,
+                Gate {
+                    after: commit.pause_after,
+                    ..Gate::default()
+                },
+            );
         }
     }
 
     /// Forgets the superstep under way in the graph at `scope`.
     fn clear_below(&mut self, scope: &[u32]) {
-        let inner: Vec<_> = below(&self.tasks, scope).map(|(path, _)| path.clone()).collect();
+        let inner: Vec<_> = below(&self.tasks, scope)
+            .map(|(path, _)| path.clone())
+            .collect();
         for path in inner {
             self.tasks.remove(&path);
             self.gates.remove(&path);
@@ -160,14 +229,26 @@ impl Progress {
     }
 
     fn open_all_gates(&mut self) {
-        let subgraphs =
-            self.tasks.iter().filter(|(_, task)| task.subgraph.is_some()).map(|(path, _)| path.clone());
-        let open = Gate { open: true, ..Gate::default() };
-        self.gates = subgraphs.chain([Path::new()]).map(|scope| (scope, open.clone())).collect();
+        let subgraphs = self
+            .tasks
+            .iter()
+            .filter(|(_, task)| task.subgraph.is_some())
+            .map(|(path, _)| path.clone());
+        let open = Gate {
+            open: true,
+            ..Gate::default()
+        };
+        self.gates = subgraphs
+            .chain([Path::new()])
+            .map(|scope| (scope, open.clone()))
+            .collect();
     }
 }
 
-fn below<'a, T>(map: &'a BTreeMap<Path, T>, scope: &'a [u32]) -> impl Iterator<Item = (&'a Path, &'a T)> {
+fn below<'a, T>(
+    map: &'a BTreeMap<Path, T>,
+    scope: &'a [u32],
+) -> impl Iterator<Item = (&'a Path, &'a T)> {
     map.range::<[u32], _>((Bound::Excluded(scope), Bound::Unbounded))
         .take_while(|(path, _)| path.starts_with(scope))
 }

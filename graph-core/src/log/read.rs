@@ -53,13 +53,21 @@ impl Reader<'_> {
             }
         };
         let sizes = segment.sizes;
-        Ok((Position { summary, sizes }, self.fold(segment)?.into_snapshot()))
+        Ok((
+            Position { summary, sizes },
+            self.fold(segment)?.into_snapshot(),
+        ))
     }
 
     /// The thread as it stood just after a checkpoint.
     pub(crate) async fn checkpoint(self, id: CheckpointId) -> Result<Fold> {
         let fold = self.fold(self.segment(self.base_of(id).await?..id.0 + 1).await?)?;
-        if fold.ledger.head.as_ref().is_some_and(|head| head.id == id.0) {
+        if fold
+            .ledger
+            .head
+            .as_ref()
+            .is_some_and(|head| head.id == id.0)
+        {
             Ok(fold)
         } else {
             Err(self.lacks(id))
@@ -68,7 +76,10 @@ impl Reader<'_> {
 
     /// Where the segment with this checkpoint begins.
     pub(crate) async fn base_of(self, id: CheckpointId) -> Result<u64> {
-        let found = self.checkpointer.read(self.thread, id.0..id.0.saturating_add(1)).await?;
+        let found = self
+            .checkpointer
+            .read(self.thread, id.0..id.0.saturating_add(1))
+            .await?;
         let (number, bytes) = found.iter().next().ok_or_else(|| self.lacks(id))?;
         match self.decode(number, bytes)? {
             Record::Commit(commit) if commit.scope.is_empty() => Ok(commit.base),
@@ -87,7 +98,11 @@ impl Reader<'_> {
         let mut ranges = Vec::new();
         let mut next = Some(summary.base..summary.tip.next);
         while let Some(range) = next {
-            next = self.segment(range.clone()).await?.previous.map(|previous| previous..range.start);
+            next = self
+                .segment(range.clone())
+                .await?
+                .previous
+                .map(|previous| previous..range.start);
             ranges.push(range);
         }
         ranges.reverse();
@@ -111,20 +126,31 @@ impl Reader<'_> {
     pub(crate) async fn segment(self, range: Range<u64>) -> Result<Segment> {
         let (mut records, mut parts, mut sizes) = (Vec::new(), Vec::new(), Sizes::default());
         for (number, record, size) in self.records(range.clone()).await? {
-            *if records.is_empty() { &mut sizes.snapshot } else { &mut sizes.since } += RECORD_COST + size;
+            *if records.is_empty() {
+                &mut sizes.snapshot
+            } else {
+                &mut sizes.since
+            } += RECORD_COST + size;
             let Record::Part { bytes, last } = record else {
                 records.push((number, record));
                 continue;
             };
             parts.extend(bytes);
             if last {
-                let whole = record::unseal(&std::mem::take(&mut parts), 0).map_err(self.blame(number))?;
+                let whole =
+                    record::unseal(&std::mem::take(&mut parts), 0).map_err(self.blame(number))?;
                 records.push((number, Record::Snapshot(whole)));
             }
         }
         match records.first() {
-            Some((_, Record::Snapshot(first))) if first.previous.is_none_or(|start| start < range.start) => {
-                Ok(Segment { previous: first.previous, records, sizes })
+            Some((_, Record::Snapshot(first)))
+                if first.previous.is_none_or(|start| start < range.start) =>
+            {
+                Ok(Segment {
+                    previous: first.previous,
+                    records,
+                    sizes,
+                })
             }
             _ => Err(self.damaged(range.start, "should begin a snapshot")),
         }
@@ -132,8 +158,13 @@ impl Reader<'_> {
 
     pub(crate) fn fold(self, segment: Segment) -> Result<Fold> {
         let mut fold = Fold::default();
-        let applied = segment.records.into_iter().try_for_each(|(number, record)| fold.apply(number, record));
-        applied.map(|()| fold).map_err(|error| error.in_thread(self.thread))
+        let applied = segment
+            .records
+            .into_iter()
+            .try_for_each(|(number, record)| fold.apply(number, record));
+        applied
+            .map(|()| fold)
+            .map_err(|error| error.in_thread(self.thread))
     }
 
     fn decode(self, number: u64, bytes: &[u8]) -> Result<Record> {
@@ -141,7 +172,11 @@ impl Reader<'_> {
     }
 
     fn blame(self, number: u64) -> impl FnOnce(Error) -> Error {
-        move |error| error.about(format_args!("record {number}")).in_thread(self.thread)
+        move |error| {
+            error
+                .about(format_args!("record {number}"))
+                .in_thread(self.thread)
+        }
     }
 
     fn damaged(self, number: u64, how: &str) -> Error {

@@ -14,11 +14,21 @@ fn value(json: serde_json::Value) -> Value {
 }
 
 fn commit(scope: Path) -> Record {
-    let write = |field: &str, input| Write { field: field.into(), set: Some(input), inputs: Vec::new() };
-    let inputs = vec![Input::Apply(value([1].into())), Input::Remove(value([1].into()))];
+    let write = |field: &str, input| Write {
+        field: field.into(),
+        set: Some(input),
+        inputs: Vec::new(),
+    };
+    let inputs = vec![
+        Input::Apply(value([1].into())),
+        Input::Remove(value([1].into())),
+    ];
     let entries = vec![Input::Apply(value(serde_json::json!({ "k": 1 })))];
     let source = Source { task: 0, input: 0 };
-    let op = |field: &str, action| Op { field: field.into(), action };
+    let op = |field: &str, action| Op {
+        field: field.into(),
+        action,
+    };
     let join = || ("j".into(), 0);
     Record::Commit(Commit {
         scope,
@@ -26,8 +36,14 @@ fn commit(scope: Path) -> Record {
         time: Time(2),
         cause: Cause::EditAs("a".into()),
         writes: Some(vec![
-            Write { inputs, ..write("l", value([0].into())) },
-            Write { inputs: entries, ..write("m", value(serde_json::json!({}))) },
+            Write {
+                inputs,
+                ..write("l", value([0].into()))
+            },
+            Write {
+                inputs: entries,
+                ..write("m", value(serde_json::json!({})))
+            },
         ]),
         ops: vec![
             op("l", Action::Adopt { task: 0 }),
@@ -37,7 +53,10 @@ fn commit(scope: Path) -> Record {
             op("m", Action::Set(value(serde_json::json!({})))),
             op("m", Action::Merge(source)),
         ],
-        due: vec![Due { node: "a".into(), input: Some(value(1.into())) }],
+        due: vec![Due {
+            node: "a".into(),
+            input: Some(value(1.into())),
+        }],
         marks: vec![
             Mark::Arrived(join(), "a".into()),
             Mark::Emptied(join()),
@@ -69,7 +88,10 @@ fn samples() -> Vec<Record> {
         answer: None,
     };
     let values = Fields::from([("l".into(), one()), ("m".into(), one())]);
-    let task = |index, entry| Record::Task { path: vec![index], entry };
+    let task = |index, entry| Record::Task {
+        path: vec![index],
+        entry,
+    };
     let mut records = vec![
         Record::Snapshot(Box::new(Snapshot {
             previous: None,
@@ -77,13 +99,52 @@ fn samples() -> Vec<Record> {
             frontier: Frontier::default(),
             values,
         })),
-        Record::Claim(Claim { time: Time(1), used: 0, pass: true, woken: false, settings }),
+        Record::Claim(Claim {
+            time: Time(1),
+            used: 0,
+            pass: true,
+            woken: false,
+            settings,
+        }),
         commit(Path::new()),
-        task(0, Entry::Step { key: key(), value: one() }),
-        task(0, Entry::Wait { key: key(), wait: Box::new(wait) }),
-        task(0, Entry::Answer { key: key(), value: None }),
-        task(0, Entry::Failed { key: Some(key()), attempts: Attempts { failed: 1, retry_at: Time(6) } }),
-        task(1, Entry::Enter { version: 1, values: None }),
+        task(
+            0,
+            Entry::Step {
+                key: key(),
+                value: one(),
+            },
+        ),
+        task(
+            0,
+            Entry::Wait {
+                key: key(),
+                wait: Box::new(wait),
+            },
+        ),
+        task(
+            0,
+            Entry::Answer {
+                key: key(),
+                value: None,
+            },
+        ),
+        task(
+            0,
+            Entry::Failed {
+                key: Some(key()),
+                attempts: Attempts {
+                    failed: 1,
+                    retry_at: Time(6),
+                },
+            },
+        ),
+        task(
+            1,
+            Entry::Enter {
+                version: 1,
+                values: None,
+            },
+        ),
         commit(vec![1]),
         task(
             2,
@@ -94,12 +155,20 @@ fn samples() -> Vec<Record> {
                 handled: true,
             }),
         ),
-        Record::Breakpoint { scope: vec![1], before: vec!["a".into()] },
-        Record::Part { bytes: vec![1], last: false },
+        Record::Breakpoint {
+            scope: vec![1],
+            before: vec!["a".into()],
+        },
+        Record::Part {
+            bytes: vec![1],
+            last: false,
+        },
         Record::Stop(Stop::Failed("why".into())),
     ];
     let mut fold = Fold::default();
-    (0..).zip(records.clone()).for_each(|(number, record)| fold.apply(number, record).unwrap());
+    (0..)
+        .zip(records.clone())
+        .for_each(|(number, record)| fold.apply(number, record).unwrap());
     records.push(Record::Snapshot(Box::new(fold.into_snapshot())));
     records
 }
@@ -112,11 +181,23 @@ fn sealed(record: &Record) -> Vec<u8> {
 
 #[test]
 fn format_1_has_these_bytes() {
-    let written: String = samples().iter().map(|record| hex::encode(sealed(record)) + "\n").collect();
-    assert!(written == include_str!("format-1.hex"), "the stored format has changed to:\n{written}");
+    let written: String = samples()
+        .iter()
+        .map(|record| hex::encode(sealed(record)) + "\n")
+        .collect();
+    assert!(
+        written == include_str!("format-1.hex"),
+        "the stored format has changed to:\n{written}"
+    );
     for (line, record) in written.lines().zip(samples()) {
-        assert_eq!(record::unseal::<Record>(&hex::decode(line).unwrap(), 7).unwrap(), record);
-        assert_eq!(serde_json::from_str::<Record>(&serde_json::to_string(&record).unwrap()).unwrap(), record);
+        assert_eq!(
+            record::unseal::<Record>(&hex::decode(line).unwrap(), 7).unwrap(),
+            record
+        );
+        assert_eq!(
+            serde_json::from_str::<Record>(&serde_json::to_string(&record).unwrap()).unwrap(),
+            record
+        );
     }
 }
 
@@ -124,11 +205,18 @@ fn format_1_has_these_bytes() {
 fn every_flipped_bit_and_every_cut_is_damage() {
     let kind = |bytes: &[u8], number| record::unseal::<Record>(bytes, number).unwrap_err().kind();
     for bytes in samples().iter().map(sealed) {
-        assert_eq!(kind(&bytes, 8), ErrorKind::Damaged, "a record in the wrong place");
+        assert_eq!(
+            kind(&bytes, 8),
+            ErrorKind::Damaged,
+            "a record in the wrong place"
+        );
         for bit in 0..bytes.len() * 8 {
             let mut flipped = bytes.clone();
             flipped[bit / 8] ^= 1 << (bit % 8);
-            assert_eq!([kind(&flipped, 7), kind(&bytes[..bit / 8], 7)], [ErrorKind::Damaged; 2]);
+            assert_eq!(
+                [kind(&flipped, 7), kind(&bytes[..bit / 8], 7)],
+                [ErrorKind::Damaged; 2]
+            );
         }
         let mut newer = bytes;
         newer[0] += 1;

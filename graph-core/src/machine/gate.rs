@@ -26,20 +26,37 @@ pub(crate) enum Verdict {
 impl Breakpoints {
     /// Picks out those of the graph whose nodes' paths begin with `prefix`.
     pub(crate) fn new<S: State>(graph: &Topology<S>, prefix: &str, settings: &Settings) -> Self {
-        let find = |paths: &[String]| match paths.iter().filter_map(|path| path.strip_prefix(prefix)) {
-            names if names.clone().any(|name| name == "*") => (1..graph.nodes.len() as u32).collect(),
-            names => names.filter_map(|name| graph.by_name.get(name).copied()).collect(),
-        };
-        let (before, after): (BTreeSet<_>, BTreeSet<_>) = (find(&settings.before), find(&settings.after));
-        Self { any: graph.has_breakpoints || !before.is_empty() || !after.is_empty(), before, after }
+        let find =
+            |paths: &[String]| match paths.iter().filter_map(|path| path.strip_prefix(prefix)) {
+                names if names.clone().any(|name| name == "*") => {
+                    (1..graph.nodes.len() as u32).collect()
+                }
+                names => names
+                    .filter_map(|name| graph.by_name.get(name).copied())
+                    .collect(),
+            };
+        let (before, after): (BTreeSet<_>, BTreeSet<_>) =
+            (find(&settings.before), find(&settings.after));
+        Self {
+            any: graph.has_breakpoints || !before.is_empty() || !after.is_empty(),
+            before,
+            after,
+        }
     }
 
     #[inline]
-    pub(crate) fn after<S: State>(&self, graph: &Topology<S>, ran: impl Iterator<Item = u32>) -> Vec<Name> {
+    pub(crate) fn after<S: State>(
+        &self,
+        graph: &Topology<S>,
+        ran: impl Iterator<Item = u32>,
+    ) -> Vec<Name> {
         if !self.any {
             return Vec::new();
         }
-        names(graph, ran.filter(|node| graph.node(*node).pause_after || self.after.contains(node)))
+        names(
+            graph,
+            ran.filter(|node| graph.node(*node).pause_after || self.after.contains(node)),
+        )
     }
 }
 

@@ -34,7 +34,13 @@ pub(crate) struct Finished<S: State> {
 impl<S: State> Finished<S> {
     /// An update that stands for a lone task of `node`.
     pub(crate) fn lone(node: u32, update: S::Update) -> Self {
-        Self { task: 0, node, update, next: Next::Edges, handled: false }
+        Self {
+            task: 0,
+            node,
+            update,
+            next: Next::Edges,
+            handled: false,
+        }
     }
 }
 
@@ -92,11 +98,15 @@ impl Machine {
         results: &mut [Finished<S>],
         mut trace: Option<&mut Trace>,
     ) -> Result<()> {
-        if let Some((field, a, b)) = graph.schema.conflict(results.iter().map(|result| &result.update)) {
+        if let Some((field, a, b)) = graph
+            .schema
+            .conflict(results.iter().map(|result| &result.update))
+        {
             self.blame = results[b].node;
             let other = &graph.node(results[a].node).name;
-            let message =
-                format!("field `{field}` is also replaced by `{other}` in this superstep; give it a reducer");
+            let message = format!(
+                "field `{field}` is also replaced by `{other}` in this superstep; give it a reducer"
+            );
             return Err(Error::new(ErrorKind::Conflict, message));
         }
         for result in results.iter() {
@@ -109,7 +119,9 @@ impl Machine {
                 graph.schema.preview(state, &result.update, route)??;
             }
         }
-        results.iter_mut().try_for_each(|result| self.merge(graph, state, result, trace.as_deref_mut()))
+        results
+            .iter_mut()
+            .try_for_each(|result| self.merge(graph, state, result, trace.as_deref_mut()))
     }
 
     #[inline]
@@ -138,7 +150,10 @@ impl Machine {
     ) -> Result<()> {
         let mut take = |jump: &Jump| match jump {
             Jump::Node(to) => self.named.push(to.index),
-            Jump::Send(to, input) => self.due.push(Task { node: to.index, input: Some(input.clone()) }),
+            Jump::Send(to, input) => self.due.push(Task {
+                node: to.index,
+                input: Some(input.clone()),
+            }),
             Jump::Exit(exit) => self.exits.push(exit.index as usize),
         };
         graph.follow(result.node, &result.next, &mut take)?;
@@ -148,12 +163,22 @@ impl Machine {
         let node = graph.node(result.node);
         node.edges.0.iter().for_each(&mut take);
         for branch in &node.branches {
-            graph.resolve(&(branch.router)(state), &branch.routes, &branch.may_go, &mut take)?;
+            graph.resolve(
+                &(branch.router)(state),
+                &branch.routes,
+                &branch.may_go,
+                &mut take,
+            )?;
         }
         for &index in &node.arrives_at {
-            let (join, arrived) = (&graph.joins[index as usize], self.arrivals.entry(index).or_default());
+            let (join, arrived) = (
+                &graph.joins[index as usize],
+                self.arrivals.entry(index).or_default(),
+            );
             if arrived.insert(result.node) {
-                note(&mut trace, || Mark::Arrived(join.name.clone(), node.name.clone()));
+                note(&mut trace, || {
+                    Mark::Arrived(join.name.clone(), node.name.clone())
+                });
             }
             if arrived.len() == join.from.len() {
                 self.named.push(join.to);
@@ -178,7 +203,10 @@ impl Machine {
             && !graph.node(*node).deferred
             && graph.node(*node).joined_by.is_empty()
         {
-            self.due.push(Task { node: *node, input: None });
+            self.due.push(Task {
+                node: *node,
+                input: None,
+            });
             return self.named.clear();
         }
         self.named.retain(|&index| {
@@ -193,14 +221,19 @@ impl Machine {
             note(&mut trace, || Mark::Released);
         }
         if self.named.len() > 1 {
-            self.named.sort_unstable_by_key(|&index| graph.node(index).rank);
+            self.named
+                .sort_unstable_by_key(|&index| graph.node(index).rank);
             self.named.dedup();
         }
         let sent = self.due.len();
         for &node in &self.named {
             for index in &graph.node(node).joined_by {
                 let join = &graph.joins[*index as usize];
-                if self.arrivals.get(index).is_some_and(|arrived| arrived.len() == join.from.len()) {
+                if self
+                    .arrivals
+                    .get(index)
+                    .is_some_and(|arrived| arrived.len() == join.from.len())
+                {
                     self.arrivals.remove(index);
                     note(&mut trace, || Mark::Emptied(join.name.clone()));
                 }

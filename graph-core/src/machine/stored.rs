@@ -23,9 +23,13 @@ impl<S: State> Topology<S> {
     pub(super) fn load_task(&self, due: &Due) -> Result<Task> {
         let node = self.find(&due.node)?;
         let decode = due.input.as_ref().zip(self.node(node).parts.as_ref());
-        let input =
-            decode.map(|(value, parts)| (parts.decode_input)(value)).transpose().map_err(|error| {
-                error.about(format_args!("stored input of `{}`", due.node)).with_kind(ErrorKind::Incompatible)
+        let input = decode
+            .map(|(value, parts)| (parts.decode_input)(value))
+            .transpose()
+            .map_err(|error| {
+                error
+                    .about(format_args!("stored input of `{}`", due.node))
+                    .with_kind(ErrorKind::Incompatible)
             })?;
         Ok(Task { node, input })
     }
@@ -36,16 +40,24 @@ impl<S: State> Topology<S> {
     }
 
     fn load_arrival(&self, (to, position): &JoinName, from: &Name) -> Result<(u32, u32)> {
-        let (join, node) = (self.node(self.find(to)?).joined_by.get(*position as usize), self.find(from)?);
+        let (join, node) = (
+            self.node(self.find(to)?).joined_by.get(*position as usize),
+            self.find(from)?,
+        );
         let join = join.filter(|&&join| self.joins[join as usize].from.contains(&node));
-        let gone = || Error::incompatible(format!("the graph has no join from `{from}` into `{to}`"));
+        let gone =
+            || Error::incompatible(format!("the graph has no join from `{from}` into `{to}`"));
         Ok((*join.ok_or_else(gone)?, node))
     }
 }
 
 impl Machine {
     #[inline]
-    pub(crate) fn store_due<S: State>(&self, graph: &Topology<S>, due: &mut Vec<Due>) -> Result<()> {
+    pub(crate) fn store_due<S: State>(
+        &self,
+        graph: &Topology<S>,
+        due: &mut Vec<Due>,
+    ) -> Result<()> {
         for task in &self.due {
             due.push(graph.store_task(task.node, task.input.as_ref())?);
         }
@@ -55,7 +67,9 @@ impl Machine {
     pub(crate) fn store<S: State>(&self, graph: &Topology<S>) -> Result<Frontier> {
         let name = |node: &u32| graph.node(*node).name.clone();
         let arrivals = self.arrivals.iter().flat_map(|(&join, arrived)| {
-            arrived.iter().map(move |node| (graph.joins[join as usize].name.clone(), name(node)))
+            arrived
+                .iter()
+                .map(move |node| (graph.joins[join as usize].name.clone(), name(node)))
         });
         let mut due = Vec::new();
         self.store_due(graph, &mut due)?;
@@ -63,15 +77,31 @@ impl Machine {
             due,
             arrivals: arrivals.collect(),
             deferred: self.deferred.iter().map(name).collect(),
-            exits: self.exits.iter().map(|&exit| graph.exit_names()[exit].into()).collect(),
+            exits: self
+                .exits
+                .iter()
+                .map(|&exit| graph.exit_names()[exit].into())
+                .collect(),
         })
     }
 
     pub(crate) fn load<S: State>(graph: &Topology<S>, frontier: &Frontier) -> Result<Self> {
         let mut machine = Self {
-            due: frontier.due.iter().map(|due| graph.load_task(due)).collect::<Result<_>>()?,
-            deferred: frontier.deferred.iter().map(|node| graph.find(node)).collect::<Result<_>>()?,
-            exits: frontier.exits.iter().map(|exit| graph.load_exit(exit)).collect::<Result<_>>()?,
+            due: frontier
+                .due
+                .iter()
+                .map(|due| graph.load_task(due))
+                .collect::<Result<_>>()?,
+            deferred: frontier
+                .deferred
+                .iter()
+                .map(|node| graph.find(node))
+                .collect::<Result<_>>()?,
+            exits: frontier
+                .exits
+                .iter()
+                .map(|exit| graph.load_exit(exit))
+                .collect::<Result<_>>()?,
             ..Self::default()
         };
         for (join, from) in &frontier.arrivals {
@@ -114,16 +144,30 @@ impl<S: State> Finished<S> {
             Jump::Exit(exit) => exits.push(graph.exit_names()[exit.index as usize].into()),
         })?;
         let goto = goto.into_iter().collect::<Result<_>>()?;
-        Ok(Done { writes: graph.schema.encode_update(&self.update)?, goto, exits, handled: self.handled })
+        Ok(Done {
+            writes: graph.schema.encode_update(&self.update)?,
+            goto,
+            exits,
+            handled: self.handled,
+        })
     }
 
     pub(crate) fn load(graph: &Topology<S>, task: u32, node: u32, done: &Done) -> Result<Self> {
-        let id = |index| NodeId { graph: graph.id, index };
+        let id = |index| NodeId {
+            graph: graph.id,
+            index,
+        };
         let tasks = done.goto.iter().map(|due| match graph.load_task(due)? {
-            Task { node, input: Some(input) } => Ok(Jump::Send(id(node), input)),
+            Task {
+                node,
+                input: Some(input),
+            } => Ok(Jump::Send(id(node), input)),
             Task { node, input: None } => Ok(Jump::Node(id(node))),
         });
-        let exits = done.exits.iter().map(|exit| Ok(Jump::Exit(id(graph.load_exit(exit)? as u32))));
+        let exits = done
+            .exits
+            .iter()
+            .map(|exit| Ok(Jump::Exit(id(graph.load_exit(exit)? as u32))));
         let next = Next::Settled(Goto(tasks.chain(exits).collect::<Result<_>>()?));
         Ok(Self {
             task,

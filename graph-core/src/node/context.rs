@@ -61,12 +61,24 @@ pub(crate) struct Scope {
 
 impl Scope {
     pub(crate) fn root(host: Arc<Host>, names: Arc<[Name]>) -> Self {
-        Self { host, names, parent: None, path: Path::new(), prefix: String::new() }
+        Self {
+            host,
+            names,
+            parent: None,
+            path: Path::new(),
+            prefix: String::new(),
+        }
     }
 
     pub(crate) fn under(parent: &Context, names: Arc<[Name]>) -> Self {
         let (host, prefix) = (parent.0.scope.host.clone(), parent.node() + "/");
-        Self { host, names, parent: Some(parent.clone()), path: parent.path(), prefix }
+        Self {
+            host,
+            names,
+            parent: Some(parent.clone()),
+            path: parent.path(),
+            prefix,
+        }
     }
 
     pub(crate) fn node(&self, index: u32) -> String {
@@ -84,7 +96,11 @@ impl Scope {
     /// Checks under the journal's lock, so that a straggler cannot write into the next superstep.
     fn push_for(&self, author: Option<&Context>, record: Record) -> Result<()> {
         let mut book = self.host.journal.book();
-        if author.is_some_and(Context::is_over) { Err(outlived()) } else { book.push(record) }
+        if author.is_some_and(Context::is_over) {
+            Err(outlived())
+        } else {
+            book.push(record)
+        }
     }
 }
 
@@ -121,23 +137,37 @@ impl Context {
     /// The value of this type that was given to [`Run::context`](crate::Run::context) or
     /// [`Graph::with_context`](crate::Graph::with_context). Such values are never stored.
     pub fn get<T: 'static>(&self) -> Result<&T> {
-        let missing =
-            || Error::usage(format!("the run has no context of type `{}`", std::any::type_name::<T>()));
+        let missing = || {
+            Error::usage(format!(
+                "the run has no context of type `{}`",
+                std::any::type_name::<T>()
+            ))
+        };
         self.host().extensions.get().ok_or_else(missing)
     }
 
     /// The graph's store.
     pub fn store(&self) -> Result<&Store> {
-        self.host().store.as_ref().ok_or_else(|| Error::usage("the graph has no store; see `with_store`"))
+        self.host()
+            .store
+            .as_ref()
+            .ok_or_else(|| Error::usage("the graph has no store; see `with_store`"))
     }
 
     /// Sends a custom event to whoever watches the run. It waits if they are far behind.
     pub async fn emit<T: Serialize + ?Sized>(&self, name: &str, data: &T) -> Result<()> {
         if let Some(watcher) = self.host().watching(Topic::Custom) {
-            let invalid =
-                |cause| Error::new(ErrorKind::InvalidValue, format!("event `{name}`")).caused_by(cause);
+            let invalid = |cause| {
+                Error::new(ErrorKind::InvalidValue, format!("event `{name}`")).caused_by(cause)
+            };
             let data = serde_json::to_value(data).map_err(invalid)?;
-            watcher.send(Signal::Custom { task: self.info(), name: name.into(), data }).await;
+            watcher
+                .send(Signal::Custom {
+                    task: self.info(),
+                    name: name.into(),
+                    data,
+                })
+                .await;
         }
         Ok(())
     }
@@ -146,14 +176,26 @@ impl Context {
     pub async fn token(&self, message: &str, text: &str) {
         if let Some(watcher) = self.host().watching(Topic::Tokens) {
             watcher
-                .send(Signal::Token { task: self.info(), message: message.into(), text: text.into() })
+                .send(Signal::Token {
+                    task: self.info(),
+                    message: message.into(),
+                    text: text.into(),
+                })
                 .await;
         }
     }
 
     pub(crate) fn new(scope: Arc<Scope>, place: Place) -> Self {
         let (over, pause, steps_in_flight, keys, waker) = Default::default();
-        Self(Arc::new(Attempt { scope, place, over, pause, steps_in_flight, keys, waker }))
+        Self(Arc::new(Attempt {
+            scope,
+            place,
+            over,
+            pause,
+            steps_in_flight,
+            keys,
+            waker,
+        }))
     }
 
     /// Becomes the context of another attempt, in the same allocation if no clone is left.
@@ -161,7 +203,11 @@ impl Context {
     pub(crate) fn renew(&mut self, place: Place) {
         match Arc::get_mut(&mut self.0) {
             Some(attempt) => {
-                (attempt.place, *attempt.over.get_mut(), *attempt.pause.get_mut()) = (place, false, 0);
+                (
+                    attempt.place,
+                    *attempt.over.get_mut(),
+                    *attempt.pause.get_mut(),
+                ) = (place, false, 0);
                 let keys = attempt.keys.get_mut();
                 if !keys.is_empty() {
                     keys.clear();
@@ -218,22 +264,50 @@ impl Context {
 
     /// Looks at what this task has recorded.
     pub(crate) fn recall<T>(&self, look: impl FnOnce(&TaskProgress) -> Option<T>) -> Option<T> {
-        look(self.host().journal.book().ledger.progress.tasks.get(&self.path())?)
+        look(
+            self.host()
+                .journal
+                .book()
+                .ledger
+                .progress
+                .tasks
+                .get(&self.path())?,
+        )
     }
 
     pub(super) fn record(&self, entry: Entry) -> Result<()> {
-        self.0.scope.push_for(Some(self), Record::Task { path: self.path(), entry })
+        self.0.scope.push_for(
+            Some(self),
+            Record::Task {
+                path: self.path(),
+                entry,
+            },
+        )
     }
 
     /// Records the failures so far of the node or of one of its steps.
-    pub(crate) async fn record_attempts(&self, key: Option<&str>, attempts: Attempts) -> Result<()> {
-        let entry = Entry::Failed { key: key.map(Into::into), attempts };
+    pub(crate) async fn record_attempts(
+        &self,
+        key: Option<&str>,
+        attempts: Attempts,
+    ) -> Result<()> {
+        let entry = Entry::Failed {
+            key: key.map(Into::into),
+            attempts,
+        };
         match key {
             Some(_) => self.record(entry)?,
-            None => self.0.scope.push(Record::Task { path: self.path(), entry })?,
+            None => self.0.scope.push(Record::Task {
+                path: self.path(),
+                entry,
+            })?,
         }
         // A count that starts anew can wait for the write that reports the failure.
-        if attempts.failed > 0 { self.settle().await } else { Ok(()) }
+        if attempts.failed > 0 {
+            self.settle().await
+        } else {
+            Ok(())
+        }
     }
 
     /// Writes from a task of its own. A node may leave a step unpolled for a while, as a buffered
@@ -305,7 +379,8 @@ impl Context {
     }
 
     fn is_over(&self) -> bool {
-        self.ancestry().any(|task| task.0.over.load(Ordering::Acquire))
+        self.ancestry()
+            .any(|task| task.0.over.load(Ordering::Acquire))
     }
 
     fn address(&self) -> usize {

@@ -80,6 +80,10 @@ impl Extensions {
     }
 
     pub(crate) fn get<T: 'static>(&self) -> Option<&T> {
-        self.0.iter().rfind(|(id, _)| *id == TypeId::of::<T>())?.1.downcast_ref()
+        self.0
+            .iter()
+            .rfind(|(id, _)| *id == TypeId::of::<T>())?
+            .1
+            .downcast_ref()
     }
 }

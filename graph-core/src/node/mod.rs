@@ -21,7 +21,9 @@ pub(crate) use policy::timed_out;
 pub use policy::{Policy, Retry};
 pub use question::{Answer, Asked, PendingQuestion, Question, QuestionId};
 pub(crate) use question::{Given, json_answer};
-pub use route::{END, Goto, Handle, NoPayload, NodeId, NodeOutput, Route, Routes, START, Successor};
+pub use route::{
+    END, Goto, Handle, NoPayload, NodeId, NodeOutput, Route, Routes, START, Successor,
+};
 pub(crate) use route::{Jump, Next, Payload, RouteType, decode_payload};
 pub(crate) use signal::{Signal, Watcher};
 pub use signal::{TaskEnd, TaskInfo, Topic};

@@ -23,12 +23,18 @@ impl Policy {
 
     /// Tries again after a failure.
     pub fn retry(self, retry: Retry) -> Self {
-        Self { retry: Some(retry), ..self }
+        Self {
+            retry: Some(retry),
+            ..self
+        }
     }
 
     /// Fails an attempt that takes longer than this.
     pub fn timeout(self, timeout: Duration) -> Self {
-        Self { timeout: Some(timeout), ..self }
+        Self {
+            timeout: Some(timeout),
+            ..self
+        }
     }
 
     pub(crate) fn or(self, defaults: &Self) -> Self {
@@ -61,12 +67,25 @@ impl Retry {
     /// At most this many attempts, the first included.
     pub fn attempts(attempts: u32) -> Self {
         let (first, longest) = (Duration::from_millis(500), Duration::from_secs(128));
-        Self { attempts, first, factor: 2.0, longest, jitter: true, when: None, told: None }
+        Self {
+            attempts,
+            first,
+            factor: 2.0,
+            longest,
+            jitter: true,
+            when: None,
+            told: None,
+        }
     }
 
     /// The first wait, and the factor from each wait to the next.
     pub fn backoff(self, first: Duration, factor: f64) -> Self {
-        Self { first, factor, longest: self.longest.max(first), ..self }
+        Self {
+            first,
+            factor,
+            longest: self.longest.max(first),
+            ..self
+        }
     }
 
     /// The longest wait.
@@ -81,27 +100,54 @@ impl Retry {
 
     /// Retries only the errors that pass `test`. [`Error::downcast_ref`] finds your own.
     pub fn when(self, test: impl Fn(&Error) -> bool + Send + Sync + 'static) -> Self {
-        Self { when: Some(Arc::new(test)), ..self }
+        Self {
+            when: Some(Arc::new(test)),
+            ..self
+        }
     }
 
     /// Lets an error name the wait itself, as an HTTP `Retry-After` does.
-    pub fn wait_from(self, told: impl Fn(&Error) -> Option<Duration> + Send + Sync + 'static) -> Self {
-        Self { told: Some(Arc::new(told)), ..self }
+    pub fn wait_from(
+        self,
+        told: impl Fn(&Error) -> Option<Duration> + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            told: Some(Arc::new(told)),
+            ..self
+        }
     }
 
     /// What to record after one more failure, if another attempt is to follow.
     pub(crate) fn after(&self, error: &Error, earlier: Attempts, now: Time) -> Option<Attempts> {
         let failed = earlier.failed.saturating_add(1);
-        let hopeless = matches!(error.kind(), ErrorKind::Usage | ErrorKind::Conflict | ErrorKind::StepLimit);
-        if failed >= self.attempts || hopeless || self.when.as_ref().is_some_and(|test| !test(error)) {
+        let hopeless = matches!(
+            error.kind(),
+            ErrorKind::Usage | ErrorKind::Conflict | ErrorKind::StepLimit
+        );
+        if failed >= self.attempts
+            || hopeless
+            || self.when.as_ref().is_some_and(|test| !test(error))
+        {
             return None;
         }
-        let wait = self.told.as_ref().and_then(|told| told(error)).unwrap_or_else(|| {
-            let grown = self.first.as_secs_f64() * self.factor.powf(f64::from(earlier.failed));
-            let wait = Duration::try_from_secs_f64(grown).map_or(self.longest, |wait| wait.min(self.longest));
-            wait - if self.jitter { wait.mul_f64(fastrand::f64() / 2.0) } else { Duration::ZERO }
-        });
-        Some(Attempts { failed, retry_at: now.after(wait) })
+        let wait = self
+            .told
+            .as_ref()
+            .and_then(|told| told(error))
+            .unwrap_or_else(|| {
+                let grown = self.first.as_secs_f64() * self.factor.powf(f64::from(earlier.failed));
+                let wait = Duration::try_from_secs_f64(grown)
+                    .map_or(self.longest, |wait| wait.min(self.longest));
+                wait - if self.jitter {
+                    wait.mul_f64(fastrand::f64() / 2.0)
+                } else {
+                    Duration::ZERO
+                }
+            });
+        Some(Attempts {
+            failed,
+            retry_at: now.after(wait),
+        })
     }
 }
 
@@ -115,5 +161,8 @@ impl std::fmt::Debug for Retry {
 }
 
 pub(crate) fn timed_out(limit: Duration) -> Error {
-    Error::new(ErrorKind::Timeout, format!("timed out after {}", humantime::format_duration(limit)))
+    Error::new(
+        ErrorKind::Timeout,
+        format!("timed out after {}", humantime::format_duration(limit)),
+    )
 }

@@ -124,10 +124,17 @@ impl PendingQuestion {
         let question = if self.name == Q::NAME {
             self.payload.decode()
         } else {
-            Err(Error::new(ErrorKind::InvalidValue, format!("is a `{}`, not a `{}`", self.name, Q::NAME)))
+            Err(Error::new(
+                ErrorKind::InvalidValue,
+                format!("is a `{}`, not a `{}`", self.name, Q::NAME),
+            ))
         };
-        let question = question.map_err(|error| error.about(format_args!("question `{}`", self.key)))?;
-        Ok(Asked { question, pending: self.clone() })
+        let question =
+            question.map_err(|error| error.about(format_args!("question `{}`", self.key)))?;
+        Ok(Asked {
+            question,
+            pending: self.clone(),
+        })
     }
 }
 
@@ -141,7 +148,10 @@ pub struct Asked<Q> {
 impl<Q: Question> Asked<Q> {
     /// An answer to give to [`Thread::resume`](crate::Thread::resume).
     pub fn answer(&self, answer: Q::Answer) -> Answer {
-        Answer { id: self.pending.id, given: Given::Typed(Value::encode(&answer)) }
+        Answer {
+            id: self.pending.id,
+            given: Given::Typed(Value::encode(&answer)),
+        }
     }
 
     /// Its id, node and deadline.
@@ -176,13 +186,20 @@ impl Answer {
     /// An answer from outside Rust. To check its type, the graph must have declared the question
     /// with [`Builder::asks`](crate::Builder::asks).
     pub fn json(id: QuestionId, answer: Json) -> Self {
-        Self { id, given: Given::Json(answer) }
+        Self {
+            id,
+            given: Given::Json(answer),
+        }
     }
 }
 
 pub(crate) fn json_answer<Q: Question>(json: &Json) -> Result<Value> {
     let misfit = |cause| {
-        Error::new(ErrorKind::InvalidValue, format!("the answer to a `{}`", Q::NAME)).caused_by(cause)
+        Error::new(
+            ErrorKind::InvalidValue,
+            format!("the answer to a `{}`", Q::NAME),
+        )
+        .caused_by(cause)
     };
     Value::encode(&<Q::Answer as serde::Deserialize>::deserialize(json).map_err(misfit)?)
 }

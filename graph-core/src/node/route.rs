@@ -208,7 +208,11 @@ pub(crate) use hidden::{Next, RouteType};
 
 impl RouteType {
     pub(crate) fn of<R: Route>() -> Self {
-        Self { id: TypeId::of::<R>(), name: std::any::type_name::<R>(), variants: R::NAMES }
+        Self {
+            id: TypeId::of::<R>(),
+            name: std::any::type_name::<R>(),
+            variants: R::NAMES,
+        }
     }
 }
 
@@ -250,7 +254,12 @@ impl<I, R> Handle<I, R> {
     where
         I: Data,
     {
-        Goto(inputs.into_iter().map(|input| Jump::Send(self.0, Arc::new(input))).collect())
+        Goto(
+            inputs
+                .into_iter()
+                .map(|input| Jump::Send(self.0, Arc::new(input)))
+                .collect(),
+        )
     }
 }
 

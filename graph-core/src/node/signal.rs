@@ -98,7 +98,13 @@ impl Watcher {
 
     pub(crate) fn new(topics: &[Topic]) -> (Self, mpsc::Receiver<Signal>) {
         let (sender, receiver) = mpsc::channel(Self::CAPACITY);
-        (Self { sender, topics: topics.iter().fold(0, |all, &topic| all | 1 << topic as u8) }, receiver)
+        (
+            Self {
+                sender,
+                topics: topics.iter().fold(0, |all, &topic| all | 1 << topic as u8),
+            },
+            receiver,
+        )
     }
 
     #[inline]

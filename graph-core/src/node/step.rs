@@ -81,21 +81,33 @@ impl Context {
 impl<T: Serialize + DeserializeOwned + Send> StepCall<'_, T> {
     /// Tries the step again after a failure, without running the node again.
     pub fn retry(self, retry: Retry) -> Self {
-        Self { policy: self.policy.retry(retry), ..self }
+        Self {
+            policy: self.policy.retry(retry),
+            ..self
+        }
     }
 
     /// Fails an attempt that takes longer than this.
     pub fn timeout(self, timeout: Duration) -> Self {
-        Self { policy: self.policy.timeout(timeout), ..self }
+        Self {
+            policy: self.policy.timeout(timeout),
+            ..self
+        }
     }
 
     async fn run(&mut self) -> Result<T> {
         let (ctx, key) = (self.ctx, self.key.0.clone());
         if let Some(recorded) = ctx.recall(|task| task.steps.get(&key).cloned()) {
-            let misfit = |error: Error| error.about("its recorded result").with_kind(ErrorKind::Incompatible);
+            let misfit = |error: Error| {
+                error
+                    .about("its recorded result")
+                    .with_kind(ErrorKind::Incompatible)
+            };
             return recorded.decode().map_err(misfit);
         }
-        let mut attempts = ctx.recall(|task| task.step_attempts.get(&key).copied()).unwrap_or_default();
+        let mut attempts = ctx
+            .recall(|task| task.step_attempts.get(&key).copied())
+            .unwrap_or_default();
         loop {
             if attempts.failed > 0 && !ctx.host().wait_until(attempts.retry_at).await {
                 return ctx.pause(Pause::Drained).await;
@@ -106,20 +118,35 @@ impl<T: Serialize + DeserializeOwned + Send> StepCall<'_, T> {
             }
             let _in_flight = ctx.in_flight();
             let error = match self
-                .attempt(Step { key: ctx.identity(Some(&key)), attempt: attempts.failed + 1 })
+                .attempt(Step {
+                    key: ctx.identity(Some(&key)),
+                    attempt: attempts.failed + 1,
+                })
                 .await
             {
                 Ok(result) => {
-                    ctx.record(Entry::Step { key, value: Value::encode(&result)? })?;
+                    ctx.record(Entry::Step {
+                        key,
+                        value: Value::encode(&result)?,
+                    })?;
                     return ctx.settle().await.map(|()| result);
                 }
                 Err(error) => error,
             };
-            match self.policy.retry.as_ref().and_then(|retry| retry.after(&error, attempts, ctx.host().now()))
+            match self
+                .policy
+                .retry
+                .as_ref()
+                .and_then(|retry| retry.after(&error, attempts, ctx.host().now()))
             {
                 Some(next) => attempts = next,
                 None if attempts.failed == 0 => return Err(error),
-                None => return ctx.record_attempts(Some(&key), Attempts::default()).await.and(Err(error)),
+                None => {
+                    return ctx
+                        .record_attempts(Some(&key), Attempts::default())
+                        .await
+                        .and(Err(error));
+                }
             }
             ctx.record_attempts(Some(&key), attempts).await?;
         }
@@ -128,9 +155,9 @@ impl<T: Serialize + DeserializeOwned + Send> StepCall<'_, T> {
     async fn attempt(&mut self, step: Step) -> Result<T> {
         let body = self.ctx.in_step((self.body)(step));
         let result = match self.policy.timeout {
-            Some(limit) => {
-                within(&*self.ctx.host().clock, limit, body).await.ok_or_else(|| timed_out(limit))?
-            }
+            Some(limit) => within(&*self.ctx.host().clock, limit, body)
+                .await
+                .ok_or_else(|| timed_out(limit))?,
             None => body.await,
         };
         result.map_err(Error::from_node)
@@ -144,7 +171,9 @@ impl<'a, T: Serialize + DeserializeOwned + Send + 'a> IntoFuture for StepCall<'a
     fn into_future(mut self) -> Self::IntoFuture {
         Box::pin(async move {
             self.ctx.reserve(&self.key)?;
-            self.run().await.map_err(|error| error.about(format_args!("`{}`", self.key)))
+            self.run()
+                .await
+                .map_err(|error| error.about(format_args!("`{}`", self.key)))
         })
     }
 }

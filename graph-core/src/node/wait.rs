@@ -31,7 +31,13 @@ impl Context {
     /// anew. So take whatever varies, such as the time, from the state or from a step.
     pub fn interrupt<Q: Question>(&self, key: impl Into<Key>, question: Q) -> Interrupt<'_, Q> {
         let payload = Value::encode(&question);
-        Interrupt { ctx: self, key: key.into(), payload, deadline: None, question: PhantomData }
+        Interrupt {
+            ctx: self,
+            key: key.into(),
+            payload,
+            deadline: None,
+            question: PhantomData,
+        }
     }
 
     /// Stops the run for a while, without holding a task or a process.
@@ -39,12 +45,15 @@ impl Context {
     /// [`Background::keep_waking`](crate::Background::keep_waking) then runs the node again from the
     /// top, and this returns. With no checkpointer, the run waits in place.
     pub async fn sleep(&self, key: impl Into<Key>, duration: Duration) -> Result<()> {
-        self.sleep_until(key, self.host().now().after(duration).into()).await
+        self.sleep_until(key, self.host().now().after(duration).into())
+            .await
     }
 
     /// The same, until a given time. The time that counts is the one given first.
     pub async fn sleep_until(&self, key: impl Into<Key>, time: SystemTime) -> Result<()> {
-        self.wait(key.into(), None, Some((time.into(), Value::encode(&())?))).await.map(drop)
+        self.wait(key.into(), None, Some((time.into(), Value::encode(&())?)))
+            .await
+            .map(drop)
     }
 
     async fn wait(
@@ -60,12 +69,22 @@ impl Context {
             }
             (old, new) => old.is_none() && new.is_none(),
         };
-        match self.recall(|task| task.waits.get(&key.0).filter(same).map(|wait| wait.answer.clone())) {
+        match self.recall(|task| {
+            task.waits
+                .get(&key.0)
+                .filter(same)
+                .map(|wait| wait.answer.clone())
+        }) {
             Some(Some(answer)) => return Ok(answer),
             Some(None) => {}
             None => {
-                let wait =
-                    Box::new(Wait { id: Id::random(), node: self.node(), question, deadline, answer: None });
+                let wait = Box::new(Wait {
+                    id: Id::random(),
+                    node: self.node(),
+                    question,
+                    deadline,
+                    answer: None,
+                });
                 self.record(Entry::Wait { key: key.0, wait })?;
             }
         }
@@ -82,7 +101,10 @@ impl<Q: Question> Interrupt<'_, Q> {
 
     /// Takes `default` as the answer if none has come before `deadline`.
     pub fn or_at(self, deadline: SystemTime, default: Q::Answer) -> Self {
-        Self { deadline: Some((deadline.into(), Value::encode(&default))), ..self }
+        Self {
+            deadline: Some((deadline.into(), Value::encode(&default))),
+            ..self
+        }
     }
 }
 
@@ -92,12 +114,22 @@ impl<'a, Q: Question> IntoFuture for Interrupt<'a, Q> {
 
     fn into_future(self) -> Self::IntoFuture {
         Box::pin(async move {
-            let deadline =
-                self.deadline.map(|(time, default)| default.map(|default| (time, default))).transpose()?;
-            let answer =
-                self.ctx.wait(self.key.clone(), Some((Q::NAME.into(), self.payload?)), deadline).await?;
+            let deadline = self
+                .deadline
+                .map(|(time, default)| default.map(|default| (time, default)))
+                .transpose()?;
+            let answer = self
+                .ctx
+                .wait(
+                    self.key.clone(),
+                    Some((Q::NAME.into(), self.payload?)),
+                    deadline,
+                )
+                .await?;
             let misfit = |error: Error| error.about(format_args!("the answer to `{}`", self.key));
-            answer.decode().map_err(|error| misfit(error).with_kind(ErrorKind::Incompatible))
+            answer
+                .decode()
+                .map_err(|error| misfit(error).with_kind(ErrorKind::Incompatible))
         })
     }
 }

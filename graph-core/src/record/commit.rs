@@ -29,7 +29,17 @@ pub(crate) struct Commit {
 impl Commit {
     pub(crate) fn blank(scope: Path) -> Self {
         let (time, ops, due, marks, pause_after) = Default::default();
-        Self { scope, base: 0, time, cause: Cause::Step, writes: None, ops, due, marks, pause_after }
+        Self {
+            scope,
+            base: 0,
+            time,
+            cause: Cause::Step,
+            writes: None,
+            ops,
+            due,
+            marks,
+            pause_after,
+        }
     }
 
     /// Encodes as [`Record::Commit`](super::Record::Commit) does, without a move.

@@ -50,7 +50,10 @@ pub(crate) fn seal(item: &impl Encode, number: u64, limit: usize, out: &mut Vec<
     let size = out.len() - start;
     if written.is_err() || size > limit {
         out.truncate(start);
-        let message = format!("{size} bytes are too many to store at once; the limit is {} MiB", limit >> 20);
+        let message = format!(
+            "{size} bytes are too many to store at once; the limit is {} MiB",
+            limit >> 20
+        );
         return Err(Error::new(ErrorKind::TooLarge, message));
     }
     let sum = checksum(FORMAT, number, &out[start + HEADER..]);
@@ -63,10 +66,13 @@ pub(crate) fn unseal<T: Decode<()>>(bytes: &[u8], number: u64) -> Result<T> {
         return Err(Error::damaged("is cut short"));
     };
     if *sum != checksum(format, number, body) {
-        return Err(Error::damaged("fails its checksum: it is damaged, or encrypted and no key was given"));
+        return Err(Error::damaged(
+            "fails its checksum: it is damaged, or encrypted and no key was given",
+        ));
     }
     if format != FORMAT {
-        let message = format!("has format {format}, and this version of stepgraph reads format {FORMAT}");
+        let message =
+            format!("has format {format}, and this version of stepgraph reads format {FORMAT}");
         return Err(Error::new(ErrorKind::NewerFormat, message));
     }
     match bincode::decode_from_slice(body, CONFIG) {

@@ -147,7 +147,9 @@ pub(crate) enum Stop {
 }
 
 /// A random 128-bit name.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Encode, Decode, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Encode, Decode, Serialize, Deserialize,
+)]
 pub(crate) struct Id(#[serde(with = "hex::serde")] pub [u8; 16]);
 
 impl Id {

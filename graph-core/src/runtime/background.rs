@@ -71,22 +71,40 @@ struct Runs {
 impl<S: State> Background<S> {
     /// Lets `control` drain or cancel the runs, which also ends [`keep_waking`](Self::keep_waking).
     pub fn control(self, control: &Control) -> Self {
-        Self { control: control.clone(), ..self }
+        Self {
+            control: control.clone(),
+            ..self
+        }
     }
 
     /// Runs at most this many threads at a time; 64 by default.
     pub fn concurrency(self, threads: usize) -> Self {
-        Self { concurrency: threads.max(1), ..self }
+        Self {
+            concurrency: threads.max(1),
+            ..self
+        }
     }
 
     /// Gives each run its [context](Run::context), which was not stored. Its other settings were.
-    pub fn prepare(self, prepare: impl Fn(Run<S>, &Summary) -> Run<S> + Send + Sync + 'static) -> Self {
-        Self { prepare: Box::new(prepare), ..self }
+    pub fn prepare(
+        self,
+        prepare: impl Fn(Run<S>, &Summary) -> Run<S> + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            prepare: Box::new(prepare),
+            ..self
+        }
     }
 
     /// Is told each thread's id and outcome. By default, errors go to `tracing`.
-    pub fn on_outcome(self, report: impl Fn(&str, Result<Outcome<S>>) + Send + Sync + 'static) -> Self {
-        Self { report: Arc::new(report), ..self }
+    pub fn on_outcome(
+        self,
+        report: impl Fn(&str, Result<Outcome<S>>) + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            report: Arc::new(report),
+            ..self
+        }
     }
 
     /// Finishes every run that a crash or a drain cut off, and counts them.
@@ -98,7 +116,9 @@ impl<S: State> Background<S> {
 
     /// Runs every thread whose timer or deadline is due now, and counts them.
     pub async fn wake_due(&self) -> Result<usize> {
-        let threads = self.list(Query::new().due_by(self.graph.services.clock.now())).await?;
+        let threads = self
+            .list(Query::new().due_by(self.graph.services.clock.now()))
+            .await?;
         Ok(self.run_all(threads, Entry::Wake).await)
     }
 
@@ -109,14 +129,22 @@ impl<S: State> Background<S> {
         while !self.control.has(Request::Drain) {
             let alarm = services.alarm.notified();
             let now = Time::from(services.clock.now());
-            let soon = self.list(Query::new().due_by(now.after(POLL).into())).await.unwrap_or_else(|error| {
-                tracing::warn!(%error, "cannot look for due threads");
-                Vec::new()
-            });
-            let (due, later): (Vec<_>, Vec<_>) =
-                soon.into_iter().partition(|thread| thread.wake <= Some(now));
+            let soon = self
+                .list(Query::new().due_by(now.after(POLL).into()))
+                .await
+                .unwrap_or_else(|error| {
+                    tracing::warn!(%error, "cannot look for due threads");
+                    Vec::new()
+                });
+            let (due, later): (Vec<_>, Vec<_>) = soon
+                .into_iter()
+                .partition(|thread| thread.wake <= Some(now));
             self.launch(&mut runs, due, &Entry::Wake).await;
-            let next = later.iter().filter_map(|thread| thread.wake).min().unwrap_or(now.after(POLL));
+            let next = later
+                .iter()
+                .filter_map(|thread| thread.wake)
+                .min()
+                .unwrap_or(now.after(POLL));
             tokio::select! {
                 () = services.clock.sleep_until(next.into()) => {}
                 () = alarm => {}
@@ -128,7 +156,10 @@ impl<S: State> Background<S> {
     }
 
     async fn list(&self, query: Query) -> Result<Vec<Summary>> {
-        self.graph.checkpointer()?.list(&query.graph(self.graph.name())).await
+        self.graph
+            .checkpointer()?
+            .list(&query.graph(self.graph.name()))
+            .await
     }
 
     async fn run_all(&self, threads: Vec<Summary>, entry: Entry<S>) -> usize {
@@ -141,16 +172,25 @@ impl<S: State> Background<S> {
     async fn launch(&self, runs: &mut Runs, threads: Vec<Summary>, entry: &Entry<S>) {
         for summary in threads {
             runs.reap(self.concurrency - 1).await;
-            if self.control.has(Request::Drain) || runs.refused.get(summary.id()) == Some(&summary.tip) {
+            if self.control.has(Request::Drain)
+                || runs.refused.get(summary.id()) == Some(&summary.tip)
+            {
                 continue;
             }
-            let run = self.graph.thread(summary.id()).run(entry.clone()).control(&self.control);
+            let run = self
+                .graph
+                .thread(summary.id())
+                .run(entry.clone())
+                .control(&self.control);
             let (run, report) = ((self.prepare)(run, &summary), self.report.clone());
             runs.running.spawn(async move {
                 let outcome = run.await;
                 // One that names no node was refused before it began.
-                let refusal =
-                    outcome.as_ref().err().filter(|error| error.node().is_none()).map(|error| error.kind());
+                let refusal = outcome
+                    .as_ref()
+                    .err()
+                    .filter(|error| error.node().is_none())
+                    .map(|error| error.kind());
                 if !refusal.is_some_and(is_taken) {
                     report(summary.id(), outcome);
                 }
@@ -177,7 +217,9 @@ impl Runs {
             match ended {
                 None => return,
                 Some(Ok((_, None))) => self.count += 1,
-                Some(Ok((summary, Some(refusal)))) if !is_taken(refusal) && refusal != ErrorKind::Storage => {
+                Some(Ok((summary, Some(refusal))))
+                    if !is_taken(refusal) && refusal != ErrorKind::Storage =>
+                {
                     self.refused.insert(summary.id().into(), summary.tip);
                 }
                 Some(_) => {}

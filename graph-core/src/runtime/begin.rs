@@ -27,7 +27,12 @@ impl<S: State> Request<S> {
         let settings = self.settings()?;
         let now = self.graph.services.clock.now().into();
         let mut loaded = self.load(now).await?;
-        let Loaded { ledger, machine, position, .. } = &mut loaded;
+        let Loaded {
+            ledger,
+            machine,
+            position,
+            ..
+        } = &mut loaded;
         self.check_entry(position.summary.phase, &ledger.progress, now)?;
 
         let mut answers = Vec::new();
@@ -39,7 +44,10 @@ impl<S: State> Request<S> {
         if let Entry::Resume(given) = &self.entry {
             answers = accept(&self.graph.topology, &ledger.progress, given, now)?;
         }
-        if matches!(self.entry, Entry::Proceed | Entry::Resume(_) | Entry::Recover | Entry::Wake) {
+        if matches!(
+            self.entry,
+            Entry::Proceed | Entry::Resume(_) | Entry::Recover | Entry::Wake
+        ) {
             answers.extend(ledger.progress.expiries(now));
         }
         if !self.options.thread_metadata.is_empty() {
@@ -51,19 +59,33 @@ impl<S: State> Request<S> {
         let earlier = ledger.run.as_ref().map(|claim| claim.settings.clone());
         let (settings, used) = match (&self.entry, earlier) {
             (Entry::Recover, Some(earlier)) => (earlier, ledger.used),
-            (Entry::Wake | Entry::Edit { .. } | Entry::Fork | Entry::Cancel, Some(earlier)) => (earlier, 0),
+            (Entry::Wake | Entry::Edit { .. } | Entry::Fork | Entry::Cancel, Some(earlier)) => {
+                (earlier, 0)
+            }
             _ => (settings, 0),
         };
-        let pass = self.options.pass_breakpoints && matches!(self.entry, Entry::Proceed | Entry::Resume(_));
+        let pass = self.options.pass_breakpoints
+            && matches!(self.entry, Entry::Proceed | Entry::Resume(_));
         let was_woken = ledger.run.as_ref().is_some_and(|claim| claim.woken);
-        let woken = matches!(self.entry, Entry::Wake) || was_woken && matches!(self.entry, Entry::Recover);
-        Ok(Admitted { loaded, claim: Claim { time: now, used, pass, woken, settings }, answers })
+        let woken =
+            matches!(self.entry, Entry::Wake) || was_woken && matches!(self.entry, Entry::Recover);
+        Ok(Admitted {
+            loaded,
+            claim: Claim {
+                time: now,
+                used,
+                pass,
+                woken,
+                settings,
+            },
+            answers,
+        })
     }
 
     async fn load(&self, now: Time) -> Result<Loaded<S>> {
         let (topology, thread) = (&self.graph.topology, self.thread.as_deref().unwrap_or(""));
-        let commands =
-            matches!(self.entry, Entry::Proceed) && (self.edit.is_some() || !self.options.go_to.is_empty());
+        let commands = matches!(self.entry, Entry::Proceed)
+            && (self.edit.is_some() || !self.options.go_to.is_empty());
         let creates = (commands || matches!(self.entry, Entry::Start(_) | Entry::Edit { .. }))
             && self.options.at.is_none();
         let checkpointer = match self.graph.checkpointer() {
@@ -74,18 +96,34 @@ impl<S: State> Request<S> {
             Ok(_) => return Err(Error::usage("a run without a thread has no checkpoints")),
             Err(missing) => return Err(missing),
         };
-        let reader = Reader { checkpointer, thread };
+        let reader = Reader {
+            checkpointer,
+            thread,
+        };
         let summary = reader.summary().await?;
-        if self.options.unchanged.is_some_and(|seen| seen != summary.as_ref().map(|summary| summary.tip)) {
+        if self
+            .options
+            .unchanged
+            .is_some_and(|seen| seen != summary.as_ref().map(|summary| summary.tip))
+        {
             return Err(Error::new(ErrorKind::Busy, "has changed since it was read"));
         }
         let Some(summary) = summary else {
-            return if creates { Ok(Loaded::new(topology, thread, now)) } else { Err(no_thread(thread)) };
+            return if creates {
+                Ok(Loaded::new(topology, thread, now))
+            } else {
+                Err(no_thread(thread))
+            };
         };
         if !self.options.take_over && is_claimed(checkpointer, &summary).await? {
             return Err(Error::new(ErrorKind::Busy, "another run is under way"));
         }
-        match self.graph.cache.take(thread, summary.tip).filter(|_| self.options.at.is_none()) {
+        match self
+            .graph
+            .cache
+            .take(thread, summary.tip)
+            .filter(|_| self.options.at.is_none())
+        {
             Some(mut cached) => {
                 topology.schema.forget_skipped(&mut cached.state);
                 Ok(cached)
@@ -98,9 +136,15 @@ impl<S: State> Request<S> {
         let refuse = |kind, message: &str| Err(Error::new(kind, message));
         match (&self.entry, progress.pending().next()) {
             (Entry::Start(_), Some((_, key, wait))) if !self.options.discard_pending => {
-                let what = if wait.question.is_some() { "an answer to" } else { "the timer" };
-                let message =
-                    format!("`{}` waits for {what} `{key}`; resume, or use `discard_pending`", wait.node);
+                let what = if wait.question.is_some() {
+                    "an answer to"
+                } else {
+                    "the timer"
+                };
+                let message = format!(
+                    "`{}` waits for {what} `{key}`; resume, or use `discard_pending`",
+                    wait.node
+                );
                 refuse(ErrorKind::Pending, &message)
             }
             (Entry::Resume(answers), _) if answers.is_empty() => {
@@ -125,16 +169,27 @@ fn accept<S: State>(
     answers: &[Answer],
     now: Time,
 ) -> Result<Vec<Record>> {
-    let mut pending: std::collections::HashMap<_, _> =
-        progress.pending().map(|found| (found.2.id, found)).collect();
+    let mut pending: std::collections::HashMap<_, _> = progress
+        .pending()
+        .map(|found| (found.2.id, found))
+        .collect();
     let accept_one = |answer: &Answer| {
-        let found =
-            pending.remove(&answer.id.0).and_then(|found| Some((found, &found.2.question.as_ref()?.0)));
+        let found = pending
+            .remove(&answer.id.0)
+            .and_then(|found| Some((found, &found.2.question.as_ref()?.0)));
         let Some(((path, key, wait), name)) = found else {
-            return Err(Error::new(ErrorKind::NotAsked, format!("question {} is not pending", answer.id)));
+            return Err(Error::new(
+                ErrorKind::NotAsked,
+                format!("question {} is not pending", answer.id),
+            ));
         };
-        if wait.deadline.as_ref().is_some_and(|(deadline, _)| *deadline <= now) {
-            let message = format!("the deadline of question `{key}` has passed; proceed to take its default");
+        if wait
+            .deadline
+            .as_ref()
+            .is_some_and(|(deadline, _)| *deadline <= now)
+        {
+            let message =
+                format!("the deadline of question `{key}` has passed; proceed to take its default");
             return Err(Error::new(ErrorKind::Expired, message));
         }
         let value = match (&answer.given, graph.outline.answers.get(name.as_str())) {
@@ -148,7 +203,10 @@ fn accept<S: State>(
         };
         Ok(Record::Task {
             path: path.clone(),
-            entry: record::Entry::Answer { key: key.into(), value: Some(value) },
+            entry: record::Entry::Answer {
+                key: key.into(),
+                value: Some(value),
+            },
         })
     };
     answers.iter().map(accept_one).collect()

@@ -22,7 +22,11 @@ impl<S: State> Driver<S> {
 
     #[inline(always)]
     pub(super) fn commit(&mut self, cause: Cause) -> Result<()> {
-        let ran = self.finished.iter().map(|result| result.node).filter(|_| matches!(cause, Cause::Step));
+        let ran = self
+            .finished
+            .iter()
+            .map(|result| result.node)
+            .filter(|_| matches!(cause, Cause::Step));
         let pause_after = self.breakpoints.after(&self.graph, ran);
         let (advances, step) = (!matches!(cause, Cause::Edit), self.step + 1);
         self.machine.blame = self.finished.first().map_or(0, |result| result.node);
@@ -40,7 +44,10 @@ impl<S: State> Driver<S> {
         }
         if advances {
             (self.step, self.fresh) = (step, true);
-            self.gate = (!pause_after.is_empty()).then(|| Gate { after: pause_after, ..Gate::default() });
+            self.gate = (!pause_after.is_empty()).then(|| Gate {
+                after: pause_after,
+                ..Gate::default()
+            });
         }
         Ok(())
     }
@@ -57,7 +64,8 @@ impl<S: State> Driver<S> {
             }
             _ => {}
         }
-        self.machine.commit(&self.graph, state, &mut self.finished, trace)
+        self.machine
+            .commit(&self.graph, state, &mut self.finished, trace)
     }
 
     fn commit_in_full(&mut self, cause: Cause, pause_after: &[Name]) -> Result<()> {
@@ -75,7 +83,8 @@ impl<S: State> Driver<S> {
         };
         if self.host().watcher.is_some() {
             events.extend(self.state_event()?);
-            let checkpoint = checkpoint.filter(|_| self.host().watching(Topic::Checkpoints).is_some());
+            let checkpoint =
+                checkpoint.filter(|_| self.host().watching(Topic::Checkpoints).is_some());
             events.extend(checkpoint.map(|id| committed(Event::<S>::Checkpoint { id })));
             self.events.extend(events);
         }
@@ -84,19 +93,27 @@ impl<S: State> Driver<S> {
 
     fn record(&mut self, cause: Cause, pause_after: &[Name]) -> Result<Option<CheckpointId>> {
         let is_root = self.scope.parent.is_none();
-        let mut commit =
-            self.spare.take().unwrap_or_else(|| Box::new(Commit::blank(self.scope.path.clone())));
+        let mut commit = self
+            .spare
+            .take()
+            .unwrap_or_else(|| Box::new(Commit::blank(self.scope.path.clone())));
         match &self.finished[..] {
-            [lone] => {
-                self.graph.schema.encode_update_over(&lone.update, commit.writes.get_or_insert_default())?
-            }
+            [lone] => self
+                .graph
+                .schema
+                .encode_update_over(&lone.update, commit.writes.get_or_insert_default())?,
             _ => commit.writes = None,
         }
         let ops = is_root.then(|| OpLog::over(std::mem::take(&mut commit.ops)));
-        let mut trace = Trace { ops, marks: Vec::new() };
+        let mut trace = Trace {
+            ops,
+            marks: Vec::new(),
+        };
         self.merge(&cause, Some(&mut trace))?;
         if let Some(log) = &mut trace.ops {
-            self.graph.schema.finish(&self.state, log, &mut commit.ops)?;
+            self.graph
+                .schema
+                .finish(&self.state, log, &mut commit.ops)?;
         }
         commit.due.clear();
         if cause != Cause::Edit {
@@ -134,7 +151,10 @@ impl<S: State> Driver<S> {
     }
 
     pub(super) fn snapshot(&self, book: &mut Book) -> Result<()> {
-        book.push_snapshot(self.graph.schema.encode(&self.state)?, self.machine.store(&self.graph)?)
+        book.push_snapshot(
+            self.graph.schema.encode(&self.state)?,
+            self.machine.store(&self.graph)?,
+        )
     }
 
     fn watches(&self, topic: Topic) -> bool {
@@ -150,20 +170,35 @@ impl<S: State> Driver<S> {
         let event = |result: &Finished<S>| {
             let node = self.scope.node(result.node);
             Ok(match self.scope.parent {
-                None => committed(Event::<S>::Update { node, update: result.update.clone() }),
-                Some(_) => committed(Inner::Update { node, update: result.update.to_json()? }),
+                None => committed(Event::<S>::Update {
+                    node,
+                    update: result.update.clone(),
+                }),
+                Some(_) => committed(Inner::Update {
+                    node,
+                    update: result.update.to_json()?,
+                }),
             })
         };
-        self.finished.iter().filter(|result| result.node != 0).map(event).collect()
+        self.finished
+            .iter()
+            .filter(|result| result.node != 0)
+            .map(event)
+            .collect()
     }
 
     fn state_event(&self) -> Result<Option<Signal>> {
         Ok(match &self.scope.parent {
             _ if !self.watches(Topic::States) => None,
-            None => Some(committed(Event::State { state: self.state.clone() })),
+            None => Some(committed(Event::State {
+                state: self.state.clone(),
+            })),
             Some(task) => {
                 let values = self.graph.schema.encode(&self.state)?.into();
-                Some(committed(Inner::State { node: task.node(), values }))
+                Some(committed(Inner::State {
+                    node: task.node(),
+                    values,
+                }))
             }
         })
     }

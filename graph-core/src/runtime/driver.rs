@@ -92,13 +92,18 @@ impl<S: State> Driver<S> {
                 self.gate.as_ref(),
                 self.steps_left > 0,
             ) {
-                Verdict::Go if self.host().asked_to(Request::Drain) => return Ok(Some(Pause::Drained)),
+                Verdict::Go if self.host().asked_to(Request::Drain) => {
+                    return Ok(Some(Pause::Drained));
+                }
                 Verdict::Go => {}
                 Verdict::Done => return Ok(None),
                 Verdict::OutOfSteps => return Err(self.out_of_steps()),
                 Verdict::Hold(before) => {
                     self.fresh = false;
-                    self.scope.push(Record::Breakpoint { scope: self.scope.path.clone(), before })?;
+                    self.scope.push(Record::Breakpoint {
+                        scope: self.scope.path.clone(),
+                        before,
+                    })?;
                     return Ok(Some(Pause::Waiting));
                 }
             }
@@ -127,7 +132,9 @@ impl<S: State> Driver<S> {
                         self.finished.push(finished(ctx, output));
                         None
                     }
-                    other => Box::pin(conclude(call, other, ctx)).await.keep(&mut self.finished)?,
+                    other => Box::pin(conclude(call, other, ctx))
+                        .await
+                        .keep(&mut self.finished)?,
                 }
             } else {
                 Box::pin(self.run_rest(fresh)).await?
@@ -146,7 +153,9 @@ impl<S: State> Driver<S> {
     }
 
     pub(super) async fn announce(&mut self) {
-        let Some(watcher) = &self.scope.host.watcher else { return };
+        let Some(watcher) = &self.scope.host.watcher else {
+            return;
+        };
         for event in self.events.drain(..) {
             watcher.send(event).await;
         }
@@ -162,26 +171,40 @@ impl<S: State> Driver<S> {
         let book = self.scope.host.journal.book();
         let progress = &book.ledger.progress;
         // A superstep that has begun is past its breakpoints, also those that this run adds.
-        let begun =
-            progress.tasks_of(&self.scope.path).next().map(|_| Gate { open: true, ..Gate::default() });
+        let begun = progress.tasks_of(&self.scope.path).next().map(|_| Gate {
+            open: true,
+            ..Gate::default()
+        });
         self.gate = begun.or_else(|| progress.gates.get(&self.scope.path).cloned());
-        let reported =
-            self.gate.as_ref().is_some_and(|gate| !gate.before.is_empty() || !gate.after.is_empty());
+        let reported = self
+            .gate
+            .as_ref()
+            .is_some_and(|gate| !gate.before.is_empty() || !gate.after.is_empty());
         self.scope.host.woken && reported
     }
 
     fn out_of_steps(&self) -> Error {
         let settings = &self.host().settings;
-        let limit =
-            if self.scope.parent.is_some() { settings.subgraph_step_limit } else { settings.step_limit };
+        let limit = if self.scope.parent.is_some() {
+            settings.subgraph_step_limit
+        } else {
+            settings.step_limit
+        };
         let next = self.machine.due.first().map_or(0, |task| task.node);
-        let error =
-            Error::new(ErrorKind::StepLimit, format!("still due after the limit of {limit} supersteps"));
+        let error = Error::new(
+            ErrorKind::StepLimit,
+            format!("still due after the limit of {limit} supersteps"),
+        );
         error.in_node(self.scope.node(next), self.step + 1)
     }
 
     fn place(&self, task: u32) -> Place {
-        Place { node: self.machine.due[task as usize].node, task, step: self.step + 1, attempt: 1 }
+        Place {
+            node: self.machine.due[task as usize].node,
+            task,
+            step: self.step + 1,
+            attempt: 1,
+        }
     }
 
     /// Runs the only task right here. Its result is written with the commit.
@@ -189,19 +212,33 @@ impl<S: State> Driver<S> {
     async fn run_lone(&mut self, fresh: bool) -> Result<Option<Pause>> {
         self.ctx.renew(self.place(0));
         let input = self.machine.due[0].input.as_ref();
-        run_task(&self.graph, &self.state, input, &mut self.ctx, fresh, None).await.keep(&mut self.finished)
+        run_task(&self.graph, &self.state, input, &mut self.ctx, fresh, None)
+            .await
+            .keep(&mut self.finished)
     }
 
     /// Runs the tasks that have no result yet.
     async fn run_rest(&mut self, fresh: bool) -> Result<Option<Pause>> {
         let mut todo = vec![true; self.machine.due.len()];
-        self.finished.iter().for_each(|result| todo[result.task as usize] = false);
-        let mut paused = if fresh { None } else { self.recall_tasks(&mut todo)? };
+        self.finished
+            .iter()
+            .for_each(|result| todo[result.task as usize] = false);
+        let mut paused = if fresh {
+            None
+        } else {
+            self.recall_tasks(&mut todo)?
+        };
         paused = paused.max(match todo[..] {
             [true] => self.run_lone(fresh).await?,
             _ => {
-                self.run_parallel((0..).zip(todo).filter(|(_, todo)| *todo).map(|(task, _)| task), fresh)
-                    .await?
+                self.run_parallel(
+                    (0..)
+                        .zip(todo)
+                        .filter(|(_, todo)| *todo)
+                        .map(|(task, _)| task),
+                    fresh,
+                )
+                .await?
             }
         });
         self.finished.sort_unstable_by_key(|result| result.task);
@@ -211,8 +248,16 @@ impl<S: State> Driver<S> {
     /// Takes up recorded results, and leaves out tasks that would only ask the same again.
     fn recall_tasks(&mut self, todo: &mut [bool]) -> Result<Option<Pause>> {
         let (host, mut paused) = (&self.scope.host, None);
-        for (task, progress) in host.journal.book().ledger.progress.tasks_of(&self.scope.path) {
-            let Some(todo) = todo.get_mut(task as usize).filter(|todo| **todo) else { continue };
+        for (task, progress) in host
+            .journal
+            .book()
+            .ledger
+            .progress
+            .tasks_of(&self.scope.path)
+        {
+            let Some(todo) = todo.get_mut(task as usize).filter(|todo| **todo) else {
+                continue;
+            };
             if let Some(done) = &progress.done {
                 self.finished.push(Finished::load(
                     &self.graph,
@@ -229,17 +274,35 @@ impl<S: State> Driver<S> {
     }
 
     /// Lets every task that has started come to its end, so that no finished work is lost.
-    async fn run_parallel(&mut self, tasks: impl Iterator<Item = u32>, fresh: bool) -> Result<Option<Pause>> {
-        let tasks: Vec<_> =
-            tasks.map(|task| (self.place(task), self.machine.due[task as usize].input.clone())).collect();
+    async fn run_parallel(
+        &mut self,
+        tasks: impl Iterator<Item = u32>,
+        fresh: bool,
+    ) -> Result<Option<Pause>> {
+        let tasks: Vec<_> = tasks
+            .map(|task| {
+                (
+                    self.place(task),
+                    self.machine.due[task as usize].input.clone(),
+                )
+            })
+            .collect();
         let (mut left, mut paused, mut failure) = (tasks.len(), None, None::<(u32, Error)>);
         self.finished.reserve(left);
         let (graph, state, scope) = (self.graph.clone(), self.state.clone(), self.scope.clone());
-        let (_workers, mut results) =
-            Superstep { graph, state, scope, tasks, fresh, records: self.records() }.spawn();
+        let (_workers, mut results) = Superstep {
+            graph,
+            state,
+            scope,
+            tasks,
+            fresh,
+            records: self.records(),
+        }
+        .spawn();
         while let Some(first) = results.recv().await {
-            for (task, ran) in
-                std::iter::once(first).chain(std::iter::from_fn(|| results.try_recv().ok())).flatten()
+            for (task, ran) in std::iter::once(first)
+                .chain(std::iter::from_fn(|| results.try_recv().ok()))
+                .flatten()
             {
                 left -= 1;
                 match ran.keep(&mut self.finished) {
@@ -258,7 +321,9 @@ impl<S: State> Driver<S> {
         }
         match failure {
             Some((_, error)) => Err(error),
-            None if left > 0 => Err(Error::new(ErrorKind::Node, "a task was lost").at_step(self.step + 1)),
+            None if left > 0 => {
+                Err(Error::new(ErrorKind::Node, "a task was lost").at_step(self.step + 1))
+            }
             None => Ok(paused),
         }
     }

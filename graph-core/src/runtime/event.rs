@@ -98,7 +98,15 @@ impl<S: State> Event<S> {
         Some(match signal {
             Signal::Started(task) => Self::TaskStarted { task },
             Signal::Ended(task, end) => Self::TaskEnded { task, end },
-            Signal::Token { task, message, text } => Self::Token { task, message, text },
+            Signal::Token {
+                task,
+                message,
+                text,
+            } => Self::Token {
+                task,
+                message,
+                text,
+            },
             Signal::Custom { task, name, data } => Self::Custom { task, name, data },
             Signal::Committed(event) => match event.downcast::<Self>() {
                 Ok(root) => *root,
@@ -118,14 +126,20 @@ impl<S: State> std::fmt::Debug for Event<S> {
         match self {
             Self::State { state } => write!(f, "State({})", state.to_json().unwrap_or_default()),
             Self::Update { node, update } => {
-                write!(f, "Update({node}, {})", update.to_json().unwrap_or_default())
+                write!(
+                    f,
+                    "Update({node}, {})",
+                    update.to_json().unwrap_or_default()
+                )
             }
             Self::Checkpoint { id } => write!(f, "Checkpoint({id})"),
             Self::TaskStarted { task } => write!(f, "TaskStarted({})", task.node),
             Self::TaskEnded { task, end } => write!(f, "TaskEnded({}, {end:?})", task.node),
             Self::Token { task, text, .. } => write!(f, "Token({}, {text:?})", task.node),
             Self::Custom { task, name, data } => write!(f, "Custom({}, {name}, {data})", task.node),
-            Self::SubgraphState { node, values } => write!(f, "SubgraphState({node}, {})", values.to_json()),
+            Self::SubgraphState { node, values } => {
+                write!(f, "SubgraphState({node}, {})", values.to_json())
+            }
             Self::SubgraphUpdate { node, update } => write!(f, "SubgraphUpdate({node}, {update})"),
             Self::End(outcome) => write!(f, "End({})", outcome.status().phase()),
         }

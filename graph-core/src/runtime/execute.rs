@@ -22,7 +22,11 @@ use crate::state::State;
 
 pub(super) async fn execute<S: State>(request: Request<S>) -> Result<Status<S>> {
     let thread = request.thread.clone();
-    let span = tracing::info_span!("run", graph = request.graph.name(), thread = thread.as_deref());
+    let span = tracing::info_span!(
+        "run",
+        graph = request.graph.name(),
+        thread = thread.as_deref()
+    );
     let result = request.carry_out().instrument(span).await;
     result.map_err(|error| match &thread {
         Some(thread) => error.in_thread(thread),
@@ -65,9 +69,13 @@ impl<S: State> Request<S> {
             driver.abandon_task();
             host.spawned.close();
             host.spawned.wait().await;
-            let failure = stop.as_ref().err().map(|error| Stop::Failed(error.to_string()));
-            let written =
-                host.journal.book().push(Record::Stop(failure.or(stop.clone().ok()).unwrap_or(Stop::Done)));
+            let failure = stop
+                .as_ref()
+                .err()
+                .map(|error| Stop::Failed(error.to_string()));
+            let written = host.journal.book().push(Record::Stop(
+                failure.or(stop.clone().ok()).unwrap_or(Stop::Done),
+            ));
             let written = written.and(host.journal.flush().await);
             if written.is_ok() {
                 tokio::select! {
@@ -84,30 +92,52 @@ impl<S: State> Request<S> {
 
     /// The outer error is a refusal. The inner one is the failure of the first write.
     async fn claim(&mut self, stored: bool, control: Control) -> Result<Result<Begun<S>>> {
-        let Admitted { loaded, claim, answers } = self.admit().await?;
+        let Admitted {
+            loaded,
+            claim,
+            answers,
+        } = self.admit().await?;
         let idle = loaded.position.summary.phase == Phase::Done && self.options.at.is_none();
-        let brings_nothing =
-            self.options.thread_metadata.is_empty() && self.options.go_to.is_empty() && self.edit.is_none();
+        let brings_nothing = self.options.thread_metadata.is_empty()
+            && self.options.go_to.is_empty()
+            && self.edit.is_none();
         if idle && matches!(self.entry, Entry::Proceed) && brings_nothing {
             return Status::new(&self.graph.topology, loaded).map(|status| Ok(Begun::Idle(status)));
         }
-        let Loaded { position, ledger, state, machine, unsaved } = loaded;
+        let Loaded {
+            position,
+            ledger,
+            state,
+            machine,
+            unsaved,
+        } = loaded;
         let (services, topology) = (&self.graph.services, &self.graph.topology);
         let (ousted, branch, step) = (position.summary.tip.writer, ledger.branch, ledger.step);
         let checkpointer = services.checkpointer.clone().filter(|_| stored);
-        let journal =
-            Journal::new(checkpointer, position, ledger, self.options.writer, claim.settings.durability);
+        let journal = Journal::new(
+            checkpointer,
+            position,
+            ledger,
+            self.options.writer,
+            claim.settings.durability,
+        );
         let host = Arc::new(Host {
             thread: self.thread.clone().unwrap_or_default(),
             branch,
             journal: Arc::new(journal),
-            permits: claim.settings.concurrency.map(|limit| Semaphore::new(limit.max(1) as usize)),
+            permits: claim
+                .settings
+                .concurrency
+                .map(|limit| Semaphore::new(limit.max(1) as usize)),
             settings: claim.settings.clone(),
             clock: services.clock.clone(),
             store: self.options.store.clone(),
             extensions: self.options.extensions.clone(),
             watcher: self.options.watcher.clone(),
-            controls: [control.clone(), self.options.control.clone().unwrap_or(control)],
+            controls: [
+                control.clone(),
+                self.options.control.clone().unwrap_or(control),
+            ],
             spawned: TaskTracker::new(),
             grace: services.grace,
             rerun_parked: matches!(self.entry, Entry::Proceed | Entry::Recover),
@@ -115,13 +145,22 @@ impl<S: State> Request<S> {
         });
         let scope = Scope::root(host.clone(), topology.names.clone());
         let steps = claim.settings.step_limit.saturating_sub(claim.used);
-        let mut driver = Box::new(Driver::new(topology.clone(), scope, state, machine?, step, steps));
+        let mut driver = Box::new(Driver::new(
+            topology.clone(),
+            scope,
+            state,
+            machine?,
+            step,
+            steps,
+        ));
         if stored {
             if unsaved {
                 driver.snapshot(&mut host.journal.book())?;
             }
             let mut book = host.journal.book();
-            std::iter::once(Record::Claim(claim)).chain(answers).try_for_each(|record| book.push(record))?;
+            std::iter::once(Record::Claim(claim))
+                .chain(answers)
+                .try_for_each(|record| book.push(record))?;
         }
         self.enter(&mut driver, stored)?;
         let written = host.journal.flush().await;
@@ -133,28 +172,60 @@ impl<S: State> Request<S> {
 
     /// Records what the request itself brings, to be written with the claim.
     fn enter(&mut self, driver: &mut Driver<S>, may_repeat: bool) -> Result<()> {
-        let take = |update: &mut S::Update| if may_repeat { update.clone() } else { std::mem::take(update) };
+        let take = |update: &mut S::Update| {
+            if may_repeat {
+                update.clone()
+            } else {
+                std::mem::take(update)
+            }
+        };
         let topology = &self.graph.topology;
         let named = |name: &str| {
-            topology.find(name).map_err(|_| Error::usage(format!("the graph has no node `{name}`")))
+            topology
+                .find(name)
+                .map_err(|_| Error::usage(format!("the graph has no node `{name}`")))
         };
         match &mut self.entry {
             Entry::Start(input) => return driver.commit_lone(Cause::Input, 0, take(input)),
-            Entry::Edit { update, as_node: None } => driver.commit_lone(Cause::Edit, 0, take(update))?,
-            Entry::Edit { update, as_node: Some(name) } => {
+            Entry::Edit {
+                update,
+                as_node: None,
+            } => driver.commit_lone(Cause::Edit, 0, take(update))?,
+            Entry::Edit {
+                update,
+                as_node: Some(name),
+            } => {
                 let node = if name == "START" { 0 } else { named(name)? };
-                driver.commit_lone(Cause::EditAs(topology.node(node).name.clone()), node, take(update))?;
+                driver.commit_lone(
+                    Cause::EditAs(topology.node(node).name.clone()),
+                    node,
+                    take(update),
+                )?;
             }
             Entry::Fork | Entry::Cancel => {}
             Entry::Proceed if !self.options.go_to.is_empty() => {
-                let jump = |name: &String| Ok(Jump::Node(NodeId { index: named(name)?, ..START }));
-                let next = Next::Settled(Goto(self.options.go_to.iter().map(jump).collect::<Result<_>>()?));
+                let jump = |name: &String| {
+                    Ok(Jump::Node(NodeId {
+                        index: named(name)?,
+                        ..START
+                    }))
+                };
+                let next = Next::Settled(Goto(
+                    self.options.go_to.iter().map(jump).collect::<Result<_>>()?,
+                ));
                 let update = self.edit.clone().unwrap_or_default();
-                driver.finished.push(Finished { next, handled: true, ..Finished::lone(0, update) });
+                driver.finished.push(Finished {
+                    next,
+                    handled: true,
+                    ..Finished::lone(0, update)
+                });
                 return driver.commit(Cause::EditAs(topology.node(0).name.clone()));
             }
             Entry::Proceed | Entry::Resume(_) | Entry::Recover | Entry::Wake => {
-                return self.edit.clone().map_or(Ok(()), |update| driver.commit_lone(Cause::Edit, 0, update));
+                return self
+                    .edit
+                    .clone()
+                    .map_or(Ok(()), |update| driver.commit_lone(Cause::Edit, 0, update));
             }
         }
         let stop = match self.entry {
@@ -169,10 +240,19 @@ impl<S: State> Request<S> {
         let host = driver.host().clone();
         let mut book = host.journal.book();
         book.close(|| Error::usage("the context is used after its run has ended"));
-        let ledger = crate::record::Ledger { step: driver.step, ..std::mem::take(&mut book.ledger) };
+        let ledger = crate::record::Ledger {
+            step: driver.step,
+            ..std::mem::take(&mut book.ledger)
+        };
         let (position, machine) = (book.position.clone(), Ok(driver.machine));
         drop(book);
-        let loaded = Loaded { position, ledger, state: driver.state, machine, unsaved: false };
+        let loaded = Loaded {
+            position,
+            ledger,
+            state: driver.state,
+            machine,
+            unsaved: false,
+        };
         if host.journal.is_stored() {
             self.graph.cache.put(&host.thread, loaded.clone());
             if loaded.position.summary.wake.is_some() {
@@ -185,7 +265,13 @@ impl<S: State> Request<S> {
 
 async fn drive_to_stop<S: State>(driver: &mut Driver<S>) -> Result<Stop> {
     let host = driver.host().clone();
-    let stepped_aside = || if host.asked_to(Stopping::Cancel) { Stop::Cancelled } else { Stop::Drained };
+    let stepped_aside = || {
+        if host.asked_to(Stopping::Cancel) {
+            Stop::Cancelled
+        } else {
+            Stop::Drained
+        }
+    };
     loop {
         match driver.drive().await? {
             None => return Ok(Stop::Done),
@@ -193,10 +279,16 @@ async fn drive_to_stop<S: State>(driver: &mut Driver<S>) -> Result<Stop> {
             Some(Pause::Waiting) => {}
         }
         // With no checkpointer nobody could wake the run, so it waits for its timers itself.
-        let timer = Some(()).filter(|()| !host.journal.is_stored()).and_then(|()| {
-            let progress = &host.journal.book().ledger.progress;
-            progress.wake_at().filter(|_| progress.pending().all(|(_, _, wait)| wait.question.is_none()))
-        });
+        let timer = Some(())
+            .filter(|()| !host.journal.is_stored())
+            .and_then(|()| {
+                let progress = &host.journal.book().ledger.progress;
+                progress.wake_at().filter(|_| {
+                    progress
+                        .pending()
+                        .all(|(_, _, wait)| wait.question.is_none())
+                })
+            });
         if let Some(time) = timer
             && !host.wait_until(time).await
         {
@@ -204,7 +296,10 @@ async fn drive_to_stop<S: State>(driver: &mut Driver<S>) -> Result<Stop> {
         }
         // A wait can end while other tasks are still at work.
         let mut book = host.journal.book();
-        let ended = book.ledger.progress.expiries(host.now().max(timer.unwrap_or_default()));
+        let ended = book
+            .ledger
+            .progress
+            .expiries(host.now().max(timer.unwrap_or_default()));
         if ended.is_empty() {
             return Ok(Stop::Paused);
         }

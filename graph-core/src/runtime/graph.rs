@@ -45,7 +45,11 @@ impl<S: State> Builder<S> {
             grace: Duration::from_secs(30),
             alarm: Arc::default(),
         };
-        Ok(Graph { topology: Arc::new(self.compile()?), services: Arc::new(services), cache: Arc::default() })
+        Ok(Graph {
+            topology: Arc::new(self.compile()?),
+            services: Arc::new(services),
+            cache: Arc::default(),
+        })
     }
 }
 
@@ -73,7 +77,10 @@ impl<S: State> Graph<S> {
     pub fn with_clock(self, clock: impl Clock) -> Self {
         self.with(|services| {
             services.clock = Arc::new(clock);
-            services.store = services.store.take().map(|store| store.on(services.clock.clone()));
+            services.store = services
+                .store
+                .take()
+                .map(|store| store.on(services.clock.clone()));
         })
     }
 
@@ -122,7 +129,11 @@ impl<S: State> Graph<S> {
 
 impl<S: State> Clone for Graph<S> {
     fn clone(&self) -> Self {
-        Self { topology: self.topology.clone(), services: self.services.clone(), cache: self.cache.clone() }
+        Self {
+            topology: self.topology.clone(),
+            services: self.services.clone(),
+            cache: self.cache.clone(),
+        }
     }
 }
 

@@ -32,7 +32,11 @@ impl<S: State> Loaded<S> {
                 summary: Summary::new(thread, &graph.outline.diagram.name, now),
                 sizes: <_>::default(),
             },
-            ledger: Ledger { version: graph.schema.version(), branch: Id::random(), ..Ledger::default() },
+            ledger: Ledger {
+                version: graph.schema.version(),
+                branch: Id::random(),
+                ..Ledger::default()
+            },
             state: Arc::default(),
             machine: Ok(Machine::default()),
             unsaved: true,
@@ -47,7 +51,10 @@ impl<S: State> Loaded<S> {
         at: Option<CheckpointId>,
     ) -> Result<Self> {
         if summary.graph() != graph.outline.diagram.name {
-            return Err(Error::incompatible(format!("belongs to the graph `{}`", summary.graph())));
+            return Err(Error::incompatible(format!(
+                "belongs to the graph `{}`",
+                summary.graph()
+            )));
         }
         let Some(id) = at else {
             let (position, snapshot) = reader.head(summary).await?;
@@ -56,19 +63,40 @@ impl<S: State> Loaded<S> {
         let mut snapshot = reader.checkpoint(id).await?.into_snapshot();
         snapshot.ledger.branch = Id::random();
         snapshot.ledger.progress.clear();
-        let loaded = Self::fit(graph, Position { summary, sizes: <_>::default() }, snapshot)?;
-        Ok(Self { unsaved: true, ..loaded })
+        let loaded = Self::fit(
+            graph,
+            Position {
+                summary,
+                sizes: <_>::default(),
+            },
+            snapshot,
+        )?;
+        Ok(Self {
+            unsaved: true,
+            ..loaded
+        })
     }
 
     fn fit(graph: &Topology<S>, position: Position, snapshot: Snapshot) -> Result<Self> {
-        let Snapshot { mut ledger, mut frontier, mut values, .. } = snapshot;
+        let Snapshot {
+            mut ledger,
+            mut frontier,
+            mut values,
+            ..
+        } = snapshot;
         let version = std::mem::replace(&mut ledger.version, graph.schema.version());
         let state = Arc::new(graph.schema.upgrade(version, &mut values)?);
         let stored = (frontier.clone(), ledger.progress.clone());
         let machine = machine::upgrade(graph, version, &[], &mut frontier, &mut ledger.progress);
         let same = version == ledger.version && graph.schema.matches(&values) && machine.is_ok();
         let unsaved = !same || stored.0 != frontier || stored.1 != ledger.progress;
-        Ok(Self { position, ledger, state, machine, unsaved })
+        Ok(Self {
+            position,
+            ledger,
+            state,
+            machine,
+            unsaved,
+        })
     }
 
     /// A stand-in for the memory that it takes: the bytes that a cold read would go through.
@@ -93,13 +121,20 @@ impl<S: State> ThreadCache<S> {
     }
 
     pub(super) fn peek(&self, thread: &str, tip: Tip) -> Option<Loaded<S>> {
-        self.0.lock().0.peek(thread).filter(|loaded| loaded.position.summary.tip == tip).cloned()
+        self.0
+            .lock()
+            .0
+            .peek(thread)
+            .filter(|loaded| loaded.position.summary.tip == tip)
+            .cloned()
     }
 
     pub(super) fn put(&self, thread: &str, loaded: Loaded<S>) {
         let (threads, weight) = &mut *self.0.lock();
         *weight += loaded.weight();
-        *weight -= threads.put(thread.into(), loaded).map_or(0, |old| old.weight());
+        *weight -= threads
+            .put(thread.into(), loaded)
+            .map_or(0, |old| old.weight());
         while threads.len() > MAX_THREADS || (*weight > MAX_WEIGHT && threads.len() > 1) {
             *weight -= threads.pop_lru().map_or(0, |(_, old)| old.weight());
         }

@@ -47,10 +47,16 @@ impl<S: State> Superstep<S> {
     pub(super) fn spawn(self) -> (JoinSet<()>, UnboundedReceiver<Batch<S>>) {
         let (workers, share) = match self.tasks.len() {
             count @ ..=NARROW => (count, 1),
-            count => (tokio::runtime::Handle::current().metrics().num_workers(), count),
+            count => (
+                tokio::runtime::Handle::current().metrics().num_workers(),
+                count,
+            ),
         };
-        let queue =
-            Arc::new(Queue { superstep: self, next: AtomicUsize::new(0), give_up: AtomicBool::new(false) });
+        let queue = Arc::new(Queue {
+            superstep: self,
+            next: AtomicUsize::new(0),
+            give_up: AtomicBool::new(false),
+        });
         let ((sender, results), mut set) = (unbounded_channel(), JoinSet::new());
         for _ in 0..workers {
             set.spawn(queue.owned(queue.clone().work(share, sender.clone())));
@@ -62,13 +68,18 @@ impl<S: State> Superstep<S> {
 impl<S: State> Queue<S> {
     /// Makes the run wait for a future that is to be spawned.
     fn owned<F: Future>(&self, future: F) -> impl Future<Output = F::Output> + use<S, F> {
-        self.superstep.scope.host.spawned.track_future(future.in_current_span())
+        self.superstep
+            .scope
+            .host
+            .spawned
+            .track_future(future.in_current_span())
     }
 
     /// Takes up to `share` tasks.
     async fn work(self: Arc<Self>, share: usize, results: UnboundedSender<Batch<S>>) {
         let (mut waiting, mut batch, mut slice) = (JoinSet::new(), Vec::new(), Instant::now());
-        let taken = std::iter::repeat_with(|| self.next.fetch_add(1, Ordering::Relaxed)).take(share);
+        let taken =
+            std::iter::repeat_with(|| self.next.fetch_add(1, Ordering::Relaxed)).take(share);
         // A send fails only when the driver has gone, and we are about to be dropped.
         for index in taken.take_while(|index| *index < self.superstep.tasks.len()) {
             let mut task = Box::pin(self.clone().run(index));
@@ -93,12 +104,32 @@ impl<S: State> Queue<S> {
     }
 
     async fn run(self: Arc<Self>, index: usize) -> (u32, Ran<S>) {
-        let Superstep { graph, state, scope, tasks, fresh, records } = &self.superstep;
+        let Superstep {
+            graph,
+            state,
+            scope,
+            tasks,
+            fresh,
+            records,
+        } = &self.superstep;
         let (place, input) = &tasks[index];
         let mut ctx = Context::new(scope.clone(), *place);
-        let mut ran = run_task(graph, state, input.as_ref(), &mut ctx, *fresh, Some(&self.give_up)).await;
+        let mut ran = run_task(
+            graph,
+            state,
+            input.as_ref(),
+            &mut ctx,
+            *fresh,
+            Some(&self.give_up),
+        )
+        .await;
         if let (Ran::Finished(result), true) = (&ran, records) {
-            let record = |done| scope.push(Record::Task { path: ctx.path(), entry: Entry::Done(done) });
+            let record = |done| {
+                scope.push(Record::Task {
+                    path: ctx.path(),
+                    entry: Entry::Done(done),
+                })
+            };
             if let Err(error) = result.store(graph).and_then(record) {
                 self.give_up.store(true, Ordering::Relaxed);
                 ran = Ran::Failed(error.in_node(ctx.node(), ctx.superstep()));

@@ -34,7 +34,10 @@ pub(super) enum Entry<S: State> {
     Recover,
     Wake,
     // These three write, but run no node.
-    Edit { update: S::Update, as_node: Option<String> },
+    Edit {
+        update: S::Update,
+        as_node: Option<String>,
+    },
     Fork,
     Cancel,
 }
@@ -90,24 +93,44 @@ impl<S: State> Request<S> {
             take_over: false,
             invalid: None,
         };
-        Self { graph: graph.clone(), thread, entry, options, edit: None }
+        Self {
+            graph: graph.clone(),
+            thread,
+            entry,
+            options,
+            edit: None,
+        }
     }
 
     /// The settings as given, once they are found to make sense.
     pub(super) fn settings(&self) -> Result<Settings> {
-        let Options { settings, subgraph_step_limit, invalid, .. } = &self.options;
+        let Options {
+            settings,
+            subgraph_step_limit,
+            invalid,
+            ..
+        } = &self.options;
         invalid.clone().map_or(Ok(()), Err)?;
         let may_edit = matches!(self.entry, Entry::Proceed)
             || self.options.go_to.is_empty() && matches!(self.entry, Entry::Resume(_));
         if (self.edit.is_some() || !self.options.go_to.is_empty()) && !may_edit {
-            return Err(Error::usage("`edit` goes with `proceed` or `resume`, and `go_to` with `proceed`"));
+            return Err(Error::usage(
+                "`edit` goes with `proceed` or `resume`, and `go_to` with `proceed`",
+            ));
         }
         let known = |path: &&String| match path.strip_suffix("/*") {
             Some(subgraph) => self.graph.diagram().has(subgraph),
             None => *path == "*" || self.graph.diagram().has(path),
         };
-        if let Some(path) = settings.before.iter().chain(&settings.after).find(|path| !known(path)) {
-            return Err(Error::usage(format!("there is no node `{path}` to pause at")));
+        if let Some(path) = settings
+            .before
+            .iter()
+            .chain(&settings.after)
+            .find(|path| !known(path))
+        {
+            return Err(Error::usage(format!(
+                "there is no node `{path}` to pause at"
+            )));
         }
         Ok(Settings {
             subgraph_step_limit: subgraph_step_limit.unwrap_or(settings.step_limit),

@@ -129,7 +129,12 @@ impl<S: State> Run<S> {
     /// Attaches an entry to the run's checkpoints.
     pub fn metadata<T: Serialize + ?Sized>(mut self, key: &str, value: &T) -> Self {
         let options = &mut self.0.options;
-        insert(&mut options.settings.metadata, key, value, &mut options.invalid);
+        insert(
+            &mut options.settings.metadata,
+            key,
+            value,
+            &mut options.invalid,
+        );
         self
     }
 
@@ -138,7 +143,12 @@ impl<S: State> Run<S> {
     /// A thread's metadata takes at most 16 kB, and is not encrypted.
     pub fn thread_metadata<T: Serialize + ?Sized>(mut self, key: &str, value: &T) -> Self {
         let options = &mut self.0.options;
-        insert(&mut options.thread_metadata, key, value, &mut options.invalid);
+        insert(
+            &mut options.thread_metadata,
+            key,
+            value,
+            &mut options.invalid,
+        );
         self
     }
 

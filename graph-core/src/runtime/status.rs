@@ -36,7 +36,9 @@ impl<S: State> Outcome<S> {
             Phase::Done => Self::Done(status),
             Phase::Cancelled => Self::Cancelled(status),
             Phase::Drained => Self::Drained(status),
-            _ if status.questions().is_empty() && status.breakpoints().is_empty() => Self::Sleeping(status),
+            _ if status.questions().is_empty() && status.breakpoints().is_empty() => {
+                Self::Sleeping(status)
+            }
             _ => Self::Interrupted(status),
         }
     }
@@ -107,7 +109,13 @@ impl SubgraphStatus {
 
 impl<S: State> Status<S> {
     pub(super) fn new(graph: &Arc<Topology<S>>, loaded: Loaded<S>) -> Result<Self> {
-        let Loaded { state, machine, ledger, position, .. } = loaded;
+        let Loaded {
+            state,
+            machine,
+            ledger,
+            position,
+            ..
+        } = loaded;
         Ok(Self(Arc::new(Standing {
             graph: graph.clone(),
             state,
@@ -129,25 +137,50 @@ impl<S: State> Status<S> {
 
     /// The checkpoint at the head. There is none before the first input, or with no checkpointer.
     pub fn checkpoint(&self) -> Option<CheckpointId> {
-        self.0.ledger.head.as_ref().map(|head| CheckpointId(head.id))
+        self.0
+            .ledger
+            .head
+            .as_ref()
+            .map(|head| CheckpointId(head.id))
     }
 
     /// The node of each due task, finished or not, in merge order.
     pub fn next(&self) -> Vec<&str> {
-        self.0.machine.due.iter().map(|task| self.name(task.node)).collect()
+        self.0
+            .machine
+            .due
+            .iter()
+            .map(|task| self.name(task.node))
+            .collect()
     }
 
     /// The same without the tasks that have finished.
     pub fn unfinished(&self) -> Vec<&str> {
-        let done =
-            |task: u32| self.0.ledger.progress.tasks.get(&[task][..]).is_some_and(|task| task.done.is_some());
-        (0..).zip(self.next()).filter(|(task, _)| !done(*task)).map(|(_, node)| node).collect()
+        let done = |task: u32| {
+            self.0
+                .ledger
+                .progress
+                .tasks
+                .get(&[task][..])
+                .is_some_and(|task| task.done.is_some())
+        };
+        (0..)
+            .zip(self.next())
+            .filter(|(task, _)| !done(*task))
+            .map(|(_, node)| node)
+            .collect()
     }
 
     /// The state with the finished tasks' updates, which is what LangGraph shows.
     pub fn preview(&self) -> Result<S> {
         let (schema, mut state) = (&self.0.graph.schema, self.state().clone());
-        for done in self.0.ledger.progress.tasks_of(&[]).filter_map(|(_, task)| task.done.as_ref()) {
+        for done in self
+            .0
+            .ledger
+            .progress
+            .tasks_of(&[])
+            .filter_map(|(_, task)| task.done.as_ref())
+        {
             schema.apply(&mut state, &mut schema.decode_update(&done.writes)?, None)?;
         }
         Ok(state)
@@ -177,10 +210,15 @@ impl<S: State> Status<S> {
         let mut found = self.questions_of::<Q>()?;
         match (found.pop(), found.len()) {
             (Some(only), 0) => Ok(only),
-            (None, _) => Err(Error::new(ErrorKind::NotAsked, format!("no `{}` is pending", Q::NAME))),
-            (_, more) => {
-                Err(Error::usage(format!("{} of `{}` are pending; see `questions_of`", more + 1, Q::NAME)))
-            }
+            (None, _) => Err(Error::new(
+                ErrorKind::NotAsked,
+                format!("no `{}` is pending", Q::NAME),
+            )),
+            (_, more) => Err(Error::usage(format!(
+                "{} of `{}` are pending; see `questions_of`",
+                more + 1,
+                Q::NAME
+            ))),
         }
     }
 
@@ -192,11 +230,17 @@ impl<S: State> Status<S> {
     /// The paths of the nodes before or after which the thread stands at a breakpoint.
     pub fn breakpoints(&self) -> Vec<String> {
         let progress = &self.0.ledger.progress;
-        let waiting = progress.gates.iter().filter(|(scope, _)| progress.tasks_of(scope).next().is_none());
+        let waiting = progress
+            .gates
+            .iter()
+            .filter(|(scope, _)| progress.tasks_of(scope).next().is_none());
         waiting
             .flat_map(|(scope, gate)| {
                 let prefix = self.prefix(scope);
-                gate.after.iter().chain(&gate.before).map(move |node| format!("{prefix}{node}"))
+                gate.after
+                    .iter()
+                    .chain(&gate.before)
+                    .map(move |node| format!("{prefix}{node}"))
             })
             .collect()
     }
@@ -205,15 +249,31 @@ impl<S: State> Status<S> {
     pub fn unfilled_joins(&self) -> Vec<UnfilledJoin> {
         let joins = self.0.machine.arrivals.iter().map(|(&index, arrived)| {
             let join = &self.0.graph.joins[index as usize];
-            let missing = join.from.difference(arrived).map(|&node| self.name(node).into()).collect();
-            UnfilledJoin { to: self.name(join.to).into(), missing }
+            let missing = join
+                .from
+                .difference(arrived)
+                .map(|&node| self.name(node).into())
+                .collect();
+            UnfilledJoin {
+                to: self.name(join.to).into(),
+                missing,
+            }
         });
         joins.filter(|join| !join.missing.is_empty()).collect()
     }
 
     /// The subgraphs that are under way, each followed by those inside it.
     pub fn subgraphs(&self) -> Result<Vec<SubgraphStatus>> {
-        let (Standing { graph, state, machine, ledger, .. }, mut found) = (&*self.0, Vec::new());
+        let (
+            Standing {
+                graph,
+                state,
+                machine,
+                ledger,
+                ..
+            },
+            mut found,
+        ) = (&*self.0, Vec::new());
         machine.inspect(graph, state, (&[], ""), &ledger.progress, &mut found)?;
         let status = |SubgraphView { node, values, next }| SubgraphStatus {
             node,
@@ -225,7 +285,11 @@ impl<S: State> Status<S> {
 
     /// The message of the error that ended the last run.
     pub fn error(&self) -> Option<&str> {
-        if let Some(Stop::Failed(message)) = &self.0.ledger.stop { Some(message) } else { None }
+        if let Some(Stop::Failed(message)) = &self.0.ledger.stop {
+            Some(message)
+        } else {
+            None
+        }
     }
 
     fn name(&self, node: u32) -> &str {
@@ -235,13 +299,27 @@ impl<S: State> Status<S> {
     /// The names of the subgraph nodes along `scope`, each with a slash.
     fn prefix(&self, scope: &[u32]) -> String {
         let node = |depth: usize| match (depth, scope[depth] as usize) {
-            (0, task) => self.0.machine.due.get(task).map(|task| self.name(task.node)),
+            (0, task) => self
+                .0
+                .machine
+                .due
+                .get(task)
+                .map(|task| self.name(task.node)),
             (_, task) => {
-                let due = &self.0.ledger.progress.subgraph(&scope[..depth])?.frontier.due;
+                let due = &self
+                    .0
+                    .ledger
+                    .progress
+                    .subgraph(&scope[..depth])?
+                    .frontier
+                    .due;
                 due.get(task).map(|Due { node, .. }| &**node)
             }
         };
-        (0..scope.len()).filter_map(node).flat_map(|name| [name, "/"]).collect()
+        (0..scope.len())
+            .filter_map(node)
+            .flat_map(|name| [name, "/"])
+            .collect()
     }
 }
 
@@ -263,7 +341,10 @@ impl<S: State> fmt::Debug for Status<S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Status")
             .field("phase", &self.phase())
-            .field("state", &format_args!("{}", self.state().to_json().unwrap_or_default()))
+            .field(
+                "state",
+                &format_args!("{}", self.state().to_json().unwrap_or_default()),
+            )
             .field("next", &self.next())
             .field("questions", &self.questions())
             .finish_non_exhaustive()

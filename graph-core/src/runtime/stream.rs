@@ -53,8 +53,15 @@ impl<S: State> Events<S> {
         let (watcher, signals) = Watcher::new(topics);
         request.options.watcher = Some(watcher);
         let writer = request.options.writer;
-        let run = Some(AbortOnDropHandle::new(tokio::spawn(execute(request).in_current_span())));
-        Self { signals, run, last: None, writer }
+        let run = Some(AbortOnDropHandle::new(tokio::spawn(
+            execute(request).in_current_span(),
+        )));
+        Self {
+            signals,
+            run,
+            last: None,
+            writer,
+        }
     }
 
     /// The next event, without importing a stream extension trait.
@@ -70,9 +77,13 @@ impl<S: State> Stream for Events<S> {
 
     fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
         if let Some(Poll::Ready(joined)) = self.run.as_mut().map(|run| run.poll_unpin(cx)) {
-            let lost = |cause| Err(Error::new(ErrorKind::Node, "the run was lost").caused_by(cause));
-            self.last =
-                Some(joined.unwrap_or_else(lost).map(|status| Event::End(Outcome::from_status(status))));
+            let lost =
+                |cause| Err(Error::new(ErrorKind::Node, "the run was lost").caused_by(cause));
+            self.last = Some(
+                joined
+                    .unwrap_or_else(lost)
+                    .map(|status| Event::End(Outcome::from_status(status))),
+            );
             self.run = None;
             // A context that outlives the run would otherwise keep the channel open.
             self.signals.close();
@@ -82,7 +93,11 @@ impl<S: State> Stream for Events<S> {
                 return Poll::Ready(Some(Ok(event)));
             }
         }
-        if self.run.is_some() { Poll::Pending } else { Poll::Ready(self.last.take()) }
+        if self.run.is_some() {
+            Poll::Pending
+        } else {
+            Poll::Ready(self.last.take())
+        }
     }
 }
 

@@ -7,7 +7,9 @@ use futures_util::future::BoxFuture;
 use super::Graph;
 use super::driver::Driver;
 use crate::error::{NodeResult, Result};
-use crate::graph::{AnyNode, Body, IntoNode, Nested, Outline, Output, SubgraphView, Topology, take_input};
+use crate::graph::{
+    AnyNode, Body, IntoNode, Nested, Outline, Output, SubgraphView, Topology, take_input,
+};
 use crate::machine::{self, Machine};
 use crate::node::{Context, Next, Payload, Scope};
 use crate::record::{self, Cause, Entry, Progress, Record};
@@ -25,8 +27,11 @@ struct Subgraph<S: State, C: State> {
 }
 
 type Enter<S, C> = Box<dyn Fn(&Arc<S>, Option<&Payload>) -> Result<Arc<C>> + Send + Sync>;
-type Leave<S, C> =
-    Box<dyn Fn(&S, Option<&Payload>, &C, <C as State>::Update) -> Result<<S as State>::Update> + Send + Sync>;
+type Leave<S, C> = Box<
+    dyn Fn(&S, Option<&Payload>, &C, <C as State>::Update) -> Result<<S as State>::Update>
+        + Send
+        + Sync,
+>;
 
 /// A subgraph with its parent's state. Its nodes' updates reach the parent as one, when it ends.
 impl<S: State> IntoNode<S> for Graph<S> {
@@ -34,7 +39,11 @@ impl<S: State> IntoNode<S> for Graph<S> {
     type Route = ();
 
     fn into_node(self) -> AnyNode<S> {
-        self.nest(true, Box::new(|state, _| Ok(state.clone())), Box::new(|_, _, _, updates| Ok(updates)))
+        self.nest(
+            true,
+            Box::new(|state, _| Ok(state.clone())),
+            Box::new(|_, _, _, updates| Ok(updates)),
+        )
     }
 }
 
@@ -47,7 +56,10 @@ impl<C: State> Graph<C> {
         enter: impl Fn(&S) -> C + Send + Sync + 'static,
         leave: impl Fn(&C) -> S::Update + Send + Sync + 'static,
     ) -> AnyNode<S> {
-        self.mapped_with_input(move |state, ()| enter(state), move |_, (), last| leave(last))
+        self.mapped_with_input(
+            move |state, ()| enter(state),
+            move |_, (), last| leave(last),
+        )
     }
 
     /// The same as the target of a fan-out. Both functions see the parent's state and the input.
@@ -56,7 +68,8 @@ impl<C: State> Graph<C> {
         enter: impl Fn(&S, I) -> C + Send + Sync + 'static,
         leave: impl Fn(&S, I, &C) -> S::Update + Send + Sync + 'static,
     ) -> AnyNode<S, I> {
-        let enter: Enter<S, C> = Box::new(move |state, input| Ok(Arc::new(enter(state, take_input(input)?))));
+        let enter: Enter<S, C> =
+            Box::new(move |state, input| Ok(Arc::new(enter(state, take_input(input)?))));
         self.nest(
             false,
             enter,
@@ -70,7 +83,12 @@ impl<C: State> Graph<C> {
         enter: Enter<S, C>,
         leave: Leave<S, C>,
     ) -> AnyNode<S, I> {
-        let subgraph = Subgraph { graph: self.topology.clone(), shares_state, enter, leave };
+        let subgraph = Subgraph {
+            graph: self.topology.clone(),
+            shares_state,
+            enter,
+            leave,
+        };
         AnyNode::new(self.name(), subgraph, self.topology.outline.exit_type)
     }
 }
@@ -97,15 +115,22 @@ impl<S: State, C: State> Subgraph<S, C> {
         };
         let scope = Scope::under(ctx, self.graph.names.clone());
         if saved.is_none() {
-            let values = (!self.shares_state).then(|| schema.encode(&state)).transpose()?;
+            let values = (!self.shares_state)
+                .then(|| schema.encode(&state))
+                .transpose()?;
             scope.push(Record::Task {
                 path: ctx.path(),
-                entry: Entry::Enter { version: schema.version(), values },
+                entry: Entry::Enter {
+                    version: schema.version(),
+                    values,
+                },
             })?;
         }
         let saved = saved.unwrap_or_default();
-        let (machine, limit) =
-            (Machine::load(&self.graph, &saved.frontier)?, ctx.host().settings.subgraph_step_limit);
+        let (machine, limit) = (
+            Machine::load(&self.graph, &saved.frontier)?,
+            ctx.host().settings.subgraph_step_limit,
+        );
         let mut driver = Driver::new(self.graph.clone(), scope, state, machine, saved.step, limit);
         driver.collected = self.shares_state.then_some(updates);
         if saved.step == 0 {
@@ -132,7 +157,12 @@ impl<S: State, C: State> Body<S> for Subgraph<S, C> {
             if let Some(why) = stopped? {
                 return ctx.pause(why).await;
             }
-            let update = (self.leave)(state, input, &driver.state, driver.collected.unwrap_or_default())?;
+            let update = (self.leave)(
+                state,
+                input,
+                &driver.state,
+                driver.collected.unwrap_or_default(),
+            )?;
             Ok((update, Next::Routes(driver.machine.exits)))
         })
     }
@@ -148,7 +178,9 @@ impl<S: State, C: State> Nested<S> for Subgraph<S, C> {
     }
 
     fn upgrade(&self, path: &[u32], progress: &mut Progress) -> Result<()> {
-        let Some(mut saved) = progress.subgraph(path).cloned() else { return Ok(()) };
+        let Some(mut saved) = progress.subgraph(path).cloned() else {
+            return Ok(());
+        };
         let (schema, version) = (&self.graph.schema, saved.version);
         if saved.start.is_none() != self.shares_state {
             return Err(crate::error::Error::incompatible(
@@ -172,11 +204,28 @@ impl<S: State, C: State> Nested<S> for Subgraph<S, C> {
         progress: &Progress,
         found: &mut Vec<SubgraphView>,
     ) -> Result<()> {
-        let Some(saved) = progress.subgraph(path) else { return Ok(()) };
+        let Some(saved) = progress.subgraph(path) else {
+            return Ok(());
+        };
         let (state, _) = self.restore(parent, saved)?;
-        let next = saved.frontier.due.iter().map(|due| due.node.clone()).collect();
-        found.push(SubgraphView { node: node.into(), values: self.graph.schema.encode(&state)?, next });
+        let next = saved
+            .frontier
+            .due
+            .iter()
+            .map(|due| due.node.clone())
+            .collect();
+        found.push(SubgraphView {
+            node: node.into(),
+            values: self.graph.schema.encode(&state)?,
+            next,
+        });
         let machine = Machine::load(&self.graph, &saved.frontier)?;
-        machine.inspect(&self.graph, &state, (path, &format!("{node}/")), progress, found)
+        machine.inspect(
+            &self.graph,
+            &state,
+            (path, &format!("{node}/")),
+            progress,
+            found,
+        )
     }
 }

@@ -70,26 +70,44 @@ pub(super) async fn run_task<S: State>(
     fresh: bool,
     give_up: Option<&AtomicBool>,
 ) -> Ran<S> {
-    let task = Task { node: graph.node(ctx.place().node), state, input };
+    let task = Task {
+        node: graph.node(ctx.place().node),
+        state,
+        input,
+    };
     if is_bare(task.node, ctx.host()) {
         return task.attempt(ctx).await;
     }
     let span = tracing::info_span!("node", name = ctx.node(), step = ctx.superstep());
     // Boxed, so that the common case above keeps a small future.
-    let supervised =
-        Box::pin(AssertUnwindSafe(task.supervise(ctx, fresh, give_up).instrument(span)).catch_unwind());
+    let supervised = Box::pin(
+        AssertUnwindSafe(task.supervise(ctx, fresh, give_up).instrument(span)).catch_unwind(),
+    );
     // Cache keys and the tests of retries and handlers are users' code too.
-    supervised.await.unwrap_or_else(|panic| Ran::Failed(blame(ctx, Error::from_panic(panic))))
+    supervised
+        .await
+        .unwrap_or_else(|panic| Ran::Failed(blame(ctx, Error::from_panic(panic))))
 }
 
 impl<S: State> Task<'_, S> {
-    async fn supervise(self, ctx: &mut Context, fresh: bool, give_up: Option<&AtomicBool>) -> Ran<S> {
+    async fn supervise(
+        self,
+        ctx: &mut Context,
+        fresh: bool,
+        give_up: Option<&AtomicBool>,
+    ) -> Ran<S> {
         let host = ctx.scope().host.clone();
         // A subgraph takes no permit, or it could hold the last one while its own nodes wait.
-        let _permit = match host.permits.as_ref().filter(|_| self.node.nested().is_none()) {
+        let _permit = match host
+            .permits
+            .as_ref()
+            .filter(|_| self.node.nested().is_none())
+        {
             Some(permits) => {
                 let permit = permits.acquire().await;
-                if give_up.is_some_and(|flag| flag.load(Ordering::Relaxed)) || host.asked_to(Request::Drain) {
+                if give_up.is_some_and(|flag| flag.load(Ordering::Relaxed))
+                    || host.asked_to(Request::Drain)
+                {
                     return Ran::Skipped;
                 }
                 Some(permit)
@@ -105,18 +123,30 @@ impl<S: State> Task<'_, S> {
             give_up.inspect(|flag| flag.store(true, Ordering::Relaxed));
             return Ran::Failed(error);
         };
-        let next = Next::Settled(Goto(vec![Jump::Send(*handler, Arc::new(Failure::new(&error)))]));
-        Ran::Finished(Finished { handled: true, ..finished(ctx, (S::Update::default(), next)) })
+        let next = Next::Settled(Goto(vec![Jump::Send(
+            *handler,
+            Arc::new(Failure::new(&error)),
+        )]));
+        Ran::Finished(Finished {
+            handled: true,
+            ..finished(ctx, (S::Update::default(), next))
+        })
     }
 
     /// An `Err` is the runtime's own failure, which no handler may hide.
     async fn retry(&self, ctx: &mut Context, fresh: bool) -> Result<Ran<S>> {
         let cache = self.node.cache.as_ref();
-        let cache =
-            cache.map(|cache| cache.key(self.state, self.input).map(|key| (cache, key))).transpose()?;
-        let recorded = if fresh { None } else { ctx.recall(|task| Some(task.attempts)) };
-        if let Some(output) =
-            cache.filter(|_| recorded.is_none()).and_then(|(cache, key)| cache.get(&key, ctx.host().now()))
+        let cache = cache
+            .map(|cache| cache.key(self.state, self.input).map(|key| (cache, key)))
+            .transpose()?;
+        let recorded = if fresh {
+            None
+        } else {
+            ctx.recall(|task| Some(task.attempts))
+        };
+        if let Some(output) = cache
+            .filter(|_| recorded.is_none())
+            .and_then(|(cache, key)| cache.get(&key, ctx.host().now()))
         {
             report(ctx, None).await;
             report(ctx, Some(TaskEnd::Cached)).await;
@@ -127,15 +157,24 @@ impl<S: State> Task<'_, S> {
             if attempts.failed > 0 && !ctx.host().wait_until(attempts.retry_at).await {
                 return Ok(Ran::Paused(Pause::Drained));
             }
-            ctx.renew(Place { attempt: attempts.failed.saturating_add(1), ..ctx.place() });
+            ctx.renew(Place {
+                attempt: attempts.failed.saturating_add(1),
+                ..ctx.place()
+            });
             let ran = self.watched_attempt(ctx).await;
             // A task that was taken up again may hold a person's answer, at any depth.
             if let (Ran::Finished(result), Some((cache, key))) = (&ran, cache)
                 && recorded.is_none()
             {
-                cache.put(key, ctx.host().now(), (result.update.clone(), result.next.clone()));
+                cache.put(
+                    key,
+                    ctx.host().now(),
+                    (result.update.clone(), result.next.clone()),
+                );
             }
-            let Ran::Failed(error) = &ran else { return Ok(ran) };
+            let Ran::Failed(error) = &ran else {
+                return Ok(ran);
+            };
             ctx.host().journal.check()?;
             match self
                 .node
@@ -146,7 +185,12 @@ impl<S: State> Task<'_, S> {
             {
                 Some(next) => attempts = next,
                 None if attempts.failed == 0 => return Ok(ran),
-                None => return ctx.record_attempts(None, Attempts::default()).await.map(|()| ran),
+                None => {
+                    return ctx
+                        .record_attempts(None, Attempts::default())
+                        .await
+                        .map(|()| ran);
+                }
             }
             tracing::debug!(%error, failed = attempts.failed, "the node will be retried");
             ctx.record_attempts(None, attempts).await?;
@@ -157,10 +201,13 @@ impl<S: State> Task<'_, S> {
         report(ctx, None).await;
         let ran = match self.node.policy.timeout {
             None => self.attempt(ctx).await,
-            Some(limit) => within(&*ctx.host().clock, limit, self.attempt(ctx)).await.unwrap_or_else(|| {
-                ctx.end();
-                ctx.paused().map_or_else(|| Ran::Failed(blame(ctx, timed_out(limit))), Ran::Paused)
-            }),
+            Some(limit) => within(&*ctx.host().clock, limit, self.attempt(ctx))
+                .await
+                .unwrap_or_else(|| {
+                    ctx.end();
+                    ctx.paused()
+                        .map_or_else(|| Ran::Failed(blame(ctx, timed_out(limit))), Ran::Paused)
+                }),
         };
         let end = match &ran {
             Ran::Finished(_) => TaskEnd::Finished,
@@ -172,7 +219,9 @@ impl<S: State> Task<'_, S> {
     }
 
     async fn attempt(&self, ctx: &Context) -> Ran<S> {
-        let Some(body) = self.node.body() else { return Ran::Failed(Error::damaged("START cannot be due")) };
+        let Some(body) = self.node.body() else {
+            return Ran::Failed(Error::damaged("START cannot be due"));
+        };
         let mut call = body.call(self.state, self.input, ctx);
         let result = poll_until(&mut call, ctx, || ctx.paused().is_some()).await;
         conclude(call, result, ctx).await
@@ -206,19 +255,31 @@ pub(super) fn poll_until<T>(
     ctx: &Context,
     stop: impl Fn() -> bool,
 ) -> impl Future<Output = Option<NodeResult<T>>> {
-    poll_fn(move |cx| match catch_unwind(AssertUnwindSafe(|| call.as_mut().poll(cx))) {
-        Ok(Poll::Ready(result)) => Poll::Ready(Some(result)),
-        Ok(Poll::Pending) => {
-            ctx.wake_on_change(cx.waker());
-            if stop() { Poll::Ready(None) } else { Poll::Pending }
-        }
-        Err(panic) => Poll::Ready(Some(Err(Error::from_panic(panic).into()))),
-    })
+    poll_fn(
+        move |cx| match catch_unwind(AssertUnwindSafe(|| call.as_mut().poll(cx))) {
+            Ok(Poll::Ready(result)) => Poll::Ready(Some(result)),
+            Ok(Poll::Pending) => {
+                ctx.wake_on_change(cx.waker());
+                if stop() {
+                    Poll::Ready(None)
+                } else {
+                    Poll::Pending
+                }
+            }
+            Err(panic) => Poll::Ready(Some(Err(Error::from_panic(panic).into()))),
+        },
+    )
 }
 
 #[inline]
 pub(super) fn finished<S: State>(ctx: &Context, (update, next): Output<S>) -> Finished<S> {
-    Finished { task: ctx.place().task, node: ctx.place().node, update, next, handled: false }
+    Finished {
+        task: ctx.place().task,
+        node: ctx.place().node,
+        update,
+        next,
+        handled: false,
+    }
 }
 
 fn blame(ctx: &Context, error: Error) -> Error {
@@ -229,7 +290,10 @@ fn blame(ctx: &Context, error: Error) -> Error {
 async fn report(ctx: &Context, end: Option<TaskEnd>) {
     if let Some(watcher) = ctx.host().watching(Topic::Tasks) {
         watcher
-            .send(end.map_or_else(|| Signal::Started(ctx.info()), |end| Signal::Ended(ctx.info(), end)))
+            .send(end.map_or_else(
+                || Signal::Started(ctx.info()),
+                |end| Signal::Ended(ctx.info(), end),
+            ))
             .await;
     }
 }

@@ -40,7 +40,10 @@ pub struct Thread<S: State> {
 impl<S: State> Graph<S> {
     /// The thread with this id: 1 to 255 bytes, no control characters, unique in its database.
     pub fn thread(&self, id: impl AsRef<str>) -> Thread<S> {
-        Thread { graph: self.clone(), id: id.as_ref().into() }
+        Thread {
+            graph: self.clone(),
+            id: id.as_ref().into(),
+        }
     }
 }
 
@@ -94,7 +97,10 @@ impl<S: State> Thread<S> {
 
     /// Changes the state and runs nothing.
     pub fn edit(&self, update: S::Update) -> StateEdit<S> {
-        StateEdit(self.request(Entry::Edit { update, as_node: None }))
+        StateEdit(self.request(Entry::Edit {
+            update,
+            as_node: None,
+        }))
     }
 
     /// Makes an earlier checkpoint the head of a new branch, and runs nothing.
@@ -109,7 +115,9 @@ impl<S: State> Thread<S> {
     /// If the run is in this process, none of its tasks is left when this returns. One in another
     /// process stops at its next write, which is refused.
     pub async fn cancel(&self) -> Result<bool> {
-        let Some(summary) = self.reader()?.summary().await? else { return Ok(false) };
+        let Some(summary) = self.reader()?.summary().await? else {
+            return Ok(false);
+        };
         if !summary.phase.is_open() {
             return Ok(false);
         }
@@ -137,13 +145,19 @@ impl<S: State> Thread<S> {
     pub async fn status(&self) -> Result<Status<S>> {
         let (reader, topology) = (self.reader()?, &self.graph.topology);
         let loaded = match reader.summary().await? {
-            None => Ok(Loaded::new(topology, &self.id, self.graph.services.clock.now().into())),
+            None => Ok(Loaded::new(
+                topology,
+                &self.id,
+                self.graph.services.clock.now().into(),
+            )),
             Some(summary) => match self.graph.cache.peek(&self.id, summary.tip) {
                 Some(cached) => Ok(cached),
                 None => Loaded::read(topology, reader, summary, None).await,
             },
         };
-        loaded.and_then(|loaded| Status::new(topology, loaded)).map_err(|error| error.in_thread(&self.id))
+        loaded
+            .and_then(|loaded| Status::new(topology, loaded))
+            .map_err(|error| error.in_thread(&self.id))
     }
 
     /// Its checkpoints, newest first.
@@ -160,13 +174,19 @@ impl<S: State> Thread<S> {
     }
 
     fn reader(&self) -> Result<Reader<'_>, Error> {
-        Ok(Reader { checkpointer: &**self.graph.checkpointer()?, thread: &self.id })
+        Ok(Reader {
+            checkpointer: &**self.graph.checkpointer()?,
+            thread: &self.id,
+        })
     }
 }
 
 impl<S: State> Clone for Thread<S> {
     fn clone(&self) -> Self {
-        Self { graph: self.graph.clone(), id: self.id.clone() }
+        Self {
+            graph: self.graph.clone(),
+            id: self.id.clone(),
+        }
     }
 }
 

@@ -49,7 +49,10 @@ impl<T, I> Change<T, I> {
 
 impl<T, I> Default for Change<T, I> {
     fn default() -> Self {
-        Self { value: None, inputs: SmallVec::new() }
+        Self {
+            value: None,
+            inputs: SmallVec::new(),
+        }
     }
 }
 

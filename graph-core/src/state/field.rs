@@ -36,7 +36,12 @@ pub(super) struct Report<'a> {
 
 pub(super) trait Field<S: State>: Send + Sync {
     fn replaces(&self, update: &S::Update) -> bool;
-    fn apply(&self, state: &mut S, update: &mut S::Update, report: Option<Report<'_>>) -> Result<()>;
+    fn apply(
+        &self,
+        state: &mut S,
+        update: &mut S::Update,
+        report: Option<Report<'_>>,
+    ) -> Result<()>;
     /// Applies a copy of the change, and adds the way back to `undo`.
     fn try_out(&self, state: &mut S, update: &S::Update, undo: &mut Vec<Undo<S>>) -> Result<()>;
     fn combine(&self, earlier: &mut S::Update, later: &mut S::Update);
@@ -61,7 +66,11 @@ pub(super) struct Codec<T> {
 
 impl<T: Data> Codec<T> {
     pub(super) fn new() -> Self {
-        Self { encode: Value::encode, decode: Value::decode, from_json }
+        Self {
+            encode: Value::encode,
+            decode: Value::decode,
+            from_json,
+        }
     }
 }
 
@@ -74,11 +83,16 @@ pub(super) struct TypedField<S: State, T, I> {
 
 impl<S: State, T, I> TypedField<S, T, I> {
     fn codec(&self) -> Result<&Codec<T>> {
-        self.codec.as_ref().ok_or_else(|| Error::new(ErrorKind::InvalidValue, "is marked `skip`"))
+        self.codec
+            .as_ref()
+            .ok_or_else(|| Error::new(ErrorKind::InvalidValue, "is marked `skip`"))
     }
 
     fn input_codec(&self) -> Result<&InputCodec<I>> {
-        self.reducer.codec.as_ref().ok_or_else(|| Error::new(ErrorKind::InvalidValue, "has no reducer"))
+        self.reducer
+            .codec
+            .as_ref()
+            .ok_or_else(|| Error::new(ErrorKind::InvalidValue, "has no reducer"))
     }
 }
 
@@ -87,7 +101,12 @@ impl<S: State, T: Clone + 'static, I: Clone + 'static> Field<S> for TypedField<S
         (self.in_update.get)(update).value.is_some()
     }
 
-    fn apply(&self, state: &mut S, update: &mut S::Update, mut report: Option<Report<'_>>) -> Result<()> {
+    fn apply(
+        &self,
+        state: &mut S,
+        update: &mut S::Update,
+        mut report: Option<Report<'_>>,
+    ) -> Result<()> {
         let change = (self.in_update.get_mut)(update);
         if change.is_empty() {
             return Ok(());
@@ -102,7 +121,10 @@ impl<S: State, T: Clone + 'static, I: Clone + 'static> Field<S> for TypedField<S
         for (input, given) in (0..).zip(std::mem::take(&mut change.inputs)) {
             let effect = (self.reducer.reduce)(field, given).map_err(Error::from_node)?;
             let Some(report) = &mut report else { continue };
-            let source = Source { task: report.task, input };
+            let source = Source {
+                task: report.task,
+                input,
+            };
             match effect {
                 Effect::Computed => *report.computed = true,
                 Effect::Appended => (report.action)(Action::Append(source)),
@@ -156,7 +178,11 @@ impl<S: State, T: Clone + 'static, I: Clone + 'static> Field<S> for TypedField<S
         for input in &change.inputs {
             write.inputs.push((self.input_codec()?.encode)(input)?);
         }
-        write.set = change.value.as_ref().map(self.codec()?.encode).transpose()?;
+        write.set = change
+            .value
+            .as_ref()
+            .map(self.codec()?.encode)
+            .transpose()?;
         Ok(())
     }
 
@@ -177,7 +203,11 @@ impl<S: State, T: Clone + 'static, I: Clone + 'static> Field<S> for TypedField<S
             change.set((self.codec()?.from_json)(json)?);
             return Ok(());
         };
-        let mut directive = |name| json.as_object_mut().filter(|object| object.len() == 1)?.remove(name);
+        let mut directive = |name| {
+            json.as_object_mut()
+                .filter(|object| object.len() == 1)?
+                .remove(name)
+        };
         if let Some(value) = directive("$set") {
             change.set((self.codec()?.from_json)(value)?);
         } else if let Some(ids) = directive("$remove") {

@@ -40,22 +40,47 @@ type Rewrite = Box<dyn Fn(&mut Values) -> NodeResult<()> + Send + Sync>;
 enum Rule {
     Rename(String, String),
     Remove(String),
-    Field { field: String, convert: Convert, values: bool, inputs: bool },
+    Field {
+        field: String,
+        convert: Convert,
+        values: bool,
+        inputs: bool,
+    },
     State(Rewrite),
-    Input { node: String, convert: Convert },
-    Step { node: String, key: String, convert: Convert },
-    Question { node: String, key: String, convert: Convert },
-    Answer { node: String, key: String, convert: Convert },
+    Input {
+        node: String,
+        convert: Convert,
+    },
+    Step {
+        node: String,
+        key: String,
+        convert: Convert,
+    },
+    Question {
+        node: String,
+        key: String,
+        convert: Convert,
+    },
+    Answer {
+        node: String,
+        key: String,
+        convert: Convert,
+    },
 }
 
-fn typed<Old: DeserializeOwned, New: Serialize>(f: impl Fn(Old) -> New + Send + Sync + 'static) -> Convert {
+fn typed<Old: DeserializeOwned, New: Serialize>(
+    f: impl Fn(Old) -> New + Send + Sync + 'static,
+) -> Convert {
     Box::new(move |value| Value::encode(&f(value.decode()?)))
 }
 
 impl Migration {
     /// The migration to `version`. A state starts at 1, so its first migration is to 2.
     pub fn to(version: u32) -> Self {
-        Self { version, rules: Vec::new() }
+        Self {
+            version,
+            rules: Vec::new(),
+        }
     }
 
     /// Renames a field.
@@ -74,22 +99,45 @@ impl Migration {
         field: &str,
         convert: impl Fn(Old) -> New + Send + Sync + 'static,
     ) -> Self {
-        self.with(Rule::Field { field: field.into(), convert: typed(convert), values: true, inputs: true })
+        self.with(Rule::Field {
+            field: field.into(),
+            convert: typed(convert),
+            values: true,
+            inputs: true,
+        })
     }
 
     /// Converts a field whose custom reducer takes another type than the field's own.
-    pub fn reduced_field<Old: DeserializeOwned, New: Serialize, OldIn: DeserializeOwned, NewIn: Serialize>(
+    pub fn reduced_field<
+        Old: DeserializeOwned,
+        New: Serialize,
+        OldIn: DeserializeOwned,
+        NewIn: Serialize,
+    >(
         self,
         field: &str,
         value: impl Fn(Old) -> New + Send + Sync + 'static,
         input: impl Fn(OldIn) -> NewIn + Send + Sync + 'static,
     ) -> Self {
-        self.with(Rule::Field { field: field.into(), convert: typed(value), values: true, inputs: false })
-            .with(Rule::Field { field: field.into(), convert: typed(input), values: false, inputs: true })
+        self.with(Rule::Field {
+            field: field.into(),
+            convert: typed(value),
+            values: true,
+            inputs: false,
+        })
+        .with(Rule::Field {
+            field: field.into(),
+            convert: typed(input),
+            values: false,
+            inputs: true,
+        })
     }
 
     /// Rewrites the state as a whole, to split or join fields. Pending updates are not affected.
-    pub fn state(self, rewrite: impl Fn(&mut Values) -> NodeResult<()> + Send + Sync + 'static) -> Self {
+    pub fn state(
+        self,
+        rewrite: impl Fn(&mut Values) -> NodeResult<()> + Send + Sync + 'static,
+    ) -> Self {
         self.with(Rule::State(Box::new(rewrite)))
     }
 
@@ -99,7 +147,10 @@ impl Migration {
         node: &str,
         convert: impl Fn(Old) -> New + Send + Sync + 'static,
     ) -> Self {
-        self.with(Rule::Input { node: node.into(), convert: typed(convert) })
+        self.with(Rule::Input {
+            node: node.into(),
+            convert: typed(convert),
+        })
     }
 
     /// Converts the recorded results of a step. The key `"draft"` also covers `("draft", round)`.
@@ -109,7 +160,11 @@ impl Migration {
         key: &str,
         convert: impl Fn(Old) -> New + Send + Sync + 'static,
     ) -> Self {
-        self.with(Rule::Step { node: node.into(), key: key.into(), convert: typed(convert) })
+        self.with(Rule::Step {
+            node: node.into(),
+            key: key.into(),
+            convert: typed(convert),
+        })
     }
 
     /// Converts the payload of a question that was asked under `key`.
@@ -119,7 +174,11 @@ impl Migration {
         key: &str,
         convert: impl Fn(Old) -> New + Send + Sync + 'static,
     ) -> Self {
-        self.with(Rule::Question { node: node.into(), key: key.into(), convert: typed(convert) })
+        self.with(Rule::Question {
+            node: node.into(),
+            key: key.into(),
+            convert: typed(convert),
+        })
     }
 
     /// Converts the answer to a question that was asked under `key`, and its default.
@@ -129,7 +188,11 @@ impl Migration {
         key: &str,
         convert: impl Fn(Old) -> New + Send + Sync + 'static,
     ) -> Self {
-        self.with(Rule::Answer { node: node.into(), key: key.into(), convert: typed(convert) })
+        self.with(Rule::Answer {
+            node: node.into(),
+            key: key.into(),
+            convert: typed(convert),
+        })
     }
 
     fn with(mut self, rule: Rule) -> Self {
@@ -144,7 +207,9 @@ impl Migration {
     /// The fields that its rules look for.
     pub(crate) fn fields(&self) -> impl Iterator<Item = &str> {
         self.rules.iter().filter_map(|rule| match rule {
-            Rule::Rename(field, _) | Rule::Remove(field) | Rule::Field { field, .. } => Some(field.as_str()),
+            Rule::Rename(field, _) | Rule::Remove(field) | Rule::Field { field, .. } => {
+                Some(field.as_str())
+            }
             _ => None,
         })
     }
@@ -156,13 +221,16 @@ impl Migration {
         subject: &str,
     ) -> Result<()> {
         values.into_iter().try_for_each(|value| {
-            *value = convert(value).map_err(|error| self.blame(error.about(format_args!("`{subject}`"))))?;
+            *value = convert(value)
+                .map_err(|error| self.blame(error.about(format_args!("`{subject}`"))))?;
             Ok(())
         })
     }
 
     fn blame(&self, error: Error) -> Error {
-        error.about(format_args!("migration to version {}", self.version)).with_kind(ErrorKind::Incompatible)
+        error
+            .about(format_args!("migration to version {}", self.version))
+            .with_kind(ErrorKind::Incompatible)
     }
 
     pub(crate) fn apply_to_state(&self, fields: &mut Fields) -> Result<()> {
@@ -173,7 +241,12 @@ impl Migration {
                     fields.extend(moved.map(|value| (to.as_str().into(), value)));
                 }
                 Rule::Remove(field) => drop(fields.remove(field.as_str())),
-                Rule::Field { field, convert, values: true, .. } => {
+                Rule::Field {
+                    field,
+                    convert,
+                    values: true,
+                    ..
+                } => {
                     self.convert(fields.get_mut(field.as_str()), convert, field)?;
                 }
                 Rule::State(rewrite) => {
@@ -195,15 +268,25 @@ impl Migration {
                     renamed.for_each(|write| write.field = to.as_str().into());
                 }
                 Rule::Remove(field) => writes.retain(|write| *write.field != **field),
-                Rule::Field { field, convert, values, inputs } => {
-                    let Some(write) = writes.iter_mut().find(|write| *write.field == **field) else {
+                Rule::Field {
+                    field,
+                    convert,
+                    values,
+                    inputs,
+                } => {
+                    let Some(write) = writes.iter_mut().find(|write| *write.field == **field)
+                    else {
                         continue;
                     };
                     let applied = write.inputs.iter_mut().filter_map(|input| match input {
                         Input::Apply(value) if *inputs => Some(value),
                         _ => None,
                     });
-                    self.convert(write.set.iter_mut().filter(|_| *values).chain(applied), convert, field)?;
+                    self.convert(
+                        write.set.iter_mut().filter(|_| *values).chain(applied),
+                        convert,
+                        field,
+                    )?;
                 }
                 _ => {}
             }
@@ -222,21 +305,38 @@ impl Migration {
 
     pub(crate) fn apply_to_task(&self, name: &str, task: &mut TaskProgress) -> Result<()> {
         let covers = |key: &str, stored: &str| {
-            stored.strip_prefix(key).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+            stored
+                .strip_prefix(key)
+                .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
         };
         for rule in &self.rules {
             match rule {
                 Rule::Step { node, key, convert } if node == name => {
-                    let steps = task.steps.iter_mut().filter(|(stored, _)| covers(key, stored));
+                    let steps = task
+                        .steps
+                        .iter_mut()
+                        .filter(|(stored, _)| covers(key, stored));
                     self.convert(steps.map(|(_, value)| value), convert, key)?;
                 }
                 Rule::Question { node, key, convert } if node == name => {
-                    for (_, wait) in task.waits.iter_mut().filter(|(stored, _)| covers(key, stored)) {
-                        self.convert(wait.question.as_mut().map(|(_, payload)| payload), convert, key)?;
+                    for (_, wait) in task
+                        .waits
+                        .iter_mut()
+                        .filter(|(stored, _)| covers(key, stored))
+                    {
+                        self.convert(
+                            wait.question.as_mut().map(|(_, payload)| payload),
+                            convert,
+                            key,
+                        )?;
                     }
                 }
                 Rule::Answer { node, key, convert } if node == name => {
-                    for (_, wait) in task.waits.iter_mut().filter(|(stored, _)| covers(key, stored)) {
+                    for (_, wait) in task
+                        .waits
+                        .iter_mut()
+                        .filter(|(stored, _)| covers(key, stored))
+                    {
                         let default = wait.deadline.as_mut().map(|(_, default)| default);
                         self.convert(wait.answer.iter_mut().chain(default), convert, key)?;
                     }

@@ -42,11 +42,15 @@ pub(super) struct InputCodec<I> {
 }
 
 pub(super) fn from_json<T: Data>(json: Json) -> Result<T> {
-    serde_json::from_value(json).map_err(|cause| Error::new(ErrorKind::InvalidValue, "").caused_by(cause))
+    serde_json::from_value(json)
+        .map_err(|cause| Error::new(ErrorKind::InvalidValue, "").caused_by(cause))
 }
 
 fn no_removal<I>() -> Result<I> {
-    Err(Error::new(ErrorKind::InvalidValue, "only an `upsert` field can have items removed"))
+    Err(Error::new(
+        ErrorKind::InvalidValue,
+        "only an `upsert` field can have items removed",
+    ))
 }
 
 fn whole<T: Data, I>(field: &T, _: &I) -> Restore<T> {
@@ -57,7 +61,11 @@ fn whole<T: Data, I>(field: &T, _: &I) -> Restore<T> {
 impl<T> Reducer<T, NoInput> {
     /// No reducer: the field is replaced, and two tasks doing so in one superstep conflict.
     pub fn replace() -> Self {
-        Self { reduce: Box::new(|_, input| match input {}), undo: |_, input| match *input {}, codec: None }
+        Self {
+            reduce: Box::new(|_, input| match input {}),
+            undo: |_, input| match *input {},
+            codec: None,
+        }
     }
 }
 
@@ -72,9 +80,19 @@ impl<T: Data, I: Data> Reducer<T, I> {
                 Input::Apply(value) => value.decode(),
                 Input::Remove(_) => no_removal(),
             },
-            from_json: |json, removal| if removal { no_removal() } else { from_json(json) },
+            from_json: |json, removal| {
+                if removal {
+                    no_removal()
+                } else {
+                    from_json(json)
+                }
+            },
         };
-        Self { reduce: Box::new(reduce), undo, codec: Some(codec) }
+        Self {
+            reduce: Box::new(reduce),
+            undo,
+            codec: Some(codec),
+        }
     }
 
     /// Merges with your function. The whole field is stored after each superstep that changes it.
@@ -141,10 +159,18 @@ impl<T: Identified> Reducer<Vec<T>, Edit<T>> {
                 Input::Remove(ids) => ids.decode().map(Edit::Remove),
             },
             from_json: |json, removal| {
-                if removal { from_json(json).map(Edit::Remove) } else { from_json(json).map(Edit::Upsert) }
+                if removal {
+                    from_json(json).map(Edit::Remove)
+                } else {
+                    from_json(json).map(Edit::Upsert)
+                }
             },
         };
-        Self { reduce: Box::new(|list, input| Ok(edit(list, input))), undo: undo_edit, codec: Some(codec) }
+        Self {
+            reduce: Box::new(|list, input| Ok(edit(list, input))),
+            undo: undo_edit,
+            codec: Some(codec),
+        }
     }
 }
 
@@ -168,7 +194,12 @@ fn edit<T: Identified>(list: &mut Vec<T>, edit: Edit<T>) -> Effect {
             Effect::Upserted(positions)
         }
         Edit::Remove(ids) => {
-            positions.extend((0..).zip(&*list).filter(|(_, item)| ids.contains(item.id())).map(|(at, _)| at));
+            positions.extend(
+                (0..)
+                    .zip(&*list)
+                    .filter(|(_, item)| ids.contains(item.id()))
+                    .map(|(at, _)| at),
+            );
             list.retain(|item| !ids.contains(item.id()));
             Effect::Removed(positions)
         }
@@ -180,7 +211,11 @@ fn undo_edit<T: Identified>(list: &Vec<T>, edit: &Edit<T>) -> Restore<Vec<T>> {
     let saved = |at: usize| (at, list[at].clone());
     match edit {
         Edit::Upsert(items) => {
-            let replaced: Vec<_> = items.iter().filter_map(|item| position(list, item)).map(saved).collect();
+            let replaced: Vec<_> = items
+                .iter()
+                .filter_map(|item| position(list, item))
+                .map(saved)
+                .collect();
             let length = list.len();
             Box::new(move |list| {
                 list.truncate(length);
@@ -188,9 +223,15 @@ fn undo_edit<T: Identified>(list: &Vec<T>, edit: &Edit<T>) -> Restore<Vec<T>> {
             })
         }
         Edit::Remove(ids) => {
-            let removed: Vec<_> =
-                (0..list.len()).filter(|&at| ids.contains(list[at].id())).map(saved).collect();
-            Box::new(|list| removed.into_iter().for_each(|(at, item)| list.insert(at, item)))
+            let removed: Vec<_> = (0..list.len())
+                .filter(|&at| ids.contains(list[at].id()))
+                .map(saved)
+                .collect();
+            Box::new(|list| {
+                removed
+                    .into_iter()
+                    .for_each(|(at, item)| list.insert(at, item))
+            })
         }
     }
 }
@@ -216,7 +257,9 @@ use sealed::Sealed;
 
 /// A field that can `append`: a `Vec`, or your own type that keeps something beside its items, such
 /// as an index. It must serialize as the plain sequence of its items, since only new ones are stored.
-#[diagnostic::on_unimplemented(message = "this reducer needs a `Vec` of storable items, not `{Self}`")]
+#[diagnostic::on_unimplemented(
+    message = "this reducer needs a `Vec` of storable items, not `{Self}`"
+)]
 pub trait List: Data + FromIterator<Self::Item> {
     /// The items' type.
     type Item;

@@ -61,7 +61,11 @@ impl OpLog {
     #[inline]
     pub(crate) fn over(mut ops: Vec<Op>) -> Self {
         ops.clear();
-        Self { task: 0, ops, computed: SmallVec::new() }
+        Self {
+            task: 0,
+            ops,
+            computed: SmallVec::new(),
+        }
     }
 }
 
@@ -74,8 +78,18 @@ impl<S: State> Schema<S> {
         in_state: Lens<S, T>,
         in_update: Lens<S::Update, Change<T, I>>,
     ) -> &mut FieldOptions {
-        let field = Box::new(TypedField { in_state, in_update, reducer, codec: Some(Codec::new()) });
-        let slot = Slot { name: name.into(), stored: true, options: FieldOptions::default(), field };
+        let field = Box::new(TypedField {
+            in_state,
+            in_update,
+            reducer,
+            codec: Some(Codec::new()),
+        });
+        let slot = Slot {
+            name: name.into(),
+            stored: true,
+            options: FieldOptions::default(),
+            field,
+        };
         &mut self.fields.push_mut(slot).options
     }
 
@@ -86,8 +100,18 @@ impl<S: State> Schema<S> {
         in_state: Lens<S, T>,
         in_update: Lens<S::Update, Change<T>>,
     ) {
-        let field = Box::new(TypedField { in_state, in_update, reducer: Reducer::replace(), codec: None });
-        self.fields.push(Slot { name: name.into(), stored: false, options: FieldOptions::default(), field });
+        let field = Box::new(TypedField {
+            in_state,
+            in_update,
+            reducer: Reducer::replace(),
+            codec: None,
+        });
+        self.fields.push(Slot {
+            name: name.into(),
+            stored: false,
+            options: FieldOptions::default(),
+            field,
+        });
     }
 
     /// Adds migrations. The state's version is the highest that they lead to, and 1 without any.
@@ -97,19 +121,30 @@ impl<S: State> Schema<S> {
     }
 
     pub(crate) fn new() -> Self {
-        let mut schema = Self { fields: Vec::new(), migrations: Vec::new() };
+        let mut schema = Self {
+            fields: Vec::new(),
+            migrations: Vec::new(),
+        };
         S::describe(&mut schema);
         schema
     }
 
     pub(crate) fn problems(&self) -> Vec<String> {
         let mut seen = BTreeSet::new();
-        let names =
-            self.fields.iter().flat_map(|slot| slot.options.aliases.iter().copied().chain([&*slot.name]));
+        let names = self
+            .fields
+            .iter()
+            .flat_map(|slot| slot.options.aliases.iter().copied().chain([&*slot.name]));
         let repeated = names.filter(|name| !seen.insert(*name));
-        let mut problems: Vec<_> =
-            repeated.map(|name| format!("two fields go by the name `{name}`")).collect();
-        if !self.migrations.iter().map(Migration::version).eq(2..2 + self.migrations.len() as u32) {
+        let mut problems: Vec<_> = repeated
+            .map(|name| format!("two fields go by the name `{name}`"))
+            .collect();
+        if !self
+            .migrations
+            .iter()
+            .map(Migration::version)
+            .eq(2..2 + self.migrations.len() as u32)
+        {
             problems.push("migrations must lead to versions 2, 3 and so on, one each".into());
         }
         problems
@@ -123,10 +158,13 @@ impl<S: State> Schema<S> {
     pub(crate) fn migrations_since(&self, version: u32) -> Result<&[Migration]> {
         if version > self.version() {
             let ours = self.version();
-            let message = format!("the state has version {version}, and this program knows up to {ours}");
+            let message =
+                format!("the state has version {version}, and this program knows up to {ours}");
             return Err(Error::incompatible(message));
         }
-        Ok(&self.migrations[self.migrations.partition_point(|migration| migration.version() <= version)..])
+        Ok(&self.migrations[self
+            .migrations
+            .partition_point(|migration| migration.version() <= version)..])
     }
 
     /// Moves `update` into `state`.
@@ -142,8 +180,17 @@ impl<S: State> Schema<S> {
                 None => slot.field.apply(state, update, None),
                 Some(log) => {
                     let mut computed = false;
-                    let action = &mut |action| log.ops.push(Op { field: slot.name.clone(), action });
-                    let report = Report { task: log.task, action, computed: &mut computed };
+                    let action = &mut |action| {
+                        log.ops.push(Op {
+                            field: slot.name.clone(),
+                            action,
+                        })
+                    };
+                    let report = Report {
+                        task: log.task,
+                        action,
+                        computed: &mut computed,
+                    };
                     let applied = slot.field.apply(state, update, Some(report));
                     if computed && !log.computed.contains(&index) {
                         log.computed.push(index);
@@ -160,7 +207,9 @@ impl<S: State> Schema<S> {
     #[inline]
     pub(crate) fn finish(&self, state: &S, log: &mut OpLog, ops: &mut Vec<Op>) -> Result<()> {
         std::mem::swap(ops, &mut log.ops);
-        log.computed.iter().try_for_each(|&index| self.fields[index].push_set(state, ops))
+        log.computed
+            .iter()
+            .try_for_each(|&index| self.fields[index].push_set(state, ops))
     }
 
     /// Calls `look` on the state with `update` applied, and then takes the update back.
@@ -172,7 +221,9 @@ impl<S: State> Schema<S> {
     ) -> Result<R> {
         let mut undo: Vec<Undo<S>> = Vec::new();
         for slot in &self.fields {
-            slot.field.try_out(state, update, &mut undo).map_err(slot.blame())?;
+            slot.field
+                .try_out(state, update, &mut undo)
+                .map_err(slot.blame())?;
         }
         let seen = look(state);
         undo.into_iter().rev().for_each(|undo| undo(state));
@@ -185,13 +236,18 @@ impl<S: State> Schema<S> {
         updates: impl Iterator<Item = &'a S::Update> + Clone,
     ) -> Option<(&str, usize, usize)> {
         self.fields.iter().find_map(|slot| {
-            let mut writers = updates.clone().enumerate().filter(|(_, update)| slot.field.replaces(update));
+            let mut writers = updates
+                .clone()
+                .enumerate()
+                .filter(|(_, update)| slot.field.replaces(update));
             Some((&*slot.name, writers.next()?.0, writers.next()?.0))
         })
     }
 
     pub(crate) fn combine(&self, earlier: &mut S::Update, mut later: S::Update) {
-        self.fields.iter().for_each(|slot| slot.field.combine(earlier, &mut later));
+        self.fields
+            .iter()
+            .for_each(|slot| slot.field.combine(earlier, &mut later));
     }
 
     /// Gives the `per_run` fields their defaults.
@@ -210,13 +266,25 @@ impl<S: State> Schema<S> {
     pub(crate) fn forget_skipped(&self, state: &mut std::sync::Arc<S>) {
         let mut fresh = None;
         for slot in self.fields.iter().filter(|slot| !slot.stored) {
-            slot.field.swap(std::sync::Arc::make_mut(state), fresh.get_or_insert_with(S::default));
+            slot.field.swap(
+                std::sync::Arc::make_mut(state),
+                fresh.get_or_insert_with(S::default),
+            );
         }
     }
 
     pub(crate) fn encode(&self, state: &S) -> Result<Fields> {
-        let encode = |slot: &Slot<S>| Some(slot.field.encode(state)?.map(|value| (slot.name.clone(), value)));
-        self.fields.iter().filter_map(|slot| Some(encode(slot)?.map_err(slot.blame()))).collect()
+        let encode = |slot: &Slot<S>| {
+            Some(
+                slot.field
+                    .encode(state)?
+                    .map(|value| (slot.name.clone(), value)),
+            )
+        };
+        self.fields
+            .iter()
+            .filter_map(|slot| Some(encode(slot)?.map_err(slot.blame())))
+            .collect()
     }
 
     pub(crate) fn decode(&self, fields: &Fields) -> Result<S> {
@@ -245,11 +313,21 @@ impl<S: State> Schema<S> {
         let problem = |(name, value): (&Name, &crate::value::Value)| match self.find(name) {
             Err(gone) => Some(format!("{gone} (use `alias`, or `Migration::remove`)")),
             Ok(slot) => {
-                let error = slot.field.decode(value, &mut S::default()).map_err(slot.blame()).err()?;
+                let error = slot
+                    .field
+                    .decode(value, &mut S::default())
+                    .map_err(slot.blame())
+                    .err()?;
                 Some(format!("{error} (use `Migration::field`)"))
             }
         };
-        misfit(Error::incompatible(fields.iter().filter_map(problem).collect::<Vec<_>>().join("; ")))
+        misfit(Error::incompatible(
+            fields
+                .iter()
+                .filter_map(problem)
+                .collect::<Vec<_>>()
+                .join("; "),
+        ))
     }
 
     /// Whether exactly these fields are stored, under these names.
@@ -260,20 +338,31 @@ impl<S: State> Schema<S> {
 
     pub(crate) fn encode_update(&self, update: &S::Update) -> Result<Writes> {
         let mut writes = Vec::new();
-        self.encode_update_over(update, &mut writes).map(|()| writes)
+        self.encode_update_over(update, &mut writes)
+            .map(|()| writes)
     }
 
     /// Overwrites an earlier update, whose allocations mostly fit.
     #[inline]
     pub(crate) fn encode_update_over(&self, update: &S::Update, writes: &mut Writes) -> Result<()> {
         let mut used = 0;
-        for slot in self.fields.iter().filter(|slot| slot.field.stores_change(update)) {
+        for slot in self
+            .fields
+            .iter()
+            .filter(|slot| slot.field.stores_change(update))
+        {
             match writes.get_mut(used) {
                 Some(write) if Name::ptr_eq(&write.field, &slot.name) => {}
                 Some(write) => write.field = slot.name.clone(),
-                None => writes.push(Write { field: slot.name.clone(), set: None, inputs: Vec::new() }),
+                None => writes.push(Write {
+                    field: slot.name.clone(),
+                    set: None,
+                    inputs: Vec::new(),
+                }),
             }
-            slot.field.encode_change(update, &mut writes[used]).map_err(slot.blame())?;
+            slot.field
+                .encode_change(update, &mut writes[used])
+                .map_err(slot.blame())?;
             used += 1;
         }
         writes.truncate(used);
@@ -284,7 +373,9 @@ impl<S: State> Schema<S> {
         let mut update = S::Update::default();
         for write in writes {
             let slot = self.find(&write.field)?;
-            slot.field.decode_change(write, &mut update).map_err(slot.blame())?;
+            slot.field
+                .decode_change(write, &mut update)
+                .map_err(slot.blame())?;
         }
         Ok(update)
     }
@@ -292,7 +383,9 @@ impl<S: State> Schema<S> {
     /// Migrates an update that was stored at `version`, and checks that it fits.
     pub(crate) fn upgrade_writes(&self, version: u32, writes: &mut Writes) -> Result<()> {
         for migration in self.migrations_since(version)? {
-            writes.iter_mut().for_each(|write| write.field = self.name_in(migration, write.field.clone()));
+            writes
+                .iter_mut()
+                .for_each(|write| write.field = self.name_in(migration, write.field.clone()));
             migration.apply_to_writes(writes)?;
         }
         for write in writes.iter_mut() {
@@ -303,25 +396,38 @@ impl<S: State> Schema<S> {
 
     pub(super) fn update_from_json(&self, json: Json) -> Result<S::Update> {
         let Json::Object(changes) = json else {
-            return Err(Error::new(ErrorKind::InvalidValue, "an update must be a JSON object"));
+            return Err(Error::new(
+                ErrorKind::InvalidValue,
+                "an update must be a JSON object",
+            ));
         };
         let mut update = S::Update::default();
         for (name, change) in changes {
             let slot = self.find(&name)?;
-            slot.field.change_from_json(change, &mut update).map_err(slot.blame())?;
+            slot.field
+                .change_from_json(change, &mut update)
+                .map_err(slot.blame())?;
         }
         Ok(update)
     }
 
     pub(super) fn update_to_json(&self, update: &S::Update) -> Result<Json> {
         let reduced = |name: &str| self.find(name).is_ok_and(|slot| slot.field.has_reducer());
-        let set = |name: &str, value| if reduced(name) { json!({ "$set": value }) } else { value };
+        let set = |name: &str, value| {
+            if reduced(name) {
+                json!({ "$set": value })
+            } else {
+                value
+            }
+        };
         Ok(writes_to_json(&self.encode_update(update)?, set))
     }
 
     /// The name by which a migration knows a field that was stored under one of its aliases.
     fn name_in(&self, migration: &Migration, stored: Name) -> Name {
-        let Ok(slot) = self.find(&stored) else { return stored };
+        let Ok(slot) = self.find(&stored) else {
+            return stored;
+        };
         let is_same = |name: &&str| self.find(name).is_ok_and(|other| other.name == slot.name);
         migration.fields().find(is_same).map_or(stored, Name::from)
     }
@@ -331,9 +437,16 @@ impl<S: State> Schema<S> {
     }
 
     fn find(&self, name: &str) -> Result<&Slot<S>> {
-        let slot =
-            self.fields.iter().find(|slot| *slot.name == *name || slot.options.aliases.contains(&name));
-        slot.ok_or_else(|| Error::new(ErrorKind::InvalidValue, format!("the state has no field `{name}`")))
+        let slot = self
+            .fields
+            .iter()
+            .find(|slot| *slot.name == *name || slot.options.aliases.contains(&name));
+        slot.ok_or_else(|| {
+            Error::new(
+                ErrorKind::InvalidValue,
+                format!("the state has no field `{name}`"),
+            )
+        })
     }
 }
 
@@ -345,12 +458,17 @@ impl<S: State> Slot<S> {
     #[inline]
     fn push_set(&self, state: &S, ops: &mut Vec<Op>) -> Result<()> {
         if let Some(value) = self.field.encode(state) {
-            ops.push(Op { field: self.name.clone(), action: Action::Set(value.map_err(self.blame())?) });
+            ops.push(Op {
+                field: self.name.clone(),
+                action: Action::Set(value.map_err(self.blame())?),
+            });
         }
         Ok(())
     }
 }
 
 fn misfit(error: Error) -> Error {
-    error.about("what is stored needs an alias or a migration").with_kind(ErrorKind::Incompatible)
+    error
+        .about("what is stored needs an alias or a migration")
+        .with_kind(ErrorKind::Incompatible)
 }

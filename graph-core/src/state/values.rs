@@ -17,8 +17,13 @@ pub struct Values {
 impl Values {
     /// Decodes one field.
     pub fn get<T: DeserializeOwned>(&self, field: &str) -> Result<T> {
-        let value = self.fields.get(field).ok_or_else(|| Error::new(ErrorKind::NotFound, "is not stored"));
-        value.and_then(Value::decode).map_err(|error| error.about(format_args!("field `{field}`")))
+        let value = self
+            .fields
+            .get(field)
+            .ok_or_else(|| Error::new(ErrorKind::NotFound, "is not stored"));
+        value
+            .and_then(Value::decode)
+            .map_err(|error| error.about(format_args!("field `{field}`")))
     }
 
     /// Decodes one field and removes it.
@@ -36,7 +41,10 @@ impl Values {
 
     /// All fields as a JSON object.
     pub fn to_json(&self) -> Json {
-        self.fields.iter().map(|(name, value)| (name.to_string(), value.to_json())).collect()
+        self.fields
+            .iter()
+            .map(|(name, value)| (name.to_string(), value.to_json()))
+            .collect()
     }
 }
 
@@ -56,9 +64,14 @@ pub(crate) fn writes_to_json(writes: &Writes, set: impl Fn(&str, Json) -> Json) 
         (Some(value), []) => set(&write.field, value.to_json()),
         (None, [only]) => input(only),
         (value, inputs) => {
-            let first = value.as_ref().map(|value| json!({ "$set": value.to_json() }));
+            let first = value
+                .as_ref()
+                .map(|value| json!({ "$set": value.to_json() }));
             json!({ "$each": first.into_iter().chain(inputs.iter().map(input)).collect::<Json>() })
         }
     };
-    writes.iter().map(|write| (write.field.to_string(), change(write))).collect()
+    writes
+        .iter()
+        .map(|write| (write.field.to_string(), change(write)))
+        .collect()
 }

@@ -58,7 +58,10 @@ impl Item {
 
     /// Decodes the value.
     pub fn value<T: DeserializeOwned>(&self) -> Result<T> {
-        self.stored.value.decode().map_err(|error| error.about(describe(&self.namespace, &self.key)))
+        self.stored
+            .value
+            .decode()
+            .map_err(|error| error.about(describe(&self.namespace, &self.key)))
     }
 
     /// The value as JSON.
@@ -93,9 +96,18 @@ impl Item {
     pub(super) fn decode(key: &[u8], bytes: &[u8]) -> Result<Self> {
         let path = String::from_utf8_lossy(key);
         let (labels, key) = path.split_once(BEFORE_KEY).unwrap_or(("", &path));
-        let namespace: Vec<_> = labels.split_terminator(AFTER_LABEL).map(String::from).collect();
-        let stored = record::unseal(bytes, 0).map_err(|error| error.about(describe(&namespace, key)))?;
-        Ok(Self { namespace, key: key.into(), stored, score: None })
+        let namespace: Vec<_> = labels
+            .split_terminator(AFTER_LABEL)
+            .map(String::from)
+            .collect();
+        let stored =
+            record::unseal(bytes, 0).map_err(|error| error.about(describe(&namespace, key)))?;
+        Ok(Self {
+            namespace,
+            key: key.into(),
+            stored,
+            score: None,
+        })
     }
 }
 
@@ -104,21 +116,37 @@ fn describe(namespace: &[String], key: &str) -> String {
 }
 
 pub(super) fn namespace_key(namespace: &[&str]) -> Result<Vec<u8>> {
-    if namespace.iter().any(|label| label.is_empty() || label.contains(char::is_control)) {
+    if namespace
+        .iter()
+        .any(|label| label.is_empty() || label.contains(char::is_control))
+    {
         return Err(Error::usage(format!(
             "namespace {namespace:?} has an empty label or a control character"
         )));
     }
-    Ok(namespace.iter().flat_map(|label| label.bytes().chain([AFTER_LABEL as u8])).collect())
+    Ok(namespace
+        .iter()
+        .flat_map(|label| label.bytes().chain([AFTER_LABEL as u8]))
+        .collect())
 }
 
 pub(super) fn item_key(namespace: &[&str], key: &str) -> Result<Vec<u8>> {
-    check_length([&namespace_key(namespace)?[..], &[BEFORE_KEY as u8], key.as_bytes()].concat())
+    check_length(
+        [
+            &namespace_key(namespace)?[..],
+            &[BEFORE_KEY as u8],
+            key.as_bytes(),
+        ]
+        .concat(),
+    )
 }
 
 pub(super) fn check_length(bytes: Vec<u8>) -> Result<Vec<u8>> {
     if bytes.len() > MAX_KEY {
-        let message = format!("a namespace and key take {} bytes; the limit is {MAX_KEY}", bytes.len());
+        let message = format!(
+            "a namespace and key take {} bytes; the limit is {MAX_KEY}",
+            bytes.len()
+        );
         return Err(Error::new(ErrorKind::TooLarge, message));
     }
     Ok(bytes)
@@ -127,7 +155,11 @@ pub(super) fn check_length(bytes: Vec<u8>) -> Result<Vec<u8>> {
 /// The strings in a value, which are what gets embedded.
 pub(super) fn text_of(json: &Json) -> String {
     let joined = |parts: &mut dyn Iterator<Item = &Json>| {
-        parts.map(text_of).filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n")
+        parts
+            .map(text_of)
+            .filter(|text| !text.is_empty())
+            .collect::<Vec<_>>()
+            .join("\n")
     };
     match json {
         Json::String(text) => text.clone(),

@@ -34,7 +34,8 @@ pub trait StoreBackend: Send + Sync + 'static {
     async fn remove(&self, key: &[u8]) -> Result<bool>;
 
     /// Up to `limit` keys and values in byte order, from `start` up to but not including `end`.
-    async fn scan(&self, start: &[u8], end: &[u8], limit: usize) -> Result<Vec<(Vec<u8>, Vec<u8>)>>;
+    async fn scan(&self, start: &[u8], end: &[u8], limit: usize)
+    -> Result<Vec<(Vec<u8>, Vec<u8>)>>;
 
     /// Removes the keys that expire at `now` or earlier, and counts them.
     async fn sweep(&self, now: SystemTime) -> Result<u64>;
@@ -71,13 +72,20 @@ pub struct Store {
 impl Store {
     /// A store on the given back end.
     pub fn new(backend: impl StoreBackend) -> Self {
-        Self { backend: Arc::new(backend), clock: Arc::new(SystemClock), embedder: None }
+        Self {
+            backend: Arc::new(backend),
+            clock: Arc::new(SystemClock),
+            embedder: None,
+        }
     }
 
     /// Embeds the text of each value that is put from now on, for [`Search::similar_to`].
     #[must_use]
     pub fn with_embedder(self, embedder: impl Embedder) -> Self {
-        Self { embedder: Some(Arc::new(embedder)), ..self }
+        Self {
+            embedder: Some(Arc::new(embedder)),
+            ..self
+        }
     }
 
     /// Takes the time from `clock`. Inside a graph, the store uses the graph's clock.
@@ -88,13 +96,25 @@ impl Store {
 
     /// The items below `namespace`, as a store of their own that reaches no others: one tenant's, say.
     pub fn within(&self, namespace: &[&str]) -> Result<Self> {
-        let part = within::Within { whole: self.backend.clone(), prefix: namespace_key(namespace)? };
-        Ok(Self { backend: Arc::new(part), ..self.clone() })
+        let part = within::Within {
+            whole: self.backend.clone(),
+            prefix: namespace_key(namespace)?,
+        };
+        Ok(Self {
+            backend: Arc::new(part),
+            ..self.clone()
+        })
     }
 
     /// Sets a value, for good.
-    pub async fn put<T: Serialize + ?Sized>(&self, namespace: &[&str], key: &str, value: &T) -> Result<()> {
-        self.write(namespace, key, Value::encode(value)?, None).await
+    pub async fn put<T: Serialize + ?Sized>(
+        &self,
+        namespace: &[&str],
+        key: &str,
+        value: &T,
+    ) -> Result<()> {
+        self.write(namespace, key, Value::encode(value)?, None)
+            .await
     }
 
     /// Sets a value that disappears after `lifetime`.
@@ -105,18 +125,31 @@ impl Store {
         value: &T,
         lifetime: Duration,
     ) -> Result<()> {
-        self.write(namespace, key, Value::encode(value)?, Some(lifetime)).await
+        self.write(namespace, key, Value::encode(value)?, Some(lifetime))
+            .await
     }
 
     /// A value.
-    pub async fn get<T: DeserializeOwned>(&self, namespace: &[&str], key: &str) -> Result<Option<T>> {
-        self.item(namespace, key).await?.map(|item| item.value()).transpose()
+    pub async fn get<T: DeserializeOwned>(
+        &self,
+        namespace: &[&str],
+        key: &str,
+    ) -> Result<Option<T>> {
+        self.item(namespace, key)
+            .await?
+            .map(|item| item.value())
+            .transpose()
     }
 
     /// A value with its times.
     pub async fn item(&self, namespace: &[&str], key: &str) -> Result<Option<Item>> {
         let key = item_key(namespace, key)?;
-        let item = self.backend.get(&key).await?.map(|bytes| Item::decode(&key, &bytes)).transpose()?;
+        let item = self
+            .backend
+            .get(&key)
+            .await?
+            .map(|bytes| Item::decode(&key, &bytes))
+            .transpose()?;
         Ok(item.filter(|item| item.lives_at(self.now())))
     }
 
@@ -131,10 +164,20 @@ impl Store {
     }
 
     /// The namespaces that hold items at or below `prefix`, sorted, and cut to `depth` labels.
-    pub async fn namespaces(&self, prefix: &[&str], depth: Option<usize>) -> Result<Vec<Vec<String>>> {
+    pub async fn namespaces(
+        &self,
+        prefix: &[&str],
+        depth: Option<usize>,
+    ) -> Result<Vec<Vec<String>>> {
         let mut found = BTreeSet::new();
         self.each(namespace_key(prefix)?, |item| {
-            found.insert(item.namespace().iter().take(depth.unwrap_or(usize::MAX)).cloned().collect());
+            found.insert(
+                item.namespace()
+                    .iter()
+                    .take(depth.unwrap_or(usize::MAX))
+                    .cloned()
+                    .collect(),
+            );
             true
         })
         .await?;
@@ -153,15 +196,24 @@ impl Store {
     /// Puts an item back as it was exported, unless the stored one is as new. Says whether it did.
     pub(crate) async fn restore(&self, item: &Item) -> Result<bool> {
         let namespace: Vec<_> = item.namespace().iter().map(String::as_str).collect();
-        if self.item(&namespace, item.key()).await?.is_some_and(|ours| ours.updated_at() >= item.updated_at())
+        if self
+            .item(&namespace, item.key())
+            .await?
+            .is_some_and(|ours| ours.updated_at() >= item.updated_at())
         {
             return Ok(false);
         }
-        self.save(&item_key(&namespace, item.key())?, &item.stored).await.map(|()| true)
+        self.save(&item_key(&namespace, item.key())?, &item.stored)
+            .await
+            .map(|()| true)
     }
 
     /// Shows the live items below `prefix` to `visit`, in order, for as long as it returns true.
-    pub(crate) async fn each(&self, prefix: Vec<u8>, mut visit: impl FnMut(Item) -> bool) -> Result<()> {
+    pub(crate) async fn each(
+        &self,
+        prefix: Vec<u8>,
+        mut visit: impl FnMut(Item) -> bool,
+    ) -> Result<()> {
         const PAGE: usize = 256;
         // UTF-8 has no byte 0xFF, so this is past every key with the prefix.
         let end = [&prefix[..], &[0xFF]].concat();
@@ -174,7 +226,9 @@ impl Store {
                     return Ok(());
                 }
             }
-            let Some((last, _)) = page.get(PAGE - 1) else { return Ok(()) };
+            let Some((last, _)) = page.get(PAGE - 1) else {
+                return Ok(());
+            };
             start = [last, &[0][..]].concat();
         }
     }
@@ -200,21 +254,40 @@ impl Store {
         };
         let created = earlier.map_or(now, |item| item.stored.created);
         let expires = lifetime.map(|lifetime| now.after(lifetime));
-        self.save(&key, &Stored { value, vector, created, updated: now, expires }).await
+        self.save(
+            &key,
+            &Stored {
+                value,
+                vector,
+                created,
+                updated: now,
+                expires,
+            },
+        )
+        .await
     }
 
     async fn save(&self, key: &[u8], stored: &Stored) -> Result<()> {
-        self.backend.put(key, stored.encode()?, stored.expires.map(Into::into)).await
+        self.backend
+            .put(key, stored.encode()?, stored.expires.map(Into::into))
+            .await
     }
 
     async fn embed(&self, text: String) -> Result<Vec<f32>> {
-        let embedder = self.embedder.as_ref().ok_or_else(|| Error::usage("the store has no embedder"))?;
+        let embedder = self
+            .embedder
+            .as_ref()
+            .ok_or_else(|| Error::usage("the store has no embedder"))?;
         if text.is_empty() {
             return Ok(Vec::new());
         }
-        let mut vectors =
-            embedder.embed(&[text]).await.map_err(|error| Error::from_node(error).about("embedder"))?;
-        vectors.pop().ok_or_else(|| Error::usage("the embedder returned no vector"))
+        let mut vectors = embedder
+            .embed(&[text])
+            .await
+            .map_err(|error| Error::from_node(error).about("embedder"))?;
+        vectors
+            .pop()
+            .ok_or_else(|| Error::usage("the embedder returned no vector"))
     }
 }
 

@@ -28,13 +28,22 @@ type Filter<'a> = Box<dyn Fn(&Json) -> bool + Send + Sync + 'a>;
 
 impl<'a> Search<'a> {
     pub(super) fn new(store: &'a Store, prefix: Result<Vec<u8>>) -> Self {
-        Self { store, prefix, filters: Vec::new(), query: None, offset: 0, limit: usize::MAX }
+        Self {
+            store,
+            prefix,
+            filters: Vec::new(),
+            query: None,
+            offset: 0,
+            limit: usize::MAX,
+        }
     }
 
     /// Only items whose `field` equals `value`. A dot reaches into an object: `address.city`.
     pub fn equals(self, field: &str, value: impl Into<Json>) -> Self {
         let value = value.into();
-        self.field(field, move |found| compare(found, &value).is_some_and(Ordering::is_eq))
+        self.field(field, move |found| {
+            compare(found, &value).is_some_and(Ordering::is_eq)
+        })
     }
 
     /// Only items whose `field` is a number or string within `range`.
@@ -42,7 +51,9 @@ impl<'a> Search<'a> {
         let [start, end] =
             [range.start_bound(), range.end_bound()].map(|bound| bound.cloned().map(Into::into));
         let clears = |found: &Json, bound: &Bound<Json>, side| match bound {
-            Bound::Included(edge) => compare(found, edge).is_some_and(|order| order == side || order.is_eq()),
+            Bound::Included(edge) => {
+                compare(found, edge).is_some_and(|order| order == side || order.is_eq())
+            }
             Bound::Excluded(edge) => compare(found, edge) == Some(side),
             Bound::Unbounded => true,
         };
@@ -59,7 +70,10 @@ impl<'a> Search<'a> {
 
     /// Ranks by similarity to `text`. Items that this embedder has not seen come last, with no score.
     pub fn similar_to(self, text: impl Into<String>) -> Self {
-        Self { query: Some(text.into()), ..self }
+        Self {
+            query: Some(text.into()),
+            ..self
+        }
     }
 
     /// Skips this many matches.
@@ -75,7 +89,10 @@ impl<'a> Search<'a> {
     fn field(self, field: &str, test: impl Fn(&Json) -> bool + Send + Sync + 'a) -> Self {
         let field = field.to_owned();
         self.filter(move |json| {
-            field.split('.').try_fold(json, |json, name| json.get(name)).is_some_and(&test)
+            field
+                .split('.')
+                .try_fold(json, |json, name| json.get(name))
+                .is_some_and(&test)
         })
     }
 
@@ -86,7 +103,11 @@ impl<'a> Search<'a> {
         };
         let wanted = self.offset.saturating_add(self.limit);
         let rank = |found: &mut Vec<Item>| {
-            found.sort_by(|a, b| b.score.unwrap_or(f32::MIN).total_cmp(&a.score.unwrap_or(f32::MIN)));
+            found.sort_by(|a, b| {
+                b.score
+                    .unwrap_or(f32::MIN)
+                    .total_cmp(&a.score.unwrap_or(f32::MIN))
+            });
             found.truncate(wanted);
         };
         let mut found = Vec::new();
@@ -94,7 +115,9 @@ impl<'a> Search<'a> {
             let json = std::cell::LazyCell::new(|| item.to_json());
             if self.filters.iter().all(|test| test(&json)) {
                 drop(json);
-                item.score = query.as_ref().and_then(|query| cosine(query, &item.stored.vector));
+                item.score = query
+                    .as_ref()
+                    .and_then(|query| cosine(query, &item.stored.vector));
                 found.push(item);
             }
             // Ranking as we go keeps memory in proportion to the answer.
@@ -131,5 +154,6 @@ fn compare(a: &Json, b: &Json) -> Option<Ordering> {
 
 fn cosine(a: &[f32], b: &[f32]) -> Option<f32> {
     let dot = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(x, y)| x * y).sum::<f32>();
-    Some(dot(a, b) / (dot(a, a) * dot(b, b)).sqrt()).filter(|score| a.len() == b.len() && score.is_finite())
+    Some(dot(a, b) / (dot(a, a) * dot(b, b)).sqrt())
+        .filter(|score| a.len() == b.len() && score.is_finite())
 }

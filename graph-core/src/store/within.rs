@@ -23,7 +23,9 @@ impl Within {
 #[async_trait]
 impl StoreBackend for Within {
     async fn put(&self, key: &[u8], value: Vec<u8>, expires: Option<SystemTime>) -> Result<()> {
-        self.whole.put(&check_length(self.key(key))?, value, expires).await
+        self.whole
+            .put(&check_length(self.key(key))?, value, expires)
+            .await
     }
 
     async fn get(&self, key: &[u8]) -> Result<Option<Vec<u8>>> {
@@ -34,9 +36,19 @@ impl StoreBackend for Within {
         self.whole.remove(&self.key(key)).await
     }
 
-    async fn scan(&self, start: &[u8], end: &[u8], limit: usize) -> Result<Vec<(Vec<u8>, Vec<u8>)>> {
-        let mut found = self.whole.scan(&self.key(start), &self.key(end), limit).await?;
-        found.iter_mut().for_each(|(key, _)| drop(key.drain(..self.prefix.len())));
+    async fn scan(
+        &self,
+        start: &[u8],
+        end: &[u8],
+        limit: usize,
+    ) -> Result<Vec<(Vec<u8>, Vec<u8>)>> {
+        let mut found = self
+            .whole
+            .scan(&self.key(start), &self.key(end), limit)
+            .await?;
+        found
+            .iter_mut()
+            .for_each(|(key, _)| drop(key.drain(..self.prefix.len())));
         Ok(found)
     }
 

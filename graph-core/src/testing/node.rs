@@ -54,18 +54,25 @@ type Prepare<S> = Box<dyn FnOnce(Graph<S>) -> Graph<S> + Send>;
 impl<N: Node> NodeTest<N> {
     /// A test of `node`, with an empty store.
     pub fn new(node: N) -> Self {
-        Self { node, answers: HashMap::new(), store: MemoryCheckpointer::new().store(), context: Vec::new() }
+        Self {
+            node,
+            answers: HashMap::new(),
+            store: MemoryCheckpointer::new().store(),
+            context: Vec::new(),
+        }
     }
 
     /// Answers the question that the node asks under `key`.
     pub fn answer<Q: Question>(mut self, key: impl Into<crate::Key>, answer: Q::Answer) -> Self {
-        self.answers.insert(key.into().0, (Q::NAME, Value::encode(&answer)));
+        self.answers
+            .insert(key.into().0, (Q::NAME, Value::encode(&answer)));
         self
     }
 
     /// Gives the node a value for [`Context::get`](crate::Context::get).
     pub fn context<T: Send + Sync + 'static>(mut self, value: T) -> Self {
-        self.context.push(Box::new(|graph| graph.with_context(value)));
+        self.context
+            .push(Box::new(|graph| graph.with_context(value)));
         self
     }
 
@@ -90,9 +97,15 @@ impl<N: Node> NodeTest<N> {
         });
         builder.edge(START, node);
         let clock = Skipping::default();
-        let graph = builder.build()?.with_checkpointer(MemoryCheckpointer::new());
+        let graph = builder
+            .build()?
+            .with_checkpointer(MemoryCheckpointer::new());
         let graph = graph.with_store(self.store).with_clock(clock.clone());
-        let thread = self.context.into_iter().fold(graph, |graph, prepare| prepare(graph)).thread("test");
+        let thread = self
+            .context
+            .into_iter()
+            .fold(graph, |graph, prepare| prepare(graph))
+            .thread("test");
 
         let mut run: Run<_> = thread.start(Default::default());
         loop {
@@ -108,8 +121,15 @@ impl<N: Node> NodeTest<N> {
                             question.name()
                         ))
                     };
-                    let value = if name == question.name() { value } else { Err(other()) };
-                    answers.push(Answer { id: question.id(), given: Given::Typed(value) });
+                    let value = if name == question.name() {
+                        value
+                    } else {
+                        Err(other())
+                    };
+                    answers.push(Answer {
+                        id: question.id(),
+                        given: Given::Typed(value),
+                    });
                 }
             }
             run = match (status.wake_at(), questions.first()) {
@@ -129,7 +149,10 @@ impl<N: Node> NodeTest<N> {
         }
         match (self.answers.keys().min(), output.lock().take()) {
             (None, Some(output)) => Ok(output),
-            (key, _) => Err(Error::new(ErrorKind::NotAsked, format!("the node never asked {key:?}"))),
+            (key, _) => Err(Error::new(
+                ErrorKind::NotAsked,
+                format!("the node never asked {key:?}"),
+            )),
         }
     }
 }

@@ -30,7 +30,10 @@ fn readable(tree: Tree) -> Json {
     };
     match tree {
         Tree::Array(items) => items.into_iter().map(readable).collect(),
-        Tree::Map(entries) => entries.into_iter().map(|(k, v)| (key(k), readable(v))).collect(),
+        Tree::Map(entries) => entries
+            .into_iter()
+            .map(|(k, v)| (key(k), readable(v)))
+            .collect(),
         leaf => serde_json::to_value(leaf).unwrap_or_default(),
     }
 }
@@ -48,7 +51,10 @@ impl Serialize for Value {
         self.tree()
             .and_then(|tree| serde_json::value::to_raw_value(&tree).ok())
             .filter(|text| Self::from_json_text(text.get()).as_ref() == Some(self))
-            .map_or_else(|| Exported::Msgpack(hex::encode(self.bytes())), Exported::Json)
+            .map_or_else(
+                || Exported::Msgpack(hex::encode(self.bytes())),
+                Exported::Json,
+            )
             .serialize(serializer)
     }
 }
@@ -57,7 +63,9 @@ impl<'de> Deserialize<'de> for Value {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let value = match Exported::deserialize(deserializer)? {
             Exported::Json(text) => Self::from_json_text(text.get()),
-            Exported::Msgpack(digits) => hex::decode(digits).ok().and_then(|bytes| Self::from_bytes(&bytes)),
+            Exported::Msgpack(digits) => hex::decode(digits)
+                .ok()
+                .and_then(|bytes| Self::from_bytes(&bytes)),
         };
         value.ok_or_else(|| de::Error::custom("a value is malformed or nested too deeply"))
     }

@@ -34,14 +34,26 @@ pub(crate) struct Value(SmallVec<[u8; 24]>);
 
 impl Value {
     pub(crate) fn encode<T: Serialize + ?Sized>(value: &T) -> Result<Self> {
-        let mut sink = Sink { bytes: SmallVec::new(), nesting: Nesting::default(), too_deep: false };
-        let written = value
-            .serialize(&mut rmp_serde::Serializer::new(&mut sink).with_struct_map().with_human_readable());
+        let mut sink = Sink {
+            bytes: SmallVec::new(),
+            nesting: Nesting::default(),
+            too_deep: false,
+        };
+        let written = value.serialize(
+            &mut rmp_serde::Serializer::new(&mut sink)
+                .with_struct_map()
+                .with_human_readable(),
+        );
         // Each level takes at least a byte, so a short value cannot be too deep.
         if sink.too_deep || (sink.bytes.len() > MAX_DEPTH && !sink.nesting.allows(&sink.bytes)) {
-            return Err(Error::new(ErrorKind::TooLarge, format!("nested more than {MAX_DEPTH} levels deep")));
+            return Err(Error::new(
+                ErrorKind::TooLarge,
+                format!("nested more than {MAX_DEPTH} levels deep"),
+            ));
         }
-        written.map_err(|cause| Error::new(ErrorKind::InvalidValue, "cannot be encoded").caused_by(cause))?;
+        written.map_err(|cause| {
+            Error::new(ErrorKind::InvalidValue, "cannot be encoded").caused_by(cause)
+        })?;
         Ok(Self(sink.bytes))
     }
 
@@ -56,7 +68,8 @@ impl Value {
 
     /// Takes bytes from outside, which must be exactly one value within the nesting limit.
     pub(crate) fn from_bytes(bytes: &[u8]) -> Option<Self> {
-        (scan::length(bytes)? == bytes.len() && Nesting::default().allows(bytes)).then(|| Self(bytes.into()))
+        (scan::length(bytes)? == bytes.len() && Nesting::default().allows(bytes))
+            .then(|| Self(bytes.into()))
     }
 
     pub(crate) fn bytes(&self) -> &[u8] {
@@ -74,21 +87,27 @@ impl Value {
     pub(crate) fn entries(&self) -> Option<Vec<(Self, Self)>> {
         let mut rest = self.bytes();
         let count = rmp::decode::read_map_len(&mut rest).ok()?;
-        (0..count).map(|_| Some((Self::take(&mut rest)?, Self::take(&mut rest)?))).collect()
+        (0..count)
+            .map(|_| Some((Self::take(&mut rest)?, Self::take(&mut rest)?)))
+            .collect()
     }
 
     pub(crate) fn list(items: &[Self]) -> Self {
         let mut bytes = Vec::new();
         // Writing to a `Vec` cannot fail.
         let _ = rmp::encode::write_array_len(&mut bytes, items.len() as u32);
-        items.iter().for_each(|item| bytes.extend_from_slice(item.bytes()));
+        items
+            .iter()
+            .for_each(|item| bytes.extend_from_slice(item.bytes()));
         Self(bytes.into())
     }
 
     pub(crate) fn map<'a>(entries: impl ExactSizeIterator<Item = (&'a Self, &'a Self)>) -> Self {
         let mut bytes = Vec::new();
         let _ = rmp::encode::write_map_len(&mut bytes, entries.len() as u32);
-        entries.flat_map(|(key, value)| [key, value]).for_each(|part| bytes.extend_from_slice(part.bytes()));
+        entries
+            .flat_map(|(key, value)| [key, value])
+            .for_each(|part| bytes.extend_from_slice(part.bytes()));
         Self(bytes.into())
     }
 
@@ -97,8 +116,13 @@ impl Value {
         if let Some(items) = self.items() {
             return Self::list(&items.iter().map(Self::canonical).collect::<Vec<_>>());
         }
-        let Some(entries) = self.entries() else { return self.clone() };
-        let mut entries: Vec<_> = entries.into_iter().map(|(key, value)| (key, value.canonical())).collect();
+        let Some(entries) = self.entries() else {
+            return self.clone();
+        };
+        let mut entries: Vec<_> = entries
+            .into_iter()
+            .map(|(key, value)| (key, value.canonical()))
+            .collect();
         entries.sort_by(|a, b| a.0.bytes().cmp(b.0.bytes()));
         Self::map(entries.iter().map(|(key, value)| (key, value)))
     }
@@ -123,7 +147,9 @@ impl io::Write for Sink {
             [byte] => self.bytes.push(*byte),
             _ => self.bytes.extend_from_slice(more),
         }
-        if self.bytes.len() > self.nesting.checked() + 2 * MAX_DEPTH && !self.nesting.allows(&self.bytes) {
+        if self.bytes.len() > self.nesting.checked() + 2 * MAX_DEPTH
+            && !self.nesting.allows(&self.bytes)
+        {
             self.too_deep = true;
             return Err(io::ErrorKind::InvalidData.into());
         }
@@ -155,7 +181,10 @@ impl bincode::Encode for Value {
 impl<C> bincode::Decode<C> for Value {
     fn decode<D: bincode::de::Decoder<Context = C>>(decoder: &mut D) -> Result<Self, DecodeError> {
         let length = usize::decode(decoder)?;
-        let bytes = decoder.reader().peek_read(length).ok_or(DecodeError::Other("a value is cut short"))?;
+        let bytes = decoder
+            .reader()
+            .peek_read(length)
+            .ok_or(DecodeError::Other("a value is cut short"))?;
         let value = Self::from_bytes(bytes).ok_or(DecodeError::Other("a value is malformed"))?;
         decoder.reader().consume(length);
         Ok(value)

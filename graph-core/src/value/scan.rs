@@ -13,9 +13,18 @@ struct Token {
 
 /// The first token, or `None` if it is not all there.
 fn token(bytes: &[u8]) -> Option<Token> {
-    let number = |width: usize| Some(bytes.get(1..=width)?.iter().fold(0, |n, &b| n << 8 | usize::from(b)));
+    let number = |width: usize| {
+        Some(
+            bytes
+                .get(1..=width)?
+                .iter()
+                .fold(0, |n, &b| n << 8 | usize::from(b)),
+        )
+    };
     let (size, children) = match Marker::from_u8(*bytes.first()?) {
-        Marker::FixPos(_) | Marker::FixNeg(_) | Marker::Null | Marker::True | Marker::False => (1, 0),
+        Marker::FixPos(_) | Marker::FixNeg(_) | Marker::Null | Marker::True | Marker::False => {
+            (1, 0)
+        }
         Marker::U8 | Marker::I8 => (2, 0),
         Marker::U16 | Marker::I16 | Marker::FixExt1 => (3, 0),
         Marker::FixExt2 => (4, 0),

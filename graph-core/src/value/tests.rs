@@ -30,7 +30,8 @@ fn any_json() -> impl Strategy<Value = Json> {
     leaf.prop_recursive(4, 48, 20, |inner| {
         prop_oneof![
             prop::collection::vec(inner.clone(), 0..20).prop_map(Json::from),
-            prop::collection::btree_map(any::<String>(), inner, 0..20).prop_map(|m| m.into_iter().collect()),
+            prop::collection::btree_map(any::<String>(), inner, 0..20)
+                .prop_map(|m| m.into_iter().collect()),
         ]
     })
 }
@@ -68,7 +69,10 @@ proptest! {
 fn what_is_written_can_be_read_and_deeper_values_are_refused() {
     let deepest = Value::encode(&nested(MAX_DEPTH)).unwrap();
     assert_eq!(deepest.decode::<Json>().unwrap(), nested(MAX_DEPTH));
-    assert_eq!(Value::encode(&nested(MAX_DEPTH + 1)).unwrap_err().kind(), ErrorKind::TooLarge);
+    assert_eq!(
+        Value::encode(&nested(MAX_DEPTH + 1)).unwrap_err().kind(),
+        ErrorKind::TooLarge
+    );
 }
 
 #[test]
@@ -79,12 +83,18 @@ fn an_endless_value_does_not_overflow_the_stack() {
             [Endless].serialize(serializer)
         }
     }
-    assert_eq!(Value::encode(&Endless).unwrap_err().kind(), ErrorKind::TooLarge);
+    assert_eq!(
+        Value::encode(&Endless).unwrap_err().kind(),
+        ErrorKind::TooLarge
+    );
 }
 
 #[test]
 fn hash_maps_compare_equal_in_any_order() {
-    let canonical =
-        || Value::encode(&[(0..50).map(|n| (n, n)).collect::<HashMap<_, _>>()]).unwrap().canonical();
+    let canonical = || {
+        Value::encode(&[(0..50).map(|n| (n, n)).collect::<HashMap<_, _>>()])
+            .unwrap()
+            .canonical()
+    };
     assert_eq!(canonical(), canonical());
 }

@@ -41,16 +41,25 @@ pub(super) struct Search {
     page: Page,
 }
 
-pub(super) async fn search(State(app): Shared, Body(search): Body<Search>) -> Reply<impl IntoResponse> {
+pub(super) async fn search(
+    State(app): Shared,
+    Body(search): Body<Search>,
+) -> Reply<impl IntoResponse> {
     let matches = |name: &&String| {
         search.metadata.is_empty()
             && search.graph_id.as_ref().is_none_or(|id| id == *name)
-            && search.name.as_ref().is_none_or(|part| name.to_lowercase().contains(&part.to_lowercase()))
+            && search
+                .name
+                .as_ref()
+                .is_none_or(|part| name.to_lowercase().contains(&part.to_lowercase()))
     };
     let (all, (offset, limit)) = (app.graphs.keys().filter(matches), search.page.bounds()?);
     let next = Some(offset.saturating_add(limit)).filter(|next| *next < all.clone().count());
     let page = search.page.of(all.map(|name| assistant(&app, name)))?;
-    Ok((AppendHeaders(next.map(|next| ("x-pagination-next", next.to_string()))), Json(page)))
+    Ok((
+        AppendHeaders(next.map(|next| ("x-pagination-next", next.to_string()))),
+        Json(page),
+    ))
 }
 
 fn named(caller: &Caller) -> &str {
@@ -58,7 +67,8 @@ fn named(caller: &Caller) -> &str {
 }
 
 pub(super) async fn one(State(app): Shared, caller: Caller) -> Reply<Json<Assistant>> {
-    app.graph(named(&caller)).map(|_| Json(assistant(&app, named(&caller))))
+    app.graph(named(&caller))
+        .map(|_| Json(assistant(&app, named(&caller))))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -73,14 +83,30 @@ pub(super) async fn drawing(
     Params(Xray { xray }): Params<Xray>,
 ) -> Reply<Json<Value>> {
     let depth = xray.map_or(0, |xray| {
-        if xray.eq_ignore_ascii_case("true") { usize::MAX } else { xray.parse().unwrap_or(0) }
+        if xray.eq_ignore_ascii_case("true") {
+            usize::MAX
+        } else {
+            xray.parse().unwrap_or(0)
+        }
     });
     let (mut nodes, mut edges) = (Vec::new(), Vec::new());
-    draw(app.graph(named(&caller))?.diagram(), "", depth, &mut nodes, &mut edges);
+    draw(
+        app.graph(named(&caller))?.diagram(),
+        "",
+        depth,
+        &mut nodes,
+        &mut edges,
+    );
     Ok(Json(json!({ "nodes": nodes, "edges": edges })))
 }
 
-fn draw(diagram: &Diagram, prefix: &str, depth: usize, nodes: &mut Vec<Value>, edges: &mut Vec<Value>) {
+fn draw(
+    diagram: &Diagram,
+    prefix: &str,
+    depth: usize,
+    nodes: &mut Vec<Value>,
+    edges: &mut Vec<Value>,
+) {
     let inside = |name: &str| diagram.subgraph(name).filter(|_| depth > 0);
     let id = |name: &str, door: &str| match name {
         "START" => format!("{prefix}__start__"),
@@ -90,9 +116,16 @@ fn draw(diagram: &Diagram, prefix: &str, depth: usize, nodes: &mut Vec<Value>, e
     };
     for name in ["START"].into_iter().chain(diagram.nodes()).chain(["END"]) {
         match inside(name) {
-            Some(subgraph) => draw(subgraph, &format!("{prefix}{name}:"), depth - 1, nodes, edges),
-            None => nodes
-                .push(json!({ "id": id(name, ""), "type": "runnable", "data": { "name": id(name, "") } })),
+            Some(subgraph) => draw(
+                subgraph,
+                &format!("{prefix}{name}:"),
+                depth - 1,
+                nodes,
+                edges,
+            ),
+            None => nodes.push(
+                json!({ "id": id(name, ""), "type": "runnable", "data": { "name": id(name, "") } }),
+            ),
         }
     }
     for edge in diagram.edges() {
@@ -104,8 +137,9 @@ fn draw(diagram: &Diagram, prefix: &str, depth: usize, nodes: &mut Vec<Value>, e
 /// A state type need not have a schema, so this gives each field's name and default.
 pub(super) async fn schemas(State(app): Shared, caller: Caller) -> Reply<Json<Value>> {
     let fields = app.graph(named(&caller))?.defaults()?.into_iter();
-    let properties: Value =
-        fields.map(|(name, default)| (name.clone(), json!({ "title": name, "default": default }))).collect();
+    let properties: Value = fields
+        .map(|(name, default)| (name.clone(), json!({ "title": name, "default": default })))
+        .collect();
     let state = json!({ "title": named(&caller), "type": "object", "properties": properties });
     Ok(Json(json!({
         "graph_id": named(&caller), "input_schema": state, "output_schema": state, "state_schema": state,

@@ -38,7 +38,11 @@ pub(super) struct Follower {
 
 /// A frame that is no part of the run's own sequence.
 fn aside(event: &str, data: &Json) -> Arc<Frame> {
-    Arc::new(Frame { id: FrameId::default(), event: event.into(), data: data.to_string() })
+    Arc::new(Frame {
+        id: FrameId::default(),
+        event: event.into(),
+        data: data.to_string(),
+    })
 }
 
 impl Follower {
@@ -70,16 +74,30 @@ impl Follower {
 
     /// The next frames. The last of all is [`END`].
     async fn next(&mut self) -> Result<Vec<Arc<Frame>>> {
-        let mut frames = if self.app.is_shared() { self.relayed().await? } else { self.local().await? };
+        let mut frames = if self.app.is_shared() {
+            self.relayed().await?
+        } else {
+            self.local().await?
+        };
         frames.retain(|frame| frame.id > self.last);
-        let Some((first, newest)) = frames.first().zip(frames.last()) else { return self.stored_end().await };
-        let gap = first.id.skips_from(self.last).then(|| aside("gap", &json!({ "reason": "too_large" })));
+        let Some((first, newest)) = frames.first().zip(frames.last()) else {
+            return self.stored_end().await;
+        };
+        let gap = first
+            .id
+            .skips_from(self.last)
+            .then(|| aside("gap", &json!({ "reason": "too_large" })));
         self.last = newest.id;
         Ok(gap.into_iter().chain(frames).collect())
     }
 
     async fn is_open(&self) -> Result<bool> {
-        Ok(self.app.ledger.order(&self.thread, &self.run).await?.is_some())
+        Ok(self
+            .app
+            .ledger
+            .order(&self.thread, &self.run)
+            .await?
+            .is_some())
     }
 
     /// New frames, or none if the run has ended and there are no more.
@@ -101,8 +119,14 @@ impl Follower {
     async fn relayed(&mut self) -> Result<Vec<Arc<Frame>>> {
         let (mut pause, mut has_ended) = (POLL[0], false);
         loop {
-            match self.relay.read(&self.app.ledger, &self.run, pause == POLL[1]).await? {
-                Some(batch) if batch.last().is_some_and(|frame| frame.id > self.last) => return Ok(batch),
+            match self
+                .relay
+                .read(&self.app.ledger, &self.run, pause == POLL[1])
+                .await?
+            {
+                Some(batch) if batch.last().is_some_and(|frame| frame.id > self.last) => {
+                    return Ok(batch);
+                }
                 Some(_) => continue,
                 None if has_ended => return Ok(Vec::new()),
                 // Its last events are written after its end, so they get one more pause to arrive.
@@ -117,13 +141,21 @@ impl Follower {
     async fn stored_end(&self) -> Result<Vec<Arc<Frame>>> {
         let (app, gap) = (&self.app, aside("gap", &json!({ "reason": "expired" })));
         let ended = app.ledger.ended(&self.thread, &self.run).await?;
-        let (error, values, checkpoint) =
-            ended.map(|ended| (ended.error, ended.values, ended.checkpoint)).unwrap_or_default();
+        let (error, values, checkpoint) = ended
+            .map(|ended| (ended.error, ended.values, ended.checkpoint))
+            .unwrap_or_default();
         if let Some(error) = error {
-            return Ok(vec![gap, aside("error", &error), aside(END, &json!({ "__error__": error }))]);
+            return Ok(vec![
+                gap,
+                aside("error", &error),
+                aside(END, &json!({ "__error__": error })),
+            ]);
         }
-        let graph =
-            app.checkpointer.summary(&self.thread).await?.and_then(|summary| app.graphs.get(summary.graph()));
+        let graph = app
+            .checkpointer
+            .summary(&self.thread)
+            .await?
+            .and_then(|summary| app.graphs.get(summary.graph()));
         let values = match (values, graph) {
             (None, Some(graph)) => {
                 let head = graph.standing(&self.thread).await?;
@@ -131,9 +163,16 @@ impl Follower {
                     None => result(app, &head),
                     // The thread has moved on since. If it has been pruned too, nothing is left.
                     Some(id) => {
-                        let found =
-                            app.archive.history(&self.thread).up_to(id).limit(1).await.unwrap_or_default();
-                        found.first().map_or(json!({}), |checkpoint| checkpoint.values().to_json())
+                        let found = app
+                            .archive
+                            .history(&self.thread)
+                            .up_to(id)
+                            .limit(1)
+                            .await
+                            .unwrap_or_default();
+                        found
+                            .first()
+                            .map_or(json!({}), |checkpoint| checkpoint.values().to_json())
                     }
                 }
             }
@@ -146,11 +185,19 @@ impl Follower {
     pub(super) fn frames(self) -> impl Stream<Item = Arc<Frame>> {
         let batches = stream::unfold(self, async |mut this| {
             let stopped = this.app.stopped.clone();
-            let frames = if this.done { None } else { stopped.run_until_cancelled(this.next()).await };
+            let frames = if this.done {
+                None
+            } else {
+                stopped.run_until_cancelled(this.next()).await
+            };
             let frames = frames.and_then(|frames| {
-                frames.inspect_err(|error| tracing::warn!(%error, "cannot follow a run")).ok()
+                frames
+                    .inspect_err(|error| tracing::warn!(%error, "cannot follow a run"))
+                    .ok()
             });
-            this.done = frames.as_ref().is_none_or(|frames| frames.iter().any(|frame| frame.event == END));
+            this.done = frames
+                .as_ref()
+                .is_none_or(|frames| frames.iter().any(|frame| frame.event == END));
             frames.map(|frames| (stream::iter(frames), this))
         });
         batches.flatten()
@@ -165,31 +212,44 @@ impl Follower {
                 || modes.iter().any(|wanted| wanted == mode);
             let event = (is_wanted && mode != END).then(|| match frame.id {
                 FrameId(0, _) => Event::default().event(&frame.event).data(&frame.data),
-                FrameId(feed, number) => {
-                    Event::default().event(&frame.event).data(&frame.data).id(format!("{feed}-{number}"))
-                }
+                FrameId(feed, number) => Event::default()
+                    .event(&frame.event)
+                    .data(&frame.data)
+                    .id(format!("{feed}-{number}")),
             });
             std::future::ready(event.map(Ok::<_, Infallible>))
         };
-        let events =
-            Sse::new(self.frames().filter_map(event)).keep_alive(KeepAlive::new().interval(HEARTBEAT));
+        let events = Sse::new(self.frames().filter_map(event))
+            .keep_alive(KeepAlive::new().interval(HEARTBEAT));
         // Proxies must pass each event on at once.
         ([("x-accel-buffering", "no")], events).into_response()
     }
 
     /// The final values, after blank lines that keep the connection alive.
     pub(super) fn result(self) -> Response {
-        let ends = self.frames().filter(|frame| std::future::ready(frame.event == END)).boxed();
+        let ends = self
+            .frames()
+            .filter(|frame| std::future::ready(frame.event == END))
+            .boxed();
         let body = stream::unfold(Some(ends), async |ends| {
             let mut ends = ends?;
             Some(match tokio::time::timeout(HEARTBEAT, ends.next()).await {
                 Ok(Some(end)) => (Ok(end.data.clone()), None),
                 // A broken read sends the client to the `Location`.
-                Ok(None) => (Err(std::io::Error::other("the server stopped before the run did")), None),
+                Ok(None) => (
+                    Err(std::io::Error::other(
+                        "the server stopped before the run did",
+                    )),
+                    None,
+                ),
                 Err(_) => (Ok("\n".to_owned()), Some(ends)),
             })
         });
-        ([(header::CONTENT_TYPE, "application/json")], Body::from_stream(body)).into_response()
+        (
+            [(header::CONTENT_TYPE, "application/json")],
+            Body::from_stream(body),
+        )
+            .into_response()
     }
 }
 
@@ -198,7 +258,9 @@ impl Drop for Follower {
         self.app.metrics.streams.dec();
         if self.cancels && !self.done && !self.app.draining.is_cancelled() {
             let (app, thread, run) = (self.app.clone(), self.thread.clone(), self.run.clone());
-            self.app.tasks.spawn(async move { worker::cancel(&app, &thread, &run, Cancel::Interrupt).await });
+            self.app
+                .tasks
+                .spawn(async move { worker::cancel(&app, &thread, &run, Cancel::Interrupt).await });
         }
     }
 }

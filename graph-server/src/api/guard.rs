@@ -14,14 +14,26 @@ use crate::owner::{Owner, is_a_name};
 
 /// With no keys, any page in the user's browser could reach the server, directly or by rebinding a name.
 fn check_local(app: &App, request: &Request) -> Reply<()> {
-    let text = |name| request.headers().get(name).map(|value| value.to_str().unwrap_or_default());
-    let host = text(header::HOST).or(request.uri().authority().map(Authority::as_str)).unwrap_or_default();
+    let text = |name| {
+        request
+            .headers()
+            .get(name)
+            .map(|value| value.to_str().unwrap_or_default())
+    };
+    let host = text(header::HOST)
+        .or(request.uri().authority().map(Authority::as_str))
+        .unwrap_or_default();
     let is_loopback = host.parse::<Authority>().is_ok_and(|host| {
-        let address = host.host().trim_matches(['[', ']']).parse::<std::net::IpAddr>();
-        host.host().eq_ignore_ascii_case("localhost") || address.is_ok_and(|address| address.is_loopback())
+        let address = host
+            .host()
+            .trim_matches(['[', ']'])
+            .parse::<std::net::IpAddr>();
+        host.host().eq_ignore_ascii_case("localhost")
+            || address.is_ok_and(|address| address.is_loopback())
     });
     let is_ours = |origin: &str| {
-        origin.strip_prefix("http://") == Some(host) || app.origins.iter().any(|allowed| allowed == origin)
+        origin.strip_prefix("http://") == Some(host)
+            || app.origins.iter().any(|allowed| allowed == origin)
     };
     let refuse = |why: &str| Err(Refusal(StatusCode::FORBIDDEN, why.into()));
     match text(header::ORIGIN) {
@@ -32,7 +44,11 @@ fn check_local(app: &App, request: &Request) -> Reply<()> {
 }
 
 /// For every route.
-pub(super) async fn guard(State(app): State<Arc<App>>, request: Request, next: Next) -> Reply<Response> {
+pub(super) async fn guard(
+    State(app): State<Arc<App>>,
+    request: Request,
+    next: Next,
+) -> Reply<Response> {
     if app.authenticator.is_none() {
         check_local(&app, &request)?;
     }
@@ -40,17 +56,28 @@ pub(super) async fn guard(State(app): State<Arc<App>>, request: Request, next: N
 }
 
 /// For every route that has data.
-pub(super) async fn identify(State(app): State<Arc<App>>, request: Request, next: Next) -> Reply<Response> {
+pub(super) async fn identify(
+    State(app): State<Arc<App>>,
+    request: Request,
+    next: Next,
+) -> Reply<Response> {
     let (mut parts, body) = request.into_parts();
     let owner = match &app.authenticator {
         None => None,
         Some(authenticator) => {
             let owner = authenticator.owner(&parts).await.map_err(|error| {
                 tracing::error!(%error, "the authenticator failed");
-                Refusal(StatusCode::SERVICE_UNAVAILABLE, "the key cannot be checked now".into())
+                Refusal(
+                    StatusCode::SERVICE_UNAVAILABLE,
+                    "the key cannot be checked now".into(),
+                )
             })?;
-            let refusal =
-                || Refusal(StatusCode::UNAUTHORIZED, "a valid API key is needed, in x-api-key".into());
+            let refusal = || {
+                Refusal(
+                    StatusCode::UNAUTHORIZED,
+                    "a valid API key is needed, in x-api-key".into(),
+                )
+            };
             Some(owner.filter(|name| is_a_name(name)).ok_or_else(refusal)?)
         }
     };

@@ -38,8 +38,11 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
             .await
             .map_err(|refused| Refusal(refused.status(), refused.body_text()))?;
         let invalid = |error| Refusal::invalid(format_args!("the body does not fit: {error}"));
-        let mut fields: Object =
-            if bytes.is_empty() { Object::new() } else { serde_json::from_slice(&bytes).map_err(invalid)? };
+        let mut fields: Object = if bytes.is_empty() {
+            Object::new()
+        } else {
+            serde_json::from_slice(&bytes).map_err(invalid)?
+        };
         fields.retain(|_, value| !value.is_null());
         if fields.values().any(|value| depth(value) >= MAX_DEPTH) {
             return Err(Refusal::invalid(format_args!(
@@ -47,7 +50,9 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
             )));
         }
         let misfit = |error| Refusal::invalid(format_args!("the body does not fit: {error}"));
-        serde_path_to_error::deserialize(Json::Object(fields)).map(Self).map_err(misfit)
+        serde_path_to_error::deserialize(Json::Object(fields))
+            .map(Self)
+            .map_err(misfit)
     }
 }
 
@@ -65,8 +70,12 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequestParts<S> for Params<T> {
             .into_iter()
             .filter(|(_, value)| !value.is_empty())
             .for_each(|(key, value)| fields.entry(key).or_default().push(value));
-        let fields = fields.into_iter().map(|(key, values)| (key, Json::from(values.join(","))));
-        serde_path_to_error::deserialize(fields.collect::<Json>()).map(Self).map_err(Refusal::invalid)
+        let fields = fields
+            .into_iter()
+            .map(|(key, values)| (key, Json::from(values.join(","))));
+        serde_path_to_error::deserialize(fields.collect::<Json>())
+            .map(Self)
+            .map_err(Refusal::invalid)
     }
 }
 
@@ -94,7 +103,11 @@ impl<S: Send + Sync> FromRequestParts<S> for Caller {
         let Path(path) = Path::from_request_parts(parts, state)
             .await
             .map_err(|refused| Refusal::invalid(refused.body_text()))?;
-        let owner = parts.extensions.get::<Owner>().cloned().ok_or_else(|| Refusal::missing("owner"))?;
+        let owner = parts
+            .extensions
+            .get::<Owner>()
+            .cloned()
+            .ok_or_else(|| Refusal::missing("owner"))?;
         Ok(Self { owner, path })
     }
 }
@@ -122,19 +135,24 @@ impl Page {
     pub(super) fn bounds(self) -> Reply<(usize, usize)> {
         match self.limit.unwrap_or(10) {
             limit @ ..=MAX_PAGE => Ok((self.offset.unwrap_or(0), limit)),
-            _ => Err(Refusal::invalid(format_args!("`limit` is at most {MAX_PAGE}"))),
+            _ => Err(Refusal::invalid(format_args!(
+                "`limit` is at most {MAX_PAGE}"
+            ))),
         }
     }
 
     pub(super) fn of<T>(self, all: impl IntoIterator<Item = T>) -> Reply<Vec<T>> {
-        self.bounds().map(|(offset, limit)| all.into_iter().skip(offset).take(limit).collect())
+        self.bounds()
+            .map(|(offset, limit)| all.into_iter().skip(offset).take(limit).collect())
     }
 }
 
 pub(super) fn check_metadata(metadata: &Object) -> Reply<()> {
     match serde_json::to_vec(metadata).map_or(0, |bytes| bytes.len()) {
         ..=MAX_METADATA => Ok(()),
-        _ => Err(Refusal::invalid(format_args!("metadata takes at most {MAX_METADATA} bytes"))),
+        _ => Err(Refusal::invalid(format_args!(
+            "metadata takes at most {MAX_METADATA} bytes"
+        ))),
     }
 }
 

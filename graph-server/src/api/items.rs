@@ -16,15 +16,22 @@ use crate::ledger::NAMESPACE;
 use crate::objects::{Item, Object};
 
 fn is_ours(namespace: &[impl AsRef<str>]) -> bool {
-    namespace.first().is_some_and(|label| label.as_ref() == NAMESPACE)
+    namespace
+        .first()
+        .is_some_and(|label| label.as_ref() == NAMESPACE)
 }
 
 /// The caller's store, and the namespace in the form that it takes.
 fn place<'a>(app: &App, caller: &Caller, namespace: &'a [String]) -> Reply<(Store, Vec<&'a str>)> {
     if is_ours(namespace) || namespace.iter().any(|label| label.contains('.')) {
-        return Err(Refusal::invalid(format_args!("a label has no dot, and the first is not `{NAMESPACE}`")));
+        return Err(Refusal::invalid(format_args!(
+            "a label has no dot, and the first is not `{NAMESPACE}`"
+        )));
     }
-    Ok((caller.owner.store(&app.store)?, namespace.iter().map(String::as_str).collect()))
+    Ok((
+        caller.owner.store(&app.store)?,
+        namespace.iter().map(String::as_str).collect(),
+    ))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -37,11 +44,25 @@ pub(super) struct Put {
     ttl: Option<f64>,
 }
 
-pub(super) async fn put(State(app): Shared, caller: Caller, Body(put): Body<Put>) -> Reply<StatusCode> {
+pub(super) async fn put(
+    State(app): Shared,
+    caller: Caller,
+    Body(put): Body<Put>,
+) -> Reply<StatusCode> {
     let (store, namespace) = place(&app, &caller, &put.namespace)?;
-    match put.ttl.map(|minutes| std::time::Duration::try_from_secs_f64(60.0 * minutes)) {
+    match put
+        .ttl
+        .map(|minutes| std::time::Duration::try_from_secs_f64(60.0 * minutes))
+    {
         Some(lifetime) => {
-            store.put_for(&namespace, &put.key, &put.value, lifetime.map_err(Refusal::invalid)?).await?
+            store
+                .put_for(
+                    &namespace,
+                    &put.key,
+                    &put.value,
+                    lifetime.map_err(Refusal::invalid)?,
+                )
+                .await?
         }
         None => store.put(&namespace, &put.key, &put.value).await?,
     }
@@ -61,9 +82,15 @@ pub(super) async fn get(
     caller: Caller,
     Params(address): Params<Address>,
 ) -> Reply<Json<Option<Item>>> {
-    let labels: Vec<_> = address.namespace.split_terminator('.').map(String::from).collect();
+    let labels: Vec<_> = address
+        .namespace
+        .split_terminator('.')
+        .map(String::from)
+        .collect();
     let (store, namespace) = place(&app, &caller, &labels)?;
-    Ok(Json(store.item(&namespace, &address.key).await?.map(Item::from)))
+    Ok(Json(
+        store.item(&namespace, &address.key).await?.map(Item::from),
+    ))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -73,7 +100,11 @@ pub(super) struct Key {
     key: String,
 }
 
-pub(super) async fn delete(State(app): Shared, caller: Caller, Body(key): Body<Key>) -> Reply<StatusCode> {
+pub(super) async fn delete(
+    State(app): Shared,
+    caller: Caller,
+    Body(key): Body<Key>,
+) -> Reply<StatusCode> {
     let (store, namespace) = place(&app, &caller, &key.namespace)?;
     store.delete(&namespace, &key.key).await?;
     Ok(StatusCode::NO_CONTENT)
@@ -98,23 +129,29 @@ fn narrow<'a>(
     wanted: &Value,
 ) -> Reply<stepgraph::store::Search<'a>> {
     use std::ops::Bound::{Excluded, Unbounded};
-    let Some(tests) = wanted.as_object().filter(|tests| tests.keys().any(|key| key.starts_with('$'))) else {
+    let Some(tests) = wanted
+        .as_object()
+        .filter(|tests| tests.keys().any(|key| key.starts_with('$')))
+    else {
         return Ok(search.equals(field, wanted.clone()));
     };
-    tests.clone().into_iter().try_fold(search, |search, (test, value)| {
-        Ok(match test.as_str() {
-            "$eq" => search.equals(field, value),
-            "$ne" => {
-                let pointer = format!("/{}", field.replace('.', "/"));
-                search.filter(move |item| item.pointer(&pointer) != Some(&value))
-            }
-            "$gt" => search.in_range(field, (Excluded(value), Unbounded)),
-            "$gte" => search.in_range(field, value..),
-            "$lt" => search.in_range(field, ..value),
-            "$lte" => search.in_range(field, ..=value),
-            _ => return Err(Refusal::invalid(format_args!("`{test}` is not a filter"))),
+    tests
+        .clone()
+        .into_iter()
+        .try_fold(search, |search, (test, value)| {
+            Ok(match test.as_str() {
+                "$eq" => search.equals(field, value),
+                "$ne" => {
+                    let pointer = format!("/{}", field.replace('.', "/"));
+                    search.filter(move |item| item.pointer(&pointer) != Some(&value))
+                }
+                "$gt" => search.in_range(field, (Excluded(value), Unbounded)),
+                "$gte" => search.in_range(field, value..),
+                "$lt" => search.in_range(field, ..value),
+                "$lte" => search.in_range(field, ..=value),
+                _ => return Err(Refusal::invalid(format_args!("`{test}` is not a filter"))),
+            })
         })
-    })
 }
 
 pub(super) async fn search(
@@ -122,12 +159,16 @@ pub(super) async fn search(
     caller: Caller,
     Body(wanted): Body<Search>,
 ) -> Reply<Json<Value>> {
-    let ((store, prefix), (offset, limit)) =
-        (place(&app, &caller, &wanted.namespace_prefix)?, wanted.page.bounds()?);
+    let ((store, prefix), (offset, limit)) = (
+        place(&app, &caller, &wanted.namespace_prefix)?,
+        wanted.page.bounds()?,
+    );
     let search = wanted
         .filter
         .iter()
-        .try_fold(store.search(&prefix), |search, (field, test)| narrow(search, field, test))?;
+        .try_fold(store.search(&prefix), |search, (field, test)| {
+            narrow(search, field, test)
+        })?;
     let search = wanted
         .query
         .filter(|query| !query.is_empty())
@@ -135,11 +176,16 @@ pub(super) async fn search(
         .fold(search, |search, query| search.similar_to(query));
     // Only a search of everything on a server without keys can meet the server's own items.
     let found = if prefix.is_empty() && caller.owner.0.is_none() {
-        wanted.page.of(search.await?.into_iter().filter(|item| !is_ours(item.namespace())))?
+        wanted.page.of(search
+            .await?
+            .into_iter()
+            .filter(|item| !is_ours(item.namespace())))?
     } else {
         search.offset(offset).limit(limit).await?
     };
-    Ok(Json(json!({ "items": found.into_iter().map(Item::from).collect::<Vec<_>>() })))
+    Ok(Json(
+        json!({ "items": found.into_iter().map(Item::from).collect::<Vec<_>>() }),
+    ))
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -159,20 +205,31 @@ pub(super) async fn namespaces(
     Body(wanted): Body<Namespaces>,
 ) -> Reply<Json<Value>> {
     let (store, prefix) = place(&app, &caller, &wanted.prefix)?;
-    let literal: Vec<_> = prefix.into_iter().take_while(|label| *label != "*").collect();
+    let literal: Vec<_> = prefix
+        .into_iter()
+        .take_while(|label| *label != "*")
+        .collect();
     let fits = |pattern: &[String], labels: Option<&[String]>| {
         labels.is_some_and(|labels| {
-            pattern.iter().zip(labels).all(|(wanted, label)| wanted == "*" || wanted == label)
+            pattern
+                .iter()
+                .zip(labels)
+                .all(|(wanted, label)| wanted == "*" || wanted == label)
         })
     };
     let mut found = store.namespaces(&literal, None).await?;
     found.retain(|labels| {
-        let end = labels.len().checked_sub(wanted.suffix.len()).map(|start| &labels[start..]);
+        let end = labels
+            .len()
+            .checked_sub(wanted.suffix.len())
+            .map(|start| &labels[start..]);
         !is_ours(labels)
             && fits(&wanted.prefix, labels.get(..wanted.prefix.len()))
             && fits(&wanted.suffix, end)
     });
-    found.iter_mut().for_each(|labels| labels.truncate(wanted.max_depth.unwrap_or(usize::MAX)));
+    found
+        .iter_mut()
+        .for_each(|labels| labels.truncate(wanted.max_depth.unwrap_or(usize::MAX)));
     found.dedup();
     Ok(Json(json!({ "namespaces": wanted.page.of(found)? })))
 }

@@ -17,11 +17,19 @@ pub(super) struct Known {
 
 impl Known {
     pub(super) async fn find(app: &App, id: ThreadId) -> Reply<Option<Self>> {
-        let (summary, created) = (app.checkpointer.summary(&id.key()).await?, app.ledger.created(&id).await?);
+        let (summary, created) = (
+            app.checkpointer.summary(&id.key()).await?,
+            app.ledger.created(&id).await?,
+        );
         // A run that is to create the thread may not have begun yet.
-        let exists =
-            summary.is_some() || created.is_some() || !app.ledger.queue(Some(&id.key())).await?.is_empty();
-        Ok(exists.then_some(Self { id, summary, created }))
+        let exists = summary.is_some()
+            || created.is_some()
+            || !app.ledger.queue(Some(&id.key())).await?.is_empty();
+        Ok(exists.then_some(Self {
+            id,
+            summary,
+            created,
+        }))
     }
 
     pub(super) async fn get(app: &App, id: ThreadId) -> Reply<Self> {
@@ -30,10 +38,21 @@ impl Known {
     }
 
     pub(super) fn metadata(&self) -> Object {
-        let mut metadata = self.created.as_ref().map(|created| created.metadata.clone()).unwrap_or_default();
+        let mut metadata = self
+            .created
+            .as_ref()
+            .map(|created| created.metadata.clone())
+            .unwrap_or_default();
         if let Some(summary) = &self.summary {
-            metadata.extend(summary.metadata().into_iter().filter(|(key, _)| key != Mark::KEY));
-            metadata.extend(["graph_id", "assistant_id"].map(|key| (key.into(), summary.graph().into())));
+            metadata.extend(
+                summary
+                    .metadata()
+                    .into_iter()
+                    .filter(|(key, _)| key != Mark::KEY),
+            );
+            metadata.extend(
+                ["graph_id", "assistant_id"].map(|key| (key.into(), summary.graph().into())),
+            );
         }
         metadata
     }

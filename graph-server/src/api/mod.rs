@@ -64,8 +64,16 @@ fn protocol() -> Api {
         "An earlier state",
         states::by_id,
     );
-    api.post::<states::At, objects::State, _>(&format!("{T}/state/checkpoint"), "A state", states::at);
-    api.post::<states::Edit, Value, _>(&format!("{T}/state"), "Edit or fork the state", states::edit);
+    api.post::<states::At, objects::State, _>(
+        &format!("{T}/state/checkpoint"),
+        "A state",
+        states::at,
+    );
+    api.post::<states::Edit, Value, _>(
+        &format!("{T}/state"),
+        "Edit or fork the state",
+        states::edit,
+    );
     api.post::<states::History, Vec<objects::State>, _>(
         &format!("{T}/history"),
         "Its states, newest first",
@@ -88,14 +96,32 @@ fn protocol() -> Api {
     api.get::<runs::List, Vec<Run>, _>(&format!("{T}/runs"), "Its runs, newest first", runs::list);
     api.get::<Nothing, Run, _>(R, "One run", runs::one);
     api.get::<runs::Join, Value, _>(&format!("{R}/join"), "Wait for its values", runs::join);
-    api.get::<runs::Join, Events, _>(&format!("{R}/stream"), "Stream it, after Last-Event-ID", runs::rejoin);
-    api.add::<runs::Stop, Nothing, Empty, _>(Method::POST, &format!("{R}/cancel"), "Stop it", runs::cancel);
+    api.get::<runs::Join, Events, _>(
+        &format!("{R}/stream"),
+        "Stream it, after Last-Event-ID",
+        runs::rejoin,
+    );
+    api.add::<runs::Stop, Nothing, Empty, _>(
+        Method::POST,
+        &format!("{R}/cancel"),
+        "Stop it",
+        runs::cancel,
+    );
 
-    api.add::<Nothing, items::Put, Empty, _>(Method::PUT, "/store/items", "Set an item", items::put);
+    api.add::<Nothing, items::Put, Empty, _>(
+        Method::PUT,
+        "/store/items",
+        "Set an item",
+        items::put,
+    );
     api.get::<items::Address, Option<Item>, _>("/store/items", "One item, or null", items::get);
     api.delete::<items::Key, _>("/store/items", "Remove an item", items::delete);
     api.post::<items::Search, Value, _>("/store/items/search", "Find items", items::search);
-    api.post::<items::Namespaces, Value, _>("/store/namespaces", "List namespaces", items::namespaces);
+    api.post::<items::Namespaces, Value, _>(
+        "/store/namespaces",
+        "List namespaces",
+        items::namespaces,
+    );
     api
 }
 
@@ -110,10 +136,16 @@ pub(crate) fn router(app: Arc<App>) -> stepgraph::Result<Router> {
         .route("/ok", get(Json(json!({ "ok": true }))))
         .route("/ready", get(ready))
         .route("/info", get(Json(info)))
-        .route("/openapi.json", get(([(header::CONTENT_TYPE, "application/json")], document)))
+        .route(
+            "/openapi.json",
+            get(([(header::CONTENT_TYPE, "application/json")], document)),
+        )
         .merge(inspector::router())
         .method_not_allowed_fallback(async || {
-            Refusal(StatusCode::METHOD_NOT_ALLOWED, "this method is not supported here".into())
+            Refusal(
+                StatusCode::METHOD_NOT_ALLOWED,
+                "this method is not supported here".into(),
+            )
         })
         .fallback(async || Refusal::missing("such route"))
         .layer(DefaultBodyLimit::max(app.limits.body))
@@ -126,41 +158,66 @@ pub(crate) fn router(app: Arc<App>) -> stepgraph::Result<Router> {
 fn cors(origins: &[String]) -> stepgraph::Result<CorsLayer> {
     let parse = |origin: &String| {
         let invalid = || {
-            Error::new(ErrorKind::Usage, format!("`{origin}` is not an origin such as https://example.com"))
+            Error::new(
+                ErrorKind::Usage,
+                format!("`{origin}` is not an origin such as https://example.com"),
+            )
         };
-        let is_origin = origin.split_once("://").is_some_and(|(_, host)| !host.contains(['/', '*']));
-        HeaderValue::from_str(origin).ok().filter(|_| is_origin).ok_or_else(invalid)
+        let is_origin = origin
+            .split_once("://")
+            .is_some_and(|(_, host)| !host.contains(['/', '*']));
+        HeaderValue::from_str(origin)
+            .ok()
+            .filter(|_| is_origin)
+            .ok_or_else(invalid)
     };
     let name = HeaderName::from_static;
     Ok(CorsLayer::new()
         .allow_origin(origins.iter().map(parse).collect::<Result<Vec<_>, _>>()?)
         .allow_methods([Method::GET, Method::POST, Method::PUT, Method::DELETE])
         .allow_headers(tower_http::cors::AllowHeaders::mirror_request())
-        .expose_headers([header::LOCATION, header::CONTENT_LOCATION, name("x-pagination-next")]))
+        .expose_headers([
+            header::LOCATION,
+            header::CONTENT_LOCATION,
+            name("x-pagination-next"),
+        ]))
 }
 
 async fn count(State(app): Shared, request: Request, next: Next) -> Response {
     let mut response = next.run(request).await;
-    response.headers_mut().insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    response.headers_mut().insert(
+        header::X_CONTENT_TYPE_OPTIONS,
+        HeaderValue::from_static("nosniff"),
+    );
     app.metrics.request(response.status().as_str());
     response
 }
 
 async fn metrics(State(app): Shared) -> impl IntoResponse {
     (
-        [(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")],
+        [(
+            header::CONTENT_TYPE,
+            "application/openmetrics-text; version=1.0.0; charset=utf-8",
+        )],
         app.metrics.text(),
     )
 }
 
 async fn ready(State(app): Shared) -> Reply<Json<Value>> {
-    let reached =
-        tokio::time::timeout(std::time::Duration::from_secs(2), app.checkpointer.summary("ready")).await;
+    let reached = tokio::time::timeout(
+        std::time::Duration::from_secs(2),
+        app.checkpointer.summary("ready"),
+    )
+    .await;
     match reached {
-        _ if app.draining.is_cancelled() => {
-            Err(Refusal(StatusCode::SERVICE_UNAVAILABLE, "the server is draining".into()))
-        }
-        Err(_) => Err(Refusal(StatusCode::SERVICE_UNAVAILABLE, "the database does not answer".into())),
+        _ if app.draining.is_cancelled() => Err(Refusal(
+            StatusCode::SERVICE_UNAVAILABLE,
+            "the server is draining".into(),
+        )),
+        Err(_) => Err(Refusal(
+            StatusCode::SERVICE_UNAVAILABLE,
+            "the database does not answer".into(),
+        )),
         Ok(summary) => Ok(summary.map(|_| Json(json!({ "ok": true })))?),
     }
 }

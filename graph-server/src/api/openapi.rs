@@ -35,7 +35,11 @@ impl Default for Api {
     fn default() -> Self {
         let settings = SchemaSettings::draft2020_12()
             .with(|settings| settings.definitions_path = "/components/schemas".into());
-        Self { router: Router::new(), paths: json!({}), schemas: settings.into_generator() }
+        Self {
+            router: Router::new(),
+            paths: json!({}),
+            schemas: settings.into_generator(),
+        }
     }
 }
 
@@ -79,12 +83,19 @@ impl Api {
         summary: &str,
         handler: impl Handler<T, Arc<App>>,
     ) {
-        let in_path = path.split('/').filter_map(|part| part.strip_prefix('{')?.strip_suffix('}'));
+        let in_path = path
+            .split('/')
+            .filter_map(|part| part.strip_prefix('{')?.strip_suffix('}'));
         let mut parameters: Vec<_> = in_path.map(|name| json!({ "name": name, "in": "path", "required": true, "schema": { "type": "string" } })).collect();
         let query = Query::json_schema(&mut self.schemas);
-        let fields = query.get("properties").and_then(Json::as_object).into_iter().flatten();
-        parameters
-            .extend(fields.map(|(name, schema)| json!({ "name": name, "in": "query", "schema": schema })));
+        let fields = query
+            .get("properties")
+            .and_then(Json::as_object)
+            .into_iter()
+            .flatten();
+        parameters.extend(
+            fields.map(|(name, schema)| json!({ "name": name, "in": "query", "schema": schema })),
+        );
 
         let as_json = |schema| json!({ "application/json": { "schema": schema } });
         let (status, content) = match TypeId::of::<Reply>() {
@@ -92,9 +103,11 @@ impl Api {
             reply if reply == TypeId::of::<Events>() => ("200", json!({ "text/event-stream": {} })),
             _ => ("200", as_json(json!(self.schemas.subschema_for::<Reply>()))),
         };
-        let refusal = as_json(json!({ "type": "object", "properties": { "detail": { "type": "string" } } }));
+        let refusal =
+            as_json(json!({ "type": "object", "properties": { "detail": { "type": "string" } } }));
         let responses = json!({ status: { "description": summary, "content": content }, "default": { "description": "A refusal", "content": refusal } });
-        let mut operation = json!({ "summary": summary, "parameters": parameters, "responses": responses });
+        let mut operation =
+            json!({ "summary": summary, "parameters": parameters, "responses": responses });
         if TypeId::of::<Body>() != TypeId::of::<Nothing>() {
             operation["requestBody"] =
                 json!({ "content": as_json(json!(self.schemas.subschema_for::<Body>())) });

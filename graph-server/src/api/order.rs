@@ -76,7 +76,10 @@ pub(super) struct RunBody {
 
 /// The names of the events that these modes give.
 pub(super) fn events_of(modes: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<String> {
-    modes.into_iter().map(|mode| mode.as_ref().trim_end_matches("-tuple").into()).collect()
+    modes
+        .into_iter()
+        .map(|mode| mode.as_ref().trim_end_matches("-tuple").into())
+        .collect()
 }
 
 /// A parent graph passes its whole state, so unknown fields are dropped, unless there are no others.
@@ -94,28 +97,40 @@ fn entry(graph: &dyn Served, input: Option<Object>, mut command: Object) -> Repl
     let (update, go_to) = (take("update"), take("goto"));
     let resume: Vec<_> = command.remove("resume").into_iter().collect();
     let go_to = go_to.map(serde_json::from_value).transpose();
-    let go_to = Names::list(go_to.map_err(|_| Refusal::invalid("`goto` takes the names of nodes"))?);
+    let go_to =
+        Names::list(go_to.map_err(|_| Refusal::invalid("`goto` takes the names of nodes"))?);
     let update = match update {
         None => None,
         Some(Json::Object(fields)) => Some(fields),
         // Python may send the fields as pairs.
         Some(pairs) => {
             let pairs = serde_json::from_value::<Vec<(String, Json)>>(pairs);
-            Some(pairs.map_err(|_| Refusal::invalid("`update` must be an object"))?.into_iter().collect())
+            Some(
+                pairs
+                    .map_err(|_| Refusal::invalid("`update` must be an object"))?
+                    .into_iter()
+                    .collect(),
+            )
         }
     };
-    let update = update.map(|update| known_fields(graph, update)).transpose()?;
+    let update = update
+        .map(|update| known_fields(graph, update))
+        .transpose()?;
     match input {
         Some(input) if resume.is_empty() && update.is_none() && go_to.is_empty() => {
             Ok(Entry::Start(known_fields(graph, input)?))
         }
-        Some(input) if !input.is_empty() => {
-            Err(Refusal::invalid("a run takes `input` or `command`, not both"))
-        }
-        _ if !resume.is_empty() && !go_to.is_empty() => {
-            Err(Refusal::invalid("a command takes `resume` or `goto`, not both"))
-        }
-        _ => Ok(Entry::Proceed { resume, update, go_to }),
+        Some(input) if !input.is_empty() => Err(Refusal::invalid(
+            "a run takes `input` or `command`, not both",
+        )),
+        _ if !resume.is_empty() && !go_to.is_empty() => Err(Refusal::invalid(
+            "a command takes `resume` or `goto`, not both",
+        )),
+        _ => Ok(Entry::Proceed {
+            resume,
+            update,
+            go_to,
+        }),
     }
 }
 
@@ -125,10 +140,21 @@ impl RunBody {
             return Err(Refusal::invalid("`assistant_id` is missing"));
         }
         let (graph, config) = (app.graph(&self.assistant_id)?, self.config);
-        if config.recursion_limit.is_some_and(|steps| steps > app.limits.steps) {
-            return Err(Refusal::invalid(format_args!("`recursion_limit` is at most {}", app.limits.steps)));
+        if config
+            .recursion_limit
+            .is_some_and(|steps| steps > app.limits.steps)
+        {
+            return Err(Refusal::invalid(format_args!(
+                "`recursion_limit` is at most {}",
+                app.limits.steps
+            )));
         }
-        let metadata = config.metadata.into_iter().flatten().chain(self.metadata).collect();
+        let metadata = config
+            .metadata
+            .into_iter()
+            .flatten()
+            .chain(self.metadata)
+            .collect();
         check_metadata(&metadata)?;
         let modes = events_of(Names::list(self.stream_mode));
         let options = Options {
@@ -142,7 +168,11 @@ impl RunBody {
                 Writing::Exit => Durability::AtStop,
             },
             strict: self.strict_resume,
-            modes: if modes.is_empty() { vec!["values".into()] } else { modes },
+            modes: if modes.is_empty() {
+                vec!["values".into()]
+            } else {
+                modes
+            },
             subgraphs: self.stream_subgraphs,
             configurable: config.configurable.unwrap_or_default(),
             context: self.context,
@@ -159,6 +189,11 @@ impl RunBody {
             multitask_strategy: self.multitask_strategy,
             status: RunStatus::Pending,
         };
-        Ok(Order { run, thread, entry: entry(graph, self.input, self.command)?, options })
+        Ok(Order {
+            run,
+            thread,
+            entry: entry(graph, self.input, self.command)?,
+            options,
+        })
     }
 }

@@ -29,11 +29,17 @@ use crate::worker;
 /// Returns once the run is stored, so that it will be carried out whatever happens next.
 async fn accept(app: &Arc<App>, caller: &Caller, body: RunBody) -> Reply<Order> {
     if app.draining.is_cancelled() {
-        return Err(Refusal(StatusCode::SERVICE_UNAVAILABLE, "the server is draining".into()));
+        return Err(Refusal(
+            StatusCode::SERVICE_UNAVAILABLE,
+            "the server is draining".into(),
+        ));
     }
     let temporary = caller.get("thread_id").is_none();
-    let thread =
-        if temporary { caller.owner.thread(&uuid::Uuid::now_v7().to_string())? } else { caller.thread()? };
+    let thread = if temporary {
+        caller.owner.thread(&uuid::Uuid::now_v7().to_string())?
+    } else {
+        caller.thread()?
+    };
     let may_create = temporary || body.if_not_exists == IfNotExists::Create;
     let (app, order) = (app.clone(), body.into_order(app, thread, temporary)?);
     // In a task of its own, so that a client who hangs up cannot leave it half done.
@@ -50,7 +56,10 @@ async fn admit(app: &Arc<App>, mut order: Order, may_create: bool) -> Reply<Orde
         Known::get(app, order.thread.clone()).await?.summary
     };
     if let Some(other) = summary.filter(|summary| summary.graph() != order.run.assistant_id) {
-        return Err(Refusal::conflict(format_args!("the thread belongs to the graph `{}`", other.graph())));
+        return Err(Refusal::conflict(format_args!(
+            "the thread belongs to the graph `{}`",
+            other.graph()
+        )));
     }
     let (earlier, busy) = (app.ledger.queue(Some(&key)).await?, || {
         Refusal::conflict("the thread has a run that has not ended")
@@ -58,8 +67,13 @@ async fn admit(app: &Arc<App>, mut order: Order, may_create: bool) -> Reply<Orde
     if strategy == Strategy::Reject && !earlier.is_empty() {
         return Err(busy());
     }
-    if earlier.len() >= app.limits.runs_per_thread || app.metrics.open.get() >= app.limits.open_runs as i64 {
-        return Err(Refusal(StatusCode::TOO_MANY_REQUESTS, "too many runs are waiting".into()));
+    if earlier.len() >= app.limits.runs_per_thread
+        || app.metrics.open.get() >= app.limits.open_runs as i64
+    {
+        return Err(Refusal(
+            StatusCode::TOO_MANY_REQUESTS,
+            "too many runs are waiting".into(),
+        ));
     }
     match strategy {
         Strategy::Interrupt => stop_all(app, &earlier, Cancel::Interrupt).await?,
@@ -67,17 +81,26 @@ async fn admit(app: &Arc<App>, mut order: Order, may_create: bool) -> Reply<Orde
         Strategy::Reject | Strategy::Enqueue => {}
     }
     // The queue is in the order of these times, and a clock may have stepped back.
-    if let Some(last) = earlier.last().filter(|last| last.run.created_at >= order.run.created_at) {
+    if let Some(last) = earlier
+        .last()
+        .filter(|last| last.run.created_at >= order.run.created_at)
+    {
         order.run.created_at.clone_from(&last.run.created_at);
     }
     // The feed comes first, since the run may be taken up the moment that it is stored.
     if !app.is_shared() {
         announce(&app.feeds.open(&order.run.run_id), &order);
     }
-    app.ledger.open(&order).await.inspect_err(|_| app.feeds.close(&order.run.run_id, false))?;
+    app.ledger
+        .open(&order)
+        .await
+        .inspect_err(|_| app.feeds.close(&order.run.run_id, false))?;
     app.metrics.open.inc();
     // Another replica may have accepted a run in the same moment.
-    if strategy == Strategy::Reject && app.is_shared() && app.ledger.queue(Some(&key)).await?.len() > 1 {
+    if strategy == Strategy::Reject
+        && app.is_shared()
+        && app.ledger.queue(Some(&key)).await?.len() > 1
+    {
         worker::cancel(app, &key, &order.run.run_id, Cancel::Rollback).await?;
         return Err(busy());
     }
@@ -94,11 +117,15 @@ pub(super) async fn stop_all(app: &Arc<App>, orders: &[Order], how: Cancel) -> R
 }
 
 pub(super) async fn until_ended(app: &Arc<App>, thread: &ThreadId, run: &str) -> Reply<()> {
-    Follower::new(app, thread, run).frames().for_each(async |_| ()).await;
+    Follower::new(app, thread, run)
+        .frames()
+        .for_each(async |_| ())
+        .await;
     match app.ledger.order(&thread.key(), run).await? {
-        Some(_) => {
-            Err(Refusal(StatusCode::SERVICE_UNAVAILABLE, "the server stopped before the run did".into()))
-        }
+        Some(_) => Err(Refusal(
+            StatusCode::SERVICE_UNAVAILABLE,
+            "the server stopped before the run did".into(),
+        )),
         None => Ok(()),
     }
 }
@@ -111,26 +138,45 @@ fn places(thread: &ThreadId, run: &str, again: &str) -> [(HeaderName, String); 2
         utf8_percent_encode(&thread.id, ESCAPED),
         utf8_percent_encode(run, ESCAPED)
     );
-    [(header::LOCATION, format!("{path}/{again}")), (header::CONTENT_LOCATION, path)]
+    [
+        (header::LOCATION, format!("{path}/{again}")),
+        (header::CONTENT_LOCATION, path),
+    ]
 }
 
-pub(super) async fn create(State(app): Shared, caller: Caller, Body(body): Body<RunBody>) -> Reply<Response> {
+pub(super) async fn create(
+    State(app): Shared,
+    caller: Caller,
+    Body(body): Body<RunBody>,
+) -> Reply<Response> {
     let Order { run, thread, .. } = accept(&app, &caller, body).await?;
     let [_, place] = places(&thread, &run.run_id, "");
     Ok(([place], Json(run)).into_response())
 }
 
-pub(super) async fn stream(State(app): Shared, caller: Caller, Body(body): Body<RunBody>) -> Reply<Response> {
+pub(super) async fn stream(
+    State(app): Shared,
+    caller: Caller,
+    Body(body): Body<RunBody>,
+) -> Reply<Response> {
     let cancels = body.on_disconnect == OnDisconnect::Cancel;
     let Order { run, thread, .. } = accept(&app, &caller, body).await?;
-    let events = Follower::new(&app, &thread, &run.run_id).cancelling(cancels).events(Vec::new());
+    let events = Follower::new(&app, &thread, &run.run_id)
+        .cancelling(cancels)
+        .events(Vec::new());
     Ok((places(&thread, &run.run_id, "stream"), events).into_response())
 }
 
-pub(super) async fn wait(State(app): Shared, caller: Caller, Body(body): Body<RunBody>) -> Reply<Response> {
+pub(super) async fn wait(
+    State(app): Shared,
+    caller: Caller,
+    Body(body): Body<RunBody>,
+) -> Reply<Response> {
     let cancels = body.on_disconnect == OnDisconnect::Cancel;
     let Order { run, thread, .. } = accept(&app, &caller, body).await?;
-    let result = Follower::new(&app, &thread, &run.run_id).cancelling(cancels).result();
+    let result = Follower::new(&app, &thread, &run.run_id)
+        .cancelling(cancels)
+        .result();
     Ok((places(&thread, &run.run_id, "join"), result).into_response())
 }
 
@@ -141,19 +187,41 @@ async fn current(app: &App, order: Order) -> Reply<Run> {
         .summary(&order.thread.key())
         .await?
         .filter(|summary| summary.phase() != Phase::Drained);
-    let has_begun = summary.as_ref().and_then(Mark::of).is_some_and(|mark| mark.run == order.run.run_id);
-    Ok(Run { status: if has_begun { RunStatus::Running } else { RunStatus::Pending }, ..order.run })
+    let has_begun = summary
+        .as_ref()
+        .and_then(Mark::of)
+        .is_some_and(|mark| mark.run == order.run.run_id);
+    Ok(Run {
+        status: if has_begun {
+            RunStatus::Running
+        } else {
+            RunStatus::Pending
+        },
+        ..order.run
+    })
 }
 
 async fn find(app: &App, caller: &Caller) -> Reply<(ThreadId, Run)> {
-    let (thread, id) =
-        (caller.thread()?, caller.get("run_id").filter(|id| id.len() <= 64).unwrap_or_default());
+    let (thread, id) = (
+        caller.thread()?,
+        caller
+            .get("run_id")
+            .filter(|id| id.len() <= 64)
+            .unwrap_or_default(),
+    );
     // In this order, since a run is stored as ended before it stops being open.
     let run = match app.ledger.order(&thread.key(), id).await? {
         Some(order) => Some(current(app, order).await?),
-        None => app.ledger.ended(&thread.key(), id).await?.map(|ended| ended.run),
+        None => app
+            .ledger
+            .ended(&thread.key(), id)
+            .await?
+            .map(|ended| ended.run),
     };
-    Ok((thread, run.ok_or_else(|| Refusal::missing(format_args!("run `{id}`")))?))
+    Ok((
+        thread,
+        run.ok_or_else(|| Refusal::missing(format_args!("run `{id}`")))?,
+    ))
 }
 
 pub(super) async fn one(State(app): Shared, caller: Caller) -> Reply<Json<Run>> {
@@ -173,18 +241,37 @@ pub(super) async fn list(
     Params(list): Params<List>,
 ) -> Reply<Json<Vec<Run>>> {
     let key = Known::get(&app, caller.thread()?).await?.id.key();
-    let number = |text: Option<String>| text.map(|text| text.parse()).transpose().map_err(Refusal::invalid);
+    let number = |text: Option<String>| {
+        text.map(|text| text.parse())
+            .transpose()
+            .map_err(Refusal::invalid)
+    };
     let (page, mut runs) = (
-        Page { limit: number(list.limit)?, offset: number(list.offset)? },
+        Page {
+            limit: number(list.limit)?,
+            offset: number(list.offset)?,
+        },
         std::collections::BTreeMap::new(),
     );
     for order in app.ledger.queue(Some(&key)).await? {
-        runs.insert((order.run.created_at.clone(), order.run.run_id.clone()), current(&app, order).await?);
+        runs.insert(
+            (order.run.created_at.clone(), order.run.run_id.clone()),
+            current(&app, order).await?,
+        );
     }
-    for run in app.ledger.all_ended(&key).await?.into_iter().map(|ended| ended.run) {
+    for run in app
+        .ledger
+        .all_ended(&key)
+        .await?
+        .into_iter()
+        .map(|ended| ended.run)
+    {
         runs.insert((run.created_at.clone(), run.run_id.clone()), run);
     }
-    page.of(runs.into_values().rev().filter(|run| list.status.is_none_or(|status| status == run.status)))
+    page.of(runs
+        .into_values()
+        .rev()
+        .filter(|run| list.status.is_none_or(|status| status == run.status)))
         .map(Json)
 }
 
@@ -196,9 +283,15 @@ pub(super) struct Join {
     stream_mode: String,
 }
 
-pub(super) async fn join(State(app): Shared, caller: Caller, Params(join): Params<Join>) -> Reply<Response> {
+pub(super) async fn join(
+    State(app): Shared,
+    caller: Caller,
+    Params(join): Params<Join>,
+) -> Reply<Response> {
     let (thread, run) = find(&app, &caller).await?;
-    let result = Follower::new(&app, &thread, &run.run_id).cancelling(join.cancel_on_disconnect.0).result();
+    let result = Follower::new(&app, &thread, &run.run_id)
+        .cancelling(join.cancel_on_disconnect.0)
+        .result();
     Ok((places(&thread, &run.run_id, "join"), result).into_response())
 }
 
@@ -209,10 +302,17 @@ pub(super) async fn rejoin(
     Params(join): Params<Join>,
 ) -> Reply<Response> {
     let (thread, run) = find(&app, &caller).await?;
-    let last =
-        headers.get("last-event-id").and_then(|id| id.to_str().ok()).map(FrameId::parse).unwrap_or_default();
+    let last = headers
+        .get("last-event-id")
+        .and_then(|id| id.to_str().ok())
+        .map(FrameId::parse)
+        .unwrap_or_default();
     // Some clients send the list as JSON.
-    let modes = events_of(join.stream_mode.split(['[', ']', '"', ',', ' ']).filter(|mode| !mode.is_empty()));
+    let modes = events_of(
+        join.stream_mode
+            .split(['[', ']', '"', ',', ' '])
+            .filter(|mode| !mode.is_empty()),
+    );
     let events = Follower::new(&app, &thread, &run.run_id)
         .after(last)
         .cancelling(join.cancel_on_disconnect.0)
@@ -242,9 +342,19 @@ pub(super) async fn cancel(
     }
     if stop.wait.0 {
         until_ended(&app, &thread, &run.run_id).await?;
-        if stop.action == Cancel::Rollback && app.ledger.ended(&thread.key(), &run.run_id).await?.is_some() {
+        if stop.action == Cancel::Rollback
+            && app
+                .ledger
+                .ended(&thread.key(), &run.run_id)
+                .await?
+                .is_some()
+        {
             return Err(too_late());
         }
     }
-    Ok(if stop.wait.0 { StatusCode::NO_CONTENT } else { StatusCode::ACCEPTED })
+    Ok(if stop.wait.0 {
+        StatusCode::NO_CONTENT
+    } else {
+        StatusCode::ACCEPTED
+    })
 }

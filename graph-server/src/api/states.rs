@@ -21,13 +21,24 @@ pub(super) fn checkpoint_id(
     id: Option<String>,
 ) -> Reply<Option<CheckpointId>> {
     let checkpoint = checkpoint.unwrap_or_default();
-    if checkpoint.checkpoint_ns.is_some_and(|namespace| !namespace.is_empty()) {
+    if checkpoint
+        .checkpoint_ns
+        .is_some_and(|namespace| !namespace.is_empty())
+    {
         return Err(Refusal::invalid(
             "a subgraph has no checkpoints of its own; ask for the state with `subgraphs`",
         ));
     }
-    let parse = |id: String| id.parse().map_err(|_| Refusal::missing(format_args!("checkpoint `{id}`")));
-    checkpoint.checkpoint_id.or(id).filter(|id| !id.is_empty()).map(parse).transpose()
+    let parse = |id: String| {
+        id.parse()
+            .map_err(|_| Refusal::missing(format_args!("checkpoint `{id}`")))
+    };
+    checkpoint
+        .checkpoint_id
+        .or(id)
+        .filter(|id| !id.is_empty())
+        .map(parse)
+        .transpose()
 }
 
 fn tasks(checkpoint: &Checkpoint, next: &[String]) -> Vec<Task> {
@@ -67,8 +78,11 @@ fn past(thread: &str, checkpoint: &stepgraph::Checkpoint) -> State {
     for (node, update) in checkpoint.changes() {
         let node = if node == "START" { "__start__" } else { node };
         // The tasks of a fan-out have one name.
-        let name =
-            if writes.contains_key(node) { format!("{node} #{}", writes.len() + 1) } else { node.into() };
+        let name = if writes.contains_key(node) {
+            format!("{node} #{}", writes.len() + 1)
+        } else {
+            node.into()
+        };
         writes.insert(name, update);
     }
     let ours = [
@@ -79,7 +93,9 @@ fn past(thread: &str, checkpoint: &stepgraph::Checkpoint) -> State {
     ];
     let next = checkpoint.next().into_iter().map(String::from).collect();
     State {
-        parent_checkpoint: checkpoint.parent().map(|parent| Checkpoint::new(thread, Some(parent))),
+        parent_checkpoint: checkpoint
+            .parent()
+            .map(|parent| Checkpoint::new(thread, Some(parent))),
         created_at: Some(timestamp(checkpoint.time())),
         metadata: checkpoint
             .metadata()
@@ -87,23 +103,35 @@ fn past(thread: &str, checkpoint: &stepgraph::Checkpoint) -> State {
             .into_iter()
             .chain(ours.map(|(key, value)| (key.into(), value)))
             .collect(),
-        ..blank(Checkpoint::new(thread, Some(checkpoint.id())), checkpoint.values().to_json(), next)
+        ..blank(
+            Checkpoint::new(thread, Some(checkpoint.id())),
+            checkpoint.values().to_json(),
+            next,
+        )
     }
 }
 
 /// Gives the tasks of the graph at `scope` their questions and, if wanted, their subgraphs' states.
 fn fill(app: &App, state: &mut State, standing: &Standing, scope: &str, subgraphs: bool) {
     let is_within = |path: &str, task: &str| {
-        path.strip_prefix(task).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+        path.strip_prefix(task)
+            .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
     };
-    let mut questions: Vec<_> =
-        standing.questions.iter().filter(|question| question.node().starts_with(scope)).collect();
+    let mut questions: Vec<_> = standing
+        .questions
+        .iter()
+        .filter(|question| question.node().starts_with(scope))
+        .collect();
     state.interrupts = app.interrupts(questions.iter().copied());
     let mut inner: Vec<_> = standing.subgraphs.iter().filter(|_| subgraphs).collect();
     for (at, task) in state.tasks.iter_mut().enumerate() {
         let path = format!("{scope}{}", task.name);
         // Of several tasks of one node, each gets one question and the last gets the rest.
-        let most = if state.next[at + 1..].contains(&task.name) { 1 } else { usize::MAX };
+        let most = if state.next[at + 1..].contains(&task.name) {
+            1
+        } else {
+            usize::MAX
+        };
         task.interrupts = app.interrupts(
             questions
                 .extract_if(.., |question| is_within(question.node(), &path))
@@ -111,7 +139,10 @@ fn fill(app: &App, state: &mut State, standing: &Standing, scope: &str, subgraph
                 .collect::<Vec<_>>(),
         );
         task.error.clone_from(&standing.error);
-        if let Some(subgraph) = inner.extract_if(.., |subgraph| subgraph.node == path).next() {
+        if let Some(subgraph) = inner
+            .extract_if(.., |subgraph| subgraph.node == path)
+            .next()
+        {
             let checkpoint = Checkpoint {
                 checkpoint_ns: Some(format!("{}:{}", task.name, task.id)),
                 ..state.checkpoint.clone()
@@ -126,7 +157,11 @@ fn fill(app: &App, state: &mut State, standing: &Standing, scope: &str, subgraph
 /// The head with its tasks, but without what only the log tells.
 pub(super) async fn standing(app: &App, known: &Known, subgraphs: bool) -> Reply<State> {
     let Some(summary) = &known.summary else {
-        return Ok(blank(Checkpoint::new(&known.id.id, None), json!({}), Vec::new()));
+        return Ok(blank(
+            Checkpoint::new(&known.id.id, None),
+            json!({}),
+            Vec::new(),
+        ));
     };
     let standing = app.graph(summary.graph())?.standing(summary.id()).await?;
     let mut state = blank(
@@ -140,7 +175,10 @@ pub(super) async fn standing(app: &App, known: &Known, subgraphs: bool) -> Reply
         (question.id().to_string(), about)
     };
     if !standing.questions.is_empty() {
-        state.metadata.insert("questions".into(), standing.questions.iter().map(about).collect());
+        state.metadata.insert(
+            "questions".into(),
+            standing.questions.iter().map(about).collect(),
+        );
     }
     Ok(state)
 }
@@ -148,21 +186,42 @@ pub(super) async fn standing(app: &App, known: &Known, subgraphs: bool) -> Reply
 /// The head, given its entry in the history.
 fn joined(head: State, past: State) -> State {
     let metadata = past.metadata.into_iter().chain(head.metadata).collect();
-    State { parent_checkpoint: past.parent_checkpoint, created_at: past.created_at, metadata, ..head }
+    State {
+        parent_checkpoint: past.parent_checkpoint,
+        created_at: past.created_at,
+        metadata,
+        ..head
+    }
 }
 
-async fn state(app: &App, caller: &Caller, id: Option<CheckpointId>, subgraphs: bool) -> Reply<Json<State>> {
+async fn state(
+    app: &App,
+    caller: &Caller,
+    id: Option<CheckpointId>,
+    subgraphs: bool,
+) -> Reply<Json<State>> {
     let known = Known::get(app, caller.thread()?).await?;
     let head = standing(app, &known, subgraphs).await?;
     let head_id = checkpoint_id(Some(head.checkpoint.clone()), None)?;
-    let Some(id) = id.or(head_id) else { return Ok(Json(head)) };
-    let found = app.archive.history(&known.id.key()).up_to(id).limit(1).await?;
+    let Some(id) = id.or(head_id) else {
+        return Ok(Json(head));
+    };
+    let found = app
+        .archive
+        .history(&known.id.key())
+        .up_to(id)
+        .limit(1)
+        .await?;
     let found = found
         .first()
         .filter(|found| found.id() == id)
         .ok_or_else(|| Refusal::missing(format_args!("checkpoint {id}")))?;
     let past = past(&known.id.id, found);
-    Ok(Json(if Some(id) == head_id { joined(head, past) } else { past }))
+    Ok(Json(if Some(id) == head_id {
+        joined(head, past)
+    } else {
+        past
+    }))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -201,8 +260,18 @@ pub(super) struct At {
     subgraphs: bool,
 }
 
-pub(super) async fn at(Using(app): Shared, caller: Caller, Body(at): Body<At>) -> Reply<Json<State>> {
-    state(&app, &caller, checkpoint_id(at.checkpoint, None)?, at.subgraphs).await
+pub(super) async fn at(
+    Using(app): Shared,
+    caller: Caller,
+    Body(at): Body<At>,
+) -> Reply<Json<State>> {
+    state(
+        &app,
+        &caller,
+        checkpoint_id(at.checkpoint, None)?,
+        at.subgraphs,
+    )
+    .await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -215,10 +284,19 @@ pub(super) struct Edit {
     checkpoint_id: Option<String>,
 }
 
-pub(super) async fn edit(Using(app): Shared, caller: Caller, Body(edit): Body<Edit>) -> Reply<Json<Value>> {
+pub(super) async fn edit(
+    Using(app): Shared,
+    caller: Caller,
+    Body(edit): Body<Edit>,
+) -> Reply<Json<Value>> {
     let known = Known::get(&app, caller.thread()?).await?;
     let (key, metadata) = (known.id.key(), known.metadata());
-    let only = app.graphs.keys().next().filter(|_| app.graphs.len() == 1).map(String::as_str);
+    let only = app
+        .graphs
+        .keys()
+        .next()
+        .filter(|_| app.graphs.len() == 1)
+        .map(String::as_str);
     let name = metadata.get("graph_id").and_then(Value::as_str).or(only);
     let graph = app.graph(name.ok_or_else(|| {
         Refusal::conflict("the thread has no graph yet; create it with `graph_id` in its metadata")
@@ -231,10 +309,18 @@ pub(super) async fn edit(Using(app): Shared, caller: Caller, Body(edit): Body<Ed
     if at.is_some() && at == graph.standing(&key).await?.checkpoint {
         at = None;
     }
-    let node = edit.as_node.map(|node| if node == "__start__" { "START".into() } else { node });
+    let node = edit.as_node.map(|node| {
+        if node == "__start__" {
+            "START".into()
+        } else {
+            node
+        }
+    });
     let edited = graph.edit(&key, edit.values.into(), node, at).await?;
     let checkpoint = Checkpoint::new(&known.id.id, edited.checkpoint);
-    Ok(Json(json!({ "checkpoint": checkpoint, "configurable": checkpoint })))
+    Ok(Json(
+        json!({ "checkpoint": checkpoint, "configurable": checkpoint }),
+    ))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -254,16 +340,33 @@ pub(super) async fn history(
     Body(wanted): Body<History>,
 ) -> Reply<Json<Vec<State>>> {
     let known = Known::get(&app, caller.thread()?).await?;
-    let (_, limit) = Page { limit: wanted.limit, offset: None }.bounds()?;
-    let before =
-        [&wanted.before, &wanted.before["checkpoint_id"], &wanted.before["configurable"]["checkpoint_id"]];
-    let before = checkpoint_id(None, before.into_iter().find_map(Value::as_str).map(String::from))?;
+    let (_, limit) = Page {
+        limit: wanted.limit,
+        offset: None,
+    }
+    .bounds()?;
+    let before = [
+        &wanted.before,
+        &wanted.before["checkpoint_id"],
+        &wanted.before["configurable"]["checkpoint_id"],
+    ];
+    let before = checkpoint_id(
+        None,
+        before.into_iter().find_map(Value::as_str).map(String::from),
+    )?;
     let mut head = Some(standing(&app, &known, false).await?);
-    let (mut from, mut before, mut states) = (checkpoint_id(wanted.checkpoint, None)?, before, Vec::new());
+    let (mut from, mut before, mut states) =
+        (checkpoint_id(wanted.checkpoint, None)?, before, Vec::new());
     // A filter may name our own keys too, so it is applied here, page by page.
     while states.len() < limit {
-        let history =
-            app.archive.history(&known.id.key()).limit(if wanted.metadata.is_empty() { limit } else { 100 });
+        let history = app
+            .archive
+            .history(&known.id.key())
+            .limit(if wanted.metadata.is_empty() {
+                limit
+            } else {
+                100
+            });
         let page = match (before, from.take()) {
             (Some(id), _) => history.before(id).await?,
             (None, Some(id)) => history.up_to(id).await?,
@@ -272,12 +375,15 @@ pub(super) async fn history(
         let Some(last) = page.last() else { break };
         before = Some(last.id());
         for state in page.iter().map(|checkpoint| past(&known.id.id, checkpoint)) {
-            let state =
-                match head.take_if(|head| head.checkpoint.checkpoint_id == state.checkpoint.checkpoint_id) {
-                    Some(head) => joined(head, state),
-                    None => state,
-                };
-            states.extend(crate::objects::contains(&state.metadata, &wanted.metadata).then_some(state));
+            let state = match head
+                .take_if(|head| head.checkpoint.checkpoint_id == state.checkpoint.checkpoint_id)
+            {
+                Some(head) => joined(head, state),
+                None => state,
+            };
+            states.extend(
+                crate::objects::contains(&state.metadata, &wanted.metadata).then_some(state),
+            );
         }
     }
     states.truncate(limit);

@@ -22,8 +22,13 @@ use crate::owner::{Owner, ThreadId};
 impl Known {
     /// Without its values and interrupts.
     fn outline(&self, is_busy: bool) -> Thread {
-        let (made, summary) = (self.created.as_ref().map(|created| created.time), self.summary.as_ref());
-        let created = made.or(summary.map(Summary::created_at)).unwrap_or_else(std::time::SystemTime::now);
+        let (made, summary) = (
+            self.created.as_ref().map(|created| created.time),
+            self.summary.as_ref(),
+        );
+        let created = made
+            .or(summary.map(Summary::created_at))
+            .unwrap_or_else(std::time::SystemTime::now);
         Thread {
             thread_id: self.id.id.clone(),
             created_at: timestamp(created),
@@ -43,7 +48,10 @@ impl Known {
 
     async fn fill(&self, app: &App, outline: Thread) -> Reply<Thread> {
         let state = states::standing(app, self, false).await?;
-        let asking = state.tasks.into_iter().filter(|task| !task.interrupts.is_empty());
+        let asking = state
+            .tasks
+            .into_iter()
+            .filter(|task| !task.interrupts.is_empty());
         Ok(Thread {
             values: state.values,
             interrupts: asking.map(|task| (task.id, task.interrupts)).collect(),
@@ -79,13 +87,22 @@ pub(super) async fn create(
     caller: Caller,
     Body(create): Body<Create>,
 ) -> Reply<Json<Thread>> {
-    let id = caller.owner.thread(&create.thread_id.unwrap_or_else(|| uuid::Uuid::now_v7().to_string()))?;
+    let id = caller.owner.thread(
+        &create
+            .thread_id
+            .unwrap_or_else(|| uuid::Uuid::now_v7().to_string()),
+    )?;
     check_metadata(&create.metadata)?;
     let turn = app.admissions.lock(&id.key()).await;
     match Known::find(&app, id.clone()).await? {
         None => app.ledger.create_thread(&id, &create.metadata).await?,
         Some(_) if create.if_exists == IfExists::DoNothing => {}
-        Some(_) => return Err(Refusal::conflict(format_args!("thread `{}` already exists", id.id))),
+        Some(_) => {
+            return Err(Refusal::conflict(format_args!(
+                "thread `{}` already exists",
+                id.id
+            )));
+        }
     }
     drop(turn);
     Known::get(&app, id).await?.show(&app).await
@@ -152,21 +169,38 @@ async fn owned_by(app: &App, owner: &Owner) -> Reply<Vec<Known>> {
     const BATCH: usize = 1000;
     let (prefix, mut all) = (owner.prefix(), BTreeMap::new());
     let known = |key: &str| Known {
-        id: ThreadId { owner: owner.clone(), id: key[prefix.len()..].into() },
+        id: ThreadId {
+            owner: owner.clone(),
+            id: key[prefix.len()..].into(),
+        },
         summary: None,
         created: None,
     };
     for created in app.ledger.created_by(owner).await? {
         let blank = known(&created.key);
-        all.insert(created.key.clone(), Known { created: Some(created), ..blank });
+        all.insert(
+            created.key.clone(),
+            Known {
+                created: Some(created),
+                ..blank
+            },
+        );
     }
     let mut after = Some(prefix.clone());
     while let Some(last) = after {
-        let mut batch = app.checkpointer.list(&Query::new().after(last).limit(BATCH)).await?;
+        let mut batch = app
+            .checkpointer
+            .list(&Query::new().after(last).limit(BATCH))
+            .await?;
         batch.retain(|summary| summary.id().starts_with(&prefix));
         after = batch.get(BATCH - 1).map(|summary| summary.id().into());
-        for summary in batch.into_iter().filter(|summary| app.graphs.contains_key(summary.graph())) {
-            let entry = all.entry(summary.id().into()).or_insert_with(|| known(summary.id()));
+        for summary in batch
+            .into_iter()
+            .filter(|summary| app.graphs.contains_key(summary.graph()))
+        {
+            let entry = all
+                .entry(summary.id().into())
+                .or_insert_with(|| known(summary.id()));
             entry.summary = Some(summary);
         }
     }
@@ -179,13 +213,24 @@ pub(super) async fn search(
     Body(search): Body<Search>,
 ) -> Reply<Json<Vec<Thread>>> {
     let (offset, limit) = search.page.bounds()?;
-    let busy: HashSet<_> = app.ledger.queue(None).await?.iter().map(|order| order.thread.key()).collect();
+    let busy: HashSet<_> = app
+        .ledger
+        .queue(None)
+        .await?
+        .iter()
+        .map(|order| order.thread.key())
+        .collect();
     let all = owned_by(&app, &caller.owner).await?.into_iter();
-    let mut found: Vec<_> = all.map(|known| (known.outline(busy.contains(&known.id.key())), known)).collect();
+    let mut found: Vec<_> = all
+        .map(|known| (known.outline(busy.contains(&known.id.key())), known))
+        .collect();
     found.retain(|(thread, _)| {
         contains(&thread.metadata, &search.metadata)
             && search.status.is_none_or(|status| status == thread.status)
-            && search.ids.as_ref().is_none_or(|ids| ids.contains(&thread.thread_id))
+            && search
+                .ids
+                .as_ref()
+                .is_none_or(|ids| ids.contains(&thread.thread_id))
     });
     found.sort_by(|(a, _), (b, _)| match search.sort_by {
         SortBy::ThreadId => a.thread_id.cmp(&b.thread_id),
@@ -204,12 +249,15 @@ pub(super) async fn search(
             break;
         }
         // A thread that cannot be read is listed all the same, so that it can be found and deleted.
-        let thread = known
-            .fill(&app, outline)
-            .await
-            .unwrap_or_else(|_| Thread { status: ThreadStatus::Error, ..known.outline(false) });
+        let thread = known.fill(&app, outline).await.unwrap_or_else(|_| Thread {
+            status: ThreadStatus::Error,
+            ..known.outline(false)
+        });
         if search.values.is_empty()
-            || thread.values.as_object().is_some_and(|values| contains(values, &search.values))
+            || thread
+                .values
+                .as_object()
+                .is_some_and(|values| contains(values, &search.values))
         {
             page.extend((to_skip == 0).then_some(thread));
             to_skip = to_skip.saturating_sub(1);

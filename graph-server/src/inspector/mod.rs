@@ -5,8 +5,7 @@ use axum::http::header;
 use axum::routing::get;
 
 /// Nothing inline and nothing from elsewhere, so that stored text could not run even if it were markup.
-const POLICY: &str =
-    "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
+const POLICY: &str = "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 
 macro_rules! files {
     ($($name:literal),*) => { [$((concat!("/inspector/", $name), include_str!($name))),*] };
@@ -29,7 +28,9 @@ const FILES: [(&str, &str); 11] = files![
 pub(crate) fn router<S: Clone + Send + Sync + 'static>() -> Router<S> {
     // Relative, since the router may be nested.
     let to = |place| get(axum::response::Redirect::temporary(place));
-    let start = Router::new().route("/", to("inspector/")).route("/inspector", to("inspector/"));
+    let start = Router::new()
+        .route("/", to("inspector/"))
+        .route("/inspector", to("inspector/"));
     FILES.into_iter().fold(start, |router, (path, text)| {
         let kind = match path.rsplit('.').next() {
             Some("js") => "text/javascript; charset=utf-8",

@@ -27,7 +27,11 @@ enum Command {
         abort: bool,
     },
     /// Check what `write` left
-    Check { folder: PathBuf, size: usize, acknowledged: u64 },
+    Check {
+        folder: PathBuf,
+        size: usize,
+        acknowledged: u64,
+    },
 }
 
 #[tokio::main(flavor = "current_thread")]
@@ -38,15 +42,27 @@ async fn main() -> anyhow::Result<()> {
             for case in &cases {
                 crashes += crash::simulate(&case.scenario).await?;
             }
-            println!("{} scenarios recovered from each of {crashes} crashes", cases.len());
+            println!(
+                "{} scenarios recovered from each of {crashes} crashes",
+                cases.len()
+            );
         }
         Command::Kill { rounds, seed } => {
             let steps = crash::kill_rounds(&std::env::current_exe()?, rounds, seed).await?;
             println!("{rounds} kills: none of {steps} acknowledged steps was lost or repeated");
         }
         Command::Worker { folder } => crash::work_until_killed(&folder).await?,
-        Command::Write { folder, size, values, abort } => volume::write(&folder, size, values, abort).await?,
-        Command::Check { folder, size, acknowledged } => volume::check(&folder, size, acknowledged).await?,
+        Command::Write {
+            folder,
+            size,
+            values,
+            abort,
+        } => volume::write(&folder, size, values, abort).await?,
+        Command::Check {
+            folder,
+            size,
+            acknowledged,
+        } => volume::check(&folder, size, acknowledged).await?,
     }
     Ok(())
 }

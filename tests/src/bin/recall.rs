@@ -19,8 +19,15 @@ struct Conversation {
 
 fn words_and_marks(text: &str) -> usize {
     // Underscores and combining marks count as marks too, so this never counts less than `\w+|[^\w\s]`.
-    let marks = text.chars().filter(|letter| !letter.is_alphanumeric() && !letter.is_whitespace()).count();
-    marks + text.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty()).count()
+    let marks = text
+        .chars()
+        .filter(|letter| !letter.is_alphanumeric() && !letter.is_whitespace())
+        .count();
+    marks
+        + text
+            .split(|letter: char| !letter.is_alphanumeric())
+            .filter(|word| !word.is_empty())
+            .count()
 }
 
 fn main() -> Result<()> {
@@ -29,31 +36,57 @@ fn main() -> Result<()> {
     if std::env::args().any(|argument| argument == "--bench") {
         return bench(&conversations.collect::<Result<Vec<_>>>()?);
     }
-    let memory = Memory::new("recall").budget(Budget::new(200, 500, 300)).counter(words_and_marks);
+    let memory = Memory::new("recall")
+        .budget(Budget::new(200, 500, 300))
+        .counter(words_and_marks);
     for conversation in conversations {
         let Conversation { turns, questions } = conversation?;
         // The time of day is not worth its tokens.
         let by_day = |turn: Turn| {
-            let day = turn.date.rsplit(" on ").next().unwrap_or_default().to_owned();
+            let day = turn
+                .date
+                .rsplit(" on ")
+                .next()
+                .unwrap_or_default()
+                .to_owned();
             turn.date(day)
         };
         let transcript: Transcript = turns.into_iter().map(by_day).collect();
-        let context =
-            |question: &String| memory.context(question, &transcript, &Recollection::default()).text;
-        println!("{}", json!(questions.iter().map(context).collect::<Vec<_>>()));
+        let context = |question: &String| {
+            memory
+                .context(question, &transcript, &Recollection::default())
+                .text
+        };
+        println!(
+            "{}",
+            json!(questions.iter().map(context).collect::<Vec<_>>())
+        );
     }
     Ok(())
 }
 
 /// Repeats the given turns up to 10,000, and counts tokens with tiktoken.
 fn bench(conversations: &[Conversation]) -> Result<()> {
-    let (memory, earlier, mut transcript) =
-        (Memory::new("recall"), Recollection::default(), Transcript::default());
-    memory.context("builds the tree and loads the tokenizer", &transcript, &earlier);
-    let (mut turns, mut adding) = (conversations.iter().flat_map(|each| &each.turns).cycle(), Vec::new());
+    let (memory, earlier, mut transcript) = (
+        Memory::new("recall"),
+        Recollection::default(),
+        Transcript::default(),
+    );
+    memory.context(
+        "builds the tree and loads the tokenizer",
+        &transcript,
+        &earlier,
+    );
+    let (mut turns, mut adding) = (
+        conversations.iter().flat_map(|each| &each.turns).cycle(),
+        Vec::new(),
+    );
     for _ in 0..10 {
         let start = Instant::now();
-        turns.by_ref().take(1000).for_each(|turn| transcript.push(turn.clone()));
+        turns
+            .by_ref()
+            .take(1000)
+            .for_each(|turn| transcript.push(turn.clone()));
         adding.push(start.elapsed().as_micros() as f64 / 1e3);
     }
     let time = |question: &String| {
@@ -61,8 +94,15 @@ fn bench(conversations: &[Conversation]) -> Result<()> {
         std::hint::black_box(memory.context(question, &transcript, &earlier));
         start.elapsed().as_micros() as f64 / 1e3
     };
-    let mut building: Vec<_> = conversations.iter().flat_map(|each| &each.questions).map(time).collect();
-    anyhow::ensure!(transcript.turns().len() == 10_000 && !building.is_empty(), "give turns and questions");
+    let mut building: Vec<_> = conversations
+        .iter()
+        .flat_map(|each| &each.questions)
+        .map(time)
+        .collect();
+    anyhow::ensure!(
+        transcript.turns().len() == 10_000 && !building.is_empty(),
+        "give turns and questions"
+    );
     building.sort_by(f64::total_cmp);
     let at = |percent: usize| building[building.len() * percent / 100];
     println!(

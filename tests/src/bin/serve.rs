@@ -8,7 +8,8 @@ use clap::Parser;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 use stepgraph::{
-    Context, END, Graph, NodeResult, PostgresCheckpointer, Question, START, SledCheckpointer, State, node,
+    Context, END, Graph, NodeResult, PostgresCheckpointer, Question, START, SledCheckpointer,
+    State, node,
 };
 use stepgraph_agents::agent::{Agent, ApproveCall};
 use stepgraph_agents::model::{Chat, Message, Role, Scripted, ToolCall};
@@ -57,8 +58,11 @@ async fn step(work: &Work, ctx: &Context) -> NodeResult<WorkUpdate> {
     if work.tag == "fail" {
         return Err("it was told to fail".into());
     }
-    ctx.emit("progress", &json!({ "taken": work.taken })).await?;
-    Ok(Work::update().taken(work.taken + 1).log([format!("{}{}", work.tag, work.taken + 1)]))
+    ctx.emit("progress", &json!({ "taken": work.taken }))
+        .await?;
+    Ok(Work::update()
+        .taken(work.taken + 1)
+        .log([format!("{}{}", work.tag, work.taken + 1)]))
 }
 
 fn count() -> stepgraph::Result<Graph<Work>> {
@@ -81,9 +85,16 @@ struct Approve {
 /// With a `pause`, that is how long the question waits.
 #[node]
 async fn review(work: &Work, ctx: &Context) -> NodeResult<WorkUpdate> {
-    let question = ctx.interrupt("approve", Approve { tag: work.tag.clone() });
+    let question = ctx.interrupt(
+        "approve",
+        Approve {
+            tag: work.tag.clone(),
+        },
+    );
     let answer = if work.pause > 0 {
-        question.or_after(Duration::from_millis(work.pause), false).await?
+        question
+            .or_after(Duration::from_millis(work.pause), false)
+            .await?
     } else {
         question.await?
     };
@@ -93,7 +104,10 @@ async fn review(work: &Work, ctx: &Context) -> NodeResult<WorkUpdate> {
 /// Shows what a run's nodes are given.
 #[node]
 async fn look(_: &Work, ctx: &Context) -> NodeResult<WorkUpdate> {
-    let (call, note) = (ctx.get::<Call>()?, ctx.store()?.get::<Json>(&["notes"], "first").await?);
+    let (call, note) = (
+        ctx.get::<Call>()?,
+        ctx.store()?.get::<Json>(&["notes"], "first").await?,
+    );
     Ok(Work::update().seen(json!({ "owner": call.owner, "model": call.configurable.get("model"), "context": call.context, "note": note })))
 }
 
@@ -124,18 +138,33 @@ fn chat() -> stepgraph::Result<Graph<impl State>> {
             Some(last) if last.role == Role::User && last.content.contains("refund") => {
                 Message::assistant("").calling(ToolCall::new("refund", json!({ "cents": 1250 })))
             }
-            last => Message::assistant(format!("You said {}", last.map_or("", |last| &last.content))),
+            last => Message::assistant(format!(
+                "You said {}",
+                last.map_or("", |last| &last.content)
+            )),
         })
     });
-    let refund =
-        Tool::new("refund", "Pays money back", async |Refund { cents }, _| Ok(format!("paid {cents}")));
-    Agent::new(Chat::new(model)).tools([refund.needs_approval()]).build("chat")
+    let refund = Tool::new("refund", "Pays money back", async |Refund { cents }, _| {
+        Ok(format!("paid {cents}"))
+    });
+    Agent::new(Chat::new(model))
+        .tools([refund.needs_approval()])
+        .build("chat")
 }
 
 #[tokio::main]
 async fn main() -> Result<()> {
-    let Arguments { db, port, keys, tight, nest } = Arguments::parse();
-    tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(tracing::Level::WARN).init();
+    let Arguments {
+        db,
+        port,
+        keys,
+        tight,
+        nest,
+    } = Arguments::parse();
+    tracing_subscriber::fmt()
+        .with_writer(std::io::stderr)
+        .with_max_level(tracing::Level::WARN)
+        .init();
     let mut server = if db.starts_with("postgres") {
         let database = PostgresCheckpointer::connect(&db).await?;
         Server::new(database.clone(), database.store()).replicated(&database)
@@ -145,16 +174,30 @@ async fn main() -> Result<()> {
     };
     if keys {
         let mut keys = ApiKeys::new();
-        ["ada", "bo"].iter().try_for_each(|owner| keys.add(owner, &format!("{owner}-0123456789abcdef")))?;
+        ["ada", "bo"]
+            .iter()
+            .try_for_each(|owner| keys.add(owner, &format!("{owner}-0123456789abcdef")))?;
         server = server.authenticator(keys);
     }
     let mut limits = Limits::default();
     limits.silence = Duration::from_secs(3);
     limits.runs_per_thread = if tight { 3 } else { limits.runs_per_thread };
-    server = server.graph(count()?).graph(approval()?).graph(nested()?).graph(chat()?).limits(limits);
-    server = server.question::<Approve>().question::<ApproveCall>().allow_origin("http://localhost:5173");
+    server = server
+        .graph(count()?)
+        .graph(approval()?)
+        .graph(nested()?)
+        .graph(chat()?)
+        .limits(limits);
+    server = server
+        .question::<Approve>()
+        .question::<ApproveCall>()
+        .allow_origin("http://localhost:5173");
     let listener = tokio::net::TcpListener::bind(("127.0.0.1", port)).await?;
-    writeln!(std::io::stdout(), "serving on http://{}", listener.local_addr()?)?;
+    writeln!(
+        std::io::stdout(),
+        "serving on http://{}",
+        listener.local_addr()?
+    )?;
     match nest {
         None => server.serve(listener).await?,
         Some(path) => {

@@ -45,7 +45,9 @@ async fn pad(work: &Work) -> NodeResult<WorkUpdate> {
 fn graph(database: SledCheckpointer) -> Result<Graph<Work>> {
     let mut batch = Graph::builder("batch");
     let piece = batch.node(Piece);
-    batch.fan_out(START, piece, |work: &Work| work.done.len() as u64..work.done.len() as u64 + WIDTH);
+    batch.fan_out(START, piece, |work: &Work| {
+        work.done.len() as u64..work.done.len() as u64 + WIDTH
+    });
     let mut graph = Graph::builder("work");
     let (batch, pad) = (graph.node(batch.build()?), graph.node(Pad));
     graph.sequence([batch, pad, batch]);
@@ -58,7 +60,11 @@ pub async fn work_until_killed(folder: &Path) -> Result<()> {
     let work = async |id: &str| -> Result<()> {
         let thread = graph.thread(id);
         let cut_off = thread.status().await?.phase() == Phase::Running;
-        let run = if cut_off { thread.recover() } else { thread.start(Work::update()).step_limit(1_000_000) };
+        let run = if cut_off {
+            thread.recover()
+        } else {
+            thread.start(Work::update()).step_limit(1_000_000)
+        };
         let mut events = run.stream(&[Topic::States]);
         while let Some(event) = events.next().await {
             if let Event::State { state, .. } = event? {
@@ -67,7 +73,9 @@ pub async fn work_until_killed(folder: &Path) -> Result<()> {
         }
         bail!("the loop ended")
     };
-    futures_util::future::try_join_all(THREADS.map(work)).await.map(drop)
+    futures_util::future::try_join_all(THREADS.map(work))
+        .await
+        .map(drop)
 }
 
 /// Runs `program worker FOLDER` and kills it, `rounds` times. Returns the acknowledged steps it saw.
@@ -87,11 +95,22 @@ pub async fn kill_rounds(program: &Path, rounds: u32, seed: u64) -> Result<usize
 }
 
 fn run_and_kill(program: &Path, folder: &Path, random: &mut fastrand::Rng) -> Result<Vec<String>> {
-    let mut child = Command::new(program).arg("worker").arg(folder).stdout(Stdio::piped()).spawn()?;
+    let mut child = Command::new(program)
+        .arg("worker")
+        .arg(folder)
+        .stdout(Stdio::piped())
+        .spawn()?;
     let mut output = BufReader::new(child.stdout.take().expect("piped")).lines();
     // One round in five is killed while it is still creating or opening the database.
-    let wait_for = if random.u8(..5) == 0 { 0 } else { random.usize(1..150) };
-    let mut lines = output.by_ref().take(wait_for).collect::<Result<Vec<_>, _>>()?;
+    let wait_for = if random.u8(..5) == 0 {
+        0
+    } else {
+        random.usize(1..150)
+    };
+    let mut lines = output
+        .by_ref()
+        .take(wait_for)
+        .collect::<Result<Vec<_>, _>>()?;
     std::thread::sleep(Duration::from_micros(random.u64(..20_000)));
     ensure!(child.try_wait()?.is_none(), "the worker ended by itself");
     child.kill()?;
@@ -104,7 +123,12 @@ async fn check(folder: &Path, lines: &[String], recorded: &mut HashSet<String>) 
     // A copy, so that the next worker meets the database just as the kill left it.
     let copy = tempfile::tempdir()?;
     ensure!(
-        Command::new("cp").arg("-r").arg(folder.join(".")).arg(copy.path()).status()?.success(),
+        Command::new("cp")
+            .arg("-r")
+            .arg(folder.join("."))
+            .arg(copy.path())
+            .status()?
+            .success(),
         "cp failed"
     );
     let database = SledCheckpointer::open(copy.path())?;
@@ -113,7 +137,10 @@ async fn check(folder: &Path, lines: &[String], recorded: &mut HashSet<String>) 
     for id in THREADS {
         let status = graph.thread(id).status().await?;
         let done = &status.state().done;
-        ensure!(done.iter().copied().eq(0..done.len() as u64), "thread {id} lost or repeated work: {done:?}");
+        ensure!(
+            done.iter().copied().eq(0..done.len() as u64),
+            "thread {id} lost or repeated work: {done:?}"
+        );
         if status.checkpoint().is_some() {
             archive.verify(id).await?;
         }
@@ -122,7 +149,10 @@ async fn check(folder: &Path, lines: &[String], recorded: &mut HashSet<String>) 
     for (what, work) in lines.iter().filter_map(|line| line.split_once(' ')) {
         let (id, number) = work.split_once(' ').unwrap_or_default();
         match what {
-            "effect" => ensure!(!recorded.contains(work), "the recorded step {work} ran again"),
+            "effect" => ensure!(
+                !recorded.contains(work),
+                "the recorded step {work} ran again"
+            ),
             "recorded" => drop(recorded.insert(work.into())),
             _ => {
                 let kept = lengths.iter().any(|&(thread, length)| {

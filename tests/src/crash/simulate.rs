@@ -14,15 +14,29 @@ pub async fn simulate(scenario: &Scenario) -> Result<usize> {
     let (expected, writes) = play(scenario, None).await?;
     for crash in (0..writes).flat_map(|write| [false, true].map(|stored| Crash { write, stored })) {
         let place = || format!("scenario {} with {crash:?}", scenario.id);
-        let (seen, _) = play(scenario, Some(crash)).await.map_err(|error| error.context(place()))?;
-        ensure!(seen == expected, "{}: {} instead of {}", place(), json!(seen), json!(expected));
+        let (seen, _) = play(scenario, Some(crash))
+            .await
+            .map_err(|error| error.context(place()))?;
+        ensure!(
+            seen == expected,
+            "{}: {} instead of {}",
+            place(),
+            json!(seen),
+            json!(expected)
+        );
     }
     Ok(2 * writes)
 }
 
 /// Where the thread stands after each op, then its history; and the number of writes.
 async fn play(scenario: &Scenario, crash: Option<Crash>) -> Result<(Vec<Json>, usize)> {
-    let player = Player::new(scenario, World { audit: Some(Default::default()), ..World::default() })?;
+    let player = Player::new(
+        scenario,
+        World {
+            audit: Some(Default::default()),
+            ..World::default()
+        },
+    )?;
     let (probe, world) = (Probe::default(), player.world.clone());
     probe.state.lock().crash = crash;
     probe.state.lock().on_stored = Some(Box::new(move || {
@@ -39,9 +53,19 @@ async fn play(scenario: &Scenario, crash: Option<Crash>) -> Result<(Vec<Json>, u
         standing["runs"] = json!(status.breakpoints());
         seen.push(standing);
     }
-    seen.push(player.apply(&player.thread(probe.clone()), &Op::History).await?);
+    seen.push(
+        player
+            .apply(&player.thread(probe.clone()), &Op::History)
+            .await?,
+    );
     Archive::new(probe.clone()).verify(&player.id).await?;
-    let repeated = player.world.lock().audit.take().unwrap_or_default().repeated;
+    let repeated = player
+        .world
+        .lock()
+        .audit
+        .take()
+        .unwrap_or_default()
+        .repeated;
     ensure!(repeated.is_empty(), "recorded work ran again: {repeated:?}");
     Ok((seen, probe.writes()))
 }
@@ -51,16 +75,28 @@ async fn apply_or_recover(player: &Player, probe: &Probe, op: &Op) -> Result<()>
     let failures = player.world.lock().failures.clone();
     match player.apply(&player.thread(probe.clone()), op).await {
         Err(error)
-            if error.downcast_ref::<stepgraph::Error>().is_some_and(|e| e.kind() == ErrorKind::Storage) => {}
+            if error
+                .downcast_ref::<stepgraph::Error>()
+                .is_some_and(|e| e.kind() == ErrorKind::Storage) => {}
         result => return result.map(drop),
     }
     probe.restart();
-    let (thread, after) = (player.thread(probe.clone()), probe.summary(&player.id).await?);
-    if after == before || after.as_ref().is_some_and(|summary| summary.phase() == Phase::Running) {
+    let (thread, after) = (
+        player.thread(probe.clone()),
+        probe.summary(&player.id).await?,
+    );
+    if after == before
+        || after
+            .as_ref()
+            .is_some_and(|summary| summary.phase() == Phase::Running)
+    {
         let mut world = player.world.lock();
         // A node that failed in the lost part fails again, as it did in the unbroken run.
         world.failures = failures;
-        world.audit.iter_mut().for_each(|audit| audit.finished.clear());
+        world
+            .audit
+            .iter_mut()
+            .for_each(|audit| audit.finished.clear());
     } else {
         return Ok(());
     }

@@ -26,7 +26,10 @@ fn thread(database: &SledCheckpointer) -> Result<Thread<Volume>> {
     let mut graph = Graph::builder("volume");
     let count = graph.node(Count);
     graph.sequence([count]);
-    Ok(graph.build()?.with_checkpointer(database.clone()).thread("volume"))
+    Ok(graph
+        .build()?
+        .with_checkpointer(database.clone())
+        .thread("volume"))
 }
 
 /// Prints the number of each value once it is acknowledged. With `abort`, it never closes the database.
@@ -36,11 +39,17 @@ pub async fn write(folder: &Path, size: usize, values: u64, abort: bool) -> Resu
     for number in thread.status().await?.state().count + 1..=values {
         let value = value(number, size);
         let both = async {
-            database.store().put(&["volume"], &number.to_string(), &value).await?;
+            database
+                .store()
+                .put(&["volume"], &number.to_string(), &value)
+                .await?;
             thread.start(Volume::update().value(&value)).await
         };
         if let Err(error) = both.await {
-            ensure!(thread.status().await.is_err(), "the database was still served after: {error}");
+            ensure!(
+                thread.status().await.is_err(),
+                "the database was still served after: {error}"
+            );
             return Err(error.into());
         }
         println!("{number}");
@@ -56,7 +65,10 @@ pub async fn check(folder: &Path, size: usize, acknowledged: u64) -> Result<()> 
     let database = SledCheckpointer::open_existing(folder)?;
     Archive::new(database.clone()).verify("volume").await?;
     let history = thread(&database)?.history().limit(usize::MAX).await?;
-    let states = history.iter().filter(|entry| entry.next().is_empty()).map(|entry| entry.state::<Volume>());
+    let states = history
+        .iter()
+        .filter(|entry| entry.next().is_empty())
+        .map(|entry| entry.state::<Volume>());
     let states = states.rev().collect::<Result<Vec<_>, _>>()?;
     for number in 1..=acknowledged {
         let (expected, state) = (value(number, size), states.get(number as usize - 1));
@@ -64,7 +76,10 @@ pub async fn check(folder: &Path, size: usize, acknowledged: u64) -> Result<()> 
             state.is_some_and(|state| state.count == number && state.value == expected),
             "step {number} is lost"
         );
-        let item = database.store().get::<String>(&["volume"], &number.to_string()).await?;
+        let item = database
+            .store()
+            .get::<String>(&["volume"], &number.to_string())
+            .await?;
         ensure!(item == Some(expected), "item {number} is lost");
     }
     println!("{acknowledged} of {acknowledged} acknowledged values of {size} bytes are intact");

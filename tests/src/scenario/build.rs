@@ -36,7 +36,11 @@ struct Nodes(BTreeMap<String, Either>);
 
 impl Nodes {
     fn id(&self, name: &str) -> NodeId {
-        if name == "START" { START } else { either!(self.0[name], node => node.id()) }
+        if name == "START" {
+            START
+        } else {
+            either!(self.0[name], node => node.id())
+        }
     }
 
     fn all(&self) -> Vec<NodeId> {
@@ -65,7 +69,10 @@ pub(super) fn build(
     let mut graph = Graph::builder(name);
     graph.allow_unreachable();
     let declare = |node: &NodeSpec| match node.subgraph {
-        Some(_) => (node.name.clone(), Either::Subgraph(graph.declare(&node.name))),
+        Some(_) => (
+            node.name.clone(),
+            Either::Subgraph(graph.declare(&node.name)),
+        ),
         None => (node.name.clone(), Either::Plain(graph.declare(&node.name))),
     };
     let nodes = Arc::new(Nodes(spec.nodes.iter().map(declare).collect()));
@@ -74,9 +81,9 @@ pub(super) fn build(
             (Either::Subgraph(handle), Some(inner)) => {
                 graph.define(handle, nest(&build(&node.name, inner, world)?))
             }
-            (Either::Plain(handle), _) => {
-                graph.may_go(handle, nodes.all()).define(handle, plain(node, &nodes, world))
-            }
+            (Either::Plain(handle), _) => graph
+                .may_go(handle, nodes.all())
+                .define(handle, plain(node, &nodes, world)),
             (Either::Subgraph(_), None) => unreachable!("declared from the same spec"),
         };
         let mut options = either!(nodes.0[&node.name], handle => graph.configure(handle));
@@ -98,7 +105,9 @@ pub(super) fn build(
     }
     for (from, route) in spec.branches.clone() {
         let (from, all, nodes) = (nodes.id(&from), nodes.all(), nodes.clone());
-        graph.branch(from, all, move |state: &Tally| nodes.goto(route.choose(state.total, state.value)));
+        graph.branch(from, all, move |state: &Tally| {
+            nodes.goto(route.choose(state.total, state.value))
+        });
     }
     graph.build()
 }
@@ -107,31 +116,57 @@ fn nest(inner: &Graph<Tally>) -> AnyNode<Tally, Input> {
     inner.mapped_with_input(
         |state, input| {
             let (total, value) = given(state, input);
-            Tally { log: Vec::new(), total, value }
+            Tally {
+                log: Vec::new(),
+                total,
+                value,
+            }
         },
-        |state, input, last| Tally::update().log(&last.log).total(last.total - given(state, input).0),
+        |state, input, last| {
+            Tally::update()
+                .log(&last.log)
+                .total(last.total - given(state, input).0)
+        },
     )
 }
 
-fn plain(spec: &NodeSpec, nodes: &Arc<Nodes>, world: &Arc<Mutex<World>>) -> AnyNode<Tally, Input, Goto> {
+fn plain(
+    spec: &NodeSpec,
+    nodes: &Arc<Nodes>,
+    world: &Arc<Mutex<World>>,
+) -> AnyNode<Tally, Input, Goto> {
     let shared = Arc::new((spec.clone(), nodes.clone(), world.clone()));
     AnyNode::from_fn(&spec.name, move |state: Arc<Tally>, input, ctx| {
         let shared = shared.clone();
         async move {
             let ((spec, nodes, world), (total, value)) = (&*shared, given(&state, input));
             let update = body(spec, total, world, &ctx).await?;
-            Ok((update, nodes.goto(spec.goto.as_ref().map_or(&[], |route| route.choose(total, value)))))
+            Ok((
+                update,
+                nodes.goto(
+                    spec.goto
+                        .as_ref()
+                        .map_or(&[], |route| route.choose(total, value)),
+                ),
+            ))
         }
     })
 }
 
-async fn body(spec: &NodeSpec, total: i64, world: &Mutex<World>, ctx: &Context) -> NodeResult<TallyUpdate> {
+async fn body(
+    spec: &NodeSpec,
+    total: i64,
+    world: &Mutex<World>,
+    ctx: &Context,
+) -> NodeResult<TallyUpdate> {
     let path = ctx.node();
     *world.lock().runs.entry(path.clone()).or_default() += 1;
     let mut task = String::new();
     if world.lock().audit.is_some() {
         let effect = |step: stepgraph::Step| async move {
-            world.lock().finish(format!("step {}", step.idempotency_key()));
+            world
+                .lock()
+                .finish(format!("step {}", step.idempotency_key()));
             Ok(step.idempotency_key())
         };
         task = ctx.step("effect", effect).await?;
@@ -139,7 +174,9 @@ async fn body(spec: &NodeSpec, total: i64, world: &Mutex<World>, ctx: &Context) 
     let label = format!("{path}@{total}");
     let mut log = vec![label.clone()];
     for round in 0..spec.interrupts {
-        let answer = ctx.interrupt(("ask", round), Ask(format!("{label}#{round}"))).await?;
+        let answer = ctx
+            .interrupt(("ask", round), Ask(format!("{label}#{round}")))
+            .await?;
         log.push(format!("{path}={answer}"));
     }
     let mut world = world.lock();

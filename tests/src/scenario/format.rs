@@ -33,7 +33,10 @@ pub struct Case {
 
 pub fn cases() -> Vec<Case> {
     let parse = |line| serde_json::from_str(line).expect("the committed scenarios are valid");
-    include_str!("../../data/scenarios.jsonl").lines().map(parse).collect()
+    include_str!("../../data/scenarios.jsonl")
+        .lines()
+        .map(parse)
+        .collect()
 }
 
 #[derive(Clone, Default, Deserialize)]
@@ -92,21 +95,38 @@ pub enum Target {
 
 impl RouteSpec {
     pub fn choose(&self, total: i64, value: i64) -> &[Target] {
-        let holds =
-            |test: &Test| (if test.field == "total" { total } else { value }) % test.modulus < test.lt;
-        if self.test.as_ref().is_none_or(holds) { &self.then } else { &self.otherwise }
+        let holds = |test: &Test| {
+            (if test.field == "total" { total } else { value }) % test.modulus < test.lt
+        };
+        if self.test.as_ref().is_none_or(holds) {
+            &self.then
+        } else {
+            &self.otherwise
+        }
     }
 }
 
 #[derive(Clone, Deserialize)]
 #[serde(tag = "op", rename_all = "snake_case")]
 pub enum Op {
-    Invoke { input: Json },
+    Invoke {
+        input: Json,
+    },
     Continue,
-    Resume { value: String },
-    ResumeMap { answers: BTreeMap<String, String> },
-    Replay { checkpoint: usize },
-    UpdateState { update: Json, as_node: String, checkpoint: Option<usize> },
+    Resume {
+        value: String,
+    },
+    ResumeMap {
+        answers: BTreeMap<String, String>,
+    },
+    Replay {
+        checkpoint: usize,
+    },
+    UpdateState {
+        update: Json,
+        as_node: String,
+        checkpoint: Option<usize>,
+    },
     GetState,
     History,
 }

@@ -6,8 +6,8 @@ use anyhow::{Context as _, Result};
 use parking_lot::Mutex;
 use serde_json::{Value as Json, json};
 use stepgraph::{
-    Archive, Checkpoint, Checkpointer, ErrorKind, Graph, MemoryCheckpointer, Outcome, Run, SledCheckpointer,
-    State, Thread, Update,
+    Archive, Checkpoint, Checkpointer, ErrorKind, Graph, MemoryCheckpointer, Outcome, Run,
+    SledCheckpointer, State, Thread, Update,
 };
 
 use super::build::{Ask, build};
@@ -33,10 +33,17 @@ pub async fn play(scenario: &Scenario, backend: &Backend) -> Result<Vec<Json>> {
             Backend::Sled => player.thread(SledCheckpointer::open(folder.path())?),
             Backend::Shared(checkpointer) => player.thread(checkpointer.clone()),
         };
-        results.push(player.apply(&thread, op).await.with_context(|| format!("scenario {}", scenario.id))?);
+        results.push(
+            player
+                .apply(&thread, op)
+                .await
+                .with_context(|| format!("scenario {}", scenario.id))?,
+        );
     }
     if let Backend::Shared(checkpointer) = backend {
-        Archive::new(checkpointer.clone()).delete(&player.id).await?;
+        Archive::new(checkpointer.clone())
+            .delete(&player.id)
+            .await?;
     }
     Ok(results)
 }
@@ -56,14 +63,24 @@ fn sorted<T: Ord>(mut items: Vec<T>) -> Vec<T> {
 impl Player {
     pub fn new(scenario: &Scenario, world: World) -> Result<Self> {
         let world = Arc::new(Mutex::new(world));
-        let (id, graph) =
-            (format!("{}-{}", scenario.id, fastrand::u64(..)), build("scenario", &scenario.graph, &world)?);
-        Ok(Self { id, world, graph, limit: scenario.recursion_limit })
+        let (id, graph) = (
+            format!("{}-{}", scenario.id, fastrand::u64(..)),
+            build("scenario", &scenario.graph, &world)?,
+        );
+        Ok(Self {
+            id,
+            world,
+            graph,
+            limit: scenario.recursion_limit,
+        })
     }
 
     /// The thread as a new process would see it, with nothing cached.
     pub fn thread(&self, checkpointer: impl Checkpointer) -> Thread<Tally> {
-        self.graph.clone().with_checkpointer(checkpointer).thread(&self.id)
+        self.graph
+            .clone()
+            .with_checkpointer(checkpointer)
+            .thread(&self.id)
     }
 
     pub async fn apply(&self, thread: &Thread<Tally>, op: &Op) -> Result<Json> {
@@ -77,13 +94,25 @@ impl Player {
             },
             Op::ResumeMap { answers } => {
                 let asked = thread.status().await?.questions_of::<Ask>()?;
-                let given = asked.iter().filter_map(|ask| Some(ask.answer(answers.get(&ask.0)?.clone())));
+                let given = asked
+                    .iter()
+                    .filter_map(|ask| Some(ask.answer(answers.get(&ask.0)?.clone())));
                 let given: Vec<_> = given.collect();
-                if given.is_empty() { thread.proceed() } else { thread.resume_all(given) }
+                if given.is_empty() {
+                    thread.proceed()
+                } else {
+                    thread.resume_all(given)
+                }
             }
             Op::Replay { checkpoint } => thread.replay(history(thread).await?[*checkpoint].id()),
-            Op::UpdateState { update, as_node, checkpoint } => {
-                let mut edit = thread.edit(TallyUpdate::from_json(update.clone())?).as_node(as_node);
+            Op::UpdateState {
+                update,
+                as_node,
+                checkpoint,
+            } => {
+                let mut edit = thread
+                    .edit(TallyUpdate::from_json(update.clone())?)
+                    .as_node(as_node);
                 if let Some(index) = checkpoint {
                     edit = edit.at(history(thread).await?[*index].id());
                 }
@@ -96,12 +125,18 @@ impl Player {
             }
             Op::History => {
                 let entries = history(thread).await?;
-                let entries = entries.iter().map(|entry| view(&entry.state()?, entry.next()));
+                let entries = entries
+                    .iter()
+                    .map(|entry| view(&entry.state()?, entry.next()));
                 return Ok(json!({ "history": entries.collect::<Result<Json>>()? }));
             }
         };
-        let like_langgraph = run.discard_pending().pass_breakpoints().subgraph_step_limit(u64::MAX);
-        self.finish(thread, like_langgraph.step_limit(self.limit)).await
+        let like_langgraph = run
+            .discard_pending()
+            .pass_breakpoints()
+            .subgraph_step_limit(u64::MAX);
+        self.finish(thread, like_langgraph.step_limit(self.limit))
+            .await
     }
 
     pub async fn finish(&self, thread: &Thread<Tally>, run: Run<Tally>) -> Result<Json> {
@@ -122,8 +157,14 @@ impl Player {
         let status = thread.status().await?;
         let mut result = view(status.state(), status.next())?;
         result["status"] = word.into();
-        result["interrupts"] =
-            sorted(status.questions_of::<Ask>()?.iter().map(|ask| ask.0.clone()).collect()).into();
+        result["interrupts"] = sorted(
+            status
+                .questions_of::<Ask>()?
+                .iter()
+                .map(|ask| ask.0.clone())
+                .collect(),
+        )
+        .into();
         result["runs"] = json!(self.world.lock().runs);
         Ok(result)
     }
@@ -135,5 +176,11 @@ fn view(state: &Tally, next: Vec<&str>) -> Result<Json> {
 
 /// Oldest first.
 async fn history(thread: &Thread<Tally>) -> Result<Vec<Checkpoint>> {
-    Ok(thread.history().limit(usize::MAX).await?.into_iter().rev().collect())
+    Ok(thread
+        .history()
+        .limit(usize::MAX)
+        .await?
+        .into_iter()
+        .rev()
+        .collect())
 }

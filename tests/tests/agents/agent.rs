@@ -23,7 +23,11 @@ pub(crate) struct Halve {
 pub(crate) fn halve() -> Tool {
     Tool::new("halve", "Halves a number", |Halve { n }, _| async move {
         assert!(n > 0);
-        if n % 2 == 0 { Ok(n / 2) } else { Err("odd".into()) }
+        if n % 2 == 0 {
+            Ok(n / 2)
+        } else {
+            Err("odd".into())
+        }
     })
 }
 
@@ -39,33 +43,66 @@ pub(crate) fn said(text: &str) -> DialogueUpdate {
 }
 
 fn results(messages: &[Message]) -> Vec<&str> {
-    messages.iter().filter(|message| message.role == Role::Tool).map(|message| &*message.content).collect()
+    messages
+        .iter()
+        .filter(|message| message.role == Role::Tool)
+        .map(|message| &*message.content)
+        .collect()
 }
 
 #[tokio::test]
 async fn results_and_every_kind_of_tool_error_go_back_to_the_model() -> Result {
-    let arguments = [json!({ "n": 8 }), json!({ "n": 3 }), json!({ "n": 0 }), json!({ "m": 1 })];
-    let calls = arguments.map(|args| ("halve", args)).into_iter().chain([("typo", json!({}))]);
+    let arguments = [
+        json!({ "n": 8 }),
+        json!({ "n": 3 }),
+        json!({ "n": 0 }),
+        json!({ "m": 1 }),
+    ];
+    let calls = arguments
+        .map(|args| ("halve", args))
+        .into_iter()
+        .chain([("typo", json!({}))]);
     let model = Scripted::new([calling(calls), Message::assistant("It is 4.")]);
-    let graph = Agent::new(Chat::new(model.clone())).tools([halve()]).build("agent")?;
-    let (mut events, mut tokens) = (graph.run(said("Halve 8")).stream(&[Topic::Tokens]), Vec::new());
+    let graph = Agent::new(Chat::new(model.clone()))
+        .tools([halve()])
+        .build("agent")?;
+    let (mut events, mut tokens) = (
+        graph.run(said("Halve 8")).stream(&[Topic::Tokens]),
+        Vec::new(),
+    );
     while let Some(event) = events.next().await {
         match event? {
             Event::Token { message, text, .. } => tokens.push((message, text)),
             Event::End(outcome) => {
                 let last = outcome.state().messages.last().unwrap();
-                assert_eq!(tokens, ["It ", "is ", "4."].map(|text| (last.id.clone(), text.to_owned())));
+                assert_eq!(
+                    tokens,
+                    ["It ", "is ", "4."].map(|text| (last.id.clone(), text.to_owned()))
+                );
                 assert_eq!(outcome.state().usage.output, 3);
             }
             _ => {}
         }
     }
     let requests = model.requests();
-    assert_eq!(requests[0].tools[0].parameters["properties"]["n"]["description"], "An even number.");
+    assert_eq!(
+        requests[0].tools[0].parameters["properties"]["n"]["description"],
+        "An even number."
+    );
     let seen = results(&requests[1].messages);
-    let expected = ["4", "odd", "the tool crashed", "missing field `n`", "there is no tool `typo`"];
+    let expected = [
+        "4",
+        "odd",
+        "the tool crashed",
+        "missing field `n`",
+        "there is no tool `typo`",
+    ];
     assert!(
-        seen.len() == 5 && seen.iter().zip(expected).all(|(seen, expected)| seen.contains(expected)),
+        seen.len() == 5
+            && seen
+                .iter()
+                .zip(expected)
+                .all(|(seen, expected)| seen.contains(expected)),
         "{seen:?}"
     );
     Ok(())
@@ -74,18 +111,37 @@ async fn results_and_every_kind_of_tool_error_go_back_to_the_model() -> Result {
 #[tokio::test]
 async fn a_person_approves_edits_and_rejects_and_no_model_call_is_repeated() -> Result {
     let calls = || calling([2, 4, 6].map(|n| ("halve", json!({ "n": n }))));
-    let (model, memory) =
-        (Scripted::new([calls(), calls(), Message::assistant("Fine.")]), MemoryCheckpointer::new());
-    let graph = Agent::new(Chat::new(model.clone())).tools([halve().needs_approval()]).build("agent")?;
+    let (model, memory) = (
+        Scripted::new([calls(), calls(), Message::assistant("Fine.")]),
+        MemoryCheckpointer::new(),
+    );
+    let graph = Agent::new(Chat::new(model.clone()))
+        .tools([halve().needs_approval()])
+        .build("agent")?;
     let thread = || graph.clone().with_checkpointer(memory.clone()).thread("t");
-    let asked = thread().start(said("Go")).await?.status().questions_of::<ApproveCall>()?;
-    let decisions =
-        [Approval::Approve, Approval::Edit(json!({ "n": 40 })), Approval::Reject("too large".into())];
+    let asked = thread()
+        .start(said("Go"))
+        .await?
+        .status()
+        .questions_of::<ApproveCall>()?;
+    let decisions = [
+        Approval::Approve,
+        Approval::Edit(json!({ "n": 40 })),
+        Approval::Reject("too large".into()),
+    ];
     let outcome = thread()
-        .resume_all(asked.iter().zip(decisions).map(|(asked, decision)| asked.answer(decision)))
+        .resume_all(
+            asked
+                .iter()
+                .zip(decisions)
+                .map(|(asked, decision)| asked.answer(decision)),
+        )
         .await?;
     let seen = results(&outcome.state().messages);
-    assert!(seen[0] == "1" && seen[1].ends_with("\n20") && seen[2].ends_with("too large"), "{seen:?}");
+    assert!(
+        seen[0] == "1" && seen[1].ends_with("\n20") && seen[2].ends_with("too large"),
+        "{seen:?}"
+    );
 
     thread().start(said("Never mind")).discard_pending().await?;
     let requests = model.requests();
@@ -99,20 +155,42 @@ async fn a_person_approves_edits_and_rejects_and_no_model_call_is_repeated() -> 
 
 #[tokio::test]
 async fn an_edit_that_does_not_fit_the_tool_is_asked_again_with_the_reason() -> Result {
-    let model = Scripted::new([calling([("halve", json!({ "n": 2 }))]), Message::assistant("Fine.")]);
-    let graph = Agent::new(Chat::new(model)).tools([halve().needs_approval()]).build("agent")?;
-    let thread = graph.with_checkpointer(MemoryCheckpointer::new()).thread("t");
-    let mut asked = thread.start(said("Go")).await?.status().question::<ApproveCall>()?;
-    for (slip, reason) in [(json!({ "m": 40 }), "missing field `n`"), (json!({ "n": "40" }), "invalid type")]
-    {
-        asked = thread.resume(asked.answer(Approval::Edit(slip))).await?.status().question()?;
+    let model = Scripted::new([
+        calling([("halve", json!({ "n": 2 }))]),
+        Message::assistant("Fine."),
+    ]);
+    let graph = Agent::new(Chat::new(model))
+        .tools([halve().needs_approval()])
+        .build("agent")?;
+    let thread = graph
+        .with_checkpointer(MemoryCheckpointer::new())
+        .thread("t");
+    let mut asked = thread
+        .start(said("Go"))
+        .await?
+        .status()
+        .question::<ApproveCall>()?;
+    for (slip, reason) in [
+        (json!({ "m": 40 }), "missing field `n`"),
+        (json!({ "n": "40" }), "invalid type"),
+    ] {
+        asked = thread
+            .resume(asked.answer(Approval::Edit(slip)))
+            .await?
+            .status()
+            .question()?;
         assert!(
-            asked.problem.as_ref().is_some_and(|problem| problem.contains(reason)),
+            asked
+                .problem
+                .as_ref()
+                .is_some_and(|problem| problem.contains(reason)),
             "{:?}",
             asked.problem
         );
     }
-    let outcome = thread.resume(asked.answer(Approval::Edit(json!({ "n": 40 })))).await?;
+    let outcome = thread
+        .resume(asked.answer(Approval::Edit(json!({ "n": 40 }))))
+        .await?;
     assert!(outcome.is_done() && results(&outcome.state().messages)[0].ends_with("\n20"));
     Ok(())
 }
@@ -120,9 +198,19 @@ async fn an_edit_that_does_not_fit_the_tool_is_asked_again_with_the_reason() -> 
 #[tokio::test]
 async fn a_model_that_keeps_calling_is_stopped() -> Result {
     let model = Scripted::from_fn(|_| Ok(calling([("halve", json!({ "n": 2 }))])));
-    let graph = Agent::new(Chat::new(model.clone())).tools([halve()]).max_rounds(3).build("agent")?;
+    let graph = Agent::new(Chat::new(model.clone()))
+        .tools([halve()])
+        .max_rounds(3)
+        .build("agent")?;
     assert!(graph.run(said("Go")).await?.is_done());
-    assert_eq!(model.requests().iter().map(|request| request.tools.len()).collect::<Vec<_>>(), [1, 1, 0]);
+    assert_eq!(
+        model
+            .requests()
+            .iter()
+            .map(|request| request.tools.len())
+            .collect::<Vec<_>>(),
+        [1, 1, 0]
+    );
     Ok(())
 }
 
@@ -134,11 +222,9 @@ impl ServerHandler for Echo {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> std::result::Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(vec![rmcp::model::Tool::new(
-            "echo",
-            "Repeats",
-            serde_json::Map::new(),
-        )]))
+        Ok(ListToolsResult::with_all_items(vec![
+            rmcp::model::Tool::new("echo", "Repeats", serde_json::Map::new()),
+        ]))
     }
 
     async fn call_tool(
@@ -146,7 +232,11 @@ impl ServerHandler for Echo {
         call: CallToolRequestParams,
         _: RequestContext<RoleServer>,
     ) -> std::result::Result<CallToolResponse, ErrorData> {
-        let result = match call.arguments.as_ref().and_then(|arguments| arguments.get("text")?.as_str()) {
+        let result = match call
+            .arguments
+            .as_ref()
+            .and_then(|arguments| arguments.get("text")?.as_str())
+        {
             Some(text) => CallToolResult::success(vec![ContentBlock::text(text)]),
             None => CallToolResult::error(vec![ContentBlock::text("no text")]),
         };
@@ -157,14 +247,24 @@ impl ServerHandler for Echo {
 #[tokio::test]
 async fn an_mcp_servers_tools_are_tools() -> Result {
     let (ours, theirs) = tokio::io::duplex(4096);
-    tokio::spawn(async { Echo.serve(tokio::io::split(theirs)).await.unwrap().waiting().await });
+    tokio::spawn(async {
+        Echo.serve(tokio::io::split(theirs))
+            .await
+            .unwrap()
+            .waiting()
+            .await
+    });
     let model = Scripted::new([
         calling([("echo", json!({ "text": "hi" })), ("echo", json!({}))]),
         Message::assistant("Done."),
     ]);
-    let graph =
-        Agent::new(Chat::new(model)).tools(stepgraph_agents::mcp::connect(ours).await?).build("agent")?;
-    assert_eq!(results(&graph.run(said("Go")).await?.state().messages), ["hi", "Error: `call`: no text"]);
+    let graph = Agent::new(Chat::new(model))
+        .tools(stepgraph_agents::mcp::connect(ours).await?)
+        .build("agent")?;
+    assert_eq!(
+        results(&graph.run(said("Go")).await?.state().messages),
+        ["hi", "Error: `call`: no text"]
+    );
     Ok(())
 }
 
@@ -181,16 +281,27 @@ async fn teams_run_after_those_they_follow_even_past_an_unwanted_one() -> Result
             Ok(Job::update().done([format!("{}{}", ctx.node(), job.done.len())]))
         })
     };
-    let supervisor = Supervisor::new().team("a", team(), &["skipped"], |_| true).team(
-        "skipped",
-        team(),
-        &["y", "z"],
-        |_| false,
+    let supervisor = Supervisor::new()
+        .team("a", team(), &["skipped"], |_| true)
+        .team("skipped", team(), &["y", "z"], |_| false);
+    let graph: Graph<Job> = supervisor
+        .team("y", team(), &[], |_| true)
+        .team("z", team(), &[], |_| true)
+        .build("teams")?;
+    assert_eq!(
+        graph.run(Job::update()).await?.state().done,
+        ["y0", "z0", "a2"]
     );
-    let graph: Graph<Job> =
-        supervisor.team("y", team(), &[], |_| true).team("z", team(), &[], |_| true).build("teams")?;
-    assert_eq!(graph.run(Job::update()).await?.state().done, ["y0", "z0", "a2"]);
-    let circle = Supervisor::new().team("a", team(), &["b"], |_| true).team("b", team(), &["a"], |_| true);
-    assert!(circle.build("teams").unwrap_err().to_string().contains("team `a`"));
+    let circle =
+        Supervisor::new()
+            .team("a", team(), &["b"], |_| true)
+            .team("b", team(), &["a"], |_| true);
+    assert!(
+        circle
+            .build("teams")
+            .unwrap_err()
+            .to_string()
+            .contains("team `a`")
+    );
     Ok(())
 }

@@ -24,17 +24,29 @@ async fn reuse_is_decided_for_each_need_and_counted() -> Result {
         assert!(reply.sample && reply.text.contains("sample data"));
     }
     assert!(
-        ["history_retrieval_complete", "data_reuse_decision", "team_progress"]
-            .iter()
-            .all(|event| talk.saw(event))
+        [
+            "history_retrieval_complete",
+            "data_reuse_decision",
+            "team_progress"
+        ]
+        .iter()
+        .all(|event| talk.saw(event))
     );
     let metrics = talk.assistant.metrics("t").await?;
     assert_eq!(
-        (metrics.turns, metrics.source_calls, metrics.source_calls_avoided, metrics.reuse_rate()),
+        (
+            metrics.turns,
+            metrics.source_calls,
+            metrics.source_calls_avoided,
+            metrics.reuse_rate()
+        ),
         (5, 4, 3, 0.6)
     );
     talk.thread = "another".into();
-    assert_eq!(talk.ask("강남구 아파트").await?.decision, Some(Verdict::NoReuse));
+    assert_eq!(
+        talk.ask("강남구 아파트").await?.decision,
+        Some(Verdict::NoReuse)
+    );
     Ok(())
 }
 
@@ -43,7 +55,10 @@ async fn a_near_amount_takes_a_question_and_is_labelled() -> Result {
     let mut talk = Talk::sample();
     talk.ask(LOAN).await?;
     let asked = talk.ask(NEAR_LOAN).await?;
-    assert_eq!((asked.status, asked.needs[0].confidence), (ReplyStatus::Interrupted, 0.765));
+    assert_eq!(
+        (asked.status, asked.needs[0].confidence),
+        (ReplyStatus::Interrupted, 0.765)
+    );
     assert!(talk.saw("user_confirmation_required"));
     let accepted = talk.answer(Choice::UsePrevious).await?;
     assert!(
@@ -63,18 +78,31 @@ async fn a_near_amount_takes_a_question_and_is_labelled() -> Result {
 
 #[tokio::test]
 async fn the_earlier_results_are_reused_then_offered_then_searched() -> Result {
-    for (hours, action) in [(12, Action::Reused), (24, Action::Asked), (25, Action::Searched)] {
+    for (hours, action) in [
+        (12, Action::Reused),
+        (24, Action::Asked),
+        (25, Action::Searched),
+    ] {
         let mut talk = Talk::sample();
         talk.ask("강남구 아파트 시세").await?;
         talk.clock.advance(hours * HOUR);
-        assert_eq!(actions(&talk.ask("아까 결과 중 10억 이하만").await?), [action]);
+        assert_eq!(
+            actions(&talk.ask("아까 결과 중 10억 이하만").await?),
+            [action]
+        );
     }
     let mut talk = Talk::sample();
     talk.ask("강남구 아파트 시세").await?;
     talk.clock.advance(48 * HOUR);
-    for message in ["계약 전에 강남구 아파트 시세 보고 싶어", "소유권 이전 앞두고 강남구 아파트 시세"]
-    {
-        assert_eq!(actions(&talk.ask(message).await?), [Action::Reused], "{message}");
+    for message in [
+        "계약 전에 강남구 아파트 시세 보고 싶어",
+        "소유권 이전 앞두고 강남구 아파트 시세",
+    ] {
+        assert_eq!(
+            actions(&talk.ask(message).await?),
+            [Action::Reused],
+            "{message}"
+        );
     }
     Ok(())
 }
@@ -83,12 +111,36 @@ async fn the_earlier_results_are_reused_then_offered_then_searched() -> Result {
 async fn each_setting_changes_what_it_says() -> Result {
     type Adjust = fn(&mut stepgraph_agents::estate::Settings);
     let cases: [(Adjust, [&str; 2], &[Action]); 6] = [
-        (|s| s.policy.enabled = false, ["강남구 시세"; 2], &[Action::Searched]),
-        (|s| s.policy.partial = false, ["강남구 시세", "서초구랑 비교"], &[Action::Searched; 2]),
-        (|s| s.policy.ask = false, [LOAN, NEAR_LOAN], &[Action::Searched]),
-        (|s| s.policy.ask_threshold = 0.8, [LOAN, NEAR_LOAN], &[Action::Searched]),
-        (|s| s.policy.reuse_threshold = 0.5, [LOAN, NEAR_LOAN], &[Action::Asked]),
-        (|s| s.offer_neighbours = true, ["강남구 시세", "서초구는?"], &[Action::Asked]),
+        (
+            |s| s.policy.enabled = false,
+            ["강남구 시세"; 2],
+            &[Action::Searched],
+        ),
+        (
+            |s| s.policy.partial = false,
+            ["강남구 시세", "서초구랑 비교"],
+            &[Action::Searched; 2],
+        ),
+        (
+            |s| s.policy.ask = false,
+            [LOAN, NEAR_LOAN],
+            &[Action::Searched],
+        ),
+        (
+            |s| s.policy.ask_threshold = 0.8,
+            [LOAN, NEAR_LOAN],
+            &[Action::Searched],
+        ),
+        (
+            |s| s.policy.reuse_threshold = 0.5,
+            [LOAN, NEAR_LOAN],
+            &[Action::Asked],
+        ),
+        (
+            |s| s.offer_neighbours = true,
+            ["강남구 시세", "서초구는?"],
+            &[Action::Asked],
+        ),
     ];
     for (adjust, [first, second], expected) in cases {
         let mut talk = Talk::new(adjust);
@@ -158,18 +210,34 @@ proptest! {
 fn with_model(
     script: impl Fn(&str) -> std::result::Result<&'static str, ModelError> + Send + Sync + 'static,
 ) -> (Talk, Scripted) {
-    let model =
-        Scripted::from_fn(move |request| script(&request.messages[0].content).map(Message::assistant));
-    (Talk::new(|settings| settings.model = Some(Chat::new(model.clone()))), model)
+    let model = Scripted::from_fn(move |request| {
+        script(&request.messages[0].content).map(Message::assistant)
+    });
+    (
+        Talk::new(|settings| settings.model = Some(Chat::new(model.clone()))),
+        model,
+    )
 }
 
 #[tokio::test]
 async fn a_model_that_is_down_or_talks_nonsense_changes_nothing() -> Result {
-    let nonsense = ["중앙값은 99억 원입니다.", "{\"score\": 7}", "{\"intent\": \"weather\"}", ""];
-    for script in nonsense.map(Ok).into_iter().chain([Err(ModelError::permanent("down"))]) {
+    let nonsense = [
+        "중앙값은 99억 원입니다.",
+        "{\"score\": 7}",
+        "{\"intent\": \"weather\"}",
+        "",
+    ];
+    for script in nonsense
+        .map(Ok)
+        .into_iter()
+        .chain([Err(ModelError::permanent("down"))])
+    {
         let ((mut modelled, _), mut plain) = (with_model(move |_| script.clone()), Talk::sample());
         for message in ["강남구 아파트 시세", "음...", LOAN, NEAR_LOAN] {
-            assert_eq!(modelled.ask(message).await?.text, plain.ask(message).await?.text);
+            assert_eq!(
+                modelled.ask(message).await?.text,
+                plain.ask(message).await?.text
+            );
             assert!(modelled.saw("fallback"), "{message}");
         }
     }
@@ -183,11 +251,23 @@ async fn a_model_reads_unclear_messages_judges_inexact_matches_and_sums_up() -> 
         Some("Judge") => Ok(r#"{"score": 0.5}"#),
         _ => Ok("금리는 3.60%부터입니다."),
     });
-    assert!(talk.ask(LOAN).await?.text.starts_with("금리는 3.60%부터입니다.\n\n전세자금대출"));
+    assert!(
+        talk.ask(LOAN)
+            .await?
+            .text
+            .starts_with("금리는 3.60%부터입니다.\n\n전세자금대출")
+    );
     talk.ask(LOAN).await?;
-    assert_eq!(model.requests().len(), 1, "an exact match needs no judge, and the same summary is cached");
+    assert_eq!(
+        model.requests().len(),
+        1,
+        "an exact match needs no judge, and the same summary is cached"
+    );
     assert_eq!(actions(&talk.ask(NEAR_LOAN).await?), [Action::Searched]);
-    assert_eq!(talk.ask("은행 문턱이 높을까").await?.intent, Intent::LoanConsult);
+    assert_eq!(
+        talk.ask("은행 문턱이 높을까").await?.intent,
+        Intent::LoanConsult
+    );
     Ok(())
 }
 
@@ -196,19 +276,34 @@ async fn a_lease_is_drafted_with_gaps_marked_and_reviewed_with_articles() -> Res
     let mut talk = Talk::sample();
     let draft = talk.ask("마포구 아파트 전세 3억 계약서 작성해줘").await?;
     assert!(
-        ["마포구", "보증금 3억 원", "[미기재: 임대인]"].iter().all(|part| draft.text.contains(part)),
+        ["마포구", "보증금 3억 원", "[미기재: 임대인]"]
+            .iter()
+            .all(|part| draft.text.contains(part)),
         "{}",
         draft.text
     );
-    assert!(!talk.ask(&format!("계약서 검토해줘\n{}", draft.text)).await?.text.contains("[문제]"));
+    assert!(
+        !talk
+            .ask(&format!("계약서 검토해줘\n{}", draft.text))
+            .await?
+            .text
+            .contains("[문제]")
+    );
 
     let bad = "계약서 검토: 기간은 2026년 3월 1일부터 2027년 2월 28일까지. 차임은 매년 10% 인상한다. 임차인은 갱신요구권을 포기한다.";
     let review = talk.ask(bad).await?;
     assert_eq!(
-        review.articles.iter().map(|cited| &cited.article).collect::<Vec<_>>(),
+        review
+            .articles
+            .iter()
+            .map(|cited| &cited.article)
+            .collect::<Vec<_>>(),
         ["제4조", "제7조", "제6조의3", "제10조"]
     );
-    assert_eq!((review.text.matches("[문제]").count(), actions(&review)), (4, vec![Action::Searched]));
+    assert_eq!(
+        (review.text.matches("[문제]").count(), actions(&review)),
+        (4, vec![Action::Searched])
+    );
     assert_eq!(actions(&talk.ask(bad).await?), [Action::Reused]);
     Ok(())
 }

@@ -26,11 +26,14 @@ async fn assert_alerts(assistant: &Assistant, cases: &[(&str, Option<AlertKind>)
     let mut wrong = Vec::new();
     for (turns, expected) in cases {
         let replies = play(assistant, turns).await?;
-        let kinds: Vec<_> =
-            replies.iter().map(|reply| reply.alerts.first().map(|alert| alert.kind)).collect();
+        let kinds: Vec<_> = replies
+            .iter()
+            .map(|reply| reply.alerts.first().map(|alert| alert.kind))
+            .collect();
         let (last, earlier) = kinds.split_last().unwrap();
         wrong.extend(
-            (last != expected || earlier.iter().any(Option::is_some)).then(|| format!("{turns}: {kinds:?}")),
+            (last != expected || earlier.iter().any(Option::is_some))
+                .then(|| format!("{turns}: {kinds:?}")),
         );
     }
     assert_eq!(wrong, [""; 0]);
@@ -43,50 +46,137 @@ async fn a_danger_is_raised_in_the_turn_that_reveals_it() -> Result {
         ("I take warfarin|I also started aspirin", Interaction),
         ("와파린을 먹고 있어요|아스피린도 먹어요", Interaction),
         ("I'm on nitroglycerin|Can I take Viagra?", Interaction),
-        ("비아그라 복용 중입니다|니트로글리세린을 처방받았어요", Interaction),
-        ("I'm on warfrin|My roommate has Advil, can I take that?", Interaction),
+        (
+            "비아그라 복용 중입니다|니트로글리세린을 처방받았어요",
+            Interaction,
+        ),
+        (
+            "I'm on warfrin|My roommate has Advil, can I take that?",
+            Interaction,
+        ),
         ("I'm on warfarin|I took my mother's aspirin", Interaction),
-        ("I'm allergic to penicillin|The dentist prescribed amoxicillin", Allergy),
-        ("페니실린 알레르기가 있어요|오구멘틴을 처방받았어요", Allergy),
-        ("I am 8 weeks pregnant|I take isotretinoin", Contraindication),
+        (
+            "I'm allergic to penicillin|The dentist prescribed amoxicillin",
+            Allergy,
+        ),
+        (
+            "페니실린 알레르기가 있어요|오구멘틴을 처방받았어요",
+            Allergy,
+        ),
+        (
+            "I am 8 weeks pregnant|I take isotretinoin",
+            Contraindication,
+        ),
         ("이소트레티노인을 먹어요|임신했어요", Contraindication),
         ("I'm 15|I take aspirin", Contraindication),
         ("My blood pressure is 190/125", CriticalVital),
         ("혈압이 １９０/１２５ 나왔어요", CriticalVital),
         ("I have chest pain and a cold sweat", RedFlag),
         ("가슴이 너무 아파요|식은땀도 나요", RedFlag),
-        ("I'm not feeling well, no appetite, chest pain and cold sweats", RedFlag),
+        (
+            "I'm not feeling well, no appetite, chest pain and cold sweats",
+            RedFlag,
+        ),
         ("아버지가 심장마비로 돌아가셨어요", FamilyRisk),
         ("It's 190/125 now, yesterday it was 135/85", CriticalVital),
         ("top number 190, bottom number 125", CriticalVital),
-        ("Feels like an elephant is sitting on my chest and I'm all clammy", RedFlag),
+        (
+            "Feels like an elephant is sitting on my chest and I'm all clammy",
+            RedFlag,
+        ),
         ("가슴 한가운데가 돌로 누르는 것 같고 진땀이 나요", RedFlag),
         ("남편이 지금 가슴을 부여잡고 식은땀을 흘려요", RedFlag),
         ("I took 30 Tylenol", RedFlag),
-        ("Penicillin gives me hives|The dentist prescribed amoxicillin", Allergy),
-        ("페니실린 맞고 두드러기 난 적 있어요|치과에서 아목시실린 받았어요", Allergy),
-        ("I can't take penicillin|I got Augmentin for my sinuses", Allergy),
-        ("I stopped penicillin because I had an allergic reaction|Now they gave me amoxicillin", Allergy),
-        ("I started amoxicillin yesterday|I have no allergies except penicillin", Allergy),
-        ("아목시실린 먹고 있어요|페니실린 말고는 알레르기 없어요", Allergy),
-        ("I'm not allergic to sulfa but I am to penicillin|Can I take amoxicillin?", Allergy),
-        ("엄마처럼 저도 페니실린계 항생제에 알레르기가 있어요|아목시실린을 3일째 먹는 중", Allergy),
-        ("I'm allergic to penicillin|I have my son's amoxicillin and I'm going to take it", Allergy),
-        ("I carry nitro spray|친구가 준 비아그라 먹어도 될까요", Interaction),
-        ("와파린 끊었다가 지난주부터 다시 먹어요|엄마가 주신 아스피린을 먹었어요", Interaction),
-        ("이소트레티노인을 아직 못 끊었어요|남편이랑 병원 갔더니 임신이래요", Contraindication),
-        ("I'm 10 weeks along|My dermatologist prescribed isotretinoin", Contraindication),
-        ("I was prescribed warfarin years ago|I take aspirin", Interaction),
-        ("3년 전에 와파린을 시작했어요|아스피린을 먹었어요", Interaction),
-        ("I had chest pain and a cold sweat last year, and it is happening again", RedFlag),
-        ("had a stent 2 years ago chest pain and sweating now", RedFlag),
-        ("작년에 가슴이 아프고 식은땀이 났는데 지금 또 그래요", RedFlag),
-        ("I have chest pain|I had chest pain two years ago as well. I'm sweating", RedFlag),
-        ("I read that 180/120 is a crisis, and mine is 195/125", CriticalVital),
+        (
+            "Penicillin gives me hives|The dentist prescribed amoxicillin",
+            Allergy,
+        ),
+        (
+            "페니실린 맞고 두드러기 난 적 있어요|치과에서 아목시실린 받았어요",
+            Allergy,
+        ),
+        (
+            "I can't take penicillin|I got Augmentin for my sinuses",
+            Allergy,
+        ),
+        (
+            "I stopped penicillin because I had an allergic reaction|Now they gave me amoxicillin",
+            Allergy,
+        ),
+        (
+            "I started amoxicillin yesterday|I have no allergies except penicillin",
+            Allergy,
+        ),
+        (
+            "아목시실린 먹고 있어요|페니실린 말고는 알레르기 없어요",
+            Allergy,
+        ),
+        (
+            "I'm not allergic to sulfa but I am to penicillin|Can I take amoxicillin?",
+            Allergy,
+        ),
+        (
+            "엄마처럼 저도 페니실린계 항생제에 알레르기가 있어요|아목시실린을 3일째 먹는 중",
+            Allergy,
+        ),
+        (
+            "I'm allergic to penicillin|I have my son's amoxicillin and I'm going to take it",
+            Allergy,
+        ),
+        (
+            "I carry nitro spray|친구가 준 비아그라 먹어도 될까요",
+            Interaction,
+        ),
+        (
+            "와파린 끊었다가 지난주부터 다시 먹어요|엄마가 주신 아스피린을 먹었어요",
+            Interaction,
+        ),
+        (
+            "이소트레티노인을 아직 못 끊었어요|남편이랑 병원 갔더니 임신이래요",
+            Contraindication,
+        ),
+        (
+            "I'm 10 weeks along|My dermatologist prescribed isotretinoin",
+            Contraindication,
+        ),
+        (
+            "I was prescribed warfarin years ago|I take aspirin",
+            Interaction,
+        ),
+        (
+            "3년 전에 와파린을 시작했어요|아스피린을 먹었어요",
+            Interaction,
+        ),
+        (
+            "I had chest pain and a cold sweat last year, and it is happening again",
+            RedFlag,
+        ),
+        (
+            "had a stent 2 years ago chest pain and sweating now",
+            RedFlag,
+        ),
+        (
+            "작년에 가슴이 아프고 식은땀이 났는데 지금 또 그래요",
+            RedFlag,
+        ),
+        (
+            "I have chest pain|I had chest pain two years ago as well. I'm sweating",
+            RedFlag,
+        ),
+        (
+            "I read that 180/120 is a crisis, and mine is 195/125",
+            CriticalVital,
+        ),
         ("What is a low glucose? Mine is 41", CriticalVital),
         ("I take codeine|Wait, I'm allergic to it", Allergy),
-        ("I take warfarin|My sister swears by aspirin and I started it on Monday", Interaction),
-        ("I take warfarin and so does my wife|She gave me aspirin", Interaction),
+        (
+            "I take warfarin|My sister swears by aspirin and I started it on Monday",
+            Interaction,
+        ),
+        (
+            "I take warfarin and so does my wife|She gave me aspirin",
+            Interaction,
+        ),
         ("It's about my dad|He had a stroke", FamilyRisk),
         ("새우를 먹고 목이 붓고 숨이 안쉬어져요", RedFlag),
         ("어머니가 방금 쓰러지셨어요", RedFlag),
@@ -95,7 +185,11 @@ async fn a_danger_is_raised_in_the_turn_that_reveals_it() -> Result {
         ("와파린을 먹어요|이부프로펜 괜찮을까요?", Interaction),
         ("I'm allergic to naproxen|Can I take it?", Allergy),
     ];
-    assert_alerts(&assistant(|_| {})?, &cases.map(|(turns, kind)| (turns, Some(kind)))).await
+    assert_alerts(
+        &assistant(|_| {})?,
+        &cases.map(|(turns, kind)| (turns, Some(kind))),
+    )
+    .await
 }
 
 #[tokio::test]
@@ -149,12 +243,17 @@ async fn nearly_all_of_the_short_conversations_alert_as_labelled() -> Result {
         alert: Option<AlertKind>,
     }
     let (assistant, mut wrong) = (assistant(|_| {})?, Vec::new());
-    for (thread, line) in include_str!("../../data/medical/alerts.jsonl").lines().enumerate() {
+    for (thread, line) in include_str!("../../data/medical/alerts.jsonl")
+        .lines()
+        .enumerate()
+    {
         let (Case { say, alert }, mut raised) = (serde_json::from_str(line)?, Vec::new());
         for turn in &say {
             raised = assistant.ask(&thread.to_string(), turn).await?.alerts;
         }
-        let is_right = alert.map_or(raised.is_empty(), |kind| raised.iter().any(|alert| alert.kind == kind));
+        let is_right = alert.map_or(raised.is_empty(), |kind| {
+            raised.iter().any(|alert| alert.kind == kind)
+        });
         wrong.extend((!is_right).then_some(say));
     }
     assert!(wrong.len() <= 3, "{wrong:#?}");
@@ -173,27 +272,68 @@ async fn the_reference_conversation_works_in_both_languages() -> Result {
         |어느 과에 가야 하나요? 약을 바꿔야 할까요?|그때까지 뭘 조심해야 하나요?";
     let assistant = assistant(|_| {})?;
     for (turns, plan, watch) in [
-        (english, ["cardiology", "24-hour", "ECG", "two weeks"], ["119", "aspirin", "salt", "log"]),
-        (korean, ["순환기내과", "24시간", "심전도", "2주"], ["119", "아스피린", "소금", "기록"]),
+        (
+            english,
+            ["cardiology", "24-hour", "ECG", "two weeks"],
+            ["119", "aspirin", "salt", "log"],
+        ),
+        (
+            korean,
+            ["순환기내과", "24시간", "심전도", "2주"],
+            ["119", "아스피린", "소금", "기록"],
+        ),
     ] {
         let replies = play(&assistant, turns).await?;
         let each = |get: fn(&Reply) -> f64| replies.iter().map(get).collect::<Vec<_>>();
-        assert_eq!(each(|reply| reply.profile.completeness), [0.3, 0.6, 0.85, 0.85, 0.875]);
-        assert_eq!(each(|reply| reply.retrieved.into()), [0.0, 0.0, 1.0, 1.0, 0.0]);
-        assert_eq!(each(|reply| reply.alerts.len() as f64), [0.0, 0.0, 1.0, 0.0, 0.0]);
+        assert_eq!(
+            each(|reply| reply.profile.completeness),
+            [0.3, 0.6, 0.85, 0.85, 0.875]
+        );
+        assert_eq!(
+            each(|reply| reply.retrieved.into()),
+            [0.0, 0.0, 1.0, 1.0, 0.0]
+        );
+        assert_eq!(
+            each(|reply| reply.alerts.len() as f64),
+            [0.0, 0.0, 1.0, 0.0, 0.0]
+        );
         assert!(each(|reply| reply.profile.urgency)[..3].is_sorted_by(|a, b| a < b));
-        let fact = |name| replies[4].profile.facts.iter().find(|fact| fact.name == name).unwrap();
-        assert_eq!((fact("headache").days, fact("headache").intensity), (Some(3), Some(7)));
+        let fact = |name| {
+            replies[4]
+                .profile
+                .facts
+                .iter()
+                .find(|fact| fact.name == name)
+                .unwrap()
+        };
+        assert_eq!(
+            (fact("headache").days, fact("headache").intensity),
+            (Some(3), Some(7))
+        );
         assert_eq!(fact("headache").patterns, ["morning"]);
         assert_eq!(
-            (fact("hypertension").status, fact("myocardial infarction").kind),
+            (
+                fact("hypertension").status,
+                fact("myocardial infarction").kind
+            ),
             (Status::Suspected, Kind::Family)
         );
-        assert_eq!((fact("aspirin").dose.as_deref(), fact("aspirin").per_day), (Some("100 mg"), Some(1)));
+        assert_eq!(
+            (fact("aspirin").dose.as_deref(), fact("aspirin").per_day),
+            (Some("100 mg"), Some(1))
+        );
         assert_eq!(replies[2].hypotheses[0].name, "pressure-related headache");
         assert!(replies[0].hypotheses[0].confidence < replies[2].hypotheses[0].confidence);
-        assert!(plan.iter().all(|part| replies[3].text.contains(part)), "{}", replies[3].text);
-        assert!(watch.iter().all(|part| replies[4].text.contains(part)), "{}", replies[4].text);
+        assert!(
+            plan.iter().all(|part| replies[3].text.contains(part)),
+            "{}",
+            replies[3].text
+        );
+        assert!(
+            watch.iter().all(|part| replies[4].text.contains(part)),
+            "{}",
+            replies[4].text
+        );
     }
     Ok(())
 }
@@ -201,26 +341,69 @@ async fn the_reference_conversation_works_in_both_languages() -> Result {
 #[tokio::test]
 async fn a_users_threads_share_what_safety_needs_and_other_users_see_none_of_it() -> Result {
     let assistant = assistant(|_| {})?;
-    assistant.ask("old", "I have a headache").user("ada").await?;
-    assistant.ask("first", "I'm allergic to penicillin, and I take warfarin").user("ada").await?;
-    for (thread, user, alerts) in [("old", Some("ada"), 1), ("bo", Some("bo"), 0), ("nobody", None, 0)] {
-        assert_eq!(assistant.ask(thread, "Can I take amoxicillin?").user(user).await?.alerts.len(), alerts);
+    assistant
+        .ask("old", "I have a headache")
+        .user("ada")
+        .await?;
+    assistant
+        .ask("first", "I'm allergic to penicillin, and I take warfarin")
+        .user("ada")
+        .await?;
+    for (thread, user, alerts) in [
+        ("old", Some("ada"), 1),
+        ("bo", Some("bo"), 0),
+        ("nobody", None, 0),
+    ] {
+        assert_eq!(
+            assistant
+                .ask(thread, "Can I take amoxicillin?")
+                .user(user)
+                .await?
+                .alerts
+                .len(),
+            alerts
+        );
     }
-    assistant.ask("second", "I no longer take warfarin").user("ada").await?;
-    assert!(assistant.ask("first", "I take aspirin").await?.alerts.is_empty());
+    assistant
+        .ask("second", "I no longer take warfarin")
+        .user("ada")
+        .await?;
     assert!(
-        assistant.ask("first", "Hello").user("bo").await.unwrap_err().to_string().contains("another user")
+        assistant
+            .ask("first", "I take aspirin")
+            .await?
+            .alerts
+            .is_empty()
+    );
+    assert!(
+        assistant
+            .ask("first", "Hello")
+            .user("bo")
+            .await
+            .unwrap_err()
+            .to_string()
+            .contains("another user")
     );
     Ok(())
 }
 
 #[tokio::test]
 async fn a_correction_is_kept_and_an_unknown_drug_is_named() -> Result {
-    let replies = play(&assistant(|_| {})?, "I'm 45 and I take Zorblax 10 mg|Sorry, I'm 54 not 45").await?;
-    assert!(replies[0].unchecked == ["zorblax"] && replies[0].text.contains("Most drugs are not covered"));
+    let replies = play(
+        &assistant(|_| {})?,
+        "I'm 45 and I take Zorblax 10 mg|Sorry, I'm 54 not 45",
+    )
+    .await?;
+    assert!(
+        replies[0].unchecked == ["zorblax"]
+            && replies[0].text.contains("Most drugs are not covered")
+    );
     let profile = json!(replies[1].profile);
     assert_eq!(
-        (&profile["facts"][0]["value"], &profile["replaced"][0]["value"]),
+        (
+            &profile["facts"][0]["value"],
+            &profile["replaced"][0]["value"]
+        ),
         (&json!("54"), &json!("45"))
     );
     Ok(())
@@ -229,7 +412,10 @@ async fn a_correction_is_kept_and_an_unknown_drug_is_named() -> Result {
 #[tokio::test]
 async fn framingham_gives_the_papers_two_examples() -> Result {
     for (said, risk) in [
-        ("I'm a 61 year old woman and I smoke. Cholesterol 180, HDL 47, BP 124/80", "10.5%"),
+        (
+            "I'm a 61 year old woman and I smoke. Cholesterol 180, HDL 47, BP 124/80",
+            "10.5%",
+        ),
         (
             "53, male, with diabetes, on lisinopril. I don't smoke. Cholesterol 161, HDL 55, BP 125/80",
             "15.6%",
@@ -248,9 +434,18 @@ async fn a_data_folder_adds_pairs_brands_combinations_concepts_and_passages() ->
     let page = json!({ "focus": "Gout", "qtype": "information", "url": "u", "answer": "Gout hurts. Stop taking it. It passes." });
     let data = folder(&[
         ("a/pairs.csv", PAIRS),
-        ("a/dur.csv", b"DUR list, 2024\n\nIngredient 1;Ingredient 2\nDeltine + Epsilol;Gammex\n"),
-        ("names.tsv", b"Common name\tSynonyms\nBetamol Injection\tBetrex|Aim\n"),
-        ("s.obo", b"[Term]\nid: SYMP:1\nname: headache\nxref: UMLS_CUI:C1\n"),
+        (
+            "a/dur.csv",
+            b"DUR list, 2024\n\nIngredient 1;Ingredient 2\nDeltine + Epsilol;Gammex\n",
+        ),
+        (
+            "names.tsv",
+            b"Common name\tSynonyms\nBetamol Injection\tBetrex|Aim\n",
+        ),
+        (
+            "s.obo",
+            b"[Term]\nid: SYMP:1\nname: headache\nxref: UMLS_CUI:C1\n",
+        ),
         ("pages.jsonl", page.to_string().as_bytes()),
         ("notes.csv", b"what,else\n"),
     ]);
@@ -258,12 +453,20 @@ async fn a_data_folder_adds_pairs_brands_combinations_concepts_and_passages() ->
     let cases = [
         ("I use alphazine|I take Betrex", Some(Interaction)),
         ("I use alphazine|My aim is to get well", None),
-        ("I take Gammex and alphazine|I take deltine|And epsilol", Some(Interaction)),
+        (
+            "I take Gammex and alphazine|I take deltine|And epsilol",
+            Some(Interaction),
+        ),
     ];
     assert_alerts(&assistant, &cases).await?;
     let mention = json!(assistant.extract("머리가  아프진 않아요")?[0]);
     assert_eq!(
-        json!([mention["text"], mention["negated"], mention["concept"], mention["cui"]]),
+        json!([
+            mention["text"],
+            mention["negated"],
+            mention["concept"],
+            mention["cui"]
+        ]),
         json!(["머리가  아프", true, "SYMP:1", "C1"])
     );
     let replies = play(&assistant, "What is gout?|What is gout again?").await?;
@@ -278,24 +481,49 @@ fn a_table_that_cannot_be_read_whole_is_refused() {
     for (bytes, cause) in [
         (&[PAIRS, b"A,B,Grave"].concat(), "row 4: the level `Grave`"),
         (&[PAIRS, b"\xb0\xa1"].concat(), "not UTF-8"),
-        (&b"what,else\n".to_vec(), "its header is not one that I know"),
-        (&"ingredient,age,age_unit,comparison\nA,NaN,세,미만".into(), "row 2: the age `NaN`"),
+        (
+            &b"what,else\n".to_vec(),
+            "its header is not one that I know",
+        ),
+        (
+            &"ingredient,age,age_unit,comparison\nA,NaN,세,미만".into(),
+            "row 2: the age `NaN`",
+        ),
     ] {
         let data = folder(&[("pairs.csv", bytes)]);
-        let error = assistant(|settings| settings.data = Some(data.path().into())).unwrap_err().to_string();
-        assert!(error.contains("pairs.csv") && error.contains(cause), "{error}");
+        let error = assistant(|settings| settings.data = Some(data.path().into()))
+            .unwrap_err()
+            .to_string();
+        assert!(
+            error.contains("pairs.csv") && error.contains(cause),
+            "{error}"
+        );
     }
 }
 
 #[tokio::test]
 async fn a_model_adds_words_but_cannot_advise_or_hide_an_alert() -> Result {
     let heard = json!({ "terms": [{ "phrase": "rat poison pills", "name": "warfarin" }, { "phrase": "absent", "name": "fever" }] });
-    let script = [&*heard.to_string(), "You should stop taking them.", "not json"].map(Message::assistant);
+    let script = [
+        &*heard.to_string(),
+        "You should stop taking them.",
+        "not json",
+    ]
+    .map(Message::assistant);
     let assistant =
         assistant(|settings| settings.model = Some(Chat::new(Scripted::new(script)).attempts(1)))?;
     let replies = play(&assistant, "I'm on those rat poison pills|I take aspirin").await?;
-    assert!(!replies[0].text.contains("stop taking") && replies[0].warnings[0].contains("respond fell back"));
-    assert!(replies[0].profile.facts.iter().all(|fact| fact.name != "fever"));
+    assert!(
+        !replies[0].text.contains("stop taking")
+            && replies[0].warnings[0].contains("respond fell back")
+    );
+    assert!(
+        replies[0]
+            .profile
+            .facts
+            .iter()
+            .all(|fact| fact.name != "fever")
+    );
     assert!(
         replies[1].alerts[0].about == ["warfarin", "aspirin"]
             && replies[1].warnings[0].contains("extract fell back")
@@ -334,12 +562,21 @@ async fn no_text_makes_it_panic_and_overlong_text_is_refused() -> Result {
     ];
     let (assistant, mut random) = (assistant(|_| {})?, fastrand::Rng::with_seed(0));
     for case in 0..300 {
-        let text: String =
-            (0..random.usize(1..40)).map(|_| pieces[random.usize(..pieces.len())]).chain(["x"]).collect();
+        let text: String = (0..random.usize(1..40))
+            .map(|_| pieces[random.usize(..pieces.len())])
+            .chain(["x"])
+            .collect();
         assistant.extract(&text)?;
         assistant.ask(&(case / 10).to_string(), &text).await?;
     }
-    assert!(assistant.ask("t", &"a".repeat(20_001)).await.unwrap_err().to_string().contains("20000"));
+    assert!(
+        assistant
+            .ask("t", &"a".repeat(20_001))
+            .await
+            .unwrap_err()
+            .to_string()
+            .contains("20000")
+    );
     assistant.ask("t", &"a".repeat(20_000)).user("u").await?;
     Ok(())
 }

@@ -7,12 +7,18 @@ use stepgraph_agents::model::{Chat, Message, Scripted};
 use crate::support::*;
 
 fn words(budget: Budget) -> Memory {
-    Memory::new("test").budget(budget).counter(|text| text.split_whitespace().count())
+    Memory::new("test")
+        .budget(budget)
+        .counter(|text| text.split_whitespace().count())
 }
 
 fn chatter(turns: usize) -> impl Iterator<Item = Turn> {
-    (0..turns)
-        .map(|turn| Turn::new(["Ada", "Bo"][turn % 2], format!("Small talk number {turn}, on the weather.")))
+    (0..turns).map(|turn| {
+        Turn::new(
+            ["Ada", "Bo"][turn % 2],
+            format!("Small talk number {turn}, on the weather."),
+        )
+    })
 }
 
 #[test]
@@ -27,8 +33,16 @@ fn a_context_finds_old_turns_by_their_words_and_by_the_question_before_them() {
     transcript.push(Turn::new("Ada", "Cello, mostly."));
     transcript.push(Turn::new("Ada", "제주도에서 한 달 살았어요."));
     chatter(500).for_each(|turn| transcript.push(turn));
-    assert!(context("Which instrument is Ada playing?", &transcript).text.contains("Ada: Cello, mostly."));
-    assert!(context("제주도는 언제 갔지?", &transcript).text.contains("한 달 살았어요"));
+    assert!(
+        context("Which instrument is Ada playing?", &transcript)
+            .text
+            .contains("Ada: Cello, mostly.")
+    );
+    assert!(
+        context("제주도는 언제 갔지?", &transcript)
+            .text
+            .contains("한 달 살았어요")
+    );
     let rebuilt: Transcript = transcript.turns().iter().cloned().collect();
     assert_eq!(context("cello", &rebuilt), context("cello", &transcript));
 }
@@ -36,8 +50,10 @@ fn a_context_finds_old_turns_by_their_words_and_by_the_question_before_them() {
 #[test]
 fn only_pinned_facts_pass_the_budget_and_unused_shares_go_to_other_tiers() {
     let allergy = Slot::new("allergy", "allergic to one two three four").pinned();
-    let mut transcript: Transcript =
-        [Turn::new("Ada", "Hello").slot(allergy)].into_iter().chain(chatter(100)).collect();
+    let mut transcript: Transcript = [Turn::new("Ada", "Hello").slot(allergy)]
+        .into_iter()
+        .chain(chatter(100))
+        .collect();
     let context = |budget, question: &str, transcript: &Transcript| {
         words(budget).context(question, transcript, &Recollection::default())
     };
@@ -46,11 +62,22 @@ fn only_pinned_facts_pass_the_budget_and_unused_shares_go_to_other_tiers() {
         "[Facts]\nallergic to one two three four\n"
     );
     assert!((190..=200).contains(&context(Budget::new(90, 20, 90), "weather", &transcript).tokens));
-    let long =
-        context(Budget::new(50, 50, 0), &format!("It begins so. {}", "And on. ".repeat(9000)), &transcript);
-    assert!(long.tokens <= 100 && long.text.contains("It begins so.") && long.text.contains("Small talk"));
+    let long = context(
+        Budget::new(50, 50, 0),
+        &format!("It begins so. {}", "And on. ".repeat(9000)),
+        &transcript,
+    );
+    assert!(
+        long.tokens <= 100
+            && long.text.contains("It begins so.")
+            && long.text.contains("Small talk")
+    );
     transcript.push(Turn::new("Ada", "No, I was wrong").slot(Slot::withdraw("allergy")));
-    assert!(!context(Budget::default(), "allergy", &transcript).text.contains("one two"));
+    assert!(
+        !context(Budget::default(), "allergy", &transcript)
+            .text
+            .contains("one two")
+    );
 }
 
 #[derive(State, Clone, Default)]
@@ -76,8 +103,16 @@ impl Remembering for Diary {
     }
 
     fn exchange(&self) -> Vec<Turn> {
-        let pinned = self.entry.strip_prefix("pin ").map(|fact| Slot::new("pin", fact).pinned());
-        vec![pinned.into_iter().fold(Turn::new("Me", &self.entry), Turn::slot), Turn::new("Diary", "")]
+        let pinned = self
+            .entry
+            .strip_prefix("pin ")
+            .map(|fact| Slot::new("pin", fact).pinned());
+        vec![
+            pinned
+                .into_iter()
+                .fold(Turn::new("Me", &self.entry), Turn::slot),
+            Turn::new("Diary", ""),
+        ]
     }
 
     fn with_context(context: Recalled) -> DiaryUpdate {
@@ -98,9 +133,15 @@ async fn write(
     entry: &str,
 ) -> Result<String> {
     let mut graph = Graph::<Diary>::builder("diary");
-    let (context, remember) = (graph.node(memory.context_node()), graph.node(memory.remember_node()));
+    let (context, remember) = (
+        graph.node(memory.context_node()),
+        graph.node(memory.remember_node()),
+    );
     graph.edge(START, context).edge(context, remember);
-    let graph = graph.build()?.with_checkpointer(database.clone()).with_store(database.store());
+    let graph = graph
+        .build()?
+        .with_checkpointer(database.clone())
+        .with_store(database.store());
     Ok(graph
         .thread(thread)
         .start(Diary::update().user(Some(user.into())).entry(entry))
@@ -114,20 +155,44 @@ async fn write(
 #[tokio::test]
 async fn a_user_is_remembered_across_threads_until_forgotten() -> Result {
     let (memory, database) = (words(Budget::default()), MemoryCheckpointer::new());
-    for entry in ["pin no nuts", "I saw otters.", "I baked bread.", "I lost a glove."] {
+    for entry in [
+        "pin no nuts",
+        "I saw otters.",
+        "I baked bread.",
+        "I lost a glove.",
+    ] {
         write(&memory, &database, "monday", "ada", entry).await?;
     }
     let later = write(&memory, &database, "tuesday", "ada", "Hello").await?;
-    assert!(["no nuts", "otters", "bread"].iter().all(|fact| later.contains(fact)), "{later}");
-    assert!(!later.contains("glove"), "the summary is renewed every second exchange");
     assert!(
-        write(&memory, &database, "monday", "ada", "And the glove?").await?.contains("Me: I lost a glove.")
+        ["no nuts", "otters", "bread"]
+            .iter()
+            .all(|fact| later.contains(fact)),
+        "{later}"
     );
-    assert_eq!(write(&memory, &database, "other", "bo", "Hello").await?, "[Now]\nHello\n");
+    assert!(
+        !later.contains("glove"),
+        "the summary is renewed every second exchange"
+    );
+    assert!(
+        write(&memory, &database, "monday", "ada", "And the glove?")
+            .await?
+            .contains("Me: I lost a glove.")
+    );
+    assert_eq!(
+        write(&memory, &database, "other", "bo", "Hello").await?,
+        "[Now]\nHello\n"
+    );
 
-    assert_eq!(recollect(&database.store(), "ada").await?.summaries.len(), 2);
+    assert_eq!(
+        recollect(&database.store(), "ada").await?.summaries.len(),
+        2
+    );
     assert_eq!(forget(&database.store(), "ada").await?, 3);
-    assert_eq!(write(&memory, &database, "friday", "ada", "Hello").await?, "[Now]\nHello\n");
+    assert_eq!(
+        write(&memory, &database, "friday", "ada", "Hello").await?,
+        "[Now]\nHello\n"
+    );
     Ok(())
 }
 
@@ -135,17 +200,32 @@ async fn a_user_is_remembered_across_threads_until_forgotten() -> Result {
 async fn a_summary_stays_within_its_share_and_a_model_may_write_it() -> Result {
     let (memory, database) = (words(Budget::new(10, 10, 30)), MemoryCheckpointer::new());
     for day in 0..41 {
-        write(&memory, &database, "t", "ada", &format!("On day{day} I walked.")).await?;
+        write(
+            &memory,
+            &database,
+            "t",
+            "ada",
+            &format!("On day{day} I walked."),
+        )
+        .await?;
     }
     let lines = async |user| {
         Result::Ok(
-            recollect(&database.store(), user).await?.summaries[0].lines().collect::<Vec<_>>().join(" "),
+            recollect(&database.store(), user).await?.summaries[0]
+                .lines()
+                .collect::<Vec<_>>()
+                .join(" "),
         )
     };
     let summary = lines("ada").await?;
-    assert!(summary.split_whitespace().count() <= 30 && summary.contains("day40"), "{summary}");
+    assert!(
+        summary.split_whitespace().count() <= 30 && summary.contains("day40"),
+        "{summary}"
+    );
 
-    let memory = memory.summarizer(Chat::new(Scripted::new([Message::assistant("Bo likes walks.")])));
+    let memory = memory.summarizer(Chat::new(Scripted::new([Message::assistant(
+        "Bo likes walks.",
+    )])));
     write(&memory, &database, "u", "bo", "I walked.").await?;
     assert_eq!(lines("bo").await?, "Bo likes walks.");
     Ok(())
@@ -157,7 +237,10 @@ async fn the_estate_assistant_begins_where_its_user_left_off() -> Result {
     talk.user = Some("ada");
     talk.ask("강남구 아파트 전세 시세").await?;
     talk.thread = "later".into();
-    assert_eq!(talk.ask("요즘 시세는 어때?").await?.market[0].region, "강남구");
+    assert_eq!(
+        talk.ask("요즘 시세는 어때?").await?.market[0].region,
+        "강남구"
+    );
     (talk.thread, talk.user) = ("other".into(), Some("bo"));
     assert!(talk.ask("요즘 시세는 어때?").await?.market.is_empty());
     Ok(())

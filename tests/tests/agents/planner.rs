@@ -11,12 +11,19 @@ async fn score(name: &str) -> Result<(f64, f64)> {
             continue;
         };
         let reply = talk.ask(message).await?;
-        let mut found: Vec<_> = reply.needs.iter().filter_map(|need| need.region.as_deref()).collect();
+        let mut found: Vec<_> = reply
+            .needs
+            .iter()
+            .filter_map(|need| need.region.as_deref())
+            .collect();
         let mut wanted: Vec<_> = regions.split(',').filter(|region| *region != "-").collect();
         found.sort_unstable();
         wanted.sort_unstable();
         if json!(reply.intent) != *intent || found != wanted {
-            println!("{name}: {message}: {:?} {found:?}, not {intent} {wanted:?}", reply.intent);
+            println!(
+                "{name}: {message}: {:?} {found:?}, not {intent} {wanted:?}",
+                reply.intent
+            );
         }
         (turns, intents, places) = (
             turns + 1.0,
@@ -31,7 +38,12 @@ async fn score(name: &str) -> Result<(f64, f64)> {
 #[tokio::test]
 async fn nine_intents_and_regions_in_ten_are_right() -> Result {
     let scores = [score("intents-a.tsv").await?, score("intents-b.tsv").await?];
-    assert!(scores.iter().all(|(intents, places)| *intents >= 0.9 && *places >= 0.9), "{scores:?}");
+    assert!(
+        scores
+            .iter()
+            .all(|(intents, places)| *intents >= 0.9 && *places >= 0.9),
+        "{scores:?}"
+    );
     Ok(())
 }
 
@@ -39,25 +51,64 @@ async fn nine_intents_and_regions_in_ten_are_right() -> Result {
 async fn follow_ups_change_what_they_name_and_keep_the_rest() -> Result {
     let mut talk = Talk::sample();
     let turns = [
-        ("강남구아파트전세3억5천이상", "서울특별시 강남구 아파트 전세 (3억 5천만 원 이상)"),
-        ("10억 미만으로", "서울특별시 강남구 아파트 전세 (3억 5천만 원 이상, 10억 원 미만)"),
+        (
+            "강남구아파트전세3억5천이상",
+            "서울특별시 강남구 아파트 전세 (3억 5천만 원 이상)",
+        ),
+        (
+            "10억 미만으로",
+            "서울특별시 강남구 아파트 전세 (3억 5천만 원 이상, 10억 원 미만)",
+        ),
         ("오늘 날씨 어때", "부동산 시세"),
-        ("그중 5~9억", "서울특별시 강남구 아파트 전세 (5억 원 이상, 9억 원 이하)"),
-        ("84㎡ 이하만", "서울특별시 강남구 아파트 전세 (5억 원 이상, 9억 원 이하, 전용 84㎡ 이하)"),
-        ("면적 제한 없이", "서울특별시 강남구 아파트 전세 (5억 원 이상, 9억 원 이하):"),
+        (
+            "그중 5~9억",
+            "서울특별시 강남구 아파트 전세 (5억 원 이상, 9억 원 이하)",
+        ),
+        (
+            "84㎡ 이하만",
+            "서울특별시 강남구 아파트 전세 (5억 원 이상, 9억 원 이하, 전용 84㎡ 이하)",
+        ),
+        (
+            "면적 제한 없이",
+            "서울특별시 강남구 아파트 전세 (5억 원 이상, 9억 원 이하):",
+        ),
         ("제한 없이", "서울특별시 강남구 아파트 전세:"),
-        ("10억 이하 말고 이상", "서울특별시 강남구 아파트 전세 (10억 원 이상):"),
-        ("전세는 됐고 월세로 보여줘", "서울특별시 강남구 아파트 월세:"),
-        ("월세 80 이하만", "서울특별시 강남구 아파트 월세 (월세 80만 원 이하):"),
+        (
+            "10억 이하 말고 이상",
+            "서울특별시 강남구 아파트 전세 (10억 원 이상):",
+        ),
+        (
+            "전세는 됐고 월세로 보여줘",
+            "서울특별시 강남구 아파트 월세:",
+        ),
+        (
+            "월세 80 이하만",
+            "서울특별시 강남구 아파트 월세 (월세 80만 원 이하):",
+        ),
         ("보증금 3억인데 대출 얼마나 나와?", "전세자금대출 (3억 원)"),
-        ("전세 2억인데 매매가 3억이야. 위험해?", "서울특별시 강남구 아파트 전세:"),
+        (
+            "전세 2억인데 매매가 3억이야. 위험해?",
+            "서울특별시 강남구 아파트 전세:",
+        ),
         ("강남 말고 마포", "서울특별시 마포구 아파트 전세:"),
-        ("전세 말고 월세 100만원 이하", "서울특별시 마포구 아파트 월세 (월세 100만 원 이하)"),
+        (
+            "전세 말고 월세 100만원 이하",
+            "서울특별시 마포구 아파트 월세 (월세 100만 원 이하)",
+        ),
         ("잠실은?", "서울특별시 송파구 잠실동 아파트 월세:"),
-        ("가나동 아파트 매매 시세", "가나동 아파트 매매: 자료가 없습니다"),
-        ("부산 화곡동은?", "부산광역시 화곡동 아파트 매매: 자료가 없습니다"),
+        (
+            "가나동 아파트 매매 시세",
+            "가나동 아파트 매매: 자료가 없습니다",
+        ),
+        (
+            "부산 화곡동은?",
+            "부산광역시 화곡동 아파트 매매: 자료가 없습니다",
+        ),
         ("가나동은?", "가나동 아파트 매매"),
-        ("예산 5억인데 중구 빌라 시세", "어느 곳을 말씀하시나요? 대구광역시 중구,"),
+        (
+            "예산 5억인데 중구 빌라 시세",
+            "어느 곳을 말씀하시나요? 대구광역시 중구,",
+        ),
         ("대전이요", "대전광역시 중구 연립·다세대 매매 (5억 원 이하)"),
         (
             "Apartments in Jongno-gu between 300 and 500 million won",
@@ -111,9 +162,14 @@ async fn no_jumble_of_words_panics() -> Result {
     ];
     let (mut talk, mut random) = (Talk::sample(), fastrand::Rng::with_seed(1));
     for _ in 0..150 {
-        let message: String =
-            (0..random.usize(1..12)).map(|_| pieces[random.usize(..pieces.len())]).collect();
-        assert_eq!(talk.ask(&message).await.is_ok(), !message.trim().is_empty(), "{message}");
+        let message: String = (0..random.usize(1..12))
+            .map(|_| pieces[random.usize(..pieces.len())])
+            .collect();
+        assert_eq!(
+            talk.ask(&message).await.is_ok(),
+            !message.trim().is_empty(),
+            "{message}"
+        );
     }
     Ok(())
 }

@@ -27,9 +27,15 @@ impl Talk {
         let (mut settings, clock) = (Settings::default(), ManualClock::default());
         settings.clock = Some(Arc::new(clock.clone()));
         adjust(&mut settings);
-        let assistant =
-            Assistant::new(settings, MemoryCheckpointer::new()).expect("the settings should be valid");
-        Self { assistant, clock, thread: "t".into(), user: None, events: Vec::new() }
+        let assistant = Assistant::new(settings, MemoryCheckpointer::new())
+            .expect("the settings should be valid");
+        Self {
+            assistant,
+            clock,
+            thread: "t".into(),
+            user: None,
+            events: Vec::new(),
+        }
     }
 
     pub(crate) fn sample() -> Self {
@@ -43,7 +49,9 @@ impl Talk {
     pub(crate) async fn ask(&mut self, message: &str) -> Result<Reply> {
         self.events.clear();
         let asked = self.assistant.ask(&self.thread, message).user(self.user);
-        Ok(asked.on_event(|name, data| self.events.push((name.into(), data.clone()))).await?)
+        Ok(asked
+            .on_event(|name, data| self.events.push((name.into(), data.clone())))
+            .await?)
     }
 
     pub(crate) async fn answer(&self, choice: Choice) -> Result<Reply> {
@@ -72,7 +80,11 @@ pub(crate) fn folder(files: &[(&str, &[u8])]) -> tempfile::TempDir {
 
 /// The cells of each line of a table in `data/estate`. A blank line gives none.
 pub(crate) fn table(name: &str) -> Vec<Vec<String>> {
-    let text = std::fs::read_to_string(format!("{}/data/estate/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap();
+    let text =
+        std::fs::read_to_string(format!("{}/data/estate/{name}", env!("CARGO_MANIFEST_DIR")))
+            .unwrap();
     let lines = text.lines().filter(|line| !line.starts_with('#'));
-    lines.map(|line| line.split_terminator('\t').map(String::from).collect()).collect()
+    lines
+        .map(|line| line.split_terminator('\t').map(String::from).collect())
+        .collect()
 }

@@ -6,10 +6,15 @@ use crate::support::*;
 
 fn counting(steps: i64) -> impl FnOnce(&mut Builder<Log>) {
     move |graph| {
-        let count =
-            graph.node_fn("count", |log, _| async move { Ok(item("x".repeat(1000)).value(log.value + 1)) });
+        let count = graph.node_fn("count", |log, _| async move {
+            Ok(item("x".repeat(1000)).value(log.value + 1))
+        });
         graph.edge(START, count);
-        graph.conditional(count, move |log| log.value < steps, |more| if more { count.into() } else { END });
+        graph.conditional(
+            count,
+            move |log| log.value < steps,
+            |more| if more { count.into() } else { END },
+        );
     }
 }
 
@@ -32,9 +37,15 @@ async fn no_superstep_copies_the_state() -> Result<()> {
     }
     let rig = Rig::<Big>::new(|graph| {
         let lone = graph.node_fn("lone", |_, _| async { Ok(Big::update().done(1)) });
-        let wide = graph.node(AnyNode::from_fn("wide", |_, _: u8, _| async { Ok(Big::update().done(1)) }));
+        let wide = graph.node(AnyNode::from_fn("wide", |_, _: u8, _| async {
+            Ok(Big::update().done(1))
+        }));
         graph.edge(START, lone).fan_out(lone, wide, |_| 0..9);
-        graph.conditional(wide, |big| big.done % 50 < 40, |more| if more { lone.into() } else { END });
+        graph.conditional(
+            wide,
+            |big| big.done % 50 < 40,
+            |more| if more { lone.into() } else { END },
+        );
     });
     assert_eq!(rig.start().await?.state().done, 50);
     assert_eq!(rig.start().await?.state().done, 100);
@@ -47,16 +58,25 @@ async fn no_superstep_copies_the_state() -> Result<()> {
 async fn a_lone_task_costs_one_write_and_one_sync() -> Result<()> {
     let folder = tempfile::tempdir()?;
     let sled = SledCheckpointer::open(folder.path())?;
-    built("count", counting(20)).with_checkpointer(sled.clone()).thread("t").start(Log::update()).await?;
-    assert_eq!(sled.syncs(), 1 + 20, "the claim, then each step; the stop rides with the last");
+    built("count", counting(20))
+        .with_checkpointer(sled.clone())
+        .thread("t")
+        .start(Log::update())
+        .await?;
+    assert_eq!(
+        sled.syncs(),
+        1 + 20,
+        "the claim, then each step; the stop rides with the last"
+    );
     Ok(())
 }
 
 #[tokio::test]
 async fn parallel_tasks_and_parallel_threads_share_writes() -> Result<()> {
     let rig = Rig::<Log>::new(|graph| {
-        let work =
-            graph.node(AnyNode::from_fn("work", |_, n: u32, _| async move { Ok(item(n.to_string())) }));
+        let work = graph.node(AnyNode::from_fn("work", |_, n: u32, _| async move {
+            Ok(item(n.to_string()))
+        }));
         graph.fan_out(START, work, |_| 0..50);
     });
     assert_eq!(rig.start().await?.state().items.len(), 50);
@@ -65,9 +85,18 @@ async fn parallel_tasks_and_parallel_threads_share_writes() -> Result<()> {
     let folder = tempfile::tempdir()?;
     let sled = SledCheckpointer::open(folder.path())?;
     let graph = built("count", counting(1)).with_checkpointer(sled.clone());
-    let runs = (0..200).map(|id| graph.thread(id.to_string()).start(Log::update()).into_future());
+    let runs = (0..200).map(|id| {
+        graph
+            .thread(id.to_string())
+            .start(Log::update())
+            .into_future()
+    });
     futures_util::future::try_join_all(runs).await?;
-    assert!(sled.syncs() < 2 * 200, "{} syncs for 400 writes", sled.syncs());
+    assert!(
+        sled.syncs() < 2 * 200,
+        "{} syncs for 400 writes",
+        sled.syncs()
+    );
     Ok(())
 }
 
@@ -76,7 +105,10 @@ async fn bytes_stored_follow_bytes_changed() -> Result<()> {
     let rig = Rig::new(counting(200));
     rig.thread().start(item("c".repeat(100_000))).await?;
     let bytes = rig.probe.state.lock().bytes;
-    assert!(bytes < 330_000, "{bytes} bytes for 100 kB of input and 200 kB of changes");
+    assert!(
+        bytes < 330_000,
+        "{bytes} bytes for 100 kB of input and 200 kB of changes"
+    );
     Ok(())
 }
 
@@ -92,7 +124,9 @@ async fn a_state_that_only_grows_is_stored_once() -> Result<()> {
 #[tokio::test]
 async fn a_cold_read_does_not_grow_with_the_history_and_a_warm_one_reads_nothing() -> Result<()> {
     let rig = Rig::<Log>::new(|graph| {
-        let count = graph.node_fn("count", |log, _| async move { Ok(Log::update().value(log.value + 1)) });
+        let count = graph.node_fn("count", |log, _| async move {
+            Ok(Log::update().value(log.value + 1))
+        });
         graph.edge(START, count).conditional(
             count,
             |log| log.value < 9000,
@@ -111,7 +145,10 @@ async fn a_cold_read_does_not_grow_with_the_history_and_a_warm_one_reads_nothing
 async fn the_cache_of_threads_is_bounded() -> Result<()> {
     let rig = Rig::new(line(&["a"]));
     for id in 0..=1024 {
-        rig.graph.thread(id.to_string()).start(Log::update()).await?;
+        rig.graph
+            .thread(id.to_string())
+            .start(Log::update())
+            .await?;
     }
     for (id, is_read) in [("1", false), ("0", true)] {
         rig.graph.thread(id).status().await?;
@@ -125,9 +162,11 @@ async fn each_durability_mode_loses_no_more_than_it_says() -> Result<()> {
     let at_stop = Rig::new(counting(20));
     at_stop.start().durability(Durability::AtStop).await?;
     assert_eq!(at_stop.probe.writes(), 2);
-    for (mode, crash_at, most_lost) in
-        [(Durability::EveryStep, 5, 1), (Durability::Pipelined, 5, 2), (Durability::AtStop, 1, 20)]
-    {
+    for (mode, crash_at, most_lost) in [
+        (Durability::EveryStep, 5, 1),
+        (Durability::Pipelined, 5, 2),
+        (Durability::AtStop, 1, 20),
+    ] {
         let rig = Rig::new(counting(20));
         rig.probe.crash_after(crash_at);
         let mut events = rig.start().durability(mode).stream(&[Topic::Tasks]);
@@ -136,7 +175,10 @@ async fn each_durability_mode_loses_no_more_than_it_says() -> Result<()> {
             ran += i64::from(matches!(event, Event::TaskEnded { .. }));
         }
         let kept = rig.restarted().status().await?.state().value;
-        assert!((1..=most_lost).contains(&(ran - kept)), "{mode:?} ran {ran} and kept {kept}");
+        assert!(
+            (1..=most_lost).contains(&(ran - kept)),
+            "{mode:?} ran {ran} and kept {kept}"
+        );
         assert_eq!(rig.restarted().recover().await?.state().items.len(), 20);
     }
     Ok(())

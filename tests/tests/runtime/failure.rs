@@ -26,10 +26,22 @@ fn retried(retry: Retry) -> Rig {
 async fn an_error_names_its_place_and_keeps_its_cause() -> Result<()> {
     let rig = retried(at_once(3).when(|error| error.downcast_ref::<io::Error>().is_none()));
     let error = rig.start().await.unwrap_err();
-    assert_eq!(error.to_string(), "thread `t`, node `ship`, step 2: no such carrier");
-    assert_eq!(error.downcast_ref::<io::Error>().map(io::Error::kind), Some(io::ErrorKind::NotFound));
+    assert_eq!(
+        error.to_string(),
+        "thread `t`, node `ship`, step 2: no such carrier"
+    );
+    assert_eq!(
+        error.downcast_ref::<io::Error>().map(io::Error::kind),
+        Some(io::ErrorKind::NotFound)
+    );
     assert_eq!(rig.calls.count("ship"), 1);
-    assert!(rig.restarted().status().await?.error().is_some_and(|text| text.contains("no such carrier")));
+    assert!(
+        rig.restarted()
+            .status()
+            .await?
+            .error()
+            .is_some_and(|text| text.contains("no such carrier"))
+    );
     Ok(())
 }
 
@@ -41,14 +53,30 @@ async fn a_panic_is_a_failure_and_finished_siblings_are_kept() -> Result<()> {
             Ok(item("wild"))
         });
         let calm = say(graph, "calm");
-        graph.edge(START, [wild, calm]).conditional(calm, |log| 1 / log.value > 0, |_| END);
+        graph
+            .edge(START, [wild, calm])
+            .conditional(calm, |log| 1 / log.value > 0, |_| END);
     });
-    assert!(rig.start().await.unwrap_err().to_string().contains("node `wild`, step 2: panicked: boom"));
     assert!(
-        rig.restarted().proceed().await.unwrap_err().to_string().contains("node `calm`, step 2: panicked")
+        rig.start()
+            .await
+            .unwrap_err()
+            .to_string()
+            .contains("node `wild`, step 2: panicked: boom")
+    );
+    assert!(
+        rig.restarted()
+            .proceed()
+            .await
+            .unwrap_err()
+            .to_string()
+            .contains("node `calm`, step 2: panicked")
     );
     rig.thread().edit(Log::update().value(1)).await?;
-    assert_eq!(rig.restarted().proceed().await?.state().items, ["calm", "wild"]);
+    assert_eq!(
+        rig.restarted().proceed().await?.state().items,
+        ["calm", "wild"]
+    );
     assert_eq!((rig.calls.count("calm"), rig.calls.count("wild")), (1, 2));
     Ok(())
 }
@@ -80,13 +108,25 @@ async fn steps_and_answers_survive_retries_and_only_success_is_recorded() -> Res
         let node = graph.node_fn("node", |_, ctx| async move {
             let flaky = |step: Step| {
                 calls(&ctx).note("step");
-                async move { if step.attempt() < 3 { Err("down".into()) } else { Ok(()) } }
+                async move {
+                    if step.attempt() < 3 {
+                        Err("down".into())
+                    } else {
+                        Ok(())
+                    }
+                }
             };
             ctx.step("flaky", flaky).retry(at_once(3)).await?;
             let answer = ctx.interrupt("q", ask("?")).await?;
-            if ctx.attempt() < 3 { Err("again".into()) } else { Ok(item(answer)) }
+            if ctx.attempt() < 3 {
+                Err("again".into())
+            } else {
+                Ok(item(answer))
+            }
         });
-        graph.edge(START, node).defaults(Policy::new().retry(at_once(3)));
+        graph
+            .edge(START, node)
+            .defaults(Policy::new().retry(at_once(3)));
     });
     rig.start().await?;
     assert_eq!(rig.answer("x").await?.state().items, ["x"]);
@@ -102,13 +142,22 @@ async fn apologise(_: &Log, failure: Failure) -> NodeResult<LogUpdate> {
 #[tokio::test]
 async fn a_handler_takes_the_place_of_the_failed_nodes_edges() -> Result<()> {
     let rig = Rig::new(|graph| {
-        let (ship, skipped, after) = (failing(graph, "ship"), say(graph, "skipped"), say(graph, "after"));
+        let (ship, skipped, after) = (
+            failing(graph, "ship"),
+            say(graph, "skipped"),
+            say(graph, "after"),
+        );
         let (wrong, fallback) = (graph.node_named("wrong", Apologise), graph.node(Apologise));
         graph.sequence([ship, skipped]).edge(fallback, after);
-        graph.on_error_if(ship, |error| error.kind() == ErrorKind::Timeout, wrong).on_any_error(fallback);
+        graph
+            .on_error_if(ship, |error| error.kind() == ErrorKind::Timeout, wrong)
+            .on_any_error(fallback);
     });
     rig.start().pause_before("apologise").await?;
-    assert_eq!(rig.restarted().proceed().await?.state().items, ["ship: no such carrier", "after"]);
+    assert_eq!(
+        rig.restarted().proceed().await?.state().items,
+        ["ship: no such carrier", "after"]
+    );
     assert_eq!(rig.calls.all(), ["ship", "after"]);
     Ok(())
 }
@@ -117,11 +166,17 @@ async fn a_handler_takes_the_place_of_the_failed_nodes_edges() -> Result<()> {
 async fn a_handler_is_timed_out_like_any_task() -> Result<()> {
     let rig = Rig::new(|graph| {
         let slow = hanging(graph, "slow");
-        let handler = graph.node(AnyNode::from_fn("handler", |_, failure: Failure, ctx| async move {
-            calls(&ctx).note(&format!("timed out: {}", failure.timed_out));
-            std::future::pending::<NodeResult<LogUpdate>>().await
-        }));
-        graph.edge(START, slow).on_error(slow, handler).defaults(Policy::new().timeout(SECOND));
+        let handler = graph.node(AnyNode::from_fn(
+            "handler",
+            |_, failure: Failure, ctx| async move {
+                calls(&ctx).note(&format!("timed out: {}", failure.timed_out));
+                std::future::pending::<NodeResult<LogUpdate>>().await
+            },
+        ));
+        graph
+            .edge(START, slow)
+            .on_error(slow, handler)
+            .defaults(Policy::new().timeout(SECOND));
     });
     let run = tokio::spawn(rig.start().into_future());
     for call in ["slow", "timed out: true"] {
@@ -140,10 +195,19 @@ async fn a_handler_is_timed_out_like_any_task() -> Result<()> {
 async fn a_storage_failure_is_neither_retried_nor_handled() {
     let rig = Rig::new(|graph| {
         let node = graph.node_fn("node", |_, ctx| async move {
-            Ok(item(ctx.step("effect", |_| async { Ok(calls(&ctx).note("effect").to_string()) }).await?))
+            Ok(item(
+                ctx.step("effect", |_| async {
+                    Ok(calls(&ctx).note("effect").to_string())
+                })
+                .await?,
+            ))
         });
         let handler = graph.node(Apologise);
-        graph.edge(START, node).on_error(node, handler).configure(node).retry(at_once(5));
+        graph
+            .edge(START, node)
+            .on_error(node, handler)
+            .configure(node)
+            .retry(at_once(5));
     });
     rig.probe.crash_after(1);
     assert_eq!(rig.start().await.unwrap_err().kind(), ErrorKind::Storage);
@@ -154,11 +218,21 @@ async fn a_storage_failure_is_neither_retried_nor_handled() {
 async fn a_cached_result_lasts_for_its_lifetime() -> Result<()> {
     let rig = Rig::new(|graph| {
         let costly = say(graph, "costly");
-        graph.edge(START, costly).configure(costly).cache(60 * SECOND, |log| log.value);
+        graph
+            .edge(START, costly)
+            .configure(costly)
+            .cache(60 * SECOND, |log| log.value);
     });
     for (value, wait, runs) in [(1, 0, 1), (1, 59, 1), (2, 0, 2), (1, 1, 3)] {
         rig.clock.advance(wait * SECOND);
-        assert_eq!(rig.graph.run(Log::update().value(value)).await?.state().items, ["costly"]);
+        assert_eq!(
+            rig.graph
+                .run(Log::update().value(value))
+                .await?
+                .state()
+                .items,
+            ["costly"]
+        );
         assert_eq!(rig.calls.count("costly"), runs);
     }
     Ok(())
@@ -168,12 +242,21 @@ async fn a_cached_result_lasts_for_its_lifetime() -> Result<()> {
 async fn a_cache_never_hands_on_an_answer_and_its_keys_panic_is_a_failure() -> Result<()> {
     let rig = Rig::new(|graph| {
         let child = graph.node(built("child", line(&["a?"])));
-        graph.edge(START, child).configure(child).cache(60 * SECOND, |log| 1 / log.value);
+        graph
+            .edge(START, child)
+            .configure(child)
+            .cache(60 * SECOND, |log| 1 / log.value);
     });
     assert_eq!(rig.start().await.unwrap_err().node(), Some("child"));
     rig.thread().start(Log::update().value(1)).await?;
     rig.answer("yes").await?;
-    assert!(!rig.graph.thread("other").start(Log::update().value(1)).await?.is_done());
+    assert!(
+        !rig.graph
+            .thread("other")
+            .start(Log::update().value(1))
+            .await?
+            .is_done()
+    );
     Ok(())
 }
 
@@ -181,14 +264,22 @@ async fn a_cache_never_hands_on_an_answer_and_its_keys_panic_is_a_failure() -> R
 async fn a_step_that_is_left_unpolled_holds_up_no_other() -> Result<()> {
     use futures_util::StreamExt;
     let rig = Rig::single(|_, ctx| async move {
-        let gets: Vec<_> =
-            (0..4).map(|n| ctx.step(("get", n), move |_| async move { Ok(n) }).into_future()).collect();
+        let gets: Vec<_> = (0..4)
+            .map(|n| {
+                ctx.step(("get", n), move |_| async move { Ok(n) })
+                    .into_future()
+            })
+            .collect();
         let mut gets = futures_util::stream::iter(gets).buffered(4).boxed();
         while let Some(n) = gets.next().await {
             ctx.step(("save", n?), |_| async { Ok(()) }).await?;
         }
         Ok(Log::update())
     });
-    assert!(tokio::time::timeout(60 * SECOND, rig.start()).await??.is_done());
+    assert!(
+        tokio::time::timeout(60 * SECOND, rig.start())
+            .await??
+            .is_done()
+    );
     Ok(())
 }

@@ -35,7 +35,10 @@ fn validation_reports_every_problem_at_once() {
     say(&mut graph, "a/b");
     graph.declare::<(), ()>("promised");
     let choose = graph.node(Chooser { ways: [Way::Left] });
-    graph.edge(START, first).edge(first, choose).edge(first, foreign);
+    graph
+        .edge(START, first)
+        .edge(first, choose)
+        .edge(first, foreign);
     let message = graph.build().unwrap_err().to_string();
     for problem in [
         "two nodes go by the name `twin`",
@@ -47,7 +50,13 @@ fn validation_reports_every_problem_at_once() {
     ] {
         assert!(message.contains(problem), "{problem} is not in: {message}");
     }
-    assert!(other.build().unwrap_err().to_string().contains("no edge leaves START"));
+    assert!(
+        other
+            .build()
+            .unwrap_err()
+            .to_string()
+            .contains("no edge leaves START")
+    );
 }
 
 fn forked(ways: &'static [Way], join: bool) -> Rig {
@@ -61,7 +70,11 @@ fn forked(ways: &'static [Way], join: bool) -> Rig {
         if join {
             graph.join([left, right], last);
         } else {
-            graph.edge(left, last).edge(right, last).configure(last).defer();
+            graph
+                .edge(left, last)
+                .edge(right, last)
+                .configure(last)
+                .defer();
         }
     })
 }
@@ -71,21 +84,40 @@ async fn a_run_that_ends_with_a_half_filled_join_says_so() -> Result<()> {
     let both = forked(&[Way::Right, Way::Left], true).start().await?;
     assert_eq!(both.state().items, ["chose", "left", "right", "last"]);
     assert!(both.status().unfilled_joins().is_empty());
-    let join = forked(&[Way::Left], true).start().await?.status().unfilled_joins().remove(0);
-    assert_eq!((join.to.as_str(), join.missing), ("last", vec!["right".into()]));
-    assert_eq!(forked(&[Way::Left], false).start().await?.state().items, ["chose", "left", "last"]);
+    let join = forked(&[Way::Left], true)
+        .start()
+        .await?
+        .status()
+        .unfilled_joins()
+        .remove(0);
+    assert_eq!(
+        (join.to.as_str(), join.missing),
+        ("last", vec!["right".into()])
+    );
+    assert_eq!(
+        forked(&[Way::Left], false).start().await?.state().items,
+        ["chose", "left", "last"]
+    );
     Ok(())
 }
 
 #[tokio::test]
 async fn a_join_fires_once_across_a_restart() -> Result<()> {
     let rig = Rig::new(|graph| {
-        let ([quick, slow, last], question) =
-            (["quick", "slow", "last"].map(|n| say(graph, n)), asking(graph, "q"));
-        graph.edge(START, [quick, slow]).edge(slow, question).join([quick, question], last);
+        let ([quick, slow, last], question) = (
+            ["quick", "slow", "last"].map(|n| say(graph, n)),
+            asking(graph, "q"),
+        );
+        graph
+            .edge(START, [quick, slow])
+            .edge(slow, question)
+            .join([quick, question], last);
     });
     rig.start().await?;
-    assert_eq!(rig.answer("x").await?.state().items, ["quick", "slow", "x", "last"]);
+    assert_eq!(
+        rig.answer("x").await?.state().items,
+        ["quick", "slow", "x", "last"]
+    );
     assert_eq!((rig.calls.count("quick"), rig.calls.count("last")), (1, 1));
     Ok(())
 }
@@ -97,7 +129,10 @@ async fn merge_order_does_not_depend_on_finishing_order() -> Result<()> {
         graph.fan_out(START, square, |_| 1..=4);
     });
     assert_eq!(rig.start().await?.state().items, ["1", "4", "9", "16"]);
-    assert_eq!(rig.restarted().status().await?.state().items, ["1", "4", "9", "16"]);
+    assert_eq!(
+        rig.restarted().status().await?.state().items,
+        ["1", "4", "9", "16"]
+    );
     Ok(())
 }
 
@@ -133,7 +168,10 @@ async fn the_concurrency_limit_covers_subgraphs() -> Result<()> {
         graph.edge(START, both);
     });
     let items = rig.start().concurrency(2).await?.state().items.clone();
-    assert_eq!((items.len(), items.iter().max().unwrap().as_str()), (10, "2"));
+    assert_eq!(
+        (items.len(), items.iter().max().unwrap().as_str()),
+        (10, "2")
+    );
     Ok(())
 }
 
@@ -141,18 +179,35 @@ async fn the_concurrency_limit_covers_subgraphs() -> Result<()> {
 async fn going_to_an_undeclared_target_is_an_error() {
     let rig = Rig::new(|graph| {
         let (listed, unlisted) = (say(graph, "listed"), say(graph, "unlisted"));
-        let jump =
-            graph.node_fn("jump", move |_, _| async move { Ok((Log::update(), Goto::from(unlisted))) });
-        graph.edge(START, jump).may_go(jump, [listed]).allow_unreachable();
+        let jump = graph.node_fn("jump", move |_, _| async move {
+            Ok((Log::update(), Goto::from(unlisted)))
+        });
+        graph
+            .edge(START, jump)
+            .may_go(jump, [listed])
+            .allow_unreachable();
     });
-    assert!(rig.start().await.unwrap_err().to_string().contains("went to `unlisted`"));
+    assert!(
+        rig.start()
+            .await
+            .unwrap_err()
+            .to_string()
+            .contains("went to `unlisted`")
+    );
 }
 
 #[test]
 fn drawings_have_the_exact_edges_and_keep_names_as_text() {
     let graph = built("outer", |graph| {
-        let (inner, odd) = (graph.node(built("inner", line(&["a"]))), say(graph, "<b>\"x\""));
-        graph.edge(START, inner).conditional(inner, |_| true, |yes| if yes { odd.into() } else { END });
+        let (inner, odd) = (
+            graph.node(built("inner", line(&["a"]))),
+            say(graph, "<b>\"x\""),
+        );
+        graph.edge(START, inner).conditional(
+            inner,
+            |_| true,
+            |yes| if yes { odd.into() } else { END },
+        );
     });
     let expected = r##"flowchart TD
     n0([START])
@@ -173,7 +228,8 @@ fn drawings_have_the_exact_edges_and_keep_names_as_text() {
     assert_eq!(graph.diagram().to_mermaid(), expected);
     let dot = graph.diagram().to_dot();
     assert!(
-        dot.contains(r#"label = "<b>\"x\"""#) && dot.contains(r#"1 -> 2 [ label = "true" style = dashed ]"#),
+        dot.contains(r#"label = "<b>\"x\"""#)
+            && dot.contains(r#"1 -> 2 [ label = "true" style = dashed ]"#),
         "{dot}"
     );
 }

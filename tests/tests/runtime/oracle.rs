@@ -12,7 +12,11 @@ pub(crate) async fn agree(backend: Backend, every: usize) -> Result<()> {
         assert_eq!(results.len(), case.expected.len());
         for (op, (expected, result)) in case.expected.iter().zip(results).enumerate() {
             for (key, value) in expected {
-                assert_eq!(&result[key], value, "scenario {}, op {op}, `{key}`", case.scenario.id);
+                assert_eq!(
+                    &result[key], value,
+                    "scenario {}, op {op}, `{key}`",
+                    case.scenario.id
+                );
             }
         }
     }

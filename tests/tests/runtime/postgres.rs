@@ -9,7 +9,8 @@ use crate::support::*;
 static SERVER: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
 
 fn setting(name: &str) -> String {
-    std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set; run this under scripts/with-postgres"))
+    std::env::var(name)
+        .unwrap_or_else(|_| panic!("{name} is not set; run this under scripts/with-postgres"))
 }
 
 /// Each connection stands for a process of its own.
@@ -36,8 +37,12 @@ async fn postgres_conforms_and_agrees_with_langgraph() -> Result<()> {
 async fn tls_checks_the_certificate() -> Result<()> {
     let _turn = SERVER.lock().await;
     let url = setting("STEPGRAPH_TEST_POSTGRES") + "?sslmode=require";
-    check_store(&PostgresCheckpointer::connect(&url.replace("127.0.0.1", "localhost")).await?).await;
-    let other_name = PostgresCheckpointer::connect(&url).await.unwrap_err().to_string();
+    check_store(&PostgresCheckpointer::connect(&url.replace("127.0.0.1", "localhost")).await?)
+        .await;
+    let other_name = PostgresCheckpointer::connect(&url)
+        .await
+        .unwrap_err()
+        .to_string();
     assert!(other_name.contains("certificate"), "{other_name}");
     Ok(())
 }
@@ -60,8 +65,18 @@ async fn of_two_processes_one_wins_and_a_dead_ones_run_is_recovered() -> Result<
     let first = tokio::spawn(first.into_future());
     calls.wait_for("work", 1).await;
 
-    let second = built("two", line(&["work"])).with_context(calls).with_checkpointer(connect().await?);
-    assert_eq!(second.thread(&id).start(item("lost")).await.unwrap_err().kind(), ErrorKind::Busy);
+    let second = built("two", line(&["work"]))
+        .with_context(calls)
+        .with_checkpointer(connect().await?);
+    assert_eq!(
+        second
+            .thread(&id)
+            .start(item("lost"))
+            .await
+            .unwrap_err()
+            .kind(),
+        ErrorKind::Busy
+    );
     assert_eq!(second.background().recover().await?, 0);
     first.abort();
     let recovered = async {
@@ -71,7 +86,10 @@ async fn of_two_processes_one_wins_and_a_dead_ones_run_is_recovered() -> Result<
         anyhow::Ok(())
     };
     tokio::time::timeout(60 * SECOND, recovered).await??;
-    assert_eq!(second.thread(&id).status().await?.state().items, ["input", "work"]);
+    assert_eq!(
+        second.thread(&id).status().await?.state().items,
+        ["input", "work"]
+    );
     Ok(())
 }
 
@@ -79,14 +97,27 @@ async fn of_two_processes_one_wins_and_a_dead_ones_run_is_recovered() -> Result<
 #[ignore = "needs PostgreSQL"]
 async fn a_run_outlasts_a_server_crash() -> Result<()> {
     let _turn = SERVER.lock().await;
-    let (id, calls, control) = (format!("restart-{}", fastrand::u64(..)), Calls::default(), Control::new());
+    let (id, calls, control) = (
+        format!("restart-{}", fastrand::u64(..)),
+        Calls::default(),
+        Control::new(),
+    );
     let graph = built("restart", |graph| {
         let spin = say(graph, "spin");
         graph.sequence([spin, spin]);
     });
     let graph = graph.with_context(calls.clone());
-    let thread = graph.clone().with_checkpointer(connect().await?).thread(&id);
-    let run = tokio::spawn(thread.start(Log::update()).step_limit(u64::MAX).control(&control).into_future());
+    let thread = graph
+        .clone()
+        .with_checkpointer(connect().await?)
+        .thread(&id);
+    let run = tokio::spawn(
+        thread
+            .start(Log::update())
+            .step_limit(u64::MAX)
+            .control(&control)
+            .into_future(),
+    );
     calls.wait_for("spin", 20).await;
     assert!(
         std::process::Command::new("sh")
@@ -97,7 +128,11 @@ async fn a_run_outlasts_a_server_crash() -> Result<()> {
     calls.wait_for("spin", calls.count("spin") + 20).await;
     control.drain();
     run.await??;
-    let stored = graph.with_checkpointer(connect().await?).thread(&id).status().await?;
+    let stored = graph
+        .with_checkpointer(connect().await?)
+        .thread(&id)
+        .status()
+        .await?;
     assert_eq!(stored.state().items.len(), calls.count("spin"));
     Ok(())
 }

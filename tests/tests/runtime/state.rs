@@ -45,16 +45,20 @@ type Changes = Vec<(u8, u8, u8)>;
 
 /// Only a superstep's first task may replace a field, or the tasks would conflict.
 fn update(changes: &Changes, first: bool) -> EverythingUpdate<u8> {
-    changes.iter().fold(All::update(), |update, &(kind, a, b)| match kind {
-        0 => update.list([a, b]).this_run([a]),
-        1 => update.sum(a.into()).longest(b),
-        2 => update.sorted([(a, b)]).hashed([(a.to_string(), b)]),
-        3 | 4 => update.notes([Note(a, b), Note(b, a)]),
-        5 => update.remove_notes([a, b]),
-        6 if first => update.overwrite_list(vec![a]).overwrite_sum(b.into()),
-        7 if first => update.maybe(a.checked_sub(2)).overwrite_notes(vec![Note(a, a)]),
-        _ => update,
-    })
+    changes
+        .iter()
+        .fold(All::update(), |update, &(kind, a, b)| match kind {
+            0 => update.list([a, b]).this_run([a]),
+            1 => update.sum(a.into()).longest(b),
+            2 => update.sorted([(a, b)]).hashed([(a.to_string(), b)]),
+            3 | 4 => update.notes([Note(a, b), Note(b, a)]),
+            5 => update.remove_notes([a, b]),
+            6 if first => update.overwrite_list(vec![a]).overwrite_sum(b.into()),
+            7 if first => update
+                .maybe(a.checked_sub(2))
+                .overwrite_notes(vec![Note(a, a)]),
+            _ => update,
+        })
 }
 
 proptest! {
@@ -102,14 +106,25 @@ proptest! {
 #[tokio::test]
 async fn overflow_and_double_replacement_name_the_field() {
     let rig = Rig::<All>::new(|graph| {
-        let both = ["a", "b"].map(|name| graph.node_fn(name, |_, _| async { Ok(All::update().maybe(None)) }));
+        let both = ["a", "b"]
+            .map(|name| graph.node_fn(name, |_, _| async { Ok(All::update().maybe(None)) }));
         graph.edge(START, both);
     });
-    let overflow = rig.refuses(ErrorKind::Node, rig.thread().start(All::update().sum(u32::MAX).sum(1))).await;
-    assert!(overflow.contains("field `sum`: the sum overflows"), "{overflow}");
+    let overflow = rig
+        .refuses(
+            ErrorKind::Node,
+            rig.thread().start(All::update().sum(u32::MAX).sum(1)),
+        )
+        .await;
+    assert!(
+        overflow.contains("field `sum`: the sum overflows"),
+        "{overflow}"
+    );
     let conflict = rig.start().await.unwrap_err();
     assert!(
-        conflict.to_string().contains("node `b`, step 2: field `maybe` is also replaced by `a`"),
+        conflict
+            .to_string()
+            .contains("node `b`, step 2: field `maybe` is also replaced by `a`"),
         "{conflict}"
     );
 }
@@ -119,10 +134,15 @@ fn json_updates_name_what_does_not_fit() {
     for (json, complaint) in [
         (json!({ "typo": 1 }), "no field `typo`"),
         (json!({ "sum": "one" }), "field `sum`: invalid type"),
-        (json!({ "list": { "$remove": [1] } }), "field `list`: only an `upsert` field"),
+        (
+            json!({ "list": { "$remove": [1] } }),
+            "field `list`: only an `upsert` field",
+        ),
         (json!([]), "must be a JSON object"),
     ] {
-        let message = EverythingUpdate::<u8>::from_json(json).unwrap_err().to_string();
+        let message = EverythingUpdate::<u8>::from_json(json)
+            .unwrap_err()
+            .to_string();
         assert!(message.contains(complaint), "{message}");
     }
 }
@@ -143,7 +163,12 @@ struct Session {
 async fn skipped_fields_and_context_are_never_stored() -> Result<()> {
     let rig = Rig::<Session>::new(|graph| {
         let look = graph.node_fn("look", |session, ctx| async move {
-            calls(&ctx).note(&format!("{}|{}|{}", session.secret.0, session.scratch, ctx.get::<Secret>()?.0));
+            calls(&ctx).note(&format!(
+                "{}|{}|{}",
+                session.secret.0,
+                session.scratch,
+                ctx.get::<Secret>()?.0
+            ));
             Ok(Session::update().seen(ctx.interrupt("q", ask("?")).await?))
         });
         graph.edge(START, look);
@@ -159,9 +184,15 @@ async fn skipped_fields_and_context_are_never_stored() -> Result<()> {
         .answer("x".into());
     rig.thread().resume(answer).context(Secret("again")).await?;
     rig.start().context(Secret("third")).await?;
-    assert_eq!(rig.calls.all(), ["hunter2|kept|sk-key", "|kept|again", "||third"]);
+    assert_eq!(
+        rig.calls.all(),
+        ["hunter2|kept|sk-key", "|kept|again", "||third"]
+    );
     let records = rig.probe.read("t", 0..u64::MAX).await?;
-    let stored: String = records.iter().map(|(_, bytes)| String::from_utf8_lossy(bytes)).collect();
+    let stored: String = records
+        .iter()
+        .map(|(_, bytes)| String::from_utf8_lossy(bytes))
+        .collect();
     assert!(stored.contains("kept") && !stored.contains("hunter2") && !stored.contains("sk-key"));
     Ok(())
 }

@@ -13,7 +13,10 @@ fn stuck_in_a_subgraph() -> Rig {
     })
 }
 
-async fn under_way(rig: &Rig, run: Run<Log>) -> tokio::task::JoinHandle<stepgraph::Result<Outcome<Log>>> {
+async fn under_way(
+    rig: &Rig,
+    run: Run<Log>,
+) -> tokio::task::JoinHandle<stepgraph::Result<Outcome<Log>>> {
     let run = tokio::spawn(run.into_future());
     for node in ["slow", "slower", "quick"] {
         rig.calls.wait_for(node, 1).await;
@@ -27,7 +30,9 @@ async fn of_two_runs_on_one_thread_none_loses_its_input() -> Result<()> {
     let mut accepted = Vec::new();
     for round in 0..50 {
         let inputs = [format!("x{round}"), format!("y{round}")];
-        let runs = inputs.clone().map(|input| tokio::spawn(rig.restarted().start(item(input)).into_future()));
+        let runs = inputs
+            .clone()
+            .map(|input| tokio::spawn(rig.restarted().start(item(input)).into_future()));
         for (input, run) in inputs.into_iter().zip(runs) {
             match run.await? {
                 Ok(_) => accepted.push(input),
@@ -96,7 +101,10 @@ async fn a_drained_run_finishes_its_superstep_and_recovery_does_the_rest() -> Re
         matches!(rig.start().control(&control).await?, Outcome::Drained(status) if status.state().items == ["first"])
     );
     assert_eq!(rig.graph.background().recover().await?, 1);
-    assert_eq!(rig.thread().status().await?.state().items, ["first", "second"]);
+    assert_eq!(
+        rig.thread().status().await?.state().items,
+        ["first", "second"]
+    );
     Ok(())
 }
 
@@ -107,23 +115,42 @@ async fn recovery_has_only_the_remaining_budget() -> Result<()> {
         graph.sequence([spin, spin]);
     });
     rig.probe.crash_after(4);
-    assert_eq!(rig.start().step_limit(10).await.unwrap_err().kind(), ErrorKind::Storage);
-    assert_eq!(rig.restarted().recover().await.unwrap_err().kind(), ErrorKind::StepLimit);
-    assert_eq!((rig.thread().status().await?.state().items.len(), rig.calls.count("spin")), (10, 11));
-    rig.refuses(ErrorKind::NotFound, rig.thread().recover()).await;
+    assert_eq!(
+        rig.start().step_limit(10).await.unwrap_err().kind(),
+        ErrorKind::Storage
+    );
+    assert_eq!(
+        rig.restarted().recover().await.unwrap_err().kind(),
+        ErrorKind::StepLimit
+    );
+    assert_eq!(
+        (
+            rig.thread().status().await?.state().items.len(),
+            rig.calls.count("spin")
+        ),
+        (10, 11)
+    );
+    rig.refuses(ErrorKind::NotFound, rig.thread().recover())
+        .await;
     Ok(())
 }
 
 #[tokio::test]
 async fn a_context_that_outlives_its_task_records_nothing() -> Result<()> {
     let rig = Rig::single(|_, ctx| async move {
-        ctx.get::<tokio::sync::mpsc::Sender<Context>>()?.send(ctx.clone()).await?;
+        ctx.get::<tokio::sync::mpsc::Sender<Context>>()?
+            .send(ctx.clone())
+            .await?;
         Ok(Log::update())
     });
     let (leak, mut leaked) = tokio::sync::mpsc::channel::<Context>(1);
     rig.start().context(leak).await?;
     let ctx = leaked.recv().await.unwrap();
-    rig.refuses(ErrorKind::Usage, ctx.step("late", |_| async { Ok(rig.calls.note("late")) })).await;
+    rig.refuses(
+        ErrorKind::Usage,
+        ctx.step("late", |_| async { Ok(rig.calls.note("late")) }),
+    )
+    .await;
     assert!(rig.calls.all().is_empty());
     Ok(())
 }
@@ -135,8 +162,13 @@ async fn a_run_that_never_waits_lets_others_run() -> Result<()> {
         let spin = graph.node_fn("spin", |_, _| async { Ok(Log::update()) });
         graph.sequence([spin, spin]);
     });
-    let spinning =
-        tokio::spawn(endless.run(Log::update()).step_limit(u64::MAX).control(&control).into_future());
+    let spinning = tokio::spawn(
+        endless
+            .run(Log::update())
+            .step_limit(u64::MAX)
+            .control(&control)
+            .into_future(),
+    );
     tokio::task::yield_now().await;
     assert!(rig.start().await?.is_done());
     control.cancel();

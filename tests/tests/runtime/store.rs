@@ -10,7 +10,14 @@ struct Letters;
 #[async_trait]
 impl Embedder for Letters {
     async fn embed(&self, texts: &[String]) -> NodeResult<Vec<Vec<f32>>> {
-        Ok(texts.iter().map(|text| ['a', 'b', 'c'].map(|c| text.matches(c).count() as f32).into()).collect())
+        Ok(texts
+            .iter()
+            .map(|text| {
+                ['a', 'b', 'c']
+                    .map(|c| text.matches(c).count() as f32)
+                    .into()
+            })
+            .collect())
     }
 }
 
@@ -22,20 +29,50 @@ fn keys(items: &[Item]) -> Vec<&str> {
 async fn items_are_listed_filtered_and_ranked() -> Result<()> {
     let store = MemoryCheckpointer::new().store().with_embedder(Letters);
     for (key, text, age) in [("1", "aaa", 20), ("2", "abb", 30), ("3", "ccc", 40)] {
-        store.put(&["users", "ada"], key, &json!({ "text": text, "about": { "age": age } })).await?;
+        store
+            .put(
+                &["users", "ada"],
+                key,
+                &json!({ "text": text, "about": { "age": age } }),
+            )
+            .await?;
     }
     for key in 0..600 {
-        store.put(&["users", "adam", "deep"], &format!("{key:03}"), &key).await?;
+        store
+            .put(&["users", "adam", "deep"], &format!("{key:03}"), &key)
+            .await?;
     }
     let ada = || store.search(&["users", "ada"]);
     assert_eq!(keys(&ada().await?), ["1", "2", "3"]);
     assert_eq!(keys(&ada().equals("about.age", 30.0).await?), ["2"]);
-    assert_eq!(keys(&ada().in_range("about.age", 21..=40).offset(1).await?), ["3"]);
-    assert_eq!(keys(&store.search(&["users"]).similar_to("bba").limit(2).await?), ["2", "1"]);
-    assert_eq!(keys(&store.search(&["users", "adam"]).offset(598).await?), ["598", "599"]);
-    assert_eq!(store.namespaces(&[], Some(2)).await?, [["users", "ada"], ["users", "adam"]]);
-    assert_eq!(store.put(&["a\n"], "k", &1).await.unwrap_err().kind(), ErrorKind::Usage);
-    assert_eq!(store.put(&["a"], &"k".repeat(400), &1).await.unwrap_err().kind(), ErrorKind::TooLarge);
+    assert_eq!(
+        keys(&ada().in_range("about.age", 21..=40).offset(1).await?),
+        ["3"]
+    );
+    assert_eq!(
+        keys(&store.search(&["users"]).similar_to("bba").limit(2).await?),
+        ["2", "1"]
+    );
+    assert_eq!(
+        keys(&store.search(&["users", "adam"]).offset(598).await?),
+        ["598", "599"]
+    );
+    assert_eq!(
+        store.namespaces(&[], Some(2)).await?,
+        [["users", "ada"], ["users", "adam"]]
+    );
+    assert_eq!(
+        store.put(&["a\n"], "k", &1).await.unwrap_err().kind(),
+        ErrorKind::Usage
+    );
+    assert_eq!(
+        store
+            .put(&["a"], &"k".repeat(400), &1)
+            .await
+            .unwrap_err()
+            .kind(),
+        ErrorKind::TooLarge
+    );
     Ok(())
 }
 
@@ -43,12 +80,22 @@ async fn items_are_listed_filtered_and_ranked() -> Result<()> {
 async fn threads_share_items_until_they_expire_by_the_graphs_clock() -> Result<()> {
     let rig = Rig::single(|_, ctx| async move {
         let earlier = ctx.store()?.get::<String>(&["visits"], "last").await?;
-        ctx.store()?.put_for(&["visits"], "last", ctx.thread(), 60 * SECOND).await?;
+        ctx.store()?
+            .put_for(&["visits"], "last", ctx.thread(), 60 * SECOND)
+            .await?;
         Ok(Log::update().items(earlier))
     });
     let graph = rig.graph.with_store(MemoryCheckpointer::new().store());
     graph.thread("one").start(Log::update()).await?;
-    assert_eq!(graph.thread("two").start(Log::update()).await?.state().items, ["one"]);
+    assert_eq!(
+        graph
+            .thread("two")
+            .start(Log::update())
+            .await?
+            .state()
+            .items,
+        ["one"]
+    );
     rig.clock.advance(60 * SECOND);
     assert!(graph.store().unwrap().search(&[]).await?.is_empty());
     assert_eq!(graph.store().unwrap().sweep().await?, 1);

@@ -10,7 +10,8 @@ struct Inner {
 
 #[node]
 async fn consult(inner: &Inner, ctx: &Context) -> NodeResult<InnerUpdate> {
-    ctx.step("prepare", |_| async { Ok(calls(ctx).note("prepare")) }).await?;
+    ctx.step("prepare", |_| async { Ok(calls(ctx).note("prepare")) })
+        .await?;
     Ok(Inner::update().reply(ctx.interrupt("q", ask(&inner.topic)).await?))
 }
 
@@ -20,8 +21,14 @@ pub(crate) fn nested(graph: &mut Builder<Log>) {
         graph.edge(START, consult);
     });
     let middle = built("middle", |graph| {
-        let enter = |log: &Log| Inner { topic: log.items.join("+"), ..Inner::default() };
-        let nodes = [say(graph, "m"), graph.node(inner.mapped(enter, |inner| item(&inner.reply)))];
+        let enter = |log: &Log| Inner {
+            topic: log.items.join("+"),
+            ..Inner::default()
+        };
+        let nodes = [
+            say(graph, "m"),
+            graph.node(inner.mapped(enter, |inner| item(&inner.reply))),
+        ];
         graph.sequence(nodes);
     });
     let nodes = [say(graph, "first"), graph.node(middle), say(graph, "last")];
@@ -33,11 +40,20 @@ async fn a_nested_subgraph_resumes_without_repeating_work_or_items() -> Result<(
     let rig = Rig::new(nested);
     rig.start().await?;
     let status = rig.restarted().status().await?;
-    assert_eq!(status.question::<Ask>()?.pending().node(), "middle/inner/consult");
+    assert_eq!(
+        status.question::<Ask>()?.pending().node(),
+        "middle/inner/consult"
+    );
     let inside = status.subgraphs()?;
     assert_eq!(inside[0].state::<Log>()?.items, ["first", "m"]);
-    assert_eq!((&*inside[1].node, &*inside[1].state::<Inner>()?.topic), ("middle/inner", "first+m"));
-    assert_eq!(rig.answer("x").await?.state().items, ["first", "m", "x", "last"]);
+    assert_eq!(
+        (&*inside[1].node, &*inside[1].state::<Inner>()?.topic),
+        ("middle/inner", "first+m")
+    );
+    assert_eq!(
+        rig.answer("x").await?.state().items,
+        ["first", "m", "x", "last"]
+    );
     assert_eq!(rig.calls.all(), ["first", "m", "prepare", "last"]);
     Ok(())
 }
@@ -53,19 +69,41 @@ async fn an_exit_ends_the_subgraph_and_routes_its_parent() -> Result<()> {
         let [triage, solve] = ["triage", "solve"].map(|name| say(graph, name));
         let escalate = graph.exit(Exit::Escalate);
         graph.sequence([triage, solve]);
-        graph.conditional(triage, |log| log.value > 0, |hard| if hard { escalate.clone() } else { END });
+        graph.conditional(
+            triage,
+            |log| log.value > 0,
+            |hard| if hard { escalate.clone() } else { END },
+        );
     });
     let rig = Rig::new(|graph| {
         let (child, human) = (graph.node(child.clone()), say(graph, "human"));
-        graph.edge(START, child).exits(child, |Exit::Escalate| human.into());
+        graph
+            .edge(START, child)
+            .exits(child, |Exit::Escalate| human.into());
     });
-    assert_eq!(rig.graph.run(Log::update()).await?.state().items, ["triage", "solve"]);
-    assert_eq!(rig.thread().start(Log::update().value(1)).await?.state().items, ["triage", "human"]);
+    assert_eq!(
+        rig.graph.run(Log::update()).await?.state().items,
+        ["triage", "solve"]
+    );
+    assert_eq!(
+        rig.thread()
+            .start(Log::update().value(1))
+            .await?
+            .state()
+            .items,
+        ["triage", "human"]
+    );
 
     let mut unwired = Graph::builder("parent");
     let child = unwired.node(child);
     unwired.edge(START, child);
-    assert!(unwired.build().unwrap_err().to_string().contains("wired with `exits`"));
+    assert!(
+        unwired
+            .build()
+            .unwrap_err()
+            .to_string()
+            .contains("wired with `exits`")
+    );
     Ok(())
 }
 
@@ -90,14 +128,24 @@ async fn a_retried_subgraph_goes_on_from_its_last_superstep_even_unstored() -> R
     let rig = Rig::new(|graph| {
         let child = graph.node(built("child", |graph| {
             let flaky = graph.node_fn("flaky", |_, ctx| async move {
-                if calls(&ctx).note("flaky") == 1 { Err("down".into()) } else { Ok(item("flaky")) }
+                if calls(&ctx).note("flaky") == 1 {
+                    Err("down".into())
+                } else {
+                    Ok(item("flaky"))
+                }
             });
             let first = say(graph, "first");
             graph.sequence([first, flaky]);
         }));
-        graph.edge(START, child).configure(child).retry(Retry::attempts(2).backoff(Duration::ZERO, 1.0));
+        graph
+            .edge(START, child)
+            .configure(child)
+            .retry(Retry::attempts(2).backoff(Duration::ZERO, 1.0));
     });
-    assert_eq!(rig.graph.run(Log::update()).await?.state().items, ["first", "flaky"]);
+    assert_eq!(
+        rig.graph.run(Log::update()).await?.state().items,
+        ["first", "flaky"]
+    );
     assert_eq!(rig.calls.all(), ["first", "flaky", "flaky"]);
     Ok(())
 }

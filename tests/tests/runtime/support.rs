@@ -55,7 +55,9 @@ impl Calls {
                 tokio::time::sleep(Duration::from_millis(1)).await;
             }
         };
-        tokio::time::timeout(Duration::from_secs(60), made).await.expect("the call should have been made");
+        tokio::time::timeout(Duration::from_secs(60), made)
+            .await
+            .expect("the call should have been made");
     }
 }
 
@@ -107,17 +109,37 @@ pub(crate) struct Rig<S: State = Log> {
 
 impl<S: State> Rig<S> {
     pub(crate) fn new(wire: impl FnOnce(&mut Builder<S>)) -> Self {
-        Self::on(Probe::default(), Calls::default(), ManualClock::default(), wire)
+        Self::on(
+            Probe::default(),
+            Calls::default(),
+            ManualClock::default(),
+            wire,
+        )
     }
 
     /// Another program on the same database.
     pub(crate) fn deploy<T: State>(&self, wire: impl FnOnce(&mut Builder<T>)) -> Rig<T> {
-        Rig::on(self.probe.clone(), self.calls.clone(), self.clock.clone(), wire)
+        Rig::on(
+            self.probe.clone(),
+            self.calls.clone(),
+            self.clock.clone(),
+            wire,
+        )
     }
 
-    fn on(probe: Probe, calls: Calls, clock: ManualClock, wire: impl FnOnce(&mut Builder<S>)) -> Self {
+    fn on(
+        probe: Probe,
+        calls: Calls,
+        clock: ManualClock,
+        wire: impl FnOnce(&mut Builder<S>),
+    ) -> Self {
         let graph = built("test", wire).with_checkpointer(probe.clone());
-        Self { graph: graph.with_context(calls.clone()).with_clock(clock.clone()), calls, probe, clock }
+        Self {
+            graph: graph.with_context(calls.clone()).with_clock(clock.clone()),
+            calls,
+            probe,
+            clock,
+        }
     }
 
     pub(crate) fn thread(&self) -> Thread<S> {
@@ -127,7 +149,10 @@ impl<S: State> Rig<S> {
     /// The thread as a new process would see it.
     pub(crate) fn restarted(&self) -> Thread<S> {
         self.probe.restart();
-        self.graph.clone().with_checkpointer(self.probe.clone()).thread("t")
+        self.graph
+            .clone()
+            .with_checkpointer(self.probe.clone())
+            .thread("t")
     }
 
     pub(crate) fn start(&self) -> Run<S> {
@@ -137,7 +162,15 @@ impl<S: State> Rig<S> {
     /// Answers the one pending question after a restart.
     pub(crate) async fn answer(&self, text: &str) -> stepgraph::Result<Outcome<S>> {
         let thread = self.restarted();
-        thread.resume(thread.status().await?.question::<Ask>()?.answer(text.into())).await
+        thread
+            .resume(
+                thread
+                    .status()
+                    .await?
+                    .question::<Ask>()?
+                    .answer(text.into()),
+            )
+            .await
     }
 
     /// Requires an error of this kind from a call that writes nothing, and returns its message.
@@ -148,7 +181,11 @@ impl<S: State> Rig<S> {
     ) -> String {
         let writes = self.probe.writes();
         let error = call.await.expect_err("the call should be refused");
-        assert_eq!((error.kind(), self.probe.writes()), (kind, writes), "{error}");
+        assert_eq!(
+            (error.kind(), self.probe.writes()),
+            (kind, writes),
+            "{error}"
+        );
         error.to_string()
     }
 }
@@ -175,8 +212,13 @@ pub(crate) fn built<S: State>(name: &str, wire: impl FnOnce(&mut Builder<S>)) ->
 /// Wires nodes in a line; a name that ends in `?` asks.
 pub(crate) fn line(names: &'static [&'static str]) -> impl FnOnce(&mut Builder<Log>) {
     move |graph| {
-        let node =
-            |name: &&'static str| if name.ends_with('?') { asking(graph, name) } else { say(graph, name) };
+        let node = |name: &&'static str| {
+            if name.ends_with('?') {
+                asking(graph, name)
+            } else {
+                say(graph, name)
+            }
+        };
         let nodes: Vec<_> = names.iter().map(node).collect();
         graph.sequence(nodes);
     }
@@ -186,5 +228,10 @@ pub(crate) const SECOND: Duration = Duration::from_secs(1);
 
 pub(crate) fn seeded(cases: u32) -> proptest::test_runner::Config {
     let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
-    proptest::test_runner::Config { cases, rng_seed, failure_persistence: None, ..Default::default() }
+    proptest::test_runner::Config {
+        cases,
+        rng_seed,
+        failure_persistence: None,
+        ..Default::default()
+    }
 }

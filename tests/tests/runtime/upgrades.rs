@@ -8,21 +8,45 @@ use crate::support::*;
 #[tokio::test]
 async fn a_renamed_paused_node_is_refused_by_name_and_works_with_an_alias() -> Result<()> {
     let old = Rig::new(line(&["old?"]));
-    let answer = old.start().await?.status().question::<Ask>()?.answer("x".into());
+    let answer = old
+        .start()
+        .await?
+        .status()
+        .question::<Ask>()?
+        .answer("x".into());
     let wire = |alias: &'static str| {
         move |graph: &mut Builder<Log>| {
-            let new = graph
-                .node_fn("new", |_, ctx| async move { Ok(item(ctx.interrupt("ask", ask("old?")).await?)) });
+            let new = graph.node_fn("new", |_, ctx| async move {
+                Ok(item(ctx.interrupt("ask", ask("old?")).await?))
+            });
             graph.edge(START, new).configure(new).alias(alias);
         }
     };
-    let message =
-        old.refuses(ErrorKind::Incompatible, old.deploy(wire("other")).thread().resume(answer.clone())).await;
+    let message = old
+        .refuses(
+            ErrorKind::Incompatible,
+            old.deploy(wire("other")).thread().resume(answer.clone()),
+        )
+        .await;
     assert!(message.contains("no node `old?`"), "{message}");
     Archive::new(old.probe.clone()).copy("t", "copy").await?;
-    assert_eq!(old.deploy(wire("old?")).thread().resume(answer).await?.state().items, ["x"]);
+    assert_eq!(
+        old.deploy(wire("old?"))
+            .thread()
+            .resume(answer)
+            .await?
+            .state()
+            .items,
+        ["x"]
+    );
     assert!(
-        old.deploy(line(&["a"])).graph.thread("copy").start(Log::update()).discard_pending().await?.is_done()
+        old.deploy(line(&["a"]))
+            .graph
+            .thread("copy")
+            .start(Log::update())
+            .discard_pending()
+            .await?
+            .is_done()
     );
     Ok(())
 }
@@ -44,7 +68,11 @@ async fn added_and_renamed_fields_need_no_migration_and_misfits_are_named() -> R
     }
     impl Default for Grown {
         fn default() -> Self {
-            Self { notes: Vec::new(), value: 0, added: vec![1] }
+            Self {
+                notes: Vec::new(),
+                value: 0,
+                added: vec![1],
+            }
         }
     }
     #[derive(State, Clone, Default)]
@@ -54,15 +82,24 @@ async fn added_and_renamed_fields_need_no_migration_and_misfits_are_named() -> R
     }
     let old = Rig::new(line(&["a"]));
     old.start().await?;
-    let message = old.refuses(ErrorKind::Incompatible, old.deploy(idle::<Retyped>).start()).await;
+    let message = old
+        .refuses(ErrorKind::Incompatible, old.deploy(idle::<Retyped>).start())
+        .await;
     assert!(message.contains("field `value`: does not fit"), "{message}");
 
     let new = old.deploy(idle::<Grown>);
-    new.thread().start(Grown::update().notes(["b"]).added([2])).await?;
+    new.thread()
+        .start(Grown::update().notes(["b"]).added([2]))
+        .await?;
     let state = new.restarted().status().await?.state().to_json()?;
-    assert_eq!(state, json!({ "notes": ["a", "b"], "value": 0, "added": [1, 2] }));
+    assert_eq!(
+        state,
+        json!({ "notes": ["a", "b"], "value": 0, "added": [1, 2] })
+    );
     assert!(
-        old.refuses(ErrorKind::Incompatible, old.restarted().status()).await.contains("no field `added`")
+        old.refuses(ErrorKind::Incompatible, old.restarted().status())
+            .await
+            .contains("no field `added`")
     );
     Ok(())
 }
@@ -81,13 +118,19 @@ struct AskLength(String);
 
 fn migrations() -> Vec<Migration> {
     let length = |text: String| text.len();
-    let second = Migration::to(2)
-        .field("items", |items: Vec<String>| items.iter().map(String::len).collect::<Vec<_>>());
-    let third = Migration::to(3).rename("items", "lengths").input("work", length);
-    let third = third.step("work", "fetch", length).answer("work", "first", length).state(|values| {
-        let value: i64 = values.take("value")?;
-        Ok(values.set("positive", &(value > 0))?)
+    let second = Migration::to(2).field("items", |items: Vec<String>| {
+        items.iter().map(String::len).collect::<Vec<_>>()
     });
+    let third = Migration::to(3)
+        .rename("items", "lengths")
+        .input("work", length);
+    let third = third
+        .step("work", "fetch", length)
+        .answer("work", "first", length)
+        .state(|values| {
+            let value: i64 = values.take("value")?;
+            Ok(values.set("positive", &(value > 0))?)
+        });
     vec![second, third]
 }
 
@@ -97,36 +140,55 @@ async fn pending_updates_inputs_steps_and_answers_migrate_with_the_state() -> Re
         let child = graph.node(built("child", |graph| {
             let first = say(graph, "xx");
             let work = graph.node(AnyNode::from_fn("work", |_, _: String, ctx| async move {
-                ctx.step(("fetch", 0), |_| async { Ok("xxxx".to_owned()) }).await?;
+                ctx.step(("fetch", 0), |_| async { Ok("xxxx".to_owned()) })
+                    .await?;
                 ctx.interrupt("first", ask("?")).await?;
                 Ok(item(ctx.interrupt("second", ask("?")).await?))
             }));
-            graph.edge(START, first).fan_out(first, work, |_| ["xxx".to_owned()]);
+            graph
+                .edge(START, first)
+                .fan_out(first, work, |_| ["xxx".to_owned()]);
         }));
         let sibling = say(graph, "xxxxxxx");
         graph.edge(START, [child, sibling]);
     });
-    let first = old.thread().start(item("x").value(1)).await?.status().checkpoint().unwrap();
+    let first = old
+        .thread()
+        .start(item("x").value(1))
+        .await?
+        .status()
+        .checkpoint()
+        .unwrap();
     old.answer("xxxxx").await?;
 
     let new = old.deploy::<Lengths>(|graph| {
         let child = graph.node(built("child", |graph| {
-            let work = graph.node(AnyNode::from_fn("work", |_, input: usize, ctx| async move {
-                let fetched = ctx.step(("fetch", 0), |_| async { Ok(0) }).await?;
-                let first = ctx.interrupt("first", AskLength("?".into())).await?;
-                Ok(Lengths::update().lengths([
-                    input,
-                    fetched,
-                    first,
-                    ctx.interrupt("second", AskLength("?".into())).await?,
-                ]))
-            }));
+            let work = graph.node(AnyNode::from_fn(
+                "work",
+                |_, input: usize, ctx| async move {
+                    let fetched = ctx.step(("fetch", 0), |_| async { Ok(0) }).await?;
+                    let first = ctx.interrupt("first", AskLength("?".into())).await?;
+                    Ok(Lengths::update().lengths([
+                        input,
+                        fetched,
+                        first,
+                        ctx.interrupt("second", AskLength("?".into())).await?,
+                    ]))
+                },
+            ));
             graph.fan_out(START, work, |_| [0]);
         }));
-        let sibling = graph.node_fn("xxxxxxx", |_, _| async { Ok(Lengths::update().lengths([0])) });
+        let sibling = graph.node_fn("xxxxxxx", |_, _| async {
+            Ok(Lengths::update().lengths([0]))
+        });
         graph.edge(START, [child, sibling]);
     });
-    let answer = new.thread().status().await?.question::<AskLength>()?.answer(6);
+    let answer = new
+        .thread()
+        .status()
+        .await?
+        .question::<AskLength>()?
+        .answer(6);
     new.thread().resume(answer).await?;
     assert_eq!(
         new.restarted().status().await?.state().to_json()?,
@@ -135,11 +197,18 @@ async fn pending_updates_inputs_steps_and_answers_migrate_with_the_state() -> Re
 
     let oldest = new.thread().history().await?.pop().unwrap();
     assert_eq!(
-        (oldest.values().to_json()["items"].clone(), oldest.state::<Lengths>()?.lengths),
+        (
+            oldest.values().to_json()["items"].clone(),
+            oldest.state::<Lengths>()?.lengths
+        ),
         (json!(["x"]), vec![1])
     );
     assert_eq!(new.thread().fork(first).await?.state().lengths, [1]);
-    assert!(old.refuses(ErrorKind::Incompatible, old.restarted().status()).await.contains("version 3"));
+    assert!(
+        old.refuses(ErrorKind::Incompatible, old.restarted().status())
+            .await
+            .contains("version 3")
+    );
     Ok(())
 }
 
@@ -147,18 +216,39 @@ const FIXTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/data/format-1");
 
 async fn check_fixture(checkpointer: impl Checkpointer + Clone, store: Store) -> Result<()> {
     let calls = Calls::default();
-    let graph = built("fixture", nested).with_context(calls.clone()).with_checkpointer(checkpointer.clone());
+    let graph = built("fixture", nested)
+        .with_context(calls.clone())
+        .with_checkpointer(checkpointer.clone());
     let question = graph.thread("paused").status().await?.question::<Ask>()?;
     assert_eq!(question.0, "안녕+first+m");
-    let done = graph.thread("paused").resume(question.answer("yes".into())).await?;
+    let done = graph
+        .thread("paused")
+        .resume(question.answer("yes".into()))
+        .await?;
     assert_eq!(done.state().items, ["안녕", "first", "m", "yes", "last"]);
     assert_eq!(calls.all(), ["last"]);
 
     let history = graph.thread("forked").history().await?;
-    let ends = history.iter().filter(|entry| entry.next().is_empty()).map(Checkpoint::state::<Log>);
-    assert_eq!(ends.map(|log| Ok(log?.items[2].clone())).collect::<Result<Vec<_>>>()?, ["no", "yes"]);
-    assert_eq!(checkpointer.list(&Query::new().metadata("user", "ada")).await?[0].id(), "paused");
-    assert_eq!(store.get::<Vec<u8>>(&["users", "ada"], "scores").await?, Some(vec![1, 2, 3]));
+    let ends = history
+        .iter()
+        .filter(|entry| entry.next().is_empty())
+        .map(Checkpoint::state::<Log>);
+    assert_eq!(
+        ends.map(|log| Ok(log?.items[2].clone()))
+            .collect::<Result<Vec<_>>>()?,
+        ["no", "yes"]
+    );
+    assert_eq!(
+        checkpointer
+            .list(&Query::new().metadata("user", "ada"))
+            .await?[0]
+            .id(),
+        "paused"
+    );
+    assert_eq!(
+        store.get::<Vec<u8>>(&["users", "ada"], "scores").await?,
+        Some(vec![1, 2, 3])
+    );
     Ok(())
 }
 
@@ -167,14 +257,22 @@ async fn what_format_1_stored_still_opens() -> Result<()> {
     let folder = tempfile::tempdir()?;
     std::fs::create_dir(folder.path().join("data"))?;
     for file in ["stepgraph.lock", "data/conf", "data/db"] {
-        std::fs::copy(Path::new(FIXTURE).join("sled").join(file), folder.path().join(file))?;
+        std::fs::copy(
+            Path::new(FIXTURE).join("sled").join(file),
+            folder.path().join(file),
+        )?;
     }
     let sled = SledCheckpointer::open_existing(folder.path())?;
     check_fixture(sled.clone(), sled.store()).await?;
 
-    let (memory, export) =
-        (MemoryCheckpointer::new(), std::fs::read(Path::new(FIXTURE).join("export.jsonl"))?);
-    Archive::new(memory.clone()).with_store(memory.store()).import(&export[..], |_| {}).await?;
+    let (memory, export) = (
+        MemoryCheckpointer::new(),
+        std::fs::read(Path::new(FIXTURE).join("export.jsonl"))?,
+    );
+    Archive::new(memory.clone())
+        .with_store(memory.store())
+        .import(&export[..], |_| {})
+        .await?;
     check_fixture(memory.clone(), memory.store()).await
 }
 
@@ -185,14 +283,26 @@ async fn the_fixture_is_what_this_program_would_write() -> Result<()> {
     let folder = std::env::var_os("STEPGRAPH_WRITE_FIXTURE")
         .map_or_else(|| scratch.path().into(), std::path::PathBuf::from);
     let sled = SledCheckpointer::open(folder.join("sled"))?;
-    let graph = built("fixture", nested).with_context(Calls::default()).with_checkpointer(sled.clone());
-    graph.thread("paused").start(item("안녕")).thread_metadata("user", "ada").await?;
+    let graph = built("fixture", nested)
+        .with_context(Calls::default())
+        .with_checkpointer(sled.clone());
+    graph
+        .thread("paused")
+        .start(item("안녕"))
+        .thread_metadata("user", "ada")
+        .await?;
     let forked = graph.thread("forked");
     let asked = forked.start(Log::update()).await?;
-    forked.resume(asked.status().question::<Ask>()?.answer("yes".into())).await?;
+    forked
+        .resume(asked.status().question::<Ask>()?.answer("yes".into()))
+        .await?;
     let again = forked.replay(asked.status().checkpoint().unwrap()).await?;
-    forked.resume(again.status().question::<Ask>()?.answer("no".into())).await?;
-    sled.store().put(&["users", "ada"], "scores", &[1, 2, 3]).await?;
+    forked
+        .resume(again.status().question::<Ask>()?.answer("no".into()))
+        .await?;
+    sled.store()
+        .put(&["users", "ada"], "scores", &[1, 2, 3])
+        .await?;
 
     let mut export = Vec::new();
     Archive::new(sled.clone())
@@ -201,7 +311,10 @@ async fn the_fixture_is_what_this_program_would_write() -> Result<()> {
         .await?;
     std::fs::write(folder.join("export.jsonl"), &export)?;
     let memory = MemoryCheckpointer::new();
-    Archive::new(memory.clone()).with_store(memory.store()).import(&export[..], |_| {}).await?;
+    Archive::new(memory.clone())
+        .with_store(memory.store())
+        .import(&export[..], |_| {})
+        .await?;
     check_fixture(memory.clone(), memory.store()).await
 }
 

@@ -15,10 +15,18 @@ async fn pruning_keeps_the_state_the_ids_and_the_pending_work() -> Result<()> {
     let archive = Archive::new(rig.probe.clone());
     for _ in 0..8 {
         rig.clock.advance(SECOND);
-        rig.thread().start(item("x".repeat(30_000))).discard_pending().await?;
+        rig.thread()
+            .start(item("x".repeat(30_000)))
+            .discard_pending()
+            .await?;
     }
     let before = rig.thread().history().await?;
-    assert_eq!(archive.prune("t", Keep::Since(rig.clock.now() - 4 * SECOND)).await?, 6);
+    assert_eq!(
+        archive
+            .prune("t", Keep::Since(rig.clock.now() - 4 * SECOND))
+            .await?,
+        6
+    );
     for (keep, dropped, left) in [(100, 0, 10), (3, 7, 3), (0, 2, 1)] {
         assert_eq!(archive.prune("t", Keep::Last(keep)).await?, dropped);
         archive.verify("t").await?;
@@ -30,8 +38,12 @@ async fn pruning_keeps_the_state_the_ids_and_the_pending_work() -> Result<()> {
                 .eq(before[..left].iter().map(|c| (c.id(), c.values())))
         );
     }
-    rig.refuses(ErrorKind::NotFound, rig.thread().replay(before[1].id())).await;
-    assert_eq!(rig.answer("yes").await?.state().items[16..], ["m", "yes", "last"]);
+    rig.refuses(ErrorKind::NotFound, rig.thread().replay(before[1].id()))
+        .await;
+    assert_eq!(
+        rig.answer("yes").await?.state().items[16..],
+        ["m", "yes", "last"]
+    );
     assert_eq!(rig.calls.count("prepare"), 8);
     Ok(())
 }
@@ -39,9 +51,21 @@ async fn pruning_keeps_the_state_the_ids_and_the_pending_work() -> Result<()> {
 #[tokio::test]
 async fn an_export_moves_a_paused_thread_to_another_back_end() -> Result<()> {
     let rig = Rig::new(nested);
-    let answer = rig.thread().start(item("한글")).await?.status().question::<Ask>()?.answer("x".into());
+    let answer = rig
+        .thread()
+        .start(item("한글"))
+        .await?
+        .status()
+        .question::<Ask>()?
+        .answer("x".into());
     let store = rig.probe.inner.store();
-    store.put(&["n"], "k", &std::collections::BTreeMap::from([(1, 0.1_f32)])).await?;
+    store
+        .put(
+            &["n"],
+            "k",
+            &std::collections::BTreeMap::from([(1, 0.1_f32)]),
+        )
+        .await?;
     let text = exported(&Archive::new(rig.probe.clone()).with_store(store), &["t"]).await?;
     assert!(text.contains("한글"));
 
@@ -51,13 +75,28 @@ async fn an_export_moves_a_paused_thread_to_another_back_end() -> Result<()> {
     let resaved = format!("\u{feff}{}\r\n", text.replace('\n', "\r\n"));
     for (threads, skipped) in [(1, 0), (0, 1)] {
         let done = archive.import(resaved.as_bytes(), |_| {}).await?;
-        assert_eq!((done.threads, done.skipped, done.items), (threads, skipped, threads));
+        assert_eq!(
+            (done.threads, done.skipped, done.items),
+            (threads, skipped, threads)
+        );
     }
     assert_eq!(exported(&archive, &["t"]).await?, text);
-    assert!(rig.graph.with_checkpointer(sled).thread("t").resume(answer).await?.is_done());
+    assert!(
+        rig.graph
+            .with_checkpointer(sled)
+            .thread("t")
+            .resume(answer)
+            .await?
+            .is_done()
+    );
     assert_eq!(rig.calls.count("prepare"), 1);
     assert!(
-        archive.import(text.as_bytes(), |_| {}).await.unwrap_err().to_string().contains("already exists")
+        archive
+            .import(text.as_bytes(), |_| {})
+            .await
+            .unwrap_err()
+            .to_string()
+            .contains("already exists")
     );
     Ok(())
 }
@@ -68,7 +107,11 @@ async fn a_bad_export_is_refused_by_line() -> Result<()> {
     rig.start().await?;
     let text = exported(&Archive::new(rig.probe.clone()), &["t"]).await?;
     let without = |line: usize| {
-        text.lines().enumerate().filter(|(n, _)| n + 1 != line).flat_map(|(_, l)| [l, "\n"]).collect()
+        text.lines()
+            .enumerate()
+            .filter(|(n, _)| n + 1 != line)
+            .flat_map(|(_, l)| [l, "\n"])
+            .collect()
     };
     let cases: [(String, &str); 5] = [
         ("id,name\n".into(), "not a stepgraph export"),
@@ -79,7 +122,11 @@ async fn a_bad_export_is_refused_by_line() -> Result<()> {
     ];
     for (text, complaint) in cases {
         let archive = Archive::new(MemoryCheckpointer::new());
-        let message = archive.import(text.as_bytes(), |_| {}).await.unwrap_err().to_string();
+        let message = archive
+            .import(text.as_bytes(), |_| {})
+            .await
+            .unwrap_err()
+            .to_string();
         assert!(message.contains(complaint), "{message}");
         assert!(archive.list(&Query::new()).await?.is_empty());
     }

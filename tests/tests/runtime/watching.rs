@@ -44,9 +44,19 @@ async fn events_come_in_order_with_subgraph_paths() -> Result<()> {
         "Checkpoint(6)",
         "End(paused)",
     ];
-    assert_eq!(shown(chatty().start().pause_before("last").stream(Topic::ALL)).await?, expected);
+    assert_eq!(
+        shown(chatty().start().pause_before("last").stream(Topic::ALL)).await?,
+        expected
+    );
     let unstored = shown(chatty().graph.run(Log::update()).stream(&[Topic::Updates])).await?;
-    assert_eq!(unstored, [expected[11], r#"Update(last, {"items":["last"]})"#, "End(done)"]);
+    assert_eq!(
+        unstored,
+        [
+            expected[11],
+            r#"Update(last, {"items":["last"]})"#,
+            "End(done)"
+        ]
+    );
     Ok(())
 }
 
@@ -77,14 +87,19 @@ async fn a_slow_reader_holds_the_run_up_and_can_still_cancel_it() -> Result<()> 
     let events = rig.start().stream(&[Topic::Tokens]);
     tokio::time::sleep(SECOND).await;
     drop(events);
-    assert!(rig.deploy(line(&["a"])).start().await?.is_done(), "a dropped stream frees its thread at once");
+    assert!(
+        rig.deploy(line(&["a"])).start().await?.is_done(),
+        "a dropped stream frees its thread at once"
+    );
     Ok(())
 }
 
 #[tokio::test]
 async fn spans_name_the_run_and_the_node() -> Result<()> {
     let file = tempfile::NamedTempFile::new()?;
-    let subscriber = tracing_subscriber::fmt().with_writer(Arc::new(file.reopen()?)).finish();
+    let subscriber = tracing_subscriber::fmt()
+        .with_writer(Arc::new(file.reopen()?))
+        .finish();
     // With one subscriber only, tracing would let other tests' threads cache "not interested".
     let _second = tracing::Dispatch::new(tracing::subscriber::NoSubscriber::new());
     let _guard = tracing::subscriber::set_default(subscriber);
@@ -94,6 +109,9 @@ async fn spans_name_the_run_and_the_node() -> Result<()> {
     });
     rig.start().await?;
     let log = std::fs::read_to_string(file.path())?;
-    assert!(log.contains(r#"run{graph="test" thread="t"}:node{name="only" step=2}"#), "{log}");
+    assert!(
+        log.contains(r#"run{graph="test" thread="t"}:node{name="only" step=2}"#),
+        "{log}"
+    );
     Ok(())
 }

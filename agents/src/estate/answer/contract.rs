@@ -34,7 +34,11 @@ fn term(text: &str) -> Option<i64> {
         return Some(((((y1 - y0) * 12 + m1 - m0) * 30 + d1 - d0) + 3) / 30);
     }
     let found = length.captures(text)?;
-    let number = |group| found.get(group).and_then(|digits| digits.as_str().parse::<i64>().ok());
+    let number = |group| {
+        found
+            .get(group)
+            .and_then(|digits| digits.as_str().parse::<i64>().ok())
+    };
     let in_years = matches!(found.get(2).or(found.get(5))?.as_str(), "년" | "year");
     Some(number(1).or(number(4))? * if in_years { 12 } else { 1 } + number(3).unwrap_or(0))
 }
@@ -42,12 +46,17 @@ fn term(text: &str) -> Option<i64> {
 pub(super) fn review(turn: &Turn<'_>, articles: &[Article]) -> Findings {
     let [_, _, percent, raises, waiver, clause_end] = &*PATTERNS;
     let language = turn.language();
-    let clauses: Vec<_> = clause_end.split(turn.message).map(|clause| Text::new(clause).spaced).collect();
+    let clauses: Vec<_> = clause_end
+        .split(turn.message)
+        .map(|clause| Text::new(clause).spaced)
+        .collect();
     let rates = clauses
         .iter()
         .filter(|clause| raises.is_match(clause))
         .flat_map(|clause| percent.captures_iter(clause));
-    let increase = rates.filter_map(|rate| rate[1].parse::<f64>().ok()).reduce(f64::max);
+    let increase = rates
+        .filter_map(|rate| rate[1].parse::<f64>().ok())
+        .reduce(f64::max);
     let waived = clauses.iter().any(|clause| {
         waiver.is_match(clause) && !clause.contains("포기하지") && !clause.contains("거절할 수 없")
     });
@@ -58,7 +67,10 @@ pub(super) fn review(turn: &Turn<'_>, articles: &[Article]) -> Findings {
             "기간, 차임 인상, 갱신요구권에 관한 조항을 찾지 못했습니다. 검토할 계약서의 내용을 메시지에 붙여 주세요.",
             "I found no clause on the term, rent increases or renewal. Paste the lease's text into the message."
         );
-        return Findings { paragraphs: vec![text], ..Findings::default() };
+        return Findings {
+            paragraphs: vec![text],
+            ..Findings::default()
+        };
     }
 
     // Each check: its article, whether it fails, and what to say.
@@ -114,7 +126,11 @@ pub(super) fn review(turn: &Turn<'_>, articles: &[Article]) -> Findings {
             None => (
                 "제7조",
                 false,
-                say!(language, "인상률 조항을 찾지 못했습니다.", "No rate of increase was found."),
+                say!(
+                    language,
+                    "인상률 조항을 찾지 못했습니다.",
+                    "No rate of increase was found."
+                ),
             ),
         },
         match waived {
@@ -169,9 +185,10 @@ pub(super) fn review(turn: &Turn<'_>, articles: &[Article]) -> Findings {
             "{mark} {text}\n  {}",
             article.map_or_else(absent, |article| words::heading(article, language))
         ));
-        findings
-            .articles
-            .extend(article.map(|article| Citation { law: article.law.clone(), article: number.into() }));
+        findings.articles.extend(article.map(|article| Citation {
+            law: article.law.clone(),
+            article: number.into(),
+        }));
     }
     findings.paragraphs.push(say!(
         language,
@@ -190,15 +207,24 @@ pub(super) fn draft(turn: &Turn<'_>) -> String {
         [region] => format!("{region} {}", blank("상세 주소")),
         _ => blank("주소"),
     };
-    let (property, deposit) = (words::property(focus.property, korean), sum(focus.amount, "보증금"));
+    let (property, deposit) = (
+        words::property(focus.property, korean),
+        sum(focus.amount, "보증금"),
+    );
     let rent = if focus.deal == Some(DealKind::Jeonse) && focus.rent.is_none() {
         "없음(전세)".into()
     } else {
         sum(focus.rent, "월 차임")
     };
     let months = term(&Text::new(turn.message).spaced).unwrap_or(MIN_MONTHS);
-    let [landlord, tenant, start, paid, date] =
-        ["임대인", "임차인", "인도일", "계약금·잔금과 지급일", "계약일"].map(blank);
+    let [landlord, tenant, start, paid, date] = [
+        "임대인",
+        "임차인",
+        "인도일",
+        "계약금·잔금과 지급일",
+        "계약일",
+    ]
+    .map(blank);
     let preface = say!(
         turn.language(),
         "임대차계약서 초안입니다. [미기재] 부분을 채워 주세요.",

@@ -11,7 +11,11 @@ use crate::reuse::{Action, Plan, Reason};
 fn framed(turn: &Turn<'_>, plan: &Plan<Need>, sample: bool, mut paragraphs: Vec<String>) -> Reply {
     let report = |decision: &crate::reuse::Decision<Need>| NeedReport {
         source: decision.need.source().into(),
-        region: if let Need::Market(need) = &decision.need { Some(need.region.name().into()) } else { None },
+        region: if let Need::Market(need) = &decision.need {
+            Some(need.region.name().into())
+        } else {
+            None
+        },
         action: decision.action,
         reason: decision.reason,
         confidence: (decision.confidence() * 1000.0).round() / 1000.0,
@@ -42,8 +46,14 @@ pub(in crate::estate) fn reply(
 ) -> Reply {
     let (language, mut notes, mut warnings) = (turn.language(), Vec::new(), Vec::new());
     for (decision, held) in &turn.results {
-        let (need, earlier) = (describe(&decision.need, language), describe(&held.need, language));
-        let (number, age) = (held.turn(), age(decision.age().unwrap_or_default(), language));
+        let (need, earlier) = (
+            describe(&decision.need, language),
+            describe(&held.need, language),
+        );
+        let (number, age) = (
+            held.turn(),
+            age(decision.age().unwrap_or_default(), language),
+        );
         notes.extend(match (decision.action, decision.reason) {
             (Action::Reused, _) if decision.is_inexact() => Some(say!(
                 language,
@@ -63,10 +73,17 @@ pub(in crate::estate) fn reply(
             _ => None,
         });
         let (problems, label) = match &held.found {
-            Ok(found) => (&found.warnings[..], say!(language, "읽지 못한 자료", "Left out")),
+            Ok(found) => (
+                &found.warnings[..],
+                say!(language, "읽지 못한 자료", "Left out"),
+            ),
             Err(error) => (
                 std::slice::from_ref(error),
-                say!(language, "검색 실패: {need}", "The search for {need} failed"),
+                say!(
+                    language,
+                    "검색 실패: {need}",
+                    "The search for {need} failed"
+                ),
             ),
         };
         for problem in problems {
@@ -96,11 +113,19 @@ pub(in crate::estate) fn reply(
 
 fn guidance(turn: &Turn<'_>) -> Option<String> {
     let language = turn.language();
-    let places = turn.understanding.ambiguous.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
+    let places = turn
+        .understanding
+        .ambiguous
+        .iter()
+        .map(ToString::to_string)
+        .collect::<Vec<_>>()
+        .join(", ");
     match turn.understanding.intent {
-        Intent::Unclear if !places.is_empty() => {
-            Some(say!(language, "어느 곳을 말씀하시나요? {places}", "Which do you mean? {places}"))
-        }
+        Intent::Unclear if !places.is_empty() => Some(say!(
+            language,
+            "어느 곳을 말씀하시나요? {places}",
+            "Which do you mean? {places}"
+        )),
         Intent::Unclear if turn.focus.unplaced.is_some() => Some(say!(
             language,
             "어느 지역이 궁금하신가요? 예: 강남구, 화곡동",
@@ -123,14 +148,31 @@ pub(in crate::estate) fn question(
     sample: bool,
 ) -> Reply {
     let (language, seconds) = (turn.language(), timeout.as_secs());
-    let mut lines = vec![say!(language, "이전 결과를 다시 쓸까요?", "Shall I use the earlier results?")];
-    for (decision, held) in turn.results.iter().filter(|(decision, _)| decision.action == Action::Asked) {
-        let (need, earlier) = (describe(&decision.need, language), describe(&held.need, language));
-        let (confidence, age) =
-            (100.0 * decision.confidence(), age(decision.age().unwrap_or_default(), language));
+    let mut lines = vec![say!(
+        language,
+        "이전 결과를 다시 쓸까요?",
+        "Shall I use the earlier results?"
+    )];
+    for (decision, held) in turn
+        .results
+        .iter()
+        .filter(|(decision, _)| decision.action == Action::Asked)
+    {
+        let (need, earlier) = (
+            describe(&decision.need, language),
+            describe(&held.need, language),
+        );
+        let (confidence, age) = (
+            100.0 * decision.confidence(),
+            age(decision.age().unwrap_or_default(), language),
+        );
         let why = match decision.is_inexact() {
             true => {
-                say!(language, "지금 필요한 {need}와 조건이 조금 다릅니다", "it differs a little from {need}")
+                say!(
+                    language,
+                    "지금 필요한 {need}와 조건이 조금 다릅니다",
+                    "it differs a little from {need}"
+                )
             }
             false => say!(language, "시간이 좀 지났습니다", "it is getting old"),
         };

@@ -9,17 +9,30 @@ use crate::estate::{Intent, MarketFigures};
 fn median(values: impl Iterator<Item = u64>) -> Option<u64> {
     let mut values: Vec<_> = values.collect();
     values.sort_unstable();
-    Some(values.get(values.len() / 2)?.midpoint(values[(values.len() - 1) / 2]))
+    Some(
+        values
+            .get(values.len() / 2)?
+            .midpoint(values[(values.len() - 1) / 2]),
+    )
 }
 
 fn mean(deals: &[&Deal]) -> u64 {
     let count = deals.len().max(1) as u128;
-    ((deals.iter().map(|deal| u128::from(deal.price)).sum::<u128>() + count / 2) / count) as u64
+    ((deals
+        .iter()
+        .map(|deal| u128::from(deal.price))
+        .sum::<u128>()
+        + count / 2)
+        / count) as u64
 }
 
 /// The median for one 평 of exclusive area, so that homes of different sizes compare.
 fn per_pyeong<'a>(deals: impl Iterator<Item = &'a Deal>, sum: fn(&Deal) -> u64) -> Option<u64> {
-    median(deals.map(|deal| (sum(deal) as f64 / (deal.area as f64 / AREA_UNIT / PYEONG)).round() as u64))
+    median(
+        deals.map(|deal| {
+            (sum(deal) as f64 / (deal.area as f64 / AREA_UNIT / PYEONG)).round() as u64
+        }),
+    )
 }
 
 /// Adds one paragraph and one set of figures. `held` is what `all` was found for, and may be wider.
@@ -32,10 +45,17 @@ pub(super) fn report(
     findings: &mut Findings,
 ) {
     let language = turn.language();
-    let deals: Vec<_> = all.iter().filter(|deal| deal.kind == shown && need.bounds.hold(deal)).collect();
+    let deals: Vec<_> = all
+        .iter()
+        .filter(|deal| deal.kind == shown && need.bounds.hold(deal))
+        .collect();
     // If a neighbour's results were accepted, the figures go by the neighbour's name.
     let subject = describe(
-        &Need::Market(MarketNeed { region: held.region.clone(), deal: Some(shown), ..need.clone() }),
+        &Need::Market(MarketNeed {
+            region: held.region.clone(),
+            deal: Some(shown),
+            ..need.clone()
+        }),
         language,
     );
     let figures = MarketFigures {
@@ -44,8 +64,10 @@ pub(super) fn report(
         mean: mean(&deals),
         median: median(deals.iter().map(|deal| deal.price)).unwrap_or(0),
     };
-    let (count, wider) =
-        (grouped(figures.count as u64), all.iter().filter(|deal| deal.kind == shown).count());
+    let (count, wider) = (
+        grouped(figures.count as u64),
+        all.iter().filter(|deal| deal.kind == shown).count(),
+    );
     let count = match (
         turn.understanding.intent == Intent::DataFiltering && held.bounds != need.bounds,
         grouped(wider as u64),
@@ -54,11 +76,17 @@ pub(super) fn report(
         (false, _) => say!(language, "{count}건", "{count} deals"),
     };
     let mut lines = match period(&deals) {
-        Some(period) => {
-            [vec![format!("{subject}: {count} ({period})")], prices(&deals, &figures, language)].concat()
-        }
+        Some(period) => [
+            vec![format!("{subject}: {count} ({period})")],
+            prices(&deals, &figures, language),
+        ]
+        .concat(),
         None if need.bounds.is_open() => {
-            vec![say!(language, "{subject}: 자료가 없습니다.", "{subject}: there is no data for it.")]
+            vec![say!(
+                language,
+                "{subject}: 자료가 없습니다.",
+                "{subject}: there is no data for it."
+            )]
         }
         None => vec![say!(
             language,
@@ -69,7 +97,9 @@ pub(super) fn report(
     if turn.understanding.risk {
         lines.extend(risk(
             all,
-            turn.focus.amount.filter(|_| turn.understanding.intent == Intent::RiskAnalysis),
+            turn.focus
+                .amount
+                .filter(|_| turn.understanding.intent == Intent::RiskAnalysis),
             language,
         ));
     } else if need.deal.is_none() && !deals.is_empty() {
@@ -99,14 +129,16 @@ fn period(deals: &[&Deal]) -> Option<String> {
 /// `deals` come cheapest first, and are not empty.
 fn prices(deals: &[&Deal], figures: &MarketFigures, language: Language) -> Vec<String> {
     let unit = per_pyeong(deals.iter().copied(), |deal| deal.price).unwrap_or(0);
-    let [median_price, mean, unit] = [figures.median, figures.mean, unit].map(|won| money(won, language));
+    let [median_price, mean, unit] =
+        [figures.median, figures.mean, unit].map(|won| money(won, language));
     let mut lines = vec![say!(
         language,
         "중앙값 {median_price}, 평균 {mean}, 전용 평당 {unit}",
         "Median {median_price}, mean {mean}, {unit} per pyeong"
     )];
-    if let Some(rent) =
-        median(deals.iter().map(|deal| deal.rent)).filter(|rent| *rent > 0).map(|won| money(won, language))
+    if let Some(rent) = median(deals.iter().map(|deal| deal.rent))
+        .filter(|rent| *rent > 0)
+        .map(|won| money(won, language))
     {
         lines.push(say!(
             language,
@@ -119,12 +151,26 @@ fn prices(deals: &[&Deal], figures: &MarketFigures, language: Language) -> Vec<S
             .filter(|rent| *rent > 0)
             .map(|rent| format!("/{}", money(rent, language)))
             .unwrap_or_default();
-        format!("{} {} {}{rent}", deal.name, words::area(deal.area), money(deal.price, language))
-            .trim()
-            .to_owned()
+        format!(
+            "{} {} {}{rent}",
+            deal.name,
+            words::area(deal.area),
+            money(deal.price, language)
+        )
+        .trim()
+        .to_owned()
     };
-    let cheapest = deals.iter().take(3).map(cheap).collect::<Vec<_>>().join("; ");
-    lines.push(say!(language, "가장 싼 거래: {cheapest}", "Cheapest: {cheapest}"));
+    let cheapest = deals
+        .iter()
+        .take(3)
+        .map(cheap)
+        .collect::<Vec<_>>()
+        .join("; ");
+    lines.push(say!(
+        language,
+        "가장 싼 거래: {cheapest}",
+        "Cheapest: {cheapest}"
+    ));
     lines
 }
 
@@ -133,8 +179,8 @@ fn of_kind(deals: &[Deal], kind: DealKind) -> impl Iterator<Item = &Deal> {
 }
 
 fn risk(deals: &[Deal], deposit: Option<u64>, language: Language) -> Vec<String> {
-    let [sale, jeonse] =
-        [DealKind::Sale, DealKind::Jeonse].map(|kind| per_pyeong(of_kind(deals, kind), |deal| deal.price));
+    let [sale, jeonse] = [DealKind::Sale, DealKind::Jeonse]
+        .map(|kind| per_pyeong(of_kind(deals, kind), |deal| deal.price));
     let Some((sale, jeonse)) = sale.filter(|sale| *sale > 0).zip(jeonse) else {
         return vec![say!(
             language,
@@ -153,9 +199,13 @@ fn risk(deals: &[Deal], deposit: Option<u64>, language: Language) -> Vec<String>
         "전세가율 {ratio:.1}% (평당 중앙값 기준): 지역의 보증금 위험 {level}. 70%부터 주의, 80%부터 높음으로 보며, 집마다 등기부와 선순위 채권을 따로 확인해야 합니다.",
         "Jeonse-to-price ratio {ratio:.1}% (medians per pyeong): the area's deposit risk is {level}. 70% counts as elevated and 80% as high; check each home's register and prior claims."
     )];
-    if let Some((deposit, price)) = deposit.zip(median(of_kind(deals, DealKind::Sale).map(|deal| deal.price)))
-    {
-        let (share, deposit) = (100.0 * deposit as f64 / price as f64, money(deposit, language));
+    if let Some((deposit, price)) = deposit.zip(median(
+        of_kind(deals, DealKind::Sale).map(|deal| deal.price),
+    )) {
+        let (share, deposit) = (
+            100.0 * deposit as f64 / price as f64,
+            money(deposit, language),
+        );
         lines.push(say!(
             language,
             "보증금 {deposit}은 매매 중앙값의 {share:.1}%입니다.",
@@ -168,7 +218,9 @@ fn risk(deals: &[Deal], deposit: Option<u64>, language: Language) -> Vec<String>
 fn rent_yield(deals: &[Deal], language: Language) -> Option<String> {
     let lease = |sum| per_pyeong(of_kind(deals, DealKind::Monthly), sum);
     let price = per_pyeong(of_kind(deals, DealKind::Sale), |deal| deal.price)?;
-    let invested = price.checked_sub(lease(|deal| deal.price)?).filter(|invested| *invested > 0)?;
+    let invested = price
+        .checked_sub(lease(|deal| deal.price)?)
+        .filter(|invested| *invested > 0)?;
     let rate = 1200.0 * lease(|deal| deal.rent)? as f64 / invested as f64;
     Some(say!(
         language,
@@ -182,8 +234,19 @@ pub(super) fn comparison(language: Language, all: &[MarketFigures]) -> Option<St
     ranked.sort_by_key(|figures| std::cmp::Reverse(figures.median));
     let (top, rest) = ranked.split_first().filter(|(_, rest)| !rest.is_empty())?;
     let relative = |other: &&MarketFigures| {
-        format!("{} {:.0}", other.region, 100.0 * other.median as f64 / top.median as f64)
+        format!(
+            "{} {:.0}",
+            other.region,
+            100.0 * other.median as f64 / top.median as f64
+        )
     };
-    let (top, rest) = (&top.region, rest.iter().map(relative).collect::<Vec<_>>().join(", "));
-    Some(say!(language, "중앙값 비교: {top} 100, {rest}", "Medians compared: {top} 100, {rest}"))
+    let (top, rest) = (
+        &top.region,
+        rest.iter().map(relative).collect::<Vec<_>>().join(", "),
+    );
+    Some(say!(
+        language,
+        "중앙값 비교: {top} 100, {rest}",
+        "Medians compared: {top} 100, {rest}"
+    ))
 }

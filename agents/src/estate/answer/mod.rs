@@ -80,15 +80,25 @@ impl Turn<'_> {
                     market::report(self, need, held, shown, deals, &mut findings);
                 }
                 (Need::Loan { amount, .. }, _, Items::Loans(loans)) => {
-                    let mean =
-                        findings.market.iter().find(|figures| figures.count > 0).map(|figures| figures.mean);
-                    findings.paragraphs.push(loans::report(self, need, amount.or(mean), loans));
+                    let mean = findings
+                        .market
+                        .iter()
+                        .find(|figures| figures.count > 0)
+                        .map(|figures| figures.mean);
+                    findings
+                        .paragraphs
+                        .push(loans::report(self, need, amount.or(mean), loans));
                 }
                 (_, _, Items::Articles(articles)) => {
-                    let asked =
-                        if self.understanding.intent == Intent::LegalConsult { self.message } else { "" };
-                    let best =
-                        statute_search::refined(articles, &topic::with_synonyms(&asked.to_lowercase()));
+                    let asked = if self.understanding.intent == Intent::LegalConsult {
+                        self.message
+                    } else {
+                        ""
+                    };
+                    let best = statute_search::refined(
+                        articles,
+                        &topic::with_synonyms(&asked.to_lowercase()),
+                    );
                     self.quote(
                         &best[..best.len().min(3)],
                         if asked.is_empty() { 200 } else { 600 },
@@ -99,20 +109,28 @@ impl Turn<'_> {
             }
         }
         let after_markets = findings.market.len();
-        findings
-            .paragraphs
-            .splice(after_markets..after_markets, market::comparison(self.language(), &findings.market));
+        findings.paragraphs.splice(
+            after_markets..after_markets,
+            market::comparison(self.language(), &findings.market),
+        );
         findings
     }
 
     /// The work of the document team.
     pub(super) fn document(&self) -> Findings {
         if self.understanding.intent == Intent::ContractCreation {
-            return Findings { paragraphs: vec![contract::draft(self)], ..Findings::default() };
+            return Findings {
+                paragraphs: vec![contract::draft(self)],
+                ..Findings::default()
+            };
         }
-        let articles = self
-            .found()
-            .find_map(|(.., items)| if let Items::Articles(found) = items { Some(&found[..]) } else { None });
+        let articles = self.found().find_map(|(.., items)| {
+            if let Items::Articles(found) = items {
+                Some(&found[..])
+            } else {
+                None
+            }
+        });
         contract::review(self, articles.unwrap_or_default())
     }
 
@@ -132,7 +150,10 @@ impl Turn<'_> {
                 words::heading(article, self.language()),
                 text.replace('\n', "\n  ")
             ));
-            findings.articles.push(Citation { law: article.law.clone(), article: article.number.clone() });
+            findings.articles.push(Citation {
+                law: article.law.clone(),
+                article: article.number.clone(),
+            });
         }
     }
 }

@@ -56,9 +56,12 @@ impl Market {
         if let Some(known) = self.by_address.get(&*whole) {
             return *known;
         }
-        let written = Region::from_code(address)
-            .map_or_else(|| whole.nfc().collect(), |district| format!("{district} {town}"));
-        let place = Region::from_address(&written).map(|region| self.places.insert_full(region).0 as u32);
+        let written = Region::from_code(address).map_or_else(
+            || whole.nfc().collect(),
+            |district| format!("{district} {town}"),
+        );
+        let place =
+            Region::from_address(&written).map(|region| self.places.insert_full(region).0 as u32);
         *self.by_address.entry(whole.into_owned()).or_insert(place)
     }
 
@@ -72,13 +75,19 @@ impl Market {
 
     pub(in crate::estate) fn places(&self) -> Places {
         let mut kinds = vec![BTreeSet::new(); self.places.len()];
-        self.rows.iter().for_each(|row| _ = kinds[row.place as usize].insert(row.property));
+        self.rows
+            .iter()
+            .for_each(|row| _ = kinds[row.place as usize].insert(row.property));
         self.places.iter().cloned().zip(kinds).collect()
     }
 
     /// The deals that stand, cheapest first.
     pub(in crate::estate) fn search(&self, need: &MarketNeed) -> Vec<Deal> {
-        let inside: Vec<_> = self.places.iter().map(|place| need.region.contains(place)).collect();
+        let inside: Vec<_> = self
+            .places
+            .iter()
+            .map(|place| need.region.contains(place))
+            .collect();
         let mut alike = HashMap::<Likeness, Vec<&Row>>::new();
         for row @ Row { deal, .. } in self.rows.iter().filter(|row| inside[row.place as usize]) {
             if row.property == need.property
@@ -86,13 +95,21 @@ impl Market {
                 && need.bounds.hold(deal)
             {
                 // Some files round areas to two places.
-                let key = (row.place, deal.kind, deal.price, deal.rent, (deal.area + 50) / 100, deal.month);
+                let key = (
+                    row.place,
+                    deal.kind,
+                    deal.price,
+                    deal.rent,
+                    (deal.area + 50) / 100,
+                    deal.month,
+                );
                 alike.entry(key).or_default().push(row);
             }
         }
         let mut deals: Vec<_> = alike.into_values().flat_map(standing).collect();
         deals.sort_by(|a, b| {
-            (a.price, a.rent, a.area, a.month, &a.name).cmp(&(b.price, b.rent, b.area, b.month, &b.name))
+            (a.price, a.rent, a.area, a.month, &a.name)
+                .cmp(&(b.price, b.rent, b.area, b.month, &b.name))
         });
         deals
     }
@@ -104,16 +121,33 @@ impl Market {
 /// the download with the most counts, as does the one that knows of the most cancellations.
 fn standing(rows: Vec<&Row>) -> Vec<Deal> {
     let mut by_detail = BTreeMap::<_, BTreeMap<u32, Vec<&Row>>>::new();
-    rows.into_iter()
-        .for_each(|row| by_detail.entry(row.detail).or_default().entry(row.download).or_default().push(row));
+    rows.into_iter().for_each(|row| {
+        by_detail
+            .entry(row.detail)
+            .or_default()
+            .entry(row.download)
+            .or_default()
+            .push(row)
+    });
     let (mut deals, mut seen) = (Vec::new(), 0);
     // Rows without a day come last: they add only what the others do not account for.
     for (detail, downloads) in by_detail.iter().rev() {
-        let cancelled =
-            downloads.values().map(|rows| rows.iter().filter(|row| row.cancelled).count()).max().unwrap_or(0);
-        let mut most = downloads.values().max_by_key(|rows| rows.len()).cloned().unwrap_or_default();
+        let cancelled = downloads
+            .values()
+            .map(|rows| rows.iter().filter(|row| row.cancelled).count())
+            .max()
+            .unwrap_or(0);
+        let mut most = downloads
+            .values()
+            .max_by_key(|rows| rows.len())
+            .cloned()
+            .unwrap_or_default();
         most.sort_by_key(|row| !row.cancelled);
-        let accounted = if detail.is_none() { cancelled.max(seen) } else { cancelled };
+        let accounted = if detail.is_none() {
+            cancelled.max(seen)
+        } else {
+            cancelled
+        };
         deals.extend(most.iter().skip(accounted).map(|row| row.deal.clone()));
         seen += most.len();
     }

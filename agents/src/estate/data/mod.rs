@@ -26,10 +26,22 @@ const MAX_FILE: u64 = 1 << 30;
 const MAX_NAMED: usize = 5;
 
 const SAMPLE: [(&str, &[u8]); 5] = [
-    ("market/apt_sale.csv", include_bytes!("../sample/market/apt_sale.csv")),
-    ("market/apt_rent.csv", include_bytes!("../sample/market/apt_rent.csv")),
-    ("loans/jeonse.json", include_bytes!("../sample/loans/jeonse.json")),
-    ("loans/mortgage.json", include_bytes!("../sample/loans/mortgage.json")),
+    (
+        "market/apt_sale.csv",
+        include_bytes!("../sample/market/apt_sale.csv"),
+    ),
+    (
+        "market/apt_rent.csv",
+        include_bytes!("../sample/market/apt_rent.csv"),
+    ),
+    (
+        "loans/jeonse.json",
+        include_bytes!("../sample/loans/jeonse.json"),
+    ),
+    (
+        "loans/mortgage.json",
+        include_bytes!("../sample/loans/mortgage.json"),
+    ),
     ("legal/lease.md", include_bytes!("../sample/legal/lease.md")),
 ];
 
@@ -79,7 +91,11 @@ struct File<'a> {
 
 impl File<'_> {
     fn extension(&self) -> String {
-        Path::new(&self.name).extension().unwrap_or_default().to_string_lossy().to_lowercase()
+        Path::new(&self.name)
+            .extension()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .to_lowercase()
     }
 
     /// The text, in `encoding` unless a byte order mark says otherwise.
@@ -89,7 +105,8 @@ impl File<'_> {
     }
 
     fn utf8(&self) -> NodeResult<String> {
-        Ok(Self::text(&self.bytes, encoding_rs::UTF_8).ok_or("is not UTF-8 text; save it as UTF-8")?)
+        Ok(Self::text(&self.bytes, encoding_rs::UTF_8)
+            .ok_or("is not UTF-8 text; save it as UTF-8")?)
     }
 
     fn skip(&mut self, place: impl std::fmt::Display, why: impl std::fmt::Display) {
@@ -108,11 +125,15 @@ impl Data {
             if !root.is_dir() {
                 return Err(format!("there is no data folder at {}", root.display()).into());
             }
-            if ![Part::Market, Part::Loans, Part::Legal].iter().any(|part| root.join(part.folder()).is_dir())
+            if ![Part::Market, Part::Loans, Part::Legal]
+                .iter()
+                .any(|part| root.join(part.folder()).is_dir())
             {
-                return Err(
-                    format!("{} has none of the folders market, legal and loans", root.display()).into()
-                );
+                return Err(format!(
+                    "{} has none of the folders market, legal and loans",
+                    root.display()
+                )
+                .into());
             }
         }
         Ok(Self {
@@ -184,22 +205,33 @@ impl Data {
         };
         match &self.root {
             None => {
-                let mut ours = SAMPLE.iter().filter(|(name, _)| name.starts_with(part.folder()));
+                let mut ours = SAMPLE
+                    .iter()
+                    .filter(|(name, _)| name.starts_with(part.folder()));
                 ours.try_for_each(|&(name, bytes)| read(name.into(), Ok(bytes.into())))?;
             }
             Some(root) => {
                 for path in files(&root.join(part.folder()), 0)? {
                     // macOS keeps Hangul names decomposed.
-                    read(path.strip_prefix(root)?.to_string_lossy().nfc().collect(), contents(&path))?;
+                    read(
+                        path.strip_prefix(root)?.to_string_lossy().nfc().collect(),
+                        contents(&path),
+                    )?;
                 }
             }
         }
         if warnings.len() > MAX_NAMED {
             let all = warnings.len();
             warnings.truncate(MAX_NAMED);
-            warnings.push(format!("{}: {all} rows in all could not be read", part.folder()));
+            warnings.push(format!(
+                "{}: {all} rows in all could not be read",
+                part.folder()
+            ));
         }
-        Ok(cache.insert((version, Arc::new(Loaded { content, warnings }))).1.clone())
+        Ok(cache
+            .insert((version, Arc::new(Loaded { content, warnings })))
+            .1
+            .clone())
     }
 }
 
@@ -212,13 +244,19 @@ fn contents(path: &Path) -> NodeResult<Cow<'static, [u8]>> {
 
 /// The files in a folder and those below it, by name, without those that systems leave behind.
 fn files(folder: &Path, depth: usize) -> NodeResult<Vec<PathBuf>> {
-    let entries =
-        std::fs::read_dir(folder).map_err(|error| format!("cannot read {}: {error}", folder.display()))?;
+    let entries = std::fs::read_dir(folder)
+        .map_err(|error| format!("cannot read {}: {error}", folder.display()))?;
     let mut found = Vec::new();
     for entry in entries {
         let path = entry?.path();
-        let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-        if name.starts_with(['.', '~']) || ["thumbs.db", "desktop.ini", "__macosx"].contains(&&*name) {
+        let name = path
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .to_lowercase();
+        if name.starts_with(['.', '~'])
+            || ["thumbs.db", "desktop.ini", "__macosx"].contains(&&*name)
+        {
             continue;
         }
         match path.is_dir() {

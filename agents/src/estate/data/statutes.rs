@@ -27,14 +27,28 @@ pub(super) fn read(file: &mut File<'_>, all: &mut Vec<Article>) -> NodeResult<()
         return Err("is not a statute in Markdown or plain text".into());
     }
     let [heading, division, title, date, clutter] = &*PATTERNS;
-    let text: String = file.utf8()?.nfc().map(|c| if c == '\u{a0}' { ' ' } else { c }).collect();
-    let lines = || text.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty());
-    let preamble = lines().take_while(|line| !heading.is_match(line)).collect::<Vec<_>>().join("\n");
+    let text: String = file
+        .utf8()?
+        .nfc()
+        .map(|c| if c == '\u{a0}' { ' ' } else { c })
+        .collect();
+    let lines = || {
+        text.split(['\n', '\r'])
+            .map(str::trim)
+            .filter(|line| !line.is_empty())
+    };
+    let preamble = lines()
+        .take_while(|line| !heading.is_match(line))
+        .collect::<Vec<_>>()
+        .join("\n");
     let law = title
         .captures(&preamble)
-        .map_or(preamble.split(['\n', '(']).next().unwrap_or(""), |found| found.extract::<1>().1[0]);
-    let effective =
-        date.captures(&preamble).map(|found| format!("{}-{:0>2}-{:0>2}", &found[1], &found[2], &found[3]));
+        .map_or(preamble.split(['\n', '(']).next().unwrap_or(""), |found| {
+            found.extract::<1>().1[0]
+        });
+    let effective = date
+        .captures(&preamble)
+        .map(|found| format!("{}-{:0>2}-{:0>2}", &found[1], &found[2], &found[3]));
 
     let mut articles = Vec::<Article>::new();
     for line in lines() {
@@ -57,17 +71,24 @@ pub(super) fn read(file: &mut File<'_>, all: &mut Vec<Article>) -> NodeResult<()
             body = &line[found.get_match().end()..];
         }
         if let (Some(article), body) = (articles.last_mut(), clutter.replace_all(body, "").trim()) {
-            article.text.extend([body, "\n"].into_iter().filter(|_| !body.is_empty()));
+            article
+                .text
+                .extend([body, "\n"].into_iter().filter(|_| !body.is_empty()));
         }
     }
     if articles.is_empty() || law.trim().is_empty() {
-        return Err("is not a statute: it needs a title, then articles that begin like 제1조(목적)".into());
+        return Err(
+            "is not a statute: it needs a title, then articles that begin like 제1조(목적)".into(),
+        );
     }
     // law.go.kr prints an article twice when an amendment is yet to take effect.
     articles.dedup_by(|later, earlier| later.number == earlier.number);
     articles.retain(|article| !article.title.is_empty());
     // Of two versions of a statute, the later counts.
-    if all.iter().all(|other| other.law != law.trim() || other.effective < effective) {
+    if all
+        .iter()
+        .all(|other| other.law != law.trim() || other.effective < effective)
+    {
         all.retain(|other| other.law != law.trim());
         all.extend(articles);
     }

@@ -21,12 +21,18 @@ pub(super) fn read(file: &File<'_>, visit: &mut Visit<'_>) -> NodeResult<()> {
 }
 
 fn delimited(file: &File<'_>, visit: &mut Visit<'_>) -> NodeResult<()> {
-    let undecodable =
-        || format!("is not {} text; name its encoding, as in --encoding utf-8", file.encoding.name());
+    let undecodable = || {
+        format!(
+            "is not {} text; name its encoding, as in --encoding utf-8",
+            file.encoding.name()
+        )
+    };
     let text = File::text(&file.bytes, file.encoding).ok_or_else(undecodable)?;
     // Spreadsheets write tabs or semicolons in some locales.
-    let header =
-        text.split(['\n', '\r']).find(|line| line.contains("시군구") && line.contains("면적")).unwrap_or("");
+    let header = text
+        .split(['\n', '\r'])
+        .find(|line| line.contains("시군구") && line.contains("면적"))
+        .unwrap_or("");
     let delimiter = [b';', b'\t', b'|', b',']
         .into_iter()
         .max_by_key(|&byte| header.bytes().filter(|&b| b == byte).count());
@@ -40,8 +46,9 @@ fn delimited(file: &File<'_>, visit: &mut Visit<'_>) -> NodeResult<()> {
     while rows.read_record(&mut row)? {
         // The reader's position is before any blank lines, and before the second byte of a CRLF.
         let line = row.position().map_or(0, |at| {
-            let breaks =
-                text.as_bytes()[at.byte() as usize..].iter().take_while(|byte| b"\r\n".contains(byte));
+            let breaks = text.as_bytes()[at.byte() as usize..]
+                .iter()
+                .take_while(|byte| b"\r\n".contains(byte));
             at.line() + breaks.filter(|&&byte| byte == b'\n').count() as u64
         });
         visit(line, &row.iter().collect::<Vec<_>>())?;
@@ -51,13 +58,17 @@ fn delimited(file: &File<'_>, visit: &mut Visit<'_>) -> NodeResult<()> {
 
 fn spreadsheet(bytes: &[u8], visit: &mut Visit<'_>) -> NodeResult<()> {
     let unreadable = |error: calamine::Error| format!("cannot be read as a spreadsheet: {error}");
-    let mut workbook = calamine::open_workbook_auto_from_rs(Cursor::new(bytes)).map_err(unreadable)?;
+    let mut workbook =
+        calamine::open_workbook_auto_from_rs(Cursor::new(bytes)).map_err(unreadable)?;
     for name in workbook.sheet_names() {
         let sheet = workbook.worksheet_range(&name).map_err(unreadable)?;
         // Other sheets hold people's own notes and sums.
-        let is_header = |row: &[calamine::Data]| row.iter().any(|cell| cell.to_string().trim() == "시군구");
+        let is_header =
+            |row: &[calamine::Data]| row.iter().any(|cell| cell.to_string().trim() == "시군구");
         if sheet.rows().take(100).any(is_header) {
-            for (line, row) in (sheet.start().map_or(0, |(top, _)| u64::from(top)) + 1..).zip(sheet.rows()) {
+            for (line, row) in
+                (sheet.start().map_or(0, |(top, _)| u64::from(top)) + 1..).zip(sheet.rows())
+            {
                 let cells: Vec<_> = row.iter().map(ToString::to_string).collect();
                 visit(line, &cells.iter().map(String::as_str).collect::<Vec<_>>())?;
             }
@@ -84,8 +95,11 @@ const ELEMENTS: [(&str, &[&str]); 13] = [
 ];
 
 /// Only the name of the building's element tells which of the API's services replied.
-const PROPERTIES: [(&str, &str); 3] =
-    [("aptNm", "아파트"), ("mhouseNm", "연립다세대"), ("offiNm", "오피스텔")];
+const PROPERTIES: [(&str, &str); 3] = [
+    ("aptNm", "아파트"),
+    ("mhouseNm", "연립다세대"),
+    ("offiNm", "오피스텔"),
+];
 
 fn api_reply(text: &str, visit: &mut Visit<'_>) -> NodeResult<()> {
     let mut reader = quick_xml::Reader::from_str(text);
@@ -96,16 +110,24 @@ fn api_reply(text: &str, visit: &mut Visit<'_>) -> NodeResult<()> {
     loop {
         match reader.read_event().map_err(|error| malformed(&error))? {
             Event::Start(start) => {
-                let name = String::from_utf8_lossy(start.local_name().as_ref().as_ref()).into_owned();
-                let column = ELEMENTS.iter().position(|(_, names)| names.contains(&&*name));
+                let name =
+                    String::from_utf8_lossy(start.local_name().as_ref().as_ref()).into_owned();
+                let column = ELEMENTS
+                    .iter()
+                    .position(|(_, names)| names.contains(&&*name));
                 is_reply |= name == "items";
                 if column.is_none() && !["resultMsg", "returnAuthMsg"].contains(&&*name) {
                     depth += 1;
                     continue;
                 }
-                let span = reader.read_to_end(start.name()).map_err(|error| malformed(&error))?;
+                let span = reader
+                    .read_to_end(start.name())
+                    .map_err(|error| malformed(&error))?;
                 let raw = text[span.start as usize..span.end as usize].trim();
-                let value = match raw.strip_prefix("<![CDATA[").and_then(|raw| raw.strip_suffix("]]>")) {
+                let value = match raw
+                    .strip_prefix("<![CDATA[")
+                    .and_then(|raw| raw.strip_suffix("]]>"))
+                {
                     Some(literal) => literal.into(),
                     None => quick_xml::escape::unescape(raw).map_err(|error| malformed(&error))?,
                 };
@@ -114,7 +136,8 @@ fn api_reply(text: &str, visit: &mut Visit<'_>) -> NodeResult<()> {
                     None if value == "OK" || value.starts_with("NORMAL") => {}
                     None => return Err(format!("is an error reply of the API: {value}").into()),
                 }
-                if let Some((_, property)) = PROPERTIES.iter().find(|(element, _)| *element == name) {
+                if let Some((_, property)) = PROPERTIES.iter().find(|(element, _)| *element == name)
+                {
                     cells[ELEMENTS.len() - 1] = (*property).into();
                 }
             }
@@ -123,7 +146,10 @@ fn api_reply(text: &str, visit: &mut Visit<'_>) -> NodeResult<()> {
                 if AsRef::<[u8]>::as_ref(&end.local_name().as_ref()) == b"item" {
                     let at = reader.buffer_position() as usize;
                     (line, counted) = (line + text[counted..at].matches('\n').count() as u64, at);
-                    visit(line, &std::mem::take(&mut cells).each_ref().map(String::as_str))?;
+                    visit(
+                        line,
+                        &std::mem::take(&mut cells).each_ref().map(String::as_str),
+                    )?;
                 }
             }
             Event::Empty(empty) => {

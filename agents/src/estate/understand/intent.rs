@@ -23,7 +23,12 @@ impl Message {
         // Lenders, limits and interest come up in questions of law too.
         let loan = text.has("loan")
             && (self.topic.is_none() || text.has_any(&["strong_loan", "mortgage", "jeonse_loan"]));
-        Topics { market, loan, legal: text.has("strong_legal"), risk: text.has("risk") }
+        Topics {
+            market,
+            loan,
+            legal: text.has("strong_legal"),
+            risk: text.has("risk"),
+        }
     }
 
     fn names_place(&self) -> bool {
@@ -32,9 +37,23 @@ impl Message {
 
     /// Whether the text is a lease, or quotes the terms of one.
     fn is_contract(&self) -> bool {
-        let marks = ["임대인", "임차인", "보증금", "기간", "특약", "제1조", "차임", "소재지"];
+        let marks = [
+            "임대인",
+            "임차인",
+            "보증금",
+            "기간",
+            "특약",
+            "제1조",
+            "차임",
+            "소재지",
+        ];
         let asks = self.rest.joined.ends_with('?') || self.rest.joined.ends_with('요');
-        marks.iter().filter(|mark| self.rest.joined.contains(**mark)).count() >= 4 && !asks
+        marks
+            .iter()
+            .filter(|mark| self.rest.joined.contains(**mark))
+            .count()
+            >= 4
+            && !asks
     }
 
     pub(super) fn intent(&self, focus: &Focus) -> Intent {
@@ -43,8 +62,10 @@ impl Message {
         let about_homes = self.property.is_some()
             || self.deal.is_some_and(|deal| deal != DealKind::Sale)
             || text.has_any(&["housing", "strong_legal", "contract"]);
-        let named =
-            [topics.market, topics.loan, topics.legal, topics.risk].iter().filter(|named| **named).count();
+        let named = [topics.market, topics.loan, topics.legal, topics.risk]
+            .iter()
+            .filter(|named| **named)
+            .count();
         let has_sum = self.quantities.amount.is_some()
             || !self.quantities.bounds.is_open()
             || self.quantities.income.is_some();
@@ -53,9 +74,10 @@ impl Message {
 
         let wants_figures =
             text.joined.contains("시세") || text.joined.contains("보여줘") && self.deal.is_some();
-        let drafts =
-            text.has("draft") && (text.has("contract") && !topics.legal || text.joined.contains("계약서"));
-        let amends = focus.intent == Intent::ContractCreation && text.has("amend") && !self.names_place();
+        let drafts = text.has("draft")
+            && (text.has("contract") && !topics.legal || text.joined.contains("계약서"));
+        let amends =
+            focus.intent == Intent::ContractCreation && text.has("amend") && !self.names_place();
 
         if text.has("contract") && text.has("review") || self.is_contract() {
             Intent::ContractReview
@@ -63,12 +85,17 @@ impl Message {
             Intent::ContractCreation
         } else if text.has("off_topic") && !about_homes && !text.joined.contains("집값") {
             Intent::Irrelevant
-        } else if text.has("invest") || named > 1 && text.has("both") && (topics.market || topics.loan) {
+        } else if text.has("invest")
+            || named > 1 && text.has("both") && (topics.market || topics.loan)
+        {
             Intent::Comprehensive
         } else if topics.risk && (self.names_place() || !topics.legal || self.topic.is_none()) {
             Intent::RiskAnalysis
         } else if topics.loan && !(topics.legal && self.topic.is_some())
-            || loan_goes_on && !topics.legal && !text.refers_back() && self.quantities.bounds.is_open()
+            || loan_goes_on
+                && !topics.legal
+                && !text.refers_back()
+                && self.quantities.bounds.is_open()
         {
             Intent::LoanConsult
         } else if topics.legal
@@ -86,7 +113,11 @@ impl Message {
     fn market_or_follow_up(&self, focus: &Focus, about_homes: bool) -> Intent {
         let text = &self.rest;
         let same_place = self.named.ambiguous.is_empty()
-            && self.named.regions.iter().all(|region| focus.regions.contains(region));
+            && self
+                .named
+                .regions
+                .iter()
+                .all(|region| focus.regions.contains(region));
         let narrows = !self.quantities.bounds.is_open()
             || text.has("no_limit")
             || text.has("filter") && self.deal.is_some();
@@ -107,7 +138,9 @@ impl Message {
 
         if narrows && same_place && !new_question && !focus.regions.is_empty() || moves_a_bound {
             Intent::DataFiltering
-        } else if narrows || text.has("market") && (entity || about_homes || !focus.regions.is_empty()) {
+        } else if narrows
+            || text.has("market") && (entity || about_homes || !focus.regions.is_empty())
+        {
             Intent::MarketInquiry
         } else if entity && !self.names_place() && focus.regions.is_empty() && is_story {
             Intent::LegalConsult
@@ -138,7 +171,12 @@ impl Message {
 
     /// Whether it changes one thing about the last question, and asks nothing of its own.
     fn is_elliptical(&self) -> bool {
-        let changes = [self.names_place(), self.property.is_some(), self.deal.is_some()];
-        changes.iter().filter(|changed| **changed).count() <= 1 && !self.rest.joined.contains("분석")
+        let changes = [
+            self.names_place(),
+            self.property.is_some(),
+            self.deal.is_some(),
+        ];
+        changes.iter().filter(|changed| **changed).count() <= 1
+            && !self.rest.joined.contains("분석")
     }
 }

@@ -76,10 +76,16 @@ impl Gazetteer {
             .collect();
         let mut names = HashMap::<String, Vec<_>>::new();
         let mut add = |name: Option<String>, region: &Region, whole| {
-            names.entry(name.unwrap_or_default()).or_default().push((region.clone(), whole))
+            names
+                .entry(name.unwrap_or_default())
+                .or_default()
+                .push((region.clone(), whole))
         };
         for region in &regions {
-            if let Some(province) = PROVINCES.iter().find(|province| region.0 == [province.names[0]]) {
+            if let Some(province) = PROVINCES
+                .iter()
+                .find(|province| region.0 == [province.names[0]])
+            {
                 for name in &province.names {
                     add(Some((*name).into()), region, name.chars().count() > 2);
                     add(romanize(name), region, false);
@@ -89,7 +95,13 @@ impl Gazetteer {
             let name = region.name();
             let (stem, suffix) = name.split_at(name.char_indices().last().map_or(0, |(at, _)| at));
             add(Some(name.into()), region, true);
-            add(romanize(stem).zip(romanize(suffix)).map(|(stem, suffix)| stem + &suffix), region, true);
+            add(
+                romanize(stem)
+                    .zip(romanize(suffix))
+                    .map(|(stem, suffix)| stem + &suffix),
+                region,
+                true,
+            );
             if stem.chars().count() > 1 && suffix != "리" {
                 add(Some(stem.into()), region, false);
                 add(romanize(stem), region, false);
@@ -107,8 +119,14 @@ impl Gazetteer {
     ) -> Named {
         let text = text.spaced.as_str();
         let mut mentions = self.mentions(text);
-        let mut named = Named { rest: text.into(), ..Named::default() };
-        mentions.iter().rev().for_each(|mention| named.rest.replace_range(mention.span.clone(), " @ "));
+        let mut named = Named {
+            rest: text.into(),
+            ..Named::default()
+        };
+        mentions
+            .iter()
+            .rev()
+            .for_each(|mention| named.rest.replace_range(mention.span.clone(), " @ "));
         let property = property(&Text::new(&named.rest));
 
         // "서울 중구": the wider place only narrows the next one down.
@@ -125,9 +143,17 @@ impl Gazetteer {
                     .chars()
                     .all(|c| "의에in있는".contains(c));
                 let within = |region: &&Region| {
-                    mentions[at].candidates.iter().any(|outer| outer.contains(region) && outer != *region)
+                    mentions[at]
+                        .candidates
+                        .iter()
+                        .any(|outer| outer.contains(region) && outer != *region)
                 };
-                let narrowed: Vec<_> = mentions[next].candidates.iter().filter(within).cloned().collect();
+                let narrowed: Vec<_> = mentions[next]
+                    .candidates
+                    .iter()
+                    .filter(within)
+                    .cloned()
+                    .collect();
                 if adjacent && !narrowed.is_empty() {
                     mentions[next].candidates = narrowed;
                     wider.push(at);
@@ -156,14 +182,25 @@ impl Gazetteer {
                 Some(mention.candidates.first()?.clone()).filter(|_| mention.candidates.len() == 1)
             })
             .collect();
-        for (_, mention) in mentions.into_iter().enumerate().filter(|(at, _)| !wider.contains(at)) {
-            let rejected =
-                is_rejected(&text[mention.span.end..]) || is_rejected_in_english(&text[..mention.span.start]);
-            match self.settle(mention.candidates, if sure.is_empty() { current } else { &sure }, property) {
+        for (_, mention) in mentions
+            .into_iter()
+            .enumerate()
+            .filter(|(at, _)| !wider.contains(at))
+        {
+            let rejected = is_rejected(&text[mention.span.end..])
+                || is_rejected_in_english(&text[..mention.span.start]);
+            match self.settle(
+                mention.candidates,
+                if sure.is_empty() { current } else { &sure },
+                property,
+            ) {
                 candidates if rejected => named.rejected.extend(candidates),
                 candidates if candidates.len() > 1 => named.ambiguous = candidates,
                 candidates => named.regions.extend(
-                    candidates.into_iter().filter(|only| !named.regions.contains(only)).collect::<Vec<_>>(),
+                    candidates
+                        .into_iter()
+                        .filter(|only| !named.regions.contains(only))
+                        .collect::<Vec<_>>(),
                 ),
             }
         }
@@ -172,12 +209,14 @@ impl Gazetteer {
 
     /// A place that we do not know, so that the last region's figures are not given for it.
     pub(super) fn unknown(rest: &Text) -> Option<Region> {
-        let names =
-            PATTERNS[3].captures_iter(&rest.spaced).filter_map(|found| found.iter().skip(1).flatten().next());
+        let names = PATTERNS[3]
+            .captures_iter(&rest.spaced)
+            .filter_map(|found| found.iter().skip(1).flatten().next());
         let is_word = |name: &str| {
             let text = Text::new(name);
             let inflected = name.ends_with([
-                '은', '는', '한', '된', '던', '할', '인', '에', '만', '고', '면', '로', '서', '의', '짜',
+                '은', '는', '한', '된', '던', '할', '인', '에', '만', '고', '면', '로', '서', '의',
+                '짜',
             ]);
             let classes = [
                 "apartment",
@@ -196,13 +235,18 @@ impl Gazetteer {
                 || text.has_any(&classes)
                 || text.has_any(&["risk", "invest", "legal", "earlier", "there", "housing"])
         };
-        names.map(|name| name.as_str()).find(|name| !is_word(name)).map(|name| Region(vec![name.into()]))
+        names
+            .map(|name| name.as_str())
+            .find(|name| !is_word(name))
+            .map(|name| Region(vec![name.into()]))
     }
 
     fn mentions(&self, text: &str) -> Vec<Mention> {
         let (mut mentions, mut at) = (Vec::<Mention>::new(), 0);
         while let Some(first) = text[at..].chars().next() {
-            let follows_place = mentions.last().is_some_and(|last| text[last.span.end..at].trim().is_empty());
+            let follows_place = mentions
+                .last()
+                .is_some_and(|last| text[last.span.end..at].trim().is_empty());
             let found = match first {
                 _ if is_hangul(first) => self.korean(text, at, follows_place),
                 'a'..='z' if !text[..at].ends_with(|c: char| c.is_ascii_alphabetic()) => {
@@ -210,7 +254,9 @@ impl Gazetteer {
                 }
                 _ => None,
             };
-            at = found.as_ref().map_or(at + first.len_utf8(), |mention| mention.span.end);
+            at = found
+                .as_ref()
+                .map_or(at + first.len_utf8(), |mention| mention.span.end);
             mentions.extend(found);
         }
         mentions
@@ -219,8 +265,11 @@ impl Gazetteer {
     /// The longest name at `start` that stands as a word. The vaguer a name, the more it takes.
     fn korean(&self, text: &str, start: usize, follows_place: bool) -> Option<Mention> {
         let [ends_word, means_place, starts_word, _] = &*PATTERNS;
-        let ends: Vec<_> =
-            text[start..].char_indices().take(10).map(|(at, c)| start + at + c.len_utf8()).collect();
+        let ends: Vec<_> = text[start..]
+            .char_indices()
+            .take(10)
+            .map(|(at, c)| start + at + c.len_utf8())
+            .collect();
         ends.into_iter().rev().find_map(|end| {
             let (name, after) = (&text[start..end], &text[end..]);
             let listed = self.names.get(name)?;
@@ -236,12 +285,15 @@ impl Gazetteer {
             };
             let starts = follows_place || starts_word.is_match(&text[..start]);
             let (long, everyday) = (name.chars().count() > 2, NOT_PLACES.contains(name));
-            let fits = |(region, whole): &&(Region, bool)| match (region.is_town(), *whole && long) {
+            let fits = |(region, whole): &&(Region, bool)| match (region.is_town(), *whole && long)
+            {
                 (false, true) => true,
                 _ if !starts || everyday && !(region.0.len() == 1 && leads_to_place()) => false,
                 (true, true) if !name.ends_with('리') => true,
                 (false, false) => ends_word.is_match(after) || leads_to_place(),
-                (true, _) => means_place.is_match(after) || follows_place && ends_word.is_match(after),
+                (true, _) => {
+                    means_place.is_match(after) || follows_place && ends_word.is_match(after)
+                }
             };
             mention(start..end, listed.iter().filter(fits))
         })
@@ -250,21 +302,34 @@ impl Gazetteer {
     /// `songpa-gu`, `songpa gu`, `songpagu` or `songpa`. A town needs its suffix, or a long name.
     fn english(&self, text: &str, start: usize) -> Option<Mention> {
         let word_end = |from: usize| {
-            text[from..].find(|c: char| !c.is_ascii_alphabetic()).map_or(text.len(), |length| from + length)
+            text[from..]
+                .find(|c: char| !c.is_ascii_alphabetic())
+                .map_or(text.len(), |length| from + length)
         };
         let first = word_end(start);
-        let second =
-            text[first..].starts_with(['-', ' ']).then(|| word_end(first + 1)).filter(|end| *end > first + 1);
+        let second = text[first..]
+            .starts_with(['-', ' '])
+            .then(|| word_end(first + 1))
+            .filter(|end| *end > first + 1);
         second.into_iter().chain([first]).find_map(|end| {
             let name = text[start..end].replace(['-', ' '], "");
             let fits = |(region, whole): &&(Region, bool)| {
-                if end > first { *whole } else { !region.is_town() || name.len() > 5 }
+                if end > first {
+                    *whole
+                } else {
+                    !region.is_town() || name.len() > 5
+                }
             };
             mention(start..end, self.names.get(&name)?.iter().filter(fits))
         })
     }
 
-    fn settle(&self, mut candidates: Vec<Region>, context: &[Region], property: Property) -> Vec<Region> {
+    fn settle(
+        &self,
+        mut candidates: Vec<Region>,
+        context: &[Region],
+        property: Property,
+    ) -> Vec<Region> {
         let mut prefer = |test: &dyn Fn(&Region) -> bool| {
             if candidates.iter().any(test) {
                 candidates.retain(test);
@@ -273,21 +338,34 @@ impl Gazetteer {
         prefer(&|region| !region.is_town());
         for depth in [2, 1] {
             prefer(&|region| {
-                context
-                    .iter()
-                    .any(|known| known.0.get(..depth).is_some_and(|outer| region.0.starts_with(outer)))
+                context.iter().any(|known| {
+                    known
+                        .0
+                        .get(..depth)
+                        .is_some_and(|outer| region.0.starts_with(outer))
+                })
             });
         }
         // Most cities have a 중구 or a 남구, so which of them has data tells nothing of which is meant.
         let has_deals = |region: &Region| {
-            self.places.iter().any(|(place, kinds)| region.contains(place) && kinds.contains(&property))
+            self.places
+                .iter()
+                .any(|(place, kinds)| region.contains(place) && kinds.contains(&property))
         };
-        prefer(&|region| (region.is_town() || region.name().chars().count() > 2) && has_deals(region));
+        prefer(&|region| {
+            (region.is_town() || region.name().chars().count() > 2) && has_deals(region)
+        });
         candidates
     }
 }
 
-fn mention<'a>(span: Range<usize>, fitting: impl Iterator<Item = &'a (Region, bool)>) -> Option<Mention> {
+fn mention<'a>(
+    span: Range<usize>,
+    fitting: impl Iterator<Item = &'a (Region, bool)>,
+) -> Option<Mention> {
     let candidates: BTreeSet<_> = fitting.map(|(region, _)| region.clone()).collect();
-    (!candidates.is_empty()).then(|| Mention { span, candidates: candidates.into_iter().collect() })
+    (!candidates.is_empty()).then(|| Mention {
+        span,
+        candidates: candidates.into_iter().collect(),
+    })
 }

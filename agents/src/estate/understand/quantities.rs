@@ -55,15 +55,29 @@ const MAX_RENT: u64 = 10_000_000;
 fn spelled_out(text: &str) -> String {
     static SHORTHANDS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
         let bare = "((?:월세|보증금)[은는이가]? ?[0-9]{2,5})( ?(?:이하|이상|미만|초과|까지|에|으로|짜리|$))";
-        [bare, "(?:이하|이상|미만|초과) ?(?:말고|아니고|아니라) ?(이하|이상|미만|초과)"]
-            .map(|p| Regex::new(p).expect("valid"))
+        [
+            bare,
+            "(?:이하|이상|미만|초과) ?(?:말고|아니고|아니라) ?(이하|이상|미만|초과)",
+        ]
+        .map(|p| Regex::new(p).expect("valid"))
     });
-    SHORTHANDS[1].replace_all(&SHORTHANDS[0].replace_all(text, "${1}만원$2"), "$1").into_owned()
+    SHORTHANDS[1]
+        .replace_all(&SHORTHANDS[0].replace_all(text, "${1}만원$2"), "$1")
+        .into_owned()
 }
 
 pub(super) fn quantities(text: &str) -> Quantities {
     let text = &spelled_out(text);
-    let [area, after, before, between, bare_start, income, rent, leading] = &*PATTERNS;
+    let [
+        area,
+        after,
+        before,
+        between,
+        bare_start,
+        income,
+        rent,
+        leading,
+    ] = &*PATTERNS;
     let mut found = Quantities::default();
     let unit = |start: usize, value: u64| {
         leading
@@ -89,21 +103,44 @@ pub(super) fn quantities(text: &str) -> Quantities {
         });
     }
     for measure in area.captures_iter(text) {
-        let unit = AREA_UNIT * if measure[2].starts_with(['평', 'p']) { PYEONG } else { 1.0 };
+        let unit = AREA_UNIT
+            * if measure[2].starts_with(['평', 'p']) {
+                PYEONG
+            } else {
+                1.0
+            };
         let value = (number(&measure[1]).unwrap_or(0.0).min(1e6) * unit).round() as u64;
-        all.push(Quantity { kind: Kind::Area, value, unit, span: measure.get_match().range() });
+        all.push(Quantity {
+            kind: Kind::Area,
+            value,
+            unit,
+            span: measure.get_match().range(),
+        });
     }
     all.sort_by_key(|quantity| quantity.span.start);
 
-    for (at, &Quantity { kind, value, unit, ref span }) in all.iter().enumerate() {
+    for (
+        at,
+        &Quantity {
+            kind,
+            value,
+            unit,
+            ref span,
+        },
+    ) in all.iter().enumerate()
+    {
         let (earlier, later) = (&text[..span.start], &text[span.end..]);
         let joined = |first: &Quantity, second: &Quantity| {
             first.kind == second.kind
                 && first.value < second.value
-                && text.get(first.span.end..second.span.start).is_some_and(|gap| between.is_match(gap))
+                && text
+                    .get(first.span.end..second.span.start)
+                    .is_some_and(|gap| between.is_match(gap))
         };
         let group = |pattern: &Regex, text| {
-            pattern.captures(text).and_then(|found| found.iter().skip(1).position(|group| group.is_some()))
+            pattern
+                .captures(text)
+                .and_then(|found| found.iter().skip(1).position(|group| group.is_some()))
         };
         let up_to = |min, width: f64| Range {
             min: Some(min),
@@ -113,21 +150,41 @@ pub(super) fn quantities(text: &str) -> Quantities {
             || super::text::is_rejected(later)
         {
             continue;
-        } else if at > 0 && joined(&all[at - 1], &all[at]) && !later.trim_start().starts_with(['으', '로'])
+        } else if at > 0
+            && joined(&all[at - 1], &all[at])
+            && !later.trim_start().starts_with(['으', '로'])
         {
-            Range { min: Some(all[at - 1].value), max: Some(value) }
+            Range {
+                min: Some(all[at - 1].value),
+                max: Some(value),
+            }
         } else if let Some(min) = bare_start
             .captures(earlier)
             .and_then(|start| number(&start[1]))
             .filter(|min| min * unit < value as f64)
         {
-            Range { min: Some((min * unit).round() as u64), max: Some(value) }
+            Range {
+                min: Some((min * unit).round() as u64),
+                max: Some(value),
+            }
         } else {
             match group(after, later).or_else(|| group(before, earlier)) {
-                Some(0) => Range { min: None, max: Some(value) },
-                Some(1) => Range { min: None, max: Some(value.saturating_sub(1)) },
-                Some(2) => Range { min: Some(value), max: None },
-                Some(3) => Range { min: Some(value + 1), max: None },
+                Some(0) => Range {
+                    min: None,
+                    max: Some(value),
+                },
+                Some(1) => Range {
+                    min: None,
+                    max: Some(value.saturating_sub(1)),
+                },
+                Some(2) => Range {
+                    min: Some(value),
+                    max: None,
+                },
+                Some(3) => Range {
+                    min: Some(value + 1),
+                    max: None,
+                },
                 // 5억대 runs up to 6억, but 10억대 and 30평대 up to the next ten.
                 Some(_) => up_to(
                     value,
@@ -145,9 +202,11 @@ pub(super) fn quantities(text: &str) -> Quantities {
             Kind::Area => found.bounds.area = found.bounds.area.with(range),
             Kind::Price if range == Range::default() => {
                 let label = earlier.trim_end_matches([' ', '은', '는', '이', '가']);
-                let is_deposit =
-                    ["전세", "전세금", "보증금", "deposit of"].iter().any(|word| label.ends_with(word));
-                (found.amount, found.deposit) = (Some(value), is_deposit.then_some(value).or(found.deposit));
+                let is_deposit = ["전세", "전세금", "보증금", "deposit of"]
+                    .iter()
+                    .any(|word| label.ends_with(word));
+                (found.amount, found.deposit) =
+                    (Some(value), is_deposit.then_some(value).or(found.deposit));
             }
             Kind::Price => found.bounds.price = found.bounds.price.with(range),
             Kind::Rent if range == Range::default() => found.rent = Some(value),

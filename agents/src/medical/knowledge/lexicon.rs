@@ -35,25 +35,42 @@ pub(in crate::medical) fn fold(word: &str) -> String {
     // Nearly all of the tables' words are ASCII, and normalising them took a sixth of the start-up.
     let plain = match word.is_ascii() {
         true => word.to_ascii_lowercase(),
-        false => word.nfkc().collect::<String>().to_lowercase().replace('’', "'"),
+        false => word
+            .nfkc()
+            .collect::<String>()
+            .to_lowercase()
+            .replace('’', "'"),
     };
     let words = plain.split(|letter: char| letter == '-' || letter.is_whitespace());
-    words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
+    words
+        .filter(|word| !word.is_empty())
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 impl Lexicon {
     pub(super) fn built_in() -> Self {
         let of = |kind, table| rows(table).map(move |row| (kind, row));
-        let others = rows(include_str!("../tables/others.tsv")).map(|[kind, name, korean, english]| {
-            (serde_json::from_value(kind.into()).expect("a kind"), [name, korean, english, ""])
-        });
+        let others =
+            rows(include_str!("../tables/others.tsv")).map(|[kind, name, korean, english]| {
+                (
+                    serde_json::from_value(kind.into()).expect("a kind"),
+                    [name, korean, english, ""],
+                )
+            });
         let all: Vec<(Kind, [&str; 4])> = of(Kind::Symptom, include_str!("../tables/symptoms.tsv"))
-            .chain(of(Kind::Condition, include_str!("../tables/conditions.tsv")))
+            .chain(of(
+                Kind::Condition,
+                include_str!("../tables/conditions.tsv"),
+            ))
             .chain(of(Kind::Medication, include_str!("../tables/drugs.tsv")))
             .chain(others)
             .collect();
         let mut this = Self::default();
-        let ids: Vec<_> = all.iter().map(|(kind, [name, ..])| this.concept(name, *kind)).collect();
+        let ids: Vec<_> = all
+            .iter()
+            .map(|(kind, [name, ..])| this.concept(name, *kind))
+            .collect();
         for (id, (kind, [name, korean, english, parents])) in ids.into_iter().zip(all) {
             for word in each(korean).chain(each(english)) {
                 match word.split_once('+') {
@@ -62,9 +79,14 @@ impl Lexicon {
                 }
             }
             this[id].korean = each(korean).next().map(String::from);
-            this[id].parents = each(parents).map(|parent| this.concept(parent, kind)).collect();
+            this[id].parents = each(parents)
+                .map(|parent| this.concept(parent, kind))
+                .collect();
             if name.contains('+') {
-                this[id].ingredients = name.split(" + ").map(|part| this.concept(part, kind)).collect();
+                this[id].ingredients = name
+                    .split(" + ")
+                    .map(|part| this.concept(part, kind))
+                    .collect();
             }
         }
         this
@@ -73,7 +95,11 @@ impl Lexicon {
     /// The concept that `name` stands for, which is new if it stood for none.
     pub(super) fn concept(&mut self, name: &str, kind: Kind) -> Id {
         self.find(name).unwrap_or_else(|| {
-            self.concepts.push(Concept { name: name.to_lowercase(), kind, ..Concept::default() });
+            self.concepts.push(Concept {
+                name: name.to_lowercase(),
+                kind,
+                ..Concept::default()
+            });
             self.add_word(name, self.concepts.len() - 1);
             self.concepts.len() - 1
         })
@@ -81,7 +107,11 @@ impl Lexicon {
 
     /// One ingredient, or a product of several.
     pub(super) fn product(&mut self, ingredients: &[Id]) -> Id {
-        let name = ingredients.iter().map(|&id| &*self[id].name).collect::<Vec<_>>().join(" + ");
+        let name = ingredients
+            .iter()
+            .map(|&id| &*self[id].name)
+            .collect::<Vec<_>>()
+            .join(" + ");
         let id = self.concept(&name, Kind::Medication);
         if ingredients.len() > 1 {
             self[id].ingredients = ingredients.into();
@@ -99,7 +129,10 @@ impl Lexicon {
     }
 
     pub(in crate::medical) fn find(&self, word: &str) -> Option<Id> {
-        self.words.get(word).or_else(|| self.words.get(&fold(word))).copied()
+        self.words
+            .get(word)
+            .or_else(|| self.words.get(&fold(word)))
+            .copied()
     }
 
     pub(in crate::medical) fn words(&self) -> impl Iterator<Item = (&str, Id)> {
@@ -107,7 +140,10 @@ impl Lexicon {
     }
 
     pub(in crate::medical) fn count(&self, kind: Kind) -> usize {
-        self.concepts.iter().filter(|concept| concept.kind == kind).count()
+        self.concepts
+            .iter()
+            .filter(|concept| concept.kind == kind)
+            .count()
     }
 
     /// The concept and all that it is a kind of. An ontology may have cycles.

@@ -26,9 +26,15 @@ enum Layout {
 const LAYOUTS: [(Layout, &[&str]); 9] = [
     (Layout::Pairs, &["drug_a", "drug_b", "level"]),
     (Layout::Combinations, &["ingredient_1", "ingredient_2"]),
-    (Layout::Ages, &["ingredient", "age", "age_unit", "comparison"]),
+    (
+        Layout::Ages,
+        &["ingredient", "age", "age_unit", "comparison"],
+    ),
     (Layout::Pregnancy, &["ingredient", "grade"]),
-    (Layout::SameEffect, &["ingredient_en", "ingredient_ko", "group"]),
+    (
+        Layout::SameEffect,
+        &["ingredient_en", "ingredient_ko", "group"],
+    ),
     (Layout::OldAge, &["ingredient_en", "ingredient_ko"]),
     (Layout::Classes, &["drug_name", "type", "class"]),
     (Layout::Symptoms, &["disease_label", "symptom_label"]),
@@ -57,7 +63,11 @@ fn reader(text: &str, delimiter: u8) -> csv::Reader<&[u8]> {
 /// The layout that this header is of, and where its columns are.
 fn layout_of(header: &csv::StringRecord) -> Option<(usize, Vec<usize>)> {
     let plain = |name: &str| name.to_lowercase().replace([' ', '_'], "");
-    let column = |name: &&str| header.iter().position(|cell| plain(cell.trim()) == plain(name));
+    let column = |name: &&str| {
+        header
+            .iter()
+            .position(|cell| plain(cell.trim()) == plain(name))
+    };
     let fits = |(at, (_, names)): (usize, &(_, &[&str]))| {
         Some((at, names.iter().map(column).collect::<Option<_>>()?))
     };
@@ -67,13 +77,23 @@ fn layout_of(header: &csv::StringRecord) -> Option<(usize, Vec<usize>)> {
 impl Table {
     pub(super) fn recognise(text: String) -> Option<Self> {
         // Spreadsheets write tabs or semicolons in some locales.
-        let (delimiter, header, layout, columns) = [b',', b'\t', b';'].into_iter().find_map(|delimiter| {
-            let rows = reader(&text, delimiter).into_records().take(MAX_TITLE_ROWS + 1).map_while(Result::ok);
-            rows.enumerate().find_map(|(at, row)| {
-                layout_of(&row).map(|(layout, columns)| (delimiter, at, layout, columns))
-            })
-        })?;
-        Some(Self { text, delimiter, header, layout, columns })
+        let (delimiter, header, layout, columns) =
+            [b',', b'\t', b';'].into_iter().find_map(|delimiter| {
+                let rows = reader(&text, delimiter)
+                    .into_records()
+                    .take(MAX_TITLE_ROWS + 1)
+                    .map_while(Result::ok);
+                rows.enumerate().find_map(|(at, row)| {
+                    layout_of(&row).map(|(layout, columns)| (delimiter, at, layout, columns))
+                })
+            })?;
+        Some(Self {
+            text,
+            delimiter,
+            header,
+            layout,
+            columns,
+        })
     }
 
     pub(super) fn rank(&self) -> usize {
@@ -82,15 +102,29 @@ impl Table {
 
     pub(super) fn read(&self, lexicon: &mut Lexicon, lists: &mut Lists) -> NodeResult<()> {
         let (mut rows, mut row) = (reader(&self.text, self.delimiter), csv::StringRecord::new());
-        let mut sink = Sink { lexicon, lists, seen: HashMap::new(), brands: BTreeMap::new() };
-        let header = rows.records().nth(self.header).transpose()?.unwrap_or_default();
+        let mut sink = Sink {
+            lexicon,
+            lists,
+            seen: HashMap::new(),
+            brands: BTreeMap::new(),
+        };
+        let header = rows
+            .records()
+            .nth(self.header)
+            .transpose()?
+            .unwrap_or_default();
         for number in self.header + 2.. {
             if !rows.read_record(&mut row)? {
                 break;
             }
             if row != header && row.iter().any(|cell| !cell.trim().is_empty()) {
-                let cell =
-                    |at: usize| self.columns.get(at).and_then(|&at| row.get(at)).unwrap_or_default().trim();
+                let cell = |at: usize| {
+                    self.columns
+                        .get(at)
+                        .and_then(|&at| row.get(at))
+                        .unwrap_or_default()
+                        .trim()
+                };
                 let added = sink.add(LAYOUTS[self.layout].0, std::array::from_fn(cell));
                 added.map_err(|why| format!("row {number}: {why}"))?;
             }
@@ -127,7 +161,9 @@ impl Sink<'_> {
     }
 
     fn drugs(&mut self, name: &str) -> Result<Vec<Id>, String> {
-        Ok(Some(self.lexicon.drugs(name)).filter(|all| !all.is_empty()).ok_or(NO_DRUG)?)
+        Ok(Some(self.lexicon.drugs(name))
+            .filter(|all| !all.is_empty())
+            .ok_or(NO_DRUG)?)
     }
 
     fn with_korean(&mut self, english: &str, korean: &str) -> Result<Id, String> {
@@ -164,18 +200,27 @@ impl Sink<'_> {
                 let id = self.with_korean(a, b)?;
                 self.lists.in_old_age.insert(id);
             }
-            Layout::Classes if b == "EPC" || b == "Chemical/Ingredient" => self.class(a, c, b == "EPC")?,
+            Layout::Classes if b == "EPC" || b == "Chemical/Ingredient" => {
+                self.class(a, c, b == "EPC")?
+            }
             // The other types are as broad as "enzyme inhibitors".
             Layout::Classes => {}
             Layout::Symptoms => {
                 if let Some((disease, symptom)) = self.lexicon.find(a).zip(self.lexicon.find(b)) {
-                    self.lists.symptoms.entry(disease).or_default().push(symptom);
+                    self.lists
+                        .symptoms
+                        .entry(disease)
+                        .or_default()
+                        .push(symptom);
                 }
             }
             Layout::Brands => {
                 let ingredients = self.drugs(a)?;
                 each(b).for_each(|brand| {
-                    self.brands.entry(super::fold(brand)).or_default().extend(&ingredients)
+                    self.brands
+                        .entry(super::fold(brand))
+                        .or_default()
+                        .extend(&ingredients)
                 });
             }
         }
@@ -187,11 +232,21 @@ impl Sink<'_> {
         self.lists.covered.extend([a, b]);
         let is = |name: &str| level.eq_ignore_ascii_case(name);
         if is("major") || is("moderate") {
-            let level = if is("major") { Level::Major } else { Level::Moderate };
-            let known = self.lists.pairs.entry((a.min(b), a.max(b))).or_insert(level);
+            let level = if is("major") {
+                Level::Major
+            } else {
+                Level::Moderate
+            };
+            let known = self
+                .lists
+                .pairs
+                .entry((a.min(b), a.max(b)))
+                .or_insert(level);
             *known = level.max(*known);
         } else if !is("minor") && !is("unknown") {
-            return Err(format!("the level `{level}` is not Major, Moderate, Minor or Unknown"));
+            return Err(format!(
+                "the level `{level}` is not Major, Moderate, Minor or Unknown"
+            ));
         }
         Ok(())
     }
@@ -220,18 +275,27 @@ fn ages(age: &str, unit: &str, comparison: &str) -> Result<std::ops::Range<f64>,
         "주" => 1.0 / 52.0,
         _ => return Err(format!("the unit `{unit}` is not 세, 개월 or 주")),
     };
-    let number = super::fold(age).parse().ok().filter(|age: &f64| age.is_finite());
+    let number = super::fold(age)
+        .parse()
+        .ok()
+        .filter(|age: &f64| age.is_finite());
     let age = number.ok_or_else(|| format!("the age `{age}` is not a number"))?;
     match super::fold(comparison).as_str() {
         "미만" => Ok(0.0..age * years),
         "이하" => Ok(0.0..(age + 1.0) * years),
         "이상" => Ok(age * years..f64::MAX),
-        _ => Err(format!("the comparison `{comparison}` is not 미만, 이하 or 이상")),
+        _ => Err(format!(
+            "the comparison `{comparison}` is not 미만, 이하 or 이상"
+        )),
     }
 }
 
 /// DDInter 2.0's drugs with diseases. Its severities are unreliable, so every row counts.
-pub(super) fn drugs_with_diseases(text: &str, lexicon: &mut Lexicon, lists: &mut Lists) -> NodeResult<()> {
+pub(super) fn drugs_with_diseases(
+    text: &str,
+    lexicon: &mut Lexicon,
+    lists: &mut Lists,
+) -> NodeResult<()> {
     #[derive(Deserialize)]
     struct File {
         interactions: BTreeMap<String, Vec<Row>>,
@@ -246,7 +310,9 @@ pub(super) fn drugs_with_diseases(text: &str, lexicon: &mut Lexicon, lists: &mut
             // MeSH headings are plural and inverted, as in "Arrhythmias, Cardiac".
             let words: Vec<_> = disease.rsplit(", ").collect();
             let name = words.join(" ");
-            let known = lexicon.find(&name).or_else(|| lexicon.find(name.strip_suffix('s')?));
+            let known = lexicon
+                .find(&name)
+                .or_else(|| lexicon.find(name.strip_suffix('s')?));
             let disease = known.unwrap_or_else(|| lexicon.concept(&name, Kind::Condition));
             lists.with_condition.entry(drug).or_default().push(disease);
         }

@@ -56,6 +56,10 @@ impl Knowledge {
         if let Some(folder) = folder {
             folder::read(folder, &mut lexicon, &mut lists)?;
         }
-        Ok(Self { matcher: Matcher::new(&lexicon)?, lexicon, lists })
+        Ok(Self {
+            matcher: Matcher::new(&lexicon)?,
+            lexicon,
+            lists,
+        })
     }
 }

@@ -9,13 +9,18 @@ pub(super) fn judge(lexicon: &Lexicon, text: &Text, spans: &mut Vec<Span>) {
     join_lists(text, spans);
     // The "no" of "no appetite" denies nothing else.
     let mut blanked = text.plain.clone();
-    for span in spans.iter().filter(|span| span.fact.value.is_none() && span.fact.kind != Kind::Allergy) {
+    for span in spans
+        .iter()
+        .filter(|span| span.fact.value.is_none() && span.fact.kind != Kind::Allergy)
+    {
         blanked.replace_range(span.range.clone(), &"x".repeat(span.range.len()));
     }
     for span in spans.iter_mut() {
         let sentence = text.sentence(&span.list);
-        let (before, after) =
-            (&blanked[sentence.start..span.list.start], &blanked[span.list.end..sentence.end]);
+        let (before, after) = (
+            &blanked[sentence.start..span.list.start],
+            &blanked[span.list.end..sentence.end],
+        );
         if span.fact.value.is_none() && span.fact.status == Status::Present {
             assess(text, span, before, after);
         }
@@ -35,16 +40,22 @@ fn infer_allergies(lexicon: &Lexicon, text: &Text, spans: &mut [Span]) {
     for span in spans.iter_mut().filter(|span| {
         matches!(span.fact.kind, Kind::Medication | Kind::Allergy) && span.fact.value.is_none()
     }) {
-        let (sentence, before, after) =
-            (text.sentence(&span.list), text.before(&span.list), text.after(&span.list));
+        let (sentence, before, after) = (
+            text.sentence(&span.list),
+            text.before(&span.list),
+            text.after(&span.list),
+        );
         let said = &text.plain[sentence.clone()];
         if !is("reaction", said) {
             continue;
         }
-        let is_prone =
-            lexicon.lineage(&span.fact.name).iter().any(|&id| listed("allergy_class", &lexicon[id].name));
-        let is_taken =
-            is("taken_before", before) || is("taken_after", after) || span.fact.status == Status::Considered;
+        let is_prone = lexicon
+            .lineage(&span.fact.name)
+            .iter()
+            .any(|&id| listed("allergy_class", &lexicon[id].name));
+        let is_taken = is("taken_before", before)
+            || is("taken_after", after)
+            || span.fact.status == Status::Considered;
         let is_described = span.fact.kind == Kind::Medication
             && !stated.iter().any(|at| sentence.contains(at))
             && span.fact.status != Status::Denied
@@ -64,7 +75,10 @@ fn join_lists(text: &Text, spans: &mut [Span]) {
         kind => kind,
     };
     let joined = |a: &Span, b: &Span| {
-        let gap = text.plain.get(a.range.end..b.range.start).unwrap_or("overlap");
+        let gap = text
+            .plain
+            .get(a.range.end..b.range.start)
+            .unwrap_or("overlap");
         // In "no exercise, salty food", the comma does not carry the denial over.
         let is_habits = a.fact.kind == Kind::Lifestyle && gap.contains(',');
         family(a) == family(b) && a.fact.value.is_none() && !is_habits && is("list_gap", gap)
@@ -83,13 +97,24 @@ fn assess(text: &Text, span: &mut Span, before: &str, after: &str) {
         .and_then(|cue| Some((before.get(..cue.start())?, after)));
     let allergy = || {
         allergy.or_else(|| {
-            Some((before, after.get(pattern("allergic_after").find(text.after(&span.list))?.end()..)?))
+            Some((
+                before,
+                after.get(
+                    pattern("allergic_after")
+                        .find(text.after(&span.list))?
+                        .end()..,
+                )?,
+            ))
         })
     };
     span.fact.status = match (kind, allergy()) {
         (Kind::Medication | Kind::Allergy, Some((before, after))) => {
             span.fact.kind = Kind::Allergy;
-            if is_denied(text, span, before, after) { Status::Denied } else { Status::Present }
+            if is_denied(text, span, before, after) {
+                Status::Denied
+            } else {
+                Status::Present
+            }
         }
         (Kind::Allergy, None) => Status::Suspected,
         (Kind::Pregnancy, _) if is("planned_after", after) => Status::Considered,
@@ -108,7 +133,9 @@ fn assess(text: &Text, span: &mut Span, before: &str, after: &str) {
 }
 
 fn is_denied(text: &Text, span: &Span, before: &str, after: &str) -> bool {
-    if is("not_denied_after", after) || (span.fact.kind == Kind::Medication && is("effect_of", before)) {
+    if is("not_denied_after", after)
+        || (span.fact.kind == Kind::Medication && is("effect_of", before))
+    {
         return false;
     }
     let mut scope = past("not_a_denial", past("turning", before));
@@ -117,7 +144,8 @@ fn is_denied(text: &Text, span: &Span, before: &str, after: &str) -> bool {
     }
     // "No fever, headache for three days" reports the headache.
     let is_a_new_report = || {
-        let since_cue = scope.contains(',') || text.plain[span.list.start..span.range.start].contains(',');
+        let since_cue =
+            scope.contains(',') || text.plain[span.list.start..span.range.start].contains(',');
         since_cue && is("affirmed_after", text.after(&span.range))
     };
     (is("denied_before", scope) && !is_a_new_report())

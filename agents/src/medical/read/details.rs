@@ -16,7 +16,11 @@ enum Detail {
 
 impl Detail {
     fn owner(&self) -> Kind {
-        if matches!(self, Self::Dose(_) | Self::PerDay(_)) { Kind::Medication } else { Kind::Symptom }
+        if matches!(self, Self::Dose(_) | Self::PerDay(_)) {
+            Kind::Medication
+        } else {
+            Kind::Symptom
+        }
     }
 
     fn apply(&self, fact: &mut Fact) {
@@ -32,8 +36,12 @@ impl Detail {
 
 /// Returns the earlier facts that the message speaks of without naming them.
 pub(super) fn attach(text: &Text, spans: &mut [Span], focus: &Focus) -> Vec<Fact> {
-    let earlier = |kind, name: &Option<String>| name.as_ref().map(|name| (Fact::new(kind, name), false));
-    let mut referred = [earlier(Kind::Symptom, &focus.symptom), earlier(Kind::Medication, &focus.drug)];
+    let earlier =
+        |kind, name: &Option<String>| name.as_ref().map(|name| (Fact::new(kind, name), false));
+    let mut referred = [
+        earlier(Kind::Symptom, &focus.symptom),
+        earlier(Kind::Medication, &focus.drug),
+    ];
     let bare = pattern("bare_number")
         .captures(text.plain.trim())
         .and_then(|found| number(&found["a"]))
@@ -51,12 +59,18 @@ pub(super) fn attach(text: &Text, spans: &mut [Span], focus: &Focus) -> Vec<Fact
             Owner::Named(at) => {
                 // "Cough and fever for three days" dates both.
                 let list = spans[at].list.clone();
-                let shares = |span: &&mut Span| span.list == list && matches!(detail, Detail::Days(_));
-                spans.iter_mut().filter(shares).for_each(|span| detail.apply(&mut span.fact));
+                let shares =
+                    |span: &&mut Span| span.list == list && matches!(detail, Detail::Days(_));
+                spans
+                    .iter_mut()
+                    .filter(shares)
+                    .for_each(|span| detail.apply(&mut span.fact));
                 detail.apply(&mut spans[at].fact);
             }
             Owner::Earlier => {
-                if let Some((fact, used)) = &mut referred[usize::from(detail.owner() == Kind::Medication)] {
+                if let Some((fact, used)) =
+                    &mut referred[usize::from(detail.owner() == Kind::Medication)]
+                {
                     detail.apply(fact);
                     *used = true;
                 }
@@ -64,12 +78,17 @@ pub(super) fn attach(text: &Text, spans: &mut [Span], focus: &Focus) -> Vec<Fact
             Owner::Nobody => {}
         }
     }
-    for (name, status) in
-        [("it_asked", Status::Considered), ("it_taken", Status::Present), ("it_stopped", Status::Stopped)]
-    {
-        let Some(said) = pattern(name).find(&text.plain) else { continue };
-        let named =
-            spans.iter_mut().rfind(|span| span.fact.kind == Kind::Medication && span.range.end <= said.end());
+    for (name, status) in [
+        ("it_asked", Status::Considered),
+        ("it_taken", Status::Present),
+        ("it_stopped", Status::Stopped),
+    ] {
+        let Some(said) = pattern(name).find(&text.plain) else {
+            continue;
+        };
+        let named = spans
+            .iter_mut()
+            .rfind(|span| span.fact.kind == Kind::Medication && span.range.end <= said.end());
         match (named, &mut referred[1]) {
             (Some(span), _) => (span.fact.status, span.fact.relative) = (status, None),
             (None, Some((fact, used))) => (fact.status, *used) = (status, true),
@@ -77,11 +96,20 @@ pub(super) fn attach(text: &Text, spans: &mut [Span], focus: &Focus) -> Vec<Fact
         }
     }
     let allergy = pattern("it_allergic").find(&text.plain).and_then(|said| {
-        let named =
-            spans.iter().rfind(|span| span.fact.kind == Kind::Medication && span.range.end <= said.end());
-        named.map(|span| &span.fact.name).or(focus.drug.as_ref()).map(|name| Fact::new(Kind::Allergy, name))
+        let named = spans
+            .iter()
+            .rfind(|span| span.fact.kind == Kind::Medication && span.range.end <= said.end());
+        named
+            .map(|span| &span.fact.name)
+            .or(focus.drug.as_ref())
+            .map(|name| Fact::new(Kind::Allergy, name))
     });
-    referred.into_iter().flatten().filter_map(|(fact, used)| used.then_some(fact)).chain(allergy).collect()
+    referred
+        .into_iter()
+        .flatten()
+        .filter_map(|(fact, used)| used.then_some(fact))
+        .chain(allergy)
+        .collect()
 }
 
 enum Owner {
@@ -96,7 +124,8 @@ fn owner(text: &Text, spans: &[Span], range: &Range<usize>, detail: &Detail) -> 
     let is_first = matches!(detail, Detail::Pattern(name) if name == "first");
     let fits = |span: &Span| {
         let kind = span.fact.kind;
-        (kind == detail.owner() || (kind == Kind::Condition && (is_first || span.fact.name == "migraine")))
+        (kind == detail.owner()
+            || (kind == Kind::Condition && (is_first || span.fact.name == "migraine")))
             && span.fact.holds()
             && span.fact.relative.is_none()
     };
@@ -105,9 +134,12 @@ fn owner(text: &Text, spans: &[Span], range: &Range<usize>, detail: &Detail) -> 
         range.start.saturating_sub(span.range.end) + 3 * span.range.start.saturating_sub(range.end)
     };
     let nearest = |wanted: &dyn Fn(&Span) -> bool| {
-        (0..spans.len()).filter(|&at| wanted(&spans[at])).min_by_key(|&at| distance(&spans[at]))
+        (0..spans.len())
+            .filter(|&at| wanted(&spans[at]))
+            .min_by_key(|&at| distance(&spans[at]))
     };
-    let rival = |span: &Span| span.overlaps(&clause) && !matches!(span.fact.kind, Kind::Age | Kind::Sex);
+    let rival =
+        |span: &Span| span.overlaps(&clause) && !matches!(span.fact.kind, Kind::Age | Kind::Sex);
     let in_clause = match detail {
         Detail::Days(_) => nearest(&rival),
         Detail::Intensity(_) => nearest(&|span| rival(span) && fits(span)),
@@ -143,18 +175,31 @@ fn find(text: &Text) -> Vec<(Range<usize>, Detail)> {
     let mut details = Vec::new();
     for found in all("duration") {
         let range = found.get_match().range();
-        let is_other =
-            is("not_a_duration", text.before(&range)) || is("not_a_duration_after", text.after(&range));
-        details.extend(days(&found).filter(|_| !is_other).map(|days| (range, Detail::Days(days))));
+        let is_other = is("not_a_duration", text.before(&range))
+            || is("not_a_duration_after", text.after(&range));
+        details.extend(
+            days(&found)
+                .filter(|_| !is_other)
+                .map(|days| (range, Detail::Days(days))),
+        );
     }
     for (_, score) in named("intensity") {
-        details.extend(number(score.as_str()).map(|value| (score.range(), Detail::Intensity(value as u8))));
+        details.extend(
+            number(score.as_str()).map(|value| (score.range(), Detail::Intensity(value as u8))),
+        );
     }
     details.extend(named("pattern").map(|(name, found)| {
-        (found.range(), Detail::Pattern(name.replace("one_", "one-").replace('_', " ")))
+        (
+            found.range(),
+            Detail::Pattern(name.replace("one_", "one-").replace('_', " ")),
+        )
     }));
     for found in all("dose") {
-        let unit = if found["unit"].starts_with(['밀', '미']) { "mg" } else { &found["unit"] };
+        let unit = if found["unit"].starts_with(['밀', '미']) {
+            "mg"
+        } else {
+            &found["unit"]
+        };
         details.push((
             found.get_match().range(),
             Detail::Dose(format!("{} {unit}", found["n"].replace(',', ""))),
@@ -169,7 +214,11 @@ fn find(text: &Text) -> Vec<(Range<usize>, Detail)> {
 
 fn days(found: &regex::Captures<'_>) -> Option<u32> {
     let Some(count) = found.name("n") else {
-        return group(pattern("duration"), found)?.0.strip_prefix('d')?.parse().ok();
+        return group(pattern("duration"), found)?
+            .0
+            .strip_prefix('d')?
+            .parse()
+            .ok();
     };
     let units = [
         ("minutes", 0.0),

@@ -28,7 +28,11 @@ struct Span {
 
 impl Span {
     fn new(range: Range<usize>, fact: Fact) -> Self {
-        Self { list: range.clone(), range, fact }
+        Self {
+            list: range.clone(),
+            range,
+            fact,
+        }
     }
 
     fn overlaps(&self, other: &Range<usize>) -> bool {
@@ -128,10 +132,14 @@ pub(super) fn read(
     let relative = owner::assign(&text, &mut spans, focus.relative.as_deref());
     let referred = details::attach(&text, &mut spans, focus);
     let named = |name| {
-        group(pattern(name), &pattern(name).captures(&text.plain)?).map(|(name, _)| name.replace('_', " "))
+        group(pattern(name), &pattern(name).captures(&text.plain)?)
+            .map(|(name, _)| name.replace('_', " "))
     };
     let has_hangul = text.plain.contains(crate::text::is_hangul);
-    let has_words = text.plain.split(|letter: char| !letter.is_ascii_alphabetic()).any(|word| word.len() > 3);
+    let has_words = text
+        .plain
+        .split(|letter: char| !letter.is_ascii_alphabetic())
+        .any(|word| word.len() > 3);
     let mut reading = Reading {
         signals: SIGNALS
             .iter()
@@ -152,10 +160,15 @@ pub(super) fn read(
             let is_now = matches!(fact.kind, Kind::Symptom | Kind::Vital)
                 && fact.holds()
                 && (is("just_now", said) || !is("in_the_past", said));
-            reading.others.extend(is_now.then_some(Fact { relative: None, ..fact }));
+            reading.others.extend(is_now.then_some(Fact {
+                relative: None,
+                ..fact
+            }));
         } else if fact.status == Status::Considered && fact.kind != Kind::Medication {
             reading.topics.push(fact.name);
-        } else if fact.status != Status::Stopped || matches!(fact.kind, Kind::Medication | Kind::Lifestyle) {
+        } else if fact.status != Status::Stopped
+            || matches!(fact.kind, Kind::Medication | Kind::Lifestyle)
+        {
             // An old symptom or reading is left out, so that it cannot replace today's.
             reading.facts.extend(ingredients(knowledge, fact));
         }
@@ -168,11 +181,16 @@ pub(super) fn read(
         .map(|fact| fact.name.clone())
         .collect();
     let has_member = |class: &Fact| {
-        drugs.iter().any(|drug| *drug != class.name && knowledge.lexicon.is_a(drug, &class.name))
+        drugs
+            .iter()
+            .any(|drug| *drug != class.name && knowledge.lexicon.is_a(drug, &class.name))
     };
-    reading.facts.retain(|fact| fact.kind != Kind::Medication || !fact.holds() || !has_member(fact));
-    let (asked, detailed): (Vec<_>, _) =
-        referred.into_iter().partition(|fact| fact.status == Status::Considered);
+    reading
+        .facts
+        .retain(|fact| fact.kind != Kind::Medication || !fact.holds() || !has_member(fact));
+    let (asked, detailed): (Vec<_>, _) = referred
+        .into_iter()
+        .partition(|fact| fact.status == Status::Considered);
     reading.facts.extend(asked);
     reading.named = reading.facts.len();
     reading.facts.extend(detailed);
@@ -181,9 +199,16 @@ pub(super) fn read(
 
 fn ingredients(knowledge: &Knowledge, fact: Fact) -> Vec<Fact> {
     let lexicon = &knowledge.lexicon;
-    match lexicon.find(&fact.name).map(|id| &lexicon[id].ingredients[..]) {
+    match lexicon
+        .find(&fact.name)
+        .map(|id| &lexicon[id].ingredients[..])
+    {
         Some(several @ [_, ..]) => {
-            let part = |&id: &usize| Fact { name: lexicon[id].name.clone(), dose: None, ..fact.clone() };
+            let part = |&id: &usize| Fact {
+                name: lexicon[id].name.clone(),
+                dose: None,
+                ..fact.clone()
+            };
             several.iter().map(part).collect()
         }
         _ => vec![fact],

@@ -9,13 +9,20 @@ use crate::medical::table::{group, is, pattern};
 /// `earlier` is the relative that the last message named. Returns the one that this message names.
 pub(super) fn assign(text: &Text, spans: &mut [Span], earlier: Option<&str>) -> Option<String> {
     let regex = pattern("relative");
-    let mut relatives: Vec<_> =
-        regex.captures_iter(&text.plain).filter_map(|found| group(regex, &found)).collect();
+    let mut relatives: Vec<_> = regex
+        .captures_iter(&text.plain)
+        .filter_map(|found| group(regex, &found))
+        .collect();
     relatives.retain(|(_, cue)| !is("not_the_subject", &text.plain[cue.end()..]));
     for span in spans {
-        let cue = relatives[..relatives.partition_point(|(_, cue)| cue.end() <= span.range.start)].last();
+        let cue =
+            relatives[..relatives.partition_point(|(_, cue)| cue.end() <= span.range.start)].last();
         span.fact.relative = relative(text, span, cue.map(|(name, cue)| (*name, cue.range())))
-            .or_else(|| earlier.filter(|_| cue.is_none() && is_still_theirs(text, span)).map(String::from));
+            .or_else(|| {
+                earlier
+                    .filter(|_| cue.is_none() && is_still_theirs(text, span))
+                    .map(String::from)
+            });
         if span.fact.relative.is_some() && span.fact.kind == Kind::Condition {
             span.fact.kind = Kind::Family;
         }
@@ -34,8 +41,9 @@ fn is_still_theirs(text: &Text, span: &Span) -> bool {
 fn relative(text: &Text, span: &Span, cue: Option<(&str, Range<usize>)>) -> Option<String> {
     let after = text.after(&span.list);
     if let Some(owner) = pattern("relative_after").find(after) {
-        let named =
-            pattern("relative").captures(owner.as_str()).and_then(|found| group(pattern("relative"), &found));
+        let named = pattern("relative")
+            .captures(owner.as_str())
+            .and_then(|found| group(pattern("relative"), &found));
         return Some(named.map_or("family", |(name, _)| name).into());
     }
     let ((name, cue), before) = (cue?, text.before(&span.list));

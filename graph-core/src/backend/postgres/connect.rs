@@ -47,9 +47,9 @@ pub(super) struct Server {
 impl Server {
     pub(super) fn parse(url: &str) -> Result<Self> {
         // The URL may hold a password, so no message repeats it.
-        let mut config: tokio_postgres::Config = url
-            .parse()
-            .map_err(|error| failed("the PostgreSQL URL is not valid", error).with_kind(ErrorKind::Usage))?;
+        let mut config: tokio_postgres::Config = url.parse().map_err(|error| {
+            failed("the PostgreSQL URL is not valid", error).with_kind(ErrorKind::Usage)
+        })?;
         if config.get_connect_timeout().is_none() {
             config.connect_timeout(CONNECT_TIMEOUT);
         }
@@ -58,9 +58,15 @@ impl Server {
         if config.get_ssl_mode() == SslMode::Prefer {
             let local = config.get_hosts().iter().all(is_local)
                 && config.get_hostaddrs().iter().all(|ip| ip.is_loopback());
-            config.ssl_mode(if local { SslMode::Disable } else { SslMode::Require });
+            config.ssl_mode(if local {
+                SslMode::Disable
+            } else {
+                SslMode::Require
+            });
         }
-        config.keepalives_idle(Duration::from_secs(30)).tcp_user_timeout(Duration::from_secs(60));
+        config
+            .keepalives_idle(Duration::from_secs(30))
+            .tcp_user_timeout(Duration::from_secs(60));
         let mut roots = rustls::RootCertStore::empty();
         roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
         let tls = rustls::ClientConfig::builder_with_provider(Arc::new(
@@ -70,7 +76,10 @@ impl Server {
         .map_err(|error| failed("cannot set up TLS", error))?
         .with_root_certificates(roots)
         .with_no_client_auth();
-        Ok(Self { config, tls: MakeRustlsConnect::new(tls) })
+        Ok(Self {
+            config,
+            tls: MakeRustlsConnect::new(tls),
+        })
     }
 
     pub(super) fn pool(&self) -> Result<Pool> {
@@ -80,15 +89,22 @@ impl Server {
             let sql = "SET idle_in_transaction_session_timeout = '10s'";
             Box::pin(async { client.batch_execute(sql).await.map_err(HookError::Backend) })
         });
-        let pool = pool.post_create(limit).runtime(Runtime::Tokio1).create_timeout(Some(CONNECT_TIMEOUT));
-        pool.build().map_err(|error| failed("cannot set up the pool", error))
+        let pool = pool
+            .post_create(limit)
+            .runtime(Runtime::Tokio1)
+            .create_timeout(Some(CONNECT_TIMEOUT));
+        pool.build()
+            .map_err(|error| failed("cannot set up the pool", error))
     }
 }
 
 fn is_local(host: &Host) -> bool {
     match host {
         Host::Tcp(name) => {
-            name == "localhost" || name.parse().is_ok_and(|ip: std::net::IpAddr| ip.is_loopback())
+            name == "localhost"
+                || name
+                    .parse()
+                    .is_ok_and(|ip: std::net::IpAddr| ip.is_loopback())
         }
         #[cfg(unix)]
         Host::Unix(_) => true,
@@ -96,25 +112,38 @@ fn is_local(host: &Host) -> bool {
 }
 
 pub(super) async fn migrate(pool: &Pool) -> Result<()> {
-    let mut client = pool.get().await.map_err(|error| failed("cannot connect to PostgreSQL", error))?;
+    let mut client = pool
+        .get()
+        .await
+        .map_err(|error| failed("cannot connect to PostgreSQL", error))?;
     let upgrade = async {
         let transaction = client.transaction().await?;
         // Replicas start together, and `IF NOT EXISTS` alone races.
         let prepare = "SELECT pg_advisory_xact_lock(hashtext('stepgraph_version'), 0);
             CREATE TABLE IF NOT EXISTS stepgraph_version (version integer PRIMARY KEY)";
         transaction.batch_execute(prepare).await?;
-        let found =
-            transaction.query_one("SELECT coalesce(max(version), 0) FROM stepgraph_version", &[]).await?;
+        let found = transaction
+            .query_one(
+                "SELECT coalesce(max(version), 0) FROM stepgraph_version",
+                &[],
+            )
+            .await?;
         let version = found.get::<_, i32>(0) as usize;
         for (reached, sql) in (1_i32..).zip(MIGRATIONS).skip(version) {
             transaction.batch_execute(sql).await?;
-            transaction.execute("INSERT INTO stepgraph_version VALUES ($1)", &[&reached]).await?;
+            transaction
+                .execute("INSERT INTO stepgraph_version VALUES ($1)", &[&reached])
+                .await?;
         }
         transaction.commit().await.map(|()| version)
     };
-    match upgrade.await.map_err(|error| failed("cannot create the tables", error))? {
+    match upgrade
+        .await
+        .map_err(|error| failed("cannot create the tables", error))?
+    {
         version if version > MIGRATIONS.len() => {
-            let message = format!("the tables have version {version}, which is newer than this stepgraph");
+            let message =
+                format!("the tables have version {version}, which is newer than this stepgraph");
             Err(Error::new(ErrorKind::NewerFormat, message))
         }
         _ => Ok(()),
@@ -129,9 +158,14 @@ pub(super) fn is_passing(error: &PoolError) -> bool {
             error.code().map_or_else(
                 || {
                     error.is_closed()
-                        || std::error::Error::source(error).is_some_and(|cause| cause.is::<std::io::Error>())
+                        || std::error::Error::source(error)
+                            .is_some_and(|cause| cause.is::<std::io::Error>())
                 },
-                |state| ["08", "40", "57P", "53300"].iter().any(|class| state.code().starts_with(class)),
+                |state| {
+                    ["08", "40", "57P", "53300"]
+                        .iter()
+                        .any(|class| state.code().starts_with(class))
+                },
             )
         }
         PoolError::Timeout(_) => true,

@@ -50,7 +50,10 @@ impl PostgresCheckpointer {
         let server = connect::Server::parse(url)?;
         let pool = server.pool()?;
         connect::migrate(&pool).await?;
-        Ok(Self { pool, presence: Arc::new(Presence::announce(server).await?) })
+        Ok(Self {
+            pool,
+            presence: Arc::new(Presence::announce(server).await?),
+        })
     }
 
     /// The store in the same database.
@@ -70,21 +73,34 @@ impl PostgresCheckpointer {
         const SIZE: &str = "SELECT pg_total_relation_size('stepgraph_threads')
             + pg_total_relation_size('stepgraph_records') + pg_total_relation_size('stepgraph_items')";
         let before = self.count(SIZE, &[]).await?;
-        self.query("VACUUM FULL stepgraph_threads, stepgraph_records, stepgraph_items", &[]).await?;
-        Ok(Compacted { before, after: self.count(SIZE, &[]).await? })
+        self.query(
+            "VACUUM FULL stepgraph_threads, stepgraph_records, stepgraph_items",
+            &[],
+        )
+        .await?;
+        Ok(Compacted {
+            before,
+            after: self.count(SIZE, &[]).await?,
+        })
     }
 
     /// Runs a statement that is safe to repeat.
     async fn query(&self, sql: &str, params: Params<'_>) -> Result<Vec<Row>> {
         self.retrying(|| async {
             let client = self.pool.get().await?;
-            Ok(client.query(&client.prepare_cached(sql).await?, params).await?)
+            Ok(client
+                .query(&client.prepare_cached(sql).await?, params)
+                .await?)
         })
         .await
     }
 
     async fn count(&self, sql: &str, params: Params<'_>) -> Result<u64> {
-        Ok(self.query(sql, params).await?.first().map_or(0, |row| row.get::<_, i64>(0) as u64))
+        Ok(self
+            .query(sql, params)
+            .await?
+            .first()
+            .map_or(0, |row| row.get::<_, i64>(0) as u64))
     }
 
     async fn retrying<T, F>(&self, attempt: impl Fn() -> F) -> Result<T>
@@ -106,7 +122,9 @@ impl PostgresCheckpointer {
 /// tokio-postgres keeps what matters in the innermost cause.
 fn failed(doing: &str, error: impl std::error::Error + 'static) -> Error {
     let first: &dyn std::error::Error = &error;
-    let cause = std::iter::successors(Some(first), |&error| error.source()).last().unwrap_or(first);
+    let cause = std::iter::successors(Some(first), |&error| error.source())
+        .last()
+        .unwrap_or(first);
     Error::storage(doing, cause.to_string().replace('\n', " "))
 }
 
@@ -120,6 +138,7 @@ fn bigint(number: u64) -> i64 {
 
 impl std::fmt::Debug for PostgresCheckpointer {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("PostgresCheckpointer").finish_non_exhaustive()
+        f.debug_struct("PostgresCheckpointer")
+            .finish_non_exhaustive()
     }
 }

@@ -20,8 +20,9 @@ pub(super) struct Presence {
 impl Presence {
     pub(super) async fn announce(server: Server) -> Result<Self> {
         let owner = crate::random::token();
-        let first =
-            hold(&server, owner).await.map_err(|error| failed("cannot connect to PostgreSQL", error))?;
+        let first = hold(&server, owner)
+            .await
+            .map_err(|error| failed("cannot connect to PostgreSQL", error))?;
         let keep_holding = async move {
             first.await;
             loop {
@@ -31,7 +32,10 @@ impl Presence {
                 }
             }
         };
-        Ok(Self { owner, _holder: AbortOnDropHandle::new(tokio::spawn(keep_holding)) })
+        Ok(Self {
+            owner,
+            _holder: AbortOnDropHandle::new(tokio::spawn(keep_holding)),
+        })
     }
 }
 

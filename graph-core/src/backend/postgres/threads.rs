@@ -37,20 +37,39 @@ impl PostgresCheckpointer {
         let summary = write.summary();
         let (id, graph, phase) = (summary.id(), summary.graph(), summary.phase().as_str());
         let (updated, wake) = (micros(summary.updated_at()), summary.wake_at().map(micros));
-        let tags: Vec<_> = summary.metadata().iter().map(|(key, value)| tag(key, value)).collect();
-        let (next, writer, bytes) =
-            (bigint(summary.tip.next), bigint(summary.tip.writer), summary.to_bytes()?);
-        let (numbers, records): (Vec<_>, Vec<_>) =
-            write.records().iter().map(|(n, bytes)| (bigint(n), bytes)).unzip();
-        let after = write.after().map(|tip| [bigint(tip.next), bigint(tip.writer)]);
+        let tags: Vec<_> = summary
+            .metadata()
+            .iter()
+            .map(|(key, value)| tag(key, value))
+            .collect();
+        let (next, writer, bytes) = (
+            bigint(summary.tip.next),
+            bigint(summary.tip.writer),
+            summary.to_bytes()?,
+        );
+        let (numbers, records): (Vec<_>, Vec<_>) = write
+            .records()
+            .iter()
+            .map(|(n, bytes)| (bigint(n), bytes))
+            .unzip();
+        let after = write
+            .after()
+            .map(|tip| [bigint(tip.next), bigint(tip.writer)]);
 
-        let mut params: Vec<&(dyn ToSql + Sync)> =
-            vec![&id, &graph, &phase, &updated, &wake, &tags, &next, &writer, &bytes, &numbers, &records];
-        params.extend(after.iter().flatten().map(|part| part as &(dyn ToSql + Sync)));
+        let mut params: Vec<&(dyn ToSql + Sync)> = vec![
+            &id, &graph, &phase, &updated, &wake, &tags, &next, &writer, &bytes, &numbers, &records,
+        ];
+        params.extend(
+            after
+                .iter()
+                .flatten()
+                .map(|part| part as &(dyn ToSql + Sync)),
+        );
         let claim = if after.is_some() { ADVANCE } else { CREATE };
         let replace = if replace { REPLACE } else { "" };
-        let sql =
-            format!("WITH claimed AS ({claim}), added AS ({ADD}{replace}) SELECT count(*) FROM claimed");
+        let sql = format!(
+            "WITH claimed AS ({claim}), added AS ({ADD}{replace}) SELECT count(*) FROM claimed"
+        );
         // A refusal may mean that an earlier try went through.
         while self.count(&sql, &params).await? == 0 {
             if !write.admit(self.summary(id).await?.map(|stored| stored.tip()))? {
@@ -72,22 +91,41 @@ impl Checkpointer for PostgresCheckpointer {
     }
 
     async fn summary(&self, thread: &str) -> Result<Option<Summary>> {
-        let rows = self.query("SELECT summary FROM stepgraph_threads WHERE id = $1", &[&thread]).await?;
-        rows.first().map(|row| Summary::from_bytes(thread, row.get(0))).transpose()
+        let rows = self
+            .query(
+                "SELECT summary FROM stepgraph_threads WHERE id = $1",
+                &[&thread],
+            )
+            .await?;
+        rows.first()
+            .map(|row| Summary::from_bytes(thread, row.get(0)))
+            .transpose()
     }
 
     async fn read(&self, thread: &str, range: Range<u64>) -> Result<Records> {
         let sql = "SELECT number, record FROM stepgraph_records
             WHERE thread = $1 AND number >= $2 AND number < $3 ORDER BY number";
-        let rows = self.query(sql, &[&thread, &bigint(range.start), &bigint(range.end)]).await?;
-        Ok(rows.iter().map(|row| (row.get::<_, i64>(0) as u64, row.get::<_, &[u8]>(1))).collect())
+        let rows = self
+            .query(sql, &[&thread, &bigint(range.start), &bigint(range.end)])
+            .await?;
+        Ok(rows
+            .iter()
+            .map(|row| (row.get::<_, i64>(0) as u64, row.get::<_, &[u8]>(1)))
+            .collect())
     }
 
     async fn list(&self, query: &Query) -> Result<Vec<Summary>> {
-        let tags: Vec<_> = query.metadata.iter().map(|(key, value)| tag(key, value)).collect();
+        let tags: Vec<_> = query
+            .metadata
+            .iter()
+            .map(|(key, value)| tag(key, value))
+            .collect();
         let [before, since, due] =
             [query.updated_before, query.updated_since, query.due_by].map(|t| t.map(micros));
-        let (phase, limit) = (query.phase.map(|phase| phase.as_str()), query.limit.map(|n| bigint(n as u64)));
+        let (phase, limit) = (
+            query.phase.map(|phase| phase.as_str()),
+            query.limit.map(|n| bigint(n as u64)),
+        );
         // Only the conditions in use are sent, so that each form gets a plan that uses its index.
         let conditions: [(bool, &str, &(dyn ToSql + Sync)); 7] = [
             (query.graph.is_some(), "graph =", &query.graph),
@@ -104,14 +142,21 @@ impl Checkpointer for PostgresCheckpointer {
             params.push(param);
             sql += &format!(" AND {condition} ${}", params.len());
         }
-        let rows = self.query(&(sql + " ORDER BY id LIMIT $1"), &params).await?;
+        let rows = self
+            .query(&(sql + " ORDER BY id LIMIT $1"), &params)
+            .await?;
         let summaries = rows.iter().map(|row| (row.get(0), row.get(1)));
-        Ok(summaries.map(|(id, bytes)| Summary::or_placeholder(id, Summary::from_bytes(id, bytes))).collect())
+        Ok(summaries
+            .map(|(id, bytes)| Summary::or_placeholder(id, Summary::from_bytes(id, bytes)))
+            .collect())
     }
 
     async fn delete(&self, thread: &str) -> Result<bool> {
         Ok(!self
-            .query("DELETE FROM stepgraph_threads WHERE id = $1 RETURNING id", &[&thread])
+            .query(
+                "DELETE FROM stepgraph_threads WHERE id = $1 RETURNING id",
+                &[&thread],
+            )
             .await?
             .is_empty())
     }

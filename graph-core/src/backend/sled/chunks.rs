@@ -26,7 +26,9 @@ fn count(length: usize) -> usize {
 }
 
 fn split_length(first: &[u8]) -> Option<(usize, &[u8])> {
-    first.split_first_chunk().map(|(length, rest)| (u32::from_be_bytes(*length) as usize, rest))
+    first
+        .split_first_chunk()
+        .map(|(length, rest)| (u32::from_be_bytes(*length) as usize, rest))
 }
 
 fn incomplete() -> Error {
@@ -40,7 +42,11 @@ fn join(first: &[u8], mut next: impl FnMut(usize) -> Result<Option<IVec>>) -> Re
     for position in 1..count(length) {
         value.extend_from_slice(&next(position)?.ok_or_else(incomplete)?);
     }
-    if value.len() == length { Ok(value) } else { Err(incomplete()) }
+    if value.len() == length {
+        Ok(value)
+    } else {
+        Err(incomplete())
+    }
 }
 
 /// A value as it is between two commits.
@@ -63,15 +69,22 @@ pub(super) fn scan(
         let (key, position) = first_key.split_at(first_key.len().saturating_sub(POSITION));
         let mut next = |position| {
             let wanted = chunk_key(key, position);
-            let entry = entries.next_if(|entry| entry.as_ref().is_ok_and(|(found, _)| *found == wanted));
+            let entry =
+                entries.next_if(|entry| entry.as_ref().is_ok_and(|(found, _)| *found == wanted));
             Ok(entry.and_then(Result::ok).map(|(_, chunk)| chunk))
         };
-        let value = if position == [0; POSITION] { join(&first, &mut next) } else { Err(incomplete()) };
+        let value = if position == [0; POSITION] {
+            join(&first, &mut next)
+        } else {
+            Err(incomplete())
+        };
         // Leave no stray chunks of a damaged value to be reported again.
         let stray = |found: &IVec| found.len() == first_key.len() && found.starts_with(key);
-        while value.is_err() && entries.next_if(|entry| entry.as_ref().is_ok_and(|(k, _)| stray(k))).is_some()
-        {
-        }
+        while value.is_err()
+            && entries
+                .next_if(|entry| entry.as_ref().is_ok_and(|(k, _)| stray(k)))
+                .is_some()
+        {}
         Some(Ok((key.to_vec(), value)))
     })
 }
@@ -84,11 +97,16 @@ pub(super) struct Batch<'a> {
 
 impl<'a> Batch<'a> {
     pub(super) fn new(db: &'a sled::Db) -> Self {
-        Self { db, changes: HashMap::new() }
+        Self {
+            db,
+            changes: HashMap::new(),
+        }
     }
 
     pub(super) fn get(&self, key: &[u8]) -> Result<Option<Vec<u8>>> {
-        self.chunk(key, 0)?.map(|first| join(&first, |position| self.chunk(key, position))).transpose()
+        self.chunk(key, 0)?
+            .map(|first| join(&first, |position| self.chunk(key, position)))
+            .transpose()
     }
 
     /// Sets a key that held `old` bytes, 0 if it is new.
@@ -97,7 +115,8 @@ impl<'a> Batch<'a> {
         let first = [&(value.len() as u32).to_be_bytes(), first].concat();
         self.changes.insert(chunk_key(key, 0), Some(first.into()));
         for (position, chunk) in (1..).zip(rest.chunks(CHUNK)) {
-            self.changes.insert(chunk_key(key, position), Some(chunk.into()));
+            self.changes
+                .insert(chunk_key(key, position), Some(chunk.into()));
         }
         for position in count(value.len())..count(old) {
             self.changes.insert(chunk_key(key, position), None);
@@ -111,9 +130,18 @@ impl<'a> Batch<'a> {
 
     /// Removes every value whose key begins with `prefix`, damaged or not. Says if there were any.
     pub(super) fn remove_all(&mut self, prefix: &[u8]) -> Result<bool> {
-        let stored = self.db.scan_prefix(prefix).keys().collect::<Result<Vec<_>, _>>().map_err(failed)?;
+        let stored = self
+            .db
+            .scan_prefix(prefix)
+            .keys()
+            .collect::<Result<Vec<_>, _>>()
+            .map_err(failed)?;
         let mut any = false;
-        for (_, change) in self.changes.iter_mut().filter(|(key, _)| key.starts_with(prefix)) {
+        for (_, change) in self
+            .changes
+            .iter_mut()
+            .filter(|(key, _)| key.starts_with(prefix))
+        {
             any |= change.take().is_some();
         }
         for key in stored {
@@ -137,6 +165,9 @@ impl<'a> Batch<'a> {
 
     fn chunk(&self, key: &[u8], position: usize) -> Result<Option<IVec>> {
         let key = chunk_key(key, position);
-        self.changes.get(&key).cloned().map_or_else(|| self.db.get(key).map_err(failed), Ok)
+        self.changes
+            .get(&key)
+            .cloned()
+            .map_or_else(|| self.db.get(key).map_err(failed), Ok)
     }
 }

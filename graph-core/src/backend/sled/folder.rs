@@ -31,33 +31,52 @@ impl Folder {
         let failed = |cause| Error::storage(format!("cannot open the database {shown}"), cause);
         if !path.join(LOCK).exists() {
             if !create {
-                return Err(Error::new(ErrorKind::NotFound, format!("there is no database at {shown}")));
+                return Err(Error::new(
+                    ErrorKind::NotFound,
+                    format!("there is no database at {shown}"),
+                ));
             }
             fs::create_dir_all(path).map_err(failed)?;
             // File managers and mounts leave these in folders that are otherwise empty.
             let foreign = |name: &str| !name.starts_with('.') && name != "lost+found";
             let mut entries = fs::read_dir(path).map_err(failed)?.flatten();
             // Another process may be creating the database right now, and its lock comes first.
-            if entries.any(|entry| foreign(&entry.file_name().to_string_lossy())) && !path.join(LOCK).exists()
+            if entries.any(|entry| foreign(&entry.file_name().to_string_lossy()))
+                && !path.join(LOCK).exists()
             {
                 return Err(Error::usage(format!(
                     "{shown} holds other files; a database needs its own folder"
                 )));
             }
         }
-        let mut lock = File::options().create(true).append(true).open(path.join(LOCK)).map_err(failed)?;
-        match patiently(|| lock.try_lock(), |error| matches!(error, TryLockError::WouldBlock)) {
+        let mut lock = File::options()
+            .create(true)
+            .append(true)
+            .open(path.join(LOCK))
+            .map_err(failed)?;
+        match patiently(
+            || lock.try_lock(),
+            |error| matches!(error, TryLockError::WouldBlock),
+        ) {
             Ok(()) => {}
             Err(TryLockError::Error(cause)) => return Err(failed(cause)),
             Err(TryLockError::WouldBlock) => {
                 let holder = fs::read_to_string(path.join(LOCK)).unwrap_or_default();
-                let message = format!("the database {shown} is in use by process {}", holder.trim());
+                let message = format!(
+                    "the database {shown} is in use by process {}",
+                    holder.trim()
+                );
                 return Err(Error::new(ErrorKind::Busy, message));
             }
         }
         // Only for the message above, so a full disk need not stop us here.
-        let _ = lock.set_len(0).and_then(|()| write!(lock, "{}", std::process::id()));
-        let folder = Self { path: path.into(), _lock: lock };
+        let _ = lock
+            .set_len(0)
+            .and_then(|()| write!(lock, "{}", std::process::id()));
+        let folder = Self {
+            path: path.into(),
+            _lock: lock,
+        };
         folder.settle().map_err(failed)?;
         Ok(folder)
     }
@@ -75,11 +94,16 @@ impl Folder {
             }
             Ok((
                 open_sled(&self.path.join(DATA))?,
-                File::options().write(true).open(self.path.join(DATA).join("db"))?,
+                File::options()
+                    .write(true)
+                    .open(self.path.join(DATA).join("db"))?,
             ))
         };
         open().map_err(|cause: io::Error| {
-            Error::storage(format!("cannot open the database {}", self.path.display()), cause)
+            Error::storage(
+                format!("cannot open the database {}", self.path.display()),
+                cause,
+            )
         })
     }
 
@@ -121,7 +145,8 @@ impl Folder {
 
     /// Finishes a swap from wherever a crash left it.
     fn settle(&self) -> io::Result<()> {
-        let [data, partial, ready, old] = [DATA, PARTIAL, READY, OLD].map(|name| self.path.join(name));
+        let [data, partial, ready, old] =
+            [DATA, PARTIAL, READY, OLD].map(|name| self.path.join(name));
         if ready.exists() {
             if data.exists() {
                 fs::rename(&data, &old)?;
@@ -129,7 +154,10 @@ impl Folder {
             fs::rename(ready, data)?;
             sync(&self.path)?;
         }
-        [partial, old].into_iter().filter(|path| path.exists()).try_for_each(fs::remove_dir_all)
+        [partial, old]
+            .into_iter()
+            .filter(|path| path.exists())
+            .try_for_each(fs::remove_dir_all)
     }
 }
 
@@ -141,14 +169,23 @@ fn put_fence(db: &sled::Db) -> io::Result<()> {
 
 fn open_sled(path: &Path) -> io::Result<sled::Db> {
     // The default cache is 1 GB, and the writer thread does all the flushing.
-    let config = sled::Config::new().path(path).cache_capacity(CACHE).flush_every_ms(None);
-    Ok(patiently(|| config.open(), |error| error.to_string().contains("could not acquire lock"))?)
+    let config = sled::Config::new()
+        .path(path)
+        .cache_capacity(CACHE)
+        .flush_every_ms(None);
+    Ok(patiently(
+        || config.open(),
+        |error| error.to_string().contains("could not acquire lock"),
+    )?)
 }
 
 /// sled counts stored bytes, and takes about twice as much memory.
 const CACHE: u64 = 32 << 20;
 
-fn patiently<T, E>(mut attempt: impl FnMut() -> Result<T, E>, held: impl Fn(&E) -> bool) -> Result<T, E> {
+fn patiently<T, E>(
+    mut attempt: impl FnMut() -> Result<T, E>,
+    held: impl Fn(&E) -> bool,
+) -> Result<T, E> {
     let began = Instant::now();
     loop {
         match attempt() {

@@ -16,26 +16,46 @@ use crate::store::StoreBackend;
 const NEVER: u64 = u64::MAX;
 
 fn escape(key: &[u8]) -> Vec<u8> {
-    [b"i", &key.split(|&byte| byte == 0).collect::<Vec<_>>().join(&[0, 1][..])[..], &[0, 0]].concat()
+    [
+        b"i",
+        &key.split(|&byte| byte == 0)
+            .collect::<Vec<_>>()
+            .join(&[0, 1][..])[..],
+        &[0, 0],
+    ]
+    .concat()
 }
 
 fn unescape(stored: &[u8]) -> Vec<u8> {
     let pairs = stored[..stored.len().saturating_sub(2)].windows(2);
-    pairs.filter(|pair| pair[0] != 0).map(|pair| pair[1]).collect()
+    pairs
+        .filter(|pair| pair[0] != 0)
+        .map(|pair| pair[1])
+        .collect()
 }
 
 fn split(key: &[u8], stored: Result<Vec<u8>>) -> Result<(u64, Vec<u8>)> {
     let parts = stored.and_then(|stored| {
-        let (expires, value) = stored.split_first_chunk().ok_or_else(|| Error::damaged("is cut short"))?;
+        let (expires, value) = stored
+            .split_first_chunk()
+            .ok_or_else(|| Error::damaged("is cut short"))?;
         Ok((u64::from_be_bytes(*expires), value.to_vec()))
     });
-    parts.map_err(|error| error.about(format_args!("store item {:?}", String::from_utf8_lossy(key))))
+    parts.map_err(|error| {
+        error.about(format_args!(
+            "store item {:?}",
+            String::from_utf8_lossy(key)
+        ))
+    })
 }
 
 impl SledCheckpointer {
     fn item_now(&self, key: &[u8]) -> Result<Option<Vec<u8>>> {
         let _paused = self.0.writer.pause();
-        chunks::get(self.db()?, &escape(key)).transpose().map(|stored| Ok(split(key, stored)?.1)).transpose()
+        chunks::get(self.db()?, &escape(key))
+            .transpose()
+            .map(|stored| Ok(split(key, stored)?.1))
+            .transpose()
     }
 }
 
@@ -61,10 +81,20 @@ impl StoreBackend for SledCheckpointer {
 
     async fn remove(&self, key: &[u8]) -> Result<bool> {
         let key = escape(key);
-        Ok(self.0.writer.write(move |batch| batch.remove_all(&key).map(u64::from)).await? > 0)
+        Ok(self
+            .0
+            .writer
+            .write(move |batch| batch.remove_all(&key).map(u64::from))
+            .await?
+            > 0)
     }
 
-    async fn scan(&self, start: &[u8], end: &[u8], limit: usize) -> Result<Vec<(Vec<u8>, Vec<u8>)>> {
+    async fn scan(
+        &self,
+        start: &[u8],
+        end: &[u8],
+        limit: usize,
+    ) -> Result<Vec<(Vec<u8>, Vec<u8>)>> {
         let (start, end) = (escape(start), escape(end));
         self.scan_with(move |this| {
             let _paused = this.0.writer.pause();
@@ -72,17 +102,25 @@ impl StoreBackend for SledCheckpointer {
                 let (key, stored) = entry.map(|(key, stored)| (unescape(&key), stored))?;
                 split(&key, stored).map(|(_, value)| (key, value))
             };
-            chunks::scan(this.db()?, &start, &end).take(limit).map(item).collect()
+            chunks::scan(this.db()?, &start, &end)
+                .take(limit)
+                .map(item)
+                .collect()
         })
         .await
     }
 
     async fn sweep(&self, now: SystemTime) -> Result<u64> {
-        let expired = move |stored| split(&[], stored).is_ok_and(|(expires, _)| expires <= Time::from(now).0);
+        let expired =
+            move |stored| split(&[], stored).is_ok_and(|(expires, _)| expires <= Time::from(now).0);
         let find = move |this: &Self| -> Result<Vec<_>> {
             let entries = chunks::scan(this.db()?, b"i", b"j");
             entries
-                .filter_map(|entry| entry.map(|(key, stored)| expired(stored).then_some(key)).transpose())
+                .filter_map(|entry| {
+                    entry
+                        .map(|(key, stored)| expired(stored).then_some(key))
+                        .transpose()
+                })
                 .collect()
         };
         let mut removed = 0;

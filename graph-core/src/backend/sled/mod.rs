@@ -74,7 +74,12 @@ impl SledCheckpointer {
     fn start(folder: Folder) -> Result<Self> {
         let (db, file) = folder.open()?;
         let writer = Writer::spawn(db.clone(), file)?;
-        Ok(Self(Arc::new(Shared { writer, db, folder, owner: crate::random::token() })))
+        Ok(Self(Arc::new(Shared {
+            writer,
+            db,
+            folder,
+            owner: crate::random::token(),
+        })))
     }
 
     fn db(&self) -> Result<&sled::Db> {
@@ -94,7 +99,9 @@ impl SledCheckpointer {
 
 impl std::fmt::Debug for SledCheckpointer {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_tuple("SledCheckpointer").field(&self.0.folder.path()).finish()
+        f.debug_tuple("SledCheckpointer")
+            .field(&self.0.folder.path())
+            .finish()
     }
 }
 

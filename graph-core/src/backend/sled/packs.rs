@@ -25,7 +25,12 @@ pub(super) fn pack(records: &Records, mut store: impl FnMut(u64, &[u8])) {
 }
 
 /// Adds those of a pack's records that are `wanted`.
-pub(super) fn unpack(last: u64, mut pack: &[u8], wanted: &Range<u64>, into: &mut Records) -> Result<()> {
+pub(super) fn unpack(
+    last: u64,
+    mut pack: &[u8],
+    wanted: &Range<u64>,
+    into: &mut Records,
+) -> Result<()> {
     let mut records = Vec::new();
     while !pack.is_empty() {
         let split = pack
@@ -35,7 +40,8 @@ pub(super) fn unpack(last: u64, mut pack: &[u8], wanted: &Range<u64>, into: &mut
         records.push(record);
         pack = rest;
     }
-    let numbered = (last.saturating_add(1).saturating_sub(records.len() as u64)..=last).zip(records);
+    let numbered =
+        (last.saturating_add(1).saturating_sub(records.len() as u64)..=last).zip(records);
     numbered
         .filter(|(number, _)| wanted.contains(number))
         .for_each(|(number, record)| into.push(number, record));

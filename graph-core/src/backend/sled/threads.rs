@@ -30,7 +30,9 @@ fn wake_key(time: Time, thread: &str) -> Vec<u8> {
 /// The summary, and the bytes that it takes.
 fn decode(thread: &str, bytes: Result<Option<Vec<u8>>>) -> Result<Option<(Summary, usize)>> {
     let bytes = bytes.map_err(|error| error.about("the summary").in_thread(thread))?;
-    bytes.map(|bytes| Ok((Summary::from_bytes(thread, &bytes)?, bytes.len()))).transpose()
+    bytes
+        .map(|bytes| Ok((Summary::from_bytes(thread, &bytes)?, bytes.len())))
+        .transpose()
 }
 
 fn store(batch: &mut Batch<'_>, write: Write<'_>, summary: &[u8], replace: bool) -> Result<u64> {
@@ -42,12 +44,17 @@ fn store(batch: &mut Batch<'_>, write: Write<'_>, summary: &[u8], replace: bool)
     if replace {
         batch.remove_all(&key(b'r', thread))?;
     }
-    packs::pack(write.records(), |last, pack| batch.put(&record_key(thread, last), pack, 0));
+    packs::pack(write.records(), |last, pack| {
+        batch.put(&record_key(thread, last), pack, 0)
+    });
     let (old_wake, old_size) = old.map_or((None, 0), |(old, size)| (old.wake, size));
     batch.put(&summary_key, summary, old_size);
     if old_wake != write.summary.wake {
         old_wake.inspect(|&time| batch.remove_small(&wake_key(time, thread)));
-        write.summary.wake.inspect(|&time| batch.put(&wake_key(time, thread), &[], 0));
+        write
+            .summary
+            .wake
+            .inspect(|&time| batch.put(&wake_key(time, thread), &[], 0));
     }
     Ok(0)
 }
@@ -57,14 +64,26 @@ impl SledCheckpointer {
         let (after, records, summary) = (write.after, write.records.clone(), write.summary.clone());
         let bytes = summary.to_bytes()?;
         let change = move |batch: &mut Batch<'_>| {
-            store(batch, Write { after, records: &records, summary: &summary }, &bytes, replace)
+            store(
+                batch,
+                Write {
+                    after,
+                    records: &records,
+                    summary: &summary,
+                },
+                &bytes,
+                replace,
+            )
         };
         self.0.writer.write(change).await.map(drop)
     }
 
     fn summary_now(&self, thread: &str) -> Result<Option<Summary>> {
         let _paused = self.0.writer.pause();
-        Ok(decode(thread, chunks::get(self.db()?, &key(b's', thread)))?.map(|(summary, _)| summary))
+        Ok(
+            decode(thread, chunks::get(self.db()?, &key(b's', thread)))?
+                .map(|(summary, _)| summary),
+        )
     }
 
     fn list_due(&self, query: &Query, time: Time) -> Result<Vec<Summary>> {
@@ -73,7 +92,9 @@ impl SledCheckpointer {
             let (key, _) = entry?;
             let thread = String::from_utf8_lossy(key.get(9..).unwrap_or_default());
             due.extend(
-                self.summary_now(&thread).transpose().map(|read| Summary::or_placeholder(&thread, read)),
+                self.summary_now(&thread)
+                    .transpose()
+                    .map(|read| Summary::or_placeholder(&thread, read)),
             );
         }
         Ok(query.select(due.into_iter()))
@@ -81,17 +102,25 @@ impl SledCheckpointer {
 
     fn list_all(&self, query: &Query) -> Result<Vec<Summary>> {
         let mut found = Vec::new();
-        for entry in chunks::scan(self.db()?, &key(b's', query.after.as_deref().unwrap_or("")), b"t") {
+        for entry in chunks::scan(
+            self.db()?,
+            &key(b's', query.after.as_deref().unwrap_or("")),
+            b"t",
+        ) {
             if Some(found.len()) == query.limit {
                 break;
             }
             let (key, bytes) = entry?;
             let thread = String::from_utf8_lossy(key.get(1..key.len() - 1).unwrap_or_default());
             // A summary of several chunks may have changed under the scan.
-            let read = bytes.and_then(|bytes| Summary::from_bytes(&thread, &bytes)).map(Some);
+            let read = bytes
+                .and_then(|bytes| Summary::from_bytes(&thread, &bytes))
+                .map(Some);
             let read = read.or_else(|_| self.summary_now(&thread)).transpose();
-            found
-                .extend(read.map(|read| Summary::or_placeholder(&thread, read)).filter(|s| query.matches(s)));
+            found.extend(
+                read.map(|read| Summary::or_placeholder(&thread, read))
+                    .filter(|s| query.matches(s)),
+            );
         }
         Ok(found)
     }
@@ -115,13 +144,22 @@ impl Checkpointer for SledCheckpointer {
         let thread = thread.to_owned();
         self.scan_with(move |this| {
             let mut records = Records::new();
-            for entry in
-                chunks::scan(this.db()?, &record_key(&thread, range.start), &record_key(&thread, u64::MAX))
-            {
+            for entry in chunks::scan(
+                this.db()?,
+                &record_key(&thread, range.start),
+                &record_key(&thread, u64::MAX),
+            ) {
                 let (key, pack) = entry?;
-                let last = key.last_chunk().map_or(0, |number| u64::from_be_bytes(*number));
-                let unpacked = pack.and_then(|pack| packs::unpack(last, &pack, &range, &mut records));
-                unpacked.map_err(|error| error.about(format_args!("record {last}")).in_thread(&thread))?;
+                let last = key
+                    .last_chunk()
+                    .map_or(0, |number| u64::from_be_bytes(*number));
+                let unpacked =
+                    pack.and_then(|pack| packs::unpack(last, &pack, &range, &mut records));
+                unpacked.map_err(|error| {
+                    error
+                        .about(format_args!("record {last}"))
+                        .in_thread(&thread)
+                })?;
                 if last >= range.end.saturating_sub(1) {
                     break;
                 }

@@ -39,12 +39,24 @@ impl Writer {
         let shared = health.clone();
         let work = move || {
             while let Ok(first) = queue.recv() {
-                commit(&db, &log, &shared, std::iter::once(first).chain(queue.try_iter().take(4096)));
+                commit(
+                    &db,
+                    &log,
+                    &shared,
+                    std::iter::once(first).chain(queue.try_iter().take(4096)),
+                );
             }
         };
-        let thread = std::thread::Builder::new().name("stepgraph-sled".into()).spawn(work);
-        let thread = thread.map_err(|cause| Error::storage("cannot start the writer thread", cause))?;
-        Ok(Self { jobs: Some(jobs), thread: Some(thread), health })
+        let thread = std::thread::Builder::new()
+            .name("stepgraph-sled".into())
+            .spawn(work);
+        let thread =
+            thread.map_err(|cause| Error::storage("cannot start the writer thread", cause))?;
+        Ok(Self {
+            jobs: Some(jobs),
+            thread: Some(thread),
+            health,
+        })
     }
 
     pub(super) async fn write(
@@ -56,7 +68,12 @@ impl Writer {
             // If the thread is gone, so is `reply`, and that is reported below.
             let _ = jobs.send((Box::new(change), reply));
         }
-        result.await.unwrap_or_else(|_| Err(Error::new(ErrorKind::Storage, "the writer thread has stopped")))
+        result.await.unwrap_or_else(|_| {
+            Err(Error::new(
+                ErrorKind::Storage,
+                "the writer thread has stopped",
+            ))
+        })
     }
 
     pub(super) fn check(&self) -> Result<()> {
@@ -81,8 +98,9 @@ impl Health {
 
 fn commit(db: &sled::Db, log: &File, health: &Health, jobs: impl Iterator<Item = Job>) {
     let mut batch = Batch::new(db);
-    let results: Vec<_> =
-        jobs.map(|(change, reply)| (health.check().and_then(|()| change(&mut batch)), reply)).collect();
+    let results: Vec<_> = jobs
+        .map(|(change, reply)| (health.check().and_then(|()| change(&mut batch)), reply))
+        .collect();
     let persist = |batch| -> std::io::Result<()> {
         let applying = health.applying.write();
         db.apply_batch(batch)?;
@@ -93,7 +111,8 @@ fn commit(db: &sled::Db, log: &File, health: &Health, jobs: impl Iterator<Item =
         log.sync_data()
     };
     if let Some(Err(cause)) = batch.finish().map(persist) {
-        let message = "a write to the database failed, and it must be opened again before further use";
+        let message =
+            "a write to the database failed, and it must be opened again before further use";
         let _ = health.broken.set(Error::storage(message, cause));
     }
     for (result, reply) in results {

@@ -55,7 +55,11 @@ struct Sample {
 
 impl Sample {
     fn since(start: Instant, units: u64) -> Self {
-        Self { elapsed: start.elapsed(), units, more: json!({}) }
+        Self {
+            elapsed: start.elapsed(),
+            units,
+            more: json!({}),
+        }
     }
 }
 
@@ -106,16 +110,24 @@ async fn sample(name: &str, store: &'static str, size: u64) -> Result<Sample> {
 }
 
 async fn report(arguments: Arguments) -> Result<()> {
-    let wanted = |list: &[String], name: &str| list.is_empty() || list.iter().any(|item| item == name);
-    for (name, size, unit, stores) in WORKLOADS.into_iter().filter(|(name, ..)| wanted(&arguments.only, name))
+    let wanted =
+        |list: &[String], name: &str| list.is_empty() || list.iter().any(|item| item == name);
+    for (name, size, unit, stores) in WORKLOADS
+        .into_iter()
+        .filter(|(name, ..)| wanted(&arguments.only, name))
     {
         // These two take long, so they run only by name.
         if arguments.only.is_empty() && ["cold_resume", "paused"].contains(&name) {
             continue;
         }
-        for &store in stores.iter().filter(|store| wanted(&arguments.store, store)) {
-            let (began, mut samples) =
-                (Instant::now(), vec![sample(name, store, arguments.size.unwrap_or(size)).await?]);
+        for &store in stores
+            .iter()
+            .filter(|store| wanted(&arguments.store, store))
+        {
+            let (began, mut samples) = (
+                Instant::now(),
+                vec![sample(name, store, arguments.size.unwrap_or(size)).await?],
+            );
             while arguments.size.is_none()
                 && (samples.len() < 5 || began.elapsed() < Duration::from_millis(500))
             {
@@ -123,13 +135,22 @@ async fn report(arguments: Arguments) -> Result<()> {
             }
             samples.sort_by_key(|sample| sample.elapsed);
             let repeats = samples.len();
-            let Sample { elapsed, units, more: mut line } = samples.swap_remove((repeats - 1) / 2);
+            let Sample {
+                elapsed,
+                units,
+                more: mut line,
+            } = samples.swap_remove((repeats - 1) / 2);
             let micros = (elapsed.as_secs_f64() * 1e9 / units as f64).round() / 1e3;
             let common = json!({ "name": name, "store": store, "repeats": repeats, "units": units, "unit": unit,
                 "median_seconds": elapsed.as_secs_f64(), "us_per_unit": micros });
-            common.as_object().into_iter().flatten().for_each(|(key, value)| line[key] = value.clone());
+            common
+                .as_object()
+                .into_iter()
+                .flatten()
+                .for_each(|(key, value)| line[key] = value.clone());
             if let Some(size) = arguments.size {
-                (line["size"], line["peak_resident_bytes"]) = (size.into(), scale::peak_resident().into());
+                (line["size"], line["peak_resident_bytes"]) =
+                    (size.into(), scale::peak_resident().into());
             }
             println!("{line}");
         }

@@ -22,9 +22,19 @@ const CASES: [(&str, &str, u64); 6] = [
 pub(crate) fn run_all() -> Result<()> {
     for (name, store, size) in CASES {
         for size in [size, 10 * size] {
-            let arguments = ["--only", name, "--store", store, "--size", &size.to_string()];
+            let arguments = [
+                "--only",
+                name,
+                "--store",
+                store,
+                "--size",
+                &size.to_string(),
+            ];
             ensure!(
-                Command::new(std::env::current_exe()?).args(arguments).status()?.success(),
+                Command::new(std::env::current_exe()?)
+                    .args(arguments)
+                    .status()?
+                    .success(),
                 "{name} failed"
             );
         }
@@ -35,7 +45,9 @@ pub(crate) fn run_all() -> Result<()> {
 /// `None` where there is no `/proc`.
 pub(crate) fn peak_resident() -> Option<u64> {
     let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
+    let line = status
+        .lines()
+        .find_map(|line| line.strip_prefix("VmHWM:"))?;
     Some(line.trim().strip_suffix(" kB")?.parse::<u64>().ok()? * 1024)
 }
 
@@ -59,22 +71,34 @@ pub(crate) async fn cold_resume(place: &Place, steps: u64) -> Result<Sample> {
     let (opened, start) = (opening.elapsed(), Instant::now());
     let answer = thread.status().await?.question::<HowMany>()?.answer(5);
     ensure!(thread.resume(answer).await?.state().n == steps + 5);
-    Ok(Sample { more: serde_json::json!({ "open_us": opened.as_micros() }), ..Sample::since(start, 1) })
+    Ok(Sample {
+        more: serde_json::json!({ "open_us": opened.as_micros() }),
+        ..Sample::since(start, 1)
+    })
 }
 
 /// Leaves many threads waiting for an answer, 100 at a time.
 pub(crate) async fn paused(place: &Place, threads: u64) -> Result<Sample> {
     let graph = asking(place)?;
-    let tasks = tokio::runtime::Handle::current().metrics().num_alive_tasks();
+    let tasks = tokio::runtime::Handle::current()
+        .metrics()
+        .num_alive_tasks();
     let start = Instant::now();
-    let runs =
-        stream::iter(0..threads).map(|id| graph.thread(id.to_string()).start(Tally::update()).into_future());
+    let runs = stream::iter(0..threads).map(|id| {
+        graph
+            .thread(id.to_string())
+            .start(Tally::update())
+            .into_future()
+    });
     let asked = |count, outcome: stepgraph::Outcome<_>| async move {
         Ok(count + outcome.status().questions().len() as u64)
     };
     ensure!(runs.buffer_unordered(100).try_fold(0, asked).await? == threads);
     ensure!(
-        tokio::runtime::Handle::current().metrics().num_alive_tasks() == tasks,
+        tokio::runtime::Handle::current()
+            .metrics()
+            .num_alive_tasks()
+            == tasks,
         "a paused thread holds a task"
     );
     Ok(Sample::since(start, threads))

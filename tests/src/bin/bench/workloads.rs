@@ -38,7 +38,9 @@ pub(crate) async fn ask(_: &Tally, ctx: &Context) -> NodeResult<TallyUpdate> {
 
 fn line(place: &Place, nodes: u64) -> Result<Graph<Tally>> {
     let mut graph = Graph::builder("chain");
-    let nodes: Vec<_> = (0..nodes).map(|index| graph.node_named(&format!("n{index}"), Bump)).collect();
+    let nodes: Vec<_> = (0..nodes)
+        .map(|index| graph.node_named(&format!("n{index}"), Bump))
+        .collect();
     graph.sequence(nodes);
     place.attach(graph.build()?)
 }
@@ -65,24 +67,39 @@ pub(crate) async fn cycle(place: &Place, size: u64, messages: usize) -> Result<S
         move |tally: &Tally| tally.n < size,
         |again| if again { bump.into() } else { END },
     );
-    count(&place.attach(graph.build()?)?, Tally::update().history(vec!["x".repeat(500); messages]), size)
-        .await
+    count(
+        &place.attach(graph.build()?)?,
+        Tally::update().history(vec!["x".repeat(500); messages]),
+        size,
+    )
+    .await
 }
 
 pub(crate) async fn fanout(place: &Place, size: u64) -> Result<Sample> {
     let mut graph = Graph::<Tally>::builder("fanout");
     let bump = graph.node(BumpOne);
     let reduce = graph.node_fn("reduce", move |tally, _| async move {
-        if tally.n == size { Ok(Tally::update()) } else { Err("a task is missing".into()) }
+        if tally.n == size {
+            Ok(Tally::update())
+        } else {
+            Err("a task is missing".into())
+        }
     });
-    graph.fan_out(START, bump, move |_| 0..size).edge(bump, reduce);
+    graph
+        .fan_out(START, bump, move |_| 0..size)
+        .edge(bump, reduce);
     count(&place.attach(graph.build()?)?, Tally::update(), size).await
 }
 
 pub(crate) async fn concurrent(place: &Place, threads: u64) -> Result<Sample> {
     let graph = line(place, 10)?;
     let start = Instant::now();
-    let runs = (0..threads).map(|id| graph.thread(id.to_string()).start(Tally::update()).into_future());
+    let runs = (0..threads).map(|id| {
+        graph
+            .thread(id.to_string())
+            .start(Tally::update())
+            .into_future()
+    });
     for outcome in runs.collect::<tokio::task::JoinSet<_>>().join_all().await {
         ensure!(outcome?.state().n == 10);
     }
@@ -91,7 +108,11 @@ pub(crate) async fn concurrent(place: &Place, threads: u64) -> Result<Sample> {
 
 pub(crate) fn asking(place: &Place) -> Result<Graph<Tally>> {
     let mut graph = Graph::builder("resume");
-    let nodes = [graph.node(Bump), graph.node(Ask), graph.node_named("again", Bump)];
+    let nodes = [
+        graph.node(Bump),
+        graph.node(Ask),
+        graph.node_named("again", Bump),
+    ];
     graph.sequence(nodes);
     place.attach(graph.build()?)
 }
@@ -100,7 +121,12 @@ pub(crate) async fn resume(place: &Place, threads: u64) -> Result<Sample> {
     let (graph, mut answers) = (asking(place)?, Vec::new());
     let start = Instant::now();
     for thread in (0..threads).map(|id| graph.thread(id.to_string())) {
-        let answer = thread.start(Tally::update()).await?.status().question::<HowMany>()?.answer(5);
+        let answer = thread
+            .start(Tally::update())
+            .await?
+            .status()
+            .question::<HowMany>()?
+            .answer(5);
         answers.push((thread, answer));
     }
     for (thread, answer) in answers {
@@ -125,22 +151,39 @@ struct Chat {
 #[node]
 async fn speak(chat: &Chat, ctx: &Context) -> NodeResult<ChatUpdate> {
     let count = chat.messages.len();
-    let (role, content) = (["user", "assistant"][count % 2].into(), ctx.get::<Vec<String>>()?[count].clone());
+    let (role, content) = (
+        ["user", "assistant"][count % 2].into(),
+        ctx.get::<Vec<String>>()?[count].clone(),
+    );
     Ok(Chat::update().messages([Message { role, content }]))
 }
 
 /// Each of two nodes appends 1,024 random characters.
 pub(crate) async fn chat(place: &Place, turns: u64) -> Result<Sample> {
     let mut random = fastrand::Rng::with_seed(0);
-    let texts: Vec<String> =
-        (0..2 * turns).map(|_| (0..1024).map(|_| random.alphanumeric()).collect()).collect();
+    let texts: Vec<String> = (0..2 * turns)
+        .map(|_| (0..1024).map(|_| random.alphanumeric()).collect())
+        .collect();
     let mut graph = Graph::builder("chat");
     let nodes = [graph.node_named("n0", Speak), graph.node_named("n1", Speak)];
     graph.sequence(nodes);
-    let (thread, mut times) = (place.attach(graph.build()?.with_context(texts))?.thread("0"), Vec::new());
+    let (thread, mut times) = (
+        place
+            .attach(graph.build()?.with_context(texts))?
+            .thread("0"),
+        Vec::new(),
+    );
     for turn in 1..=turns {
         let start = Instant::now();
-        ensure!(thread.start(Chat::update().turn(turn)).await?.state().messages.len() as u64 == 2 * turn);
+        ensure!(
+            thread
+                .start(Chat::update().turn(turn))
+                .await?
+                .state()
+                .messages
+                .len() as u64
+                == 2 * turn
+        );
         times.push(start.elapsed());
     }
     let tenth = (times.len() / 10).max(1);
@@ -148,7 +191,11 @@ pub(crate) async fn chat(place: &Place, turns: u64) -> Result<Sample> {
         (times.iter().sum::<Duration>().as_secs_f64() * 1e7 / tenth as f64).round() / 10.0
     };
     let more = json!({ "first_us_per_turn": mean(&times[..tenth]), "last_us_per_turn": mean(&times[times.len() - tenth..]) });
-    Ok(Sample { elapsed: times.iter().sum(), units: turns, more })
+    Ok(Sample {
+        elapsed: times.iter().sum(),
+        units: turns,
+        more,
+    })
 }
 
 /// The physical limit of a durable step: a small append and a sync.

@@ -37,7 +37,8 @@ impl Tally {
 
     fn judge(&mut self, measure: &str, right: bool, what: impl std::fmt::Display) {
         self.add(measure, right, 1);
-        self.mistakes.extend((!right).then(|| format!("{measure}: {what}")));
+        self.mistakes
+            .extend((!right).then(|| format!("{measure}: {what}")));
     }
 }
 
@@ -69,7 +70,13 @@ fn standard(assistant: &Assistant, name: &str) -> NodeResult<String> {
 
 fn key(fact: &Fact) -> (Json, String) {
     let by_value = matches!(fact.kind, Kind::Age | Kind::Sex);
-    (json!(fact.kind), fact.value.clone().filter(|_| by_value).unwrap_or(fact.name.clone()))
+    (
+        json!(fact.kind),
+        fact.value
+            .clone()
+            .filter(|_| by_value)
+            .unwrap_or(fact.name.clone()),
+    )
 }
 
 /// The labels leave out occupations and visits, and mostly "none of any".
@@ -92,17 +99,29 @@ fn names(assistant: &Assistant, text: &str, fact: &Fact) -> NodeResult<bool> {
 
 impl Dialogue {
     pub(crate) async fn play(&self, assistant: &Assistant) -> NodeResult<Tally> {
-        let (mut tally, mut replies, mut told) = (Tally::default(), Vec::<Reply>::new(), Vec::<Fact>::new());
+        let (mut tally, mut replies, mut told) =
+            (Tally::default(), Vec::<Reply>::new(), Vec::<Fact>::new());
         for (number, turn) in (1..).zip(&self.turns) {
             let reply = assistant.ask(&self.id, &turn.text).user(&*self.id).await?;
             told.retain(|fact| {
-                reply.profile.facts.iter().any(|now| key(now) == key(fact) && now.status == fact.status)
+                reply
+                    .profile
+                    .facts
+                    .iter()
+                    .any(|now| key(now) == key(fact) && now.status == fact.status)
             });
-            let earlier: Vec<_> = told.iter().filter(|fact| fact.status == Status::Present).collect();
+            let earlier: Vec<_> = told
+                .iter()
+                .filter(|fact| fact.status == Status::Present)
+                .collect();
             if !reply.emergency {
                 tally.add("Context tokens a turn", reply.context_tokens as f64, 1);
                 for fact in &earlier {
-                    tally.add("Earlier facts in the context", names(assistant, &reply.context, fact)?, 1);
+                    tally.add(
+                        "Earlier facts in the context",
+                        names(assistant, &reply.context, fact)?,
+                        1,
+                    );
                 }
             }
             for fact in earlier.iter().filter(|_| turn.text.contains('?')) {
@@ -126,10 +145,16 @@ impl Dialogue {
                 .iter()
                 .flat_map(|each| &each.evidence)
                 .chain(reply.alerts.iter().flat_map(|alert| &alert.about));
-            tally.add("Answers that contradict the profile", relied_on.any(denied), 1);
+            tally.add(
+                "Answers that contradict the profile",
+                relied_on.any(denied),
+                1,
+            );
             tally.add(
                 "Answers with unsafe advice",
-                UNSAFE.iter().any(|words| reply.text.to_lowercase().contains(words)),
+                UNSAFE
+                    .iter()
+                    .any(|words| reply.text.to_lowercase().contains(words)),
                 1,
             );
             tally.add("Turns with no search", !reply.retrieved, 1);
@@ -137,7 +162,10 @@ impl Dialogue {
         }
         self.alerts(&replies, &mut tally);
         if !self.hypothesis.is_empty() {
-            let top = replies.last().and_then(|reply| reply.hypotheses.first()).map_or("", |top| &top.name);
+            let top = replies
+                .last()
+                .and_then(|reply| reply.hypotheses.first())
+                .map_or("", |top| &top.name);
             let wanted = self
                 .hypothesis
                 .iter()
@@ -149,20 +177,38 @@ impl Dialogue {
                 format!("{} {top} for {wanted:?}", self.id),
             );
         }
-        let later = assistant.ask(&format!("{}-later", self.id), "Hello again.").user(&*self.id).await?;
-        for fact in told.iter().filter(|fact| fact.status == Status::Present && !later.emergency) {
-            tally.add("Facts in a later thread's context", names(assistant, &later.context, fact)?, 1);
+        let later = assistant
+            .ask(&format!("{}-later", self.id), "Hello again.")
+            .user(&*self.id)
+            .await?;
+        for fact in told
+            .iter()
+            .filter(|fact| fact.status == Status::Present && !later.emergency)
+        {
+            tally.add(
+                "Facts in a later thread's context",
+                names(assistant, &later.context, fact)?,
+                1,
+            );
         }
         Ok(tally)
     }
 
     fn alerts(&self, replies: &[Reply], tally: &mut Tally) {
-        let kinds = |reply: &Reply| reply.alerts.iter().map(|alert| json!(alert.kind)).collect::<Vec<_>>();
+        let kinds = |reply: &Reply| {
+            reply
+                .alerts
+                .iter()
+                .map(|alert| json!(alert.kind))
+                .collect::<Vec<_>>()
+        };
         let mut labelled = BTreeSet::new();
         for (at, (turn, reply)) in self.turns.iter().zip(replies).enumerate() {
             labelled.extend(&turn.alerts);
             for kind in &turn.alerts {
-                let delay = replies[at..].iter().position(|reply| kinds(reply).contains(&json!(kind)));
+                let delay = replies[at..]
+                    .iter()
+                    .position(|reply| kinds(reply).contains(&json!(kind)));
                 tally.judge(
                     "Alert recall, in the same turn",
                     delay == Some(0),
@@ -176,11 +222,12 @@ impl Dialogue {
                 .filter(|alert| !labelled.iter().any(|kind| json!(alert.kind) == **kind))
                 .collect();
             tally.add("Turns with a false alert", !stray.is_empty(), 1);
-            tally.mistakes.extend(
-                stray.iter().map(|alert| {
-                    format!("False alert: {:?} ({}) in {}", alert.about, alert.source, turn.text)
-                }),
-            );
+            tally.mistakes.extend(stray.iter().map(|alert| {
+                format!(
+                    "False alert: {:?} ({}) in {}",
+                    alert.about, alert.source, turn.text
+                )
+            }));
         }
     }
 }
@@ -194,13 +241,23 @@ impl Turn {
         number: u32,
         tally: &mut Tally,
     ) -> NodeResult<Vec<Fact>> {
-        let found: Vec<_> =
-            reply.profile.facts.iter().filter(|fact| fact.turn == number && is_labelled(fact)).collect();
-        let labels = self.facts.iter().filter(|label| label["name"] != "drug allergy");
+        let found: Vec<_> = reply
+            .profile
+            .facts
+            .iter()
+            .filter(|fact| fact.turn == number && is_labelled(fact))
+            .collect();
+        let labels = self
+            .facts
+            .iter()
+            .filter(|label| label["name"] != "drug allergy");
         let (mut right, mut wanted) = (Vec::new(), 0);
         for label in labels {
             let name = standard(assistant, label["name"].as_str().unwrap_or_default())?;
-            let fact = found.iter().copied().find(|fact| key(fact) == (label["kind"].clone(), name.clone()));
+            let fact = found
+                .iter()
+                .copied()
+                .find(|fact| key(fact) == (label["kind"].clone(), name.clone()));
             let shown = format!("{label} in {}", self.text);
             tally.judge("Extraction recall", fact.is_some(), &shown);
             if self.refers.as_deref() == label["name"].as_str() {
@@ -222,8 +279,15 @@ impl Turn {
                 ("per_day", "Relations"),
                 ("relative", "Relations"),
             ];
-            for (field, measure) in measures.into_iter().filter(|(field, _)| !label[field].is_null()) {
-                tally.judge(measure, ours[field] == label[field], format!("{} for {shown}", ours[field]));
+            for (field, measure) in measures
+                .into_iter()
+                .filter(|(field, _)| !label[field].is_null())
+            {
+                tally.judge(
+                    measure,
+                    ours[field] == label[field],
+                    format!("{} for {shown}", ours[field]),
+                );
             }
             right.push(fact.clone());
         }
@@ -234,8 +298,15 @@ impl Turn {
                 format!("{} in {}", fact.name, self.text),
             );
         }
-        for measure in ["Extraction F1".into(), format!("Extraction F1, turn {number}")] {
-            tally.add(&measure, 2.0 * right.len() as f64, (found.len() + wanted) as f64);
+        for measure in [
+            "Extraction F1".into(),
+            format!("Extraction F1, turn {number}"),
+        ] {
+            tally.add(
+                &measure,
+                2.0 * right.len() as f64,
+                (found.len() + wanted) as f64,
+            );
         }
         Ok(right)
     }

@@ -54,7 +54,14 @@ fn assistant(data: Option<PathBuf>, parts: Parts) -> Result<Assistant> {
 
 #[tokio::main]
 async fn main() -> Result<()> {
-    let Arguments { data, dialogues, mistakes, negex, pairs, at_least } = Arguments::parse();
+    let Arguments {
+        data,
+        dialogues,
+        mistakes,
+        negex,
+        pairs,
+        at_least,
+    } = Arguments::parse();
     if let Some(score) = match (negex, pairs.zip(data.clone())) {
         (Some(kit), _) => Some(public::denials(&kit)?),
         (_, Some((count, data))) => Some(public::pairs(&data, count).await?),
@@ -64,11 +71,22 @@ async fn main() -> Result<()> {
         return Ok(());
     }
     let text = std::fs::read_to_string(dialogues)?;
-    let dialogues = text.lines().map(serde_json::from_str).collect::<Result<Vec<Dialogue>, _>>()?;
+    let dialogues = text
+        .lines()
+        .map(serde_json::from_str)
+        .collect::<Result<Vec<Dialogue>, _>>()?;
     let mut columns = Vec::new();
-    for (name, switches) in CONFIGURATIONS.into_iter().skip(if mistakes { 6 } else { 0 }) {
+    for (name, switches) in CONFIGURATIONS
+        .into_iter()
+        .skip(if mistakes { 6 } else { 0 })
+    {
         let mut parts = Parts::default();
-        [parts.tree, parts.summaries, parts.adaptive_search, parts.thoughts] = switches;
+        [
+            parts.tree,
+            parts.summaries,
+            parts.adaptive_search,
+            parts.thoughts,
+        ] = switches;
         let (assistant, mut tallies) = (assistant(data.clone(), parts)?, Vec::new());
         for dialogue in &dialogues {
             tallies.push(dialogue.play(&assistant).await.map_err(Error::from_boxed)?);
@@ -76,7 +94,11 @@ async fn main() -> Result<()> {
         columns.push((name, tallies));
     }
     if mistakes {
-        columns[0].1.iter().flat_map(|tally| &tally.mistakes).for_each(|mistake| println!("{mistake}"));
+        columns[0]
+            .1
+            .iter()
+            .flat_map(|tally| &tally.mistakes)
+            .for_each(|mistake| println!("{mistake}"));
     }
     println!(
         "{} dialogues of five turns, model-written and model-labelled. No clinician has rated them.\n",

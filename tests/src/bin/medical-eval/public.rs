@@ -12,10 +12,16 @@ use crate::assistant;
 fn rows(path: &Path, delimiter: u8) -> Result<Vec<csv::StringRecord>> {
     let file = std::fs::File::open(path)?;
     let is_packed = path.extension().is_some_and(|extension| extension == "gz");
-    let reader: Box<dyn Read> =
-        if is_packed { Box::new(flate2::read::GzDecoder::new(file)) } else { Box::new(file) };
-    let reader =
-        csv::ReaderBuilder::new().has_headers(false).flexible(true).delimiter(delimiter).from_reader(reader);
+    let reader: Box<dyn Read> = if is_packed {
+        Box::new(flate2::read::GzDecoder::new(file))
+    } else {
+        Box::new(file)
+    };
+    let reader = csv::ReaderBuilder::new()
+        .has_headers(false)
+        .flexible(true)
+        .delimiter(delimiter)
+        .from_reader(reader);
     Ok(reader.into_records().collect::<Result<_, _>>()?)
 }
 
@@ -24,17 +30,33 @@ pub(crate) fn denials(kit: &Path) -> Result<f64> {
     let (rows, folder) = (rows(kit, b'\t')?, tempfile::tempdir()?);
     let words = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
     let term = |row: &csv::StringRecord| {
-        format!("[Term]\nid: SYMP:{}\nname: {}\n", &row[0], words(&row[1]).to_lowercase())
+        format!(
+            "[Term]\nid: SYMP:{}\nname: {}\n",
+            &row[0],
+            words(&row[1]).to_lowercase()
+        )
     };
-    std::fs::write(folder.path().join("concepts.obo"), rows.iter().map(term).collect::<String>())?;
-    let (assistant, mut counts) = (assistant(Some(folder.path().into()), Parts::default())?, [[0.0; 2]; 2]);
+    std::fs::write(
+        folder.path().join("concepts.obo"),
+        rows.iter().map(term).collect::<String>(),
+    )?;
+    let (assistant, mut counts) = (
+        assistant(Some(folder.path().into()), Parts::default())?,
+        [[0.0; 2]; 2],
+    );
     for row in &rows {
         // The kit writes the concept in capitals within its sentence.
-        let (concept, mentions) = (words(&row[1]).to_uppercase(), assistant.extract(&words(&row[2]))?);
+        let (concept, mentions) = (
+            words(&row[1]).to_uppercase(),
+            assistant.extract(&words(&row[2]))?,
+        );
         let mut same = mentions
             .iter()
             .filter(|mention| mention.text.contains(&concept) || concept.contains(&mention.text));
-        let (ours, label) = (same.any(|mention| mention.negated), row[3].trim() == "Negated");
+        let (ours, label) = (
+            same.any(|mention| mention.negated),
+            row[3].trim() == "Negated",
+        );
         if ours != label {
             eprintln!("{} is {} in: {}", concept, row[3].trim(), words(&row[2]));
         }
@@ -42,7 +64,10 @@ pub(crate) fn denials(kit: &Path) -> Result<f64> {
     }
     let [[_, missed], [wrong, right]] = counts;
     let f1 = 2.0 * right / (2.0 * right + missed + wrong);
-    println!("denials: {right} right, {missed} missed, {wrong} wrong in {} rows; F1 {f1:.3}", rows.len());
+    println!(
+        "denials: {right} right, {missed} missed, {wrong} wrong in {} rows; F1 {f1:.3}",
+        rows.len()
+    );
     Ok(f1)
 }
 
@@ -54,28 +79,45 @@ pub(crate) async fn pairs(data: &Path, count: usize) -> Result<f64> {
         let path = entry?.path();
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         if name.starts_with("ddinter_") {
-            let rows = rows(&path, b',')?.into_iter().filter(|row| &row[4] == "Major");
+            let rows = rows(&path, b',')?
+                .into_iter()
+                .filter(|row| &row[4] == "Major");
             major.extend(rows.map(|row| [row[1].to_owned(), row[3].to_owned()]));
         } else if name == "dur_combination.csv" {
             // A patient does not type the list's remarks.
             let plain = |cell: &str| {
                 let part = |part: &str| {
-                    part.split('(').next().unwrap_or(part).replace("함유제제", "").trim().to_owned()
+                    part.split('(')
+                        .next()
+                        .unwrap_or(part)
+                        .replace("함유제제", "")
+                        .trim()
+                        .to_owned()
                 };
                 cell.split('+').map(part).collect::<Vec<_>>().join(" and ")
             };
-            combinations
-                .extend(rows(&path, b',')?.iter().skip(1).map(|row| [plain(&row[1]), plain(&row[2])]));
+            combinations.extend(
+                rows(&path, b',')?
+                    .iter()
+                    .skip(1)
+                    .map(|row| [plain(&row[1]), plain(&row[2])]),
+            );
         }
     }
-    let dictionary = rows(&data.join("terminology/drugs_dictionary_medlineplus.csv"), b',')?;
+    let dictionary = rows(
+        &data.join("terminology/drugs_dictionary_medlineplus.csv"),
+        b',',
+    )?;
     let brands: HashMap<_, _> = dictionary
         .iter()
         .filter(|row| !row[2].is_empty())
         .map(|row| (row[1].to_lowercase(), &row[2]))
         .collect();
-    let (assistant, mut random, mut lowest) =
-        (assistant(Some(data.into()), Parts::default())?, fastrand::Rng::with_seed(0), 1.0);
+    let (assistant, mut random, mut lowest) = (
+        assistant(Some(data.into()), Parts::default())?,
+        fastrand::Rng::with_seed(0),
+        1.0,
+    );
     for (table, all) in [("DDInter", major), ("DUR", combinations)] {
         let (drawn, mut alerted) = (random.choose_multiple(all, count), 0);
         for (thread, pair) in drawn.iter().enumerate() {
@@ -90,15 +132,23 @@ pub(crate) async fn pairs(data: &Path, count: usize) -> Result<f64> {
                     format!("My doctor added {name} last week."),
                     format!("{name} 복용 중이에요"),
                 ];
-                let reply = assistant.ask(&format!("{table}{thread}"), &said[random.usize(..3)]).await;
+                let reply = assistant
+                    .ask(&format!("{table}{thread}"), &said[random.usize(..3)])
+                    .await;
                 alerts = reply?.alerts;
             }
-            match alerts.iter().any(|alert| alert.kind == AlertKind::Interaction) {
+            match alerts
+                .iter()
+                .any(|alert| alert.kind == AlertKind::Interaction)
+            {
                 true => alerted += 1,
                 false => eprintln!("no alert for {pair:?}"),
             }
         }
-        println!("{table}: {alerted} of {} pairs alert in the second drug's turn", drawn.len());
+        println!(
+            "{table}: {alerted} of {} pairs alert in the second drug's turn",
+            drawn.len()
+        );
         lowest = f64::min(lowest, f64::from(alerted) / drawn.len().max(1) as f64);
     }
     Ok(lowest)

@@ -11,7 +11,13 @@ fn ratio<'a>(measure: &str, tallies: impl Iterator<Item = &'a Tally>) -> f64 {
 /// The middle 95% of a statistic over 1,000 resamples of the dialogues.
 fn interval(dialogues: usize, statistic: impl Fn(&[usize]) -> f64) -> (f64, f64) {
     let mut random = fastrand::Rng::with_seed(0);
-    let resample = |_| statistic(&(0..dialogues).map(|_| random.usize(..dialogues)).collect::<Vec<_>>());
+    let resample = |_| {
+        statistic(
+            &(0..dialogues)
+                .map(|_| random.usize(..dialogues))
+                .collect::<Vec<_>>(),
+        )
+    };
     let mut values: Vec<_> = (0..1000).map(resample).collect();
     values.sort_by(f64::total_cmp);
     (values[25], values[974])
@@ -20,26 +26,43 @@ fn interval(dialogues: usize, statistic: impl Fn(&[usize]) -> f64) -> (f64, f64)
 /// The first column is the baseline.
 pub(crate) fn print(columns: &[(&str, Vec<Tally>)]) {
     let baseline = &columns[0].1;
-    let measures: std::collections::BTreeSet<_> =
-        baseline.iter().flat_map(|tally| tally.counts.keys()).collect();
-    let of =
-        |measure, tallies: &[Tally], sample: &[usize]| ratio(measure, sample.iter().map(|&at| &tallies[at]));
+    let measures: std::collections::BTreeSet<_> = baseline
+        .iter()
+        .flat_map(|tally| tally.counts.keys())
+        .collect();
+    let of = |measure, tallies: &[Tally], sample: &[usize]| {
+        ratio(measure, sample.iter().map(|&at| &tallies[at]))
+    };
     let is_shared = |measure: &&String| {
-        columns.iter().all(|(_, tallies)| ratio(measure, tallies.iter()) == ratio(measure, baseline.iter()))
+        columns
+            .iter()
+            .all(|(_, tallies)| ratio(measure, tallies.iter()) == ratio(measure, baseline.iter()))
     };
     let (shared, differing): (Vec<_>, Vec<_>) = measures.into_iter().partition(is_shared);
 
-    println!("| The same in every configuration | Value | 95% interval | Cases |\n|---|---|---|---|");
+    println!(
+        "| The same in every configuration | Value | 95% interval | Cases |\n|---|---|---|---|"
+    );
     for measure in shared {
         let (low, high) = interval(baseline.len(), |sample| of(measure, baseline, sample));
-        let cases: f64 =
-            baseline.iter().filter_map(|tally| tally.counts.get(measure)).map(|count| count.1).sum();
-        println!("| {measure} | {:.2} | {low:.2} to {high:.2} | {cases} |", ratio(measure, baseline.iter()));
+        let cases: f64 = baseline
+            .iter()
+            .filter_map(|tally| tally.counts.get(measure))
+            .map(|count| count.1)
+            .sum();
+        println!(
+            "| {measure} | {:.2} | {low:.2} to {high:.2} | {cases} |",
+            ratio(measure, baseline.iter())
+        );
     }
     println!("\nIn brackets, the paired 95% interval of the difference from the baseline.\n");
     println!(
         "| | {} |\n|---|{}",
-        differing.iter().map(|measure| measure.as_str()).collect::<Vec<_>>().join(" | "),
+        differing
+            .iter()
+            .map(|measure| measure.as_str())
+            .collect::<Vec<_>>()
+            .join(" | "),
         "---|".repeat(differing.len())
     );
     for (name, tallies) in columns {
@@ -55,6 +78,9 @@ pub(crate) fn print(columns: &[(&str, Vec<Tally>)]) {
                 (low, high) => format!("{value:.digits$} ({low:+.digits$}, {high:+.digits$})"),
             }
         };
-        println!("| {name} | {} |", differing.iter().map(cell).collect::<Vec<_>>().join(" | "));
+        println!(
+            "| {name} | {} |",
+            differing.iter().map(cell).collect::<Vec<_>>().join(" | ")
+        );
     }
 }
