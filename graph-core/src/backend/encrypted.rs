@@ -1,4 +1,9 @@
 //! Encryption at rest, around any back end.
+//!
+//! A record or store value is stored as `CIPHER_ID`, a random nonce, and the ciphertext with its
+//! authentication tag. The tag also covers associated data that says where the value belongs: the
+//! thread and number of a record, or the key of an item. A value that is copied to another place
+//! therefore fails to decrypt.
 
 use std::ops::Range;
 use std::time::SystemTime;
@@ -11,19 +16,23 @@ use crate::checkpoint::{Checkpointer, Query, Records, Summary, Write};
 use crate::error::{Error, ErrorKind, Result};
 use crate::store::{Store, StoreBackend};
 
-/// Begins every encrypted value, and names the cipher. No record format has this number.
-const MARK: u8 = 0xE1;
-const NONCE: usize = 24;
+/// The first byte of every encrypted value, which names the cipher. A value in the clear begins
+/// with its format's number, and no format has this one.
+const CIPHER_ID: u8 = 0xE1;
 
-/// Encrypts records and store values with XChaCha20-Poly1305 before `inner` sees them.
+const NONCE_SIZE: usize = 24;
+
+/// Wraps a back end, and encrypts records and store values with XChaCha20-Poly1305 before that back
+/// end sees them.
 ///
-/// Thread ids, summaries with their metadata, and store keys stay clear. Each value is bound to its
-/// thread and number, or to its key, so it cannot be moved unnoticed.
+/// Thread ids, summaries with their metadata, and store keys stay in the clear. Each value is bound
+/// to its thread and number, or to its key, so it cannot be moved unnoticed.
 #[derive(Clone)]
 pub struct Encrypted<B> {
     inner: B,
-    /// The first encrypts; all are tried to decrypt.
-    keys: Vec<XChaCha20Poly1305>,
+    /// One cipher for each key, and never none. The first has the current key, and is the only one
+    /// that encrypts. Decryption tries each in turn.
+    ciphers: Vec<XChaCha20Poly1305>,
 }
 
 impl<B> Encrypted<B> {
@@ -31,19 +40,19 @@ impl<B> Encrypted<B> {
     pub fn new(inner: B, key: &[u8; 32]) -> Self {
         Self {
             inner,
-            keys: Vec::new(),
+            ciphers: vec![XChaCha20Poly1305::new(key.into())],
         }
-        .with_old_key(key)
     }
 
-    /// Also reads what was written under an earlier key.
+    /// Adds an earlier key, so that what was encrypted with it can still be read. New values are
+    /// always encrypted with the key that was given to [`new`](Self::new).
     #[must_use]
     pub fn with_old_key(mut self, key: &[u8; 32]) -> Self {
-        self.keys.push(XChaCha20Poly1305::new(key.into()));
+        self.ciphers.push(XChaCha20Poly1305::new(key.into()));
         self
     }
 
-    /// The encrypted store of the same database.
+    /// Returns a store that keeps its items, encrypted, in the wrapped back end.
     pub fn store(&self) -> Store
     where
         B: StoreBackend + Clone,
@@ -51,49 +60,76 @@ impl<B> Encrypted<B> {
         Store::new(self.clone())
     }
 
-    fn encrypt(&self, aad: &[u8], msg: &[u8]) -> Result<Vec<u8>> {
+    fn encrypt(&self, associated_data: &[u8], plaintext: &[u8]) -> Result<Vec<u8>> {
         let nonce = XNonce::try_generate()
             .map_err(|cause| Error::storage("no randomness", cause.to_string()))?;
-        let sealed = self.keys[0].encrypt(&nonce, Payload { msg, aad });
-        let sealed = sealed.map_err(|_| Error::new(ErrorKind::TooLarge, "too large to encrypt"))?;
-        Ok([&[MARK], &nonce[..], &sealed].concat())
+        let payload = Payload {
+            msg: plaintext,
+            aad: associated_data,
+        };
+        let ciphertext = self.ciphers[0]
+            .encrypt(&nonce, payload)
+            .map_err(|_| Error::new(ErrorKind::TooLarge, "too large to encrypt"))?;
+        Ok([&[CIPHER_ID], &nonce[..], &ciphertext].concat())
     }
 
-    fn decrypt(&self, aad: &[u8], stored: &[u8]) -> Result<Vec<u8>> {
-        let Some((nonce, msg)) = stored
-            .strip_prefix(&[MARK])
-            .and_then(<[u8]>::split_first_chunk::<NONCE>)
-        else {
+    fn decrypt(&self, associated_data: &[u8], stored: &[u8]) -> Result<Vec<u8>> {
+        let Some((nonce, ciphertext)) = split_nonce(stored) else {
             return Err(Error::damaged("is not encrypted, though a key was given"));
         };
-        let opened = self
-            .keys
-            .iter()
-            .find_map(|key| key.decrypt(nonce.into(), Payload { msg, aad }).ok());
-        opened.ok_or_else(|| {
-            Error::damaged("cannot be decrypted: the key is wrong, or it is damaged")
-        })
+        for cipher in &self.ciphers {
+            let payload = Payload {
+                msg: ciphertext,
+                aad: associated_data,
+            };
+            if let Ok(plaintext) = cipher.decrypt(nonce.into(), payload) {
+                return Ok(plaintext);
+            }
+        }
+        Err(Error::damaged(
+            "cannot be decrypted: the key is wrong, or it is damaged",
+        ))
     }
 
-    fn encrypt_all(&self, write: Write<'_>) -> Result<Records> {
-        let encrypt =
-            |(number, bytes)| Ok((number, self.encrypt(&place(write.thread(), number), bytes)?));
-        write.records().iter().map(encrypt).collect()
+    fn encrypt_records(&self, thread: &str, records: &Records) -> Result<Records> {
+        let mut encrypted = Records::new();
+        for (number, plaintext) in records.iter() {
+            let associated_data = record_associated_data(thread, number);
+            let stored = self.encrypt(&associated_data, plaintext)?;
+            encrypted.push(number, &stored);
+        }
+        Ok(encrypted)
+    }
+
+    fn decrypt_records(&self, thread: &str, encrypted: &Records) -> Result<Records> {
+        let mut records = Records::new();
+        for (number, stored) in encrypted.iter() {
+            let associated_data = record_associated_data(thread, number);
+            let plaintext = self
+                .decrypt(&associated_data, stored)
+                .map_err(|error| error.about(format!("record {number}")).in_thread(thread))?;
+            records.push(number, &plaintext);
+        }
+        Ok(records)
     }
 
     fn decrypt_item(&self, key: &[u8], stored: &[u8]) -> Result<Vec<u8>> {
-        let about = |error: Error| {
-            error.about(format_args!(
-                "store item {:?}",
-                String::from_utf8_lossy(key)
-            ))
-        };
-        self.decrypt(key, stored).map_err(about)
+        self.decrypt(key, stored).map_err(|error| {
+            let key = String::from_utf8_lossy(key);
+            error.about(format!("store item {key:?}"))
+        })
     }
 }
 
-/// No store key begins with 0xFF, so a record cannot pass for an item.
-fn place(thread: &str, number: u64) -> Vec<u8> {
+/// Splits a stored value into its nonce and ciphertext. Returns `None` if it is not encrypted.
+fn split_nonce(stored: &[u8]) -> Option<(&[u8; NONCE_SIZE], &[u8])> {
+    let after_id = stored.strip_prefix(&[CIPHER_ID])?;
+    after_id.split_first_chunk()
+}
+
+/// Returns the associated data that binds a record to its thread and number. An item's associated
+/// data is its key, which never begins with 0xFF, so a record cannot pass for an item.
+fn record_associated_data(thread: &str, number: u64) -> Vec<u8> {
     [&[0xFF], &number.to_be_bytes()[..], thread.as_bytes()].concat()
 }
 
@@ -108,15 +144,13 @@ impl<B: std::fmt::Debug> std::fmt::Debug for Encrypted<B> {
 #[async_trait]
 impl<B: Checkpointer> Checkpointer for Encrypted<B> {
     async fn append(&self, write: Write<'_>) -> Result<()> {
-        self.inner
-            .append(write.with_records(&self.encrypt_all(write)?))
-            .await
+        let encrypted = self.encrypt_records(write.thread(), write.records())?;
+        self.inner.append(write.with_records(&encrypted)).await
     }
 
     async fn rewrite(&self, write: Write<'_>) -> Result<()> {
-        self.inner
-            .rewrite(write.with_records(&self.encrypt_all(write)?))
-            .await
+        let encrypted = self.encrypt_records(write.thread(), write.records())?;
+        self.inner.rewrite(write.with_records(&encrypted)).await
     }
 
     async fn summary(&self, thread: &str) -> Result<Option<Summary>> {
@@ -124,18 +158,8 @@ impl<B: Checkpointer> Checkpointer for Encrypted<B> {
     }
 
     async fn read(&self, thread: &str, range: Range<u64>) -> Result<Records> {
-        let decrypt = |(number, bytes)| match self.decrypt(&place(thread, number), bytes) {
-            Ok(clear) => Ok((number, clear)),
-            Err(error) => Err(error
-                .about(format_args!("record {number}"))
-                .in_thread(thread)),
-        };
-        self.inner
-            .read(thread, range)
-            .await?
-            .iter()
-            .map(decrypt)
-            .collect()
+        let encrypted = self.inner.read(thread, range).await?;
+        self.decrypt_records(thread, &encrypted)
     }
 
     async fn list(&self, query: &Query) -> Result<Vec<Summary>> {
@@ -158,17 +182,15 @@ impl<B: Checkpointer> Checkpointer for Encrypted<B> {
 #[async_trait]
 impl<B: StoreBackend> StoreBackend for Encrypted<B> {
     async fn put(&self, key: &[u8], value: Vec<u8>, expires: Option<SystemTime>) -> Result<()> {
-        self.inner
-            .put(key, self.encrypt(key, &value)?, expires)
-            .await
+        let encrypted = self.encrypt(key, &value)?;
+        self.inner.put(key, encrypted, expires).await
     }
 
     async fn get(&self, key: &[u8]) -> Result<Option<Vec<u8>>> {
-        self.inner
-            .get(key)
-            .await?
-            .map(|stored| self.decrypt_item(key, &stored))
-            .transpose()
+        match self.inner.get(key).await? {
+            Some(stored) => Ok(Some(self.decrypt_item(key, &stored)?)),
+            None => Ok(None),
+        }
     }
 
     async fn remove(&self, key: &[u8]) -> Result<bool> {
@@ -181,11 +203,11 @@ impl<B: StoreBackend> StoreBackend for Encrypted<B> {
         end: &[u8],
         limit: usize,
     ) -> Result<Vec<(Vec<u8>, Vec<u8>)>> {
-        let found = self.inner.scan(start, end, limit).await?;
-        found
-            .into_iter()
-            .map(|(key, stored)| self.decrypt_item(&key, &stored).map(|clear| (key, clear)))
-            .collect()
+        let mut entries = self.inner.scan(start, end, limit).await?;
+        for (key, value) in &mut entries {
+            *value = self.decrypt_item(key, value)?;
+        }
+        Ok(entries)
     }
 
     async fn sweep(&self, now: SystemTime) -> Result<u64> {

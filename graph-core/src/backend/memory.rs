@@ -13,22 +13,37 @@ use crate::checkpoint::{Checkpointer, Query, Records, Summary, Write};
 use crate::error::Result;
 use crate::store::{Store, StoreBackend};
 
-/// Keeps threads in memory, in the same records as a database would. Clones share them.
+/// Keeps threads and store items in memory. Clones share them.
+///
+/// It holds the same encoded records as a database would, so a graph that works with it also works
+/// with a database. Everything is lost when the last clone is dropped.
 #[derive(Clone, Debug, Default)]
 pub struct MemoryCheckpointer {
-    threads: Arc<DashMap<String, (Summary, Records), foldhash::fast::RandomState>>,
-    items: Arc<RwLock<BTreeMap<Vec<u8>, Expiring>>>,
+    /// The threads by id. A write holds its entry's lock from the check of the tip to the change.
+    threads: Arc<DashMap<String, StoredThread, foldhash::fast::RandomState>>,
+    /// The store's items by encoded key.
+    items: Arc<RwLock<BTreeMap<Vec<u8>, StoredItem>>>,
 }
 
-type Expiring = (Vec<u8>, Option<SystemTime>);
+#[derive(Debug)]
+struct StoredThread {
+    summary: Summary,
+    records: Records,
+}
+
+#[derive(Debug)]
+struct StoredItem {
+    value: Vec<u8>,
+    expires: Option<SystemTime>,
+}
 
 impl MemoryCheckpointer {
-    /// An empty one.
+    /// Creates a checkpointer with no threads and an empty store.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// The store that lives beside these threads.
+    /// Returns the store whose items this checkpointer and its clones keep.
     pub fn store(&self) -> Store {
         Store::new(self.clone())
     }
@@ -37,43 +52,50 @@ impl MemoryCheckpointer {
 #[async_trait]
 impl Checkpointer for MemoryCheckpointer {
     async fn append(&self, write: Write<'_>) -> Result<()> {
-        if let Some(mut thread) = self.threads.get_mut(write.thread()) {
-            let (summary, records) = &mut *thread;
+        if let Some(mut stored) = self.threads.get_mut(write.thread()) {
+            let StoredThread { summary, records } = &mut *stored;
             if write.admit(Some(summary.tip()))? {
                 records.extend(write.records());
                 summary.clone_from(write.summary());
             }
             return Ok(());
         }
+        // The thread is new. `rewrite` checks the tip again, in case another writer creates it first.
         self.rewrite(write).await
     }
 
     async fn rewrite(&self, write: Write<'_>) -> Result<()> {
         let entry = self.threads.entry(write.thread().into());
-        let stored = match &entry {
-            Entry::Occupied(thread) => Some(thread.get().0.tip()),
+        let stored_tip = match &entry {
+            Entry::Occupied(stored) => Some(stored.get().summary.tip()),
             Entry::Vacant(_) => None,
         };
-        if write.admit(stored)? {
-            entry.insert((write.summary().clone(), write.records().clone()));
+        if write.admit(stored_tip)? {
+            entry.insert(StoredThread {
+                summary: write.summary().clone(),
+                records: write.records().clone(),
+            });
         }
         Ok(())
     }
 
     async fn summary(&self, thread: &str) -> Result<Option<Summary>> {
-        Ok(self.threads.get(thread).map(|thread| thread.0.clone()))
-    }
-
-    async fn read(&self, thread: &str, range: Range<u64>) -> Result<Records> {
         Ok(self
             .threads
             .get(thread)
-            .map(|thread| thread.1.within(range).collect())
-            .unwrap_or_default())
+            .map(|stored| stored.summary.clone()))
+    }
+
+    async fn read(&self, thread: &str, range: Range<u64>) -> Result<Records> {
+        match self.threads.get(thread) {
+            Some(stored) => Ok(stored.records.within(range).collect()),
+            None => Ok(Records::new()),
+        }
     }
 
     async fn list(&self, query: &Query) -> Result<Vec<Summary>> {
-        Ok(query.select(self.threads.iter().map(|thread| thread.0.clone())))
+        let summaries = self.threads.iter().map(|stored| stored.summary.clone());
+        Ok(query.select(summaries))
     }
 
     async fn delete(&self, thread: &str) -> Result<bool> {
@@ -84,12 +106,13 @@ impl Checkpointer for MemoryCheckpointer {
 #[async_trait]
 impl StoreBackend for MemoryCheckpointer {
     async fn put(&self, key: &[u8], value: Vec<u8>, expires: Option<SystemTime>) -> Result<()> {
-        self.items.write().insert(key.into(), (value, expires));
+        let item = StoredItem { value, expires };
+        self.items.write().insert(key.into(), item);
         Ok(())
     }
 
     async fn get(&self, key: &[u8]) -> Result<Option<Vec<u8>>> {
-        Ok(self.items.read().get(key).map(|(value, _)| value.clone()))
+        Ok(self.items.read().get(key).map(|item| item.value.clone()))
     }
 
     async fn remove(&self, key: &[u8]) -> Result<bool> {
@@ -103,19 +126,21 @@ impl StoreBackend for MemoryCheckpointer {
         limit: usize,
     ) -> Result<Vec<(Vec<u8>, Vec<u8>)>> {
         let items = self.items.read();
-        let found = items
-            .range(start.to_vec()..)
-            .take_while(|(key, _)| key.as_slice() < end)
-            .take(limit);
-        Ok(found
-            .map(|(key, (value, _))| (key.clone(), value.clone()))
-            .collect())
+        let mut entries = Vec::new();
+        // The end is tested by hand, because `range` panics if it sorts before the start.
+        for (key, item) in items.range(start.to_vec()..).take(limit) {
+            if key.as_slice() >= end {
+                break;
+            }
+            entries.push((key.clone(), item.value.clone()));
+        }
+        Ok(entries)
     }
 
     async fn sweep(&self, now: SystemTime) -> Result<u64> {
         let mut items = self.items.write();
-        let before = items.len();
-        items.retain(|_, (_, expires)| expires.is_none_or(|expires| now < expires));
-        Ok((before - items.len()) as u64)
+        let count_before = items.len();
+        items.retain(|_, item| item.expires.is_none_or(|expires| now < expires));
+        Ok((count_before - items.len()) as u64)
     }
 }

@@ -1,5 +1,11 @@
-//! The databases that come with stepgraph. Each keeps both threads and the store.
+//! The databases that come with stepgraph.
+//!
+//! Each one implements both storage traits: `Checkpointer` for threads, and `StoreBackend` for the
+//! store. None of them knows what a record or an item means. `memory` lasts as long as the process,
+//! `sled` is a folder that one process uses, and `postgres` is shared by any number of processes.
+//! `encrypted` is not a database, but wraps any of them. All must pass `testing::conformance`.
 
+mod compacted;
 #[cfg(feature = "encryption")]
 mod encrypted;
 mod memory;
@@ -7,6 +13,7 @@ mod memory;
 mod postgres;
 mod sled;
 
+pub use compacted::Compacted;
 #[cfg(feature = "encryption")]
 pub use encrypted::Encrypted;
 pub use memory::MemoryCheckpointer;
@@ -14,13 +21,3 @@ pub use memory::MemoryCheckpointer;
 pub use postgres::PostgresCheckpointer;
 
 pub use self::sled::SledCheckpointer;
-
-/// A database's size around its compaction.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Compacted {
-    /// The bytes that it took.
-    pub before: u64,
-    /// The bytes that it takes now.
-    pub after: u64,
-}

@@ -1,13 +1,18 @@
-//! Which threads to list.
+//! The conditions by which threads are listed.
 
 use std::time::SystemTime;
 
 use serde_json::Value as Json;
 
-use super::{Phase, Summary};
+use super::phase::Phase;
+use super::summary::Summary;
 use crate::clock::Time;
 
-/// Conditions on threads' summaries, all of which must hold. The default matches every thread.
+/// Selects threads by their summaries. A thread must meet every condition that is set, so the
+/// default matches every thread.
+///
+/// The fields are public so that a checkpointer can translate them into its database's own query.
+/// One that cannot do so calls [`matches`](Self::matches) on each summary.
 ///
 /// ```
 /// use stepgraph::{Phase, Query};
@@ -18,31 +23,31 @@ use crate::clock::Time;
 #[must_use]
 #[non_exhaustive]
 pub struct Query {
-    /// The graph's name.
+    /// The thread must belong to the graph of this name.
     pub graph: Option<String>,
-    /// The phase.
+    /// The thread must be in this phase.
     pub phase: Option<Phase>,
-    /// Entries that the metadata has.
+    /// The thread's metadata must have each of these keys, with an equal value.
     pub metadata: Vec<(String, Json)>,
-    /// Last updated before this time.
+    /// The thread's last update must be before this time.
     pub updated_before: Option<SystemTime>,
-    /// Last updated at this time or later.
+    /// The thread's last update must be at this time or later.
     pub updated_since: Option<SystemTime>,
-    /// Has a timer or deadline at this time or earlier.
+    /// The thread must have a timer or deadline at this time or earlier.
     pub due_by: Option<SystemTime>,
-    /// The id sorts after this one.
+    /// The thread's id must sort after this one, in byte order.
     pub after: Option<String>,
-    /// The most summaries to return.
+    /// A listing returns at most this many summaries.
     pub limit: Option<usize>,
 }
 
 impl Query {
-    /// Matches every thread.
+    /// Creates a query that matches every thread.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// Only threads of this graph.
+    /// Selects the threads of the graph called `name`.
     pub fn graph(self, name: impl Into<String>) -> Self {
         Self {
             graph: Some(name.into()),
@@ -50,7 +55,7 @@ impl Query {
         }
     }
 
-    /// Only threads in this phase.
+    /// Selects the threads that are in `phase`.
     pub fn phase(self, phase: Phase) -> Self {
         Self {
             phase: Some(phase),
@@ -58,13 +63,13 @@ impl Query {
         }
     }
 
-    /// Only threads whose metadata has this entry.
+    /// Selects the threads whose metadata has `value` under `key`. Each call adds a condition.
     pub fn metadata(mut self, key: impl Into<String>, value: impl Into<Json>) -> Self {
         self.metadata.push((key.into(), value.into()));
         self
     }
 
-    /// Only threads last updated before `time`.
+    /// Selects the threads that were last updated before `time`.
     pub fn updated_before(self, time: SystemTime) -> Self {
         Self {
             updated_before: Some(time),
@@ -72,7 +77,7 @@ impl Query {
         }
     }
 
-    /// Only threads last updated at `time` or later.
+    /// Selects the threads that were last updated at `time` or later.
     pub fn updated_since(self, time: SystemTime) -> Self {
         Self {
             updated_since: Some(time),
@@ -80,7 +85,7 @@ impl Query {
         }
     }
 
-    /// Only threads with a timer or deadline at `time` or earlier.
+    /// Selects the threads that have a timer or deadline at `time` or earlier.
     pub fn due_by(self, time: SystemTime) -> Self {
         Self {
             due_by: Some(time),
@@ -88,7 +93,7 @@ impl Query {
         }
     }
 
-    /// The next page: only threads whose id sorts after `id`.
+    /// Selects the threads whose id sorts after `id`. Pass the last id of one page to get the next.
     pub fn after(self, id: impl Into<String>) -> Self {
         Self {
             after: Some(id.into()),
@@ -96,7 +101,7 @@ impl Query {
         }
     }
 
-    /// At most this many.
+    /// Lists at most `limit` threads.
     pub fn limit(self, limit: usize) -> Self {
         Self {
             limit: Some(limit),
@@ -104,37 +109,51 @@ impl Query {
         }
     }
 
-    /// Whether a summary meets every condition but the limit.
+    /// Returns whether `summary` meets every condition. The limit plays no part in this.
     pub fn matches(&self, summary: &Summary) -> bool {
-        let has = |(key, wanted): &(String, Json)| {
-            summary
-                .about
-                .metadata
-                .get(key)
-                .is_some_and(|value| value.to_json() == *wanted)
-        };
-        self.graph
-            .as_deref()
-            .is_none_or(|graph| graph == summary.graph())
-            && self.phase.is_none_or(|phase| phase == summary.phase)
-            && self
-                .updated_before
-                .is_none_or(|time| summary.updated < time.into())
-            && self
-                .updated_since
-                .is_none_or(|time| summary.updated >= time.into())
-            && self
-                .due_by
-                .is_none_or(|time| summary.wake.is_some_and(|wake| wake <= Time::from(time)))
-            && self.after.as_deref().is_none_or(|id| summary.id() > id)
-            && self.metadata.iter().all(has)
+        if let Some(graph) = &self.graph
+            && summary.graph() != graph
+        {
+            return false;
+        }
+        if let Some(phase) = self.phase
+            && summary.phase != phase
+        {
+            return false;
+        }
+        if let Some(time) = self.updated_before
+            && summary.updated >= Time::from(time)
+        {
+            return false;
+        }
+        if let Some(time) = self.updated_since
+            && summary.updated < Time::from(time)
+        {
+            return false;
+        }
+        if let Some(time) = self.due_by
+            && !summary.is_due_by(Time::from(time))
+        {
+            return false;
+        }
+        if let Some(id) = &self.after
+            && summary.id() <= id.as_str()
+        {
+            return false;
+        }
+        self.metadata
+            .iter()
+            .all(|(key, value)| summary.has_metadata(key, value))
     }
 
-    /// Filters, sorts and cuts summaries that come in any order.
+    /// Answers the query from summaries that come in any order: keeps those that match, sorts them
+    /// by id, and applies the limit.
     pub(crate) fn select(&self, summaries: impl Iterator<Item = Summary>) -> Vec<Summary> {
-        let mut found: Vec<_> = summaries.filter(|summary| self.matches(summary)).collect();
-        found.sort_by(|a, b| a.id().cmp(b.id()));
-        found.truncate(self.limit.unwrap_or(usize::MAX));
-        found
+        let mut selected: Vec<_> = summaries.filter(|summary| self.matches(summary)).collect();
+        selected.sort_by(|a, b| a.id().cmp(b.id()));
+        if let Some(limit) = self.limit {
+            selected.truncate(limit);
+        }
+        selected
     }
 }

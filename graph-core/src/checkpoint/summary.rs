@@ -1,8 +1,9 @@
 //! What can be known of a thread without reading its records.
+//!
+//! The types in this file are stored. bincode writes their fields by position and exports write
+//! them by name, so both are part of the format.
 
 use std::collections::BTreeMap;
-use std::fmt;
-use std::str::FromStr;
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -10,28 +11,38 @@ use bincode::{Decode, Encode};
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
+use super::phase::Phase;
 use crate::clock::Time;
 use crate::error::{Error, ErrorKind, Result};
-use crate::record::{self, MAX_RECORD, Stop};
+use crate::record::{self, MAX_RECORD};
 use crate::value::Value;
 
-/// Short ids keep sled's index pages below the size at which it stops syncing them.
+/// The most bytes in a thread's id. The id is part of sled's keys, and long keys would make sled's
+/// index pages so large that it stops syncing them.
 const MAX_THREAD_ID: usize = 255;
 
-/// The summary is written with every step, so it has to stay small.
+/// The most bytes in a thread's metadata. The summary is stored with every write, so it has to stay
+/// small.
 const MAX_METADATA: usize = 16 << 10;
 
-/// A thread's graph, phase, times and metadata. It is never encrypted.
+/// A thread's graph, phase, times and metadata, and the end of its log.
+///
+/// Every write replaces the summary in the same atomic step that stores its records, so the two
+/// always agree. Listings read summaries only. A summary is never encrypted.
 #[derive(Debug, PartialEq, Encode, Decode)]
 pub struct Summary {
+    /// The part that steps do not change. Copies of the summary share it.
     pub(crate) about: Arc<About>,
     pub(crate) tip: Tip,
-    /// The opening of the database that made the latest claim.
+    /// The [`owner`](crate::Checkpointer::owner) of the checkpointer whose run last claimed the
+    /// thread.
     pub(crate) owner: u64,
-    /// Where the latest snapshot begins.
+    /// The number of the record at which the latest snapshot begins. Loading starts there.
     pub(crate) base: u64,
     pub(crate) phase: Phase,
+    /// When the thread last started a run or committed a superstep.
     pub(crate) updated: Time,
+    /// When the thread's next timer or deadline is due.
     pub(crate) wake: Option<Time>,
 }
 
@@ -44,7 +55,10 @@ pub(crate) struct About {
     pub metadata: BTreeMap<String, Value>,
 }
 
-/// The end of a thread's log and who wrote it. A write succeeds only after the tip that it expects.
+/// The end of a thread's log, and the run that wrote it.
+///
+/// The tip serves as the thread's version: a write succeeds only if the stored tip is the one that
+/// it expects. Since the tip names the writer, it tells apart two runs that reach the same length.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Encode, Decode, Serialize, Deserialize)]
 pub struct Tip {
     pub(crate) next: u64,
@@ -52,130 +66,49 @@ pub struct Tip {
 }
 
 impl Tip {
-    /// The number that the next record will have.
+    /// Returns the number that the next record will have.
     pub fn next(self) -> u64 {
         self.next
     }
 
-    /// A random number below 2⁶³ that stands for the run which wrote last.
+    /// Returns a random number below 2⁶³ that identifies the run which wrote last.
     pub fn writer(self) -> u64 {
         self.writer
     }
 }
 
-/// Where a thread stands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Encode, Decode, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Phase {
-    /// Nothing is due.
-    Done,
-    /// A run has begun and not stopped. It is under way, or a crash cut it off.
-    Running,
-    /// It waits for an answer, a timer, or to be told to go on.
-    Paused,
-    /// The last run ended in an error.
-    Failed,
-    /// The last run was cancelled.
-    Cancelled,
-    /// The last run stepped aside for a shutdown, and recovery will finish it.
-    Drained,
-}
-
-impl Phase {
-    const ALL: [Self; 6] = [
-        Self::Done,
-        Self::Running,
-        Self::Paused,
-        Self::Failed,
-        Self::Cancelled,
-        Self::Drained,
-    ];
-
-    /// The name in lower case.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Done => "done",
-            Self::Running => "running",
-            Self::Paused => "paused",
-            Self::Failed => "failed",
-            Self::Cancelled => "cancelled",
-            Self::Drained => "drained",
-        }
-    }
-
-    /// Whether the last run has yet to be finished.
-    pub(crate) fn is_open(self) -> bool {
-        matches!(self, Self::Running | Self::Drained)
-    }
-
-    pub(crate) fn after(stop: Option<&Stop>) -> Self {
-        match stop {
-            None => Self::Running,
-            Some(Stop::Done) => Self::Done,
-            Some(Stop::Paused | Stop::Edited) => Self::Paused,
-            Some(Stop::Failed(_)) => Self::Failed,
-            Some(Stop::Cancelled) => Self::Cancelled,
-            Some(Stop::Drained) => Self::Drained,
-        }
-    }
-}
-
-impl fmt::Display for Phase {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.as_str())
-    }
-}
-
-impl FromStr for Phase {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self> {
-        let unknown = || {
-            Error::usage(format!(
-                "expected one of {}",
-                Self::ALL.map(Self::as_str).join(", ")
-            ))
-        };
-        Self::ALL
-            .into_iter()
-            .find(|phase| phase.as_str() == name)
-            .ok_or_else(unknown)
-    }
-}
-
 impl Summary {
-    /// The thread's id.
+    /// Returns the thread's id.
     pub fn id(&self) -> &str {
         &self.about.id
     }
 
-    /// The name of the graph that the thread belongs to.
+    /// Returns the name of the graph that the thread belongs to.
     pub fn graph(&self) -> &str {
         &self.about.graph
     }
 
-    /// Where the thread stands.
+    /// Returns whether the thread is running and, if it is not, why its last run stopped.
     pub fn phase(&self) -> Phase {
         self.phase
     }
 
-    /// When it was first written.
+    /// Returns when the thread was first written.
     pub fn created_at(&self) -> SystemTime {
         self.about.created.into()
     }
 
-    /// When it last started a run or committed a superstep.
+    /// Returns when the thread last started a run or committed a superstep.
     pub fn updated_at(&self) -> SystemTime {
         self.updated.into()
     }
 
-    /// When its next timer or deadline is due.
+    /// Returns when the thread's next timer or deadline is due, if it has one.
     pub fn wake_at(&self) -> Option<SystemTime> {
-        self.wake.map(Into::into)
+        self.wake.map(SystemTime::from)
     }
 
-    /// What was attached with [`Run::thread_metadata`](crate::Run::thread_metadata).
+    /// Returns what was attached with [`Run::thread_metadata`](crate::Run::thread_metadata).
     pub fn metadata(&self) -> BTreeMap<String, Json> {
         self.about
             .metadata
@@ -184,22 +117,25 @@ impl Summary {
             .collect()
     }
 
-    /// The end of its log.
+    /// Returns the end of the thread's log.
     pub fn tip(&self) -> Tip {
         self.tip
     }
 
-    /// The form in which a checkpointer stores the summary.
+    /// Encodes the summary for a checkpointer to store.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
         let mut bytes = Vec::with_capacity(128);
-        record::seal(self, 0, MAX_RECORD, &mut bytes).map(|()| bytes)
+        record::seal(self, 0, MAX_RECORD, &mut bytes)?;
+        Ok(bytes)
     }
 
-    /// Reads the summary of `thread`.
+    /// Decodes what [`to_bytes`](Self::to_bytes) returned. If the bytes are damaged, the error
+    /// names `thread`.
     pub fn from_bytes(thread: &str, bytes: &[u8]) -> Result<Self> {
         record::unseal(bytes, 0).map_err(|error| error.about("the summary").in_thread(thread))
     }
 
+    /// Creates the summary of a thread that has no records yet.
     pub(crate) fn new(id: &str, graph: &str, now: Time) -> Self {
         let about = About {
             id: id.into(),
@@ -207,10 +143,9 @@ impl Summary {
             created: now,
             metadata: BTreeMap::new(),
         };
-        let tip = Tip { next: 0, writer: 0 };
         Self {
             about: Arc::new(about),
-            tip,
+            tip: Tip { next: 0, writer: 0 },
             owner: 0,
             base: 0,
             phase: Phase::Done,
@@ -219,25 +154,41 @@ impl Summary {
         }
     }
 
-    /// Stands in a listing for a summary that cannot be read, so that the other threads still show.
-    pub(crate) fn or_placeholder(thread: &str, read: Result<Self>) -> Self {
-        read.unwrap_or_else(|_| Self {
+    /// Creates what a listing shows for a thread whose summary cannot be read: a failed thread of
+    /// no graph. One damaged thread must not keep the others from being listed.
+    pub(crate) fn placeholder(thread: &str) -> Self {
+        Self {
             phase: Phase::Failed,
             ..Self::new(thread, "", Time::default())
-        })
+        }
+    }
+
+    /// Returns whether the thread has a timer or deadline at `time` or earlier.
+    pub(super) fn is_due_by(&self, time: Time) -> bool {
+        self.wake.is_some_and(|wake| wake <= time)
+    }
+
+    /// Returns whether the thread's metadata has `value` under `key`.
+    pub(super) fn has_metadata(&self, key: &str, value: &Json) -> bool {
+        match self.about.metadata.get(key) {
+            Some(stored) => stored.to_json() == *value,
+            None => false,
+        }
     }
 }
 
-// By hand for `clone_from`, which runs for every step and mostly has nothing to count.
 impl Clone for Summary {
     fn clone(&self) -> Self {
         Self {
-            about: self.about.clone(),
+            about: Arc::clone(&self.about),
             ..*self
         }
     }
 
-    fn clone_from(&mut self, other: &Self) {
+    // This runs for every step, and the two summaries nearly always share `about` already. It is
+    // written by hand to skip the two atomic operations on the reference count in that case.
+    fn clone_from(&mut self, source: &Self) {
+        // The pattern names every field, so that the compiler rejects one that is not copied.
         let Self {
             ref about,
             tip,
@@ -246,29 +197,27 @@ impl Clone for Summary {
             phase,
             updated,
             wake,
-        } = *other;
+        } = *source;
         if !Arc::ptr_eq(&self.about, about) {
-            self.about = about.clone();
+            self.about = Arc::clone(about);
         }
-        (
-            self.tip,
-            self.owner,
-            self.base,
-            self.phase,
-            self.updated,
-            self.wake,
-        ) = (tip, owner, base, phase, updated, wake);
+        self.tip = tip;
+        self.owner = owner;
+        self.base = base;
+        self.phase = phase;
+        self.updated = updated;
+        self.wake = wake;
     }
 }
 
 impl About {
+    /// Fails if the thread's id is not valid or its metadata is too large.
     pub(crate) fn check(&self) -> Result<()> {
         check_thread_id(&self.id)?;
-        let size: usize = self
-            .metadata
-            .iter()
-            .map(|(key, value)| key.len() + value.bytes().len())
-            .sum();
+        let mut size = 0;
+        for (key, value) in &self.metadata {
+            size += key.len() + value.bytes().len();
+        }
         if size > MAX_METADATA {
             let message = format!("the metadata takes {size} bytes; the limit is {MAX_METADATA}");
             return Err(Error::new(ErrorKind::TooLarge, message));
@@ -277,6 +226,8 @@ impl About {
     }
 }
 
+/// Fails unless every back end can store `id`. Control characters are refused because sled's keys
+/// end an id with a zero byte, and PostgreSQL's text cannot hold one.
 pub(crate) fn check_thread_id(id: &str) -> Result<()> {
     if id.is_empty() || id.len() > MAX_THREAD_ID || id.contains(char::is_control) {
         return Err(Error::usage(format!(

@@ -7,19 +7,15 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
+use super::key::{DecodedKey, decode_key};
 use crate::clock::Time;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::Result;
 use crate::record::{self, MAX_RECORD};
 use crate::value::Value;
 
-/// Short keys keep sled's index pages below the size at which it stops syncing them.
-const MAX_KEY: usize = 400;
-
-// A namespace's own items sort before the namespaces below it.
-const BEFORE_KEY: char = '\x01';
-const AFTER_LABEL: char = '\x02';
-
-/// A value in the [`Store`](super::Store), with its place and times.
+/// A value in the [`Store`](crate::Store), with its namespace, key and times.
+///
+/// An item is a copy, so later changes to the store do not show in it.
 #[derive(Clone, Debug)]
 pub struct Item {
     pub(crate) namespace: Vec<String>,
@@ -28,10 +24,14 @@ pub struct Item {
     pub(crate) score: Option<f32>,
 }
 
+/// What a back end keeps under an item's key.
+///
+/// bincode writes the fields by position and exports write them by name, so both are part of the
+/// format.
 #[derive(Clone, Debug, Encode, Decode, Serialize, Deserialize)]
 pub(crate) struct Stored {
     pub value: Value,
-    /// Empty if the value was not embedded.
+    /// The embedding of the value's text. It is empty if the value was not embedded.
     pub vector: Vec<f32>,
     pub created: Time,
     pub updated: Time,
@@ -41,22 +41,23 @@ pub(crate) struct Stored {
 impl Stored {
     pub(super) fn encode(&self) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
-        record::seal(self, 0, MAX_RECORD, &mut bytes).map(|()| bytes)
+        record::seal(self, 0, MAX_RECORD, &mut bytes)?;
+        Ok(bytes)
     }
 }
 
 impl Item {
-    /// The namespace's labels.
+    /// Returns the labels of the item's namespace.
     pub fn namespace(&self) -> &[String] {
         &self.namespace
     }
 
-    /// The key.
+    /// Returns the item's key within its namespace.
     pub fn key(&self) -> &str {
         &self.key
     }
 
-    /// Decodes the value.
+    /// Decodes the value as a `T`. If it is not one, the error names the item.
     pub fn value<T: DeserializeOwned>(&self) -> Result<T> {
         self.stored
             .value
@@ -64,107 +65,51 @@ impl Item {
             .map_err(|error| error.about(describe(&self.namespace, &self.key)))
     }
 
-    /// The value as JSON.
+    /// Returns the value as JSON.
     pub fn to_json(&self) -> Json {
         self.stored.value.to_json()
     }
 
-    /// When the key was first set.
+    /// Returns when the item was first put.
     pub fn created_at(&self) -> SystemTime {
         self.stored.created.into()
     }
 
-    /// When it was last set.
+    /// Returns when the item was last put.
     pub fn updated_at(&self) -> SystemTime {
         self.stored.updated.into()
     }
 
-    /// When it disappears.
+    /// Returns when the item expires, or `None` if it never does.
     pub fn expires_at(&self) -> Option<SystemTime> {
-        self.stored.expires.map(Into::into)
+        self.stored.expires.map(SystemTime::from)
     }
 
-    /// After a similarity search, the cosine between the item and the query.
+    /// Returns the cosine similarity between the item and the text that was searched for. Only a
+    /// search with [`similar_to`](crate::store::Search::similar_to) gives items a score.
     pub fn score(&self) -> Option<f32> {
         self.score
     }
 
-    pub(super) fn lives_at(&self, now: Time) -> bool {
-        self.stored.expires.is_none_or(|expires| now < expires)
+    pub(super) fn is_expired(&self, now: Time) -> bool {
+        self.stored.expires.is_some_and(|expires| expires <= now)
     }
 
-    pub(super) fn decode(key: &[u8], bytes: &[u8]) -> Result<Self> {
-        let path = String::from_utf8_lossy(key);
-        let (labels, key) = path.split_once(BEFORE_KEY).unwrap_or(("", &path));
-        let namespace: Vec<_> = labels
-            .split_terminator(AFTER_LABEL)
-            .map(String::from)
-            .collect();
+    /// Rebuilds an item from the key and value that a back end holds.
+    pub(super) fn decode(encoded_key: &[u8], bytes: &[u8]) -> Result<Self> {
+        let DecodedKey { namespace, key } = decode_key(encoded_key);
         let stored =
-            record::unseal(bytes, 0).map_err(|error| error.about(describe(&namespace, key)))?;
+            record::unseal(bytes, 0).map_err(|error| error.about(describe(&namespace, &key)))?;
         Ok(Self {
             namespace,
-            key: key.into(),
+            key,
             stored,
             score: None,
         })
     }
 }
 
+/// Names an item in an error message.
 fn describe(namespace: &[String], key: &str) -> String {
     format!("store item {namespace:?} {key:?}")
-}
-
-pub(super) fn namespace_key(namespace: &[&str]) -> Result<Vec<u8>> {
-    if namespace
-        .iter()
-        .any(|label| label.is_empty() || label.contains(char::is_control))
-    {
-        return Err(Error::usage(format!(
-            "namespace {namespace:?} has an empty label or a control character"
-        )));
-    }
-    Ok(namespace
-        .iter()
-        .flat_map(|label| label.bytes().chain([AFTER_LABEL as u8]))
-        .collect())
-}
-
-pub(super) fn item_key(namespace: &[&str], key: &str) -> Result<Vec<u8>> {
-    check_length(
-        [
-            &namespace_key(namespace)?[..],
-            &[BEFORE_KEY as u8],
-            key.as_bytes(),
-        ]
-        .concat(),
-    )
-}
-
-pub(super) fn check_length(bytes: Vec<u8>) -> Result<Vec<u8>> {
-    if bytes.len() > MAX_KEY {
-        let message = format!(
-            "a namespace and key take {} bytes; the limit is {MAX_KEY}",
-            bytes.len()
-        );
-        return Err(Error::new(ErrorKind::TooLarge, message));
-    }
-    Ok(bytes)
-}
-
-/// The strings in a value, which are what gets embedded.
-pub(super) fn text_of(json: &Json) -> String {
-    let joined = |parts: &mut dyn Iterator<Item = &Json>| {
-        parts
-            .map(text_of)
-            .filter(|text| !text.is_empty())
-            .collect::<Vec<_>>()
-            .join("\n")
-    };
-    match json {
-        Json::String(text) => text.clone(),
-        Json::Array(items) => joined(&mut items.iter()),
-        Json::Object(fields) => joined(&mut fields.values()),
-        _ => String::new(),
-    }
 }

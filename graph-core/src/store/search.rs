@@ -1,4 +1,7 @@
 //! Listing, filtering and ranking the store's items.
+//!
+//! There is no index. A search reads the items below its prefix in the order of their keys and
+//! tests each one. Without ranking it stops as soon as it has enough; with ranking it reads them all.
 
 use std::cmp::Ordering;
 use std::ops::{Bound, RangeBounds};
@@ -6,18 +9,26 @@ use std::ops::{Bound, RangeBounds};
 use futures_util::future::BoxFuture;
 use serde_json::Value as Json;
 
-use super::{Item, Store};
+use super::embedding::cosine_similarity;
+use super::handle::Store;
+use super::item::Item;
+use super::key::namespace_prefix;
 use crate::error::Result;
 
-/// A search of the [`Store`]. Await it for the items, by namespace and key or else by similarity.
+/// A search of the [`Store`], which [`Store::search`] begins.
 ///
-/// It reads every item below its prefix, so keep namespaces narrow.
+/// Await it to get the items. They are sorted by namespace and key, unless
+/// [`similar_to`](Self::similar_to) ranks them. A search may read every item below its prefix, so
+/// keep namespaces narrow.
 #[must_use = "a search does nothing until it is awaited"]
 pub struct Search<'a> {
     store: &'a Store,
+    /// The encoded namespace. If it is not valid, the error is kept until the search is awaited.
     prefix: Result<Vec<u8>>,
+    /// The tests that an item's value must all pass.
     filters: Vec<Filter<'a>>,
-    query: Option<String>,
+    /// The text by which to rank the items.
+    query_text: Option<String>,
     offset: usize,
     limit: usize,
 }
@@ -26,109 +37,99 @@ debug_by_name!(Search<'a>, ['a]);
 
 type Filter<'a> = Box<dyn Fn(&Json) -> bool + Send + Sync + 'a>;
 
-impl<'a> Search<'a> {
-    pub(super) fn new(store: &'a Store, prefix: Result<Vec<u8>>) -> Self {
-        Self {
-            store,
-            prefix,
+impl Store {
+    /// Begins a search of the items in `prefix` and in all namespaces below it. Narrow the search,
+    /// then await it.
+    pub fn search(&self, prefix: &[&str]) -> Search<'_> {
+        Search {
+            store: self,
+            prefix: namespace_prefix(prefix),
             filters: Vec::new(),
-            query: None,
+            query_text: None,
             offset: 0,
             limit: usize::MAX,
         }
     }
+}
 
-    /// Only items whose `field` equals `value`. A dot reaches into an object: `address.city`.
+impl<'a> Search<'a> {
+    /// Keeps the items whose `field` equals `value`. A dot reaches into an object: `address.city`.
     pub fn equals(self, field: &str, value: impl Into<Json>) -> Self {
-        let value = value.into();
-        self.field(field, move |found| {
-            compare(found, &value).is_some_and(Ordering::is_eq)
+        let expected = value.into();
+        self.filter_field(field, move |actual| {
+            compare(actual, &expected) == Some(Ordering::Equal)
         })
     }
 
-    /// Only items whose `field` is a number or string within `range`.
+    /// Keeps the items whose `field` is a number or string within `range`.
     pub fn in_range<T: Into<Json> + Clone>(self, field: &str, range: impl RangeBounds<T>) -> Self {
-        let [start, end] =
-            [range.start_bound(), range.end_bound()].map(|bound| bound.cloned().map(Into::into));
-        let clears = |found: &Json, bound: &Bound<Json>, side| match bound {
-            Bound::Included(edge) => {
-                compare(found, edge).is_some_and(|order| order == side || order.is_eq())
-            }
-            Bound::Excluded(edge) => compare(found, edge) == Some(side),
-            Bound::Unbounded => true,
-        };
-        self.field(field, move |found| {
-            clears(found, &start, Ordering::Greater) && clears(found, &end, Ordering::Less)
+        let start: Bound<Json> = range.start_bound().cloned().map(Into::into);
+        let end: Bound<Json> = range.end_bound().cloned().map(Into::into);
+        self.filter_field(field, move |actual| {
+            meets_start(actual, &start) && meets_end(actual, &end)
         })
     }
 
-    /// Only items whose value passes `test`.
+    /// Keeps the items for whose value `test` returns `true`.
     pub fn filter(mut self, test: impl Fn(&Json) -> bool + Send + Sync + 'a) -> Self {
         self.filters.push(Box::new(test));
         self
     }
 
-    /// Ranks by similarity to `text`. Items that this embedder has not seen come last, with no score.
+    /// Ranks the items by their similarity to `text`, the most similar first.
+    ///
+    /// The store must have an embedder. Items that were put without one, or whose vectors have
+    /// another length, come last and have no score.
     pub fn similar_to(self, text: impl Into<String>) -> Self {
         Self {
-            query: Some(text.into()),
+            query_text: Some(text.into()),
             ..self
         }
     }
 
-    /// Skips this many matches.
+    /// Skips the first `offset` matches.
     pub fn offset(self, offset: usize) -> Self {
         Self { offset, ..self }
     }
 
-    /// Returns at most this many.
+    /// Returns at most `limit` items.
     pub fn limit(self, limit: usize) -> Self {
         Self { limit, ..self }
     }
 
-    fn field(self, field: &str, test: impl Fn(&Json) -> bool + Send + Sync + 'a) -> Self {
-        let field = field.to_owned();
-        self.filter(move |json| {
-            field
-                .split('.')
-                .try_fold(json, |json, name| json.get(name))
-                .is_some_and(&test)
-        })
+    /// Keeps the items that have a field at `path`, and whose field passes `test`.
+    fn filter_field(self, path: &str, test: impl Fn(&Json) -> bool + Send + Sync + 'a) -> Self {
+        let path = path.to_owned();
+        self.filter(move |value| field_at(value, &path).is_some_and(&test))
     }
 
     async fn run(self) -> Result<Vec<Item>> {
-        let query = match self.query {
+        let query_vector = match self.query_text {
             Some(text) => Some(self.store.embed(text).await?),
             None => None,
         };
-        let wanted = self.offset.saturating_add(self.limit);
-        let rank = |found: &mut Vec<Item>| {
-            found.sort_by(|a, b| {
-                b.score
-                    .unwrap_or(f32::MIN)
-                    .total_cmp(&a.score.unwrap_or(f32::MIN))
-            });
-            found.truncate(wanted);
-        };
-        let mut found = Vec::new();
+        let prefix = self.prefix?;
+        let needed = self.offset.saturating_add(self.limit);
+
+        let mut matches = Vec::new();
         let visit = |mut item: Item| {
-            let json = std::cell::LazyCell::new(|| item.to_json());
-            if self.filters.iter().all(|test| test(&json)) {
-                drop(json);
-                item.score = query
-                    .as_ref()
-                    .and_then(|query| cosine(query, &item.stored.vector));
-                found.push(item);
+            if passes_all(&self.filters, &item) {
+                if let Some(query_vector) = &query_vector {
+                    item.score = cosine_similarity(query_vector, &item.stored.vector);
+                }
+                matches.push(item);
             }
-            // Ranking as we go keeps memory in proportion to the answer.
-            if found.len() > wanted.saturating_mul(2) {
-                rank(&mut found);
+            // Dropping the worst matches along the way keeps memory in proportion to the answer.
+            if matches.len() > needed.saturating_mul(2) {
+                keep_best(&mut matches, needed);
             }
-            query.is_some() || found.len() < wanted
+            // A ranked search must go on to the end, since the best match may be the last item.
+            query_vector.is_some() || matches.len() < needed
         };
-        self.store.each(self.prefix?, visit).await?;
-        rank(&mut found);
-        Ok(found.into_iter().skip(self.offset).collect())
+        self.store.each(prefix, visit).await?;
+
+        keep_best(&mut matches, needed);
+        Ok(matches.into_iter().skip(self.offset).collect())
     }
 }
 
@@ -141,19 +142,61 @@ impl<'a> IntoFuture for Search<'a> {
     }
 }
 
+fn passes_all(filters: &[Filter<'_>], item: &Item) -> bool {
+    // A search without filters need not pay for converting every value to JSON.
+    if filters.is_empty() {
+        return true;
+    }
+    let value = item.to_json();
+    filters.iter().all(|filter| filter(&value))
+}
+
+/// Sorts the items by falling score and keeps the first `count`. The sort is stable, so items with
+/// equal scores, or with none, stay in the order of their keys.
+fn keep_best(items: &mut Vec<Item>, count: usize) {
+    items.sort_by(|a, b| {
+        let a_score = a.score.unwrap_or(f32::MIN);
+        let b_score = b.score.unwrap_or(f32::MIN);
+        b_score.total_cmp(&a_score)
+    });
+    items.truncate(count);
+}
+
+/// Follows a path of field names, such as `address.city`, into `value`.
+fn field_at<'a>(value: &'a Json, path: &str) -> Option<&'a Json> {
+    let mut field = value;
+    for name in path.split('.') {
+        field = field.get(name)?;
+    }
+    Some(field)
+}
+
+fn meets_start(value: &Json, start: &Bound<Json>) -> bool {
+    match start {
+        Bound::Included(start) => compare(value, start).is_some_and(Ordering::is_ge),
+        Bound::Excluded(start) => compare(value, start).is_some_and(Ordering::is_gt),
+        Bound::Unbounded => true,
+    }
+}
+
+fn meets_end(value: &Json, end: &Bound<Json>) -> bool {
+    match end {
+        Bound::Included(end) => compare(value, end).is_some_and(Ordering::is_le),
+        Bound::Excluded(end) => compare(value, end).is_some_and(Ordering::is_lt),
+        Bound::Unbounded => true,
+    }
+}
+
+/// Orders two numbers or two strings. Any other two values are either equal or have no order.
 fn compare(a: &Json, b: &Json) -> Option<Ordering> {
     match (a, b) {
         (Json::Number(a), Json::Number(b)) => match (a.as_i128(), b.as_i128()) {
+            // Integers are compared as integers, because `f64` would round large ones.
             (Some(a), Some(b)) => Some(a.cmp(&b)),
             _ => a.as_f64()?.partial_cmp(&b.as_f64()?),
         },
         (Json::String(a), Json::String(b)) => Some(a.cmp(b)),
-        _ => (a == b).then_some(Ordering::Equal),
+        _ if a == b => Some(Ordering::Equal),
+        _ => None,
     }
-}
-
-fn cosine(a: &[f32], b: &[f32]) -> Option<f32> {
-    let dot = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(x, y)| x * y).sum::<f32>();
-    Some(dot(a, b) / (dot(a, a) * dot(b, b)).sqrt())
-        .filter(|score| a.len() == b.len() && score.is_finite())
 }

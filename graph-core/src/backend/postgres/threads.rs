@@ -1,4 +1,18 @@
-//! Threads in PostgreSQL. An append is one statement, which checks the tip under the row's lock.
+//! Threads in PostgreSQL.
+//!
+//! A thread's row holds its encoded summary. Its other columns repeat parts of the summary, so that
+//! SQL can check the tip and answer a query without decoding anything.
+//!
+//! A write is one statement of two parts. The first, `claimed`, inserts or updates the thread's row
+//! if the tip is the expected one, which PostgreSQL checks under the row's lock. The second stores
+//! the records once for each row that `claimed` returned, so it stores none if the tip was wrong.
+//! The parts share these placeholders:
+//!
+//! | Placeholders | Values |
+//! |---|---|
+//! | `$1` to `$9` | The columns of the thread's row, in the table's order |
+//! | `$10`, `$11` | The records' numbers and their bytes, as two arrays |
+//! | `$12`, `$13` | The expected tip's `next` and `writer`, unless the thread is new |
 
 use std::ops::Range;
 
@@ -7,166 +21,282 @@ use serde_json::Value as Json;
 use sha2::{Digest, Sha256};
 use tokio_postgres::types::ToSql;
 
-use super::{PostgresCheckpointer, bigint, micros};
-use crate::checkpoint::{Checkpointer, Query, Records, Summary, Write};
+use super::checkpointer::PostgresCheckpointer;
+use super::convert::{to_bigint, to_micros};
+use super::presence;
+use super::retry::Param;
+use crate::checkpoint::{Checkpointer, Phase, Query, Records, Summary, Tip, Write, WriteMode};
 use crate::error::Result;
 
-const CREATE: &str = "INSERT INTO stepgraph_threads VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
+/// Creates the thread's row, unless it exists.
+const INSERT_THREAD: &str = "INSERT INTO stepgraph_threads
+    VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
     ON CONFLICT DO NOTHING RETURNING id";
 
-const ADVANCE: &str = "UPDATE stepgraph_threads
+/// Updates the thread's row, if it has the expected tip.
+const UPDATE_THREAD: &str = "UPDATE stepgraph_threads
     SET graph = $2, phase = $3, updated = $4, wake = $5, tags = $6, next = $7, writer = $8, summary = $9
     WHERE id = $1 AND next = $12 AND writer = $13 RETURNING id";
 
-const ADD: &str = "INSERT INTO stepgraph_records
+/// Inserts the write's records.
+const INSERT_RECORDS: &str = "INSERT INTO stepgraph_records
     SELECT id, number, record FROM claimed, unnest($10::bigint[], $11::bytea[]) AS new (number, record)";
 
-/// The two halves touch different rows, as they must within one statement.
-const REPLACE: &str = " ON CONFLICT (thread, number) DO UPDATE SET record = excluded.record),
-    removed AS (DELETE FROM stepgraph_records USING claimed WHERE thread = id AND number NOT IN (SELECT unnest($10))";
+/// Deletes the thread's records whose numbers are not among those of the write.
+const DELETE_OTHER_RECORDS: &str = "DELETE FROM stepgraph_records USING claimed
+    WHERE thread = id AND number NOT IN (SELECT unnest($10))";
 
-/// Stands for one metadata entry. `jsonb` would refuse a NUL, and an index a long value.
-fn tag(key: &str, value: &Json) -> Vec<u8> {
-    let mut entry = Json::from(vec![key.into(), value.clone()]);
-    entry.sort_all_objects();
-    Sha256::digest(entry.to_string())[..16].to_vec()
-}
-
-impl PostgresCheckpointer {
-    async fn write(&self, write: Write<'_>, replace: bool) -> Result<()> {
-        let summary = write.summary();
-        let (id, graph, phase) = (summary.id(), summary.graph(), summary.phase().as_str());
-        let (updated, wake) = (micros(summary.updated_at()), summary.wake_at().map(micros));
-        let tags: Vec<_> = summary
-            .metadata()
-            .iter()
-            .map(|(key, value)| tag(key, value))
-            .collect();
-        let (next, writer, bytes) = (
-            bigint(summary.tip.next),
-            bigint(summary.tip.writer),
-            summary.to_bytes()?,
-        );
-        let (numbers, records): (Vec<_>, Vec<_>) = write
-            .records()
-            .iter()
-            .map(|(n, bytes)| (bigint(n), bytes))
-            .unzip();
-        let after = write
-            .after()
-            .map(|tip| [bigint(tip.next), bigint(tip.writer)]);
-
-        let mut params: Vec<&(dyn ToSql + Sync)> = vec![
-            &id, &graph, &phase, &updated, &wake, &tags, &next, &writer, &bytes, &numbers, &records,
-        ];
-        params.extend(
-            after
-                .iter()
-                .flatten()
-                .map(|part| part as &(dyn ToSql + Sync)),
-        );
-        let claim = if after.is_some() { ADVANCE } else { CREATE };
-        let replace = if replace { REPLACE } else { "" };
-        let sql = format!(
-            "WITH claimed AS ({claim}), added AS ({ADD}{replace}) SELECT count(*) FROM claimed"
-        );
-        // A refusal may mean that an earlier try went through.
-        while self.count(&sql, &params).await? == 0 {
-            if !write.admit(self.summary(id).await?.map(|stored| stored.tip()))? {
-                break;
-            }
-        }
-        Ok(())
-    }
-}
+/// How many bytes of its hash stand for a metadata entry.
+const TAG_SIZE: usize = 16;
 
 #[async_trait]
 impl Checkpointer for PostgresCheckpointer {
     async fn append(&self, write: Write<'_>) -> Result<()> {
-        self.write(write, false).await
+        self.write_thread(write, WriteMode::Append).await
     }
 
     async fn rewrite(&self, write: Write<'_>) -> Result<()> {
-        self.write(write, true).await
+        self.write_thread(write, WriteMode::Rewrite).await
     }
 
     async fn summary(&self, thread: &str) -> Result<Option<Summary>> {
-        let rows = self
-            .query(
-                "SELECT summary FROM stepgraph_threads WHERE id = $1",
-                &[&thread],
-            )
-            .await?;
-        rows.first()
-            .map(|row| Summary::from_bytes(thread, row.get(0)))
-            .transpose()
+        let sql = "SELECT summary FROM stepgraph_threads WHERE id = $1";
+        let rows = self.pool.query(sql, &[&thread]).await?;
+        match rows.first() {
+            Some(row) => Ok(Some(Summary::from_bytes(thread, row.get(0))?)),
+            None => Ok(None),
+        }
     }
 
     async fn read(&self, thread: &str, range: Range<u64>) -> Result<Records> {
         let sql = "SELECT number, record FROM stepgraph_records
             WHERE thread = $1 AND number >= $2 AND number < $3 ORDER BY number";
-        let rows = self
-            .query(sql, &[&thread, &bigint(range.start), &bigint(range.end)])
-            .await?;
-        Ok(rows
-            .iter()
-            .map(|row| (row.get::<_, i64>(0) as u64, row.get::<_, &[u8]>(1)))
-            .collect())
+        let start = to_bigint(range.start);
+        let end = to_bigint(range.end);
+        let rows = self.pool.query(sql, &[&thread, &start, &end]).await?;
+        let mut records = Records::new();
+        for row in &rows {
+            let number: i64 = row.get(0);
+            let record: &[u8] = row.get(1);
+            records.push(number as u64, record);
+        }
+        Ok(records)
     }
 
     async fn list(&self, query: &Query) -> Result<Vec<Summary>> {
-        let tags: Vec<_> = query
-            .metadata
-            .iter()
-            .map(|(key, value)| tag(key, value))
-            .collect();
-        let [before, since, due] =
-            [query.updated_before, query.updated_since, query.due_by].map(|t| t.map(micros));
-        let (phase, limit) = (
-            query.phase.map(|phase| phase.as_str()),
-            query.limit.map(|n| bigint(n as u64)),
-        );
-        // Only the conditions in use are sent, so that each form gets a plan that uses its index.
-        let conditions: [(bool, &str, &(dyn ToSql + Sync)); 7] = [
-            (query.graph.is_some(), "graph =", &query.graph),
-            (phase.is_some(), "phase =", &phase),
-            (!tags.is_empty(), "tags @>", &tags),
-            (before.is_some(), "updated <", &before),
-            (since.is_some(), "updated >=", &since),
-            (due.is_some(), "wake <=", &due),
-            (query.after.is_some(), "id >", &query.after),
-        ];
-        let mut sql = String::from("SELECT id, summary FROM stepgraph_threads WHERE true");
-        let mut params: Vec<&(dyn ToSql + Sync)> = vec![&limit];
-        for (_, condition, param) in conditions.into_iter().filter(|(used, ..)| *used) {
-            params.push(param);
-            sql += &format!(" AND {condition} ${}", params.len());
+        let limit = query.limit.map(|limit| to_bigint(limit as u64));
+        let phase = query.phase.map(Phase::as_str);
+        let updated_before = query.updated_before.map(to_micros);
+        let updated_since = query.updated_since.map(to_micros);
+        let due_by = query.due_by.map(to_micros);
+        let mut tags = Vec::new();
+        for (key, value) in &query.metadata {
+            tags.push(metadata_tag(key, value));
         }
-        let rows = self
-            .query(&(sql + " ORDER BY id LIMIT $1"), &params)
-            .await?;
-        let summaries = rows.iter().map(|row| (row.get(0), row.get(1)));
-        Ok(summaries
-            .map(|(id, bytes)| Summary::or_placeholder(id, Summary::from_bytes(id, bytes)))
-            .collect())
+        let tags = if tags.is_empty() { None } else { Some(tags) };
+
+        let mut conditions = Conditions::new(&limit);
+        conditions.add("graph =", &query.graph);
+        conditions.add("phase =", &phase);
+        conditions.add("tags @>", &tags);
+        conditions.add("updated <", &updated_before);
+        conditions.add("updated >=", &updated_since);
+        conditions.add("wake <=", &due_by);
+        conditions.add("id >", &query.after);
+        let sql = format!(
+            "SELECT id, summary FROM stepgraph_threads WHERE {} ORDER BY id LIMIT $1",
+            conditions.sql
+        );
+        let rows = self.pool.query(&sql, &conditions.params).await?;
+
+        let mut summaries = Vec::new();
+        for row in &rows {
+            let thread: &str = row.get(0);
+            match Summary::from_bytes(thread, row.get(1)) {
+                Ok(summary) => summaries.push(summary),
+                Err(_) => summaries.push(Summary::placeholder(thread)),
+            }
+        }
+        Ok(summaries)
     }
 
     async fn delete(&self, thread: &str) -> Result<bool> {
-        Ok(!self
-            .query(
-                "DELETE FROM stepgraph_threads WHERE id = $1 RETURNING id",
-                &[&thread],
-            )
-            .await?
-            .is_empty())
+        // The records' foreign key deletes them with the thread.
+        let sql = "DELETE FROM stepgraph_threads WHERE id = $1 RETURNING id";
+        let deleted = self.pool.query(sql, &[&thread]).await?;
+        Ok(!deleted.is_empty())
     }
 
     fn owner(&self) -> u64 {
-        self.presence.owner
+        self.presence.owner()
     }
 
     async fn is_alive(&self, owner: u64) -> Result<bool> {
-        let sql = "SELECT (NOT pg_try_advisory_xact_lock_shared($1))::int::bigint";
-        Ok(self.count(sql, &[&bigint(owner)]).await? > 0)
+        presence::is_present(&self.pool, owner).await
     }
+}
+
+impl PostgresCheckpointer {
+    async fn write_thread(&self, write: Write<'_>, mode: WriteMode) -> Result<()> {
+        let values = WriteValues::new(write)?;
+        let params = values.params();
+        let sql = write_statement(write, mode);
+        loop {
+            let claimed_rows = self.pool.query_number(&sql, &params).await?;
+            if claimed_rows > 0 {
+                return Ok(());
+            }
+            // The tip was not the expected one. Either another writer came first, which `admit`
+            // turns into an error, or the pool repeated a statement that had already gone through.
+            let stored = self.summary(write.thread()).await?;
+            let should_write = write.admit(stored.as_ref().map(Summary::tip))?;
+            if !should_write {
+                return Ok(());
+            }
+            // The thread has changed again and now has the expected tip, so the write can succeed.
+        }
+    }
+}
+
+/// Builds the statement for a write. It selects 1 if the write was stored, and 0 if it was not.
+fn write_statement(write: Write<'_>, mode: WriteMode) -> String {
+    let claim = match write.after() {
+        Some(_) => UPDATE_THREAD,
+        None => INSERT_THREAD,
+    };
+    match mode {
+        WriteMode::Append => format!(
+            "WITH claimed AS ({claim}),
+                added AS ({INSERT_RECORDS})
+            SELECT count(*) FROM claimed"
+        ),
+        // One statement may not change a row twice, so a rewrite cannot delete every record and
+        // then insert. It overwrites the numbers that it has, and deletes the others.
+        WriteMode::Rewrite => format!(
+            "WITH claimed AS ({claim}),
+                added AS ({INSERT_RECORDS}
+                    ON CONFLICT (thread, number) DO UPDATE SET record = excluded.record),
+                removed AS ({DELETE_OTHER_RECORDS})
+            SELECT count(*) FROM claimed"
+        ),
+    }
+}
+
+/// The values for the placeholders of a write's statement, in the types of the columns.
+struct WriteValues<'a> {
+    id: &'a str,
+    graph: &'a str,
+    phase: &'static str,
+    updated: i64,
+    wake: Option<i64>,
+    tags: Vec<Vec<u8>>,
+    tip: TipColumns,
+    summary: Vec<u8>,
+    numbers: Vec<i64>,
+    records: Vec<&'a [u8]>,
+    expected_tip: Option<TipColumns>,
+}
+
+struct TipColumns {
+    next: i64,
+    writer: i64,
+}
+
+impl From<Tip> for TipColumns {
+    fn from(tip: Tip) -> Self {
+        Self {
+            next: to_bigint(tip.next()),
+            writer: to_bigint(tip.writer()),
+        }
+    }
+}
+
+impl<'a> WriteValues<'a> {
+    fn new(write: Write<'a>) -> Result<Self> {
+        let summary = write.summary();
+        let mut tags = Vec::new();
+        for (key, value) in &summary.metadata() {
+            tags.push(metadata_tag(key, value));
+        }
+        let mut numbers = Vec::new();
+        let mut records = Vec::new();
+        for (number, record) in write.records().iter() {
+            numbers.push(to_bigint(number));
+            records.push(record);
+        }
+        Ok(Self {
+            id: summary.id(),
+            graph: summary.graph(),
+            phase: summary.phase().as_str(),
+            updated: to_micros(summary.updated_at()),
+            wake: summary.wake_at().map(to_micros),
+            tags,
+            tip: summary.tip().into(),
+            summary: summary.to_bytes()?,
+            numbers,
+            records,
+            expected_tip: write.after().map(TipColumns::from),
+        })
+    }
+
+    /// Lists the values in the order of their placeholders.
+    fn params(&self) -> Vec<Param<'_>> {
+        let mut params: Vec<Param<'_>> = vec![
+            &self.id,
+            &self.graph,
+            &self.phase,
+            &self.updated,
+            &self.wake,
+            &self.tags,
+            &self.tip.next,
+            &self.tip.writer,
+            &self.summary,
+            &self.numbers,
+            &self.records,
+        ];
+        if let Some(expected_tip) = &self.expected_tip {
+            params.push(&expected_tip.next);
+            params.push(&expected_tip.writer);
+        }
+        params
+    }
+}
+
+/// The `WHERE` clause of a listing, with the values for the statement's placeholders.
+///
+/// It holds only the conditions that the query sets. Each combination is thus a statement of its
+/// own, and gets a plan that uses the right index.
+struct Conditions<'a> {
+    sql: String,
+    params: Vec<Param<'a>>,
+}
+
+impl<'a> Conditions<'a> {
+    /// Starts a clause that matches every thread. The listing's `limit` takes the placeholder `$1`.
+    fn new(limit: Param<'a>) -> Self {
+        Self {
+            sql: String::from("true"),
+            params: vec![limit],
+        }
+    }
+
+    /// Adds a comparison, such as `graph =`, with `value` on its right, unless `value` is `None`.
+    fn add(&mut self, comparison: &str, value: &'a Option<impl ToSql + Sync>) {
+        if let Some(value) = value {
+            self.params.push(value);
+            let placeholder = self.params.len();
+            self.sql += &format!(" AND {comparison} ${placeholder}");
+        }
+    }
+}
+
+/// Returns the hash that stands for one metadata entry in the `tags` column.
+///
+/// The entry itself cannot be stored there: `jsonb` refuses a NUL, and an index refuses a long
+/// value. Objects are sorted first, so that equal values have equal hashes.
+fn metadata_tag(key: &str, value: &Json) -> Vec<u8> {
+    let mut entry = Json::Array(vec![key.into(), value.clone()]);
+    entry.sort_all_objects();
+    let hash = Sha256::digest(entry.to_string());
+    hash[..TAG_SIZE].to_vec()
 }

@@ -1,173 +1,250 @@
-//! Values of any size as small sled entries.
+//! Stores values of any size as small sled entries.
 //!
-//! sled moves a page of more than about 128 kB into a file of its own, which it never syncs. A page
-//! holds up to 16 entries, so values are cut into chunks that keep every page well below that.
-//! A chunk's key is the value's key, then its position. The first begins with the value's length.
+//! sled moves a page of more than about 128 kB into a file of its own, which it never syncs, so a
+//! power cut can lose it. A page holds up to 16 entries. Cutting every value into chunks of
+//! [`CHUNK_SIZE`] bytes therefore keeps every page well below that size.
+//!
+//! A chunk's key is the value's key followed by the chunk's index, in two bytes. The first chunk
+//! begins with the length of the whole value, in four bytes, which tells a reader how many chunks to
+//! expect. Both numbers are big-endian. An empty value still has a first chunk.
 
 use std::collections::HashMap;
+use std::iter::Peekable;
 
 use sled::IVec;
 
 use crate::error::{Error, Result};
 
-pub(super) const CHUNK: usize = 4096;
-const POSITION: usize = size_of::<u16>();
+/// The most bytes of a value that one chunk holds.
+pub(super) const CHUNK_SIZE: usize = 4096;
 
-pub(super) fn failed(cause: sled::Error) -> Error {
-    Error::storage("cannot read the database", cause.to_string())
-}
+/// How many bytes the chunk's index takes at the end of its key.
+const INDEX_SIZE: usize = size_of::<u16>();
 
-fn chunk_key(key: &[u8], position: usize) -> Vec<u8> {
-    [key, &(position as u16).to_be_bytes()].concat()
-}
-
-fn count(length: usize) -> usize {
-    length.div_ceil(CHUNK).max(1)
-}
-
-fn split_length(first: &[u8]) -> Option<(usize, &[u8])> {
-    first
-        .split_first_chunk()
-        .map(|(length, rest)| (u32::from_be_bytes(*length) as usize, rest))
-}
-
-fn incomplete() -> Error {
-    Error::damaged("lacks a chunk or is cut short")
-}
-
-/// Joins a value from `first` and the later chunks that `next` supplies.
-fn join(first: &[u8], mut next: impl FnMut(usize) -> Result<Option<IVec>>) -> Result<Vec<u8>> {
-    let (length, start) = split_length(first).ok_or_else(incomplete)?;
-    let mut value = start.to_vec();
-    for position in 1..count(length) {
-        value.extend_from_slice(&next(position)?.ok_or_else(incomplete)?);
-    }
-    if value.len() == length {
-        Ok(value)
-    } else {
-        Err(incomplete())
-    }
-}
-
-/// A value as it is between two commits.
+/// Reads one value. If the value can be replaced, the caller must pause the writer meanwhile, or
+/// the chunks may come from two different versions.
 pub(super) fn get(db: &sled::Db, key: &[u8]) -> Result<Option<Vec<u8>>> {
     Batch::new(db).get(key)
 }
 
-/// The keys from `start` to `end` with their values. A damaged value is an error beside its key.
-pub(super) fn scan(
-    db: &sled::Db,
-    start: &[u8],
-    end: &[u8],
-) -> impl Iterator<Item = Result<(Vec<u8>, Result<Vec<u8>>)>> + use<> {
-    let mut entries = db.range(start..end.max(start)).peekable();
-    std::iter::from_fn(move || {
-        let (first_key, first) = match entries.next()? {
-            Ok(entry) => entry,
-            Err(cause) => return Some(Err(failed(cause))),
-        };
-        let (key, position) = first_key.split_at(first_key.len().saturating_sub(POSITION));
-        let mut next = |position| {
-            let wanted = chunk_key(key, position);
-            let entry =
-                entries.next_if(|entry| entry.as_ref().is_ok_and(|(found, _)| *found == wanted));
-            Ok(entry.and_then(Result::ok).map(|(_, chunk)| chunk))
-        };
-        let value = if position == [0; POSITION] {
-            join(&first, &mut next)
-        } else {
-            Err(incomplete())
-        };
-        // Leave no stray chunks of a damaged value to be reported again.
-        let stray = |found: &IVec| found.len() == first_key.len() && found.starts_with(key);
-        while value.is_err()
-            && entries
-                .next_if(|entry| entry.as_ref().is_ok_and(|(k, _)| stray(k)))
-                .is_some()
-        {}
-        Some(Ok((key.to_vec(), value)))
-    })
+/// Reads the values whose keys lie from `start` up to but not including `end`, in order.
+pub(super) fn scan(db: &sled::Db, start: &[u8], end: &[u8]) -> Scan {
+    let end = end.max(start);
+    Scan {
+        chunks: db.range(start..end).peekable(),
+    }
 }
 
-/// Changes that will be committed together. Reads see the changes made so far.
+/// An iterator that joins the chunks in a range of keys into values.
+///
+/// It yields an error if sled itself fails. A damaged value is no such error: it is yielded with
+/// its key, so that the caller can name it or go on to the next.
+pub(super) struct Scan {
+    chunks: Peekable<sled::Iter>,
+}
+
+/// One value that a [`Scan`] found.
+pub(super) struct Scanned {
+    pub key: Vec<u8>,
+    /// The value's bytes, or an error if its chunks are incomplete.
+    pub value: Result<Vec<u8>>,
+}
+
+impl Iterator for Scan {
+    type Item = Result<Scanned>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        match self.chunks.next()? {
+            Ok((chunk_key, chunk)) => Some(Ok(self.read_value(&chunk_key, &chunk))),
+            Err(cause) => Some(Err(read_error(cause))),
+        }
+    }
+}
+
+impl Scan {
+    /// Reads the rest of the value whose first remaining chunk has just been taken.
+    fn read_value(&mut self, first_key: &[u8], first_chunk: &[u8]) -> Scanned {
+        let key_length = first_key.len().saturating_sub(INDEX_SIZE);
+        let (key, first_index) = first_key.split_at(key_length);
+        let value = if first_index == [0; INDEX_SIZE] {
+            join_chunks(first_chunk, |index| {
+                let expected = chunk_key(key, index);
+                Ok(self.next_chunk_if(|found| found == expected))
+            })
+        } else {
+            Err(incomplete_error())
+        };
+        if value.is_err() {
+            // Skip the value's other chunks, or each would be reported as another damaged value.
+            let is_same_value =
+                |found: &[u8]| found.len() == first_key.len() && found.starts_with(key);
+            while self.next_chunk_if(is_same_value).is_some() {}
+        }
+        Scanned {
+            key: key.to_vec(),
+            value,
+        }
+    }
+
+    /// Takes the next chunk if its key passes `test`. An error from sled stays for `next` to yield.
+    fn next_chunk_if(&mut self, test: impl FnOnce(&[u8]) -> bool) -> Option<IVec> {
+        let Some(Ok((key, _))) = self.chunks.peek() else {
+            return None;
+        };
+        if !test(key) {
+            return None;
+        }
+        let (_, chunk) = self.chunks.next()?.ok()?;
+        Some(chunk)
+    }
+}
+
+/// Changes to values that will be committed together.
+///
+/// The writer thread lends one batch to each of the waiting writes in turn. Reads through the batch
+/// see the changes made so far, so a write can check its tip against an earlier write in the same
+/// commit. Nothing reaches sled until the writer applies [`into_sled_batch`](Self::into_sled_batch).
 pub(super) struct Batch<'a> {
     db: &'a sled::Db,
-    changes: HashMap<Vec<u8>, Option<IVec>>,
+    /// The new content of each changed chunk by its key, or `None` if the chunk is to be removed.
+    pending: HashMap<Vec<u8>, Option<IVec>>,
 }
 
 impl<'a> Batch<'a> {
     pub(super) fn new(db: &'a sled::Db) -> Self {
         Self {
             db,
-            changes: HashMap::new(),
+            pending: HashMap::new(),
         }
     }
 
+    /// Reads a value as it will be once the changes so far are committed.
     pub(super) fn get(&self, key: &[u8]) -> Result<Option<Vec<u8>>> {
-        self.chunk(key, 0)?
-            .map(|first| join(&first, |position| self.chunk(key, position)))
-            .transpose()
+        let Some(first_chunk) = self.get_chunk(key, 0)? else {
+            return Ok(None);
+        };
+        let value = join_chunks(&first_chunk, |index| self.get_chunk(key, index))?;
+        Ok(Some(value))
     }
 
-    /// Sets a key that held `old` bytes, 0 if it is new.
-    pub(super) fn put(&mut self, key: &[u8], value: &[u8], old: usize) {
-        let (first, rest) = value.split_at(value.len().min(CHUNK));
-        let first = [&(value.len() as u32).to_be_bytes(), first].concat();
-        self.changes.insert(chunk_key(key, 0), Some(first.into()));
-        for (position, chunk) in (1..).zip(rest.chunks(CHUNK)) {
-            self.changes
-                .insert(chunk_key(key, position), Some(chunk.into()));
-        }
-        for position in count(value.len())..count(old) {
-            self.changes.insert(chunk_key(key, position), None);
+    /// Sets a key that has no value yet.
+    pub(super) fn insert(&mut self, key: &[u8], value: &[u8]) {
+        let (head, tail) = value.split_at(value.len().min(CHUNK_SIZE));
+        let length = (value.len() as u32).to_be_bytes();
+        let first_chunk = [&length, head].concat();
+        self.set_chunk(key, 0, first_chunk.into());
+        for (index, chunk) in (1..).zip(tail.chunks(CHUNK_SIZE)) {
+            self.set_chunk(key, index, chunk.into());
         }
     }
 
-    /// Removes a value of one chunk.
-    pub(super) fn remove_small(&mut self, key: &[u8]) {
-        self.changes.insert(chunk_key(key, 0), None);
+    /// Sets a key whose present value has `old_length` bytes, or 0 if it has no value, and removes
+    /// the chunks that the new value no longer needs.
+    pub(super) fn replace(&mut self, key: &[u8], value: &[u8], old_length: usize) {
+        self.insert(key, value);
+        for index in chunk_count(value.len())..chunk_count(old_length) {
+            self.remove_chunk(key, index);
+        }
     }
 
-    /// Removes every value whose key begins with `prefix`, damaged or not. Says if there were any.
-    pub(super) fn remove_all(&mut self, prefix: &[u8]) -> Result<bool> {
-        let stored = self
-            .db
-            .scan_prefix(prefix)
-            .keys()
-            .collect::<Result<Vec<_>, _>>()
-            .map_err(failed)?;
-        let mut any = false;
-        for (_, change) in self
-            .changes
-            .iter_mut()
-            .filter(|(key, _)| key.starts_with(prefix))
-        {
-            any |= change.take().is_some();
-        }
-        for key in stored {
-            any |= self.changes.insert(key.to_vec(), None).is_none();
-        }
-        Ok(any)
+    /// Removes a value that is known to have only one chunk, without reading anything.
+    pub(super) fn remove_single_chunk(&mut self, key: &[u8]) {
+        self.remove_chunk(key, 0);
     }
 
-    /// `None` if nothing changed.
-    pub(super) fn finish(self) -> Option<sled::Batch> {
+    /// Removes every value whose key begins with `prefix`, damaged or not. Returns whether there
+    /// were any. If it fails, the batch is unchanged.
+    pub(super) fn remove_prefix(&mut self, prefix: &[u8]) -> Result<bool> {
+        let mut stored_keys = Vec::new();
+        for key in self.db.scan_prefix(prefix).keys() {
+            stored_keys.push(key.map_err(read_error)?);
+        }
+
+        let mut removed_any = false;
+        for (key, chunk) in &mut self.pending {
+            if key.starts_with(prefix) && chunk.is_some() {
+                *chunk = None;
+                removed_any = true;
+            }
+        }
+        for key in stored_keys {
+            // A key that is pending was either removed just above or removed by an earlier change.
+            if !self.pending.contains_key(&key[..]) {
+                self.pending.insert(key.to_vec(), None);
+                removed_any = true;
+            }
+        }
+        Ok(removed_any)
+    }
+
+    /// Returns whether nothing has changed.
+    pub(super) fn is_empty(&self) -> bool {
+        self.pending.is_empty()
+    }
+
+    pub(super) fn into_sled_batch(self) -> sled::Batch {
         let mut batch = sled::Batch::default();
-        let changed = !self.changes.is_empty();
-        for (key, change) in self.changes {
-            match change {
+        for (key, chunk) in self.pending {
+            match chunk {
                 Some(chunk) => batch.insert(key, chunk),
                 None => batch.remove(key),
             }
         }
-        changed.then_some(batch)
+        batch
     }
 
-    fn chunk(&self, key: &[u8], position: usize) -> Result<Option<IVec>> {
-        let key = chunk_key(key, position);
-        self.changes
-            .get(&key)
-            .cloned()
-            .map_or_else(|| self.db.get(key).map_err(failed), Ok)
+    fn get_chunk(&self, key: &[u8], index: usize) -> Result<Option<IVec>> {
+        let key = chunk_key(key, index);
+        match self.pending.get(&key) {
+            Some(chunk) => Ok(chunk.clone()),
+            None => self.db.get(key).map_err(read_error),
+        }
     }
+
+    fn set_chunk(&mut self, key: &[u8], index: usize, chunk: IVec) {
+        self.pending.insert(chunk_key(key, index), Some(chunk));
+    }
+
+    fn remove_chunk(&mut self, key: &[u8], index: usize) {
+        self.pending.insert(chunk_key(key, index), None);
+    }
+}
+
+fn chunk_key(key: &[u8], index: usize) -> Vec<u8> {
+    [key, &(index as u16).to_be_bytes()].concat()
+}
+
+/// Returns how many chunks hold a value of `length` bytes.
+fn chunk_count(length: usize) -> usize {
+    length.div_ceil(CHUNK_SIZE).max(1)
+}
+
+/// Rebuilds a value from its first chunk and the later ones, which `get_chunk` returns by index.
+fn join_chunks(
+    first_chunk: &[u8],
+    mut get_chunk: impl FnMut(usize) -> Result<Option<IVec>>,
+) -> Result<Vec<u8>> {
+    let Some((length, head)) = first_chunk.split_first_chunk() else {
+        return Err(incomplete_error());
+    };
+    let length = u32::from_be_bytes(*length) as usize;
+    let mut value = head.to_vec();
+    for index in 1..chunk_count(length) {
+        let Some(chunk) = get_chunk(index)? else {
+            return Err(incomplete_error());
+        };
+        value.extend_from_slice(&chunk);
+    }
+    if value.len() != length {
+        return Err(incomplete_error());
+    }
+    Ok(value)
+}
+
+fn incomplete_error() -> Error {
+    Error::damaged("lacks a chunk or is cut short")
+}
+
+fn read_error(cause: sled::Error) -> Error {
+    Error::storage("cannot read the database", cause.to_string())
 }

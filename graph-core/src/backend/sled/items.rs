@@ -1,92 +1,49 @@
-//! The keys of the store: `i`, then the item's key with each 0 written as 0 1, then 0 0.
+//! The store's items in sled.
 //!
-//! That keeps the order of keys, and no key is the beginning of another. A value is the time at
-//! which it expires, then its bytes.
+//! An item's value is the time at which it expires, in eight bytes, big-endian, followed by the
+//! bytes that the store gave. There is no index of expiry times, so a sweep reads every item.
+//! Functions whose names begin with `stage_` run on the writer thread; the others only read.
 
 use std::time::SystemTime;
 
 use async_trait::async_trait;
 
-use super::SledCheckpointer;
-use super::chunks::{self, Batch};
+use super::checkpointer::SledCheckpointer;
+use super::chunks::{self, Batch, Scanned};
+use super::database::Database;
+use super::keys;
 use crate::clock::Time;
 use crate::error::{Error, Result};
 use crate::store::StoreBackend;
 
-const NEVER: u64 = u64::MAX;
+/// The expiry time of an item that never expires.
+const NEVER: Time = Time(u64::MAX);
 
-fn escape(key: &[u8]) -> Vec<u8> {
-    [
-        b"i",
-        &key.split(|&byte| byte == 0)
-            .collect::<Vec<_>>()
-            .join(&[0, 1][..])[..],
-        &[0, 0],
-    ]
-    .concat()
-}
-
-fn unescape(stored: &[u8]) -> Vec<u8> {
-    let pairs = stored[..stored.len().saturating_sub(2)].windows(2);
-    pairs
-        .filter(|pair| pair[0] != 0)
-        .map(|pair| pair[1])
-        .collect()
-}
-
-fn split(key: &[u8], stored: Result<Vec<u8>>) -> Result<(u64, Vec<u8>)> {
-    let parts = stored.and_then(|stored| {
-        let (expires, value) = stored
-            .split_first_chunk()
-            .ok_or_else(|| Error::damaged("is cut short"))?;
-        Ok((u64::from_be_bytes(*expires), value.to_vec()))
-    });
-    parts.map_err(|error| {
-        error.about(format_args!(
-            "store item {:?}",
-            String::from_utf8_lossy(key)
-        ))
-    })
-}
-
-impl SledCheckpointer {
-    fn item_now(&self, key: &[u8]) -> Result<Option<Vec<u8>>> {
-        let _paused = self.0.writer.pause();
-        chunks::get(self.db()?, &escape(key))
-            .transpose()
-            .map(|stored| Ok(split(key, stored)?.1))
-            .transpose()
-    }
-}
+/// How many items a sweep removes in one commit, so that other writes get their turn in between.
+const SWEEP_BATCH_SIZE: usize = 256;
 
 #[async_trait]
 impl StoreBackend for SledCheckpointer {
     async fn put(&self, key: &[u8], value: Vec<u8>, expires: Option<SystemTime>) -> Result<()> {
-        let expires = expires.map_or(NEVER, |time| Time::from(time).0);
-        let (key, value) = (escape(key), [&expires.to_be_bytes()[..], &value].concat());
+        let key = keys::item_key(key);
+        let stored = encode_value(&value, expires);
         let change = move |batch: &mut Batch<'_>| {
-            let old = match batch.get(&key) {
-                Ok(old) => old.map_or(0, |old| old.len()),
-                Err(_) => batch.remove_all(&key).map(|_| 0)?,
-            };
-            batch.put(&key, &value, old);
+            stage_put(batch, &key, &stored)?;
             Ok(0)
         };
-        self.0.writer.write(change).await.map(drop)
+        self.database.writer().write(change).await?;
+        Ok(())
     }
 
     async fn get(&self, key: &[u8]) -> Result<Option<Vec<u8>>> {
-        self.item_now(key)
+        read_item(&self.database, key)
     }
 
     async fn remove(&self, key: &[u8]) -> Result<bool> {
-        let key = escape(key);
-        Ok(self
-            .0
-            .writer
-            .write(move |batch| batch.remove_all(&key).map(u64::from))
-            .await?
-            > 0)
+        let key = keys::item_key(key);
+        let writer = self.database.writer();
+        let removed = writer.write(move |batch| stage_remove(batch, &key)).await?;
+        Ok(removed > 0)
     }
 
     async fn scan(
@@ -95,48 +52,136 @@ impl StoreBackend for SledCheckpointer {
         end: &[u8],
         limit: usize,
     ) -> Result<Vec<(Vec<u8>, Vec<u8>)>> {
-        let (start, end) = (escape(start), escape(end));
-        self.scan_with(move |this| {
-            let _paused = this.0.writer.pause();
-            let item = |entry: Result<(Vec<u8>, _)>| {
-                let (key, stored) = entry.map(|(key, stored)| (unescape(&key), stored))?;
-                split(&key, stored).map(|(_, value)| (key, value))
-            };
-            chunks::scan(this.db()?, &start, &end)
-                .take(limit)
-                .map(item)
-                .collect()
-        })
-        .await
+        let start = keys::item_key(start);
+        let end = keys::item_key(end);
+        self.database
+            .spawn_read(move |database| scan_items(database, &start, &end, limit))
+            .await
     }
 
     async fn sweep(&self, now: SystemTime) -> Result<u64> {
-        let expired =
-            move |stored| split(&[], stored).is_ok_and(|(expires, _)| expires <= Time::from(now).0);
-        let find = move |this: &Self| -> Result<Vec<_>> {
-            let entries = chunks::scan(this.db()?, b"i", b"j");
-            entries
-                .filter_map(|entry| {
-                    entry
-                        .map(|(key, stored)| expired(stored).then_some(key))
-                        .transpose()
-                })
-                .collect()
-        };
+        let now = Time::from(now);
+        let expired_keys = self
+            .database
+            .spawn_read(move |database| find_expired(database, now))
+            .await?;
+        let writer = self.database.writer();
         let mut removed = 0;
-        for keys in self.scan_with(find).await?.chunks(256).map(<[_]>::to_vec) {
-            let change = move |batch: &mut Batch<'_>| {
-                let mut removed = 0;
-                for key in keys {
-                    // It may have been put again since the scan.
-                    if batch.get(&key).transpose().is_some_and(expired) {
-                        removed += u64::from(batch.remove_all(&key)?);
-                    }
-                }
-                Ok(removed)
-            };
-            removed += self.0.writer.write(change).await?;
+        for group in expired_keys.chunks(SWEEP_BATCH_SIZE) {
+            let group = group.to_vec();
+            removed += writer
+                .write(move |batch| stage_sweep(batch, &group, now))
+                .await?;
         }
         Ok(removed)
     }
+}
+
+fn stage_put(batch: &mut Batch<'_>, key: &[u8], stored: &[u8]) -> Result<()> {
+    match batch.get(key) {
+        Ok(Some(old)) => batch.replace(key, stored, old.len()),
+        Ok(None) => batch.insert(key, stored),
+        Err(_) => {
+            // The old value is damaged and its length unknown, so its chunks are found by their key.
+            batch.remove_prefix(key)?;
+            batch.insert(key, stored);
+        }
+    }
+    Ok(())
+}
+
+/// Stages the removal of an item. Returns 1 if the item existed, and 0 if it did not.
+fn stage_remove(batch: &mut Batch<'_>, key: &[u8]) -> Result<u64> {
+    // No item's key is a prefix of another's, so this finds the chunks of one item only.
+    let existed = batch.remove_prefix(key)?;
+    Ok(u64::from(existed))
+}
+
+/// Stages the removal of the items that a scan found expired, and returns how many it removed.
+fn stage_sweep(batch: &mut Batch<'_>, expired_keys: &[Vec<u8>], now: Time) -> Result<u64> {
+    let mut removed = 0;
+    for key in expired_keys {
+        // The item is checked again, because it may have been put anew since the scan.
+        if let Ok(Some(stored)) = batch.get(key)
+            && is_expired(&stored, now)
+        {
+            removed += stage_remove(batch, key)?;
+        }
+    }
+    Ok(removed)
+}
+
+fn read_item(database: &Database, store_key: &[u8]) -> Result<Option<Vec<u8>>> {
+    let _paused = database.writer().pause();
+    let value = match chunks::get(database.reader()?, &keys::item_key(store_key)) {
+        Ok(Some(stored)) => decode_value(&stored),
+        Ok(None) => return Ok(None),
+        Err(error) => Err(error),
+    };
+    match value {
+        Ok(value) => Ok(Some(value)),
+        Err(error) => Err(name_item(error, store_key)),
+    }
+}
+
+/// Returns the store's keys and values for up to `limit` items between two sled keys.
+fn scan_items(
+    database: &Database,
+    start: &[u8],
+    end: &[u8],
+    limit: usize,
+) -> Result<Vec<(Vec<u8>, Vec<u8>)>> {
+    let _paused = database.writer().pause();
+    let mut entries = Vec::new();
+    for scanned in chunks::scan(database.reader()?, start, end).take(limit) {
+        let Scanned { key, value } = scanned?;
+        let store_key = keys::store_key_of_item(&key);
+        match value.and_then(|stored| decode_value(&stored)) {
+            Ok(value) => entries.push((store_key, value)),
+            Err(error) => return Err(name_item(error, &store_key)),
+        }
+    }
+    Ok(entries)
+}
+
+/// Returns the sled keys of the items that have expired. A damaged item is left alone, so that it
+/// does not stop the sweep and is still reported when someone reads it.
+fn find_expired(database: &Database, now: Time) -> Result<Vec<Vec<u8>>> {
+    let mut expired_keys = Vec::new();
+    for scanned in chunks::scan(database.reader()?, keys::ITEMS_START, keys::ITEMS_END) {
+        let Scanned { key, value } = scanned?;
+        if let Ok(stored) = value
+            && is_expired(&stored, now)
+        {
+            expired_keys.push(key);
+        }
+    }
+    Ok(expired_keys)
+}
+
+/// Puts the expiry time before the store's bytes.
+fn encode_value(value: &[u8], expires: Option<SystemTime>) -> Vec<u8> {
+    let expires = expires.map_or(NEVER, Time::from);
+    [&expires.0.to_be_bytes(), value].concat()
+}
+
+/// Returns the store's bytes, without the expiry time before them.
+fn decode_value(stored: &[u8]) -> Result<Vec<u8>> {
+    match stored.get(size_of::<u64>()..) {
+        Some(value) => Ok(value.to_vec()),
+        None => Err(Error::damaged("is cut short")),
+    }
+}
+
+fn is_expired(stored: &[u8], now: Time) -> bool {
+    match stored.first_chunk() {
+        Some(expires) => Time(u64::from_be_bytes(*expires)) <= now,
+        None => false,
+    }
+}
+
+/// Adds to an error the item that it is about.
+fn name_item(error: Error, store_key: &[u8]) -> Error {
+    let key = String::from_utf8_lossy(store_key);
+    error.about(format!("store item {key:?}"))
 }

@@ -1,109 +1,38 @@
 //! Threads and the store in an embedded sled database.
+//!
+//! sled is an ordered map from bytes to bytes. Everything lives in its one default tree, so that a
+//! single atomic batch can change a thread's records, its summary and the index of timers.
+//!
+//! A write passes through the files in this order. `threads` or `items` names what changes, using
+//! the layout in `keys`; `packs` joins a write's small records into one value; `chunks` cuts each
+//! value into small entries; and `writer` commits the entries and syncs them. `folder` owns the
+//! files on the disk, `database` holds an open folder together with its writer, and `checkpointer`
+//! is the public handle to that.
+//!
+//! Most of these layers exist because sled 0.34, as it comes, can lose or stall a write:
+//!
+//! | What sled does | What is done about it | Where |
+//! |---|---|---|
+//! | Its `flush` does not survive a power cut. | The log file is synced after each flush. | `writer` |
+//! | Its `flush_async` hangs under eight or more callers. | One thread does all the writing. | `writer` |
+//! | After a failed write, it shows the lost data and can hang. | Every later call is refused. | `writer` |
+//! | It puts large pages in files that it never syncs. | Values are cut into small chunks. | `chunks` |
+//! | Its cost is mostly by the entry. | Small records share an entry. | `packs` |
+//! | It writes a page again after every ten changes. | Summaries and records lie on separate pages. | `keys` |
+//! | It cannot open a database whose creation was cut short. | A database is built aside, then renamed. | `folder` |
+//! | It frees no space when data is deleted. | Compaction copies the live data. | `folder` |
 
+mod checkpointer;
 mod chunks;
+mod database;
 mod folder;
 mod items;
+mod keys;
 mod packs;
 mod threads;
 mod writer;
 
-use std::path::Path;
-use std::sync::Arc;
-
-use super::Compacted;
-use crate::error::{Error, Result};
-use crate::store::Store;
-use folder::Folder;
-use writer::Writer;
-
-/// Keeps threads in a folder on this machine. One process can have it open; clones share it.
-///
-/// A write returns once it is on the disk. Writes that arrive together share one sync.
-///
-/// ```
-/// # #[tokio::main] async fn main() -> stepgraph::NodeResult<()> {
-/// # let folder = tempfile::tempdir()?;
-/// let database = stepgraph::SledCheckpointer::open(&folder)?;
-/// database.store().put(&["settings"], "language", "ko").await?;
-/// # Ok(()) }
-/// ```
-#[derive(Clone)]
-pub struct SledCheckpointer(Arc<Shared>);
-
-// Dropped in this order, so that the folder is unlocked last.
-struct Shared {
-    writer: Writer,
-    db: sled::Db,
-    folder: Folder,
-    owner: u64,
-}
-
-impl SledCheckpointer {
-    /// Opens the database in the folder `path`, and creates it if the folder is missing or empty.
-    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        let folder = Folder::lock(path.as_ref(), true)?;
-        Self::start(folder)
-    }
-
-    /// The same, but a missing database is an error.
-    pub fn open_existing(path: impl AsRef<Path>) -> Result<Self> {
-        Self::start(Folder::lock(path.as_ref(), false)?)
-    }
-
-    /// The store in the same database.
-    pub fn store(&self) -> Store {
-        Store::new(self.clone())
-    }
-
-    /// Rewrites a database that is not open, so that deleted data is gone and its space returns.
-    ///
-    /// It needs room for a copy of the live data. A crash leaves the old database or the new one.
-    /// `progress` is told the bytes copied so far.
-    pub fn compact(path: impl AsRef<Path>, progress: impl FnMut(u64)) -> Result<Compacted> {
-        Folder::lock(path.as_ref(), false)?
-            .compact(progress)
-            .map(|(before, after)| Compacted { before, after })
-    }
-
-    /// How many times this opening has synced the disk. For our tests, and no part of the public API.
-    #[doc(hidden)]
-    pub fn syncs(&self) -> u64 {
-        self.0.writer.syncs()
-    }
-
-    fn start(folder: Folder) -> Result<Self> {
-        let (db, file) = folder.open()?;
-        let writer = Writer::spawn(db.clone(), file)?;
-        Ok(Self(Arc::new(Shared {
-            writer,
-            db,
-            folder,
-            owner: crate::random::token(),
-        })))
-    }
-
-    fn db(&self) -> Result<&sled::Db> {
-        self.0.writer.check().map(|()| &self.0.db)
-    }
-
-    /// Scans leave the async threads. A look-up of one key is quicker than that change of thread.
-    async fn scan_with<T: Send + 'static>(
-        &self,
-        read: impl FnOnce(&Self) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let this = self.clone();
-        let done = tokio::task::spawn_blocking(move || read(&this)).await;
-        done.map_err(|cause| Error::storage("cannot read the database", cause))?
-    }
-}
-
-impl std::fmt::Debug for SledCheckpointer {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_tuple("SledCheckpointer")
-            .field(&self.0.folder.path())
-            .finish()
-    }
-}
-
 #[cfg(test)]
 mod tests;
+
+pub use checkpointer::SledCheckpointer;

@@ -1,200 +1,241 @@
-//! The keys of threads:
+//! Threads in sled.
 //!
-//! - `r`, id, 0, number: a pack of records, which ends with that number
-//! - `r`, 255, byte: nothing, to keep the two kinds on separate pages
-//! - `s`, id, 0: the summary
-//! - `w`, time, id: an index of the threads that have a timer or deadline
+//! A thread is a summary, packs of records and, while it waits for a timer or deadline, an entry in
+//! the index of wake times. A write changes all three in one batch, so they always agree. Functions
+//! whose names begin with `stage_` run on the writer thread; the others only read.
 
 use std::ops::Range;
 
 use async_trait::async_trait;
 
-use super::chunks::{self, Batch};
-use super::{SledCheckpointer, packs};
-use crate::checkpoint::{Checkpointer, Query, Records, Summary, Write};
+use super::checkpointer::SledCheckpointer;
+use super::chunks::{self, Batch, Scanned};
+use super::database::Database;
+use super::{keys, packs};
+use crate::checkpoint::{Checkpointer, Query, Records, Summary, Write, WriteMode};
 use crate::clock::Time;
 use crate::error::{ErrorKind, Result};
-
-fn key(kind: u8, thread: &str) -> Vec<u8> {
-    [&[kind], thread.as_bytes(), &[0]].concat()
-}
-
-pub(super) fn record_key(thread: &str, number: u64) -> Vec<u8> {
-    [b"r", thread.as_bytes(), &[0], &number.to_be_bytes()].concat()
-}
-
-fn wake_key(time: Time, thread: &str) -> Vec<u8> {
-    [b"w", &time.0.to_be_bytes()[..], thread.as_bytes()].concat()
-}
-
-/// The summary, and the bytes that it takes.
-fn decode(thread: &str, bytes: Result<Option<Vec<u8>>>) -> Result<Option<(Summary, usize)>> {
-    let bytes = bytes.map_err(|error| error.about("the summary").in_thread(thread))?;
-    bytes
-        .map(|bytes| Ok((Summary::from_bytes(thread, &bytes)?, bytes.len())))
-        .transpose()
-}
-
-fn store(batch: &mut Batch<'_>, write: Write<'_>, summary: &[u8], replace: bool) -> Result<u64> {
-    let (thread, summary_key) = (write.thread(), key(b's', write.thread()));
-    let old = decode(thread, batch.get(&summary_key))?;
-    if !write.admit(old.as_ref().map(|(old, _)| old.tip()))? {
-        return Ok(0);
-    }
-    if replace {
-        batch.remove_all(&key(b'r', thread))?;
-    }
-    packs::pack(write.records(), |last, pack| {
-        batch.put(&record_key(thread, last), pack, 0)
-    });
-    let (old_wake, old_size) = old.map_or((None, 0), |(old, size)| (old.wake, size));
-    batch.put(&summary_key, summary, old_size);
-    if old_wake != write.summary.wake {
-        old_wake.inspect(|&time| batch.remove_small(&wake_key(time, thread)));
-        write
-            .summary
-            .wake
-            .inspect(|&time| batch.put(&wake_key(time, thread), &[], 0));
-    }
-    Ok(0)
-}
-
-impl SledCheckpointer {
-    async fn write(&self, write: Write<'_>, replace: bool) -> Result<()> {
-        let (after, records, summary) = (write.after, write.records.clone(), write.summary.clone());
-        let bytes = summary.to_bytes()?;
-        let change = move |batch: &mut Batch<'_>| {
-            store(
-                batch,
-                Write {
-                    after,
-                    records: &records,
-                    summary: &summary,
-                },
-                &bytes,
-                replace,
-            )
-        };
-        self.0.writer.write(change).await.map(drop)
-    }
-
-    fn summary_now(&self, thread: &str) -> Result<Option<Summary>> {
-        let _paused = self.0.writer.pause();
-        Ok(
-            decode(thread, chunks::get(self.db()?, &key(b's', thread)))?
-                .map(|(summary, _)| summary),
-        )
-    }
-
-    fn list_due(&self, query: &Query, time: Time) -> Result<Vec<Summary>> {
-        let mut due = Vec::new();
-        for entry in chunks::scan(self.db()?, b"w", &wake_key(Time(time.0 + 1), "")) {
-            let (key, _) = entry?;
-            let thread = String::from_utf8_lossy(key.get(9..).unwrap_or_default());
-            due.extend(
-                self.summary_now(&thread)
-                    .transpose()
-                    .map(|read| Summary::or_placeholder(&thread, read)),
-            );
-        }
-        Ok(query.select(due.into_iter()))
-    }
-
-    fn list_all(&self, query: &Query) -> Result<Vec<Summary>> {
-        let mut found = Vec::new();
-        for entry in chunks::scan(
-            self.db()?,
-            &key(b's', query.after.as_deref().unwrap_or("")),
-            b"t",
-        ) {
-            if Some(found.len()) == query.limit {
-                break;
-            }
-            let (key, bytes) = entry?;
-            let thread = String::from_utf8_lossy(key.get(1..key.len() - 1).unwrap_or_default());
-            // A summary of several chunks may have changed under the scan.
-            let read = bytes
-                .and_then(|bytes| Summary::from_bytes(&thread, &bytes))
-                .map(Some);
-            let read = read.or_else(|_| self.summary_now(&thread)).transpose();
-            found.extend(
-                read.map(|read| Summary::or_placeholder(&thread, read))
-                    .filter(|s| query.matches(s)),
-            );
-        }
-        Ok(found)
-    }
-}
 
 #[async_trait]
 impl Checkpointer for SledCheckpointer {
     async fn append(&self, write: Write<'_>) -> Result<()> {
-        self.write(write, false).await
+        write_thread(&self.database, write, WriteMode::Append).await
     }
 
     async fn rewrite(&self, write: Write<'_>) -> Result<()> {
-        self.write(write, true).await
+        write_thread(&self.database, write, WriteMode::Rewrite).await
     }
 
     async fn summary(&self, thread: &str) -> Result<Option<Summary>> {
-        self.summary_now(thread)
+        read_summary(&self.database, thread)
     }
 
     async fn read(&self, thread: &str, range: Range<u64>) -> Result<Records> {
         let thread = thread.to_owned();
-        self.scan_with(move |this| {
-            let mut records = Records::new();
-            for entry in chunks::scan(
-                this.db()?,
-                &record_key(&thread, range.start),
-                &record_key(&thread, u64::MAX),
-            ) {
-                let (key, pack) = entry?;
-                let last = key
-                    .last_chunk()
-                    .map_or(0, |number| u64::from_be_bytes(*number));
-                let unpacked =
-                    pack.and_then(|pack| packs::unpack(last, &pack, &range, &mut records));
-                unpacked.map_err(|error| {
-                    error
-                        .about(format_args!("record {last}"))
-                        .in_thread(&thread)
-                })?;
-                if last >= range.end.saturating_sub(1) {
-                    break;
-                }
-            }
-            Ok(records)
-        })
-        .await
+        self.database
+            .spawn_read(move |database| read_records(database, &thread, range))
+            .await
     }
 
     async fn list(&self, query: &Query) -> Result<Vec<Summary>> {
         let query = query.clone();
-        self.scan_with(move |this| match query.due_by {
-            Some(time) => this.list_due(&query, time.into()),
-            None => this.list_all(&query),
-        })
-        .await
+        self.database
+            .spawn_read(move |database| match query.due_by {
+                Some(time) => list_from_wake_index(database, &query, time.into()),
+                None => list_from_summaries(database, &query),
+            })
+            .await
     }
 
     async fn delete(&self, thread: &str) -> Result<bool> {
         let thread = thread.to_owned();
-        let change = move |batch: &mut Batch<'_>| {
-            let wake = match decode(&thread, batch.get(&key(b's', &thread))) {
-                Ok(summary) => summary.and_then(|(summary, _)| summary.wake),
-                Err(error) if error.kind() == ErrorKind::Storage => return Err(error),
-                // Deleting is how one gets rid of a damaged thread.
-                Err(_) => None,
-            };
-            batch.remove_all(&key(b'r', &thread))?;
-            wake.inspect(|&time| batch.remove_small(&wake_key(time, &thread)));
-            batch.remove_all(&key(b's', &thread)).map(u64::from)
-        };
-        Ok(self.0.writer.write(change).await? > 0)
+        let writer = self.database.writer();
+        let removed = writer
+            .write(move |batch| stage_delete(batch, &thread))
+            .await?;
+        Ok(removed > 0)
     }
 
     fn owner(&self) -> u64 {
-        self.0.owner
+        self.database.owner()
     }
+}
+
+/// Sends a write to the writer thread, and waits until it is on the disk.
+async fn write_thread(database: &Database, write: Write<'_>, mode: WriteMode) -> Result<()> {
+    // The writer thread cannot borrow from the caller, so it gets copies. The summary is encoded
+    // here because all writes queue up behind whatever that thread does.
+    let after = write.after();
+    let records = write.records().clone();
+    let summary = write.summary().clone();
+    let summary_bytes = summary.to_bytes()?;
+    let change = move |batch: &mut Batch<'_>| {
+        let write = Write {
+            after,
+            records: &records,
+            summary: &summary,
+        };
+        stage_write(batch, write, &summary_bytes, mode)?;
+        Ok(0)
+    };
+    database.writer().write(change).await?;
+    Ok(())
+}
+
+/// Checks the write's tip and, if the write is admitted, stages its records and summary.
+fn stage_write(
+    batch: &mut Batch<'_>,
+    write: Write<'_>,
+    summary_bytes: &[u8],
+    mode: WriteMode,
+) -> Result<()> {
+    let thread = write.thread();
+    let summary_key = keys::summary_key(thread);
+    let old = decode_summary(thread, batch.get(&summary_key))?;
+    let old_tip = old.as_ref().map(|old| old.summary.tip());
+    if !write.admit(old_tip)? {
+        return Ok(());
+    }
+
+    if mode == WriteMode::Rewrite {
+        batch.remove_prefix(&keys::records_prefix(thread))?;
+    }
+    packs::pack(write.records(), |last_number, pack| {
+        batch.insert(&keys::pack_key(thread, last_number), pack);
+    });
+
+    let old_length = old.as_ref().map_or(0, |old| old.length);
+    batch.replace(&summary_key, summary_bytes, old_length);
+
+    let old_wake = old.and_then(|old| old.summary.wake);
+    stage_wake_change(batch, thread, old_wake, write.summary().wake);
+    Ok(())
+}
+
+/// Stages the removal of a thread. Returns 1 if the thread existed, and 0 if it did not.
+fn stage_delete(batch: &mut Batch<'_>, thread: &str) -> Result<u64> {
+    let summary_key = keys::summary_key(thread);
+    let old_wake = match decode_summary(thread, batch.get(&summary_key)) {
+        Ok(Some(old)) => old.summary.wake,
+        Ok(None) => None,
+        Err(error) if error.kind() == ErrorKind::Storage => return Err(error),
+        // Deleting is how one gets rid of a damaged thread, so damage must not prevent it. The
+        // thread's wake key, if it has one, stays behind, and listings skip it.
+        Err(_) => None,
+    };
+    batch.remove_prefix(&keys::records_prefix(thread))?;
+    stage_wake_change(batch, thread, old_wake, None);
+    let existed = batch.remove_prefix(&summary_key)?;
+    Ok(u64::from(existed))
+}
+
+/// Moves a thread's entry in the index of wake times. `None` means that it has no entry.
+fn stage_wake_change(batch: &mut Batch<'_>, thread: &str, old: Option<Time>, new: Option<Time>) {
+    if old == new {
+        return;
+    }
+    if let Some(time) = old {
+        batch.remove_single_chunk(&keys::wake_key(time, thread));
+    }
+    if let Some(time) = new {
+        batch.insert(&keys::wake_key(time, thread), &[]);
+    }
+}
+
+/// A summary that was read from sled.
+struct StoredSummary {
+    summary: Summary,
+    /// How many bytes it takes, which a write needs to know to replace all of its chunks.
+    length: usize,
+}
+
+/// Decodes the result of looking up a thread's summary key. Any error names the thread.
+fn decode_summary(thread: &str, lookup: Result<Option<Vec<u8>>>) -> Result<Option<StoredSummary>> {
+    match lookup {
+        Ok(Some(bytes)) => Ok(Some(StoredSummary {
+            summary: Summary::from_bytes(thread, &bytes)?,
+            length: bytes.len(),
+        })),
+        Ok(None) => Ok(None),
+        Err(error) => Err(error.about("the summary").in_thread(thread)),
+    }
+}
+
+fn read_summary(database: &Database, thread: &str) -> Result<Option<Summary>> {
+    let _paused = database.writer().pause();
+    let lookup = chunks::get(database.reader()?, &keys::summary_key(thread));
+    let stored = decode_summary(thread, lookup)?;
+    Ok(stored.map(|stored| stored.summary))
+}
+
+/// Reads a summary for a listing, in which one that cannot be read shows as a placeholder.
+fn read_summary_or_placeholder(database: &Database, thread: &str) -> Option<Summary> {
+    match read_summary(database, thread) {
+        Ok(summary) => summary,
+        Err(_) => Some(Summary::placeholder(thread)),
+    }
+}
+
+fn read_records(database: &Database, thread: &str, range: Range<u64>) -> Result<Records> {
+    // The pack with the last wanted record may also hold later ones, and then its key lies past the
+    // range. So the scan has no end within the thread, and the loop stops after that pack.
+    let start = keys::pack_key(thread, range.start);
+    let end = keys::pack_key(thread, u64::MAX);
+    let last_wanted = range.end.saturating_sub(1);
+
+    let mut records = Records::new();
+    for scanned in chunks::scan(database.reader()?, &start, &end) {
+        let Scanned { key, value } = scanned?;
+        let last_number = keys::last_number_of_pack(&key);
+        let unpacked =
+            value.and_then(|pack| packs::unpack(&pack, last_number, &range, &mut records));
+        if let Err(error) = unpacked {
+            return Err(error
+                .about(format!("record {last_number}"))
+                .in_thread(thread));
+        }
+        if last_number >= last_wanted {
+            break;
+        }
+    }
+    Ok(records)
+}
+
+/// Answers a query for due threads by reading only the summaries that the index points to.
+fn list_from_wake_index(database: &Database, query: &Query, due_by: Time) -> Result<Vec<Summary>> {
+    let end = keys::wakes_end(due_by);
+    let mut due = Vec::new();
+    for scanned in chunks::scan(database.reader()?, keys::WAKES_START, &end) {
+        let key = scanned?.key;
+        let thread = keys::thread_of_wake(&key);
+        if let Some(summary) = read_summary_or_placeholder(database, &thread) {
+            due.push(summary);
+        }
+    }
+    Ok(query.select(due.into_iter()))
+}
+
+/// Answers a query by scanning the summaries in the order of their ids, until it has enough.
+fn list_from_summaries(database: &Database, query: &Query) -> Result<Vec<Summary>> {
+    let start = keys::summary_key(query.after.as_deref().unwrap_or(""));
+    let mut matches = Vec::new();
+    for scanned in chunks::scan(database.reader()?, &start, keys::SUMMARIES_END) {
+        if query.limit == Some(matches.len()) {
+            break;
+        }
+        let Scanned { key, value } = scanned?;
+        let thread = keys::thread_of_summary(&key);
+        let summary = match value.and_then(|bytes| Summary::from_bytes(&thread, &bytes)) {
+            Ok(summary) => Some(summary),
+            // The scan does not pause the writer, so a summary of several chunks may have been
+            // replaced under it. A second read, which does pause it, tells that from damage.
+            Err(_) => read_summary_or_placeholder(database, &thread),
+        };
+        if let Some(summary) = summary
+            && query.matches(&summary)
+        {
+            matches.push(summary);
+        }
+    }
+    Ok(matches)
 }

@@ -1,8 +1,15 @@
-//! The one thread that writes, and commits all waiting writes with one sync.
+//! The one thread that writes to sled.
 //!
-//! sled's own `flush_async` hangs with eight or more callers at once.
+//! sled's own `flush_async` hangs with eight or more callers at once, so callers queue their changes
+//! for this thread instead. It takes all the changes that are waiting, stages them in one batch,
+//! applies the batch, syncs the disk once, and only then answers each caller. This is group commit:
+//! the more callers wait, the more of them share a sync.
+//!
+//! Since changes are staged one after another, a change can read a value and write according to it
+//! with no other writer in between. That is what makes the check of a thread's tip atomic.
 
 use std::fs::File;
+use std::io;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock, mpsc};
 use std::thread::JoinHandle;
@@ -13,120 +20,193 @@ use tokio::sync::oneshot;
 use super::chunks::Batch;
 use crate::error::{Error, ErrorKind, Result};
 
-/// Adds its changes to the batch or fails without any. The number is for its caller.
-type Change = Box<dyn FnOnce(&mut Batch<'_>) -> Result<u64> + Send>;
-type Job = (Change, oneshot::Sender<Result<u64>>);
+/// How many more jobs may join the first in one commit. Without a limit, a steady stream of jobs
+/// could put the commit off for ever.
+const MAX_EXTRA_JOBS: usize = 4096;
 
-pub(super) struct Writer {
-    jobs: Option<mpsc::Sender<Job>>,
-    thread: Option<JoinHandle<()>>,
-    health: Arc<Health>,
+/// Stages a change in the batch, and returns how many threads or items it removed.
+///
+/// The batch is shared with other callers and is committed regardless, so a change that fails must
+/// not leave half of its work in it.
+type Change = Box<dyn FnOnce(&mut Batch<'_>) -> Result<u64> + Send>;
+
+/// A change that waits in the queue.
+struct Job {
+    change: Change,
+    reply: oneshot::Sender<Result<u64>>,
 }
 
+/// A job whose change has run, and whose caller is answered once the batch is on the disk.
+struct StagedJob {
+    result: Result<u64>,
+    reply: oneshot::Sender<Result<u64>>,
+}
+
+/// The handle to the writer thread. The open database owns it, and sends every change through it.
+///
+/// No write is acknowledged before it is on the disk, and none after a commit has failed. Dropping
+/// the handle waits until the thread has committed what is queued and has let go of sled.
+pub(super) struct Writer {
+    /// The sending end of the queue. It is `None` only during `drop`.
+    queue: Option<mpsc::Sender<Job>>,
+    /// The writer thread. It is `None` only during `drop`.
+    thread: Option<JoinHandle<()>>,
+    shared: Arc<Shared>,
+}
+
+/// What the writer thread shares with its handle.
 #[derive(Default)]
-struct Health {
-    /// After a failed write sled still shows it to readers, and later calls can hang.
-    broken: OnceLock<Error>,
+struct Shared {
+    /// The error of the first commit that failed. sled still shows the lost changes to readers, and
+    /// later calls to it can hang, so every later read and write returns this error instead.
+    failure: OnceLock<Error>,
+    /// How many times the disk has been synced.
     syncs: AtomicU64,
-    /// Held while a batch is applied, since a value's chunks are read one by one.
-    applying: RwLock<()>,
+    /// The writer thread locks this exclusively while it applies a batch. Readers share it while
+    /// they read a value's chunks one by one, so that they never mix two versions of the value.
+    apply_lock: RwLock<()>,
+}
+
+impl Shared {
+    fn check_healthy(&self) -> Result<()> {
+        match self.failure.get() {
+            Some(error) => Err(error.clone()),
+            None => Ok(()),
+        }
+    }
 }
 
 impl Writer {
-    pub(super) fn spawn(db: sled::Db, log: File) -> Result<Self> {
-        let (jobs, queue) = mpsc::channel();
-        let health = Arc::new(Health::default());
-        let shared = health.clone();
-        let work = move || {
-            while let Ok(first) = queue.recv() {
-                commit(
-                    &db,
-                    &log,
-                    &shared,
-                    std::iter::once(first).chain(queue.try_iter().take(4096)),
-                );
-            }
+    /// Starts the thread. `log_file` is the file to which `db` appends its changes.
+    pub(super) fn spawn(db: sled::Db, log_file: File) -> Result<Self> {
+        let (sender, receiver) = mpsc::channel();
+        let shared = Arc::new(Shared::default());
+        let committer = Committer {
+            db,
+            log_file,
+            shared: Arc::clone(&shared),
         };
         let thread = std::thread::Builder::new()
             .name("stepgraph-sled".into())
-            .spawn(work);
-        let thread =
-            thread.map_err(|cause| Error::storage("cannot start the writer thread", cause))?;
+            .spawn(move || committer.run(receiver))
+            .map_err(|cause| Error::storage("cannot start the writer thread", cause))?;
         Ok(Self {
-            jobs: Some(jobs),
+            queue: Some(sender),
             thread: Some(thread),
-            health,
+            shared,
         })
     }
 
+    /// Queues a [`Change`], and returns its result once it is on the disk.
     pub(super) async fn write(
         &self,
         change: impl FnOnce(&mut Batch<'_>) -> Result<u64> + Send + 'static,
     ) -> Result<u64> {
-        let (reply, result) = oneshot::channel();
-        if let Some(jobs) = &self.jobs {
-            // If the thread is gone, so is `reply`, and that is reported below.
-            let _ = jobs.send((Box::new(change), reply));
+        let (reply, response) = oneshot::channel();
+        let job = Job {
+            change: Box::new(change),
+            reply,
+        };
+        if let Some(queue) = &self.queue {
+            // If the thread has stopped, the job is dropped with its `reply`, which is reported below.
+            let _ = queue.send(job);
         }
-        result.await.unwrap_or_else(|_| {
-            Err(Error::new(
+        match response.await {
+            Ok(result) => result,
+            Err(_) => Err(Error::new(
                 ErrorKind::Storage,
                 "the writer thread has stopped",
-            ))
-        })
+            )),
+        }
     }
 
-    pub(super) fn check(&self) -> Result<()> {
-        self.health.check()
+    /// Fails if any commit has failed since the database was opened.
+    pub(super) fn check_healthy(&self) -> Result<()> {
+        self.shared.check_healthy()
     }
 
-    /// Keeps batches out, for a read of values that are replaced in place.
+    /// Keeps the thread from applying a batch until the guard is dropped. Hold it while reading a
+    /// value that a write may replace, such as a summary or an item.
     pub(super) fn pause(&self) -> RwLockReadGuard<'_, ()> {
-        self.health.applying.read()
+        self.shared.apply_lock.read()
     }
 
+    /// Returns how many times the thread has synced the disk.
     pub(super) fn syncs(&self) -> u64 {
-        self.health.syncs.load(Ordering::Relaxed)
-    }
-}
-
-impl Health {
-    fn check(&self) -> Result<()> {
-        self.broken.get().cloned().map_or(Ok(()), Err)
-    }
-}
-
-fn commit(db: &sled::Db, log: &File, health: &Health, jobs: impl Iterator<Item = Job>) {
-    let mut batch = Batch::new(db);
-    let results: Vec<_> = jobs
-        .map(|(change, reply)| (health.check().and_then(|()| change(&mut batch)), reply))
-        .collect();
-    let persist = |batch| -> std::io::Result<()> {
-        let applying = health.applying.write();
-        db.apply_batch(batch)?;
-        drop(applying);
-        // `flush` only calls `sync_file_range`, which does not survive a power cut.
-        db.flush()?;
-        health.syncs.fetch_add(1, Ordering::Relaxed);
-        log.sync_data()
-    };
-    if let Some(Err(cause)) = batch.finish().map(persist) {
-        let message =
-            "a write to the database failed, and it must be opened again before further use";
-        let _ = health.broken.set(Error::storage(message, cause));
-    }
-    for (result, reply) in results {
-        // A caller that has gone away needs no answer.
-        let _ = reply.send(health.check().and(result));
+        self.shared.syncs.load(Ordering::Relaxed)
     }
 }
 
 impl Drop for Writer {
     /// Waits for the thread, so that the database can be opened again at once.
     fn drop(&mut self) {
-        self.jobs = None;
+        // Closing the queue is what tells the thread to stop.
+        self.queue = None;
         if let Some(thread) = self.thread.take() {
+            // If the thread panicked, its callers have already been told that it stopped.
             let _ = thread.join();
         }
+    }
+}
+
+/// What the writer thread owns.
+struct Committer {
+    db: sled::Db,
+    log_file: File,
+    shared: Arc<Shared>,
+}
+
+impl Committer {
+    /// Commits groups of jobs until the queue is closed and empty.
+    fn run(self, queue: mpsc::Receiver<Job>) {
+        while let Ok(first_job) = queue.recv() {
+            let waiting_jobs = queue.try_iter().take(MAX_EXTRA_JOBS);
+            self.commit(std::iter::once(first_job).chain(waiting_jobs));
+        }
+    }
+
+    /// Stages the jobs in one batch, makes the batch durable, and answers the callers.
+    fn commit(&self, jobs: impl Iterator<Item = Job>) {
+        let mut batch = Batch::new(&self.db);
+        let mut staged_jobs = Vec::new();
+        for Job { change, reply } in jobs {
+            let result = match self.shared.check_healthy() {
+                Ok(()) => change(&mut batch),
+                Err(failure) => Err(failure),
+            };
+            staged_jobs.push(StagedJob { result, reply });
+        }
+
+        if !batch.is_empty()
+            && let Err(cause) = self.persist(batch.into_sled_batch())
+        {
+            let message =
+                "a write to the database failed, and it must be opened again before further use";
+            self.shared
+                .failure
+                .get_or_init(|| Error::storage(message, cause));
+        }
+
+        for StagedJob { result, reply } in staged_jobs {
+            let response = match self.shared.check_healthy() {
+                Ok(()) => result,
+                Err(failure) => Err(failure),
+            };
+            // A caller that has gone away needs no answer.
+            let _ = reply.send(response);
+        }
+    }
+
+    /// Applies a batch, and returns once it is on the disk.
+    fn persist(&self, batch: sled::Batch) -> io::Result<()> {
+        {
+            let _readers_excluded = self.shared.apply_lock.write();
+            self.db.apply_batch(batch)?;
+        }
+        // sled's `flush` only calls `sync_file_range`, which does not survive a power cut. Syncing
+        // the file afterwards does.
+        self.db.flush()?;
+        self.shared.syncs.fetch_add(1, Ordering::Relaxed);
+        self.log_file.sync_data()
     }
 }

@@ -1,0 +1,89 @@
+//! The public handle to a PostgreSQL database. `threads` and `items` implement the storage traits
+//! for it.
+
+use std::sync::Arc;
+
+use deadpool_postgres::Pool;
+
+use super::connect::{ConnectOptions, migrate};
+use super::presence::Presence;
+use super::retry::RetryingPool;
+use crate::backend::compacted::Compacted;
+use crate::error::Result;
+use crate::store::Store;
+
+/// Keeps threads and store items in PostgreSQL, where any number of processes can share them.
+///
+/// It owns a pool of connections, and one more connection that shows other processes that this one
+/// is alive. Clones share both. While the server is away, a call keeps trying for up to 30 seconds.
+///
+/// It creates and upgrades its own tables, whose names begin with `stepgraph_`. It needs sessions
+/// of its own, so a pooler in front of the server must be in session mode.
+///
+/// ```no_run
+/// # async fn open<S: stepgraph::State>(graph: stepgraph::Graph<S>) -> stepgraph::Result<()> {
+/// let database = stepgraph::PostgresCheckpointer::connect("postgres://app@localhost/orders").await?;
+/// let graph = graph.with_store(database.store()).with_checkpointer(database);
+/// # Ok(()) }
+/// ```
+#[derive(Clone)]
+pub struct PostgresCheckpointer {
+    pub(super) pool: RetryingPool,
+    pub(super) presence: Arc<Presence>,
+}
+
+impl PostgresCheckpointer {
+    /// Connects to a URL of the form `postgres://user:password@host/database`, and creates or
+    /// upgrades the tables.
+    ///
+    /// With `sslmode=require` the server's certificate is checked against the system's roots, or
+    /// those in the file that `SSL_CERT_FILE` names. That is also the default for any host but
+    /// this machine; `sslmode=disable` turns it off.
+    pub async fn connect(url: &str) -> Result<Self> {
+        let options = ConnectOptions::parse(url)?;
+        let connections = options.create_pool()?;
+        migrate(&connections).await?;
+        let presence = Presence::announce(options).await?;
+        Ok(Self {
+            pool: RetryingPool { connections },
+            presence: Arc::new(presence),
+        })
+    }
+
+    /// Returns a store that keeps its items in this database.
+    pub fn store(&self) -> Store {
+        Store::new(self.clone())
+    }
+
+    /// Returns the pool of connections. This is for `stepgraph-server`, whose queue shares them,
+    /// and is no part of the public API.
+    #[doc(hidden)]
+    pub fn pool(&self) -> Pool {
+        self.pool.connections.clone()
+    }
+
+    /// Rewrites the tables, so that deleted data is gone and its space is freed. Other users of the
+    /// tables wait meanwhile.
+    pub async fn compact(&self) -> Result<Compacted> {
+        let before = self.size_of_tables().await?;
+        let sql = "VACUUM FULL stepgraph_threads, stepgraph_records, stepgraph_items";
+        self.pool.query(sql, &[]).await?;
+        let after = self.size_of_tables().await?;
+        Ok(Compacted { before, after })
+    }
+
+    /// Returns how many bytes the tables take, with their indexes.
+    async fn size_of_tables(&self) -> Result<u64> {
+        let sql = "SELECT pg_total_relation_size('stepgraph_threads')
+            + pg_total_relation_size('stepgraph_records')
+            + pg_total_relation_size('stepgraph_items')";
+        self.pool.query_number(sql, &[]).await
+    }
+}
+
+impl std::fmt::Debug for PostgresCheckpointer {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("PostgresCheckpointer")
+            .finish_non_exhaustive()
+    }
+}

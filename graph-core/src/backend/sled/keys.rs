@@ -1,0 +1,128 @@
+//! The layout of the keys, which is part of the stored format.
+//!
+//! The first byte says what a key is for. Numbers and times take eight bytes, big-endian, so that
+//! sled's byte order is also their numeric order.
+//!
+//! | Key | Value |
+//! |---|---|
+//! | `i`, the escaped key of a store item, 0, 0 | The time at which the item expires, then its bytes |
+//! | `r`, thread id, 0, number | A pack of records, the last of which has that number |
+//! | `r`, 255, one byte | Nothing: this is padding (see [`padding_keys`]) |
+//! | `s`, thread id, 0 | The thread's summary |
+//! | `w`, time, thread id | Nothing: the key says that the thread has a timer or deadline then |
+//!
+//! A thread's id never contains a zero byte, so the 0 after it keeps one thread's keys from being a
+//! prefix of another's. An item's key may contain any byte, so each 0 in it is escaped as 0, 1. That
+//! keeps the order of the keys, and lets 0, 0 mark the end.
+//!
+//! `chunks` appends two more bytes to each of these keys, except for the padding.
+
+use std::borrow::Cow;
+
+use crate::clock::Time;
+
+const ITEM: u8 = b'i';
+const RECORD: u8 = b'r';
+const SUMMARY: u8 = b's';
+const WAKE: u8 = b'w';
+
+/// Sorts before the key of every item.
+pub(super) const ITEMS_START: &[u8] = &[ITEM];
+/// Sorts after the key of every item.
+pub(super) const ITEMS_END: &[u8] = &[ITEM + 1];
+/// Sorts after the key of every summary.
+pub(super) const SUMMARIES_END: &[u8] = &[SUMMARY + 1];
+/// Sorts before every key in the index of timers and deadlines.
+pub(super) const WAKES_START: &[u8] = &[WAKE];
+
+/// Follows each zero byte that belongs to an item's key.
+const AFTER_ZERO: u8 = 1;
+const ITEM_TERMINATOR: [u8; 2] = [0, 0];
+
+/// Returns the sled key for the store's key `store_key`.
+pub(super) fn item_key(store_key: &[u8]) -> Vec<u8> {
+    let mut key = vec![ITEM];
+    for &byte in store_key {
+        key.push(byte);
+        if byte == 0 {
+            key.push(AFTER_ZERO);
+        }
+    }
+    key.extend_from_slice(&ITEM_TERMINATOR);
+    key
+}
+
+/// Reverses [`item_key`].
+pub(super) fn store_key_of_item(key: &[u8]) -> Vec<u8> {
+    let end = key.len().saturating_sub(ITEM_TERMINATOR.len());
+    let escaped = key.get(1..end).unwrap_or_default();
+    let mut store_key = Vec::new();
+    let mut follows_zero = false;
+    for &byte in escaped {
+        if !follows_zero {
+            store_key.push(byte);
+        }
+        follows_zero = byte == 0;
+    }
+    store_key
+}
+
+/// Returns the bytes that begin the keys of all of a thread's records.
+pub(super) fn records_prefix(thread: &str) -> Vec<u8> {
+    [&[RECORD], thread.as_bytes(), &[0]].concat()
+}
+
+/// Returns the key of the pack whose last record has the number `last_number`.
+pub(super) fn pack_key(thread: &str, last_number: u64) -> Vec<u8> {
+    [
+        &[RECORD],
+        thread.as_bytes(),
+        &[0],
+        &last_number.to_be_bytes(),
+    ]
+    .concat()
+}
+
+/// Returns the number in a key that [`pack_key`] made.
+pub(super) fn last_number_of_pack(key: &[u8]) -> u64 {
+    match key.last_chunk() {
+        Some(number) => u64::from_be_bytes(*number),
+        None => 0,
+    }
+}
+
+/// Returns the keys of the empty entries that lie between the records and the summaries.
+///
+/// sled writes a whole page again after every ten changes to it, and every write changes a summary.
+/// A summary that shared a page with records would have them written over and over. A page holds up
+/// to 16 entries, so 32 keep the two kinds apart. A thread's id is UTF-8 and never has the byte 255,
+/// so these keys sort after all records.
+pub(super) fn padding_keys() -> impl Iterator<Item = [u8; 3]> {
+    (0..32).map(|index| [RECORD, 0xFF, index])
+}
+
+pub(super) fn summary_key(thread: &str) -> Vec<u8> {
+    [&[SUMMARY], thread.as_bytes(), &[0]].concat()
+}
+
+/// Returns the thread's id in a key that [`summary_key`] made.
+pub(super) fn thread_of_summary(key: &[u8]) -> Cow<'_, str> {
+    let end = key.len().saturating_sub(1);
+    String::from_utf8_lossy(key.get(1..end).unwrap_or_default())
+}
+
+/// Returns the key which says that `thread` has a timer or deadline at `time`.
+pub(super) fn wake_key(time: Time, thread: &str) -> Vec<u8> {
+    [&[WAKE], &time.0.to_be_bytes()[..], thread.as_bytes()].concat()
+}
+
+/// Returns a key that sorts after the wake keys of `time` and earlier, and before all later ones.
+pub(super) fn wakes_end(time: Time) -> Vec<u8> {
+    wake_key(Time(time.0 + 1), "")
+}
+
+/// Returns the thread's id in a key that [`wake_key`] made.
+pub(super) fn thread_of_wake(key: &[u8]) -> Cow<'_, str> {
+    let start = 1 + size_of::<u64>();
+    String::from_utf8_lossy(key.get(start..).unwrap_or_default())
+}

@@ -1,0 +1,73 @@
+//! One change to a thread, and the rule that decides whether it may be stored.
+
+use super::records::Records;
+use super::summary::{Summary, Tip};
+use crate::error::{Error, ErrorKind, Result};
+
+/// One atomic change to a thread: the records to store, the new summary, and the tip that the
+/// writer expects to find.
+///
+/// The runtime builds it, and lends it to a [`Checkpointer`](crate::Checkpointer) for one call.
+#[derive(Clone, Copy, Debug)]
+pub struct Write<'a> {
+    pub(crate) after: Option<Tip>,
+    pub(crate) records: &'a Records,
+    pub(crate) summary: &'a Summary,
+}
+
+/// What a write does with the records that the thread already has.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum WriteMode {
+    /// They stay, and the write's records follow them.
+    Append,
+    /// The write's records replace them.
+    Rewrite,
+}
+
+impl<'a> Write<'a> {
+    /// Returns the id of the thread to change.
+    pub fn thread(&self) -> &'a str {
+        self.summary.id()
+    }
+
+    /// Returns the tip that the stored summary must have, or `None` if the thread must not exist.
+    pub fn after(&self) -> Option<Tip> {
+        self.after
+    }
+
+    /// Returns the records to store.
+    pub fn records(&self) -> &'a Records {
+        self.records
+    }
+
+    /// Returns the summary to store.
+    pub fn summary(&self) -> &'a Summary {
+        self.summary
+    }
+
+    /// Returns this write with `records` in place of its own, for a checkpointer that compresses or
+    /// encrypts the records and passes them on to another.
+    pub fn with_records<'b>(&self, records: &'b Records) -> Write<'b>
+    where
+        'a: 'b,
+    {
+        Write { records, ..*self }
+    }
+
+    /// Decides whether to store this write, given the tip that is `stored` now.
+    ///
+    /// - `Ok(true)` means that the thread is as the writer expects, so the write must be stored.
+    /// - `Ok(false)` means that this very write is stored already, and only its acknowledgement was
+    ///   lost. Change nothing and report success.
+    /// - An [`ErrorKind::Busy`] error means that another writer came first.
+    pub fn admit(&self, stored: Option<Tip>) -> Result<bool> {
+        if stored == self.after {
+            return Ok(true);
+        }
+        if stored == Some(self.summary.tip()) {
+            return Ok(false);
+        }
+        let error = Error::new(ErrorKind::Busy, "another run has taken the thread over");
+        Err(error.in_thread(self.thread()))
+    }
+}

@@ -1,0 +1,56 @@
+//! The parts of similarity search: the text of a value, its vector, and how alike two vectors are.
+
+use async_trait::async_trait;
+use serde_json::Value as Json;
+
+use crate::error::NodeResult;
+
+/// Turns texts into vectors, for similarity search. Implement it with `#[async_trait]`.
+///
+/// A [`Store`](crate::Store) calls it with the text of each value that is put, and with the text
+/// given to [`Search::similar_to`](crate::store::Search::similar_to).
+#[async_trait]
+pub trait Embedder: Send + Sync + 'static {
+    /// Returns one vector for each text, in the order of the texts.
+    async fn embed(&self, texts: &[String]) -> NodeResult<Vec<Vec<f32>>>;
+}
+
+/// Returns the text that is embedded for a value: the strings in it, at any depth, one to a line.
+/// Field names and empty strings are left out.
+pub(super) fn text_to_embed(value: &Json) -> String {
+    let mut strings = Vec::new();
+    collect_strings(value, &mut strings);
+    strings.join("\n")
+}
+
+fn collect_strings<'a>(value: &'a Json, strings: &mut Vec<&'a str>) {
+    match value {
+        Json::String(text) if !text.is_empty() => strings.push(text),
+        Json::Array(elements) => {
+            for element in elements {
+                collect_strings(element, strings);
+            }
+        }
+        Json::Object(fields) => {
+            for field in fields.values() {
+                collect_strings(field, strings);
+            }
+        }
+        _ => {}
+    }
+}
+
+/// Returns the cosine of the angle between two vectors, or `None` if it is not defined: their
+/// lengths differ, or one is empty or zero.
+pub(super) fn cosine_similarity(a: &[f32], b: &[f32]) -> Option<f32> {
+    if a.len() != b.len() {
+        return None;
+    }
+    let norms = (dot_product(a, a) * dot_product(b, b)).sqrt();
+    let cosine = dot_product(a, b) / norms;
+    cosine.is_finite().then_some(cosine)
+}
+
+fn dot_product(a: &[f32], b: &[f32]) -> f32 {
+    a.iter().zip(b).map(|(x, y)| x * y).sum()
+}

@@ -1,0 +1,276 @@
+//! The store as its users hold it: typed reads and writes on top of a back end.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::backend::StoreBackend;
+use super::embedding::{Embedder, text_to_embed};
+use super::item::{Item, Stored};
+use super::key::{encode_key, key_after, namespace_prefix, prefix_end};
+use super::prefixed::PrefixedBackend;
+use crate::clock::{Clock, SystemClock, Time};
+use crate::error::{Error, Result};
+use crate::value::Value;
+
+/// How many items a scan asks of the back end at a time.
+const PAGE_SIZE: usize = 256;
+
+/// Keeps values by namespace and key, for all threads to share.
+///
+/// A `Store` is a handle to a back end, with the clock that dates its items and an optional
+/// embedder. Clones share the data. No read returns an item that has expired, whether or not
+/// [`sweep`](Self::sweep) has removed it yet.
+///
+/// A namespace is a list of labels. Labels and key take at most 400 bytes together.
+///
+/// ```
+/// # #[tokio::main] async fn main() -> stepgraph::Result<()> {
+/// use stepgraph::MemoryCheckpointer;
+///
+/// let store = MemoryCheckpointer::new().store();
+/// store.put(&["users", "ada"], "language", "ko").await?;
+/// assert_eq!(store.get::<String>(&["users", "ada"], "language").await?.as_deref(), Some("ko"));
+/// assert_eq!(store.search(&["users"]).await?.len(), 1);
+/// # Ok(()) }
+/// ```
+#[derive(Clone)]
+pub struct Store {
+    backend: Arc<dyn StoreBackend>,
+    clock: Arc<dyn Clock>,
+    embedder: Option<Arc<dyn Embedder>>,
+}
+
+impl Store {
+    /// Creates a store on `backend`, with the system's clock and no embedder.
+    pub fn new(backend: impl StoreBackend) -> Self {
+        Self {
+            backend: Arc::new(backend),
+            clock: Arc::new(SystemClock),
+            embedder: None,
+        }
+    }
+
+    /// Embeds the text of each value that is put from now on, so that
+    /// [`Search::similar_to`](crate::store::Search::similar_to) can rank it.
+    #[must_use]
+    pub fn with_embedder(self, embedder: impl Embedder) -> Self {
+        Self {
+            embedder: Some(Arc::new(embedder)),
+            ..self
+        }
+    }
+
+    /// Takes the time from `clock`. Inside a graph, the store uses the graph's clock.
+    #[must_use]
+    pub fn with_clock(self, clock: impl Clock) -> Self {
+        self.on(Arc::new(clock))
+    }
+
+    /// Returns a store that holds only the items in `namespace` and below it, such as those of one
+    /// tenant. Its namespaces are relative to `namespace`, and it can reach no other items.
+    pub fn within(&self, namespace: &[&str]) -> Result<Self> {
+        let backend = PrefixedBackend {
+            inner: Arc::clone(&self.backend),
+            prefix: namespace_prefix(namespace)?,
+        };
+        Ok(Self {
+            backend: Arc::new(backend),
+            ..self.clone()
+        })
+    }
+
+    /// Sets a value that never expires.
+    pub async fn put<T: Serialize + ?Sized>(
+        &self,
+        namespace: &[&str],
+        key: &str,
+        value: &T,
+    ) -> Result<()> {
+        let value = Value::encode(value)?;
+        self.put_value(namespace, key, value, None).await
+    }
+
+    /// Sets a value that expires after `lifetime`.
+    pub async fn put_for<T: Serialize + ?Sized>(
+        &self,
+        namespace: &[&str],
+        key: &str,
+        value: &T,
+        lifetime: Duration,
+    ) -> Result<()> {
+        let value = Value::encode(value)?;
+        self.put_value(namespace, key, value, Some(lifetime)).await
+    }
+
+    /// Returns a value, or `None` if it is missing or has expired.
+    pub async fn get<T: DeserializeOwned>(
+        &self,
+        namespace: &[&str],
+        key: &str,
+    ) -> Result<Option<T>> {
+        match self.item(namespace, key).await? {
+            Some(item) => Ok(Some(item.value()?)),
+            None => Ok(None),
+        }
+    }
+
+    /// Returns a value with its times, or `None` if it is missing or has expired.
+    pub async fn item(&self, namespace: &[&str], key: &str) -> Result<Option<Item>> {
+        let encoded_key = encode_key(namespace, key)?;
+        let Some(bytes) = self.backend.get(&encoded_key).await? else {
+            return Ok(None);
+        };
+        let item = Item::decode(&encoded_key, &bytes)?;
+        if item.is_expired(self.now()) {
+            return Ok(None);
+        }
+        Ok(Some(item))
+    }
+
+    /// Removes a value. Returns whether it was stored.
+    pub async fn delete(&self, namespace: &[&str], key: &str) -> Result<bool> {
+        let encoded_key = encode_key(namespace, key)?;
+        self.backend.remove(&encoded_key).await
+    }
+
+    /// Returns the namespaces that hold items at or below `prefix`, in sorted order. With a
+    /// `depth`, each is cut to that many labels, and those that become equal are listed once.
+    pub async fn namespaces(
+        &self,
+        prefix: &[&str],
+        depth: Option<usize>,
+    ) -> Result<Vec<Vec<String>>> {
+        let mut namespaces = BTreeSet::new();
+        let add_namespace = |item: Item| {
+            let mut namespace = item.namespace;
+            if let Some(depth) = depth {
+                namespace.truncate(depth);
+            }
+            namespaces.insert(namespace);
+            true
+        };
+        self.each(namespace_prefix(prefix)?, add_namespace).await?;
+        Ok(namespaces.into_iter().collect())
+    }
+
+    /// Removes the expired items, which reads already skip, and returns how many there were.
+    pub async fn sweep(&self) -> Result<u64> {
+        self.backend.sweep(self.clock.now()).await
+    }
+
+    /// Takes the time from a clock that is shared with others, such as a graph's.
+    pub(crate) fn on(self, clock: Arc<dyn Clock>) -> Self {
+        Self { clock, ..self }
+    }
+
+    /// Puts an exported item back with its own times and vector, unless the store holds one that
+    /// is at least as new. Returns whether it put the item.
+    pub(crate) async fn restore(&self, item: &Item) -> Result<bool> {
+        let namespace: Vec<_> = item.namespace().iter().map(String::as_str).collect();
+        if let Some(existing) = self.item(&namespace, item.key()).await?
+            && existing.updated_at() >= item.updated_at()
+        {
+            return Ok(false);
+        }
+        let encoded_key = encode_key(&namespace, item.key())?;
+        self.put_stored(&encoded_key, &item.stored).await?;
+        Ok(true)
+    }
+
+    /// Calls `visit` with each unexpired item whose encoded key starts with `prefix`, in the order
+    /// of the keys, until `visit` returns `false`.
+    pub(crate) async fn each(
+        &self,
+        prefix: Vec<u8>,
+        mut visit: impl FnMut(Item) -> bool,
+    ) -> Result<()> {
+        let now = self.now();
+        let end = prefix_end(&prefix);
+        let mut start = prefix;
+        loop {
+            let page = self.backend.scan(&start, &end, PAGE_SIZE).await?;
+            for (encoded_key, bytes) in &page {
+                let item = Item::decode(encoded_key, bytes)?;
+                if item.is_expired(now) {
+                    continue;
+                }
+                let wants_more = visit(item);
+                if !wants_more {
+                    return Ok(());
+                }
+            }
+            if page.len() < PAGE_SIZE {
+                return Ok(());
+            }
+            let (last_key, _) = &page[PAGE_SIZE - 1];
+            start = key_after(last_key);
+        }
+    }
+
+    /// Returns the vector of `text`. An empty text has an empty vector, and costs no call to the
+    /// embedder.
+    pub(super) async fn embed(&self, text: String) -> Result<Vec<f32>> {
+        let Some(embedder) = &self.embedder else {
+            return Err(Error::usage("the store has no embedder"));
+        };
+        if text.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut vectors = embedder
+            .embed(&[text])
+            .await
+            .map_err(|error| Error::from_node(error).about("embedder"))?;
+        vectors
+            .pop()
+            .ok_or_else(|| Error::usage("the embedder returned no vector"))
+    }
+
+    fn now(&self) -> Time {
+        self.clock.now().into()
+    }
+
+    /// Dates a value, embeds it if the store has an embedder, and stores it.
+    async fn put_value(
+        &self,
+        namespace: &[&str],
+        key: &str,
+        value: Value,
+        lifetime: Option<Duration>,
+    ) -> Result<()> {
+        let now = self.now();
+        let created = match self.item(namespace, key).await {
+            Ok(Some(existing)) => existing.stored.created,
+            // An item that cannot be read counts as missing, so that a damaged one can be replaced.
+            Ok(None) | Err(_) => now,
+        };
+        let encoded_key = encode_key(namespace, key)?;
+        let vector = match self.embedder {
+            Some(_) => self.embed(text_to_embed(&value.to_json())).await?,
+            None => Vec::new(),
+        };
+        let stored = Stored {
+            value,
+            vector,
+            created,
+            updated: now,
+            expires: lifetime.map(|lifetime| now.after(lifetime)),
+        };
+        self.put_stored(&encoded_key, &stored).await
+    }
+
+    async fn put_stored(&self, encoded_key: &[u8], stored: &Stored) -> Result<()> {
+        let bytes = stored.encode()?;
+        let expires = stored.expires.map(SystemTime::from);
+        self.backend.put(encoded_key, bytes, expires).await
+    }
+}
+
+impl std::fmt::Debug for Store {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Store").finish_non_exhaustive()
+    }
+}
