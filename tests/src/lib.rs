@@ -3,5 +3,7 @@
 #![allow(missing_debug_implementations, missing_docs)]
 
 pub mod crash;
-pub mod probe;
+#[expect(dead_code, reason = "the runtime's own tests use the rest of it")]
+#[path = "../../graph-core/tests/runtime/probe.rs"]
+mod probe;
 pub mod scenario;

@@ -1,6 +1,6 @@
 //! Threads that an earlier version of the program left.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::subgraphs::nested;
 use crate::support::*;
@@ -212,8 +212,9 @@ async fn pending_updates_inputs_steps_and_answers_migrate_with_the_state() -> Re
     Ok(())
 }
 
-const FIXTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/data/format-1");
+const FIXTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/data/format-1");
 
+/// Checks the threads and the stored item of a fixture. It resumes a thread, so it writes.
 async fn check_fixture(checkpointer: impl Checkpointer + Clone, store: Store) -> Result<()> {
     let calls = Calls::default();
     let graph = built("fixture", nested)
@@ -252,23 +253,18 @@ async fn check_fixture(checkpointer: impl Checkpointer + Clone, store: Store) ->
     Ok(())
 }
 
-#[tokio::test]
-async fn what_format_1_stored_still_opens() -> Result<()> {
-    let folder = tempfile::tempdir()?;
-    std::fs::create_dir(folder.path().join("data"))?;
+/// Opens the sled database and the export in a fixture's folder, and leaves the folder unchanged.
+async fn open_and_check_fixture(fixture: &Path) -> Result<()> {
+    let copy = tempfile::tempdir()?;
+    std::fs::create_dir(copy.path().join("data"))?;
     for file in ["stepgraph.lock", "data/conf", "data/db"] {
-        std::fs::copy(
-            Path::new(FIXTURE).join("sled").join(file),
-            folder.path().join(file),
-        )?;
+        std::fs::copy(fixture.join("sled").join(file), copy.path().join(file))?;
     }
-    let sled = SledCheckpointer::open_existing(folder.path())?;
+    let sled = SledCheckpointer::open_existing(copy.path())?;
     check_fixture(sled.clone(), sled.store()).await?;
 
-    let (memory, export) = (
-        MemoryCheckpointer::new(),
-        std::fs::read(Path::new(FIXTURE).join("export.jsonl"))?,
-    );
+    let export = std::fs::read(fixture.join("export.jsonl"))?;
+    let memory = MemoryCheckpointer::new();
     Archive::new(memory.clone())
         .with_store(memory.store())
         .import(&export[..], |_| {})
@@ -276,12 +272,8 @@ async fn what_format_1_stored_still_opens() -> Result<()> {
     check_fixture(memory.clone(), memory.store()).await
 }
 
-/// The next format's fixture is made in the same way. A released one is never written again.
-#[tokio::test]
-async fn the_fixture_is_what_this_program_would_write() -> Result<()> {
-    let scratch = tempfile::tempdir()?;
-    let folder = std::env::var_os("STEPGRAPH_WRITE_FIXTURE")
-        .map_or_else(|| scratch.path().into(), std::path::PathBuf::from);
+/// Writes a sled database and its export into the folder. The database is closed on return.
+async fn write_fixture(folder: &Path) -> Result<()> {
     let sled = SledCheckpointer::open(folder.join("sled"))?;
     let graph = built("fixture", nested)
         .with_context(Calls::default())
@@ -310,12 +302,27 @@ async fn the_fixture_is_what_this_program_would_write() -> Result<()> {
         .export(["forked", "paused"], &mut export, |_| {})
         .await?;
     std::fs::write(folder.join("export.jsonl"), &export)?;
-    let memory = MemoryCheckpointer::new();
-    Archive::new(memory.clone())
-        .with_store(memory.store())
-        .import(&export[..], |_| {})
-        .await?;
-    check_fixture(memory.clone(), memory.store()).await
+    Ok(())
+}
+
+#[tokio::test]
+async fn what_format_1_stored_still_opens() -> Result<()> {
+    open_and_check_fixture(Path::new(FIXTURE)).await
+}
+
+/// `STEPGRAPH_WRITE_FIXTURE` names a folder to keep it in, as the fixture of the next format.
+/// A released fixture is never written again.
+#[tokio::test]
+async fn a_newly_written_fixture_reopens_from_sled_and_from_its_export() -> Result<()> {
+    let scratch = tempfile::tempdir()?;
+    let folder = match std::env::var_os("STEPGRAPH_WRITE_FIXTURE") {
+        Some(folder) => PathBuf::from(folder),
+        None => scratch.path().to_owned(),
+    };
+    write_fixture(&folder).await?;
+    // The folder's lock would refuse this if the writer still had the database open.
+    SledCheckpointer::open_existing(folder.join("sled"))?;
+    open_and_check_fixture(&folder).await
 }
 
 #[tokio::test]

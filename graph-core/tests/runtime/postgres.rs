@@ -1,7 +1,7 @@
-//! These need a server: `scripts/with-postgres cargo test --workspace -- --ignored`.
+//! These need a server:
+//! `scripts/with-postgres cargo test -p stepgraph --all-features --test runtime -- --ignored`.
 
 use stepgraph::testing::conformance::{check_checkpointer, check_store};
-use stepgraph_tests::scenario::Backend;
 
 use crate::support::*;
 
@@ -20,16 +20,12 @@ async fn connect() -> Result<PostgresCheckpointer> {
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs PostgreSQL"]
-async fn postgres_conforms_and_agrees_with_langgraph() -> Result<()> {
+async fn postgres_conforms() -> Result<()> {
     let _turn = SERVER.lock().await;
     let (postgres, _) = tokio::try_join!(connect(), connect())?;
     check_checkpointer(&postgres).await;
     check_store(&postgres).await;
-    crate::backends::awkward_text_round_trips(postgres.clone()).await?;
-    crate::oracle::agree(Backend::Shared(Arc::new(postgres.clone())), 4).await?;
-    let stepgraph::Compacted { before, after, .. } = postgres.compact().await?;
-    assert!(after < before);
-    Ok(())
+    crate::backends::awkward_text_round_trips(postgres).await
 }
 
 #[tokio::test]

@@ -2,13 +2,13 @@
 
 mod backends;
 mod cost;
-mod crashes;
 mod damage;
 mod failure;
 mod graphs;
-mod oracle;
 mod people;
+#[cfg(feature = "postgres")]
 mod postgres;
+mod probe;
 mod state;
 mod stopping;
 mod store;

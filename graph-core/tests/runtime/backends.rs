@@ -66,14 +66,22 @@ async fn memory_conforms() -> Result<()> {
 }
 
 #[tokio::test]
-async fn sled_conforms_also_when_encrypted() -> Result<()> {
+async fn sled_conforms() -> Result<()> {
     let folder = tempfile::tempdir()?;
     let sled = SledCheckpointer::open(folder.path())?;
     check_checkpointer(&sled).await;
     check_store(&sled).await;
-    check_checkpointer(&Encrypted::new(sled.clone(), &[7; 32])).await;
-    check_store(&Encrypted::new(sled.clone(), &[7; 32])).await;
     awkward_text_round_trips(sled).await
+}
+
+#[cfg(feature = "encryption")]
+#[tokio::test]
+async fn encrypted_sled_conforms() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let encrypted = Encrypted::new(SledCheckpointer::open(folder.path())?, &[7; 32]);
+    check_checkpointer(&encrypted).await;
+    check_store(&encrypted).await;
+    Ok(())
 }
 
 #[tokio::test]
@@ -155,6 +163,7 @@ async fn compaction_returns_space_and_leaves_no_deleted_data() -> Result<()> {
     Ok(())
 }
 
+#[cfg(feature = "encryption")]
 #[tokio::test]
 async fn encryption_hides_values_and_needs_the_right_key() -> Result<()> {
     let folder = tempfile::tempdir()?;

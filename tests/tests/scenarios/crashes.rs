@@ -2,9 +2,8 @@
 
 use std::path::Path;
 
+use anyhow::Result;
 use stepgraph_tests::{crash, scenario};
-
-use crate::support::*;
 
 #[tokio::test]
 async fn a_crash_at_any_write_changes_nothing_and_repeats_no_recorded_work() -> Result<()> {

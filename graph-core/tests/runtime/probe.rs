@@ -1,4 +1,6 @@
 //! A checkpointer that counts its writes and can be made to fail.
+//!
+//! The crash simulation in the `stepgraph-tests` package includes this file too.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -10,13 +12,13 @@ use stepgraph::{
 };
 
 #[derive(Clone, Default)]
-pub struct Probe {
+pub(crate) struct Probe {
     pub inner: MemoryCheckpointer,
     pub state: Arc<Mutex<ProbeState>>,
 }
 
 #[derive(Default)]
-pub struct ProbeState {
+pub(crate) struct ProbeState {
     pub writes: usize,
     pub bytes: usize,
     pub bytes_read: usize,
@@ -29,18 +31,18 @@ pub struct ProbeState {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Crash {
+pub(crate) struct Crash {
     pub write: usize,
     /// The first failing write is stored, and only its acknowledgement is lost.
     pub stored: bool,
 }
 
 impl Probe {
-    pub fn writes(&self) -> usize {
+    pub(crate) fn writes(&self) -> usize {
         self.state.lock().writes
     }
 
-    pub fn crash_after(&self, more_writes: usize) {
+    pub(crate) fn crash_after(&self, more_writes: usize) {
         let mut state = self.state.lock();
         state.crash = Some(Crash {
             write: state.writes + more_writes,
@@ -48,7 +50,7 @@ impl Probe {
         });
     }
 
-    pub fn restart(&self) {
+    pub(crate) fn restart(&self) {
         self.state.lock().crash = None;
     }
 }

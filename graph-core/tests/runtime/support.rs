@@ -8,7 +8,8 @@ use parking_lot::Mutex;
 pub(crate) use serde::{Deserialize, Serialize};
 pub(crate) use serde_json::json;
 pub(crate) use stepgraph::*;
-pub(crate) use stepgraph_tests::probe::Probe;
+
+pub(crate) use crate::probe::Probe;
 
 #[derive(State, Clone, Debug, Default, PartialEq)]
 pub(crate) struct Log {
