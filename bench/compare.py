@@ -29,7 +29,7 @@ def lines(*command: str | Path, env: dict[str, str] | None = None) -> list[Line]
 
 
 def ours() -> dict[Case, Line]:
-    bench = ["cargo", "run", "-q", "--release", "-p", "stepgraph-tests", "--bin", "bench", "--"]
+    bench = ["cargo", "run", "-q", "--release", "-p", "stepgraph-bench", "--"]
     # A peer gets the better of two runtimes, so those workloads get two tries here too.
     found = lines(*bench) + lines(*bench, "--only", *PEER_WORKLOADS.values(), "--store", "none", "memory")
     best: dict[Case, Line] = {}

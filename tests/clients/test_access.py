@@ -3,8 +3,9 @@
 import subprocess
 
 import pytest
-from conftest import BINARIES
 from langgraph_sdk import errors
+
+from conftest import BINARIES
 
 
 def test_without_keys_foreign_hosts_and_origins_are_refused(server):

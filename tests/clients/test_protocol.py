@@ -4,11 +4,12 @@ import contextlib
 import uuid
 
 import pytest
-from conftest import log_of, until
 from langgraph.pregel.remote import RemoteGraph
 from langgraph.types import Command
 from langgraph_sdk import errors
 from openapi_spec_validator import validate
+
+from conftest import log_of, until
 
 SLOW = {"steps": 500, "pause": 30, "tag": "a"}
 

@@ -1,5 +1,8 @@
 //! The wire: faults against a mock on loopback, and the real thing against `scripts/with-local-model`.
 
+use std::sync::Arc;
+use std::time::Duration;
+
 use axum::response::{IntoResponse, Response};
 use parking_lot::Mutex;
 use stepgraph::{Checkpointer, Event, Graph, MemoryCheckpointer, Topic};
@@ -7,6 +10,8 @@ use stepgraph_agents::agent::{Agent, Dialogue};
 use stepgraph_agents::model::{Chat, Embedder, Message, Model, Provider, Request, Role, Tokens};
 
 use crate::agent::{halve, said};
+#[cfg(feature = "estate")]
+use crate::estate::support::Talk;
 use crate::support::*;
 
 const KEY: &str = "sk-very-secret";
@@ -139,6 +144,7 @@ async fn a_prefix_chooses_the_providers_protocol() -> Result {
     Ok(())
 }
 
+#[cfg(feature = "estate")]
 #[tokio::test]
 async fn the_assistant_goes_on_without_a_model_that_hangs() -> Result {
     let chat = Chat::new(mock("any", Vec::new()).await?.0)
@@ -153,6 +159,11 @@ async fn the_assistant_goes_on_without_a_model_that_hangs() -> Result {
     Ok(())
 }
 
+/// The server whose URL is in this environment variable.
+fn local_model(variable: &str) -> Result<Provider> {
+    Ok(Provider::new("local")?.url(&std::env::var(variable)?))
+}
+
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs scripts/with-local-model"]
 async fn local_model_speaks_the_wire() -> Result {
@@ -160,11 +171,8 @@ async fn local_model_speaks_the_wire() -> Result {
     struct Verdict {
         is_even: bool,
     }
-    let provider = |variable| Result::Ok(Provider::new("local")?.url(&std::env::var(variable)?));
-    let (chat, embedder) = (
-        Chat::new(provider("STEPGRAPH_TEST_CHAT")?),
-        provider("STEPGRAPH_TEST_EMBED")?,
-    );
+    let chat = Chat::new(local_model("STEPGRAPH_TEST_CHAT")?);
+    let embedder = local_model("STEPGRAPH_TEST_EMBED")?;
 
     let (mut events, mut streamed) = (
         agent(chat.clone())
@@ -228,7 +236,15 @@ async fn local_model_speaks_the_wire() -> Result {
             .is_some_and(|error| !error.is_transient())
     );
     assert!(embedder.embed(&["word ".repeat(5000)]).await.is_err());
+    Ok(())
+}
 
+#[cfg(feature = "estate")]
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs scripts/with-local-model"]
+async fn local_model_serves_the_estate_assistant() -> Result {
+    let chat = Chat::new(local_model("STEPGRAPH_TEST_CHAT")?);
+    let embedder = local_model("STEPGRAPH_TEST_EMBED")?;
     let mut talk = Talk::new(|settings| {
         (settings.model, settings.clock) = (Some(chat), None);
         settings.embed_with("local", embedder);

@@ -19,7 +19,7 @@ struct Arguments {
     #[arg(long, value_name = "DIR")]
     data: Option<PathBuf>,
     /// Labelled dialogues, as JSON lines
-    #[arg(long, value_name = "FILE", default_value = concat!(env!("CARGO_MANIFEST_DIR"), "/data/medical/dialogues-b.jsonl"))]
+    #[arg(long, value_name = "FILE", default_value = concat!(env!("CARGO_MANIFEST_DIR"), "/data/dialogues-b.jsonl"))]
     dialogues: PathBuf,
     /// In place of the ablation, list where the full configuration differs from the labels
     #[arg(long)]

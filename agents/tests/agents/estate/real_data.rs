@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::support::*;
+use super::support::*;
 
 fn real(path: &str) -> PathBuf {
     PathBuf::from(std::env::var("STEPGRAPH_REAL_DATA").expect("STEPGRAPH_REAL_DATA should be set"))

@@ -3,13 +3,12 @@
 pub(crate) use std::sync::Arc;
 pub(crate) use std::time::Duration;
 
-pub(crate) use serde_json::json;
 use stepgraph::{ManualClock, MemoryCheckpointer};
 use stepgraph_agents::estate::{Assistant, Settings};
 pub(crate) use stepgraph_agents::estate::{Intent, Reply, ReplyStatus};
 pub(crate) use stepgraph_agents::reuse::{Action, Choice, Verdict};
 
-pub(crate) type Result<T = ()> = stepgraph::NodeResult<T>;
+pub(crate) use crate::support::{Result, folder, json};
 
 pub(crate) const HOUR: Duration = Duration::from_secs(3600);
 
@@ -67,22 +66,13 @@ pub(crate) fn actions(reply: &Reply) -> Vec<Action> {
     reply.needs.iter().map(|need| need.action).collect()
 }
 
-/// A data folder with these files.
-pub(crate) fn folder(files: &[(&str, &[u8])]) -> tempfile::TempDir {
-    let folder = tempfile::tempdir().unwrap();
-    for (name, bytes) in files {
-        let path = folder.path().join(name);
-        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
-        std::fs::write(path, bytes).unwrap();
-    }
-    folder
-}
-
-/// The cells of each line of a table in `data/estate`. A blank line gives none.
+/// The cells of each line of a table in `tests/data/estate`. A blank line gives none.
 pub(crate) fn table(name: &str) -> Vec<Vec<String>> {
-    let text =
-        std::fs::read_to_string(format!("{}/data/estate/{name}", env!("CARGO_MANIFEST_DIR")))
-            .unwrap();
+    let text = std::fs::read_to_string(format!(
+        "{}/tests/data/estate/{name}",
+        env!("CARGO_MANIFEST_DIR")
+    ))
+    .unwrap();
     let lines = text.lines().filter(|line| !line.starts_with('#'));
     lines
         .map(|line| line.split_terminator('\t').map(String::from).collect())

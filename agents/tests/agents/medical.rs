@@ -243,7 +243,7 @@ async fn nearly_all_of_the_short_conversations_alert_as_labelled() -> Result {
         alert: Option<AlertKind>,
     }
     let (assistant, mut wrong) = (assistant(|_| {})?, Vec::new());
-    for (thread, line) in include_str!("../../data/medical/alerts.jsonl")
+    for (thread, line) in include_str!("../data/medical/alerts.jsonl")
         .lines()
         .enumerate()
     {

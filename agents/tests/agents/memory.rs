@@ -230,18 +230,3 @@ async fn a_summary_stays_within_its_share_and_a_model_may_write_it() -> Result {
     assert_eq!(lines("bo").await?, "Bo likes walks.");
     Ok(())
 }
-
-#[tokio::test]
-async fn the_estate_assistant_begins_where_its_user_left_off() -> Result {
-    let mut talk = Talk::sample();
-    talk.user = Some("ada");
-    talk.ask("강남구 아파트 전세 시세").await?;
-    talk.thread = "later".into();
-    assert_eq!(
-        talk.ask("요즘 시세는 어때?").await?.market[0].region,
-        "강남구"
-    );
-    (talk.thread, talk.user) = ("other".into(), Some("bo"));
-    assert!(talk.ask("요즘 시세는 어때?").await?.market.is_empty());
-    Ok(())
-}

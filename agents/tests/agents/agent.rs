@@ -1,11 +1,5 @@
-//! The tool-calling agent, MCP tools and the supervisor.
+//! The tool-calling agent and the supervisor.
 
-use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, ListToolsResult,
-    PaginatedRequestParams,
-};
-use rmcp::service::RequestContext;
-use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use stepgraph::{AnyNode, Event, Graph, MemoryCheckpointer, State, Topic};
 use stepgraph_agents::agent::{Agent, Approval, ApproveCall, Dialogue, DialogueUpdate};
 use stepgraph_agents::model::{Chat, Message, Role, Scripted, ToolCall};
@@ -31,7 +25,9 @@ pub(crate) fn halve() -> Tool {
     })
 }
 
-fn calling(calls: impl IntoIterator<Item = (&'static str, serde_json::Value)>) -> Message {
+pub(crate) fn calling(
+    calls: impl IntoIterator<Item = (&'static str, serde_json::Value)>,
+) -> Message {
     calls
         .into_iter()
         .map(|(name, args)| ToolCall::new(name, args))
@@ -42,7 +38,7 @@ pub(crate) fn said(text: &str) -> DialogueUpdate {
     Dialogue::update().messages([Message::user(text)])
 }
 
-fn results(messages: &[Message]) -> Vec<&str> {
+pub(crate) fn results(messages: &[Message]) -> Vec<&str> {
     messages
         .iter()
         .filter(|message| message.role == Role::Tool)
@@ -210,60 +206,6 @@ async fn a_model_that_keeps_calling_is_stopped() -> Result {
             .map(|request| request.tools.len())
             .collect::<Vec<_>>(),
         [1, 1, 0]
-    );
-    Ok(())
-}
-
-struct Echo;
-
-impl ServerHandler for Echo {
-    async fn list_tools(
-        &self,
-        _: Option<PaginatedRequestParams>,
-        _: RequestContext<RoleServer>,
-    ) -> std::result::Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(vec![
-            rmcp::model::Tool::new("echo", "Repeats", serde_json::Map::new()),
-        ]))
-    }
-
-    async fn call_tool(
-        &self,
-        call: CallToolRequestParams,
-        _: RequestContext<RoleServer>,
-    ) -> std::result::Result<CallToolResponse, ErrorData> {
-        let result = match call
-            .arguments
-            .as_ref()
-            .and_then(|arguments| arguments.get("text")?.as_str())
-        {
-            Some(text) => CallToolResult::success(vec![ContentBlock::text(text)]),
-            None => CallToolResult::error(vec![ContentBlock::text("no text")]),
-        };
-        Ok(result.into())
-    }
-}
-
-#[tokio::test]
-async fn an_mcp_servers_tools_are_tools() -> Result {
-    let (ours, theirs) = tokio::io::duplex(4096);
-    tokio::spawn(async {
-        Echo.serve(tokio::io::split(theirs))
-            .await
-            .unwrap()
-            .waiting()
-            .await
-    });
-    let model = Scripted::new([
-        calling([("echo", json!({ "text": "hi" })), ("echo", json!({}))]),
-        Message::assistant("Done."),
-    ]);
-    let graph = Agent::new(Chat::new(model))
-        .tools(stepgraph_agents::mcp::connect(ours).await?)
-        .build("agent")?;
-    assert_eq!(
-        results(&graph.run(said("Go")).await?.state().messages),
-        ["hi", "Error: `call`: no text"]
     );
     Ok(())
 }

@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use stepgraph_agents::model::{Chat, Message, ModelError, Scripted};
 
-use crate::support::*;
+use super::support::*;
 
 const LOAN: &str = "5억 전세자금 대출";
 const NEAR_LOAN: &str = "5.5억으로 올리면?";
@@ -305,5 +305,20 @@ async fn a_lease_is_drafted_with_gaps_marked_and_reviewed_with_articles() -> Res
         (4, vec![Action::Searched])
     );
     assert_eq!(actions(&talk.ask(bad).await?), [Action::Reused]);
+    Ok(())
+}
+
+#[tokio::test]
+async fn the_estate_assistant_begins_where_its_user_left_off() -> Result {
+    let mut talk = Talk::sample();
+    talk.user = Some("ada");
+    talk.ask("강남구 아파트 전세 시세").await?;
+    talk.thread = "later".into();
+    assert_eq!(
+        talk.ask("요즘 시세는 어때?").await?.market[0].region,
+        "강남구"
+    );
+    (talk.thread, talk.user) = ("other".into(), Some("bo"));
+    assert!(talk.ask("요즘 시세는 어때?").await?.market.is_empty());
     Ok(())
 }

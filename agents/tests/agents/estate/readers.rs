@@ -1,6 +1,6 @@
 //! Data files as they are downloaded, re-saved and broken. All rows here are made up.
 
-use crate::support::*;
+use super::support::*;
 
 const NOTICE: &str = "\"□ 안내\"\r\n\"\"\r\n\"실거래구분 : 아파트(매매)\"\r\n\"시군구 : 전체\"\r\n";
 const HEADER: &str =

@@ -1,6 +1,6 @@
 //! Messages as people type them.
 
-use crate::support::*;
+use super::support::*;
 
 /// The share of turns whose intent is right, and of those whose regions are.
 async fn score(name: &str) -> Result<(f64, f64)> {

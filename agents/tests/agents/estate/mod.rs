@@ -1,0 +1,7 @@
+//! The real-estate assistant.
+
+mod assistant;
+mod planner;
+mod readers;
+mod real_data;
+pub(crate) mod support;
