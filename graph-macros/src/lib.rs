@@ -1,48 +1,61 @@
-//! The macros of [stepgraph](https://docs.rs/stepgraph). They check what you wrote and describe it
-//! to the runtime, which does the work. Each trait's docs show the same by hand.
+//! The macros of [stepgraph](https://docs.rs/stepgraph). Use them through that crate.
+//!
+//! Each macro checks what you wrote and generates a short trait implementation that describes it to
+//! the runtime, which does the work. The docs of `State`, `Node` and `Route` show how to write such
+//! an implementation by hand.
 
+// Each macro has a module whose `expand` function returns the generated code, or an error at the
+// user's own token. The compiler's output for likely mistakes is pinned in graph-core/tests/compile.
 mod node;
 mod node_fn;
-mod policy;
 mod question;
 mod route;
 mod state;
+
+// These modules hold the parts that the macros are built from.
+mod node_options;
 mod state_attrs;
+mod state_field;
+mod syntax;
 
 use proc_macro::TokenStream;
-use syn::parse_macro_input;
+use syn::{DeriveInput, parse_macro_input};
 
-fn finish(expanded: syn::Result<proc_macro2::TokenStream>) -> TokenStream {
-    expanded
-        .unwrap_or_else(syn::Error::into_compile_error)
-        .into()
+/// Returns the generated code, or a `compile_error!` in its place.
+fn code_or_error(expanded: syn::Result<proc_macro2::TokenStream>) -> TokenStream {
+    match expanded {
+        Ok(code) => code.into(),
+        Err(error) => error.into_compile_error().into(),
+    }
 }
 
-/// Makes a struct the state of a graph. It also needs `Clone` and `Default`.
+/// Makes a struct the state of a graph. The struct must also implement `Clone` and `Default`.
 ///
-/// For `Order` this adds the type `OrderUpdate`, and `Order::update()` to begin one. An update has
-/// a method for each field, and `overwrite_…` for each field with a reducer.
+/// For `Order` this adds the type `OrderUpdate`, and `Order::update()`, which returns an empty one.
+/// An update has a method for each field, and also `overwrite_…` for each field with a reducer.
 ///
 /// | `#[state(…)]` on a field | An update… |
 /// |---|---|
-/// | none | replaces it. Two in one superstep are an error |
+/// | none | replaces the field. It is an error if two tasks do so in one superstep |
 /// | `append` | appends items to the `Vec` |
 /// | `add` | adds to the number |
 /// | `merge` | inserts entries into the map |
 /// | `upsert` | replaces or appends `Identified` items; `remove_…` removes them by id |
 /// | `reduce = f` | calls `f(&mut field, input)`; add `input = Type` if that is not the field's type |
-/// | `skip` | replaces it, but the field is never stored and needs no serde |
+/// | `skip` | replaces the field, which is never stored and need not implement serde's traits |
 ///
 /// `per_run` resets a field with each new input, and `alias = "old"` reads it under an earlier name.
 /// On the struct, `#[state(migrations = f)]` names a function that returns its `Migration`s.
 ///
-/// Fields are stored one by one, each by its own type's serde. `#[serde(…)]` on a field does not apply.
+/// Fields are stored one by one, each through the serde implementation of its own type. A
+/// `#[serde(…)]` attribute on a field therefore has no effect on how it is stored.
 #[proc_macro_derive(State, attributes(state))]
 pub fn derive_state(input: TokenStream) -> TokenStream {
-    finish(state::expand(&parse_macro_input!(input)))
+    let item = parse_macro_input!(input as DeriveInput);
+    code_or_error(state::expand(&item))
 }
 
-/// Makes a struct a node. Its body is an inherent method:
+/// Makes a struct a node. The node's code is an inherent method that you write:
 ///
 /// `async fn run(&self, state: &State, ctx: &Context) -> NodeResult<StateUpdate>`
 ///
@@ -50,44 +63,53 @@ pub fn derive_state(input: TokenStream) -> TokenStream {
 ///
 /// | `#[node(…)]` | Meaning |
 /// |---|---|
-/// | `state = Order` | The state's type. Required |
-/// | `input = Job` | `run` takes this between the state and the context |
+/// | `state = Order` | The node works on the state `Order`. This option is required |
+/// | `input = Job` | `run` takes a `Job` between the state and the context |
 /// | `route = Verdict` | `run` returns `(update, Verdict)` |
-/// | `name = "ship"` | The stored name. By default the struct's, in snake case |
-/// | `retries = 3` | Up to three more attempts after a failure |
-/// | `timeout = "10s"` | The limit for each attempt |
+/// | `name = "ship"` | The node is stored under this name. The default is the struct's name in snake case |
+/// | `retries = 3` | The node is tried up to three more times after a failure |
+/// | `timeout = "10s"` | An attempt fails if it takes longer than this |
 #[proc_macro_derive(Node, attributes(node))]
 pub fn derive_node(input: TokenStream) -> TokenStream {
-    finish(node::expand(&parse_macro_input!(input)))
+    let item = parse_macro_input!(input as DeriveInput);
+    code_or_error(node::expand(&item))
 }
 
-/// Adds a node for an async function, which stays callable: `fetch_price` gets `FetchPrice`.
+/// Makes a node from an async function. For `fetch_price` this adds the node type `FetchPrice`, and
+/// the function itself stays callable.
 ///
 /// The function takes `&State`, then an input by value if it is a fan-out's target, then `&Context`
 /// if it needs one. It returns a `Result` of the state's update, or of `(update, route)`. The node
 /// of a generic function is made with `FetchPrice::<T>::new()`.
 ///
-/// It accepts `name`, `retries` and `timeout`, as [`Node`](macro@Node) does.
+/// The attribute accepts the options `name`, `retries` and `timeout`, as [`Node`](macro@Node) does.
 #[proc_macro_attribute]
 pub fn node(options: TokenStream, item: TokenStream) -> TokenStream {
-    let added = finish(
-        syn::parse(item.clone()).and_then(|function| node_fn::expand(options.into(), &function)),
-    );
+    let expanded = match syn::parse(item.clone()) {
+        Ok(function) => node_fn::expand(options.into(), &function),
+        Err(error) => Err(error),
+    };
     // The function stays even after an error, so that its callers do not fail too.
-    item.into_iter().chain(added).collect()
+    let mut output = item;
+    output.extend(code_or_error(expanded));
+    output
 }
 
-/// Makes an enum without fields a choice of routes.
+/// Makes an enum a set of routes for a node or a router to choose from. Its variants cannot have
+/// fields.
 #[proc_macro_derive(Route)]
 pub fn derive_route(input: TokenStream) -> TokenStream {
-    finish(route::expand(&parse_macro_input!(input)))
+    let item = parse_macro_input!(input as DeriveInput);
+    code_or_error(route::expand(&item))
 }
 
-/// Makes a type a question that nodes can ask. It also needs `Serialize` and `Deserialize`.
+/// Makes a type a question that nodes can ask. The type must also implement `Serialize` and
+/// `Deserialize`.
 ///
-/// `#[question(answer = bool)]` gives the answer's type. It is stored under the type's name, or
-/// under `name = "…"`, which lets you rename the type while threads wait for it.
+/// `#[question(answer = bool)]` gives the answer's type. The question is stored under its type's
+/// name, or under `name = "…"`, which lets you rename the type while threads wait for an answer.
 #[proc_macro_derive(Question, attributes(question))]
 pub fn derive_question(input: TokenStream) -> TokenStream {
-    finish(question::expand(&parse_macro_input!(input)))
+    let item = parse_macro_input!(input as DeriveInput);
+    code_or_error(question::expand(&item))
 }

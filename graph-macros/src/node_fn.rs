@@ -1,4 +1,7 @@
-//! `#[node]`
+//! `#[node]`, which adds a type that implements `Node` by calling an async function.
+//!
+//! The types of the state, the input and the output are read from the function's signature. The
+//! function itself is left as it is, so that a test can call it.
 
 use heck::ToUpperCamelCase;
 use proc_macro2::TokenStream;
@@ -6,171 +9,242 @@ use quote::{format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::parse::Parser;
 use syn::spanned::Spanned;
-use syn::{Error, FnArg, GenericParam, Ident, ItemFn, Result, ReturnType, Signature, Type};
+use syn::{Error, FnArg, Ident, ItemFn, Result, ReturnType, Signature, Type};
 
-use crate::policy::Common;
+use crate::node_options::NodeOptions;
 
-/// What a node's function takes.
-struct Parameters<'a> {
-    state: &'a Type,
-    input: Option<&'a Type>,
-    context: bool,
-}
-
-fn is_context(ty: &Type) -> bool {
-    matches!(ty, Type::Path(path) if path.path.segments.last().is_some_and(|last| last.ident == "Context"))
-}
-
-fn parameters(signature: &Signature) -> Result<Parameters<'_>> {
-    const SHAPE: &str = "a node takes `&State`, then an input by value if it has one, then `&Context` if it needs it";
-    let mut types = Vec::new();
-    for argument in &signature.inputs {
-        match argument {
-            FnArg::Typed(argument) => types.push(&*argument.ty),
-            FnArg::Receiver(receiver) => {
-                return Err(Error::new_spanned(
-                    receiver,
-                    "for a node with `self`, use `#[derive(Node)]` on the struct",
-                ));
-            }
-        }
-    }
-    let (state, mut rest) = match &types[..] {
-        [Type::Reference(state), ..] if state.mutability.is_some() => {
-            return Err(Error::new_spanned(
-                state,
-                "a node cannot change the state in place; it returns an update",
-            ));
-        }
-        [Type::Reference(state), rest @ ..] if !is_context(&state.elem) => (&*state.elem, rest),
-        [other, ..] => return Err(Error::new_spanned(other, SHAPE)),
-        [] => return Err(Error::new(signature.paren_token.span.join(), SHAPE)),
-    };
-    let context = matches!(rest.last(), Some(Type::Reference(last)) if last.mutability.is_none() && is_context(&last.elem));
-    if context {
-        rest = &rest[..rest.len() - 1];
-    }
-    match rest {
-        [] => Ok(Parameters {
-            state,
-            input: None,
-            context,
-        }),
-        [input] if !matches!(input, Type::Reference(_)) && !is_context(input) => Ok(Parameters {
-            state,
-            input: Some(input),
-            context,
-        }),
-        [.., extra] => Err(Error::new_spanned(extra, SHAPE)),
-    }
-}
+const EXPECTED_PARAMETERS: &str =
+    "a node takes `&State`, then an input by value if it has one, then `&Context` if it needs it";
 
 pub(crate) fn expand(options: TokenStream, function: &ItemFn) -> Result<TokenStream> {
-    let mut common = Common::default();
-    let unknown = "expected `name`, `retries` or `timeout`";
-    syn::meta::parser(|option| {
-        common
-            .parse(&option)?
-            .then_some(())
-            .ok_or_else(|| option.error(unknown))
-    })
-    .parse2(options)?;
-    let (signature, ident) = (&function.sig, &function.sig.ident);
-    if signature.asyncness.is_none() {
-        return Err(Error::new_spanned(
-            signature.fn_token,
-            "a node must be an `async fn`",
-        ));
-    }
-    if let Some(lifetime) = signature.generics.lifetimes().next() {
-        return Err(Error::new_spanned(
-            lifetime,
-            "a node's function cannot name lifetimes",
-        ));
-    }
-    let Parameters {
-        state,
-        input,
-        context,
-    } = parameters(signature)?;
-    let ReturnType::Type(_, returned) = &signature.output else {
-        return Err(Error::new_spanned(
-            ident,
-            "a node returns its update: `-> NodeResult<OrderUpdate>`",
-        ));
-    };
+    let options = parse_options(options)?;
+    let signature = NodeSignature::parse(&function.sig)?;
+    let node = node_type_name(&function.sig.ident, signature.state)?;
 
-    let name = ident.unraw().to_string();
-    let node = format_ident!("{}", name.to_upper_camel_case(), span = ident.span());
-    if matches!(state, Type::Path(path) if path.path.is_ident(&node)) {
-        let message = format!(
-            "this would add a node type `{node}`, which is the state's name; rename the function"
-        );
-        return Err(Error::new_spanned(ident, message));
-    }
-    let definition = definition(function, &node);
-    let methods = common.methods(&name);
-    let (generics, arguments, bounds) = signature.generics.split_for_impl();
-    let (turbofish, span) = (arguments.as_turbofish(), ident.span());
-    let passed = [
-        input.map(|_| quote_spanned!(span=> __input)),
-        context.then(|| quote_spanned!(span=> __ctx)),
-    ];
-    let (passed, input) = (
-        passed.iter().flatten(),
-        input.map_or_else(|| quote!(()), |input| quote!(#input)),
-    );
-    let output =
-        quote_spanned!(returned.span()=> <#returned as ::stepgraph::plumbing::NodeReturn>::Output);
-    let call = quote_spanned! {span=>
-        async fn call(&self, __state: &#state, __input: #input, __ctx: &::stepgraph::Context) -> ::stepgraph::NodeResult<#output> {
-            <#returned as ::stepgraph::plumbing::NodeReturn>::into_result(#ident #turbofish(__state #(, #passed)*).await)
-        }
-    };
+    let definition = node_type_definition(function, &node);
+    let state = signature.state;
+    let input = signature.input_type();
+    let output = signature.output_type();
+    let default_name = function.sig.ident.unraw().to_string();
+    let name_and_policy = options.trait_methods(&default_name);
+    let call = call_method(function, &signature);
+    let (impl_generics, type_generics, where_clause) = function.sig.generics.split_for_impl();
     Ok(quote! {
         #definition
 
-        impl #generics ::stepgraph::Node for #node #arguments #bounds {
+        impl #impl_generics ::stepgraph::Node for #node #type_generics #where_clause {
             type State = #state;
             type Input = #input;
             type Output = #output;
-            #methods
+            #name_and_policy
             #call
         }
     })
 }
 
-/// The node's type: a unit struct, or for a generic function one with `new`.
-fn definition(function: &ItemFn, node: &Ident) -> TokenStream {
-    let (visibility, all) = (&function.vis, &function.sig.generics);
+/// Parses what stands between the parentheses of `#[node(…)]`.
+fn parse_options(tokens: TokenStream) -> Result<NodeOptions> {
+    let mut options = NodeOptions::default();
+    let parser = syn::meta::parser(|option| {
+        if options.try_parse(&option)? {
+            Ok(())
+        } else {
+            Err(option.error("expected `name`, `retries` or `timeout`"))
+        }
+    });
+    parser.parse2(tokens)?;
+    Ok(options)
+}
+
+/// The signature of a function that has been checked to fit a node.
+struct NodeSignature<'a> {
+    /// The type that the first parameter refers to.
+    state: &'a Type,
+    input: Option<&'a Type>,
+    takes_context: bool,
+    /// The whole return type, including its `Result`.
+    return_type: &'a Type,
+}
+
+impl<'a> NodeSignature<'a> {
+    fn parse(signature: &'a Signature) -> Result<Self> {
+        if signature.asyncness.is_none() {
+            let message = "a node must be an `async fn`";
+            return Err(Error::new_spanned(signature.fn_token, message));
+        }
+        if let Some(lifetime) = signature.generics.lifetimes().next() {
+            let message = "a node's function cannot name lifetimes";
+            return Err(Error::new_spanned(lifetime, message));
+        }
+
+        // The state is the first parameter and the context is the last. The input is what remains.
+        let parameters = parameter_types(signature)?;
+        let Some((first, mut remaining)) = parameters.split_first() else {
+            let parentheses = signature.paren_token.span.join();
+            return Err(Error::new(parentheses, EXPECTED_PARAMETERS));
+        };
+        let state = state_type(first)?;
+        let mut takes_context = false;
+        if let [before @ .., last] = remaining
+            && is_context_reference(last)
+        {
+            takes_context = true;
+            remaining = before;
+        }
+        let input = match *remaining {
+            [] => None,
+            [input] if can_be_input(input) => Some(input),
+            [.., unexpected] => return Err(Error::new_spanned(unexpected, EXPECTED_PARAMETERS)),
+        };
+
+        let ReturnType::Type(_, return_type) = &signature.output else {
+            let message = "a node returns its update: `-> NodeResult<OrderUpdate>`";
+            return Err(Error::new_spanned(&signature.ident, message));
+        };
+        Ok(Self {
+            state,
+            input,
+            takes_context,
+            return_type,
+        })
+    }
+
+    /// Generates the type of `Node::Input`.
+    fn input_type(&self) -> TokenStream {
+        match self.input {
+            Some(input) => quote!(#input),
+            None => quote!(()),
+        }
+    }
+
+    /// Generates the type of `Node::Output`. Errors about it point at the function's return type.
+    fn output_type(&self) -> TokenStream {
+        let return_type = self.return_type;
+        quote_spanned!(return_type.span()=> <#return_type as ::stepgraph::plumbing::NodeReturn>::Output)
+    }
+}
+
+/// Returns the types of the function's parameters, none of which may be `self`.
+fn parameter_types(signature: &Signature) -> Result<Vec<&Type>> {
+    let mut types = Vec::new();
+    for parameter in &signature.inputs {
+        match parameter {
+            FnArg::Typed(parameter) => types.push(&*parameter.ty),
+            FnArg::Receiver(receiver) => {
+                let message = "for a node with `self`, use `#[derive(Node)]` on the struct";
+                return Err(Error::new_spanned(receiver, message));
+            }
+        }
+    }
+    Ok(types)
+}
+
+/// Returns the `State` of a first parameter whose type is `&State`.
+fn state_type(parameter: &Type) -> Result<&Type> {
+    match parameter {
+        Type::Reference(reference) if reference.mutability.is_some() => {
+            let message = "a node cannot change the state in place; it returns an update";
+            Err(Error::new_spanned(reference, message))
+        }
+        Type::Reference(reference) if !is_context(&reference.elem) => Ok(&reference.elem),
+        _ => Err(Error::new_spanned(parameter, EXPECTED_PARAMETERS)),
+    }
+}
+
+/// Returns whether a type is called `Context`. A macro cannot resolve names, so any path will do.
+fn is_context(ty: &Type) -> bool {
+    let Type::Path(ty) = ty else {
+        return false;
+    };
+    let last_segment = ty.path.segments.last();
+    last_segment.is_some_and(|segment| segment.ident == "Context")
+}
+
+fn is_context_reference(ty: &Type) -> bool {
+    match ty {
+        Type::Reference(reference) => reference.mutability.is_none() && is_context(&reference.elem),
+        _ => false,
+    }
+}
+
+/// Returns whether a parameter can be the input, which is passed by value and is not the context.
+fn can_be_input(ty: &Type) -> bool {
+    !matches!(ty, Type::Reference(_)) && !is_context(ty)
+}
+
+/// Returns the name of the node's type: `FetchPrice` for the function `fetch_price`.
+fn node_type_name(function: &Ident, state: &Type) -> Result<Ident> {
+    let camel_case = function.unraw().to_string().to_upper_camel_case();
+    let node = format_ident!("{camel_case}", span = function.span());
+    if let Type::Path(state) = state
+        && state.path.is_ident(&node)
+    {
+        let message = format!(
+            "this would add a node type `{node}`, which is the state's name; rename the function"
+        );
+        return Err(Error::new_spanned(function, message));
+    }
+    Ok(node)
+}
+
+/// Generates the node's type. It is a unit struct unless the function is generic, in which case it
+/// has the function's generic parameters and a `new` method.
+fn node_type_definition(function: &ItemFn, node: &Ident) -> TokenStream {
+    let visibility = &function.vis;
+    let generics = &function.sig.generics;
     let doc = format!("The node that runs [`{}`].", function.sig.ident.unraw());
-    if all.params.is_empty() {
+    if generics.params.is_empty() {
         return quote! {
             #[doc = #doc]
             #[derive(Clone, Copy, Debug, Default)]
             #visibility struct #node;
         };
     }
-    let types = all.params.iter().filter_map(|parameter| match parameter {
-        GenericParam::Type(parameter) => Some(&parameter.ident),
-        _ => None,
-    });
-    let (generics, arguments, bounds) = all.split_for_impl();
+    let type_parameters = generics.type_params().map(|parameter| &parameter.ident);
+    let (impl_generics, type_generics, where_clause) = generics.split_for_impl();
     quote! {
         #[doc = #doc]
-        #visibility struct #node #generics (::core::marker::PhantomData<fn() -> (#(#types,)*)>) #bounds;
+        #visibility struct #node #impl_generics (::core::marker::PhantomData<fn() -> (#(#type_parameters,)*)>) #where_clause;
 
-        impl #generics #node #arguments #bounds {
+        impl #impl_generics #node #type_generics #where_clause {
             /// The node.
             #visibility fn new() -> Self {
                 Self(::core::marker::PhantomData)
             }
         }
 
-        impl #generics ::core::default::Default for #node #arguments #bounds {
+        impl #impl_generics ::core::default::Default for #node #type_generics #where_clause {
             fn default() -> Self {
                 Self::new()
             }
+        }
+    }
+}
+
+/// Generates `Node::call`, which passes the function the arguments that it takes. It has the span
+/// of the function's name, so an error such as a future that is not `Send` is reported there.
+fn call_method(function: &ItemFn, signature: &NodeSignature<'_>) -> TokenStream {
+    let ident = &function.sig.ident;
+    let span = ident.span();
+    let (_, type_generics, _) = function.sig.generics.split_for_impl();
+    let turbofish = type_generics.as_turbofish();
+
+    // The underscores keep these names from shadowing a function called `input` or `ctx`.
+    let mut more_arguments = Vec::new();
+    if signature.input.is_some() {
+        more_arguments.push(quote_spanned!(span=> __input));
+    }
+    if signature.takes_context {
+        more_arguments.push(quote_spanned!(span=> __ctx));
+    }
+
+    let state = signature.state;
+    let input = signature.input_type();
+    let output = signature.output_type();
+    let return_type = signature.return_type;
+    quote_spanned! {span=>
+        async fn call(&self, __state: &#state, __input: #input, __ctx: &::stepgraph::Context) -> ::stepgraph::NodeResult<#output> {
+            <#return_type as ::stepgraph::plumbing::NodeReturn>::into_result(#ident #turbofish(__state #(, #more_arguments)*).await)
         }
     }
 }

@@ -1,41 +1,39 @@
-//! `#[derive(Question)]`
+//! `#[derive(Question)]`, which gives a type its answer's type and the name that it is stored under.
 
 use proc_macro2::TokenStream;
 use quote::quote;
-use syn::{DeriveInput, Error, LitStr, Result, Type};
+use syn::{DeriveInput, Error, LitStr, Result, Type, parse_quote};
 
-use crate::state::with_bound;
+use crate::syntax::{add_predicate, attributes_named, option_name};
 
-pub(crate) fn expand(input: &DeriveInput) -> Result<TokenStream> {
-    let ident = &input.ident;
-    let (mut answer, mut name) = (None::<Type>, ident.to_string());
-    for attribute in input
-        .attrs
-        .iter()
-        .filter(|attribute| attribute.path().is_ident("question"))
-    {
+pub(crate) fn expand(item: &DeriveInput) -> Result<TokenStream> {
+    let ident = &item.ident;
+    let mut answer: Option<Type> = None;
+    let mut name = ident.to_string();
+    for attribute in attributes_named(&item.attrs, "question") {
         attribute.parse_nested_meta(|option| {
-            if option.path.is_ident("answer") {
-                answer = Some(option.value()?.parse()?);
-            } else if option.path.is_ident("name") {
-                name = option.value()?.parse::<LitStr>()?.value();
-            } else {
-                return Err(option.error("expected `answer = Type` or `name = \"…\"`"));
+            match option_name(&option).as_str() {
+                "answer" => answer = Some(option.value()?.parse()?),
+                "name" => name = option.value()?.parse::<LitStr>()?.value(),
+                _ => return Err(option.error("expected `answer = Type` or `name = \"…\"`")),
             }
             Ok(())
         })?;
     }
-    let missing = || {
-        Error::new_spanned(
-            ident,
-            "say what the answer is: `#[question(answer = bool)]`",
-        )
+    let Some(answer) = answer else {
+        let message = "say what the answer is: `#[question(answer = bool)]`";
+        return Err(Error::new_spanned(ident, message));
     };
-    let answer = answer.ok_or_else(missing)?;
-    let generics = with_bound(&input.generics, &quote!(::stepgraph::plumbing::Storable));
-    let (generics, arguments, bounds) = generics.split_for_impl();
+
+    let mut generics = item.generics.clone();
+    for parameter in item.generics.type_params() {
+        let parameter = &parameter.ident;
+        let storable = parse_quote!(#parameter: ::stepgraph::plumbing::Storable);
+        add_predicate(&mut generics, storable);
+    }
+    let (impl_generics, type_generics, where_clause) = generics.split_for_impl();
     Ok(quote! {
-        impl #generics ::stepgraph::Question for #ident #arguments #bounds {
+        impl #impl_generics ::stepgraph::Question for #ident #type_generics #where_clause {
             type Answer = #answer;
             const NAME: &'static str = #name;
         }

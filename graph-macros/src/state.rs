@@ -1,288 +1,201 @@
-//! `#[derive(State)]`
+//! `#[derive(State)]`, which generates a state's update type and describes its fields.
+//!
+//! For `struct Order` the output is the struct `OrderUpdate` with its methods, the function
+//! `Order::update`, and the implementations of `Update` and `State`. It contains no logic for
+//! merging or storing: `State::describe` only names the reducers, which live in the runtime.
 
 use proc_macro2::TokenStream;
-use quote::{ToTokens, format_ident, quote, quote_spanned};
-use syn::ext::IdentExt;
-use syn::{Data, DeriveInput, Error, Field, Fields, Generics, Ident, Result, parse_quote};
+use quote::{ToTokens, format_ident, quote};
+use syn::{Data, DeriveInput, Error, Expr, Fields, Generics, Ident, Result, Type, parse_quote};
 
-use crate::state_attrs::{self, FieldAttrs, Kind};
+use crate::state_attrs::parse_migrations;
+use crate::state_field::StateField;
+use crate::syntax::{add_predicate, attributes_named};
 
-/// The generics with `bound` on every type parameter.
-pub(crate) fn with_bound(generics: &Generics, bound: &TokenStream) -> Generics {
-    let mut bounded = generics.clone();
-    for parameter in generics.type_params().map(|parameter| &parameter.ident) {
-        bounded
-            .make_where_clause()
-            .predicates
-            .push(parse_quote!(#parameter: #bound));
-    }
-    bounded
-}
-
-struct StateField<'a> {
-    field: &'a Field,
-    ident: &'a Ident,
-    attrs: FieldAttrs,
-}
-
-pub(crate) fn expand(input: &DeriveInput) -> Result<TokenStream> {
-    let (name, visibility) = (&input.ident, &input.vis);
-    let Data::Struct(syn::DataStruct {
-        fields: Fields::Named(named),
-        ..
-    }) = &input.data
-    else {
-        return Err(Error::new_spanned(
-            name,
-            "a state must be a struct with named fields",
-        ));
-    };
-    if let Some(lifetime) = input.generics.lifetimes().next() {
-        return Err(Error::new_spanned(
-            lifetime,
-            "a state owns its data, so it cannot have a lifetime",
-        ));
-    }
-    let fields = named
-        .named
-        .iter()
-        .filter_map(|field| Some((field, field.ident.as_ref()?)));
-    let fields = fields.map(|(field, ident)| {
-        Ok(StateField {
-            field,
-            ident,
-            attrs: state_attrs::of_field(field)?,
-        })
-    });
-    let fields = fields.collect::<Result<Vec<_>>>()?;
-    let migrations =
-        state_attrs::migrations(&input.attrs)?.map(|list| quote!(schema.migrations(#list());));
-
-    let update = format_ident!("{name}Update");
-    let (update_name, doc) = (
-        update.to_string(),
-        format!("Changes to some fields of [`{name}`]."),
-    );
-    let generics = bounded(input, &fields);
-    let (generics, arguments, bounds) = generics.split_for_impl();
-    let idents: Vec<_> = fields.iter().map(|field| field.ident).collect();
-    let (declarations, setters) = (
-        fields.iter().map(StateField::declaration),
-        fields.iter().map(StateField::setters),
-    );
-    let descriptions = fields
-        .iter()
-        .map(|field| field.description(&quote!(#update #arguments)));
-    // If the state may gain a field, so may its update.
-    let open = input
-        .attrs
-        .iter()
-        .filter(|attribute| attribute.path().is_ident("non_exhaustive"));
+pub(crate) fn expand(item: &DeriveInput) -> Result<TokenStream> {
+    let state = StateStruct::parse(item)?;
+    let update_struct = state.update_struct();
+    let update_function = state.update_function();
+    let update_impls = state.update_impls();
+    let state_impl = state.state_impl();
     Ok(quote! {
-        #[doc = #doc]
-        #(#open)*
-        #visibility struct #update #generics #bounds { #(#declarations),* }
-
-        #[allow(dead_code, clippy::wrong_self_convention, clippy::should_implement_trait)]
-        impl #generics #update #arguments #bounds { #(#setters)* }
-
-        impl #generics #name #arguments #bounds {
-            /// An update that changes nothing yet.
-            #[allow(dead_code)]
-            #visibility fn update() -> #update #arguments {
-                ::core::default::Default::default()
-            }
-        }
-
-        impl #generics ::core::default::Default for #update #arguments #bounds {
-            fn default() -> Self {
-                Self { #(#idents: ::core::default::Default::default()),* }
-            }
-        }
-
-        impl #generics ::core::clone::Clone for #update #arguments #bounds {
-            fn clone(&self) -> Self {
-                Self { #(#idents: ::core::clone::Clone::clone(&self.#idents)),* }
-            }
-        }
-
-        impl #generics ::core::fmt::Debug for #update #arguments #bounds {
-            fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
-                ::stepgraph::plumbing::debug_update(self, #update_name, f)
-            }
-        }
-
-        impl #generics ::stepgraph::Update for #update #arguments #bounds {
-            type State = #name #arguments;
-        }
-
-        impl #generics ::stepgraph::State for #name #arguments #bounds {
-            type Update = #update #arguments;
-
-            #[allow(unused_variables)]
-            fn describe(schema: &mut ::stepgraph::state::Schema<Self>) {
-                #(#descriptions)*
-                #migrations
-            }
-        }
+        #update_struct
+        #update_function
+        #update_impls
+        #state_impl
     })
 }
 
-/// Like serde, asks each type parameter to be storable, unless only skipped fields or its
-/// associated types use it.
-fn bounded(input: &DeriveInput, fields: &[StateField<'_>]) -> Generics {
-    let (name, mut generics) = (&input.ident, input.generics.clone());
-    let (_, arguments, _) = input.generics.split_for_impl();
-    let stored = fields
-        .iter()
-        .filter(|field| !matches!(field.attrs.kind, Kind::Skip));
-    let types: Vec<_> = stored
-        .map(|field| format!(" {} ", field.field.ty.to_token_stream()))
-        .collect();
-    let types = types.concat().replace(['(', ')', '[', ']', ',', ';'], " ");
-    for parameter in input
-        .generics
-        .type_params()
-        .map(|parameter| &parameter.ident)
-    {
-        let is_stored = types
-            .split(&format!(" {parameter} "))
-            .skip(1)
-            .any(|after| !after.starts_with("::"));
-        let bound = if is_stored {
-            quote!(::stepgraph::Data)
-        } else {
-            quote!(Clone + Send + Sync + 'static)
+/// A struct that has been checked to fit a state. Generating code from it cannot fail.
+struct StateStruct<'a> {
+    item: &'a DeriveInput,
+    fields: Vec<StateField<'a>>,
+    /// The function that returns the state's migrations.
+    migrations: Option<Expr>,
+    /// The name of the update type, such as `OrderUpdate`.
+    update: Ident,
+    /// The struct's generics, with the bounds that all generated items need.
+    generics: Generics,
+}
+
+impl<'a> StateStruct<'a> {
+    fn parse(item: &'a DeriveInput) -> Result<Self> {
+        let declared_fields = match &item.data {
+            Data::Struct(data) if matches!(data.fields, Fields::Named(_)) => &data.fields,
+            _ => {
+                let message = "a state must be a struct with named fields";
+                return Err(Error::new_spanned(&item.ident, message));
+            }
         };
-        generics
-            .make_where_clause()
-            .predicates
-            .push(parse_quote!(#parameter: #bound));
+        if let Some(lifetime) = item.generics.lifetimes().next() {
+            let message = "a state owns its data, so it cannot have a lifetime";
+            return Err(Error::new_spanned(lifetime, message));
+        }
+        let mut fields = Vec::new();
+        for field in declared_fields {
+            if let Some(ident) = &field.ident {
+                fields.push(StateField::parse(ident, field)?);
+            }
+        }
+        let name = &item.ident;
+        Ok(Self {
+            item,
+            migrations: parse_migrations(&item.attrs)?,
+            update: format_ident!("{name}Update"),
+            generics: bounded_generics(item, &fields),
+            fields,
+        })
+    }
+
+    /// Generates the update type and its methods.
+    fn update_struct(&self) -> TokenStream {
+        let update = &self.update;
+        let visibility = &self.item.vis;
+        let doc = format!("Changes to some fields of [`{}`].", self.item.ident);
+        // If the state may gain a field, so may its update.
+        let non_exhaustive = attributes_named(&self.item.attrs, "non_exhaustive");
+        let fields = self.fields.iter().map(StateField::update_field);
+        let methods = self.fields.iter().map(StateField::update_methods);
+        let (impl_generics, type_generics, where_clause) = self.generics.split_for_impl();
+        quote! {
+            #[doc = #doc]
+            #(#non_exhaustive)*
+            #visibility struct #update #impl_generics #where_clause { #(#fields),* }
+
+            #[allow(dead_code, clippy::wrong_self_convention, clippy::should_implement_trait)]
+            impl #impl_generics #update #type_generics #where_clause { #(#methods)* }
+        }
+    }
+
+    /// Generates the state's associated function `update`.
+    fn update_function(&self) -> TokenStream {
+        let state = &self.item.ident;
+        let update = &self.update;
+        let visibility = &self.item.vis;
+        let (impl_generics, type_generics, where_clause) = self.generics.split_for_impl();
+        quote! {
+            impl #impl_generics #state #type_generics #where_clause {
+                /// An update that changes nothing yet.
+                #[allow(dead_code)]
+                #visibility fn update() -> #update #type_generics {
+                    ::core::default::Default::default()
+                }
+            }
+        }
+    }
+
+    /// Generates the trait implementations of the update type. The standard derives would not do,
+    /// because they require `Default` or `Debug` of every type parameter.
+    fn update_impls(&self) -> TokenStream {
+        let state = &self.item.ident;
+        let update = &self.update;
+        let update_name = update.to_string();
+        let fields: Vec<_> = self.fields.iter().map(|field| field.ident).collect();
+        let (impl_generics, type_generics, where_clause) = self.generics.split_for_impl();
+        quote! {
+            impl #impl_generics ::core::default::Default for #update #type_generics #where_clause {
+                fn default() -> Self {
+                    Self { #(#fields: ::core::default::Default::default()),* }
+                }
+            }
+
+            impl #impl_generics ::core::clone::Clone for #update #type_generics #where_clause {
+                fn clone(&self) -> Self {
+                    Self { #(#fields: ::core::clone::Clone::clone(&self.#fields)),* }
+                }
+            }
+
+            impl #impl_generics ::core::fmt::Debug for #update #type_generics #where_clause {
+                fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+                    ::stepgraph::plumbing::debug_update(self, #update_name, f)
+                }
+            }
+
+            impl #impl_generics ::stepgraph::Update for #update #type_generics #where_clause {
+                type State = #state #type_generics;
+            }
+        }
+    }
+
+    /// Generates the implementation of `State`.
+    fn state_impl(&self) -> TokenStream {
+        let state = &self.item.ident;
+        let update = &self.update;
+        let (impl_generics, type_generics, where_clause) = self.generics.split_for_impl();
+        let update_type = quote!(#update #type_generics);
+
+        let mut statements = Vec::new();
+        for field in &self.fields {
+            statements.push(field.schema_statement(&update_type));
+        }
+        if let Some(migrations) = &self.migrations {
+            statements.push(quote!(schema.migrations(#migrations());));
+        }
+        quote! {
+            impl #impl_generics ::stepgraph::State for #state #type_generics #where_clause {
+                type Update = #update_type;
+
+                #[allow(unused_variables)]
+                fn describe(schema: &mut ::stepgraph::state::Schema<Self>) {
+                    #(#statements)*
+                }
+            }
+        }
+    }
+}
+
+/// Adds the bounds that a generic state needs. As with serde's derives, a type parameter has to be
+/// storable only if a stored field holds it.
+fn bounded_generics(item: &DeriveInput, fields: &[StateField<'_>]) -> Generics {
+    let mut generics = item.generics.clone();
+    for parameter in item.generics.type_params() {
+        let parameter = &parameter.ident;
+        let is_stored = fields
+            .iter()
+            .any(|field| field.attrs.is_stored() && holds_parameter(field.ty, parameter));
+        let predicate = if is_stored {
+            parse_quote!(#parameter: ::stepgraph::Data)
+        } else {
+            parse_quote!(#parameter: Clone + Send + Sync + 'static)
+        };
+        add_predicate(&mut generics, predicate);
     }
     if !generics.params.is_empty() {
-        generics
-            .make_where_clause()
-            .predicates
-            .push(parse_quote!(#name #arguments: Clone + Default));
+        let state = &item.ident;
+        let (_, type_generics, _) = item.generics.split_for_impl();
+        let supertraits = parse_quote!(#state #type_generics: Clone + Default);
+        add_predicate(&mut generics, supertraits);
     }
     generics
 }
 
-impl StateField<'_> {
-    fn item(&self) -> TokenStream {
-        let ty = &self.field.ty;
-        quote_spanned!(self.attrs.span=> <#ty as ::stepgraph::state::List>::Item)
-    }
-
-    /// What the field's reducer takes.
-    fn input(&self) -> TokenStream {
-        let item = self.item();
-        match (&self.attrs.kind, &self.attrs.input) {
-            (Kind::Replace | Kind::Skip, _) => quote!(::stepgraph::state::NoInput),
-            (Kind::Upsert, _) => quote_spanned!(self.attrs.span=> ::stepgraph::state::Edit<#item>),
-            (_, input) => input.as_ref().unwrap_or(&self.field.ty).to_token_stream(),
-        }
-    }
-
-    fn declaration(&self) -> TokenStream {
-        let (Field { vis, ident, ty, .. }, input) = (self.field, self.input());
-        let doc = format!("The change to `{}`.", self.ident.unraw());
-        quote!(#[doc = #doc] #vis #ident: ::stepgraph::state::Change<#ty, #input>)
-    }
-
-    fn setters(&self) -> TokenStream {
-        let (ident, ty, name) = (self.ident, &self.field.ty, self.ident.unraw());
-        let method = |method: &Ident, doc: &str, parameter: TokenStream, change: TokenStream| {
-            let (visibility, doc) = (&self.field.vis, format!("{doc} `{name}`."));
-            quote! {
-                #[doc = #doc]
-                #[must_use]
-                #visibility fn #method(mut self, value: #parameter) -> Self {
-                    self.#ident.#change;
-                    self
-                }
-            }
-        };
-        // Only strings convert: `impl Into` would turn a plain `1` into an `i32`.
-        let written = ty.to_token_stream().to_string().replace(' ', "");
-        let whole = if written == "String" {
-            quote!(impl Into<String>)
-        } else {
-            quote!(#ty)
-        };
-        let set = |name: &Ident| method(name, "Replaces", whole.clone(), quote!(set(value.into())));
-        let (item, input, span) = (self.item(), self.input(), self.attrs.span);
-        let each = |item| quote_spanned!(span=> impl IntoIterator<Item = #item>);
-        let reduce = match self.attrs.kind {
-            Kind::Replace | Kind::Skip => return set(ident),
-            Kind::Append if written == "Vec<String>" => {
-                let strings = quote!(push(value.into_iter().map(Into::into).collect()));
-                method(
-                    ident,
-                    "Appends to",
-                    each(quote!(impl Into<String>)),
-                    strings,
-                )
-            }
-            Kind::Append => method(
-                ident,
-                "Appends to",
-                each(item),
-                quote_spanned!(span=> push(value.into_iter().collect())),
-            ),
-            Kind::Add => method(ident, "Adds to", input, quote!(push(value))),
-            Kind::Merge => method(
-                ident,
-                "Inserts into",
-                quote!(impl Into<#ty>),
-                quote!(push(value.into())),
-            ),
-            Kind::Custom(_) => method(ident, "Merges into", input, quote!(push(value))),
-            Kind::Upsert => {
-                let edit = |edit| quote_spanned!(span=> push(::stepgraph::state::Edit::#edit(value.into_iter().collect())));
-                let ids = each(quote_spanned!(span=> <#item as ::stepgraph::Identified>::Id));
-                let remove = method(
-                    &format_ident!("remove_{name}"),
-                    "Removes ids from",
-                    ids,
-                    edit(quote!(Remove)),
-                );
-                let upsert = method(
-                    ident,
-                    "Replaces or appends items of",
-                    each(item),
-                    edit(quote!(Upsert)),
-                );
-                quote!(#upsert #remove)
-            }
-        };
-        let overwrite = set(&format_ident!("overwrite_{name}"));
-        quote!(#reduce #overwrite)
-    }
-
-    fn description(&self, update: &TokenStream) -> TokenStream {
-        let (ident, ty, name, span) = (
-            self.ident,
-            &self.field.ty,
-            self.ident.unraw().to_string(),
-            self.attrs.span,
-        );
-        let lens = |owner| quote!(::stepgraph::state::Lens::<#owner, _>::new(|it| &it.#ident, |it| &mut it.#ident));
-        let (in_state, in_update, input) = (lens(quote!(Self)), lens(update.clone()), self.input());
-        let reducer = match &self.attrs.kind {
-            Kind::Skip => return quote!(schema.skip(#name, #in_state, #in_update);),
-            Kind::Replace => quote_spanned!(span=> replace()),
-            Kind::Append => quote_spanned!(span=> append()),
-            Kind::Add => quote_spanned!(span=> add()),
-            Kind::Merge => quote_spanned!(span=> merge()),
-            Kind::Upsert => quote_spanned!(span=> upsert()),
-            Kind::Custom(function) => quote_spanned!(span=> custom(#function)),
-        };
-        let (aliases, per_run) = (
-            &self.attrs.aliases,
-            self.attrs.per_run.then(|| quote!(.per_run())),
-        );
-        let reducer = quote_spanned!(span=> ::stepgraph::state::Reducer::<#ty, #input>::#reducer);
-        quote!(schema.field::<#ty, _>(#name, #reducer, #in_state, #in_update) #(.alias(#aliases))* #per_run;)
-    }
+/// Returns whether a type mentions the parameter itself, as `Vec<T>` does. A type that mentions only
+/// the parameter's associated types, as `Vec<T::Item>` does, holds no `T`.
+fn holds_parameter(ty: &Type, parameter: &Ident) -> bool {
+    // Printed tokens have spaces between them, except next to these delimiters.
+    let text = format!(" {} ", ty.to_token_stream());
+    let text = text.replace(['(', ')', '[', ']', ',', ';'], " ");
+    let word = format!(" {parameter} ");
+    let mut text_after_each_mention = text.split(&word).skip(1);
+    text_after_each_mention.any(|after| !after.starts_with("::"))
 }

@@ -1,37 +1,44 @@
-//! Reads the `#[state(…)]` attributes.
+//! Reads and checks the `#[state(…)]` attributes, on a struct and on its fields.
 
 use proc_macro2::{Span, TokenTree};
+use syn::meta::ParseNestedMeta;
 use syn::spanned::Spanned;
 use syn::{Attribute, Error, Expr, Field, LitStr, Meta, Result, Type};
 
-pub(crate) enum Kind {
+use crate::syntax::{attributes_named, option_name};
+
+const UNKNOWN_FIELD_OPTION: &str = "expected `append`, `add`, `merge`, `upsert`, `reduce = function`, `skip`, `per_run` or `alias = \"…\"`";
+
+/// How an update changes a field.
+pub(crate) enum FieldKind {
+    /// The field has no reducer, which is the default.
     Replace,
+    /// The field has no reducer and is never stored.
     Skip,
     Append,
     Add,
     Merge,
     Upsert,
+    /// The field has the function from `reduce = function` as its reducer.
     Custom(Box<Expr>),
 }
 
+/// What the `#[state(…)]` attributes of one field say.
 pub(crate) struct FieldAttrs {
-    pub kind: Kind,
-    /// Where the reducer is named.
-    pub span: Span,
+    pub kind: FieldKind,
+    /// The span of the option that gave the kind, or of the field's type if none did. Generated
+    /// code carries it, so that a reducer which does not fit the field is reported there.
+    pub kind_span: Span,
+    /// The type from `input = Type`, which only a custom reducer can have.
     pub input: Option<Type>,
     pub per_run: bool,
     pub aliases: Vec<LitStr>,
 }
 
-fn named<'a>(attributes: &'a [Attribute], name: &'a str) -> impl Iterator<Item = &'a Attribute> {
-    attributes
-        .iter()
-        .filter(move |attribute| attribute.path().is_ident(name))
-}
-
-pub(crate) fn migrations(attributes: &[Attribute]) -> Result<Option<Expr>> {
+/// Returns the function that `#[state(migrations = function)]` names on the struct, if any.
+pub(crate) fn parse_migrations(attributes: &[Attribute]) -> Result<Option<Expr>> {
     let mut migrations = None;
-    for attribute in named(attributes, "state") {
+    for attribute in attributes_named(attributes, "state") {
         attribute.parse_nested_meta(|option| {
             if !option.path.is_ident("migrations") {
                 return Err(option.error("expected `migrations = function`; reducers go on fields"));
@@ -43,82 +50,91 @@ pub(crate) fn migrations(attributes: &[Attribute]) -> Result<Option<Expr>> {
     Ok(migrations)
 }
 
-pub(crate) fn of_field(field: &Field) -> Result<FieldAttrs> {
-    let mut attrs = FieldAttrs {
-        kind: Kind::Replace,
-        span: field.ty.span(),
-        input: None,
-        per_run: false,
-        aliases: Vec::new(),
-    };
-    for attribute in named(&field.attrs, "state") {
-        attribute.parse_nested_meta(|option| attrs.parse(&option))?;
-    }
-    match (&attrs.kind, &attrs.input) {
-        (Kind::Skip, _) if attrs.per_run || !attrs.aliases.is_empty() => Err(Error::new(
-            attrs.span,
-            "a field that is not stored takes no other option",
-        )),
-        (Kind::Skip, None) => Ok(attrs),
-        (Kind::Custom(_), _) | (_, None) => check_serde(field).map(|()| attrs),
-        (_, Some(input)) => Err(Error::new_spanned(
-            input,
-            "`input` goes with `reduce = function`",
-        )),
-    }
-}
-
 impl FieldAttrs {
-    fn parse(&mut self, option: &syn::meta::ParseNestedMeta<'_>) -> Result<()> {
-        let name = option
-            .path
-            .get_ident()
-            .map(ToString::to_string)
-            .unwrap_or_default();
-        let kind = match name.as_str() {
-            "append" => Some(Kind::Append),
-            "add" => Some(Kind::Add),
-            "merge" => Some(Kind::Merge),
-            "upsert" => Some(Kind::Upsert),
-            "skip" => Some(Kind::Skip),
-            "reduce" => Some(Kind::Custom(option.value()?.parse()?)),
-            _ => None,
+    /// Reads the attributes of a field, and checks that its options go together.
+    pub(crate) fn parse(field: &Field) -> Result<Self> {
+        let mut attrs = Self {
+            kind: FieldKind::Replace,
+            kind_span: field.ty.span(),
+            input: None,
+            per_run: false,
+            aliases: Vec::new(),
         };
-        match (kind, name.as_str()) {
-            (Some(kind), _) if matches!(self.kind, Kind::Replace) => {
-                (self.kind, self.span) = (kind, option.path.span())
+        for attribute in attributes_named(&field.attrs, "state") {
+            attribute.parse_nested_meta(|option| attrs.parse_option(&option))?;
+        }
+        attrs.check_combination()?;
+        if attrs.is_stored() {
+            reject_serde_skip(field)?;
+        }
+        Ok(attrs)
+    }
+
+    pub(crate) fn is_stored(&self) -> bool {
+        !matches!(self.kind, FieldKind::Skip)
+    }
+
+    fn parse_option(&mut self, option: &ParseNestedMeta<'_>) -> Result<()> {
+        match option_name(option).as_str() {
+            "append" => self.set_kind(FieldKind::Append, option)?,
+            "add" => self.set_kind(FieldKind::Add, option)?,
+            "merge" => self.set_kind(FieldKind::Merge, option)?,
+            "upsert" => self.set_kind(FieldKind::Upsert, option)?,
+            "skip" => self.set_kind(FieldKind::Skip, option)?,
+            "reduce" => {
+                let function = option.value()?.parse()?;
+                self.set_kind(FieldKind::Custom(function), option)?;
             }
-            (Some(_), _) => {
-                return Err(Error::new_spanned(
-                    &option.path,
-                    "a field has one reducer, or `skip`",
-                ));
-            }
-            (None, "input") => self.input = Some(option.value()?.parse()?),
-            (None, "alias") => self.aliases.push(option.value()?.parse()?),
-            (None, "per_run") => self.per_run = true,
-            (None, _) => {
-                return Err(option.error(
-                    "expected `append`, `add`, `merge`, `upsert`, `reduce = function`, `skip`, `per_run` or `alias = \"…\"`",
-                ));
-            }
+            "input" => self.input = Some(option.value()?.parse()?),
+            "alias" => self.aliases.push(option.value()?.parse()?),
+            "per_run" => self.per_run = true,
+            _ => return Err(option.error(UNKNOWN_FIELD_OPTION)),
+        }
+        Ok(())
+    }
+
+    /// Sets the kind that `option` names. It is an error if an earlier option has set one.
+    fn set_kind(&mut self, kind: FieldKind, option: &ParseNestedMeta<'_>) -> Result<()> {
+        if !matches!(self.kind, FieldKind::Replace) {
+            let message = "a field has one reducer, or `skip`";
+            return Err(Error::new_spanned(&option.path, message));
+        }
+        self.kind = kind;
+        self.kind_span = option.path.span();
+        Ok(())
+    }
+
+    fn check_combination(&self) -> Result<()> {
+        let has_storage_options = self.per_run || !self.aliases.is_empty();
+        if has_storage_options && !self.is_stored() {
+            let message = "a field that is not stored takes no other option";
+            return Err(Error::new(self.kind_span, message));
+        }
+        if let Some(input) = &self.input
+            && !matches!(self.kind, FieldKind::Custom(_))
+        {
+            let message = "`input` goes with `reduce = function`";
+            return Err(Error::new_spanned(input, message));
         }
         Ok(())
     }
 }
 
-/// A secret under `#[serde(skip)]` would be stored all the same, so that is refused.
-fn check_serde(field: &Field) -> Result<()> {
-    for attribute in named(&field.attrs, "serde") {
+/// Refuses `#[serde(skip)]` on a stored field. Fields are stored one by one, so the attribute would
+/// have no effect, and a secret that it was meant to hide would end up in checkpoints.
+fn reject_serde_skip(field: &Field) -> Result<()> {
+    for attribute in attributes_named(&field.attrs, "serde") {
         let Meta::List(options) = &attribute.meta else {
             continue;
         };
-        let skips = |token: &TokenTree| matches!(token, TokenTree::Ident(name) if name == "skip" || name == "skip_serializing");
-        if let Some(token) = options.tokens.clone().into_iter().find(skips) {
-            return Err(Error::new(
-                token.span(),
-                "this does not keep the field out of checkpoints; add `#[state(skip)]`",
-            ));
+        for token in options.tokens.clone() {
+            if let TokenTree::Ident(name) = token
+                && (name == "skip" || name == "skip_serializing")
+            {
+                let message =
+                    "this does not keep the field out of checkpoints; add `#[state(skip)]`";
+                return Err(Error::new(name.span(), message));
+            }
         }
     }
     Ok(())
