@@ -1,4 +1,8 @@
 //! The one source of time.
+//!
+//! The runtime asks a [`Clock`] whenever it needs the time or has to wait. A test can therefore
+//! give a graph a [`ManualClock`] and pass a week's deadline at once. Times cross the public API
+//! as `SystemTime`, and are stored as [`Time`].
 
 use std::sync::Arc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
@@ -8,10 +12,10 @@ use bincode::{Decode, Encode};
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 
-/// Tells the time for deadlines, timers, timeouts, backoff and lifetimes.
+/// The source of time for deadlines, timers, timeouts, backoff and lifetimes.
 #[async_trait]
 pub trait Clock: Send + Sync + 'static {
-    /// The current time. It may step back: history is never ordered by it.
+    /// Returns the current time. The time may step back, since history is never ordered by it.
     fn now(&self) -> SystemTime;
 
     /// Returns once [`now`](Self::now) has reached `time`.
@@ -29,7 +33,7 @@ impl<C: Clock + ?Sized> Clock for Arc<C> {
     }
 }
 
-/// The machine's clock, which is the default.
+/// The operating system's clock, which is the default.
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
 pub struct SystemClock;
@@ -41,8 +45,8 @@ impl Clock for SystemClock {
     }
 
     async fn sleep_until(&self, time: SystemTime) {
-        if let Ok(left) = time.duration_since(self.now()) {
-            tokio::time::sleep(left).await;
+        if let Ok(remaining) = time.duration_since(self.now()) {
+            tokio::time::sleep(remaining).await;
         }
     }
 }
@@ -52,25 +56,25 @@ impl Clock for SystemClock {
 pub struct ManualClock(Arc<watch::Sender<SystemTime>>);
 
 impl ManualClock {
-    /// A clock that stands at `now`.
+    /// Makes a clock that stands at `now`.
     pub fn new(now: SystemTime) -> Self {
         Self(Arc::new(watch::Sender::new(now)))
     }
 
-    /// Moves the time on and wakes whatever is due.
+    /// Moves the time forward, and wakes the sleepers whose time has come.
     pub fn advance(&self, by: Duration) {
         self.0
             .send_modify(|now| *now = Time::from(*now).after(by).into());
     }
 
-    /// Sets the time, also to an earlier one.
+    /// Sets the time, which may be earlier than the current one.
     pub fn set(&self, now: SystemTime) {
         self.0.send_replace(now);
     }
 }
 
 impl Default for ManualClock {
-    /// A clock that stands at the start of 1970.
+    /// Makes a clock that stands at the start of 1970.
     fn default() -> Self {
         Self::new(UNIX_EPOCH)
     }
@@ -83,12 +87,15 @@ impl Clock for ManualClock {
     }
 
     async fn sleep_until(&self, time: SystemTime) {
+        let mut times = self.0.subscribe();
         // The channel cannot close while `self` holds the sender.
-        let _ = self.0.subscribe().wait_for(|now| *now >= time).await;
+        let _ = times.wait_for(|now| *now >= time).await;
     }
 }
 
 /// A time as it is stored: microseconds since 1970.
+///
+/// Conversions and sums never fail. They clamp to the range from 1970 to the end of the year 9999.
 #[derive(
     Clone,
     Copy,
@@ -107,27 +114,29 @@ pub(crate) struct Time(pub(crate) u64);
 
 impl Time {
     /// The end of the year 9999, which every back end and RFC 3339 can express.
-    const LAST: u64 = 253_402_300_799_000_000;
+    const MAX_MICROS: u64 = 253_402_300_799_000_000;
 
+    /// Returns the time that is `duration` later.
     pub(crate) fn after(self, duration: Duration) -> Self {
         let micros = u64::try_from(duration.as_micros()).unwrap_or(u64::MAX);
-        Self(self.0.saturating_add(micros).min(Self::LAST))
+        Self(self.0.saturating_add(micros).min(Self::MAX_MICROS))
     }
 }
 
 impl From<SystemTime> for Time {
     fn from(time: SystemTime) -> Self {
-        Self(0).after(time.duration_since(UNIX_EPOCH).unwrap_or_default())
+        let since_epoch = time.duration_since(UNIX_EPOCH).unwrap_or_default();
+        Self(0).after(since_epoch)
     }
 }
 
 impl From<Time> for SystemTime {
     fn from(time: Time) -> Self {
-        UNIX_EPOCH + Duration::from_micros(time.0.min(Time::LAST))
+        UNIX_EPOCH + Duration::from_micros(time.0.min(Time::MAX_MICROS))
     }
 }
 
-/// Runs `future` until it ends or `clock` has moved on by `limit`.
+/// Runs `future` with a timeout. Returns `None` if `clock` advances by `limit` before it ends.
 pub(crate) async fn within<F: Future>(
     clock: &dyn Clock,
     limit: Duration,
@@ -135,6 +144,7 @@ pub(crate) async fn within<F: Future>(
 ) -> Option<F::Output> {
     let deadline = Time::from(clock.now()).after(limit);
     tokio::select! {
+        // A future that is ready wins, even if the deadline has passed too.
         biased;
         output = future => Some(output),
         () = clock.sleep_until(deadline.into()) => None,

@@ -1,4 +1,8 @@
 //! The one error type of the runtime.
+//!
+//! An [`Error`] is made where something fails, with an [`ErrorKind`] and a message. Each layer that
+//! it passes on the way out adds what only that layer knows: the field, then the node and the
+//! superstep, then the thread. Users' code fails with a [`NodeError`], which becomes the cause.
 
 use std::error::Error as StdError;
 use std::fmt;
@@ -7,19 +11,19 @@ use std::sync::Arc;
 /// The result of a call to the runtime.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Whatever a node fails with. `?` converts any error or string into it.
+/// The error that a node fails with. `?` converts any error or string into it.
 pub type NodeError = Box<dyn StdError + Send + Sync>;
 
-/// What a node or a step returns.
+/// The result of a node or a step.
 pub type NodeResult<T> = std::result::Result<T, NodeError>;
 
-/// What went wrong, for programs to match on.
+/// The category of an [`Error`], for programs to match on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ErrorKind {
     /// The graph is not well formed. The message lists every problem.
     InvalidGraph,
-    /// A call that cannot work, such as one step key used twice.
+    /// The API was used in a way that cannot work, such as with one step key used twice.
     Usage,
     /// A node, router or reducer failed or panicked.
     Node,
@@ -31,7 +35,7 @@ pub enum ErrorKind {
     StepLimit,
     /// Another run holds the thread, or took it over.
     Busy,
-    /// New input was refused, as the thread waits for an answer or a timer.
+    /// New input was refused, because the thread is waiting for an answer or a timer.
     Pending,
     /// No such question is pending: it was answered, dropped or never asked.
     NotAsked,
@@ -39,9 +43,9 @@ pub enum ErrorKind {
     Expired,
     /// A value is not of the type that was asked for, or cannot be encoded.
     InvalidValue,
-    /// A stated limit of size or nesting was passed.
+    /// A stated limit of size or nesting was exceeded.
     TooLarge,
-    /// No such thread or checkpoint.
+    /// The thread or checkpoint does not exist.
     NotFound,
     /// What is stored does not fit this version of the graph. Nothing was changed.
     Incompatible,
@@ -55,14 +59,16 @@ pub enum ErrorKind {
 
 /// An error, with the thread, node and step where it happened.
 ///
-/// The message is complete, cause included. An error that your own code returned can be had back
-/// with [`downcast_ref`](Self::downcast_ref).
+/// The message includes that of the cause. To get back an error that your own code returned, use
+/// [`downcast_ref`](Self::downcast_ref).
 #[derive(Clone)]
 pub struct Error(Box<Details>);
 
+/// The contents of an [`Error`], which are boxed to keep every `Result` small.
 #[derive(Clone)]
 struct Details {
     kind: ErrorKind,
+    /// This is empty when the cause says all that there is to say.
     message: String,
     thread: Option<String>,
     node: Option<String>,
@@ -71,7 +77,7 @@ struct Details {
 }
 
 impl Error {
-    /// Makes an error, as a checkpointer or store of your own has to.
+    /// Makes an error. You need this to implement a checkpointer or a store.
     #[cold]
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         let message = message.into();
@@ -85,41 +91,50 @@ impl Error {
         }))
     }
 
-    /// Adds the underlying error.
+    /// Sets the underlying error, whose message is shown after this error's own.
     #[must_use]
     pub fn caused_by(mut self, cause: impl Into<NodeError>) -> Self {
-        self.0.cause = Some(cause.into().into());
+        let cause: NodeError = cause.into();
+        self.0.cause = Some(Arc::from(cause));
         self
     }
 
-    /// What went wrong.
+    /// Returns the category of the error.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind
     }
 
-    /// The thread's id.
+    /// Returns the id of the thread in which the error happened, if there is one.
     pub fn thread(&self) -> Option<&str> {
         self.0.thread.as_deref()
     }
 
-    /// The node's name, after those of the subgraphs around it: `research/fetch`.
+    /// Returns the path of the node that failed. The path is the node's name after those of the
+    /// subgraphs around it, as in `research/fetch`.
     pub fn node(&self) -> Option<&str> {
         self.0.node.as_deref()
     }
 
-    /// The number of the superstep, in the node's own graph.
+    /// Returns the number of the superstep that failed, counted in the node's own graph.
     pub fn superstep(&self) -> Option<u64> {
         self.0.step
     }
 
-    /// The first error of type `E` among the causes.
+    /// Returns the first error of type `E` in the chain of causes.
     pub fn downcast_ref<E: StdError + 'static>(&self) -> Option<&E> {
-        let first: &(dyn StdError + 'static) = self.0.cause.as_deref()?;
-        std::iter::successors(Some(first), |&error| error.source()).find_map(|error| {
-            error
-                .downcast_ref()
-                .or_else(|| error.downcast_ref::<Self>()?.downcast_ref())
-        })
+        let mut cause: &(dyn StdError + 'static) = self.0.cause.as_deref()?;
+        loop {
+            if let Some(found) = cause.downcast_ref::<E>() {
+                return Some(found);
+            }
+            // The `source` of a nested `Error` skips its direct cause, so that error is asked itself.
+            if let Some(nested) = cause.downcast_ref::<Self>()
+                && let Some(found) = nested.downcast_ref::<E>()
+            {
+                return Some(found);
+            }
+            cause = cause.source()?;
+        }
     }
 
     pub(crate) fn usage(message: impl Into<String>) -> Self {
@@ -134,30 +149,33 @@ impl Error {
         Self::new(ErrorKind::Damaged, message)
     }
 
-    pub(crate) fn storage(doing: impl Into<String>, cause: impl Into<NodeError>) -> Self {
-        Self::new(ErrorKind::Storage, doing).caused_by(cause)
+    /// Wraps the error of a database. `operation` is the message, which says what failed.
+    pub(crate) fn storage(operation: impl Into<String>, cause: impl Into<NodeError>) -> Self {
+        Self::new(ErrorKind::Storage, operation).caused_by(cause)
     }
 
-    /// Wraps what a node returned. Our own errors pass through, so that they keep their kind.
+    /// Converts the error of a user's code. If that code only passed on an error of the runtime,
+    /// the error is returned as it is and keeps its kind.
     pub(crate) fn from_node(error: NodeError) -> Self {
         match error.downcast::<Self>() {
-            Ok(ours) => *ours,
-            Err(theirs) => Self::new(ErrorKind::Node, "").caused_by(theirs),
+            Ok(runtime_error) => *runtime_error,
+            Err(user_error) => Self::new(ErrorKind::Node, "").caused_by(user_error),
         }
     }
 
+    /// Converts the payload of a panic that was caught in a user's code.
     pub(crate) fn from_panic(panic: Box<dyn std::any::Any + Send>) -> Self {
-        let text = panic
-            .downcast_ref::<String>()
-            .map(String::as_str)
-            .or(panic.downcast_ref().copied());
-        Self::new(
-            ErrorKind::Node,
-            format!("panicked: {}", text.unwrap_or("no message")),
-        )
+        let text = if let Some(formatted) = panic.downcast_ref::<String>() {
+            formatted.as_str()
+        } else if let Some(literal) = panic.downcast_ref::<&str>() {
+            literal
+        } else {
+            "no message"
+        };
+        Self::new(ErrorKind::Node, format!("panicked: {text}"))
     }
 
-    /// Says what the error is about: "field `total`: …".
+    /// Puts `subject` at the start of the message, as in "field `total`: …".
     pub(crate) fn about(mut self, subject: impl fmt::Display) -> Self {
         let separator = if self.0.message.is_empty() { "" } else { ": " };
         self.0.message = format!("{subject}{separator}{}", self.0.message);
@@ -169,23 +187,26 @@ impl Error {
         self
     }
 
+    /// Sets the thread, unless it is set already.
     pub(crate) fn in_thread(mut self, thread: &str) -> Self {
         self.0.thread.get_or_insert_with(|| thread.to_owned());
         self
     }
 
-    /// The innermost node is the one to blame, so one that is already named stays.
+    /// Sets the node and the superstep, unless they are set already. An error in a subgraph thus
+    /// keeps naming the innermost node.
     pub(crate) fn in_node(mut self, node: String, step: u64) -> Self {
         self.0.node.get_or_insert(node);
         self.at_step(step)
     }
 
+    /// Sets the superstep, unless it is set already.
     pub(crate) fn at_step(mut self, step: u64) -> Self {
         self.0.step.get_or_insert(step);
         self
     }
 
-    /// The message without the place.
+    /// Returns the message and the cause, without the thread, the node and the superstep.
     pub(crate) fn reason(&self) -> String {
         match &self.0.cause {
             Some(cause) if self.0.message.is_empty() => cause.to_string(),
@@ -197,13 +218,16 @@ impl Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let place = [
-            self.thread()
-                .map(|thread| format!("thread `{}`", thread.escape_debug())),
-            self.node().map(|node| format!("node `{node}`")),
-            self.superstep().map(|step| format!("step {step}")),
-        ];
-        let place: Vec<_> = place.into_iter().flatten().collect();
+        let mut place = Vec::new();
+        if let Some(thread) = self.thread() {
+            place.push(format!("thread `{}`", thread.escape_debug()));
+        }
+        if let Some(node) = self.node() {
+            place.push(format!("node `{node}`"));
+        }
+        if let Some(step) = self.superstep() {
+            place.push(format!("step {step}"));
+        }
         if !place.is_empty() {
             write!(f, "{}: ", place.join(", "))?;
         }
@@ -219,7 +243,8 @@ impl fmt::Debug for Error {
 }
 
 impl StdError for Error {
-    // The cause is part of our message; reporters that walk the chain go on from below it.
+    // The message already includes the direct cause. Skipping it here keeps a reporter that walks
+    // the chain from printing it twice.
     fn source(&self) -> Option<&(dyn StdError + 'static)> {
         self.0.cause.as_deref()?.source()
     }

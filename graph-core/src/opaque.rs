@@ -1,6 +1,9 @@
-//! `Debug` for public types that hold users' closures and values, which need not have it.
+//! `Debug` for public types that cannot derive it, because they hold users' closures or values.
 
-/// Implements `Debug` as the type's name alone. The generic parameters go in the square brackets.
+/// Implements `Debug` so that it prints only the type's name, as in `Schema { .. }`.
+///
+/// For a generic type, the parameters of the `impl` follow in square brackets:
+/// `debug_by_name!(Schema<S>, [S: State])`.
 macro_rules! debug_by_name {
     ($name:ident $(<$($argument:tt),*>)? $(, [$($parameter:tt)*])?) => {
         impl$(<$($parameter)*>)? std::fmt::Debug for $name$(<$($argument),*>)? {

@@ -1,7 +1,8 @@
-//! Shared by the unit tests.
+//! Helpers that the unit tests share.
 
 use proptest::test_runner::{Config, RngSeed};
 
+/// Configures a property test to try the same `cases` inputs on every run, and to write no files.
 pub(crate) fn seeded(cases: u32) -> Config {
     Config {
         cases,

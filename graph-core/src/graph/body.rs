@@ -1,13 +1,18 @@
-//! Nodes with their types erased, which happens once, when they are added.
+//! Nodes with their types erased.
+//!
+//! Every node has its own Rust type, with its own input and route, but a graph keeps its nodes in
+//! one list. [`IntoNode`] therefore boxes a [`Node`], a closure or a subgraph as a [`Body`] when it
+//! is added. The input and route types live on only in [`AnyNode`] and [`Handle`], where they let
+//! the compiler check the wiring.
 
 use std::any::Any;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
-use serde::de::value::{Error as NoValue, UnitDeserializer};
+use serde::de::value::{Error as DeserializeError, UnitDeserializer};
 
-use super::topology::Outline;
+use super::outline::Outline;
 use crate::error::{Error, NodeResult, Result};
 use crate::node::{
     Context, Handle, Next, Node, NodeOutput, Payload, Policy, RouteType, decode_payload,
@@ -16,9 +21,14 @@ use crate::record::{Fields, Name, Progress};
 use crate::state::State;
 use crate::value::{Data, Value};
 
+/// What a node returned, with its types erased: its update, and where it chose to go.
 pub(crate) type Output<S> = (<S as State>::Update, Next);
 
+/// The code of a node, which the runtime calls once for each attempt at a task.
+///
+/// All runs of a graph share one body, and may call it at the same time.
 pub(crate) trait Body<S: State>: Send + Sync {
+    /// Runs the node. `input` is `None` unless the task was started by a send.
     fn call<'a>(
         &'a self,
         state: &'a Arc<S>,
@@ -26,19 +36,25 @@ pub(crate) trait Body<S: State>: Send + Sync {
         ctx: &'a Context,
     ) -> BoxFuture<'a, NodeResult<Output<S>>>;
 
+    /// Returns the node as a subgraph, if it is one.
     fn nested(&self) -> Option<&dyn Nested<S>> {
         None
     }
 }
 
-/// What a subgraph does for its parent besides running.
+/// What a parent graph with the state `S` can ask of a subgraph, besides running it.
+///
+/// The runtime implements this, since it takes the subgraph's own state type to read its progress.
 pub(crate) trait Nested<S> {
+    /// Returns the facts about the subgraph that do not depend on its state's type.
     fn outline(&self) -> &Outline;
 
-    /// Brings its progress at `path` up to date with this program.
+    /// Migrates the stored progress of the subgraph's task at `path` to this version of the program.
     fn upgrade(&self, path: &[u32], progress: &mut Progress) -> Result<()>;
 
-    /// Adds its own state, and those of the subgraphs in it, to `found`.
+    /// Adds a view of this subgraph, and of each subgraph under way inside it, to `found`.
+    ///
+    /// `at` is the path of the subgraph's task, and the path of its node by name.
     fn inspect(
         &self,
         parent: &Arc<S>,
@@ -48,50 +64,61 @@ pub(crate) trait Nested<S> {
     ) -> Result<()>;
 }
 
+/// How far an unfinished subgraph has come, as a thread's status shows it.
 pub(crate) struct SubgraphView {
+    /// The path of the subgraph's node, such as `research/fetch`.
     pub node: String,
+    /// The subgraph's own state.
     pub values: Fields,
+    /// The names of the subgraph's nodes that are due.
     pub next: Vec<Name>,
 }
 
-/// Any node for graphs with state `S`. `I` is its input, and `R` the route that it returns.
+/// A node of any kind, for graphs with the state `S`.
+///
+/// `I` is the node's input, and `R` is the route that it returns.
 #[must_use]
 pub struct AnyNode<S: State, I = (), R = ()> {
-    pub(crate) parts: Parts<S>,
+    pub(super) definition: Definition<S>,
     types: PhantomData<Handle<I, R>>,
 }
 
 debug_by_name!(AnyNode<S, I, R>, [S: State, I, R]);
 
-pub(crate) struct Parts<S: State> {
+/// What a node brings to a graph by itself, before the builder wires and configures it.
+pub(crate) struct Definition<S: State> {
+    /// The node's own name. A graph may add the node under another.
     pub name: Name,
     pub body: Box<dyn Body<S>>,
+    /// The retries and timeout that the node asks for.
     pub policy: Policy,
+    /// The type of the routes that the node returns, if it returns any.
     pub route_type: Option<RouteType>,
+    /// Decodes a stored input as the type that `body` expects.
     pub decode_input: fn(&Value) -> Result<Payload>,
 }
 
 impl<S: State, I: Data, R> AnyNode<S, I, R> {
+    /// Wraps a body, which must expect inputs of type `I`.
     pub(crate) fn new(
         name: &str,
         body: impl Body<S> + 'static,
         route_type: Option<RouteType>,
     ) -> Self {
-        let (body, policy) = (Box::new(body), Policy::new());
-        let parts = Parts {
+        let definition = Definition {
             name: name.into(),
-            body,
-            policy,
+            body: Box::new(body),
+            policy: Policy::new(),
             route_type,
             decode_input: decode_payload::<I>,
         };
         Self {
-            parts,
+            definition,
             types: PhantomData,
         }
     }
 
-    /// A node from a closure that takes the state, an input and the context.
+    /// Makes a node from a closure that takes the state, an input and the context.
     pub fn from_fn<O, F>(
         name: &str,
         body: impl Fn(Arc<S>, I, Context) -> F + Send + Sync + 'static,
@@ -100,29 +127,33 @@ impl<S: State, I: Data, R> AnyNode<S, I, R> {
         O: NodeOutput<Update = S::Update, Route = R>,
         F: Future<Output = NodeResult<O>> + Send + 'static,
     {
-        Self::new(name, Closure(body, PhantomData), O::route_type())
+        let body = ClosureBody {
+            closure: body,
+            input: PhantomData,
+        };
+        Self::new(name, body, O::route_type())
     }
 
-    /// The same node under another name, so that a graph can have it twice.
+    /// Renames the node, so that a graph can have two nodes of one kind.
     pub fn named(mut self, name: &str) -> Self {
-        self.parts.name = name.into();
+        self.definition.name = name.into();
         self
     }
 }
 
-/// What [`Builder::node`](crate::Builder::node) takes: a [`Node`], an [`AnyNode`], or a
+/// A value that [`Builder::node`](crate::Builder::node) accepts: a [`Node`], an [`AnyNode`], or a
 /// [`Graph`](crate::Graph) with the same state.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a node of a graph whose state is `{S}`",
     note = "`#[node] async fn fetch_price` makes the node `FetchPrice`; a closure goes to `node_fn`"
 )]
 pub trait IntoNode<S: State> {
-    /// Its input.
+    /// The type of the node's input.
     type Input;
-    /// The route that it returns.
+    /// The type of the route that the node returns.
     type Route;
 
-    /// Erases its type.
+    /// Converts the value to an [`AnyNode`], which erases its own type.
     fn into_node(self) -> AnyNode<S, Self::Input, Self::Route>;
 }
 
@@ -132,9 +163,10 @@ impl<N: Node> IntoNode<N::State> for N {
     type Route = <N::Output as NodeOutput>::Route;
 
     fn into_node(self) -> AnyNode<N::State, Self::Input, Self::Route> {
-        let (name, policy) = (self.name(), self.policy());
-        let mut node = AnyNode::new(&name, Typed(self), N::Output::route_type());
-        node.parts.policy = policy;
+        let name = self.name();
+        let policy = self.policy();
+        let mut node = AnyNode::new(&name, NodeBody { node: self }, N::Output::route_type());
+        node.definition.policy = policy;
         node
     }
 }
@@ -148,24 +180,31 @@ impl<S: State, I, R> IntoNode<S> for AnyNode<S, I, R> {
     }
 }
 
-/// A task that came by an edge has no payload, which reads as `()` or `None`.
+/// Returns a copy of a task's input as the type that its node expects.
+///
+/// A task that an edge started has no payload. Its input is deserialized from a unit value, which
+/// gives `()` or `None`.
 #[inline]
 pub(crate) fn take_input<I: Data>(payload: Option<&Payload>) -> Result<I> {
     let input = match payload {
-        Some(payload) => (&**payload as &dyn Any).downcast_ref().cloned(),
-        None => I::deserialize(UnitDeserializer::<NoValue>::new()).ok(),
+        Some(payload) => {
+            let payload: &dyn Any = &**payload;
+            payload.downcast_ref::<I>().cloned()
+        }
+        None => I::deserialize(UnitDeserializer::<DeserializeError>::new()).ok(),
     };
     input.ok_or_else(|| {
-        Error::incompatible(format!(
-            "the task lacks its input `{}`",
-            std::any::type_name::<I>()
-        ))
+        let expected = std::any::type_name::<I>();
+        Error::incompatible(format!("the task lacks its input `{expected}`"))
     })
 }
 
-struct Typed<N>(N);
+/// The body of a type that implements [`Node`].
+struct NodeBody<N> {
+    node: N,
+}
 
-impl<N: Node> Body<N::State> for Typed<N> {
+impl<N: Node> Body<N::State> for NodeBody<N> {
     fn call<'a>(
         &'a self,
         state: &'a Arc<N::State>,
@@ -174,14 +213,19 @@ impl<N: Node> Body<N::State> for Typed<N> {
     ) -> BoxFuture<'a, NodeResult<Output<N::State>>> {
         Box::pin(async move {
             let input = take_input(input)?;
-            Ok(self.0.call(state, input, ctx).await?.split())
+            let output = self.node.call(state, input, ctx).await?;
+            Ok(output.split())
         })
     }
 }
 
-struct Closure<C, I>(C, PhantomData<fn(I)>);
+/// The body of a node that was made from a closure whose input type is `I`.
+struct ClosureBody<C, I> {
+    closure: C,
+    input: PhantomData<fn(I)>,
+}
 
-impl<S, I, O, F, C> Body<S> for Closure<C, I>
+impl<S, I, O, F, C> Body<S> for ClosureBody<C, I>
 where
     S: State,
     I: Data,
@@ -197,7 +241,8 @@ where
     ) -> BoxFuture<'a, NodeResult<Output<S>>> {
         Box::pin(async move {
             let input = take_input(input)?;
-            Ok((self.0)(state.clone(), input, ctx.clone()).await?.split())
+            let output = (self.closure)(state.clone(), input, ctx.clone()).await?;
+            Ok(output.split())
         })
     }
 }

@@ -1,4 +1,8 @@
 //! Putting a graph together.
+//!
+//! A [`Builder`] only writes down what it is told, in one [`NodeSpec`] for each node. None of its
+//! methods fails. A mistake is noted in a list, and compiling reports that list together with the
+//! problems that show only in the whole graph.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -7,9 +11,11 @@ use std::time::Duration;
 
 use serde::Serialize;
 
+use super::body::{AnyNode, IntoNode};
 use super::cache::NodeCache;
-use super::topology::Outline;
-use super::{AnyNode, Branch, Failure, IntoNode, Join, NodeSpec};
+use super::failure::Failure;
+use super::outline::Outline;
+use super::topology::{Branch, Join, NodeSpec, RouteTable};
 use crate::error::{Error, NodeResult};
 use crate::node::{
     Context, Goto, Handle, Jump, Next, NoPayload, NodeId, NodeOutput, Policy, Question, Retry,
@@ -36,47 +42,53 @@ use crate::value::{Data, Value};
 /// ```
 #[must_use]
 pub struct Builder<S: State> {
+    /// An id that no other builder in the process has. Handles carry it, so a mix-up is detected.
     pub(super) id: u32,
+    /// `START` is at index 0, and the other nodes follow in the order in which they were added.
     pub(super) nodes: Vec<NodeSpec<S>>,
     pub(super) joins: Vec<Join>,
     pub(super) outline: Outline,
+    /// The retries and timeout of the nodes that set none.
     pub(super) defaults: Policy,
-    pub(super) fallback: Option<NodeId>,
+    /// The handler that `on_any_error` named.
+    pub(super) fallback_handler: Option<NodeId>,
     pub(super) allow_unreachable: bool,
+    /// The mistakes that calls to the builder have made so far.
     pub(super) problems: Vec<String>,
-    /// Takes the settings meant for a handle of another builder, which `build` then reports.
-    stray: NodeSpec<S>,
+    /// Stands in for the node when a method is given a handle of another builder. It is never read.
+    placeholder: NodeSpec<S>,
 }
 
 debug_by_name!(Builder<S>, [S: State]);
 
 impl<S: State> Builder<S> {
     pub(crate) fn new(name: &str) -> Self {
-        static IDS: AtomicU32 = AtomicU32::new(1);
+        // The ids begin at 1 because `START`, which belongs to every graph, has the id 0.
+        static NEXT_ID: AtomicU32 = AtomicU32::new(1);
         let mut outline = Outline::default();
         outline.diagram.name = name.into();
         Self {
-            id: IDS.fetch_add(1, Ordering::Relaxed),
+            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             nodes: vec![NodeSpec::new("START".into())],
             joins: Vec::new(),
             outline,
             defaults: Policy::new(),
-            fallback: None,
+            fallback_handler: None,
             allow_unreachable: false,
             problems: Vec::new(),
-            stray: NodeSpec::new("".into()),
+            placeholder: NodeSpec::new("".into()),
         }
     }
 
     /// Adds a node, or a whole [`Graph`](crate::Graph) as a subgraph.
     pub fn node<N: IntoNode<S>>(&mut self, node: N) -> Handle<N::Input, N::Route> {
         let node = node.into_node();
-        let handle = self.declare(&node.parts.name);
+        let handle = self.declare(&node.definition.name);
         self.define(handle, node);
         handle
     }
 
-    /// Adds a node under another name than its own.
+    /// Adds a node under the given name in place of its own.
     pub fn node_named<N: IntoNode<S>>(
         &mut self,
         name: &str,
@@ -87,7 +99,7 @@ impl<S: State> Builder<S> {
         handle
     }
 
-    /// Adds a closure as a node. For one with an input, see [`AnyNode::from_fn`].
+    /// Adds a closure as a node. For a closure that takes an input, see [`AnyNode::from_fn`].
     pub fn node_fn<O, F>(
         &mut self,
         name: &str,
@@ -102,47 +114,54 @@ impl<S: State> Builder<S> {
         }))
     }
 
-    /// Gives a node's handle ahead of the node, for nodes that hold each other's handles.
+    /// Returns the handle of a node that [`define`](Self::define) supplies later. This lets nodes
+    /// hold each other's handles.
     pub fn declare<I, R>(&mut self, name: &str) -> Handle<I, R> {
+        let index = self.nodes.len() as u32;
         self.nodes.push(NodeSpec::new(name.into()));
         Handle::new(NodeId {
             graph: self.id,
-            index: self.nodes.len() as u32 - 1,
+            index,
         })
     }
 
-    /// Supplies a declared node.
+    /// Supplies the node for a handle that [`declare`](Self::declare) returned.
     pub fn define<N: IntoNode<S>>(
         &mut self,
         handle: Handle<N::Input, N::Route>,
         node: N,
     ) -> &mut Self {
         let spec = self.spec(handle);
-        if spec.parts.replace(node.into_node().parts).is_some() {
+        let previous = spec.parts.replace(node.into_node().definition);
+        if previous.is_some() {
             let problem = format!("`{}` is defined twice", spec.name);
             self.problems.push(problem);
         }
         self
     }
 
-    /// Always goes from one node to another, or to several.
+    /// Adds an edge that is always taken, from one node to another or to several.
     pub fn edge(&mut self, from: impl Into<NodeId>, to: impl Into<Goto>) -> &mut Self {
-        self.spec(from).edges.0.extend(to.into().0);
+        let Goto(jumps) = to.into();
+        self.spec(from).edges.0.extend(jumps);
         self
     }
 
-    /// Goes from `START` through the nodes in order.
+    /// Adds edges from `START` to the first node, and from each node to the next.
     pub fn sequence(&mut self, nodes: impl IntoIterator<Item = Handle>) -> &mut Self {
-        nodes.into_iter().fold(START, |from, to| {
-            self.edge(from, to);
-            to.id()
-        });
+        let mut previous = START;
+        for node in nodes {
+            self.edge(previous, node);
+            previous = node.id();
+        }
         self
     }
 
-    /// After `from`, lets `router` choose one route or several; `targets` says where each leads.
+    /// Adds a conditional edge. After each task of `from`, `router` chooses one route or several.
+    /// `targets` is called now, once for each route, to say where that route leads.
     ///
-    /// The router sees the state with that task's update, but not those of tasks beside it.
+    /// The router sees the state with that task's update, but without the updates of the other
+    /// tasks in the same superstep.
     pub fn conditional<R: Routes>(
         &mut self,
         from: impl Into<NodeId>,
@@ -160,7 +179,8 @@ impl<S: State> Builder<S> {
         self
     }
 
-    /// After `from`, starts one task of `to` for each input. Their updates merge in that order.
+    /// Adds an edge that, after `from`, starts one task of `to` for each item that `inputs` returns.
+    /// The updates of those tasks merge in the order of the items.
     pub fn fan_out<I: Data, R: 'static, T: IntoIterator<Item = I>>(
         &mut self,
         from: impl Into<NodeId>,
@@ -170,7 +190,8 @@ impl<S: State> Builder<S> {
         self.branch(from, [to], move |state| to.send_each(inputs(state)))
     }
 
-    /// After `from`, goes wherever `router` says among `targets`: to nodes, with sends, or both.
+    /// Adds a conditional edge whose router returns a [`Goto`], which can mix nodes and sends.
+    /// `targets` lists every node that the router may go to.
     pub fn branch(
         &mut self,
         from: impl Into<NodeId>,
@@ -194,7 +215,7 @@ impl<S: State> Builder<S> {
         node: Handle<I, R>,
         targets: impl FnMut(R) -> Goto,
     ) -> &mut Self {
-        self.wire(node.id(), targets)
+        self.wire_routes(node.id(), targets)
     }
 
     /// Lists the nodes to which a node that returns a [`Goto`] may go.
@@ -203,56 +224,57 @@ impl<S: State> Builder<S> {
         node: Handle<I, Goto>,
         targets: impl IntoIterator<Item: Into<NodeId>>,
     ) -> &mut Self {
-        self.spec(node)
-            .may_go
-            .extend(targets.into_iter().map(Into::into));
+        let targets = targets.into_iter().map(Into::into);
+        self.spec(node).may_go.extend(targets);
         self
     }
 
-    /// Goes to `to` once every node in `from` has run, in whichever supersteps.
+    /// Adds an edge to `to` that is taken once every node in `from` has run. Those nodes may run in
+    /// different supersteps.
     ///
-    /// To wait for "whatever branches ran", use plain edges and [`NodeOptions::defer`].
+    /// To wait for only the branches that were taken, use plain edges and [`NodeOptions::defer`].
     pub fn join<I: NoPayload, R>(
         &mut self,
         from: impl IntoIterator<Item: Into<NodeId>>,
         to: Handle<I, R>,
     ) -> &mut Self {
-        let (index, from) = (
-            self.joins.len() as u32,
-            from.into_iter()
-                .map(Into::into)
-                .collect::<BTreeSet<NodeId>>(),
-        );
-        from.iter()
-            .for_each(|&node| self.spec(node).arrives_at.push(index));
+        let join_index = self.joins.len() as u32;
+        let sources: BTreeSet<NodeId> = from.into_iter().map(Into::into).collect();
+        for &source in &sources {
+            self.spec(source).arrives_at.push(join_index);
+        }
+
+        // A join is stored under the name of its target and its position among that node's joins.
         let target = self.spec(to);
-        let name = (target.name.clone(), target.joined_by.len() as u32);
-        target.joined_by.push(index);
+        let position = target.joined_by.len() as u32;
+        let name = (target.name.clone(), position);
+        target.joined_by.push(join_index);
+
         self.joins.push(Join {
             name,
-            from: from.iter().map(|node| node.index).collect(),
+            from: sources.iter().map(|source| source.index).collect(),
             to: to.id().index,
         });
         self
     }
 
-    /// A target that ends this graph after the superstep, and tells its parent where to go.
+    /// Returns a target that ends this graph after the superstep, and tells its parent where to go.
     ///
-    /// The parent wires it with [`exits`](Self::exits). All exits of a graph have one type.
+    /// The parent wires it with [`exits`](Self::exits). All exits of a graph must have one type.
     pub fn exit<R: Route>(&mut self, exit: R) -> Goto {
-        if self
-            .outline
-            .exit_type
-            .replace(RouteType::of::<R>())
-            .is_some_and(|other| other != RouteType::of::<R>())
+        let exit_type = RouteType::of::<R>();
+        if let Some(previous) = self.outline.exit_type
+            && previous != exit_type
         {
             self.problems
                 .push("the graph's exits have different types".into());
         }
-        Goto(vec![Jump::Exit(NodeId {
+        self.outline.exit_type = Some(exit_type);
+        let id = NodeId {
             graph: self.id,
             index: exit.index() as u32,
-        })])
+        };
+        Goto(vec![Jump::Exit(id)])
     }
 
     /// Says where each of a subgraph's exits leads.
@@ -261,10 +283,11 @@ impl<S: State> Builder<S> {
         subgraph: Handle<I>,
         targets: impl FnMut(R) -> Goto,
     ) -> &mut Self {
-        self.wire(subgraph.id(), targets)
+        self.wire_routes(subgraph.id(), targets)
     }
 
-    /// When `node` has failed for good, goes to `handler` and not along the node's own edges.
+    /// Adds an error handler. When `node` fails and has no retries left, the run goes to `handler`
+    /// and does not follow the node's own edges.
     ///
     /// The handler is an ordinary node, with its own edges, retries and timeout.
     pub fn on_error<R>(
@@ -275,7 +298,8 @@ impl<S: State> Builder<S> {
         self.on_error_if(node, |_| true, handler)
     }
 
-    /// The same for errors that pass `test`. Handlers are tried in the order added.
+    /// Adds an error handler, as [`on_error`](Self::on_error) does, for only the errors that pass
+    /// `test`. A node's handlers are tried in the order in which they were added.
     pub fn on_error_if<R>(
         &mut self,
         node: impl Into<NodeId>,
@@ -288,13 +312,15 @@ impl<S: State> Builder<S> {
         self
     }
 
-    /// The last handler of every node that is not a handler itself.
+    /// Sets the handler for the errors that no other handler takes. It applies to every node that
+    /// is not a handler itself.
     pub fn on_any_error<R>(&mut self, handler: Handle<Failure, R>) -> &mut Self {
-        self.fallback = Some(handler.id());
+        self.fallback_handler = Some(handler.id());
         self
     }
 
-    /// The retries and timeout of nodes that set none. Subgraphs have their own.
+    /// Sets the retries and timeout of the nodes that set none. It does not apply to subgraphs,
+    /// which have their own defaults.
     pub fn defaults(&mut self, policy: Policy) -> &mut Self {
         self.defaults = policy;
         self
@@ -312,27 +338,30 @@ impl<S: State> Builder<S> {
         self
     }
 
-    /// Changes one node's settings.
+    /// Returns the settings of one node, so that you can change them.
     pub fn configure<I, R>(&mut self, node: Handle<I, R>) -> NodeOptions<'_, S> {
-        NodeOptions(self.spec(node))
+        NodeOptions {
+            node: self.spec(node),
+        }
     }
 
-    fn wire<R: Route>(&mut self, node: NodeId, targets: impl FnMut(R) -> Goto) -> &mut Self {
+    /// Asks `targets` where each route of type `R` leads, and gives the node the resulting table.
+    fn wire_routes<R: Route>(&mut self, node: NodeId, targets: impl FnMut(R) -> Goto) -> &mut Self {
+        let table = RouteTable {
+            route_type: RouteType::of::<R>(),
+            targets: R::all().into_iter().map(targets).collect(),
+        };
         let spec = self.spec(node);
-        if spec
-            .routes
-            .replace((
-                RouteType::of::<R>(),
-                R::all().into_iter().map(targets).collect(),
-            ))
-            .is_some()
-        {
+        let previous = spec.routes.replace(table);
+        if previous.is_some() {
             let problem = format!("the routes of `{}` are wired twice", spec.name);
             self.problems.push(problem);
         }
         self
     }
 
+    /// Returns the node to change. For a handle of another builder, it notes the mistake and returns
+    /// the placeholder, so that its callers need no error path.
     fn spec(&mut self, node: impl Into<NodeId>) -> &mut NodeSpec<S> {
         let node = node.into();
         if node == START || node.graph == self.id {
@@ -340,65 +369,66 @@ impl<S: State> Builder<S> {
         }
         self.problems
             .push("a handle of another graph is used".into());
-        &mut self.stray
+        &mut self.placeholder
     }
 }
 
-/// The settings of one node, from [`Builder::configure`].
-pub struct NodeOptions<'a, S: State>(&'a mut NodeSpec<S>);
+/// The settings of one node, which [`Builder::configure`] returns.
+pub struct NodeOptions<'a, S: State> {
+    node: &'a mut NodeSpec<S>,
+}
 
 debug_by_name!(NodeOptions<'a, S>, ['a, S: State]);
 
 impl<S: State> NodeOptions<'_, S> {
     /// Tries the node again after a failure. Its recorded steps and answers are kept.
     pub fn retry(self, retry: Retry) -> Self {
-        self.0.policy.retry = Some(retry);
+        self.node.policy.retry = Some(retry);
         self
     }
 
-    /// Fails an attempt that takes longer than this.
+    /// Fails each attempt that takes longer than `timeout`.
     pub fn timeout(self, timeout: Duration) -> Self {
-        self.0.policy.timeout = Some(timeout);
+        self.node.policy.timeout = Some(timeout);
         self
     }
 
     /// Makes the node wait until no other task is due. Tasks that are sent to it do not wait.
     pub fn defer(self) -> Self {
-        self.0.deferred = true;
+        self.node.deferred = true;
         self
     }
 
     /// Stops every run before the node.
     pub fn pause_before(self) -> Self {
-        self.0.pause_before = true;
+        self.node.pause_before = true;
         self
     }
 
     /// Stops every run after the node, if anything is left to do.
     pub fn pause_after(self) -> Self {
-        self.0.pause_after = true;
+        self.node.pause_after = true;
         self
     }
 
-    /// An earlier name, under which paused threads may know the node.
+    /// Adds an earlier name, under which paused threads may know the node.
     pub fn alias(self, name: &str) -> Self {
-        self.0.aliases.push(name.into());
+        self.node.aliases.push(name.into());
         self
     }
 
     /// Reuses the node's result for `lifetime` when `key` and the task's input are the same.
     ///
-    /// The cache is in memory, holds the 1,024 results last used, and is shared by all threads. So
-    /// `key` must cover all that the node reads. A result that followed a question is not kept.
+    /// The cache is in memory and holds the 1,024 results that were used last. All threads share it,
+    /// so `key` must cover all that the node reads. The result of a task that asked a question is
+    /// not kept.
     pub fn cache<K: Serialize>(
         self,
         lifetime: Duration,
         key: impl Fn(&S) -> K + Send + Sync + 'static,
     ) -> Self {
-        self.0.cache = Some(NodeCache::new(
-            lifetime,
-            Box::new(move |state| Value::encode(&key(state))),
-        ));
+        let encoded_key = Box::new(move |state: &S| Value::encode(&key(state)));
+        self.node.cache = Some(NodeCache::new(lifetime, encoded_key));
         self
     }
 }

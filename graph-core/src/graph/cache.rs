@@ -1,4 +1,5 @@
-//! A node's results, kept in memory for a while.
+//! The cache behind [`NodeOptions::cache`](crate::NodeOptions::cache), which keeps a node's results
+//! in memory for a while.
 
 use std::num::NonZeroUsize;
 use std::time::Duration;
@@ -7,55 +8,79 @@ use lru::LruCache;
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 
-use super::Output;
+use super::body::Output;
 use crate::clock::Time;
 use crate::error::Result;
 use crate::node::Payload;
 use crate::state::State;
 use crate::value::Value;
 
+/// The number of results that one node's cache holds.
 const CAPACITY: NonZeroUsize = NonZeroUsize::new(1024).unwrap();
 
+/// The SHA-256 hash of the user's key and the task's input.
 type CacheKey = [u8; 32];
+
+/// Calls the user's key function on a state, and encodes the result.
 type KeyFn<S> = Box<dyn Fn(&S) -> Result<Value> + Send + Sync>;
 
+/// The recent results of one node.
+///
+/// The topology owns it, so all threads of the graph share it. A task looks here before it calls
+/// the node. An expired result is never returned, though it stays until it is evicted or replaced.
 pub(crate) struct NodeCache<S: State> {
     lifetime: Duration,
-    key: KeyFn<S>,
-    results: Mutex<LruCache<CacheKey, (Time, Output<S>)>>,
+    key_fn: KeyFn<S>,
+    results: Mutex<LruCache<CacheKey, CachedResult<S>>>,
+}
+
+struct CachedResult<S: State> {
+    expires_at: Time,
+    output: Output<S>,
 }
 
 impl<S: State> NodeCache<S> {
-    pub(super) fn new(lifetime: Duration, key: KeyFn<S>) -> Self {
+    pub(super) fn new(lifetime: Duration, key_fn: KeyFn<S>) -> Self {
         Self {
             lifetime,
-            key,
+            key_fn,
             results: Mutex::new(LruCache::new(CAPACITY)),
         }
     }
 
+    /// Computes the key of a task. The order of a map's entries does not affect it.
     pub(crate) fn key(&self, state: &S, input: Option<&Payload>) -> Result<CacheKey> {
-        let input = input.map(|input| input.encode()).transpose()?;
-        let parts = std::iter::once((self.key)(state)?).chain(input);
-        Ok(parts
-            .fold(Sha256::new(), |hash, part| {
-                hash.chain_update(part.canonical().bytes())
-            })
-            .finalize()
-            .into())
+        let input = match input {
+            Some(input) => Some(input.encode()?),
+            None => None,
+        };
+        let user_key = (self.key_fn)(state)?;
+
+        // An encoded value says where it ends, so the two parts need no separator.
+        let mut hash = Sha256::new();
+        hash.update(user_key.canonical().bytes());
+        if let Some(input) = input {
+            hash.update(input.canonical().bytes());
+        }
+        Ok(hash.finalize().into())
     }
 
+    /// Returns a copy of the result under `key`, unless it has expired.
     pub(crate) fn get(&self, key: &CacheKey, now: Time) -> Option<Output<S>> {
-        self.results
-            .lock()
-            .get(key)
-            .filter(|(expires, _)| now < *expires)
-            .map(|(_, output)| output.clone())
+        let mut results = self.results.lock();
+        let cached = results.get(key)?;
+        if now < cached.expires_at {
+            Some(cached.output.clone())
+        } else {
+            None
+        }
     }
 
+    /// Keeps a result, and evicts the least recently used one if the cache is full.
     pub(crate) fn put(&self, key: CacheKey, now: Time, output: Output<S>) {
+        let expires_at = now.after(self.lifetime);
         self.results
             .lock()
-            .put(key, (now.after(self.lifetime), output));
+            .put(key, CachedResult { expires_at, output });
     }
 }

@@ -1,15 +1,37 @@
-//! A graph as data: building it, checking it and drawing it.
+//! A graph as data: building it, checking it and drawing it. Nothing here runs a graph.
+//!
+//! A graph goes through three stages. A [`Builder`] collects nodes and edges, and erases the types
+//! of each node as it is added. Compiling then applies the defaults, checks the whole graph and
+//! reports all of its problems at once. The result is a [`Topology`], which never changes and which
+//! all runs of the graph share.
+
+// Each module uses only those above it.
+mod diagram;
+
+mod outline;
+
+mod failure;
 
 mod body;
-mod builder;
+
 mod cache;
-mod draw;
+
 mod topology;
+
+mod links;
+
+mod builder;
+
 mod validate;
+
+mod draw;
+
+mod compile;
 
 pub use body::{AnyNode, IntoNode};
 pub(crate) use body::{Body, Nested, Output, SubgraphView, take_input};
 pub use builder::{Builder, NodeOptions};
-pub use draw::{Diagram, DiagramEdge};
-pub use topology::Failure;
-pub(crate) use topology::{Branch, Join, NodeSpec, Outline, Topology};
+pub use diagram::{Diagram, DiagramEdge};
+pub use failure::Failure;
+pub(crate) use outline::Outline;
+pub(crate) use topology::{NodeSpec, Topology};

@@ -1,109 +1,110 @@
 //! A checked graph, in the form that runs use.
+//!
+//! A [`Topology`] is a list of nodes, and each [`NodeSpec`] holds everything that leaves its node.
+//! In memory, nodes and joins are known by their indexes. Records hold their names instead, because
+//! the indexes change when a program adds a node.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-use serde_json::Value as Json;
-
-use super::body::Parts;
+use super::body::{Body, Definition, Nested};
 use super::cache::NodeCache;
-use super::{Body, Diagram};
-use crate::error::{Error, ErrorKind, Result};
+use super::outline::Outline;
+use crate::error::{Error, Result};
 use crate::node::{Goto, Jump, Next, NodeId, Policy, RouteType};
 use crate::record::{JoinName, Name};
 use crate::state::{Schema, State};
-use crate::value::Value;
 
+/// A compiled graph, which owns its nodes, their wiring and the schema of its state.
+///
+/// Only `Builder::compile` makes one. Runs share it and only read it, apart from the nodes' caches.
+/// Compiling has checked that names are unique, that every node but `START` has a body, and that
+/// all wiring leads to nodes of this graph. A [`Goto`] that is made while the graph runs cannot be
+/// checked then, so [`resolve`](Self::resolve) checks it.
 pub(crate) struct Topology<S: State> {
+    /// The id of the builder, which the [`NodeId`]s of this graph's nodes carry.
     pub id: u32,
     pub schema: Schema<S>,
-    /// `START` is the first.
+    /// `START` is at index 0, and the other nodes follow in the order in which they were added.
     pub nodes: Vec<NodeSpec<S>>,
+    /// The name of each node, by index, for code that does not know the type `S`.
     pub names: Arc<[Name]>,
-    /// Aliases too.
+    /// The index of each node but `START`, under its name and under each of its aliases.
     pub by_name: HashMap<Name, u32>,
     pub joins: Vec<Join>,
+    /// Whether any node has `pause_before` or `pause_after` set.
     pub has_breakpoints: bool,
     pub outline: Outline,
 }
 
-/// What a parent graph needs to know of a subgraph, whatever its state.
-#[derive(Default)]
-pub(crate) struct Outline {
-    pub diagram: Diagram,
-    pub exit_type: Option<RouteType>,
-    /// Checks a JSON answer, by the name of its question.
-    pub answers: HashMap<&'static str, AnswerCheck>,
-    pub depth: usize,
-}
-
-pub(crate) type AnswerCheck = fn(&Json) -> Result<Value>;
-
+/// One node of a graph: its code, its settings and everything that leaves it.
+///
+/// The builder fills it in, and compiling moves it into the [`Topology`].
 pub(crate) struct NodeSpec<S: State> {
     pub name: Name,
-    /// `None` for `START`, and until a declared node is defined.
-    pub parts: Option<Parts<S>>,
+    /// This is `None` for `START`, and for a declared node until it is defined.
+    pub parts: Option<Definition<S>>,
+    /// Earlier names, under which stored threads may know the node.
     pub aliases: Vec<Name>,
+    /// The retries and the timeout. Compiling fills in what was not configured.
     pub policy: Policy,
-    /// Its position when the nodes are sorted by name, which is the order of merging.
+    /// The node's position when the nodes are sorted by name. Updates merge in this order.
     pub rank: u32,
+    /// The targets of the node's plain edges.
     pub edges: Goto,
+    /// The node's conditional edges.
     pub branches: Vec<Branch<S>>,
-    /// Where each of the routes that it returns leads.
-    pub routes: Option<(RouteType, Vec<Goto>)>,
-    /// Where a `Goto` that it returns may lead.
+    /// Where the routes that the node returns lead. For a subgraph, the routes are its exits.
+    pub routes: Option<RouteTable>,
+    /// The nodes to which a `Goto` that the node returns may lead.
     pub may_go: BTreeSet<NodeId>,
+    /// The error handlers, each with the test that an error must pass. The first match is used.
     pub handlers: Vec<(ErrorTest, NodeId)>,
+    /// The indexes of the joins that wait for this node.
     pub arrives_at: Vec<u32>,
+    /// The indexes of the joins that lead to this node.
     pub joined_by: Vec<u32>,
+    /// Whether the node waits until no other task is due.
     pub deferred: bool,
     pub pause_before: bool,
     pub pause_after: bool,
     pub cache: Option<NodeCache<S>>,
 }
 
+/// Decides whether a handler takes an error.
 pub(crate) type ErrorTest = Arc<dyn Fn(&Error) -> bool + Send + Sync>;
 
-/// A conditional edge.
+/// The wiring of the routes that a node returns.
+pub(crate) struct RouteTable {
+    pub route_type: RouteType,
+    /// Where each route leads, by its index.
+    pub targets: Vec<Goto>,
+}
+
+/// A conditional edge. Its router returns either routes, which `labels` and `routes` describe, or
+/// a `Goto`, which `may_go` limits. The fields for the other kind are empty.
 pub(crate) struct Branch<S> {
     pub router: Box<dyn Fn(&S) -> Next + Send + Sync>,
+    /// The name of each route, by its index.
     pub labels: &'static [&'static str],
+    /// Where each route leads, by its index.
     pub routes: Vec<Goto>,
+    /// The nodes to which the router's `Goto` may lead.
     pub may_go: BTreeSet<NodeId>,
 }
 
+/// An edge that is taken once all of several nodes have run.
 pub(crate) struct Join {
+    /// The name under which arrivals at the join are stored.
     pub name: JoinName,
+    /// The indexes of the nodes that the join waits for.
     pub from: BTreeSet<u32>,
+    /// The index of the node that the join leads to.
     pub to: u32,
 }
 
-/// The input of an error handler. See [`Builder::on_error`](crate::Builder::on_error).
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Failure {
-    /// The path of the node that failed.
-    pub node: String,
-    /// The error's message.
-    pub message: String,
-    /// Whether it ran out of time.
-    pub timed_out: bool,
-}
-
-impl Failure {
-    /// The failure that a handler is given for this error, as when testing one.
-    pub fn new(error: &Error) -> Self {
-        let node = error.node().unwrap_or_default().into();
-        Self {
-            node,
-            message: error.reason(),
-            timed_out: error.kind() == ErrorKind::Timeout,
-        }
-    }
-}
-
 impl<S: State> NodeSpec<S> {
+    /// Makes a node that has no body, no edges and the default settings.
     pub(super) fn new(name: Name) -> Self {
         Self {
             name,
@@ -125,11 +126,14 @@ impl<S: State> NodeSpec<S> {
         }
     }
 
+    /// Returns the node's code. In a compiled graph, only `START` has none.
     pub(crate) fn body(&self) -> Option<&dyn Body<S>> {
-        self.parts.as_ref().map(|parts| &*parts.body)
+        let definition = self.parts.as_ref()?;
+        Some(&*definition.body)
     }
 
-    pub(crate) fn nested(&self) -> Option<&dyn super::Nested<S>> {
+    /// Returns the node as a subgraph, if it is one.
+    pub(crate) fn nested(&self) -> Option<&dyn Nested<S>> {
         self.body()?.nested()
     }
 }
@@ -140,32 +144,39 @@ impl<S: State> Topology<S> {
         &self.nodes[index as usize]
     }
 
-    /// Finds a node by a stored name.
+    /// Returns the index of the node that a record names. The name may be an alias.
     pub(crate) fn find(&self, name: &str) -> Result<u32> {
-        let unknown = || {
-            Error::incompatible(format!(
+        match self.by_name.get(name) {
+            Some(&index) => Ok(index),
+            None => Err(Error::incompatible(format!(
                 "the graph has no node `{name}`; if it was renamed, add an alias"
-            ))
-        };
-        self.by_name.get(name).copied().ok_or_else(unknown)
+            ))),
+        }
     }
 
+    /// Returns the names of the graph's exits, by index.
     pub(crate) fn exit_names(&self) -> &'static [&'static str] {
-        self.outline.exit_type.map_or(&[], |exits| exits.variants)
+        match self.outline.exit_type {
+            Some(exit_type) => exit_type.variants,
+            None => &[],
+        }
     }
 
-    /// Shows `visit` the jumps that a node's own choice stands for.
+    /// Calls `visit` with each jump that follows from `next`, which a task of `node` returned.
+    /// The node's edges, branches and joins are not included.
     #[inline(always)]
     pub(crate) fn follow(&self, node: u32, next: &Next, visit: impl FnMut(&Jump)) -> Result<()> {
         let node = self.node(node);
-        self.resolve(
-            next,
-            node.routes.as_ref().map_or(&[], |(_, routes)| routes),
-            &node.may_go,
-            visit,
-        )
+        let routes: &[Goto] = match &node.routes {
+            Some(table) => &table.targets,
+            None => &[],
+        };
+        self.resolve(next, routes, &node.may_go, visit)
     }
 
+    /// Calls `visit` with each jump that follows from the choice of a node or a router.
+    ///
+    /// A chosen route is looked up in `routes`, and a `Goto` is checked against `may_go`.
     #[inline(always)]
     pub(crate) fn resolve(
         &self,
@@ -174,42 +185,56 @@ impl<S: State> Topology<S> {
         may_go: &BTreeSet<NodeId>,
         mut visit: impl FnMut(&Jump),
     ) -> Result<()> {
-        let route = |index: &usize| {
-            routes
-                .get(*index)
-                .ok_or_else(|| Error::usage("`Route::index` is out of range"))
-        };
         match next {
             Next::Edges => {}
-            Next::Route(index) => route(index)?.0.iter().for_each(visit),
-            Next::Routes(chosen) => {
-                for index in chosen {
-                    route(index)?.0.iter().for_each(&mut visit);
-                }
-            }
-            Next::Goto(goto) => {
-                for jump in &goto.0 {
-                    self.allow(jump, may_go)?;
+            Next::Route(index) => {
+                for jump in jumps_of_route(routes, *index)? {
                     visit(jump);
                 }
             }
-            Next::Settled(goto) => goto.0.iter().for_each(visit),
+            Next::Routes(indexes) => {
+                for index in indexes {
+                    for jump in jumps_of_route(routes, *index)? {
+                        visit(jump);
+                    }
+                }
+            }
+            Next::Goto(Goto(jumps)) => {
+                for jump in jumps {
+                    self.check_jump(jump, may_go)?;
+                    visit(jump);
+                }
+            }
+            Next::Settled(Goto(jumps)) => {
+                for jump in jumps {
+                    visit(jump);
+                }
+            }
         }
         Ok(())
     }
 
-    fn allow(&self, jump: &Jump, may_go: &BTreeSet<NodeId>) -> Result<()> {
+    /// Checks that a jump is to an exit of this graph, or to one of its nodes in `may_go`.
+    fn check_jump(&self, jump: &Jump, may_go: &BTreeSet<NodeId>) -> Result<()> {
         match jump {
             Jump::Node(to) | Jump::Send(to, _) | Jump::Exit(to) if to.graph != self.id => {
                 Err(Error::usage("went to a node of another graph"))
             }
             Jump::Node(to) | Jump::Send(to, _) if !may_go.contains(to) => {
-                Err(Error::usage(format!(
-                    "went to `{}`, which is not among its targets",
-                    self.node(to.index).name
-                )))
+                let name = &self.node(to.index).name;
+                let message = format!("went to `{name}`, which is not among its targets");
+                Err(Error::usage(message))
             }
             _ => Ok(()),
         }
+    }
+}
+
+/// Looks up where a route leads. Only a faulty hand-written `Route` gives an index out of range.
+#[inline(always)]
+fn jumps_of_route(routes: &[Goto], index: usize) -> Result<&[Jump]> {
+    match routes.get(index) {
+        Some(Goto(jumps)) => Ok(jumps),
+        None => Err(Error::usage("`Route::index` is out of range")),
     }
 }

@@ -1,4 +1,11 @@
 //! How a node or a router says where to go.
+//!
+//! There are two ways. It can return a [`Route`], which is one of a fixed set of alternatives that
+//! the builder wires to targets, so the node need not know the graph. Or it can return a [`Goto`],
+//! which names the targets by their [`Handle`]s and can send each of them an input.
+//!
+//! The traits here reduce either kind of return value to a [`Next`], which has no type parameters.
+//! The topology then resolves a `Next` to [`Jump`]s, each of which has a single target.
 
 use std::any::{Any, TypeId};
 use std::marker::PhantomData;
@@ -8,9 +15,9 @@ use crate::error::Result;
 use crate::state::Update;
 use crate::value::{Data, Value};
 
-/// A choice among fixed alternatives. Derive it on an enum without fields; `bool` is one too.
+/// A choice among fixed alternatives. Derive it on an enum without fields. `bool` is a route too.
 ///
-/// By hand:
+/// Written by hand, what the derive generates looks like this:
 ///
 /// ```
 /// enum Verdict {
@@ -38,13 +45,13 @@ use crate::value::{Data, Value};
     note = "add `#[derive(Route)]` to the enum; a struct node also names it, in `#[node(route = …)]`"
 )]
 pub trait Route: Sized + Send + 'static {
-    /// The alternatives' names, for drawings.
+    /// The names of the alternatives, which label the edges in drawings.
     const NAMES: &[&str];
 
-    /// The alternatives, in the same order.
+    /// Returns every alternative, in the order of [`NAMES`](Self::NAMES).
     fn all() -> Vec<Self>;
 
-    /// This one's position among them.
+    /// Returns the position of this alternative in [`NAMES`](Self::NAMES).
     fn index(&self) -> usize;
 }
 
@@ -60,13 +67,13 @@ impl Route for bool {
     }
 }
 
-/// What a router returns: a [`Route`], or an `Option` or `Vec` of them.
+/// The return type of a router: one [`Route`], or an `Option` or a `Vec` of routes.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a route",
     note = "add `#[derive(Route)]` to the enum; a struct node also names it, in `#[node(route = …)]`"
 )]
 pub trait Routes: Send + 'static {
-    /// The route's type.
+    /// The type of each route.
     type Route: Route;
 
     #[doc(hidden)]
@@ -98,13 +105,13 @@ impl<R: Route> Routes for Vec<R> {
     }
 }
 
-/// What a node can return beside its update: [`Routes`] or a [`Goto`].
+/// A value that a node returns beside its update to say where to go: [`Routes`] or a [`Goto`].
 #[diagnostic::on_unimplemented(
     message = "`{Self}` does not say where to go",
     note = "return an enum with `#[derive(Route)]`, or a `Goto`"
 )]
 pub trait Successor: Send + 'static {
-    /// What the node's handle has to be wired with.
+    /// The `R` of the node's [`Handle`], which decides how the builder lets you wire the node.
     type Route;
 
     #[doc(hidden)]
@@ -138,15 +145,15 @@ impl Successor for Goto {
     }
 }
 
-/// What a node returns: an update, or an update and a [`Successor`].
+/// The value that a node returns on success: an update, or a pair of an update and a [`Successor`].
 #[diagnostic::on_unimplemented(
     message = "a node cannot return `{Self}`",
     note = "return the state's update, such as `OrderUpdate` for `Order`, or `(OrderUpdate, YourRoute)`"
 )]
 pub trait NodeOutput: Send + 'static {
-    /// The update's type.
+    /// The type of the update.
     type Update;
-    /// What the node's handle has to be wired with; `()` for nothing.
+    /// The `R` of the node's [`Handle`]. It is `()` if the node returns only an update.
     type Route;
 
     #[doc(hidden)]
@@ -179,28 +186,40 @@ impl<U: Update, R: Successor> NodeOutput for (U, R) {
     }
 
     fn split(self) -> (U, Next) {
-        (self.0, self.1.into_next())
+        let (update, successor) = self;
+        (update, successor.into_next())
     }
 }
 
-// These two are `pub` only to appear in hidden methods. No path leads to them, which seals the traits.
+// These two types are `pub` only because they appear in hidden methods of public traits. Other crates
+// cannot name them, and so cannot implement those traits.
 mod hidden {
     use super::{Goto, TypeId};
 
+    /// Where a node or a router has chosen to go. A node's edges apply in addition to its choice.
     #[derive(Clone, Debug)]
     pub enum Next {
+        /// The node made no choice, so only its edges apply.
         Edges,
+        /// It chose the route with this index.
         Route(usize),
+        /// It chose the routes with these indexes, of which there may be none.
         Routes(Vec<usize>),
+        /// It named its targets, which have to be checked against those that it declared.
         Goto(Goto),
-        /// Jumps that need no check: recorded ones, or the way to an error handler.
+        /// The runtime supplied the targets, so they need no check. They were read from a record,
+        /// for example, or they lead to an error handler.
         Settled(Goto),
     }
 
+    /// Describes a [`Route`](super::Route) type at run time, so that a graph's wiring can be
+    /// checked and drawn after the types of its nodes are erased.
     #[derive(Clone, Copy, Debug, PartialEq)]
     pub struct RouteType {
         pub(crate) id: TypeId,
+        /// The name of the Rust type, for error messages.
         pub(crate) name: &'static str,
+        /// The names of the alternatives, in the order of their indexes.
         pub(crate) variants: &'static [&'static str],
     }
 }
@@ -216,53 +235,64 @@ impl RouteType {
     }
 }
 
-/// Refers to a node of one builder. `I` is its input, and `R` the route that it returns.
-pub struct Handle<I = (), R = ()>(NodeId, PhantomData<fn(I) -> R>);
+/// A reference to a node, which is valid only with the builder that returned it.
+///
+/// `I` is the node's input and `R` is the route that it returns. They let the compiler check edges.
+pub struct Handle<I = (), R = ()> {
+    id: NodeId,
+    types: PhantomData<fn(I) -> R>,
+}
 
 /// A [`Handle`] without its types, so that different nodes fit in one list.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct NodeId {
+    /// The id of the builder that made the node. No builder has the id 0, which [`START`] uses.
     pub(crate) graph: u32,
+    /// The node's position in its graph's list of nodes.
     pub(crate) index: u32,
 }
 
-/// Where input enters a graph. Edges can begin here.
+/// The place where input enters a graph. Edges can begin here, but none can lead here.
 pub const START: NodeId = NodeId { graph: 0, index: 0 };
 
-/// Nowhere: this path through the graph ends. The run ends when no path is left.
+/// The target that ends a path through the graph. The run ends when no path is left.
 pub const END: Goto = Goto(Vec::new());
 
 impl<I, R> Handle<I, R> {
     pub(crate) fn new(id: NodeId) -> Self {
-        Self(id, PhantomData)
+        Self {
+            id,
+            types: PhantomData,
+        }
     }
 
-    /// The handle without its types.
+    /// Returns the handle without its types.
     pub fn id(self) -> NodeId {
-        self.0
+        self.id
     }
 
-    /// One task of this node with the given input, however many others it has.
+    /// Returns a target that starts one task of this node with the given input. Each send gets a
+    /// task of its own, even if the node has other tasks in the same superstep.
     pub fn send(self, input: I) -> Goto
     where
         I: Data,
     {
-        Goto(vec![Jump::Send(self.0, Arc::new(input))])
+        Goto(vec![Jump::Send(self.id, Arc::new(input))])
     }
 
+    /// Returns a target that starts one task of this node for each input, in order.
     pub(crate) fn send_each(self, inputs: impl IntoIterator<Item = I>) -> Goto
     where
         I: Data,
     {
-        Goto(
-            inputs
-                .into_iter()
-                .map(|input| Jump::Send(self.0, Arc::new(input)))
-                .collect(),
-        )
+        let sends = inputs
+            .into_iter()
+            .map(|input| Jump::Send(self.id, Arc::new(input)));
+        Goto(sends.collect())
     }
 }
 
+// Deriving `Clone`, `Copy` and `Debug` would require them of `I` and `R` too.
 impl<I, R> Clone for Handle<I, R> {
     fn clone(&self) -> Self {
         *self
@@ -273,17 +303,18 @@ impl<I, R> Copy for Handle<I, R> {}
 
 impl<I, R> std::fmt::Debug for Handle<I, R> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_tuple("Handle").field(&self.0.index).finish()
+        f.debug_tuple("Handle").field(&self.id.index).finish()
     }
 }
 
 impl<I, R> From<Handle<I, R>> for NodeId {
     fn from(handle: Handle<I, R>) -> Self {
-        handle.0
+        handle.id
     }
 }
 
-/// The input of a node that a plain edge can lead to: `()`, or an `Option`, which is then `None`.
+/// The input type of a node that a plain edge can lead to. An edge carries no input, so the type
+/// must be `()` or an `Option`, which is then `None`.
 #[diagnostic::on_unimplemented(
     message = "an edge cannot lead to a node that needs an input of type `{Self}`",
     note = "reach it with `fan_out` or `handle.send(input)`"
@@ -299,7 +330,7 @@ mod sealed {
 impl NoPayload for () {}
 impl<T> NoPayload for Option<T> {}
 
-/// Where to go: any number of nodes, sends and exits.
+/// A list of places to go to: any number of nodes, sends and exits.
 ///
 /// Make one from a handle with `into`, or from [`END`], [`Handle::send`] or
 /// [`Builder::exit`](crate::Builder::exit). Combine them with [`and`](Self::and) or `collect`.
@@ -307,25 +338,29 @@ impl<T> NoPayload for Option<T> {}
 #[must_use]
 pub struct Goto(pub(crate) Vec<Jump>);
 
+/// One target of a [`Goto`].
 #[derive(Clone, Debug)]
 pub(crate) enum Jump {
+    /// Runs a node without an input. Several such jumps to one node make a single task.
     Node(NodeId),
+    /// Runs a node with this input, as a task of its own.
     Send(NodeId, Payload),
-    /// Leaves a subgraph; the index is that of the route.
+    /// Leaves a subgraph. Here the id's `index` is the [`Route::index`] of the exit.
     Exit(NodeId),
 }
 
 impl Goto {
-    /// Goes there too.
+    /// Adds more targets after the present ones.
     pub fn and(mut self, more: impl Into<Self>) -> Self {
-        self.0.extend(more.into().0);
+        let Goto(jumps) = more.into();
+        self.0.extend(jumps);
         self
     }
 }
 
 impl<I: NoPayload, R> From<Handle<I, R>> for Goto {
     fn from(handle: Handle<I, R>) -> Self {
-        Self(vec![Jump::Node(handle.0)])
+        Self(vec![Jump::Node(handle.id)])
     }
 }
 
@@ -337,13 +372,18 @@ impl<T: Into<Self>, const N: usize> From<[T; N]> for Goto {
 
 impl<T: Into<Self>> FromIterator<T> for Goto {
     fn from_iter<I: IntoIterator<Item = T>>(targets: I) -> Self {
-        targets.into_iter().fold(END, Self::and)
+        let mut all = END;
+        for target in targets {
+            all = all.and(target);
+        }
+        all
     }
 }
 
-/// A task's input.
+/// A task's input with its type erased. The node downcasts it, so a run does not have to decode it.
 pub(crate) type Payload = Arc<dyn AnyData>;
 
+/// The part of [`Data`] that works through a trait object.
 pub(crate) trait AnyData: Any + Send + Sync {
     fn encode(&self) -> Result<Value>;
 }
@@ -360,6 +400,7 @@ impl std::fmt::Debug for dyn AnyData {
     }
 }
 
+/// Decodes a stored input for a node whose input type is `I`.
 pub(crate) fn decode_payload<I: Data>(value: &Value) -> Result<Payload> {
     Ok(Arc::new(value.decode::<I>()?))
 }

@@ -2,17 +2,18 @@
 
 use smallvec::SmallVec;
 
-use super::Identified;
-
 /// The change to one field of type `T`: a new value, inputs of type `I` for its reducer, or both.
+///
+/// If it holds both, the value replaces the field first, and the inputs then apply in order.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Change<T, I = NoInput> {
     pub(super) value: Option<T>,
+    /// A change seldom has more than one input, so the first needs no allocation.
     pub(super) inputs: SmallVec<[I; 1]>,
 }
 
 impl<T, I> Change<T, I> {
-    /// Replaces the field, whatever its reducer, and forgets earlier inputs.
+    /// Replaces the field, whatever its reducer, and discards the inputs that were pushed so far.
     pub fn set(&mut self, value: T) {
         self.value = Some(value);
         self.inputs.clear();
@@ -23,23 +24,23 @@ impl<T, I> Change<T, I> {
         self.inputs.push(input);
     }
 
-    /// The value that replaces the field.
+    /// Returns the value that replaces the field, if there is one.
     pub fn value(&self) -> Option<&T> {
         self.value.as_ref()
     }
 
-    /// The reducer's inputs, in order.
+    /// Returns the inputs for the field's reducer, in order.
     pub fn inputs(&self) -> &[I] {
         &self.inputs
     }
 
-    /// Whether the field is left alone.
+    /// Returns whether this change leaves the field as it is.
     pub fn is_empty(&self) -> bool {
         self.value.is_none() && self.inputs.is_empty()
     }
 
-    /// Makes this the same as applying itself and then `later`.
-    pub(super) fn then(&mut self, later: Self) {
+    /// Extends this change so that applying it equals applying it and then `later`.
+    pub(super) fn combine(&mut self, later: Self) {
         if let Some(value) = later.value {
             self.set(value);
         }
@@ -56,16 +57,7 @@ impl<T, I> Default for Change<T, I> {
     }
 }
 
-/// The input of a field with no reducer, which can only be replaced.
+/// The input type of a field without a reducer. It has no values, so such a field can only be
+/// replaced.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum NoInput {}
-
-/// The input of an `upsert` field.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub enum Edit<T: Identified> {
-    /// Each item replaces the one with its id, or is appended.
-    Upsert(Vec<T>),
-    /// Removes the items with these ids. An unknown id is no error.
-    Remove(Vec<T::Id>),
-}

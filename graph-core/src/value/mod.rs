@@ -1,24 +1,29 @@
 //! The codec for users' values: MessagePack with field names.
 //!
-//! bincode cannot do this job. It does not read `serde_json::Value`, tagged or untagged enums or
-//! `flatten`, and it decodes a reordered enum as the wrong variant.
+//! Every value of a user's type that a thread stores is first encoded as a [`Value`]. The layers
+//! below the typed API handle only those bytes. They can still split a list, join two maps or show
+//! a value as JSON, because MessagePack describes its own structure.
+//!
+//! The records around the values use bincode, which cannot do this job. It does not read
+//! `serde_json::Value`, tagged or untagged enums or `flatten`, and it decodes a reordered enum as
+//! the wrong variant.
 
 mod json;
 mod scan;
-
-use std::io;
+mod sink;
 
 use bincode::de::read::Reader;
 use bincode::error::{DecodeError, EncodeError};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use smallvec::SmallVec;
 
 use crate::error::{Error, ErrorKind, Result};
-pub(crate) use scan::MAX_DEPTH;
-use scan::Nesting;
+use scan::{DepthTracker, MAX_DEPTH};
+use sink::{Bytes, Sink};
 
-/// What can be stored: a state field, a node's input, a step's result, an answer.
+/// A type that can be stored, as a state's field, a node's input, a step's result or an answer.
+///
+/// It is implemented for every type that meets its bounds.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be stored",
     note = "derive `Clone`, `Serialize` and `Deserialize` for it"
@@ -28,141 +33,131 @@ pub trait Data: Clone + Serialize + DeserializeOwned + Send + Sync + 'static {}
 #[diagnostic::do_not_recommend]
 impl<T: Clone + Serialize + DeserializeOwned + Send + Sync + 'static> Data for T {}
 
-/// One encoded value. Small ones need no allocation.
+/// One encoded value, which owns its bytes.
+///
+/// The bytes are exactly one MessagePack value. [`encode`](Self::encode) and
+/// [`from_bytes`](Self::from_bytes) refuse nesting deeper than [`MAX_DEPTH`], so that code which
+/// recurses into a value cannot overflow the stack. Equality compares the bytes; use
+/// [`canonical`](Self::canonical) first where the order of a map's entries must not matter.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(crate) struct Value(SmallVec<[u8; 24]>);
+pub(crate) struct Value(Bytes);
 
 impl Value {
+    /// Encodes a value. It fails if the value is nested too deeply or its `Serialize` fails.
     pub(crate) fn encode<T: Serialize + ?Sized>(value: &T) -> Result<Self> {
-        let mut sink = Sink {
-            bytes: SmallVec::new(),
-            nesting: Nesting::default(),
-            too_deep: false,
-        };
-        let written = value.serialize(
-            &mut rmp_serde::Serializer::new(&mut sink)
-                .with_struct_map()
-                .with_human_readable(),
-        );
-        // Each level takes at least a byte, so a short value cannot be too deep.
-        if sink.too_deep || (sink.bytes.len() > MAX_DEPTH && !sink.nesting.allows(&sink.bytes)) {
-            return Err(Error::new(
-                ErrorKind::TooLarge,
-                format!("nested more than {MAX_DEPTH} levels deep"),
-            ));
+        let mut sink = Sink::new();
+        let mut serializer = rmp_serde::Serializer::new(&mut sink)
+            .with_struct_map()
+            .with_human_readable();
+        let serialized = value.serialize(&mut serializer);
+        // The depth comes first, since the sink's refusal also shows up as an error of the encoder.
+        if sink.is_too_deep() {
+            let message = format!("nested more than {MAX_DEPTH} levels deep");
+            return Err(Error::new(ErrorKind::TooLarge, message));
         }
-        written.map_err(|cause| {
-            Error::new(ErrorKind::InvalidValue, "cannot be encoded").caused_by(cause)
-        })?;
+        if let Err(cause) = serialized {
+            return Err(Error::new(ErrorKind::InvalidValue, "cannot be encoded").caused_by(cause));
+        }
         Ok(Self(sink.bytes))
     }
 
+    /// Decodes the value as a `T`. The error names `T`.
     pub(crate) fn decode<T: DeserializeOwned>(&self) -> Result<T> {
-        let mut reader = rmp_serde::Deserializer::from_read_ref(self.bytes()).with_human_readable();
-        reader.set_max_depth(MAX_DEPTH + 2);
-        T::deserialize(&mut reader).map_err(|cause| {
+        let mut deserializer =
+            rmp_serde::Deserializer::from_read_ref(self.bytes()).with_human_readable();
+        // The margin keeps the decoder's own limit from refusing a value that `encode` accepted.
+        deserializer.set_max_depth(MAX_DEPTH + 2);
+        T::deserialize(&mut deserializer).map_err(|cause| {
             let message = format!("does not fit `{}`", std::any::type_name::<T>());
             Error::new(ErrorKind::InvalidValue, message).caused_by(cause)
         })
     }
 
-    /// Takes bytes from outside, which must be exactly one value within the nesting limit.
+    /// Copies bytes that were read from storage or from an export. Returns `None` unless they are
+    /// exactly one value within the nesting limit.
     pub(crate) fn from_bytes(bytes: &[u8]) -> Option<Self> {
-        (scan::length(bytes)? == bytes.len() && Nesting::default().allows(bytes))
-            .then(|| Self(bytes.into()))
+        if scan::first_value_size(bytes)? != bytes.len() {
+            return None;
+        }
+        if !DepthTracker::default().is_within_limit(bytes) {
+            return None;
+        }
+        Some(Self(bytes.into()))
     }
 
     pub(crate) fn bytes(&self) -> &[u8] {
         &self.0
     }
 
-    /// The items, if this is a list.
+    /// Splits a list into its items. Returns `None` if the value is not a list.
     pub(crate) fn items(&self) -> Option<Vec<Self>> {
         let mut rest = self.bytes();
         let count = rmp::decode::read_array_len(&mut rest).ok()?;
-        (0..count).map(|_| Self::take(&mut rest)).collect()
+        let mut items = Vec::new();
+        for _ in 0..count {
+            items.push(Self::read_next(&mut rest)?);
+        }
+        Some(items)
     }
 
-    /// The entries, if this is a map.
+    /// Splits a map into its keys and values. Returns `None` if the value is not a map.
     pub(crate) fn entries(&self) -> Option<Vec<(Self, Self)>> {
         let mut rest = self.bytes();
         let count = rmp::decode::read_map_len(&mut rest).ok()?;
-        (0..count)
-            .map(|_| Some((Self::take(&mut rest)?, Self::take(&mut rest)?)))
-            .collect()
+        let mut entries = Vec::new();
+        for _ in 0..count {
+            let key = Self::read_next(&mut rest)?;
+            let value = Self::read_next(&mut rest)?;
+            entries.push((key, value));
+        }
+        Some(entries)
     }
 
+    /// Joins items into a list.
     pub(crate) fn list(items: &[Self]) -> Self {
         let mut bytes = Vec::new();
         // Writing to a `Vec` cannot fail.
         let _ = rmp::encode::write_array_len(&mut bytes, items.len() as u32);
-        items
-            .iter()
-            .for_each(|item| bytes.extend_from_slice(item.bytes()));
+        for item in items {
+            bytes.extend_from_slice(item.bytes());
+        }
         Self(bytes.into())
     }
 
+    /// Joins keys and values into a map, in the order given.
     pub(crate) fn map<'a>(entries: impl ExactSizeIterator<Item = (&'a Self, &'a Self)>) -> Self {
         let mut bytes = Vec::new();
+        // Writing to a `Vec` cannot fail.
         let _ = rmp::encode::write_map_len(&mut bytes, entries.len() as u32);
-        entries
-            .flat_map(|(key, value)| [key, value])
-            .for_each(|part| bytes.extend_from_slice(part.bytes()));
+        for (key, value) in entries {
+            bytes.extend_from_slice(key.bytes());
+            bytes.extend_from_slice(value.bytes());
+        }
         Self(bytes.into())
     }
 
-    /// The same value with every map sorted, since a `HashMap` is written in any order.
+    /// Returns a copy in which every map is sorted by the bytes of its keys. Equal `HashMap`s are
+    /// written in different orders, but their canonical forms are equal.
     pub(crate) fn canonical(&self) -> Self {
         if let Some(items) = self.items() {
-            return Self::list(&items.iter().map(Self::canonical).collect::<Vec<_>>());
+            let items: Vec<Self> = items.iter().map(Self::canonical).collect();
+            Self::list(&items)
+        } else if let Some(mut entries) = self.entries() {
+            for (_, value) in &mut entries {
+                *value = value.canonical();
+            }
+            entries.sort_by(|(a, _), (b, _)| a.bytes().cmp(b.bytes()));
+            Self::map(entries.iter().map(|(key, value)| (key, value)))
+        } else {
+            self.clone()
         }
-        let Some(entries) = self.entries() else {
-            return self.clone();
-        };
-        let mut entries: Vec<_> = entries
-            .into_iter()
-            .map(|(key, value)| (key, value.canonical()))
-            .collect();
-        entries.sort_by(|a, b| a.0.bytes().cmp(b.0.bytes()));
-        Self::map(entries.iter().map(|(key, value)| (key, value)))
     }
 
-    fn take(rest: &mut &[u8]) -> Option<Self> {
-        let length = scan::length(rest)?;
-        Some(Self(rest.split_off(..length)?.into()))
-    }
-}
-
-/// Collects the encoder's output, and stops it before a deep value overflows the stack.
-struct Sink {
-    bytes: SmallVec<[u8; 24]>,
-    nesting: Nesting,
-    too_deep: bool,
-}
-
-impl io::Write for Sink {
-    #[inline]
-    fn write(&mut self, more: &[u8]) -> io::Result<usize> {
-        match more {
-            [byte] => self.bytes.push(*byte),
-            _ => self.bytes.extend_from_slice(more),
-        }
-        if self.bytes.len() > self.nesting.checked() + 2 * MAX_DEPTH
-            && !self.nesting.allows(&self.bytes)
-        {
-            self.too_deep = true;
-            return Err(io::ErrorKind::InvalidData.into());
-        }
-        Ok(more.len())
-    }
-
-    #[inline]
-    fn write_all(&mut self, more: &[u8]) -> io::Result<()> {
-        self.write(more).map(drop)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
+    /// Copies the first value in `rest`, and advances `rest` past it.
+    fn read_next(rest: &mut &[u8]) -> Option<Self> {
+        let size = scan::first_value_size(rest)?;
+        let bytes = rest.split_off(..size)?;
+        Some(Self(bytes.into()))
     }
 }
 
@@ -172,6 +167,7 @@ impl std::fmt::Debug for Value {
     }
 }
 
+// Inside a record, a value is a length followed by that many bytes.
 impl bincode::Encode for Value {
     fn encode<E: bincode::enc::Encoder>(&self, encoder: &mut E) -> Result<(), EncodeError> {
         self.bytes().encode(encoder)
@@ -181,6 +177,7 @@ impl bincode::Encode for Value {
 impl<C> bincode::Decode<C> for Value {
     fn decode<D: bincode::de::Decoder<Context = C>>(decoder: &mut D) -> Result<Self, DecodeError> {
         let length = usize::decode(decoder)?;
+        // Peeking allocates nothing, so a damaged length cannot ask for a huge buffer.
         let bytes = decoder
             .reader()
             .peek_read(length)

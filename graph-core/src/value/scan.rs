@@ -1,94 +1,123 @@
 //! Walks MessagePack without decoding it and without recursion.
+//!
+//! MessagePack is a flat sequence of tokens. A scalar is one token. A list or a map is a token that
+//! gives the number of its children, followed by those children. Counting tokens is therefore
+//! enough to find where a value ends and how deep it is, which makes it safe to do on any bytes.
 
 use rmp::Marker;
 
 /// The deepest nesting of lists, maps and structs that a stored value may have.
-pub(crate) const MAX_DEPTH: usize = 100;
+pub(super) const MAX_DEPTH: usize = 100;
 
-/// A value's own bytes, and how many values follow as its children.
+/// A whole scalar, or the header of a list or a map.
 struct Token {
+    /// The token's length in bytes, including its marker and excluding its children.
     size: usize,
+    /// How many values follow as its children. Each entry of a map counts as two.
     children: usize,
 }
 
-/// The first token, or `None` if it is not all there.
-fn token(bytes: &[u8]) -> Option<Token> {
-    let number = |width: usize| {
-        Some(
-            bytes
-                .get(1..=width)?
-                .iter()
-                .fold(0, |n, &b| n << 8 | usize::from(b)),
-        )
-    };
-    let (size, children) = match Marker::from_u8(*bytes.first()?) {
-        Marker::FixPos(_) | Marker::FixNeg(_) | Marker::Null | Marker::True | Marker::False => {
-            (1, 0)
-        }
-        Marker::U8 | Marker::I8 => (2, 0),
-        Marker::U16 | Marker::I16 | Marker::FixExt1 => (3, 0),
-        Marker::FixExt2 => (4, 0),
-        Marker::U32 | Marker::I32 | Marker::F32 => (5, 0),
-        Marker::FixExt4 => (6, 0),
-        Marker::U64 | Marker::I64 | Marker::F64 => (9, 0),
-        Marker::FixExt8 => (10, 0),
-        Marker::FixExt16 => (18, 0),
-        Marker::FixStr(length) => (1 + usize::from(length), 0),
-        Marker::Str8 | Marker::Bin8 => (2 + number(1)?, 0),
-        Marker::Str16 | Marker::Bin16 => (3 + number(2)?, 0),
-        Marker::Str32 | Marker::Bin32 => (number(4)?.checked_add(5)?, 0),
-        Marker::Ext8 => (3 + number(1)?, 0),
-        Marker::Ext16 => (4 + number(2)?, 0),
-        Marker::Ext32 => (number(4)?.checked_add(6)?, 0),
-        Marker::FixArray(count) => (1, usize::from(count)),
-        Marker::Array16 => (3, number(2)?),
-        Marker::Array32 => (5, number(4)?),
-        Marker::FixMap(count) => (1, 2 * usize::from(count)),
-        Marker::Map16 => (3, 2 * number(2)?),
-        Marker::Map32 => (5, number(4)?.checked_mul(2)?),
-        Marker::Reserved => return None,
-    };
-    (size <= bytes.len()).then_some(Token { size, children })
-}
-
-/// The length of the first whole value.
-pub(super) fn length(bytes: &[u8]) -> Option<usize> {
-    let (mut at, mut left) = (0, 1_usize);
-    while left > 0 {
-        let token = token(&bytes[at..])?;
-        at += token.size;
-        left = (left - 1).checked_add(token.children)?;
+impl Token {
+    fn scalar(size: usize) -> Self {
+        Self { size, children: 0 }
     }
-    Some(at)
+
+    fn container(size: usize, children: usize) -> Self {
+        Self { size, children }
+    }
+
+    /// Reads the first token. Returns `None` if it is invalid or not all of it is there.
+    fn read(bytes: &[u8]) -> Option<Self> {
+        let token = match Marker::from_u8(*bytes.first()?) {
+            Marker::Null | Marker::True | Marker::False => Self::scalar(1),
+            Marker::FixPos(_) | Marker::FixNeg(_) => Self::scalar(1),
+            Marker::U8 | Marker::I8 => Self::scalar(2),
+            Marker::U16 | Marker::I16 => Self::scalar(3),
+            Marker::U32 | Marker::I32 | Marker::F32 => Self::scalar(5),
+            Marker::U64 | Marker::I64 | Marker::F64 => Self::scalar(9),
+
+            // A string is a marker, a length and that many bytes.
+            Marker::FixStr(length) => Self::scalar(1 + usize::from(length)),
+            Marker::Str8 | Marker::Bin8 => Self::scalar(2 + read_length(bytes, 1)?),
+            Marker::Str16 | Marker::Bin16 => Self::scalar(3 + read_length(bytes, 2)?),
+            Marker::Str32 | Marker::Bin32 => Self::scalar(read_length(bytes, 4)?.checked_add(5)?),
+
+            // An extension also has one byte for its type.
+            Marker::FixExt1 => Self::scalar(3),
+            Marker::FixExt2 => Self::scalar(4),
+            Marker::FixExt4 => Self::scalar(6),
+            Marker::FixExt8 => Self::scalar(10),
+            Marker::FixExt16 => Self::scalar(18),
+            Marker::Ext8 => Self::scalar(3 + read_length(bytes, 1)?),
+            Marker::Ext16 => Self::scalar(4 + read_length(bytes, 2)?),
+            Marker::Ext32 => Self::scalar(read_length(bytes, 4)?.checked_add(6)?),
+
+            Marker::FixArray(count) => Self::container(1, usize::from(count)),
+            Marker::Array16 => Self::container(3, read_length(bytes, 2)?),
+            Marker::Array32 => Self::container(5, read_length(bytes, 4)?),
+            Marker::FixMap(count) => Self::container(1, 2 * usize::from(count)),
+            Marker::Map16 => Self::container(3, 2 * read_length(bytes, 2)?),
+            Marker::Map32 => Self::container(5, read_length(bytes, 4)?.checked_mul(2)?),
+
+            Marker::Reserved => return None,
+        };
+        (token.size <= bytes.len()).then_some(token)
+    }
 }
 
-/// Follows the depth of a value while it is still being written.
+/// Reads the big-endian number of `width` bytes that follows the marker at the start of `bytes`.
+fn read_length(bytes: &[u8], width: usize) -> Option<usize> {
+    let mut length = 0;
+    for &byte in bytes.get(1..=width)? {
+        length = (length << 8) | usize::from(byte);
+    }
+    Some(length)
+}
+
+/// Returns the size in bytes of the first value, or `None` if it is invalid or incomplete.
+pub(super) fn first_value_size(bytes: &[u8]) -> Option<usize> {
+    let mut offset = 0;
+    let mut tokens_left: usize = 1;
+    while tokens_left > 0 {
+        let token = Token::read(&bytes[offset..])?;
+        offset += token.size;
+        tokens_left = (tokens_left - 1).checked_add(token.children)?;
+    }
+    Some(offset)
+}
+
+/// Follows the depth of one value, which may still be being written. It scans each token once.
 #[derive(Default)]
-pub(super) struct Nesting {
-    checked: usize,
-    /// For each open container, the children still to come.
-    open: Vec<usize>,
+pub(super) struct DepthTracker {
+    /// How many bytes have been scanned. This is always the start of a token.
+    scanned: usize,
+    /// For each open container, outermost first, the number of its children that have not begun.
+    children_left: Vec<usize>,
 }
 
-impl Nesting {
-    pub(super) fn checked(&self) -> usize {
-        self.checked
+impl DepthTracker {
+    pub(super) fn scanned(&self) -> usize {
+        self.scanned
     }
 
-    /// Whether `bytes`, which extend those of the last call, stay within [`MAX_DEPTH`].
-    pub(super) fn allows(&mut self, bytes: &[u8]) -> bool {
-        while let Some(token) = token(&bytes[self.checked..]) {
-            self.checked += token.size;
-            if let Some(left) = self.open.last_mut() {
-                *left -= 1;
+    /// Returns whether the value has stayed within [`MAX_DEPTH`] so far. `bytes` must begin with
+    /// the bytes of the previous call.
+    pub(super) fn is_within_limit(&mut self, bytes: &[u8]) -> bool {
+        while let Some(token) = Token::read(&bytes[self.scanned..]) {
+            self.scanned += token.size;
+            if let Some(siblings_left) = self.children_left.last_mut() {
+                *siblings_left -= 1;
             }
             if token.children > 0 {
-                self.open.push(token.children);
+                self.children_left.push(token.children);
             }
-            if self.open.len() > MAX_DEPTH {
+            if self.children_left.len() > MAX_DEPTH {
                 return false;
             }
-            while self.open.pop_if(|left| *left == 0).is_some() {}
+            // One token can be the end of several containers.
+            while self.children_left.last() == Some(&0) {
+                self.children_left.pop();
+            }
         }
         true
     }

@@ -1,3 +1,5 @@
+//! Tests that values survive encoding and export, and that deep ones are refused.
+
 use std::collections::{BTreeMap, HashMap};
 
 use proptest::prelude::*;
@@ -7,6 +9,7 @@ use serde_json::{Value as Json, json};
 use super::*;
 use crate::test_support::seeded;
 
+/// Uses the serde features that need a self-describing format.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type")]
 enum Shape {
@@ -36,8 +39,13 @@ fn any_json() -> impl Strategy<Value = Json> {
     })
 }
 
+/// Returns a number inside `depth` lists.
 fn nested(depth: usize) -> Json {
-    (0..depth).fold(json!(1), |inner, _| Json::Array(vec![inner]))
+    let mut json = json!(1);
+    for _ in 0..depth {
+        json = Json::Array(vec![json]);
+    }
+    json
 }
 
 proptest! {
@@ -91,10 +99,10 @@ fn an_endless_value_does_not_overflow_the_stack() {
 
 #[test]
 fn hash_maps_compare_equal_in_any_order() {
-    let canonical = || {
-        Value::encode(&[(0..50).map(|n| (n, n)).collect::<HashMap<_, _>>()])
-            .unwrap()
-            .canonical()
+    // Each new `HashMap` has its own random order.
+    let encode_new_map = || {
+        let map: HashMap<_, _> = (0..50).map(|n| (n, n)).collect();
+        Value::encode(&[map]).unwrap()
     };
-    assert_eq!(canonical(), canonical());
+    assert_eq!(encode_new_map().canonical(), encode_new_map().canonical());
 }
