@@ -12,7 +12,7 @@ const KEPT: usize = 3;
 pub(super) struct Cause {
     pub name: &'static str,
     korean: &'static str,
-    complaint: &'static str,
+    pub complaint: &'static str,
     signs: &'static str,
     pub plan: &'static str,
     /// Its page in the library.
@@ -40,7 +40,7 @@ pub(super) fn korean(name: &str) -> Option<&'static str> {
 }
 
 impl Cause {
-    fn signs(&self) -> impl Iterator<Item = (&'static str, f64)> {
+    pub(super) fn signs(&self) -> impl Iterator<Item = (&'static str, f64)> {
         let weighted = |sign: &'static str| {
             sign.split_once('*')
                 .and_then(|(sign, weight)| Some((sign, weight.parse().ok()?)))
@@ -195,38 +195,4 @@ pub(super) fn refine(
         .filter_map(|(sign, weight)| Some((each(sign).next().filter(is_open)?, weight.abs())));
     open.max_by(|a, b| a.1.total_cmp(&b.1))
         .map(|(name, _)| name)
-}
-
-#[test]
-fn every_rule_names_known_things() {
-    let lexicon = Knowledge::load(None).unwrap().lexicon;
-    let causes = all().flat_map(|cause| {
-        cause
-            .complaint
-            .split(", ")
-            .chain(cause.signs().map(|(sign, _)| sign))
-            .collect::<Vec<_>>()
-    });
-    let rules = causes.chain(super::safety::rules().map(|[_, rule, ..]| rule));
-    let is_known = |name: &&str| {
-        ["age", "male", "female", "systolic", "diastolic"].contains(name)
-            || super::read::MEASURES
-                .iter()
-                .any(|measure| measure.name == *name)
-            || lexicon
-                .find(name)
-                .is_some_and(|id| lexicon[id].name == *name)
-    };
-    let names = rules
-        .flat_map(|rule| rule.split(" + "))
-        .flat_map(each)
-        .map(rule::subject);
-    assert_eq!(
-        names.filter(|name| !is_known(name)).collect::<Vec<_>>(),
-        [""; 0]
-    );
-    assert!(all().all(|cause| super::answer::plans().any(|[name, ..]| name == cause.plan)));
-    for [kind, ..] in super::safety::rules() {
-        serde_json::from_value::<super::AlertKind>(kind.into()).unwrap();
-    }
 }

@@ -31,6 +31,8 @@ mod safety;
 mod slots;
 mod state;
 mod table;
+#[cfg(test)]
+mod table_tests;
 mod wording;
 
 pub use assistant::{Assistant, Settings};
