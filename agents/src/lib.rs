@@ -14,7 +14,7 @@
 
 pub mod agent;
 #[cfg(any(feature = "estate", feature = "medical"))]
-mod ask;
+mod assistants;
 mod bm25;
 #[cfg(feature = "estate")]
 pub mod estate;
@@ -27,12 +27,8 @@ pub mod memory;
 pub mod model;
 pub mod reuse;
 pub mod supervisor;
-#[cfg(any(feature = "estate", feature = "medical"))]
-mod text;
 pub mod tool;
-#[cfg(any(feature = "estate", feature = "medical"))]
-mod turn;
 
 #[cfg(any(feature = "estate", feature = "medical"))]
-pub use ask::Ask;
+pub use assistants::ask::Ask;
 use fallback::fall_back;

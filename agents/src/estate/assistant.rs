@@ -16,10 +16,10 @@ use super::data::Data;
 use super::graph::{self, Conversation, MAX_MESSAGE};
 use super::source::Sources;
 use super::understand;
-use crate::ask::{Ask, Options};
+use crate::assistants::ask::{Ask, Options};
+use crate::assistants::turn::bad_data;
 use crate::model::{Chat, Embedder, Message};
 use crate::reuse::{Choice, Confirm, Metrics, Policy};
-use crate::turn::bad_data;
 
 /// How to set an [`Assistant`] up. Change the fields of the default.
 #[derive(Clone, Default)]
@@ -125,9 +125,9 @@ impl Assistant {
         Options { user, on_event }: Options<'_>,
     ) -> Result<Reply> {
         let (thread, messages) = (self.graph.thread(thread), [Message::user(message)]);
-        crate::turn::checked(&messages, MAX_MESSAGE)?;
+        crate::assistants::turn::checked(&messages, MAX_MESSAGE)?;
         let status = thread.status().await?;
-        let user = crate::turn::user(status.state().user.as_deref(), user)?;
+        let user = crate::assistants::turn::user(status.state().user.as_deref(), user)?;
         // The planner compiles its vocabulary on first use, which can overlap the reading of the files.
         let (places, _) = tokio::join!(
             self.sources.gazetteer(),
@@ -167,7 +167,7 @@ impl Assistant {
         } = options;
         let thread = self.graph.thread(thread);
         let status = thread.status().await?;
-        crate::turn::user(status.state().user.as_deref(), user)?;
+        crate::assistants::turn::user(status.state().user.as_deref(), user)?;
         let none = |_| {
             Error::new(
                 ErrorKind::NotAsked,

@@ -71,7 +71,7 @@ impl Remembering for Conversation {
     }
 
     fn question(&self) -> &str {
-        crate::turn::question(&self.messages)
+        crate::assistants::turn::question(&self.messages)
     }
 
     /// Pins the places and the kind of home, for the user's next conversation to begin with.
@@ -220,7 +220,7 @@ struct Reading {
 
 impl Understand {
     async fn run(&self, state: &Conversation, ctx: &Context) -> NodeResult<ConversationUpdate> {
-        let message = crate::turn::checked(&state.messages, MAX_MESSAGE)?;
+        let message = crate::assistants::turn::checked(&state.messages, MAX_MESSAGE)?;
         let mut earlier = state.focus.clone();
         if state.transcript.turns().is_empty() {
             let remembered = self

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use unicode_normalization::UnicodeNormalization;
 
-use crate::text::{is_hangul, table};
+use crate::assistants::text::{is_hangul, table};
 
 pub(super) struct Text {
     /// Lower case, single spaces, and no compatibility characters: `㎡` is `m2`.

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use super::text::{Phrasing, Text};
-use crate::text::table;
+use crate::assistants::text::table;
 
 pub(super) const DEPOSIT_PROTECTION: &str = "보증금 보호";
 

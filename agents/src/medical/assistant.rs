@@ -13,7 +13,7 @@ use super::knowledge::Knowledge;
 use super::safety::Check;
 use super::state::Consultation;
 use super::{Mention, Parts, Reply, read};
-use crate::ask::{Ask, Options};
+use crate::assistants::ask::{Ask, Options};
 use crate::memory::Memory;
 use crate::model::{Chat, Message};
 use crate::reuse::Action;
@@ -54,7 +54,7 @@ impl Assistant {
             }
             Knowledge::load(data.as_deref())
         });
-        let knowledge = Arc::new(knowledge.map_err(crate::turn::bad_data)?);
+        let knowledge = Arc::new(knowledge.map_err(crate::assistants::turn::bad_data)?);
         let graph = graph::build(knowledge.clone(), model, parts)?.with_checkpointer(checkpointer);
         Ok(Self {
             graph: graph.with_store(store.unwrap_or_else(|| MemoryCheckpointer::new().store())),
@@ -74,8 +74,9 @@ impl Assistant {
         Options { user, mut on_event }: Options<'_>,
     ) -> Result<Reply> {
         let (thread, messages) = (self.graph.thread(thread), [Message::user(message)]);
-        crate::turn::checked(&messages, MAX_MESSAGE)?;
-        let user = crate::turn::user(thread.status().await?.state().user.as_deref(), user)?;
+        crate::assistants::turn::checked(&messages, MAX_MESSAGE)?;
+        let user =
+            crate::assistants::turn::user(thread.status().await?.state().user.as_deref(), user)?;
         let run = thread
             .start(Consultation::update().messages(messages).user(user))
             .discard_pending();
@@ -105,7 +106,7 @@ impl Assistant {
 
     /// What a text names, in its order. Nothing is stored, and no model is used.
     pub fn extract(&self, text: &str) -> Result<Vec<Mention>> {
-        crate::turn::within(text, MAX_MESSAGE)?;
+        crate::assistants::turn::within(text, MAX_MESSAGE)?;
         Ok(read::mentions(&self.knowledge, text))
     }
 

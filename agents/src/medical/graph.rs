@@ -114,7 +114,7 @@ async fn extract(state: &Consultation, ctx: &Context) -> NodeResult<Consultation
         message,
     ) = (
         ctx.get()?,
-        crate::turn::checked(&state.messages, MAX_MESSAGE)?,
+        crate::assistants::turn::checked(&state.messages, MAX_MESSAGE)?,
     );
     let heard = match model {
         Some(model) => model::hear(model, ctx, message).await?,

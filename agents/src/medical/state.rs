@@ -90,7 +90,7 @@ impl Remembering for Consultation {
     }
 
     fn question(&self) -> &str {
-        crate::turn::question(&self.messages)
+        crate::assistants::turn::question(&self.messages)
     }
 
     /// Of the reply, only its explanations: the rest is in the slots, or follows from them.

@@ -7,7 +7,7 @@ use regex::Regex;
 
 /// The rows of a table, with empty cells for those left off the end.
 pub(super) fn rows<const N: usize>(table: &'static str) -> impl Iterator<Item = [&'static str; N]> {
-    crate::text::table(table)
+    crate::assistants::text::table(table)
         .map(|cells| std::array::from_fn(|at| cells.get(at).copied().unwrap_or_default()))
 }
 

@@ -22,8 +22,8 @@ use super::language::Language;
 use super::need::{Article, DealKind, Found, Items, Need};
 use super::understand::{Focus, Understanding};
 use super::{Citation, Intent, MarketFigures, statute_search, topic};
+use crate::assistants::text::is_hangul;
 use crate::reuse::{Decision, Evidence};
-use crate::text::is_hangul;
 pub(super) use framing::{late_note, question, reply};
 pub(super) use words::describe;
 

@@ -7,11 +7,11 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::romanize::romanize;
+use crate::assistants::text::is_hangul;
 use crate::estate::data::Places;
 use crate::estate::need::Property;
 use crate::estate::region::{PROVINCES, Region};
 use crate::estate::text::{Text, is_rejected, is_rejected_in_english};
-use crate::text::is_hangul;
 
 /// Words after which a name is surely meant as a place.
 const SUBJECTS: &str = "아파트|아팟|빌라|연립|다세대|오피|단독|전세|전셋|월세|매매|시세|집값|부동산|실거래|매물|대출|위험|분석|투자";

@@ -6,8 +6,8 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use stepgraph::NodeResult;
 
 use super::{Id, Lexicon};
+use crate::assistants::text::is_hangul;
 use crate::medical::table::{each, pattern, rows};
-use crate::text::is_hangul;
 
 #[derive(Clone, Copy)]
 pub(in crate::medical) enum Part {

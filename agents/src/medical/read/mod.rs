@@ -135,7 +135,7 @@ pub(super) fn read(
         group(pattern(name), &pattern(name).captures(&text.plain)?)
             .map(|(name, _)| name.replace('_', " "))
     };
-    let has_hangul = text.plain.contains(crate::text::is_hangul);
+    let has_hangul = text.plain.contains(crate::assistants::text::is_hangul);
     let has_words = text
         .plain
         .split(|letter: char| !letter.is_ascii_alphabetic())

@@ -45,7 +45,7 @@ fn is_long_past(text: &Text, span: &Span) -> bool {
         .find(after)
         .map_or(after.len(), |shift| shift.end())];
     // English may put the time last, and Korean never does.
-    let was = if text.plain[span.list.start..].starts_with(crate::text::is_hangul)
+    let was = if text.plain[span.list.start..].starts_with(crate::assistants::text::is_hangul)
         || !near.is_ascii()
     {
         is("long_ago", before) && is("had_after", near)
