@@ -1,10 +1,16 @@
 //! Conversation memory that keeps a prompt small.
 //!
-//! | Tier | Holds |
-//! |---|---|
-//! | Working | This turn |
-//! | Conversation | A [`Transcript`] in the state: a tree whose leaves are the turns |
-//! | Long-term | For each user, in the store: pinned facts, and a rolling summary of each conversation |
+//! A long conversation does not fit in a prompt, and most of it has no bearing on the next answer.
+//! [`Memory`] picks the lines that do, until a [`Budget`] of tokens is spent. The result is called
+//! a *context*, and it draws on three tiers:
+//!
+//! | Tier | What it holds | Where it is kept |
+//! |---|---|---|
+//! | Working | The message that is being answered | The state |
+//! | Conversation | The earlier [`Turn`]s, and the facts that they set | A [`Transcript`] in the state |
+//! | Long-term | A user's pinned facts, and a rolling summary of each of their conversations | The store |
+//!
+//! A fact is a [`Slot`] that your code attaches to a turn. A pinned fact is in every context.
 //!
 //! ```
 //! use stepgraph_agents::memory::{Memory, Recollection, Slot, Transcript, Turn};
@@ -16,88 +22,28 @@
 //! assert!(context.text.contains("no nuts") && context.text.contains("Friday"));
 //! ```
 //!
-//! In a graph, implement [`Remembering`] for the state, and add [`Memory::context_node`] before the
-//! model and [`Memory::remember_node`] after it.
+//! In a graph, implement [`Remembering`] for the state. Add [`Memory::context_node`] before the node
+//! that calls the model, and [`Memory::remember_node`] after it.
 
+mod budget;
+mod candidates;
 mod context;
 mod long_term;
 mod nodes;
+mod settings;
 mod summary;
-mod terms;
+mod text;
 mod transcript;
 mod tree;
 mod turn;
 
-use std::sync::Arc;
-
-pub use context::{Budget, Recalled};
-pub use long_term::{Recollection, Summary, forget, recollect};
+pub use budget::Budget;
+pub use context::Recalled;
+pub use long_term::{Recollection, forget, recollect};
 pub use nodes::Remembering;
+pub use settings::Memory;
+pub use summary::Summary;
 #[cfg(feature = "medical")]
-pub(crate) use terms::terms;
+pub(crate) use text::terms;
 pub use transcript::Transcript;
 pub use turn::{Slot, Turn};
-
-use crate::model::Chat;
-
-/// Builds contexts within a budget of tokens, and keeps users' long-term memory.
-#[derive(Clone)]
-#[must_use]
-pub struct Memory {
-    name: String,
-    budget: Budget,
-    counter: Arc<dyn Fn(&str) -> usize + Send + Sync>,
-    summarizer: Option<Chat>,
-}
-
-impl Memory {
-    /// `name` keeps this memory of a user apart from those of other graphs in the same store.
-    pub fn new(name: impl Into<String>) -> Self {
-        let counter = |text: &str| {
-            tiktoken_rs::cl100k_base_singleton()
-                .encode_ordinary(text)
-                .len()
-        };
-        Self {
-            name: name.into(),
-            budget: Budget::default(),
-            counter: Arc::new(counter),
-            summarizer: None,
-        }
-    }
-
-    /// Uses another budget.
-    pub fn budget(self, budget: Budget) -> Self {
-        Self { budget, ..self }
-    }
-
-    /// Counts tokens with your function, in place of tiktoken's `cl100k_base`.
-    pub fn counter(self, counter: impl Fn(&str) -> usize + Send + Sync + 'static) -> Self {
-        Self {
-            counter: Arc::new(counter),
-            ..self
-        }
-    }
-
-    /// Lets a model write the summaries. Without one, or if it fails, they are extracts.
-    pub fn summarizer(self, model: Chat) -> Self {
-        Self {
-            summarizer: Some(model),
-            ..self
-        }
-    }
-
-    /// The tokens in `text`.
-    pub fn count(&self, text: &str) -> usize {
-        (self.counter)(text)
-    }
-}
-
-impl std::fmt::Debug for Memory {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Memory")
-            .field("name", &self.name)
-            .field("budget", &self.budget)
-            .finish_non_exhaustive()
-    }
-}

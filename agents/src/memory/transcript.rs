@@ -1,4 +1,4 @@
-//! A conversation's turns as a state field.
+//! The conversation tier: a conversation's turns as a field of the state.
 
 use std::sync::OnceLock;
 
@@ -8,20 +8,30 @@ use stepgraph::state::List;
 use super::tree::Tree;
 use super::{Slot, Turn};
 
-/// The turns so far, for a `#[state(append)]` field.
+/// The turns of a conversation so far, for a field of the state marked `#[state(append)]`.
 ///
-/// Only the turns are stored. The tree over them is built when a process first searches them, and
-/// from then on a new turn takes the same time however many came before.
+/// It owns the turns and a search index over them, but only the turns are stored. A process builds
+/// the index when it first searches the transcript. From then on, adding a turn takes the same time
+/// however many came before it.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Transcript {
     turns: Vec<Turn>,
+    /// Once it is built, the tree covers exactly `turns`. A change to the turns must either update
+    /// the tree or discard it.
     #[serde(skip)]
     tree: OnceLock<Tree>,
 }
 
+/// The latest slot with some key.
+pub(super) struct Fact<'a> {
+    /// The position in the transcript of the turn that set the slot.
+    pub turn: usize,
+    pub slot: &'a Slot,
+}
+
 impl Transcript {
-    /// Adds a turn.
+    /// Adds a turn at the end.
     pub fn push(&mut self, turn: Turn) {
         if let Some(tree) = self.tree.get_mut() {
             tree.add(&turn, self.turns.last());
@@ -29,24 +39,31 @@ impl Transcript {
         self.turns.push(turn);
     }
 
-    /// The turns, oldest first.
+    /// Returns the turns, oldest first.
     pub fn turns(&self) -> &[Turn] {
         &self.turns
     }
 
-    /// The latest slot of each key, withdrawn ones too, with the position of its turn.
-    pub(super) fn facts(&self) -> impl Iterator<Item = (usize, &Slot)> {
-        self.tree()
-            .facts
-            .values()
-            .map(|&(turn, slot)| (turn, &self.turns[turn].slots[slot]))
+    /// Returns the latest slot of each key in the order of the keys, including withdrawn slots.
+    pub(super) fn facts(&self) -> impl Iterator<Item = Fact<'_>> {
+        self.tree().latest_slots().map(|position| Fact {
+            turn: position.turn,
+            slot: &self.turns[position.turn].slots[position.slot],
+        })
     }
 
-    pub(super) fn tree(&self) -> &Tree {
+    /// Returns each turn's relevance to `question`, as a share of the highest.
+    pub(super) fn relevance(&self, question: &str) -> Vec<f32> {
+        self.tree().relevance(question)
+    }
+
+    fn tree(&self) -> &Tree {
         self.tree.get_or_init(|| {
             let mut tree = Tree::default();
-            for (at, turn) in self.turns.iter().enumerate() {
-                tree.add(turn, self.turns[..at].last());
+            let mut previous = None;
+            for turn in &self.turns {
+                tree.add(turn, previous);
+                previous = Some(turn);
             }
             tree
         })
@@ -70,12 +87,15 @@ impl List for Transcript {
     }
 
     fn append(&mut self, more: Self) {
-        more.turns.into_iter().for_each(|turn| self.push(turn));
+        for turn in more.turns {
+            self.push(turn);
+        }
     }
 
     fn truncate(&mut self, length: usize) {
         self.turns.truncate(length);
-        self.tree.take();
+        // The tree can only grow, so the next search builds a new one.
+        self.tree = OnceLock::new();
     }
 }
 

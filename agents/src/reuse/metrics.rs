@@ -1,78 +1,91 @@
-//! What reuse has saved.
+//! Counts of what reuse has saved.
 
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-/// Counts over a thread's turns. Sum them for several threads.
+/// Counts over all the turns of a thread. Use [`Iterator::sum`] to add up several threads.
+///
+/// Each rate is from 0 to 1, and is 0 if there was nothing to count.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Metrics {
-    /// All turns, also those with no needs.
+    /// All turns, including those that had no needs.
     pub turns: u64,
-    /// Turns that searched for nothing.
+    /// The turns that reused evidence for every need.
     pub full_reuse: u64,
-    /// Turns that searched for some needs.
+    /// The turns that reused evidence for some needs and searched for others.
     pub partial_reuse: u64,
-    /// Turns that searched for all.
+    /// The turns that searched for every need.
     pub no_reuse: u64,
-    /// Questions put to the person.
+    /// The questions that were put to the person.
     pub asked: u64,
-    /// Those answered with `use_previous`.
+    /// The questions that were answered with `use_previous`.
     pub accepted: u64,
-    /// Searches made.
+    /// The searches that were made.
     pub source_calls: u64,
-    /// Searches that reuse spared.
+    /// The searches that reuse made unnecessary.
     pub source_calls_avoided: u64,
-    /// Model calls made.
+    /// The model calls that were made.
     pub model_calls: u64,
-    /// Model calls that the cache answered, and judgements that an exact match spared.
+    /// The model calls that the cache answered, or that an exact match made unnecessary.
     pub model_calls_avoided: u64,
-    /// How long the spared searches took when they were made.
+    /// How long the original searches for the reused evidence took, counted once for each reuse.
     pub time_saved: Duration,
 }
 
 impl Metrics {
-    /// Of the turns that had needs, the share that reused anything.
+    /// Returns the share of the turns with needs that reused any evidence.
     pub fn reuse_rate(&self) -> f64 {
-        share(self.full_reuse + self.partial_reuse, self.no_reuse)
+        let reusing = self.full_reuse + self.partial_reuse;
+        rate(reusing, reusing + self.no_reuse)
     }
 
-    /// Of the questions, the share that the person accepted.
+    /// Returns the share of the questions that the person answered with `use_previous`.
     pub fn acceptance_rate(&self) -> f64 {
-        share(self.accepted, self.asked.saturating_sub(self.accepted))
+        rate(self.accepted, self.asked.max(self.accepted))
     }
 
-    /// Of the needs, the share that took no search.
+    /// Returns the share of the needs that took no search.
     pub fn source_saving_rate(&self) -> f64 {
-        share(self.source_calls_avoided, self.source_calls)
+        let needs = self.source_calls_avoided + self.source_calls;
+        rate(self.source_calls_avoided, needs)
     }
 
-    /// Of the model calls called for, the share that was not made.
+    /// Returns the share of the model calls that were avoided.
     pub fn model_saving_rate(&self) -> f64 {
-        share(self.model_calls_avoided, self.model_calls)
+        let calls = self.model_calls_avoided + self.model_calls;
+        rate(self.model_calls_avoided, calls)
     }
 }
 
-fn share(part: u64, rest: u64) -> f64 {
-    part as f64 / (part + rest).max(1) as f64
+fn rate(part: u64, total: u64) -> f64 {
+    if total == 0 {
+        return 0.0;
+    }
+    part as f64 / total as f64
 }
 
 impl std::iter::Sum for Metrics {
-    fn sum<I: Iterator<Item = Self>>(all: I) -> Self {
-        all.fold(Self::default(), |a, b| Self {
-            turns: a.turns + b.turns,
-            full_reuse: a.full_reuse + b.full_reuse,
-            partial_reuse: a.partial_reuse + b.partial_reuse,
-            no_reuse: a.no_reuse + b.no_reuse,
-            asked: a.asked + b.asked,
-            accepted: a.accepted + b.accepted,
-            source_calls: a.source_calls + b.source_calls,
-            source_calls_avoided: a.source_calls_avoided + b.source_calls_avoided,
-            model_calls: a.model_calls + b.model_calls,
-            model_calls_avoided: a.model_calls_avoided + b.model_calls_avoided,
-            time_saved: a.time_saved + b.time_saved,
-        })
+    fn sum<I: Iterator<Item = Self>>(threads: I) -> Self {
+        let mut total = Self::default();
+        for thread in threads {
+            // A struct literal stops compiling if a new field is left out of the sum.
+            total = Self {
+                turns: total.turns + thread.turns,
+                full_reuse: total.full_reuse + thread.full_reuse,
+                partial_reuse: total.partial_reuse + thread.partial_reuse,
+                no_reuse: total.no_reuse + thread.no_reuse,
+                asked: total.asked + thread.asked,
+                accepted: total.accepted + thread.accepted,
+                source_calls: total.source_calls + thread.source_calls,
+                source_calls_avoided: total.source_calls_avoided + thread.source_calls_avoided,
+                model_calls: total.model_calls + thread.model_calls,
+                model_calls_avoided: total.model_calls_avoided + thread.model_calls_avoided,
+                time_saved: total.time_saved + thread.time_saved,
+            };
+        }
+        total
     }
 }

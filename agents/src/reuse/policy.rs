@@ -1,45 +1,58 @@
-//! The numbers of the decision, and the decision itself.
+//! The thresholds and weights of reuse, and the arithmetic that applies them.
+//!
+//! Nothing here reads the state, the clock or the source. Tier 1 calls [`Policy::score`] to turn a
+//! [`Match`] into [`Scores`], and tier 2 calls [`Policy::decide`] to turn those into an action.
 
 use std::time::Duration;
 
-use super::grounds::Scores;
+use super::decision::Scores;
+use super::matching::ROUNDING_MARGIN;
 use super::{Action, Match, Reason, Rules};
 
 const HOUR: Duration = Duration::from_secs(3600);
 
-/// Every setting of the three tiers. Change the fields of the default.
+/// How much freshness evidence has lost by the end of its lifetime.
+const FRESHNESS_LOST_IN_LIFETIME: f64 = 0.5;
+
+/// Evidence with this many items gets the full score for size.
+const ENOUGH_ITEMS: f64 = 3.0;
+
+/// Every setting of the three tiers. Start from [`Policy::default`] and change its fields.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Policy {
-    /// Whether anything is reused.
+    /// Whether any evidence is reused. The default is `true`.
     pub enabled: bool,
-    /// Whether a turn may reuse for some needs and search for others.
+    /// Whether a turn may reuse evidence for some needs and search for others. The default is `true`.
     pub partial: bool,
-    /// Whether there is a person to ask. If not, doubt means a search.
+    /// Whether there is a person to ask. If not, a doubtful need takes a search. The default is `true`.
     pub ask: bool,
-    /// Reuse from this confidence up; 0.9.
+    /// An exact match with at least this confidence is reused without a question. The default is 0.9.
     pub reuse_threshold: f64,
-    /// Ask from this confidence up; 0.6.
+    /// A need takes a search if the confidence in its evidence is below this. The default is 0.6.
     pub ask_threshold: f64,
-    /// Search if no answer comes within this time; 30 s.
+    /// How long to wait for the person's answer before searching. The default is 30 seconds.
     pub answer_timeout: Duration,
-    /// Search if the parameters are less alike than this; 0.8.
+    /// A need takes a search if the mean likeness of its parameters is below this. The default is 0.8.
     pub min_entity: f64,
-    /// Search if the relevance is below this; 0.5.
+    /// A need takes a search if the evidence's relevance is below this. The default is 0.5.
     pub min_relevance: f64,
-    /// Search unless the quality is above this; 0.7.
+    /// A need takes a search unless the evidence's quality is above this. The default is 0.7.
     pub min_quality: f64,
-    /// "The earlier results" are reused up to this age; 12 hours.
+    /// When the person points to "the earlier results", evidence up to this age is reused. The
+    /// default is 12 hours.
     pub earlier_reused: Duration,
-    /// They are offered up to this age; 24 hours.
+    /// When the person points to "the earlier results", older evidence up to this age is offered in
+    /// a question. The default is 24 hours.
     pub earlier_offered: Duration,
     /// The weights of completeness, freshness, relevance and size in the quality.
     pub quality_weights: [f64; 4],
-    /// The base of the confidence, and the weights of likeness, freshness and quality in it.
+    /// The base of the confidence, followed by the weights of likeness, freshness and quality in it.
     pub confidence_weights: [f64; 4],
-    /// The points through which an inexact match's confidence is mapped, in rising order.
+    /// The curve that calibrates the confidence in an inexact match, as `(raw, calibrated)` points
+    /// in rising order. The curve is straight between the points, and flat beyond them.
     pub calibration: Vec<(f64, f64)>,
-    /// The most that an inexact match can reach; 0.89.
+    /// The highest confidence that an inexact match can have. The default is 0.89.
     pub inexact_ceiling: f64,
 }
 
@@ -65,90 +78,107 @@ impl Default for Policy {
     }
 }
 
-/// Rounded, so that a sum which should be 0.7 is not taken for more.
-fn weighted(weights: [f64; 4], scores: [f64; 4]) -> f64 {
-    (weights
-        .iter()
-        .zip(scores)
-        .map(|(weight, score)| weight * score)
-        .sum::<f64>()
-        * 1e9)
-        .round()
-        / 1e9
-}
-
 impl Policy {
-    pub(super) fn score(&self, found: &Match, age: Duration, rules: Rules) -> Scores {
-        let freshness = 1.0 - 0.5 * age.div_duration_f64(rules.lifetime);
-        let completeness = f64::from(found.whole && found.items > 0);
-        let size = (found.items as f64 / 3.0).min(1.0);
-        let quality = weighted(
+    /// Scores evidence that has passed the gates and has this `age`.
+    pub(super) fn score(&self, fit: &Match, age: Duration, rules: Rules) -> Scores {
+        let freshness = 1.0 - FRESHNESS_LOST_IN_LIFETIME * age.div_duration_f64(rules.lifetime);
+        let completeness = f64::from(fit.complete && fit.items > 0);
+        let size = (fit.items as f64 / ENOUGH_ITEMS).min(1.0);
+        let quality = weighted_sum(
             self.quality_weights,
-            [completeness, freshness, found.relevance, size],
+            [completeness, freshness, fit.relevance, size],
         );
-        let raw = weighted(
-            self.confidence_weights,
-            [1.0, found.entity(), freshness, quality],
-        );
-        let (exact, close) = (
-            found.is_exact(),
-            found.entity() + 1e-9 >= self.min_entity && found.relevance >= self.min_relevance,
-        );
+
+        let likeness = fit.mean_likeness();
+        let raw_confidence =
+            weighted_sum(self.confidence_weights, [1.0, likeness, freshness, quality]);
+        let exact = fit.is_exact();
         let confidence = if exact {
-            raw
+            raw_confidence
         } else {
-            self.calibrate(raw, rules)
+            self.calibrate(raw_confidence, rules)
         };
+
+        let is_alike = likeness + ROUNDING_MARGIN >= self.min_entity;
+        let is_relevant = fit.relevance >= self.min_relevance;
         Scores {
             age,
             exact,
-            must_ask: found.must_ask,
-            close,
+            must_ask: fit.must_ask,
+            close: is_alike && is_relevant,
             quality,
-            raw,
+            raw_confidence,
             confidence,
         }
     }
 
-    pub(super) fn calibrate(&self, raw: f64, rules: Rules) -> f64 {
-        let above = self.calibration.partition_point(|(x, _)| *x <= raw);
-        let mapped = match (
-            self.calibration[..above].last(),
-            self.calibration.get(above),
-        ) {
-            (Some((x0, y0)), Some((x1, y1))) => y0 + (y1 - y0) * (raw - x0) / (x1 - x0),
-            (Some((_, y)), None) | (None, Some((_, y))) => *y,
-            (None, None) => raw,
-        };
-        ((mapped * rules.trust * 1e9).round() / 1e9).min(self.inexact_ceiling)
+    /// Turns the raw confidence in an inexact match into the one that the thresholds apply to.
+    pub(super) fn calibrate(&self, raw_confidence: f64, rules: Rules) -> f64 {
+        let calibrated = interpolate(&self.calibration, raw_confidence);
+        round(calibrated * rules.trust).min(self.inexact_ceiling)
     }
 
-    /// Tiers 2 and 3, short of the person's answer.
+    /// Chooses the action for a need whose best evidence has these scores.
     pub(super) fn decide(&self, scores: &Scores, refers_back: bool) -> (Action, Reason) {
         let (action, reason) = if refers_back {
-            match scores.age {
-                age if age <= self.earlier_reused && !scores.must_ask => {
-                    (Action::Reused, Reason::EarlierResults)
-                }
-                age if age <= self.earlier_offered => (Action::Asked, Reason::EarlierResults),
-                _ => (Action::Searched, Reason::EarlierResultsGone),
-            }
-        } else if !scores.close || scores.confidence < self.ask_threshold {
+            self.decide_by_age(scores)
+        } else {
+            self.decide_by_scores(scores)
+        };
+        if action == Action::Asked && !self.ask {
+            return (Action::Searched, Reason::NobodyToAsk);
+        }
+        (action, reason)
+    }
+
+    fn decide_by_age(&self, scores: &Scores) -> (Action, Reason) {
+        if scores.age <= self.earlier_reused && !scores.must_ask {
+            (Action::Reused, Reason::EarlierResults)
+        } else if scores.age <= self.earlier_offered {
+            (Action::Asked, Reason::EarlierResults)
+        } else {
+            (Action::Searched, Reason::EarlierResultsGone)
+        }
+    }
+
+    fn decide_by_scores(&self, scores: &Scores) -> (Action, Reason) {
+        if !scores.close || scores.confidence < self.ask_threshold {
             (Action::Searched, Reason::LowConfidence)
         } else if scores.quality <= self.min_quality {
             (Action::Searched, Reason::LowQuality)
         } else if !scores.exact {
-            // Whatever the thresholds: only a person can accept other figures than a search would give.
+            // However high the confidence is, only the person can accept figures that differ from
+            // those of a new search.
             (Action::Asked, Reason::Similar)
         } else if scores.confidence >= self.reuse_threshold {
             (Action::Reused, Reason::Covered)
         } else {
             (Action::Asked, Reason::Ageing)
-        };
-        if action == Action::Asked && !self.ask {
-            (Action::Searched, Reason::NobodyToAsk)
-        } else {
-            (action, reason)
         }
+    }
+}
+
+fn weighted_sum(weights: [f64; 4], scores: [f64; 4]) -> f64 {
+    let mut sum = 0.0;
+    for (weight, score) in weights.into_iter().zip(scores) {
+        sum += weight * score;
+    }
+    round(sum)
+}
+
+/// Rounds to nine decimal places, so that a sum that should be 0.7 does not pass a threshold of 0.7
+/// by a rounding error.
+fn round(value: f64) -> f64 {
+    (value * 1e9).round() / 1e9
+}
+
+/// Returns the height at `x` of the line through `points`, or `x` itself if there are no points.
+fn interpolate(points: &[(f64, f64)], x: f64) -> f64 {
+    let split = points.partition_point(|(point_x, _)| *point_x <= x);
+    let (left, right) = points.split_at(split);
+    match (left.last(), right.first()) {
+        (Some((x0, y0)), Some((x1, y1))) => y0 + (y1 - y0) * (x - x0) / (x1 - x0),
+        (Some((_, y)), None) | (None, Some((_, y))) => *y,
+        (None, None) => x,
     }
 }

@@ -1,102 +1,143 @@
-//! Searching for what is lacking, and tidying the evidence.
+//! The subgraph that runs after the three tiers: it searches, and then tidies the evidence.
 
-use std::time::Instant;
+use std::time::{Instant, SystemTime};
 
 use stepgraph::state::Edit;
 use stepgraph::{Context, Graph, NodeResult, START};
 
-use super::nodes::planned;
-use super::{Action, Evidence, Reuse, Reusing, Source, Verdict};
+use super::evidence::EvidenceId;
+use super::source::EvidenceOf;
+use super::state::{edit_evidence, plan_update};
+use super::{Action, Evidence, Metrics, Plan, Reuse, Reusing, Source, Verdict};
 
 impl<D: Source> Reuse<D> {
-    /// The subgraph `search`: one `fetch` for each need that lacks evidence, in parallel, then `recall`,
-    /// which drops what has been replaced or has expired and brings the metrics up to date.
+    /// Builds the subgraph `search`.
+    ///
+    /// Its node `fetch` runs once for each need that takes a search, and these run in parallel. Its
+    /// node `recall` then updates the metrics, and drops the evidence that has been replaced, has
+    /// expired or records an earlier failure.
     pub fn search<S: Reusing<D>>(&self) -> stepgraph::Result<Graph<S>> {
-        let mut graph = Graph::builder("search");
-        let fetch = graph.node(self.node("fetch", |this, state, at, ctx| async move {
-            this.fetch(&*state, at, &ctx).await
-        }));
-        let recall = graph.node(self.node("recall", |this, state, (), ctx| async move {
-            Ok(this.recall(&*state, &ctx))
-        }));
-        graph.fan_out(START, fetch, |state: &S| {
-            let decisions = state.fields().0.decisions.iter().enumerate();
-            decisions
-                .filter(|(_, decision)| decision.action == Action::Searched)
-                .map(|(at, _)| at)
-                .collect::<Vec<_>>()
+        let fetch = self.node("fetch", |reuse, state, position, ctx| async move {
+            reuse.fetch(&*state, position, &ctx).await
         });
-        graph.edge(START, recall).configure(recall).defer();
+        let recall = self.node("recall", |reuse, state, (), ctx| async move {
+            Ok(reuse.recall(&*state, &ctx))
+        });
+
+        let mut graph = Graph::builder("search");
+        let fetch = graph.node(fetch);
+        let recall = graph.node(recall);
+        graph.fan_out(START, fetch, |state: &S| {
+            let (plan, _) = state.fields();
+            positions_to_search(plan)
+        });
+        // An edge from `fetch` would skip `recall` in a turn with no searches. Deferring it makes
+        // it wait for the searches that there are.
+        graph.edge(START, recall);
+        graph.configure(recall).defer();
         graph.build()
     }
 
+    /// Searches for the need at `position` in the plan, and adds the result to the evidence.
     async fn fetch<S: Reusing<D>>(
         &self,
         state: &S,
         position: usize,
         ctx: &Context,
     ) -> NodeResult<S::Update> {
-        let plan = state.fields().0;
-        let need = plan
-            .decisions
-            .get(position)
-            .ok_or("the plan has changed under the search")?
-            .need
-            .clone();
-        let (time, began) = (ctx.now(), Instant::now());
-        // Taken first: if the data changes meanwhile, the evidence looks stale rather than fresh.
+        let (plan, _) = state.fields();
+        let Some(decision) = plan.decisions.get(position) else {
+            return Err("the plan has changed under the search".into());
+        };
+        let need = decision.need.clone();
+        let time = ctx.now();
+        let stopwatch = Instant::now();
+
+        // The version is read before the search. If the data changes in between, the evidence then
+        // looks stale, which is safer than looking fresh.
         let (version, found) = match self.source.version(&need).await {
             Ok(version) => (version, self.source.search(&need, ctx).await),
             Err(error) => (String::new(), Err(error)),
         };
-        let found = found.map_err(|error| error.to_string());
         let evidence = Evidence {
-            id: (plan.metrics.turns, position),
+            id: plan.new_evidence_id(position),
             need,
-            found,
+            found: found.map_err(|error| error.to_string()),
             time,
-            took: began.elapsed(),
+            took: stopwatch.elapsed(),
             version,
         };
+
         let mut update = S::Update::default();
-        S::changes(&mut update).1.push(Edit::Upsert(vec![evidence]));
+        edit_evidence::<D, S>(&mut update, Edit::Upsert(vec![evidence]));
         Ok(update)
     }
 
+    /// Adds the finished turn to the metrics, and drops the evidence that no turn can use again.
     fn recall<S: Reusing<D>>(&self, state: &S, ctx: &Context) -> S::Update {
         let (plan, evidence) = state.fields();
-        let mut metrics = plan.metrics;
-        match plan.verdict() {
-            Some(Verdict::FullReuse) => metrics.full_reuse += 1,
-            Some(Verdict::PartialReuse) => metrics.partial_reuse += 1,
-            Some(Verdict::NoReuse) => metrics.no_reuse += 1,
-            Some(Verdict::Uncertain) | None => {}
-        }
-        let mut in_use = Vec::new();
-        for (decision, held) in plan.results(evidence) {
-            if decision.action == Action::Searched {
-                metrics.source_calls += 1;
-            } else {
-                metrics.source_calls_avoided += 1;
-                metrics.time_saved += held.took;
-            }
-            in_use.push(held);
-        }
-        let is_spent = |old: &&Evidence<_, _>| {
-            let replaced = in_use
-                .iter()
-                .any(|new| new.found.is_ok() && new.need == old.need);
-            in_use.iter().all(|held| held.id != old.id)
-                && (replaced || old.found.is_err() || self.age(old, ctx.now()).is_none())
-        };
-        let spent: Vec<_> = evidence.iter().filter(is_spent).map(|old| old.id).collect();
-        let mut update = planned::<D, S>(super::Plan {
-            metrics,
-            ..plan.clone()
-        });
-        if !spent.is_empty() {
-            S::changes(&mut update).1.push(Edit::Remove(spent));
+        let mut counted = plan.clone();
+        counted.metrics = metrics_after_turn(plan, evidence);
+        let mut update = plan_update::<D, S>(counted);
+
+        let obsolete = self.obsolete_evidence(plan, evidence, ctx.now());
+        if !obsolete.is_empty() {
+            edit_evidence::<D, S>(&mut update, Edit::Remove(obsolete));
         }
         update
     }
+
+    /// Lists the evidence to drop. What this turn uses always stays, since the answer is still to
+    /// be written from it.
+    fn obsolete_evidence(
+        &self,
+        plan: &Plan<D::Need>,
+        evidence: &[EvidenceOf<D>],
+        now: SystemTime,
+    ) -> Vec<EvidenceId> {
+        let in_use: Vec<_> = plan.results(evidence).map(|(_, used)| used).collect();
+        let mut obsolete = Vec::new();
+        for old in evidence {
+            if in_use.iter().any(|used| used.id == old.id) {
+                continue;
+            }
+            let is_replaced = in_use
+                .iter()
+                .any(|used| used.found.is_ok() && used.need == old.need);
+            if is_replaced || old.found.is_err() || self.has_expired(old, now) {
+                obsolete.push(old.id);
+            }
+        }
+        obsolete
+    }
+}
+
+fn positions_to_search<N>(plan: &Plan<N>) -> Vec<usize> {
+    let mut positions = Vec::new();
+    for (position, decision) in plan.decisions.iter().enumerate() {
+        if decision.action == Action::Searched {
+            positions.push(position);
+        }
+    }
+    positions
+}
+
+/// Returns the plan's metrics with this turn's verdict, searches and savings added.
+fn metrics_after_turn<N, F>(plan: &Plan<N>, evidence: &[Evidence<N, F>]) -> Metrics {
+    let mut metrics = plan.metrics;
+    match plan.verdict() {
+        Some(Verdict::FullReuse) => metrics.full_reuse += 1,
+        Some(Verdict::PartialReuse) => metrics.partial_reuse += 1,
+        Some(Verdict::NoReuse) => metrics.no_reuse += 1,
+        Some(Verdict::Uncertain) | None => {}
+    }
+    for (decision, used) in plan.results(evidence) {
+        if decision.action == Action::Searched {
+            metrics.source_calls += 1;
+        } else {
+            metrics.source_calls_avoided += 1;
+            metrics.time_saved += used.took;
+        }
+    }
+    metrics
 }
