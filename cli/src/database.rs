@@ -1,13 +1,23 @@
-//! Opening the database that `--db` names.
+//! Opening the database that `--db` names, with the key that `--key-file` names.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, bail};
+use hex::FromHex;
 use stepgraph::store::StoreBackend;
 use stepgraph::{
     Checkpointer, Compacted, Encrypted, PostgresCheckpointer, SledCheckpointer, Store,
 };
 
+const DEFAULT_FOLDER: &str = ".stepgraph";
+
+/// Some editors put this at the start of a text file.
+const BYTE_ORDER_MARK: char = '\u{feff}';
+
+type Key = [u8; 32];
+
+/// The flags that say where the database is. Every subcommand that uses a database has them.
 #[derive(clap::Args)]
 pub(crate) struct Location {
     /// The database: a folder, or a postgres:// URL
@@ -21,73 +31,98 @@ pub(crate) struct Location {
     db: Option<String>,
     /// A file with the key of an encrypted database, as 64 hexadecimal digits
     #[arg(long, global = true, value_name = "FILE", env = "STEPGRAPH_KEY_FILE")]
-    key_file: Option<std::path::PathBuf>,
+    key_file: Option<PathBuf>,
 }
 
+/// An open database, whichever backend it has.
+///
+/// The checkpointer and the store share one backend. If there is a key, both of them encrypt.
 pub(crate) struct Database {
     pub checkpointer: Arc<dyn Checkpointer>,
     pub store: Store,
-    /// The connection, if it is to PostgreSQL.
+    /// The connection, if the backend is PostgreSQL. Servers use it to work as replicas.
     pub postgres: Option<PostgresCheckpointer>,
 }
 
-impl Location {
-    fn db(&self) -> &str {
-        self.db.as_deref().unwrap_or(".stepgraph")
-    }
+/// What to do if `--db` names a folder that holds no database.
+#[derive(Clone, Copy)]
+pub(crate) enum IfMissing {
+    Create,
+    Fail,
+}
 
-    fn url(&self) -> Result<Option<&str>> {
-        match self.db().split_once("://") {
-            Some(("postgres" | "postgresql", _)) => Ok(Some(self.db())),
-            Some((scheme, _)) => Err(anyhow!(
-                "--db takes a folder or a postgres:// URL, not {scheme}://"
-            )),
-            None => Ok(None),
+/// What the value of `--db` means.
+enum Backend<'a> {
+    Sled { folder: &'a str },
+    Postgres { url: &'a str },
+}
+
+impl Location {
+    pub(crate) async fn open(&self, if_missing: IfMissing) -> Result<Database> {
+        let key = self.read_key()?;
+        match self.backend()? {
+            Backend::Postgres { url } => {
+                let postgres = PostgresCheckpointer::connect(url).await?;
+                let mut database = Database::new(postgres.clone(), key);
+                database.postgres = Some(postgres);
+                Ok(database)
+            }
+            Backend::Sled { folder } => {
+                let sled = match if_missing {
+                    IfMissing::Create => SledCheckpointer::open(folder)?,
+                    IfMissing::Fail => SledCheckpointer::open_existing(folder)?,
+                };
+                Ok(Database::new(sled, key))
+            }
         }
     }
 
-    pub(crate) async fn open(&self, create: bool) -> Result<Database> {
-        let key = self.key()?;
-        Ok(match self.url()? {
-            Some(url) => {
+    /// Gives the space of deleted data back. For a folder, `on_progress` is told how many bytes
+    /// have been copied so far.
+    pub(crate) async fn compact(&self, on_progress: impl FnMut(u64)) -> Result<Compacted> {
+        match self.backend()? {
+            Backend::Postgres { url } => {
                 let postgres = PostgresCheckpointer::connect(url).await?;
-                Database {
-                    postgres: Some(postgres.clone()),
-                    ..Database::new(postgres, key)
-                }
+                Ok(postgres.compact().await?)
             }
-            None if create => Database::new(SledCheckpointer::open(self.db())?, key),
-            None => Database::new(SledCheckpointer::open_existing(self.db())?, key),
-        })
+            Backend::Sled { folder } => Ok(SledCheckpointer::compact(folder, on_progress)?),
+        }
     }
 
-    pub(crate) async fn compact(&self, progress: impl FnMut(u64)) -> Result<Compacted> {
-        Ok(match self.url()? {
-            Some(url) => PostgresCheckpointer::connect(url).await?.compact().await?,
-            None => SledCheckpointer::compact(self.db(), progress)?,
-        })
+    fn backend(&self) -> Result<Backend<'_>> {
+        let db = self.db.as_deref().unwrap_or(DEFAULT_FOLDER);
+        match db.split_once("://") {
+            None => Ok(Backend::Sled { folder: db }),
+            Some(("postgres" | "postgresql", _)) => Ok(Backend::Postgres { url: db }),
+            Some((scheme, _)) => bail!("--db takes a folder or a postgres:// URL, not {scheme}://"),
+        }
     }
 
-    fn key(&self) -> Result<Option<[u8; 32]>> {
+    fn read_key(&self) -> Result<Option<Key>> {
         let Some(path) = &self.key_file else {
             return Ok(None);
         };
         let text = std::fs::read_to_string(path)
             .map_err(|error| anyhow!("cannot read {}: {error}", path.display()))?;
-        let key = hex::FromHex::from_hex(text.trim_start_matches('\u{feff}').trim());
-        key.map(Some)
-            .map_err(|_| anyhow!("{} must hold 64 hexadecimal digits", path.display()))
+        let digits = text.trim_start_matches(BYTE_ORDER_MARK).trim();
+        match Key::from_hex(digits) {
+            Ok(key) => Ok(Some(key)),
+            Err(_) => bail!("{} must hold 64 hexadecimal digits", path.display()),
+        }
     }
 }
 
 impl Database {
-    fn new<B: Checkpointer + StoreBackend + Clone>(backend: B, key: Option<[u8; 32]>) -> Self {
-        match key.map(|key| Encrypted::new(backend.clone(), &key)) {
-            Some(encrypted) => Self {
-                store: encrypted.store(),
-                checkpointer: Arc::new(encrypted),
-                postgres: None,
-            },
+    fn new<B: Checkpointer + StoreBackend + Clone>(backend: B, key: Option<Key>) -> Self {
+        match key {
+            Some(key) => {
+                let encrypted = Encrypted::new(backend, &key);
+                Self {
+                    store: encrypted.store(),
+                    checkpointer: Arc::new(encrypted),
+                    postgres: None,
+                }
+            }
             None => Self {
                 store: Store::new(backend.clone()),
                 checkpointer: Arc::new(backend),

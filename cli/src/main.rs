@@ -1,5 +1,15 @@
-//! The `stepgraph` command: arguments and terminal output only.
+//! The `stepgraph` command.
+//!
+//! This crate only reads arguments and writes to the terminal; the libraries do the work. Each
+//! subcommand has a module with its `Arguments` and a `run` function. The other modules hold what
+//! several subcommands share: the flags for the database and the model, input and output.
+//!
+//! Results go to standard output and everything else goes to standard error. A subcommand returns
+//! its error to `main`, which prints it on one line and exits with status 1.
+//!
+//! The doc comments on the fields and variants that clap reads are the text of `--help`.
 
+mod api_keys;
 mod database;
 mod estate;
 mod medical;
@@ -10,10 +20,12 @@ mod prompt;
 mod serve;
 mod telemetry;
 mod threads;
+mod time;
 
 use std::io::Write;
 use std::process::ExitCode;
 
+use anyhow::Result;
 use clap::{CommandFactory, Parser};
 
 /// Typed agent graphs that pause, survive crashes and resume
@@ -42,19 +54,23 @@ async fn main() -> ExitCode {
         Command::Memory(arguments) => memory::run(arguments).await,
         Command::Serve(arguments) => serve::run(*arguments).await,
         Command::Threads(arguments) => threads::run(*arguments).await,
-        Command::Completions { shell } => {
-            // Into a buffer, since the generator panics if the reader has gone.
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Command::command(), "stepgraph", &mut script);
-            std::io::stdout().write_all(&script).map_err(Into::into)
-        }
+        Command::Completions { shell } => print_completions(shell),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,
+        // A reader such as `head` may close the pipe once it has read enough.
         Err(error) if output::is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
-            output::complain(&error);
+            output::print_error(&error);
             ExitCode::FAILURE
         }
     }
+}
+
+fn print_completions(shell: clap_complete::Shell) -> Result<()> {
+    // The script goes into a buffer first, because the generator panics if a write fails.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Command::command(), "stepgraph", &mut script);
+    std::io::stdout().write_all(&script)?;
+    Ok(())
 }

@@ -1,14 +1,14 @@
-//! `stepgraph medical`
+//! `stepgraph medical`, which runs the medical assistant in the terminal.
 
 use std::io::BufRead;
 use std::path::PathBuf;
 
-use anyhow::{Error, Result, anyhow};
+use anyhow::{Result, anyhow, bail};
 use serde_json::json;
 use stepgraph::MemoryCheckpointer;
-use stepgraph_agents::medical::{Assistant, Reply, Settings};
+use stepgraph_agents::medical::{Assistant, Mention, Reply, Settings};
 
-use crate::database::Location;
+use crate::database::{IfMissing, Location};
 use crate::model_flags::ModelFlags;
 use crate::{output, prompt};
 
@@ -58,64 +58,107 @@ enum Command {
 }
 
 pub(crate) async fn run(arguments: Arguments) -> Result<()> {
-    let Arguments {
-        command,
-        data,
-        thread,
-        user,
-        json,
-        location,
-        model,
-    } = arguments;
-    let mut settings = Settings::default();
-    (settings.data, settings.model) = (data, model.for_assistant()?);
-    if let Command::Extract = command {
-        return extract(&Assistant::new(settings, MemoryCheckpointer::new())?);
-    }
-    if let Some(missing) = settings.data.as_ref().filter(|folder| !folder.is_dir()) {
-        // Before the database is opened, so that a mistyped folder leaves none behind.
-        return Err(anyhow!("there is no data folder at {}", missing.display()));
-    }
-    let database = location.open(true).await?;
-    settings.store = Some(database.store);
-    let assistant = Assistant::new(settings, database.checkpointer)?;
-    let thread = thread.unwrap_or_else(|| {
-        user.as_ref()
-            .map_or("medical".into(), |user| format!("medical-{user}"))
-    });
-    let ask = async |message: &str| assistant.ask(&thread, message).user(user.as_deref()).await;
-    if let Command::Ask { text } = command {
-        return show(&ask(&text.join(" ")).await?, json);
-    }
-    if !json {
-        output::print(WELCOME)?;
-    }
-    let mut editor = rustyline::DefaultEditor::new()?;
-    while let Some(line) = prompt::next_line(&mut editor, "> ")? {
-        match ask(&line).await {
-            Ok(reply) => show(&reply, json)?,
-            Err(error) => output::complain(&error.into()),
+    match &arguments.command {
+        Command::Chat => Conversation::open(&arguments).await?.chat().await,
+        Command::Ask { text } => {
+            let conversation = Conversation::open(&arguments).await?;
+            let reply = conversation.ask(&text.join(" ")).await?;
+            conversation.print_reply(&reply)
+        }
+        Command::Extract => {
+            // Extracting stores nothing, so it opens no database.
+            let assistant = Assistant::new(arguments.settings()?, MemoryCheckpointer::new())?;
+            extract(&assistant)
         }
     }
-    Ok(())
 }
 
-fn show(reply: &Reply, as_json: bool) -> Result<()> {
-    if as_json {
-        return output::print_json(&json!(reply));
+impl Arguments {
+    fn settings(&self) -> Result<Settings> {
+        let mut settings = Settings::default();
+        settings.data = self.data.clone();
+        settings.model = self.model.chat_for_assistant()?;
+        Ok(settings)
     }
-    reply.warnings.iter().for_each(output::note);
-    output::print(&reply.text)
+
+    /// Each user has a default thread of their own, because a thread cannot change its user.
+    fn thread_id(&self) -> String {
+        match (&self.thread, &self.user) {
+            (Some(thread), _) => thread.clone(),
+            (None, Some(user)) => format!("medical-{user}"),
+            (None, None) => "medical".into(),
+        }
+    }
 }
 
+/// The assistant, with the thread and the user that the flags chose for all of its turns.
+struct Conversation {
+    assistant: Assistant,
+    thread: String,
+    user: Option<String>,
+    as_json: bool,
+}
+
+impl Conversation {
+    async fn open(arguments: &Arguments) -> Result<Self> {
+        let mut settings = arguments.settings()?;
+        // The folder is checked first, so that a mistyped one leaves no new database behind.
+        if let Some(folder) = &settings.data
+            && !folder.is_dir()
+        {
+            bail!("there is no data folder at {}", folder.display());
+        }
+        let database = arguments.location.open(IfMissing::Create).await?;
+        settings.store = Some(database.store);
+        Ok(Self {
+            assistant: Assistant::new(settings, database.checkpointer)?,
+            thread: arguments.thread_id(),
+            user: arguments.user.clone(),
+            as_json: arguments.json,
+        })
+    }
+
+    async fn ask(&self, message: &str) -> Result<Reply> {
+        let turn = self.assistant.ask(&self.thread, message);
+        Ok(turn.user(self.user.as_deref()).await?)
+    }
+
+    /// Answers lines from the terminal until the person leaves. A failed turn does not end the chat.
+    async fn chat(&self) -> Result<()> {
+        if !self.as_json {
+            output::print(WELCOME)?;
+        }
+        let mut editor = rustyline::DefaultEditor::new()?;
+        while let Some(line) = prompt::next_line(&mut editor, "> ")? {
+            match self.ask(&line).await {
+                Ok(reply) => self.print_reply(&reply)?,
+                Err(error) => output::print_error(&error),
+            }
+        }
+        Ok(())
+    }
+
+    fn print_reply(&self, reply: &Reply) -> Result<()> {
+        if self.as_json {
+            return output::print_json(&json!(reply));
+        }
+        for warning in &reply.warnings {
+            output::print_note(warning);
+        }
+        output::print(&reply.text)
+    }
+}
+
+/// Prints one JSON object for each line of standard input, and stops at the first bad line.
 fn extract(assistant: &Assistant) -> Result<()> {
-    for (number, line) in (1..).zip(std::io::stdin().lock().lines()) {
-        let mentions = line
-            .map_err(Error::from)
-            .and_then(|line| Ok(assistant.extract(&line)?));
-        output::print_json(
-            &json!({ "mentions": mentions.map_err(|error| anyhow!("line {number}: {error}"))? }),
-        )?;
+    for (index, line) in std::io::stdin().lock().lines().enumerate() {
+        let mentions = mentions_in_line(assistant, line)
+            .map_err(|error| anyhow!("line {}: {error}", index + 1))?;
+        output::print_json(&json!({ "mentions": mentions }))?;
     }
     Ok(())
+}
+
+fn mentions_in_line(assistant: &Assistant, line: std::io::Result<String>) -> Result<Vec<Mention>> {
+    Ok(assistant.extract(&line?)?)
 }

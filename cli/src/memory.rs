@@ -1,10 +1,10 @@
-//! `stepgraph memory`
+//! `stepgraph memory`, which shows and deletes a user's long-term memory.
 
 use anyhow::Result;
 use serde_json::json;
-use stepgraph_agents::memory::{forget, recollect};
+use stepgraph_agents::memory::{Recollection, forget, recollect};
 
-use crate::database::Location;
+use crate::database::{IfMissing, Location};
 use crate::output;
 
 #[derive(clap::Args)]
@@ -32,27 +32,38 @@ enum Command {
     },
 }
 
-pub(crate) async fn run(Arguments { command, location }: Arguments) -> Result<()> {
-    let store = location.open(false).await?.store;
-    match command {
-        Command::Delete { user } => {
-            output::print(format!("deleted {} items", forget(&store, &user).await?))
-        }
-        Command::Show { user, json: true } => {
-            output::print_json(&json!(recollect(&store, &user).await?))
-        }
-        Command::Show { user, .. } => {
-            let found = recollect(&store, &user).await?;
-            let mut lines: Vec<_> = found.facts.iter().map(|fact| fact.text.clone()).collect();
-            for summary in &found.summaries {
-                lines.push(format!("thread {}:", summary.thread()));
-                lines.extend(summary.lines().map(|line| format!("  {line}")));
-            }
-            output::print(if lines.is_empty() {
-                format!("nothing is remembered of {user}")
+pub(crate) async fn run(arguments: Arguments) -> Result<()> {
+    let store = arguments.location.open(IfMissing::Fail).await?.store;
+    match arguments.command {
+        Command::Show { user, json } => {
+            let recollection = recollect(&store, &user).await?;
+            if json {
+                output::print_json(&json!(recollection))
             } else {
-                lines.join("\n")
-            })
+                output::print(describe(&recollection, &user))
+            }
+        }
+        Command::Delete { user } => {
+            let deleted = forget(&store, &user).await?;
+            output::print(format!("deleted {deleted} items"))
         }
     }
+}
+
+/// Lists the facts, and then each summary under the id of its thread.
+fn describe(recollection: &Recollection, user: &str) -> String {
+    let mut lines = Vec::new();
+    for fact in &recollection.facts {
+        lines.push(fact.text.clone());
+    }
+    for summary in &recollection.summaries {
+        lines.push(format!("thread {}:", summary.thread()));
+        for line in summary.lines() {
+            lines.push(format!("  {line}"));
+        }
+    }
+    if lines.is_empty() {
+        return format!("nothing is remembered of {user}");
+    }
+    lines.join("\n")
 }

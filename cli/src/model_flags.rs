@@ -1,10 +1,13 @@
-//! The chat model, from flags and the environment.
+//! Choosing a model by flags and environment variables.
 
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use stepgraph_agents::model::{Chat, Provider};
 
+use crate::time::parse_duration;
+
+/// The flags that choose the chat model. Every subcommand that runs an assistant has them.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Models")]
 pub(crate) struct ModelFlags {
@@ -21,53 +24,64 @@ pub(crate) struct ModelFlags {
     )]
     model_url: Option<String>,
     /// How long an assistant waits for the model before going on without it
-    #[arg(long, global = true, default_value = "20s", value_name = "TIME", value_parser = duration)]
+    #[arg(long, global = true, default_value = "20s", value_name = "TIME", value_parser = parse_duration)]
     model_timeout: Duration,
 }
 
 impl ModelFlags {
+    /// Returns the chat model with the library's timeout and retries, or `None` if none was named.
     pub(crate) fn chat(&self) -> Result<Option<Chat>> {
-        let model = provider(
-            "--model",
-            self.model.as_deref(),
-            self.model_url.as_deref(),
-            "STEPGRAPH_MODEL_KEY",
-        )?;
-        Ok(model.map(Chat::new))
+        let choice = ModelChoice {
+            name: self.model.as_deref(),
+            url: self.model_url.as_deref(),
+            name_flag: "--model",
+            key_variable: "STEPGRAPH_MODEL_KEY",
+        };
+        Ok(choice.provider()?.map(Chat::new))
     }
 
-    /// An assistant's rules can always answer, so a second attempt is not worth the wait.
-    pub(crate) fn for_assistant(&self) -> Result<Option<Chat>> {
-        Ok(self
-            .chat()?
-            .map(|chat| chat.timeout(self.model_timeout).attempts(1)))
+    /// Returns the chat model with `--model-timeout` and no retries. An assistant can always answer
+    /// by its rules, so a second attempt is not worth the wait.
+    pub(crate) fn chat_for_assistant(&self) -> Result<Option<Chat>> {
+        let Some(chat) = self.chat()? else {
+            return Ok(None);
+        };
+        Ok(Some(chat.timeout(self.model_timeout).attempts(1)))
     }
 }
 
-pub(crate) fn duration(text: &str) -> Result<Duration, humantime::DurationError> {
-    text.parse()
-        .map(Duration::from_secs)
-        .or_else(|_| humantime::parse_duration(text))
+/// What the flags say about one model, which is the chat model or the embedding model.
+pub(crate) struct ModelChoice<'a> {
+    pub name: Option<&'a str>,
+    pub url: Option<&'a str>,
+    /// The flag that gives `name`, for error messages.
+    pub name_flag: &'static str,
+    /// The environment variable that holds the API key. No flag takes a key, because other users of
+    /// the machine can read a command line.
+    pub key_variable: &'static str,
 }
 
-/// Keys come from the environment only, since other users can read a command line.
-pub(crate) fn provider(
-    flag: &str,
-    name: Option<&str>,
-    url: Option<&str>,
-    key: &str,
-) -> Result<Option<Provider>> {
-    ensure!(
-        name.is_some() || url.is_none(),
-        "a server's URL needs {flag} too"
-    );
-    ensure!(
-        url.is_none_or(|url| url.starts_with("http://") || url.starts_with("https://")),
-        "a server's URL begins with http:// or https://"
-    );
-    let Some(name) = name else { return Ok(None) };
-    let provider = url.into_iter().fold(Provider::new(name)?, Provider::url);
-    Ok(Some(
-        std::env::var(key).into_iter().fold(provider, Provider::key),
-    ))
+impl ModelChoice<'_> {
+    /// Returns a client for the model, or `None` if no model was named.
+    pub(crate) fn provider(&self) -> Result<Option<Provider>> {
+        let Some(name) = self.name else {
+            let name_flag = self.name_flag;
+            ensure!(self.url.is_none(), "a server's URL needs {name_flag} too");
+            return Ok(None);
+        };
+        if let Some(url) = self.url {
+            ensure!(
+                url.starts_with("http://") || url.starts_with("https://"),
+                "a server's URL begins with http:// or https://"
+            );
+        }
+        let mut provider = Provider::new(name)?;
+        if let Some(url) = self.url {
+            provider = provider.url(url);
+        }
+        if let Ok(key) = std::env::var(self.key_variable) {
+            provider = provider.key(key);
+        }
+        Ok(Some(provider))
+    }
 }

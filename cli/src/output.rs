@@ -1,75 +1,72 @@
-//! Writing to the terminal, and times as people give and read them.
+//! Writing to the terminal.
+//!
+//! Use these functions in place of `println!` and `eprintln!`, which panic if the reader has closed
+//! the pipe. They also escape control characters, because stored text may hold escape sequences
+//! that a terminal would obey.
 
 use std::io::{self, Write};
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+use anyhow::Result;
 use indicatif::{ProgressBar, ProgressStyle};
 
-/// Stored text may hold escape sequences, which must not reach the terminal.
-fn plain(text: &str) -> String {
-    text.chars()
-        .map(|c| {
-            if c.is_control() && c != '\n' {
-                c.escape_default().to_string()
-            } else {
-                c.into()
-            }
-        })
-        .collect()
+/// Writes text and a line break to standard output.
+pub(crate) fn print(text: impl ToString) -> Result<()> {
+    writeln!(io::stdout(), "{}", escape_controls(&text.to_string()))?;
+    Ok(())
 }
 
-/// Unlike `println!`, it does not panic when the reader has gone.
-pub(crate) fn print(text: impl ToString) -> anyhow::Result<()> {
-    Ok(writeln!(io::stdout(), "{}", plain(&text.to_string()))?)
+/// Writes JSON to standard output, on one line.
+pub(crate) fn print_json(json: &serde_json::Value) -> Result<()> {
+    writeln!(io::stdout(), "{json}")?;
+    Ok(())
 }
 
-pub(crate) fn print_json(json: &serde_json::Value) -> anyhow::Result<()> {
-    Ok(writeln!(io::stdout(), "{json}")?)
+/// Writes text to standard error, on one line.
+pub(crate) fn print_note(text: impl ToString) {
+    let line = text.to_string().replace('\n', " ");
+    // If standard error fails, there is nowhere left to report that.
+    let _ = writeln!(io::stderr(), "{}", escape_controls(&line));
 }
 
-pub(crate) fn note(text: impl ToString) {
-    // There is nowhere left to report a failure to.
-    let _ = writeln!(
-        io::stderr(),
-        "{}",
-        plain(&text.to_string().replace('\n', " "))
-    );
+/// Writes an error to standard error, on one line and after the program's name.
+pub(crate) fn print_error(error: &anyhow::Error) {
+    print_note(format_args!("stepgraph: {error}"));
 }
 
-pub(crate) fn complain(error: &anyhow::Error) {
-    note(format_args!("stepgraph: {error}"));
+/// Escapes every control character except the line break.
+fn escape_controls(text: &str) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    for character in text.chars() {
+        if character.is_control() && character != '\n' {
+            escaped.extend(character.escape_default());
+        } else {
+            escaped.push(character);
+        }
+    }
+    escaped
 }
 
+/// Returns whether the error only means that the reader of the output has gone.
 pub(crate) fn is_closed_pipe(error: &anyhow::Error) -> bool {
-    let cause = error
-        .downcast_ref::<io::Error>()
-        .or_else(|| error.downcast_ref::<stepgraph::Error>()?.downcast_ref());
-    cause.is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
+    // An export does its own writing, so its I/O error arrives inside the library's error.
+    let io_error = match error.downcast_ref::<stepgraph::Error>() {
+        Some(library_error) => library_error.downcast_ref::<io::Error>(),
+        None => error.downcast_ref::<io::Error>(),
+    };
+    io_error.is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
 }
 
-/// Shows only on a terminal, and clears itself.
-pub(crate) fn progress(doing: &'static str, total: Option<usize>) -> ProgressBar {
-    let template = if total.is_some() {
-        "{msg} {bar:30} {human_pos}/{human_len} ({eta})"
-    } else {
-        "{msg} {human_pos} ({elapsed})"
+/// Returns a progress bar, or a plain counter if the `total` is unknown.
+///
+/// It is drawn only if standard error is a terminal, and is cleared when it is dropped.
+pub(crate) fn progress_bar(label: &'static str, total: Option<usize>) -> ProgressBar {
+    let template = match total {
+        Some(_) => "{msg} {bar:30} {human_pos}/{human_len} ({eta})",
+        None => "{msg} {human_pos} ({elapsed})",
     };
     let style =
         ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
     ProgressBar::new(total.unwrap_or(0) as u64)
         .with_style(style)
-        .with_message(doing)
-}
-
-pub(crate) fn time(time: SystemTime) -> String {
-    humantime::format_rfc3339_seconds(time).to_string()
-}
-
-pub(crate) fn parse_time(text: &str) -> Result<SystemTime, &'static str> {
-    let since_1970 = text
-        .parse::<jiff::Timestamp>()
-        .ok()
-        .and_then(|time| time.as_microsecond().try_into().ok());
-    let time = since_1970.map(|micros| UNIX_EPOCH + Duration::from_micros(micros));
-    time.ok_or("expected a time such as 2026-09-01T09:00:00+09:00")
+        .with_message(label)
 }

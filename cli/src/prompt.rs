@@ -1,18 +1,27 @@
-//! Reading a conversation's lines from the terminal.
+//! Reading the person's side of a conversation from the terminal.
 
 use anyhow::Result;
 use rustyline::DefaultEditor;
 use rustyline::error::ReadlineError;
 
-/// The next line that has text; `None` when the person leaves.
+const EXIT_WORDS: [&str; 3] = ["exit", "quit", "종료"];
+
+/// Reads the next line that is not blank, and adds it to the editor's history.
+///
+/// Returns `None` when the person leaves, with Ctrl-D, Ctrl-C or one of the `EXIT_WORDS`.
 pub(crate) fn next_line(editor: &mut DefaultEditor, prompt: &str) -> Result<Option<String>> {
     loop {
-        match tokio::task::block_in_place(|| editor.readline(prompt)) {
-            Ok(line) if ["exit", "quit", "종료"].contains(&line.trim()) => return Ok(None),
-            Ok(line) if line.trim().is_empty() => {}
-            Ok(line) => return Ok(editor.add_history_entry(&line).map(|_| Some(line))?),
+        let line = match tokio::task::block_in_place(|| editor.readline(prompt)) {
+            Ok(line) => line,
             Err(ReadlineError::Eof | ReadlineError::Interrupted) => return Ok(None),
             Err(error) => return Err(error.into()),
+        };
+        if EXIT_WORDS.contains(&line.trim()) {
+            return Ok(None);
+        }
+        if !line.trim().is_empty() {
+            editor.add_history_entry(&line)?;
+            return Ok(Some(line));
         }
     }
 }

@@ -1,18 +1,23 @@
-//! `stepgraph serve`
+//! `stepgraph serve`, which serves the two assistants over HTTP, and the tool-calling agent too if a
+//! model is named.
 
 use std::net::IpAddr;
-use std::path::{Path, PathBuf};
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
 
-use anyhow::{Error, Result, anyhow, ensure};
+use anyhow::{Result, anyhow, ensure};
 use stepgraph::MemoryCheckpointer;
 use stepgraph_agents::agent::{Agent, ApproveCall};
 use stepgraph_agents::reuse::Confirm;
 use stepgraph_agents::{estate, medical};
-use stepgraph_server::{ApiKeys, Limits, Server};
+use stepgraph_server::{Limits, Server};
+use tokio::net::TcpListener;
 
-use crate::database::Location;
-use crate::model_flags::{ModelFlags, duration};
-use crate::output;
+use crate::database::{IfMissing, Location};
+use crate::model_flags::ModelFlags;
+use crate::time::parse_duration;
+use crate::{api_keys, output, telemetry};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -36,68 +41,36 @@ pub(crate) struct Arguments {
     medical_data: Option<PathBuf>,
     /// The most runs to work on at once [default: 2000]
     #[arg(long, value_name = "N")]
-    concurrency: Option<std::num::NonZeroUsize>,
+    concurrency: Option<NonZeroUsize>,
     /// How long a shutdown waits for running nodes [default: 30s]
-    #[arg(long, value_name = "TIME", value_parser = duration)]
-    drain_timeout: Option<std::time::Duration>,
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
+    drain_timeout: Option<Duration>,
     #[command(flatten)]
     location: Location,
     #[command(flatten)]
     model: ModelFlags,
 }
 
-fn api_keys(path: &Path) -> Result<ApiKeys> {
-    let bytes =
-        std::fs::read(path).map_err(|error| anyhow!("cannot read {}: {error}", path.display()))?;
-    let (text, mut keys) = (encoding_rs::UTF_8.decode(&bytes).0, ApiKeys::new());
-    let mut lines = (1..)
-        .zip(text.lines())
-        .filter(|(_, line)| !line.trim().is_empty() && !line.trim().starts_with('#'))
-        .peekable();
-    ensure!(lines.peek().is_some(), "{} has no keys", path.display());
-    for (number, line) in lines {
-        // No message repeats the line, which holds a key.
-        let added = match line.split_whitespace().collect::<Vec<_>>()[..] {
-            [owner, key] if !owner.contains('\u{fffd}') => {
-                keys.add(owner, key).map_err(Error::from)
-            }
-            _ => Err(anyhow!(
-                "expected an owner and a key, in UTF-8, with a space between them"
-            )),
-        };
-        added.map_err(|error| anyhow!("{}, line {number}: {error}", path.display()))?;
-    }
-    Ok(keys)
-}
-
 pub(crate) async fn run(arguments: Arguments) -> Result<()> {
-    let Arguments {
-        host,
-        port,
-        location,
-        model,
-        ..
-    } = &arguments;
-    let keys = arguments.api_keys.as_deref().map(api_keys).transpose()?;
+    let Arguments { host, port, .. } = arguments;
+    let keys = match &arguments.api_keys {
+        Some(path) => Some(api_keys::read(path)?),
+        None => None,
+    };
     ensure!(
         host.is_loopback() || keys.is_some(),
         "serving on {host} needs --api-keys"
     );
-    let _telemetry = crate::telemetry::start()?;
+    let _telemetry = telemetry::start()?;
 
-    // The server gives each graph its own checkpointer and store.
-    let (mut estate, mut medical) = (estate::Settings::default(), medical::Settings::default());
-    (estate.data, estate.model) = (arguments.estate_data.clone(), model.for_assistant()?);
-    (medical.data, medical.model) = (arguments.medical_data.clone(), model.for_assistant()?);
-    let estate = estate::Assistant::new(estate, MemoryCheckpointer::new())?;
-    let medical = medical::Assistant::new(medical, MemoryCheckpointer::new())?;
-    let listener = tokio::net::TcpListener::bind((*host, *port))
+    // The database is opened last, so that bad data or a busy port leaves no new one behind.
+    let estate = arguments.estate_assistant()?;
+    let medical = arguments.medical_assistant()?;
+    let listener = TcpListener::bind((host, port))
         .await
         .map_err(|error| anyhow!("cannot listen on port {port} of {host}: {error}"))?;
+    let database = arguments.location.open(IfMissing::Create).await?;
 
-    let (database, mut limits) = (location.open(true).await?, Limits::default());
-    limits.concurrency = arguments.concurrency.map_or(limits.concurrency, Into::into);
-    limits.drain = arguments.drain_timeout.unwrap_or(limits.drain);
     let mut server = Server::new(database.checkpointer, database.store)
         .graph(estate.graph())
         .graph(medical.graph())
@@ -105,16 +78,53 @@ pub(crate) async fn run(arguments: Arguments) -> Result<()> {
         .question::<ApproveCall>()
         .count("data_reuse_decision", &["action", "reason"])
         .count("fallback", &["stage"])
-        .limits(limits);
-    if let Some(chat) = model.chat()? {
+        .limits(arguments.limits());
+    if let Some(chat) = arguments.model.chat()? {
         server = server.graph(Agent::new(chat).build("agent")?);
     }
-    server = keys.into_iter().fold(server, Server::authenticator);
-    server = arguments
-        .allow_origin
-        .into_iter()
-        .fold(server, Server::allow_origin);
-    server = database.postgres.iter().fold(server, Server::replicated);
+    if let Some(keys) = keys {
+        server = server.authenticator(keys);
+    }
+    for origin in arguments.allow_origin {
+        server = server.allow_origin(origin);
+    }
+    if let Some(postgres) = &database.postgres {
+        server = server.replicated(postgres);
+    }
+
     output::print(format_args!("serving on http://{}", listener.local_addr()?))?;
-    Ok(server.serve(listener).await?)
+    server.serve(listener).await?;
+    Ok(())
+}
+
+// The server takes only the graph of each assistant and runs it on its own checkpointer and store,
+// so the checkpointers that the assistants get here are never used.
+impl Arguments {
+    fn estate_assistant(&self) -> Result<estate::Assistant> {
+        let mut settings = estate::Settings::default();
+        settings.data = self.estate_data.clone();
+        settings.model = self.model.chat_for_assistant()?;
+        Ok(estate::Assistant::new(settings, MemoryCheckpointer::new())?)
+    }
+
+    fn medical_assistant(&self) -> Result<medical::Assistant> {
+        let mut settings = medical::Settings::default();
+        settings.data = self.medical_data.clone();
+        settings.model = self.model.chat_for_assistant()?;
+        Ok(medical::Assistant::new(
+            settings,
+            MemoryCheckpointer::new(),
+        )?)
+    }
+
+    fn limits(&self) -> Limits {
+        let mut limits = Limits::default();
+        if let Some(concurrency) = self.concurrency {
+            limits.concurrency = concurrency.get();
+        }
+        if let Some(timeout) = self.drain_timeout {
+            limits.drain = timeout;
+        }
+        limits
+    }
 }

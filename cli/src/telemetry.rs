@@ -1,73 +1,96 @@
-//! Logs on standard error and, with the feature `otel`, traces over OTLP.
+//! The server's logs on standard error and, with the feature `otel`, its traces over OTLP.
 
 use anyhow::Result;
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
-/// Sends what is left when it is dropped.
+/// Keeps the export of traces running. Dropping it sends the traces that are still queued, so it
+/// must live until the server has stopped.
 pub(crate) struct Telemetry {
     #[cfg(feature = "otel")]
-    provider: Option<opentelemetry_sdk::trace::SdkTracerProvider>,
+    _exporter: Option<otlp::Exporter>,
 }
 
-/// `RUST_LOG` chooses what is logged; warnings by default.
+/// Installs the process's `tracing` subscriber. It can be called only once.
 pub(crate) fn start() -> Result<Telemetry> {
-    let wanted = std::env::var("RUST_LOG")
-        .ok()
-        .map(|text| text.parse::<Targets>())
-        .transpose()?;
-    let log = tracing_subscriber::fmt::layer().with_writer(std::io::stderr);
-    let layers = tracing_subscriber::registry()
-        .with(log.with_filter(wanted.unwrap_or(Targets::new().with_default(LevelFilter::WARN))));
+    let logs = tracing_subscriber::fmt::layer()
+        .with_writer(std::io::stderr)
+        .with_filter(log_filter()?);
+    let subscriber = tracing_subscriber::registry().with(logs);
+
     #[cfg(feature = "otel")]
-    {
-        use opentelemetry::trace::TracerProvider;
-        let provider = provider()?;
-        let ours = Targets::new().with_target("stepgraph", LevelFilter::INFO);
-        let traces = provider.as_ref().map(|provider| {
-            tracing_opentelemetry::layer()
-                .with_tracer(provider.tracer("stepgraph"))
-                .with_filter(ours)
-        });
-        layers.with(traces).try_init()?;
-        Ok(Telemetry { provider })
-    }
-    #[cfg(not(feature = "otel"))]
-    Ok(layers.try_init().map(|()| Telemetry {})?)
+    let exporter = otlp::Exporter::from_env()?;
+    #[cfg(feature = "otel")]
+    let subscriber = subscriber.with(exporter.as_ref().map(|exporter| {
+        let only_stepgraph = Targets::new().with_target("stepgraph", LevelFilter::INFO);
+        tracing_opentelemetry::layer()
+            .with_tracer(exporter.tracer())
+            .with_filter(only_stepgraph)
+    }));
+
+    subscriber.try_init()?;
+    Ok(Telemetry {
+        #[cfg(feature = "otel")]
+        _exporter: exporter,
+    })
 }
 
-/// Nothing is sent unless the standard variables say where to.
+/// `RUST_LOG` chooses what is logged. Without it, warnings and errors are.
+fn log_filter() -> Result<Targets> {
+    match std::env::var("RUST_LOG") {
+        Ok(text) => Ok(text.parse()?),
+        Err(_) => Ok(Targets::new().with_default(LevelFilter::WARN)),
+    }
+}
+
 #[cfg(feature = "otel")]
-fn provider() -> Result<Option<opentelemetry_sdk::trace::SdkTracerProvider>> {
-    let names = [
+mod otlp {
+    use anyhow::Result;
+    use opentelemetry::trace::TracerProvider;
+    use opentelemetry_otlp::SpanExporter;
+    use opentelemetry_sdk::trace::{SdkTracer, SdkTracerProvider};
+    use tokio::task::block_in_place;
+
+    use crate::output;
+
+    /// OpenTelemetry's standard variables for where to send traces.
+    const ENDPOINT_VARIABLES: [&str; 2] = [
         "OTEL_EXPORTER_OTLP_ENDPOINT",
         "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT",
     ];
-    if names.iter().all(|name| std::env::var_os(name).is_none()) {
-        return Ok(None);
-    }
-    // Its HTTP client blocks, and cannot be made on an async thread.
-    let exporter = tokio::task::block_in_place(|| {
-        opentelemetry_otlp::SpanExporter::builder()
-            .with_http()
-            .build()
-    })?;
-    Ok(Some(
-        opentelemetry_sdk::trace::SdkTracerProvider::builder()
-            .with_batch_exporter(exporter)
-            .build(),
-    ))
-}
 
-#[cfg(feature = "otel")]
-impl Drop for Telemetry {
-    fn drop(&mut self) {
-        if let Some(Err(error)) = self
-            .provider
-            .take()
-            .map(|provider| tokio::task::block_in_place(|| provider.shutdown()))
-        {
-            crate::output::note(format_args!("the last traces were not sent: {error}"));
+    /// Sends spans in batches from a thread of its own, and sends the last batch when it is dropped.
+    pub(super) struct Exporter {
+        provider: SdkTracerProvider,
+    }
+
+    impl Exporter {
+        /// Returns `None` if no variable names an endpoint, so that nothing is sent by default.
+        pub(super) fn from_env() -> Result<Option<Self>> {
+            let has_endpoint = ENDPOINT_VARIABLES
+                .iter()
+                .any(|name| std::env::var_os(name).is_some());
+            if !has_endpoint {
+                return Ok(None);
+            }
+            // The exporter has a blocking HTTP client, which cannot be built on an async thread.
+            let exporter = block_in_place(|| SpanExporter::builder().with_http().build())?;
+            let provider = SdkTracerProvider::builder()
+                .with_batch_exporter(exporter)
+                .build();
+            Ok(Some(Self { provider }))
+        }
+
+        pub(super) fn tracer(&self) -> SdkTracer {
+            self.provider.tracer("stepgraph")
+        }
+    }
+
+    impl Drop for Exporter {
+        fn drop(&mut self) {
+            if let Err(error) = block_in_place(|| self.provider.shutdown()) {
+                output::print_note(format_args!("the last traces were not sent: {error}"));
+            }
         }
     }
 }

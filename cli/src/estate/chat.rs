@@ -1,65 +1,77 @@
-//! `stepgraph estate chat`
+//! `stepgraph estate chat`, which runs a turn for each line that the person types.
+
+use std::time::Duration;
 
 use anyhow::Result;
-
-use serde_json::{Value as Json, json};
-use stepgraph_agents::estate::{Assistant, ReplyStatus};
+use indicatif::ProgressBar;
+use stepgraph_agents::estate::ReplyStatus;
 use stepgraph_agents::reuse::Choice;
 
+use super::conversation::{Conversation, Input, Turn};
 use crate::{output, prompt};
 
 const WELCOME: &str =
     "부동산 시세, 대출, 임대차 법령을 물어보세요. Ask in Korean or English; Ctrl-D ends.
   강남구 아파트 전세 시세  →  아까 결과 중 10억 이하만  →  이 가격으로 대출은?";
 
-fn choice(line: &str, asked: bool) -> Option<Choice> {
-    match line.to_lowercase().as_str() {
-        "use_previous" => Some(Choice::UsePrevious),
-        "search_new" => Some(Choice::SearchNew),
-        "y" | "yes" | "네" | "예" | "응" | "다시 쓰기" if asked => Some(Choice::UsePrevious),
-        "n" | "no" | "아니" | "아니요" | "아니오" | "새로 검색" if asked => {
-            Some(Choice::SearchNew)
+const YES_WORDS: [&str; 6] = ["y", "yes", "네", "예", "응", "다시 쓰기"];
+const NO_WORDS: [&str; 6] = ["n", "no", "아니", "아니요", "아니오", "새로 검색"];
+
+const SPINNER_TICK: Duration = Duration::from_millis(80);
+
+/// Answers lines from the terminal until the person leaves. A failed turn does not end the chat.
+pub(super) async fn run(conversation: &Conversation<'_>) -> Result<()> {
+    let mut editor = rustyline::DefaultEditor::new()?;
+    if !conversation.as_json {
+        output::print(WELCOME)?;
+    }
+    let mut question_is_open = false;
+    loop {
+        let prompt = if question_is_open { "[y/n] > " } else { "> " };
+        let Some(line) = prompt::next_line(&mut editor, prompt)? else {
+            return Ok(());
+        };
+        let input = parse_input(&line, question_is_open);
+        match run_with_spinner(conversation, input).await {
+            Ok(mut turn) => {
+                question_is_open = turn.reply.status == ReplyStatus::Interrupted;
+                if !conversation.as_json {
+                    // A blank line sets the reply apart from the next prompt.
+                    turn.reply.text.push('\n');
+                }
+                conversation.print_turn(turn)?;
+            }
+            Err(error) => output::print_error(&error),
         }
-        _ => None,
     }
 }
 
-pub(super) async fn run(
-    assistant: &Assistant,
-    thread: &str,
-    user: Option<&str>,
-    as_json: bool,
-) -> Result<()> {
-    let (mut editor, mut asked) = (rustyline::DefaultEditor::new()?, false);
-    if !as_json {
-        output::print(WELCOME)?;
+/// Tells an answer from a message.
+///
+/// Yes and no are answers only just after a question. The names of the choices always are, so that
+/// the person can answer a question that an earlier process asked.
+fn parse_input(line: &str, question_is_open: bool) -> Input<'_> {
+    let lowercase = line.trim().to_lowercase();
+    let word = lowercase.as_str();
+    if word == "use_previous" || (question_is_open && YES_WORDS.contains(&word)) {
+        Input::Answer(Choice::UsePrevious)
+    } else if word == "search_new" || (question_is_open && NO_WORDS.contains(&word)) {
+        Input::Answer(Choice::SearchNew)
+    } else {
+        Input::Message(line)
     }
-    while let Some(line) = prompt::next_line(&mut editor, if asked { "[y/n] > " } else { "> " })? {
-        let (spinner, mut events) = (indicatif::ProgressBar::new_spinner(), Vec::new());
-        spinner.enable_steady_tick(std::time::Duration::from_millis(80));
-        let progress = |name: &str, data: &Json| {
-            spinner.set_message(
-                data["running"][0]
-                    .as_str()
-                    .unwrap_or(name)
-                    .replace('_', " "),
-            );
-            events.push(json!({ "event": name, "data": data }));
-        };
-        let turn = match choice(line.trim(), asked) {
-            Some(choice) => assistant.answer(thread, choice),
-            None => assistant.ask(thread, &line),
-        };
-        let reply = turn.user(user).on_event(progress).await;
-        spinner.finish_and_clear();
-        match reply {
-            Ok(mut reply) => {
-                asked = reply.status == ReplyStatus::Interrupted;
-                reply.text.extend((!as_json).then_some('\n'));
-                super::show(&reply, events, as_json)?;
-            }
-            Err(error) => output::complain(&error.into()),
-        }
-    }
-    Ok(())
+}
+
+/// Runs a turn under a spinner that names the running team, or else the latest event.
+async fn run_with_spinner(conversation: &Conversation<'_>, input: Input<'_>) -> Result<Turn> {
+    let spinner = ProgressBar::new_spinner();
+    spinner.enable_steady_tick(SPINNER_TICK);
+    let result = conversation
+        .run_turn(input, |name, data| {
+            let activity = data["running"][0].as_str().unwrap_or(name);
+            spinner.set_message(activity.replace('_', " "));
+        })
+        .await;
+    spinner.finish_and_clear();
+    result
 }

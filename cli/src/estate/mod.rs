@@ -1,19 +1,27 @@
-//! `stepgraph estate`
+//! `stepgraph estate`, which runs the real-estate assistant in the terminal.
+//!
+//! The assistant may end a turn with a question: whether to reuse earlier results. The question is
+//! stored with the thread, so `estate ask` can exit and a later `estate answer` can finish the turn.
+//! `estate chat` does both in one process.
 
 mod chat;
+mod clock;
+mod conversation;
 mod settings;
+mod stats;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
-use serde_json::{Value as Json, json};
-use stepgraph::{MemoryCheckpointer, Query, Summary};
-use stepgraph_agents::estate::{Assistant, Reply};
-use stepgraph_agents::reuse::{Choice, Metrics};
+use stepgraph::MemoryCheckpointer;
+use stepgraph_agents::estate::Assistant;
+use stepgraph_agents::reuse::Choice;
 
-use crate::database::Location;
-use crate::output;
+use crate::database::{IfMissing, Location};
+use conversation::{Conversation, Input};
 use settings::Flags;
+
+const DEFAULT_THREAD: &str = "default";
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -57,129 +65,54 @@ enum Command {
 }
 
 pub(crate) async fn run(arguments: Arguments) -> Result<()> {
-    let Arguments {
-        command,
-        thread,
-        user,
-        json,
-        location,
-        flags,
-    } = arguments;
-    let mut settings = flags.settings()?;
-    // A wrong --data should not leave a new database behind.
+    let mut settings = arguments.flags.into_settings()?;
+    // A trial assistant checks the settings first, so that a wrong `--data` leaves no new database
+    // behind.
     Assistant::new(settings.clone(), MemoryCheckpointer::new())?;
-    let database = location.open(!matches!(command, Command::Stats)).await?;
+    let if_missing = match arguments.command {
+        Command::Stats => IfMissing::Fail,
+        Command::Chat | Command::Ask { .. } | Command::Answer { .. } => IfMissing::Create,
+    };
+    let database = arguments.location.open(if_missing).await?;
     settings.store = Some(database.store);
     let assistant = Assistant::new(settings, database.checkpointer.clone())?;
 
-    let (id, mut events) = (thread.as_deref().unwrap_or("default"), Vec::new());
-    let record = |name: &str, data: &Json| events.push(json!({ "event": name, "data": data }));
-    let reply = match command {
-        Command::Chat => return chat::run(&assistant, id, user.as_deref(), json).await,
-        Command::Stats => {
-            let threads = database
-                .checkpointer
-                .list(&Query::new().graph(assistant.graph().name()))
-                .await?;
-            let ids = threads
-                .iter()
-                .map(Summary::id)
-                .filter(|id| thread.as_deref().is_none_or(|only| only == *id));
-            return stats(&assistant, ids.collect(), json).await;
-        }
+    let thread = arguments.thread.as_deref();
+    let conversation = Conversation {
+        assistant: &assistant,
+        thread: thread.unwrap_or(DEFAULT_THREAD),
+        user: arguments.user.as_deref(),
+        as_json: arguments.json,
+    };
+    match arguments.command {
+        Command::Chat => chat::run(&conversation).await,
         Command::Ask { text, attach } => {
-            let read = |path: PathBuf| {
-                std::fs::read_to_string(&path)
-                    .map_err(|error| anyhow!("cannot read {}: {error}", path.display()))
-            };
-            let attached = attach
-                .map(read)
-                .transpose()?
-                .map(|text| format!("\n{text}"))
-                .unwrap_or_default();
-            assistant
-                .ask(id, &(text.join(" ") + &attached))
-                .user(user.as_deref())
-                .on_event(record)
-                .await
+            let message = compose_message(&text, attach.as_deref())?;
+            run_one_turn(&conversation, Input::Message(&message)).await
         }
         Command::Answer { choice } => {
-            assistant
-                .answer(id, serde_json::from_value::<Choice>(choice.into())?)
-                .user(user.as_deref())
-                .on_event(record)
-                .await
+            let choice: Choice = serde_json::from_value(choice.into())?;
+            run_one_turn(&conversation, Input::Answer(choice)).await
         }
-    };
-    show(&reply?, events, json)
+        Command::Stats => {
+            stats::run(&assistant, &*database.checkpointer, thread, arguments.json).await
+        }
+    }
 }
 
-fn show(reply: &Reply, events: Vec<Json>, as_json: bool) -> Result<()> {
-    if as_json {
-        let mut json = json!(reply);
-        json["events"] = events.into();
-        return output::print_json(&json);
-    }
-    for fall in events
-        .iter()
-        .filter(|event| event["event"] == "fallback")
-        .map(|event| &event["data"])
-    {
-        let [stage, to, error] =
-            ["stage", "to", "error"].map(|key| fall[key].as_str().unwrap_or_default());
-        output::note(format_args!("{stage} fell back to {to}: {error}"));
-    }
-    output::print(&reply.text)
+async fn run_one_turn(conversation: &Conversation<'_>, input: Input<'_>) -> Result<()> {
+    let turn = conversation.run_turn(input, |_name, _data| {}).await?;
+    conversation.print_turn(turn)
 }
 
-async fn stats(assistant: &Assistant, threads: Vec<&str>, as_json: bool) -> Result<()> {
-    let mut all = Vec::new();
-    for thread in &threads {
-        all.push(assistant.metrics(thread).await?);
+/// Joins the words of the command line, and adds the text of the attached file on a new line.
+fn compose_message(words: &[String], attachment: Option<&Path>) -> Result<String> {
+    let mut message = words.join(" ");
+    if let Some(path) = attachment {
+        let text = std::fs::read_to_string(path)
+            .map_err(|error| anyhow!("cannot read {}: {error}", path.display()))?;
+        message.push('\n');
+        message.push_str(&text);
     }
-    let sum: Metrics = all.into_iter().sum();
-    let rates = [
-        sum.reuse_rate(),
-        sum.acceptance_rate(),
-        sum.source_saving_rate(),
-        sum.model_saving_rate(),
-    ];
-    if as_json {
-        let mut json = json!(sum);
-        (json["threads"], json["time_saved"]) =
-            (threads.len().into(), sum.time_saved.as_secs_f64().into());
-        let names = [
-            "reuse_rate",
-            "acceptance_rate",
-            "source_saving_rate",
-            "model_saving_rate",
-        ];
-        names
-            .into_iter()
-            .zip(rates)
-            .for_each(|(name, rate)| json[name] = rate.into());
-        return output::print_json(&json);
-    }
-    let [reused, accepted, searches, calls] = rates.map(|rate| format!("{:.0}%", 100.0 * rate));
-    let lines = [
-        format!("turns        {} in {} threads", sum.turns, threads.len()),
-        format!(
-            "reuse        {} full, {} partial, {} none ({reused})",
-            sum.full_reuse, sum.partial_reuse, sum.no_reuse
-        ),
-        format!(
-            "questions    {} asked, {} accepted ({accepted})",
-            sum.asked, sum.accepted
-        ),
-        format!(
-            "searches     {} made, {} avoided ({searches})",
-            sum.source_calls, sum.source_calls_avoided
-        ),
-        format!(
-            "model calls  {} made, {} avoided ({calls})",
-            sum.model_calls, sum.model_calls_avoided
-        ),
-        format!("time saved   {:.3} s", sum.time_saved.as_secs_f64()),
-    ];
-    output::print(lines.join("\n"))
+    Ok(message)
 }

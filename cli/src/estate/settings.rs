@@ -1,4 +1,4 @@
-//! The assistant's settings, from flags and the environment.
+//! The real-estate assistant's settings, from flags and environment variables.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -7,10 +7,12 @@ use std::time::{Duration, SystemTime};
 use anyhow::Result;
 use clap::ArgAction;
 use clap::builder::BoolishValueParser;
-use stepgraph::{Clock, SystemClock, async_trait};
 use stepgraph_agents::estate::Settings;
+use stepgraph_agents::reuse::Policy;
 
-use crate::model_flags::{ModelFlags, duration, provider};
+use super::clock::ShiftedClock;
+use crate::model_flags::{ModelChoice, ModelFlags};
+use crate::time::{parse_duration, parse_time};
 
 #[derive(clap::Args)]
 pub(crate) struct Flags {
@@ -21,7 +23,7 @@ pub(crate) struct Flags {
     #[arg(long, global = true, value_name = "NAME")]
     encoding: Option<String>,
     /// Set the clock
-    #[arg(long, global = true, value_name = "RFC3339", value_parser = crate::output::parse_time)]
+    #[arg(long, global = true, value_name = "RFC3339", value_parser = parse_time)]
     now: Option<SystemTime>,
     #[command(flatten)]
     reuse: ReuseFlags,
@@ -66,13 +68,13 @@ struct ReuseFlags {
     #[arg(value_name = "BOOL", action = ArgAction::Set, value_parser = BoolishValueParser::new())]
     strict_region_matching: bool,
     /// Reuse from this confidence up [default: 0.9]
-    #[arg(long, global = true, env = "REUSE_CONFIDENCE_THRESHOLD", value_name = "0..1", value_parser = share)]
+    #[arg(long, global = true, env = "REUSE_CONFIDENCE_THRESHOLD", value_name = "0..1", value_parser = parse_confidence)]
     reuse_confidence_threshold: Option<f64>,
     /// Ask from this confidence up [default: 0.6]
-    #[arg(long, global = true, env = "HIL_CONFIDENCE_THRESHOLD", value_name = "0..1", value_parser = share)]
+    #[arg(long, global = true, env = "HIL_CONFIDENCE_THRESHOLD", value_name = "0..1", value_parser = parse_confidence)]
     hil_confidence_threshold: Option<f64>,
     /// How long to wait for an answer, in seconds or as in 5m [default: 30]
-    #[arg(long, global = true, env = "CONFIRMATION_TIMEOUT", value_name = "TIME", value_parser = duration)]
+    #[arg(long, global = true, env = "CONFIRMATION_TIMEOUT", value_name = "TIME", value_parser = parse_duration)]
     confirmation_timeout: Option<Duration>,
 }
 
@@ -98,78 +100,63 @@ struct EmbedderFlags {
     embed_url: Option<String>,
 }
 
-fn share(text: &str) -> Result<f64, &'static str> {
-    text.parse()
-        .ok()
-        .filter(|share| (0.0..=1.0).contains(share))
-        .ok_or("expected a number from 0 to 1")
-}
-
-/// Begins at a given time and runs on from there, so that timeouts still end.
-struct StartedAt {
-    start: SystemTime,
-    since: std::time::Instant,
-}
-
-#[async_trait]
-impl Clock for StartedAt {
-    /// In whole seconds, so that a quick turn sees exactly the time that was given.
-    fn now(&self) -> SystemTime {
-        self.start + Duration::from_secs(self.since.elapsed().as_secs())
-    }
-
-    async fn sleep_until(&self, time: SystemTime) {
-        let clock = SystemClock::default();
-        clock
-            .sleep_until(clock.now() + time.duration_since(self.now()).unwrap_or_default())
-            .await;
-    }
-}
-
 impl Flags {
-    pub(crate) fn settings(self) -> Result<Settings> {
-        let (
-            mut settings,
-            Self {
-                data,
-                encoding,
-                now,
-                reuse,
-                model,
-                embedder: models,
-            },
-        ) = (Settings::default(), self);
-        (settings.data, settings.encoding, settings.offer_neighbours) =
-            (data, encoding, !reuse.strict_region_matching);
-        settings.clock = now.map(|start| {
-            Arc::new(StartedAt {
-                start,
-                since: std::time::Instant::now(),
-            }) as _
-        });
+    /// Returns every setting except the store, which comes from the database.
+    pub(crate) fn into_settings(self) -> Result<Settings> {
+        let mut settings = Settings::default();
+        settings.data = self.data;
+        settings.encoding = self.encoding;
+        if let Some(now) = self.now {
+            settings.clock = Some(Arc::new(ShiftedClock::starting_at(now)));
+        }
+        settings.offer_neighbours = !self.reuse.strict_region_matching;
+        self.reuse.apply_to(&mut settings.policy);
+        settings.model = self.model.chat_for_assistant()?;
+        self.embedder.apply_to(&mut settings)?;
+        Ok(settings)
+    }
+}
 
-        let policy = &mut settings.policy;
-        policy.enabled = reuse.enable_data_reuse;
-        policy.partial = reuse.enable_partial_reuse;
-        policy.ask = reuse.enable_human_in_the_loop;
-        policy.reuse_threshold = reuse
-            .reuse_confidence_threshold
-            .unwrap_or(policy.reuse_threshold);
-        policy.ask_threshold = reuse
-            .hil_confidence_threshold
-            .unwrap_or(policy.ask_threshold.min(policy.reuse_threshold));
-        policy.answer_timeout = reuse.confirmation_timeout.unwrap_or(policy.answer_timeout);
+impl ReuseFlags {
+    fn apply_to(&self, policy: &mut Policy) {
+        policy.enabled = self.enable_data_reuse;
+        policy.partial = self.enable_partial_reuse;
+        policy.ask = self.enable_human_in_the_loop;
+        if let Some(threshold) = self.reuse_confidence_threshold {
+            policy.reuse_threshold = threshold;
+        }
+        policy.ask_threshold = match self.hil_confidence_threshold {
+            Some(threshold) => threshold,
+            // Anything below the threshold for asking takes a search, so its default must not be
+            // above a lowered threshold for reuse.
+            None => policy.ask_threshold.min(policy.reuse_threshold),
+        };
+        if let Some(timeout) = self.confirmation_timeout {
+            policy.answer_timeout = timeout;
+        }
+    }
+}
 
-        settings.model = model.for_assistant()?;
-        let embedder = provider(
-            "--embed-model",
-            models.embed_model.as_deref(),
-            models.embed_url.as_deref(),
-            "STEPGRAPH_EMBED_KEY",
-        )?;
-        if let Some((name, embedder)) = models.embed_model.zip(embedder) {
+impl EmbedderFlags {
+    fn apply_to(self, settings: &mut Settings) -> Result<()> {
+        let choice = ModelChoice {
+            name: self.embed_model.as_deref(),
+            url: self.embed_url.as_deref(),
+            name_flag: "--embed-model",
+            key_variable: "STEPGRAPH_EMBED_KEY",
+        };
+        if let Some(embedder) = choice.provider()?
+            && let Some(name) = self.embed_model
+        {
             settings.embed_with(name, embedder);
         }
-        Ok(settings)
+        Ok(())
+    }
+}
+
+fn parse_confidence(text: &str) -> Result<f64, &'static str> {
+    match text.parse() {
+        Ok(confidence) if (0.0..=1.0).contains(&confidence) => Ok(confidence),
+        _ => Err("expected a number from 0 to 1"),
     }
 }

@@ -1,17 +1,24 @@
-//! `stepgraph threads`
+//! `stepgraph threads`, which looks after the threads in a database.
+//!
+//! The commands work through an [`Archive`], which needs neither a thread's graph nor its types, so
+//! they serve any program's database. `show` has the commands that only print, `transfer` those that
+//! copy threads, and `upkeep` those that delete or check them. Each returns a `Report`.
 
+mod report;
+mod selection;
 mod show;
+mod transfer;
 mod upkeep;
 
 use std::path::PathBuf;
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::Duration;
 
 use anyhow::Result;
-use serde_json::Value as Json;
-use stepgraph::{Archive, CheckpointId, Keep, Phase, Query};
+use stepgraph::{Archive, CheckpointId, Keep};
 
-use crate::database::Location;
-use crate::output;
+use crate::database::{IfMissing, Location};
+use crate::time::ago;
+use selection::{Filter, Selection};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -84,156 +91,82 @@ enum Command {
     Verify(Selection),
 }
 
-#[derive(clap::Args, Default, PartialEq)]
-struct Filter {
-    /// Only threads of this graph
-    #[arg(long, value_name = "NAME")]
-    graph: Option<String>,
-    /// Only those that are done, running, paused, failed, cancelled or drained
-    #[arg(long)]
-    status: Option<Phase>,
-    /// Only those with this metadata; the value is JSON, or else text
-    #[arg(long, value_name = "KEY=VALUE", value_parser = entry)]
-    metadata: Vec<(String, Json)>,
-    /// Only those untouched for this long, such as 30d
-    #[arg(long, value_name = "AGE", value_parser = humantime::parse_duration)]
-    older_than: Option<Duration>,
-}
-
-#[derive(clap::Args, Default, PartialEq)]
-struct Selection {
-    /// Threads' ids
-    #[arg(conflicts_with_all = ["graph", "status", "metadata", "older_than"])]
-    threads: Vec<String>,
-    #[command(flatten)]
-    filter: Filter,
-}
-
-fn entry(text: &str) -> Result<(String, Json), &'static str> {
-    let (key, value) = text.split_once('=').ok_or("expected KEY=VALUE")?;
-    Ok((key.into(), value.parse().unwrap_or_else(|_| value.into())))
-}
-
-fn ago(age: Duration) -> SystemTime {
-    SystemTime::now().checked_sub(age).unwrap_or(UNIX_EPOCH)
-}
-
-impl Filter {
-    fn query(self) -> Query {
-        let mut query = Query::new();
-        (query.graph, query.phase, query.metadata) = (self.graph, self.status, self.metadata);
-        query.updated_before = self.older_than.map(ago);
-        query
-    }
-}
-
-impl Selection {
-    fn is_everything(&self) -> bool {
-        *self == Self::default()
-    }
-
-    async fn ids(self, archive: &Archive) -> Result<Vec<String>> {
-        if !self.threads.is_empty() {
-            return Ok(self.threads);
-        }
-        Ok(archive
-            .list(&self.filter.query())
-            .await?
-            .iter()
-            .map(|thread| thread.id().into())
-            .collect())
-    }
-}
-
-/// A command's result, in both forms.
-struct Report {
-    json: Json,
-    text: String,
-    /// What went wrong with single threads, which did not stop the others.
-    problems: Vec<String>,
-}
-
-impl Report {
-    fn new(json: Json, text: String) -> Self {
-        Self {
-            json,
-            text,
-            problems: Vec::new(),
-        }
-    }
-}
-
-pub(crate) async fn run(
-    Arguments {
-        command,
-        json,
-        location,
-    }: Arguments,
-) -> Result<()> {
-    let open = async |create, with_store| -> Result<Archive> {
-        let database = location.open(create).await?;
-        let archive = Archive::new(database.checkpointer);
-        Ok(if with_store {
-            archive.with_store(database.store)
-        } else {
-            archive
-        })
-    };
-    let report = match command {
+pub(crate) async fn run(arguments: Arguments) -> Result<()> {
+    let location = &arguments.location;
+    let report = match arguments.command {
         Command::List {
             filter,
             after,
             limit,
         } => {
-            let mut query = filter.query();
-            (query.after, query.limit) = (after, limit);
-            show::list(&open(false, false).await?.list(&query).await?)
+            let mut query = filter.into_query();
+            query.after = after;
+            query.limit = limit;
+            show::list(&open(location).await?, &query).await?
         }
-        Command::Show { thread } => show::thread(&open(false, false).await?.show(&thread).await?),
+        Command::Show { thread } => show::thread(&open(location).await?, &thread).await?,
         Command::History {
             thread,
             before,
             limit,
-        } => show::history(&open(false, false).await?, &thread, before, limit).await?,
+        } => show::history(&open(location).await?, &thread, before, limit).await?,
         Command::Export { selection, output } => {
-            let archive = open(false, selection.is_everything()).await?;
-            let Some(report) = upkeep::export(&archive, selection, output).await? else {
-                return Ok(());
-            };
-            report
+            let archive = open_for_selection(location, &selection).await?;
+            match output {
+                Some(path) => transfer::export_to_file(&archive, selection, &path).await?,
+                // A report would become part of the export, so there is none.
+                None => return transfer::export_to_stdout(&archive, selection).await,
+            }
         }
         Command::Import { file } => {
-            upkeep::import(upkeep::input(file)?, &open(true, true).await?).await?
+            // The file is opened first, so that a mistyped name leaves no new database behind.
+            let input = transfer::open_input(file)?;
+            let archive = open_with_store(location, IfMissing::Create).await?;
+            transfer::import(&archive, input).await?
         }
-        Command::Copy { from, to } => upkeep::copy(&open(false, false).await?, &from, &to).await?,
-        Command::Delete(selection) => upkeep::delete(&open(false, false).await?, selection).await?,
+        Command::Copy { from, to } => transfer::copy(&open(location).await?, &from, &to).await?,
+        Command::Delete(selection) => upkeep::delete(&open(location).await?, selection).await?,
         Command::Prune {
             selection,
             keep_last,
             keep_within,
         } => {
-            let keep = keep_last.map_or(
-                Keep::Since(ago(keep_within.unwrap_or(Duration::MAX))),
-                Keep::Last,
-            );
-            upkeep::prune(&open(false, false).await?, selection, keep).await?
+            let keep = checkpoints_to_keep(keep_last, keep_within);
+            upkeep::prune(&open(location).await?, selection, keep).await?
         }
-        Command::Compact => upkeep::compact(&location).await?,
+        Command::Compact => upkeep::compact(location).await?,
         Command::Verify(selection) => {
-            upkeep::verify(&open(false, selection.is_everything()).await?, selection).await?
+            let archive = open_for_selection(location, &selection).await?;
+            upkeep::verify(&archive, selection).await?
         }
     };
-    if json {
-        output::print_json(&report.json)
+    report.print(arguments.json)
+}
+
+/// Opens the threads of an existing database, without its store.
+async fn open(location: &Location) -> Result<Archive> {
+    let database = location.open(IfMissing::Fail).await?;
+    Ok(Archive::new(database.checkpointer))
+}
+
+async fn open_with_store(location: &Location, if_missing: IfMissing) -> Result<Archive> {
+    let database = location.open(if_missing).await?;
+    Ok(Archive::new(database.checkpointer).with_store(database.store))
+}
+
+/// The store belongs to no thread, so it is included only when everything is selected.
+async fn open_for_selection(location: &Location, selection: &Selection) -> Result<Archive> {
+    if selection.is_everything() {
+        open_with_store(location, IfMissing::Fail).await
     } else {
-        output::print(report.text)
-    }?;
-    match &report.problems[..] {
-        [] => Ok(()),
-        [only] => Err(anyhow::Error::msg(only.clone())),
-        several => {
-            several.iter().for_each(output::note);
-            anyhow::bail!("{} problems, named above", several.len())
-        }
+        open(location).await
+    }
+}
+
+/// Clap requires exactly one of the two flags. With neither, every checkpoint would be kept.
+fn checkpoints_to_keep(keep_last: Option<usize>, keep_within: Option<Duration>) -> Keep {
+    match keep_last {
+        Some(count) => Keep::Last(count),
+        None => Keep::Since(ago(keep_within.unwrap_or(Duration::MAX))),
     }
 }

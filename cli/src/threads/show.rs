@@ -1,98 +1,101 @@
-//! Threads as text and as JSON.
+//! The commands that print threads: `list`, `show` and `history`.
 
 use anyhow::Result;
 use serde_json::{Value as Json, json};
-use stepgraph::{Archive, Checkpoint, CheckpointId, PendingQuestion, Summary, ThreadView};
+use stepgraph::{Archive, Checkpoint, CheckpointId, PendingQuestion, Query, Summary, ThreadView};
 
-use super::Report;
-use crate::output::time;
+use super::report::Report;
+use crate::time::format_time;
 
-fn summary(thread: &Summary) -> Json {
+/// The text output cuts a value off after this many characters. `--json` prints values whole.
+const MAX_VALUE_CHARS: usize = 200;
+
+/// The keys of a thread's JSON that the text of `threads show` has, in the order of its lines.
+const SHOWN_KEYS: [&str; 10] = [
+    "id",
+    "graph",
+    "status",
+    "error",
+    "updated_at",
+    "wake_at",
+    "metadata",
+    "checkpoint",
+    "next",
+    "questions",
+];
+
+pub(super) async fn list(archive: &Archive, query: &Query) -> Result<Report> {
+    let threads = archive.list(query).await?;
+    let mut rows = vec![table_row("STATUS", "UPDATED", "GRAPH", "ID")];
+    for thread in &threads {
+        let status = thread.phase().as_str();
+        let updated = format_time(thread.updated_at());
+        rows.push(table_row(status, &updated, thread.graph(), thread.id()));
+    }
+    let json = threads.iter().map(summary_json).collect();
+    Ok(Report::new(json, rows.join("\n")))
+}
+
+fn table_row(status: &str, updated: &str, graph: &str, id: &str) -> String {
+    format!("{status:9}  {updated:20}  {graph:12}  {id}")
+}
+
+fn summary_json(thread: &Summary) -> Json {
     json!({
-        "id": thread.id(), "graph": thread.graph(), "status": thread.phase(), "metadata": thread.metadata(),
-        "created_at": time(thread.created_at()), "updated_at": time(thread.updated_at()), "wake_at": thread.wake_at().map(time),
+        "id": thread.id(),
+        "graph": thread.graph(),
+        "status": thread.phase(),
+        "metadata": thread.metadata(),
+        "created_at": format_time(thread.created_at()),
+        "updated_at": format_time(thread.updated_at()),
+        "wake_at": thread.wake_at().map(format_time),
     })
 }
 
-pub(super) fn list(threads: &[Summary]) -> Report {
-    let line = |status: &str, updated: &str, graph: &str, id: &str| {
-        format!("{status:9}  {updated:20}  {graph:12}  {id}")
-    };
-    let rows = threads.iter().map(|thread| {
-        line(
-            thread.phase().as_str(),
-            &time(thread.updated_at()),
-            thread.graph(),
-            thread.id(),
-        )
-    });
-    let lines: Vec<_> = std::iter::once(line("STATUS", "UPDATED", "GRAPH", "ID"))
-        .chain(rows)
-        .collect();
-    Report::new(threads.iter().map(summary).collect(), lines.join("\n"))
+pub(super) async fn thread(archive: &Archive, id: &str) -> Result<Report> {
+    let json = thread_json(&archive.show(id).await?);
+    let text = thread_text(&json);
+    Ok(Report::new(json, text))
 }
 
-/// Long values are for `--json`.
-fn brief(json: &Json) -> String {
-    let text = json.to_string();
-    match text.char_indices().nth(200) {
-        Some((cut, _)) => format!("{}… ({} bytes)", &text[..cut], text.len()),
-        None => text,
-    }
-}
-
-pub(super) fn thread(view: &ThreadView) -> Report {
-    let question = |question: &PendingQuestion| {
-        json!({
-            "id": question.id().to_string(), "node": question.node(), "name": question.name(),
-            "payload": question.payload(), "deadline": question.deadline().map(time),
-        })
-    };
-    let (mut json, head) = (summary(&view.summary), view.head.as_ref());
-    (json["checkpoint"], json["next"]) = (
-        json!(head.map(Checkpoint::id)),
-        json!(head.map(Checkpoint::next)),
-    );
-    (json["questions"], json["error"]) = (
-        view.questions.iter().map(question).collect(),
-        json!(view.error),
-    );
+fn thread_json(view: &ThreadView) -> Json {
+    let head = view.head.as_ref();
+    let mut json = summary_json(&view.summary);
+    json["checkpoint"] = json!(head.map(Checkpoint::id));
+    json["next"] = json!(head.map(Checkpoint::next));
+    json["questions"] = view.questions.iter().map(question_json).collect();
+    json["error"] = json!(view.error);
     json["values"] = json!(head.map(|head| head.values().to_json()));
+    json
+}
 
-    let keys = [
-        "id",
-        "graph",
-        "status",
-        "error",
-        "updated_at",
-        "wake_at",
-        "metadata",
-        "checkpoint",
-        "next",
-        "questions",
-    ];
-    let line = |key: &&str| {
-        format!(
-            "{key:10}  {}",
-            json[key]
-                .as_str()
-                .map_or_else(|| json[key].to_string(), String::from)
-        )
-    };
-    let values = json["values"]
-        .as_object()
-        .into_iter()
-        .flatten()
-        .map(|(field, value)| format!("  {field} = {}", brief(value)));
-    let text = keys
-        .iter()
-        .filter(|key| !json[key].is_null())
-        .map(line)
-        .chain(["values".into()])
-        .chain(values)
-        .collect::<Vec<_>>()
-        .join("\n");
-    Report::new(json, text)
+fn question_json(question: &PendingQuestion) -> Json {
+    json!({
+        "id": question.id().to_string(),
+        "node": question.node(),
+        "name": question.name(),
+        "payload": question.payload(),
+        "deadline": question.deadline().map(format_time),
+    })
+}
+
+/// Writes a line for each of the `SHOWN_KEYS` that has a value, and one for each field of the state.
+fn thread_text(thread: &Json) -> String {
+    let mut lines = Vec::new();
+    for key in SHOWN_KEYS {
+        match &thread[key] {
+            Json::Null => {}
+            Json::String(text) => lines.push(format!("{key:10}  {text}")),
+            other => lines.push(format!("{key:10}  {other}")),
+        }
+    }
+    lines.push("values".into());
+    if let Some(fields) = thread["values"].as_object() {
+        for (field, value) in fields {
+            lines.push(format!("  {field} = {}", abbreviate(value)));
+        }
+    }
+    lines.join("\n")
 }
 
 pub(super) async fn history(
@@ -101,43 +104,60 @@ pub(super) async fn history(
     before: Option<CheckpointId>,
     limit: usize,
 ) -> Result<Report> {
-    let checkpoints = before
-        .into_iter()
-        .fold(archive.history(thread).limit(limit), |history, id| {
-            history.before(id)
-        })
-        .await?;
+    let mut history = archive.history(thread).limit(limit);
+    if let Some(id) = before {
+        history = history.before(id);
+    }
+    let checkpoints = history.await?;
     if checkpoints.is_empty() {
-        // An unknown thread has an empty history, but deserves an error here.
+        // The history of an unknown thread is empty, and `show` turns that case into an error.
         archive.show(thread).await?;
     }
-    let json = |entry: &Checkpoint| {
-        let changes: Json = entry
-            .changes()
-            .map(|(node, update)| json!({ "node": node, "update": update }))
-            .collect();
-        json!({
-            "id": entry.id(), "parent": entry.parent(), "step": entry.superstep(), "time": time(entry.time()), "origin": entry.origin(),
-            "metadata": entry.metadata(), "changes": changes, "next": entry.next(), "values": entry.values().to_json(),
-        })
+    let json = checkpoints.iter().map(checkpoint_json).collect();
+    let texts: Vec<String> = checkpoints.iter().map(checkpoint_text).collect();
+    Ok(Report::new(json, texts.join("\n")))
+}
+
+fn checkpoint_json(checkpoint: &Checkpoint) -> Json {
+    let changes: Json = checkpoint
+        .changes()
+        .map(|(node, update)| json!({ "node": node, "update": update }))
+        .collect();
+    json!({
+        "id": checkpoint.id(),
+        "parent": checkpoint.parent(),
+        "step": checkpoint.superstep(),
+        "time": format_time(checkpoint.time()),
+        "origin": checkpoint.origin(),
+        "metadata": checkpoint.metadata(),
+        "changes": changes,
+        "next": checkpoint.next(),
+        "values": checkpoint.values().to_json(),
+    })
+}
+
+/// Writes a heading for the checkpoint, and a line for each node's update.
+fn checkpoint_text(checkpoint: &Checkpoint) -> String {
+    let id = checkpoint.id();
+    let after_parent = match checkpoint.parent() {
+        Some(parent) => format!(", after {parent}"),
+        None => String::new(),
     };
-    let text = |entry: &Checkpoint| {
-        let parent = entry
-            .parent()
-            .map(|parent| format!(", after {parent}"))
-            .unwrap_or_default();
-        let head = format!(
-            "checkpoint {}{parent}  {}  next: {:?}",
-            entry.id(),
-            time(entry.time()),
-            entry.next()
-        );
-        entry.changes().fold(head, |text, (node, update)| {
-            format!("{text}\n  {node}: {}", brief(&update))
-        })
-    };
-    Ok(Report::new(
-        checkpoints.iter().map(json).collect(),
-        checkpoints.iter().map(text).collect::<Vec<_>>().join("\n"),
-    ))
+    let time = format_time(checkpoint.time());
+    let next = checkpoint.next();
+    let heading = format!("checkpoint {id}{after_parent}  {time}  next: {next:?}");
+
+    let mut lines = vec![heading];
+    for (node, update) in checkpoint.changes() {
+        lines.push(format!("  {node}: {}", abbreviate(&update)));
+    }
+    lines.join("\n")
+}
+
+fn abbreviate(value: &Json) -> String {
+    let text = value.to_string();
+    match text.char_indices().nth(MAX_VALUE_CHARS) {
+        Some((cut, _)) => format!("{}… ({} bytes)", &text[..cut], text.len()),
+        None => text,
+    }
 }
