@@ -1,30 +1,21 @@
 //! Computing and wording the answer. Every figure comes from here, and none from a model.
 
-/// Formats the Korean or the English text.
-macro_rules! say {
-    ($language:expr, $korean:literal, $english:literal) => {
-        match $language {
-            $crate::estate::answer::Language::Korean => format!($korean),
-            $crate::estate::answer::Language::English => format!($english),
-        }
-    };
-}
+#[macro_use]
+mod say;
 
 mod contract;
 mod framing;
 mod loans;
 mod market;
+mod turn;
 mod words;
 
-use serde::{Deserialize, Serialize};
-
 use super::language::Language;
-use super::need::{Article, DealKind, Found, Items, Need};
-use super::understand::{Focus, Understanding};
-use super::{Citation, Intent, MarketFigures, statute_search, topic};
+use super::need::{Article, DealKind, Items, Need};
+use super::{Citation, Intent, statute_search, topic};
 use crate::assistants::text::is_hangul;
-use crate::reuse::{Decision, Evidence};
 pub(super) use framing::{late_note, question, reply};
+pub(super) use turn::{Findings, Turn};
 pub(super) use words::describe;
 
 impl Language {
@@ -39,27 +30,7 @@ impl Language {
     }
 }
 
-/// All that an answer is made from.
-pub(super) struct Turn<'a> {
-    pub message: &'a str,
-    pub understanding: &'a Understanding,
-    pub focus: &'a Focus,
-    pub results: Vec<(&'a Decision<Need>, &'a Evidence<Need, Found>)>,
-}
-
-/// What a team found out.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Findings {
-    pub paragraphs: Vec<String>,
-    pub market: Vec<MarketFigures>,
-    pub articles: Vec<Citation>,
-}
-
 impl Turn<'_> {
-    fn language(&self) -> Language {
-        self.understanding.language
-    }
-
     /// Each need that has a result, with the need that the result was found for.
     fn found(&self) -> impl Iterator<Item = (&Need, &Need, &Items)> {
         self.results.iter().filter_map(|(decision, held)| {

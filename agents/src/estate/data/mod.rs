@@ -1,6 +1,7 @@
 //! The data folder, and its files as they are downloaded and saved.
 
 mod deals;
+mod file;
 mod loans;
 mod market;
 mod statutes;
@@ -17,6 +18,7 @@ use stepgraph::NodeResult;
 use unicode_normalization::UnicodeNormalization;
 
 use super::need::{Article, Loan};
+use file::File;
 pub(super) use market::{Market, Places};
 
 /// A year of all apartment leases in the country is about 200 MB.
@@ -79,40 +81,6 @@ pub(super) struct Data {
 }
 
 type Cache<T> = Mutex<Option<(String, Arc<Loaded<T>>)>>;
-
-/// A file being read.
-struct File<'a> {
-    name: String,
-    bytes: Cow<'static, [u8]>,
-    /// Of CSV files without a byte order mark.
-    encoding: &'static Encoding,
-    skipped: &'a mut Vec<String>,
-}
-
-impl File<'_> {
-    fn extension(&self) -> String {
-        Path::new(&self.name)
-            .extension()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .to_lowercase()
-    }
-
-    /// The text, in `encoding` unless a byte order mark says otherwise.
-    fn text(bytes: &[u8], encoding: &'static Encoding) -> Option<String> {
-        let (text, _, malformed) = encoding.decode(bytes);
-        (!malformed).then(|| text.into_owned())
-    }
-
-    fn utf8(&self) -> NodeResult<String> {
-        Ok(Self::text(&self.bytes, encoding_rs::UTF_8)
-            .ok_or("is not UTF-8 text; save it as UTF-8")?)
-    }
-
-    fn skip(&mut self, place: impl std::fmt::Display, why: impl std::fmt::Display) {
-        self.skipped.push(format!("{}, {place}: {why}", self.name));
-    }
-}
 
 impl Data {
     pub(super) fn open(root: Option<PathBuf>, encoding: Option<&str>) -> NodeResult<Self> {

@@ -2,55 +2,23 @@
 
 mod assertion;
 mod details;
+mod focus;
 mod numbers;
 mod owner;
+mod span;
 mod tense;
 mod terms;
 mod text;
-
-use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
 use super::knowledge::Knowledge;
 use super::table::{group, is, pattern};
 use super::{Fact, Kind, Mention, Status};
+pub(super) use focus::Focus;
 pub(super) use numbers::MEASURES;
+use span::Span;
 use text::Text;
-
-/// A fact at its place in the text.
-struct Span {
-    range: Range<usize>,
-    fact: Fact,
-    /// The list that it is in, as in "fever or chills"; else its own range.
-    list: Range<usize>,
-}
-
-impl Span {
-    fn new(range: Range<usize>, fact: Fact) -> Self {
-        Self {
-            list: range.clone(),
-            range,
-            fact,
-        }
-    }
-
-    fn overlaps(&self, other: &Range<usize>) -> bool {
-        self.range.start < other.end && other.start < self.range.end
-    }
-}
-
-/// What the conversation so far gives a pronoun or a bare answer to refer to.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub(super) struct Focus {
-    pub symptom: Option<String>,
-    pub drug: Option<String>,
-    /// The relative that the last message named.
-    pub relative: Option<String>,
-    /// The first of the last reply's questions.
-    pub asked: Option<String>,
-}
 
 /// What a message says and wants.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
