@@ -8,8 +8,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use stepgraph::Diagram;
 
-use super::Shared;
-use super::input::{Body, Caller, Page, Params};
+use super::input::{Body, Caller, Page, Params, Shared};
 use crate::app::App;
 use crate::error::Reply;
 use crate::objects::{Assistant, Object, timestamp};

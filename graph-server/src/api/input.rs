@@ -1,18 +1,23 @@
 //! Reading requests as the clients write them.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use axum::body::Bytes;
-use axum::extract::{FromRequest, FromRequestParts, Path, Query, Request};
+use axum::extract::{FromRequest, FromRequestParts, Path, Query, Request, State};
 use axum::http::request::Parts;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 
+use crate::app::App;
 use crate::error::{Refusal, Reply};
 use crate::objects::Object;
 use crate::owner::{Owner, ThreadId};
+
+/// The extractor that gives a handler the [`App`].
+pub(super) type Shared = State<Arc<App>>;
 
 /// A stored value may be 100 levels deep, and the server wraps what it is given in a few more.
 const MAX_DEPTH: usize = 64;

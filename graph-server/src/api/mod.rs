@@ -28,9 +28,8 @@ use crate::app::App;
 use crate::error::{Refusal, Reply};
 use crate::inspector;
 use crate::objects::{self, Assistant, Item, Run, Thread};
+use input::Shared;
 use openapi::{Api, Empty, Events, Nothing};
-
-type Shared = State<Arc<App>>;
 
 fn protocol() -> Api {
     use order::RunBody;

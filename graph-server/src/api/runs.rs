@@ -12,9 +12,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use stepgraph::Phase;
 
-use super::Shared;
 use super::follow::Follower;
-use super::input::{Body, Caller, Flag, Page, Params};
+use super::input::{Body, Caller, Flag, Page, Params, Shared};
 use super::known::Known;
 use super::order::{IfNotExists, OnDisconnect, RunBody, events_of};
 use crate::app::App;

@@ -8,8 +8,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use stepgraph::{CheckpointId, Origin};
 
-use super::Shared;
-use super::input::{Body, Caller, Flag, Page, Params};
+use super::input::{Body, Caller, Flag, Page, Params, Shared};
 use super::known::Known;
 use crate::app::App;
 use crate::error::{Refusal, Reply};

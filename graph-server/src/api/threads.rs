@@ -10,9 +10,9 @@ use serde::Deserialize;
 use serde_json::Value;
 use stepgraph::{Phase, Query, Summary};
 
-use super::input::{Body, Caller, Page, check_metadata};
+use super::input::{Body, Caller, Page, Shared, check_metadata};
 use super::known::Known;
-use super::{Shared, runs, states};
+use super::{runs, states};
 use crate::app::App;
 use crate::error::{Refusal, Reply};
 use crate::ledger::Cancel;
