@@ -156,7 +156,7 @@ impl Error {
 
     /// Converts the error of a user's code. If that code only passed on an error of the runtime,
     /// the error is returned as it is and keeps its kind.
-    pub(crate) fn from_node(error: NodeError) -> Self {
+    pub(crate) fn from_user(error: NodeError) -> Self {
         match error.downcast::<Self>() {
             Ok(runtime_error) => *runtime_error,
             Err(user_error) => Self::new(ErrorKind::Node, "").caused_by(user_error),
@@ -176,7 +176,7 @@ impl Error {
     }
 
     /// Puts `subject` at the start of the message, as in "field `total`: …".
-    pub(crate) fn about(mut self, subject: impl fmt::Display) -> Self {
+    pub(crate) fn with_subject(mut self, subject: impl fmt::Display) -> Self {
         let separator = if self.0.message.is_empty() { "" } else { ": " };
         self.0.message = format!("{subject}{separator}{}", self.0.message);
         self

@@ -64,6 +64,8 @@ mod value;
 
 mod record;
 
+mod progress;
+
 pub mod state;
 
 pub mod checkpoint;

@@ -105,9 +105,11 @@ impl<B> Encrypted<B> {
         let mut records = Records::new();
         for (number, stored) in encrypted.iter() {
             let associated_data = record_associated_data(thread, number);
-            let plaintext = self
-                .decrypt(&associated_data, stored)
-                .map_err(|error| error.about(format!("record {number}")).in_thread(thread))?;
+            let plaintext = self.decrypt(&associated_data, stored).map_err(|error| {
+                error
+                    .with_subject(format!("record {number}"))
+                    .in_thread(thread)
+            })?;
             records.push(number, &plaintext);
         }
         Ok(records)
@@ -116,7 +118,7 @@ impl<B> Encrypted<B> {
     fn decrypt_item(&self, key: &[u8], stored: &[u8]) -> Result<Vec<u8>> {
         self.decrypt(key, stored).map_err(|error| {
             let key = String::from_utf8_lossy(key);
-            error.about(format!("store item {key:?}"))
+            error.with_subject(format!("store item {key:?}"))
         })
     }
 }

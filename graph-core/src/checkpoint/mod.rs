@@ -22,7 +22,7 @@ pub use checkpointer::Checkpointer;
 pub use phase::Phase;
 pub use query::Query;
 pub use records::Records;
-pub(crate) use summary::{About, check_thread_id};
 pub use summary::{Summary, Tip};
+pub(crate) use summary::{ThreadHeader, check_thread_id};
 pub use write::Write;
 pub(crate) use write::WriteMode;

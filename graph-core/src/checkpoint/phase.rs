@@ -52,13 +52,13 @@ impl Phase {
     }
 
     /// Returns whether the last run is unfinished: it is under way, or it needs recovery.
-    pub(crate) fn is_open(self) -> bool {
+    pub(crate) fn is_unfinished(self) -> bool {
         matches!(self, Self::Running | Self::Drained)
     }
 
     /// Returns the phase of a thread whose last run ended with `stop`, or has not ended if `stop`
     /// is `None`.
-    pub(crate) fn after(stop: Option<&Stop>) -> Self {
+    pub(crate) fn from_stop(stop: Option<&Stop>) -> Self {
         match stop {
             None => Self::Running,
             Some(Stop::Done) => Self::Done,

@@ -32,7 +32,7 @@ const MAX_METADATA: usize = 16 << 10;
 #[derive(Debug, PartialEq, Encode, Decode)]
 pub struct Summary {
     /// The part that steps do not change. Copies of the summary share it.
-    pub(crate) about: Arc<About>,
+    pub(crate) header: Arc<ThreadHeader>,
     pub(crate) tip: Tip,
     /// The [`owner`](crate::Checkpointer::owner) of the checkpointer whose run last claimed the
     /// thread.
@@ -48,7 +48,7 @@ pub struct Summary {
 
 /// The part of a summary that steps do not change.
 #[derive(Clone, Debug, PartialEq, Encode, Decode, Serialize, Deserialize)]
-pub(crate) struct About {
+pub(crate) struct ThreadHeader {
     pub id: String,
     pub graph: String,
     pub created: Time,
@@ -80,12 +80,12 @@ impl Tip {
 impl Summary {
     /// Returns the thread's id.
     pub fn id(&self) -> &str {
-        &self.about.id
+        &self.header.id
     }
 
     /// Returns the name of the graph that the thread belongs to.
     pub fn graph(&self) -> &str {
-        &self.about.graph
+        &self.header.graph
     }
 
     /// Returns whether the thread is running and, if it is not, why its last run stopped.
@@ -95,7 +95,7 @@ impl Summary {
 
     /// Returns when the thread was first written.
     pub fn created_at(&self) -> SystemTime {
-        self.about.created.into()
+        self.header.created.into()
     }
 
     /// Returns when the thread last started a run or committed a superstep.
@@ -110,7 +110,7 @@ impl Summary {
 
     /// Returns what was attached with [`Run::thread_metadata`](crate::Run::thread_metadata).
     pub fn metadata(&self) -> BTreeMap<String, Json> {
-        self.about
+        self.header
             .metadata
             .iter()
             .map(|(key, value)| (key.clone(), value.to_json()))
@@ -132,19 +132,20 @@ impl Summary {
     /// Decodes what [`to_bytes`](Self::to_bytes) returned. If the bytes are damaged, the error
     /// names `thread`.
     pub fn from_bytes(thread: &str, bytes: &[u8]) -> Result<Self> {
-        record::unseal(bytes, 0).map_err(|error| error.about("the summary").in_thread(thread))
+        record::unseal(bytes, 0)
+            .map_err(|error| error.with_subject("the summary").in_thread(thread))
     }
 
     /// Creates the summary of a thread that has no records yet.
     pub(crate) fn new(id: &str, graph: &str, now: Time) -> Self {
-        let about = About {
+        let header = ThreadHeader {
             id: id.into(),
             graph: graph.into(),
             created: now,
             metadata: BTreeMap::new(),
         };
         Self {
-            about: Arc::new(about),
+            header: Arc::new(header),
             tip: Tip { next: 0, writer: 0 },
             owner: 0,
             base: 0,
@@ -170,7 +171,7 @@ impl Summary {
 
     /// Returns whether the thread's metadata has `value` under `key`.
     pub(super) fn has_metadata(&self, key: &str, value: &Json) -> bool {
-        match self.about.metadata.get(key) {
+        match self.header.metadata.get(key) {
             Some(stored) => stored.to_json() == *value,
             None => false,
         }
@@ -180,17 +181,17 @@ impl Summary {
 impl Clone for Summary {
     fn clone(&self) -> Self {
         Self {
-            about: Arc::clone(&self.about),
+            header: Arc::clone(&self.header),
             ..*self
         }
     }
 
-    // This runs for every step, and the two summaries nearly always share `about` already. It is
+    // This runs for every step, and the two summaries nearly always share `header` already. It is
     // written by hand to skip the two atomic operations on the reference count in that case.
     fn clone_from(&mut self, source: &Self) {
         // The pattern names every field, so that the compiler rejects one that is not copied.
         let Self {
-            ref about,
+            ref header,
             tip,
             owner,
             base,
@@ -198,8 +199,8 @@ impl Clone for Summary {
             updated,
             wake,
         } = *source;
-        if !Arc::ptr_eq(&self.about, about) {
-            self.about = Arc::clone(about);
+        if !Arc::ptr_eq(&self.header, header) {
+            self.header = Arc::clone(header);
         }
         self.tip = tip;
         self.owner = owner;
@@ -210,7 +211,7 @@ impl Clone for Summary {
     }
 }
 
-impl About {
+impl ThreadHeader {
     /// Fails if the thread's id is not valid or its metadata is too large.
     pub(crate) fn check(&self) -> Result<()> {
         check_thread_id(&self.id)?;

@@ -10,7 +10,7 @@ use crate::error::{Error, ErrorKind, Result};
 /// The runtime builds it, and lends it to a [`Checkpointer`](crate::Checkpointer) for one call.
 #[derive(Clone, Copy, Debug)]
 pub struct Write<'a> {
-    pub(crate) after: Option<Tip>,
+    pub(crate) expected_tip: Option<Tip>,
     pub(crate) records: &'a Records,
     pub(crate) summary: &'a Summary,
 }
@@ -32,7 +32,7 @@ impl<'a> Write<'a> {
 
     /// Returns the tip that the stored summary must have, or `None` if the thread must not exist.
     pub fn after(&self) -> Option<Tip> {
-        self.after
+        self.expected_tip
     }
 
     /// Returns the records to store.
@@ -61,7 +61,7 @@ impl<'a> Write<'a> {
     ///   lost. Change nothing and report success.
     /// - An [`ErrorKind::Busy`] error means that another writer came first.
     pub fn admit(&self, stored: Option<Tip>) -> Result<bool> {
-        if stored == self.after {
+        if stored == self.expected_tip {
             return Ok(true);
         }
         if stored == Some(self.summary.tip()) {

@@ -37,7 +37,7 @@ pub(crate) trait Body<S: State>: Send + Sync {
     ) -> BoxFuture<'a, NodeResult<Output<S>>>;
 
     /// Returns the node as a subgraph, if it is one.
-    fn nested(&self) -> Option<&dyn Nested<S>> {
+    fn as_subgraph(&self) -> Option<&dyn SubgraphBody<S>> {
         None
     }
 }
@@ -45,7 +45,7 @@ pub(crate) trait Body<S: State>: Send + Sync {
 /// What a parent graph with the state `S` can ask of a subgraph, besides running it.
 ///
 /// The runtime implements this, since it takes the subgraph's own state type to read its progress.
-pub(crate) trait Nested<S> {
+pub(crate) trait SubgraphBody<S> {
     /// Returns the facts about the subgraph that do not depend on its state's type.
     fn outline(&self) -> &Outline;
 
@@ -58,7 +58,8 @@ pub(crate) trait Nested<S> {
     fn inspect(
         &self,
         parent: &Arc<S>,
-        at: (&[u32], &str),
+        path: &[u32],
+        node: &str,
         progress: &Progress,
         found: &mut Vec<SubgraphView>,
     ) -> Result<()>;

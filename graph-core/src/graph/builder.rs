@@ -132,7 +132,7 @@ impl<S: State> Builder<S> {
         node: N,
     ) -> &mut Self {
         let spec = self.spec(handle);
-        let previous = spec.parts.replace(node.into_node().definition);
+        let previous = spec.definition.replace(node.into_node().definition);
         if previous.is_some() {
             let problem = format!("`{}` is defined twice", spec.name);
             self.problems.push(problem);
@@ -241,14 +241,14 @@ impl<S: State> Builder<S> {
         let join_index = self.joins.len() as u32;
         let sources: BTreeSet<NodeId> = from.into_iter().map(Into::into).collect();
         for &source in &sources {
-            self.spec(source).arrives_at.push(join_index);
+            self.spec(source).outgoing_joins.push(join_index);
         }
 
         // A join is stored under the name of its target and its position among that node's joins.
         let target = self.spec(to);
-        let position = target.joined_by.len() as u32;
+        let position = target.incoming_joins.len() as u32;
         let name = (target.name.clone(), position);
-        target.joined_by.push(join_index);
+        target.incoming_joins.push(join_index);
 
         self.joins.push(Join {
             name,
@@ -328,7 +328,9 @@ impl<S: State> Builder<S> {
 
     /// Declares a question, so that it can be answered with [`Answer::json`](crate::Answer::json).
     pub fn asks<Q: Question>(&mut self) -> &mut Self {
-        self.outline.answers.insert(Q::NAME, json_answer::<Q>);
+        self.outline
+            .answer_encoders
+            .insert(Q::NAME, json_answer::<Q>);
         self
     }
 

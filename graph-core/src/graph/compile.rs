@@ -48,12 +48,12 @@ impl<S: State> Builder<S> {
     /// node's own policy, then the graph's defaults. The defaults do not apply to subgraphs.
     fn apply_default_policies(&mut self) {
         for node in &mut self.nodes {
-            let Some(definition) = &node.parts else {
+            let Some(definition) = &node.definition else {
                 continue;
             };
             let configured = std::mem::take(&mut node.policy);
             let mut policy = configured.or(&definition.policy);
-            if node.nested().is_none() {
+            if node.as_subgraph().is_none() {
                 policy = policy.or(&self.defaults);
             }
             node.policy = policy;
@@ -73,7 +73,7 @@ impl<S: State> Builder<S> {
             }
         }
         for (index, node) in (0..).zip(&mut self.nodes) {
-            if node.parts.is_some() && !handlers.contains(&index) {
+            if node.definition.is_some() && !handlers.contains(&index) {
                 node.handlers.push((Arc::new(|_| true), fallback));
             }
         }
@@ -82,9 +82,9 @@ impl<S: State> Builder<S> {
     /// Adds the questions and the depth of each subgraph to this graph's outline.
     fn include_subgraph_outlines(&mut self) {
         for node in &self.nodes {
-            if let Some(subgraph) = node.nested() {
+            if let Some(subgraph) = node.as_subgraph() {
                 let inner = subgraph.outline();
-                self.outline.answers.extend(&inner.answers);
+                self.outline.answer_encoders.extend(&inner.answer_encoders);
                 self.outline.depth = self.outline.depth.max(inner.depth + 1);
             }
         }

@@ -11,7 +11,7 @@ pub(super) fn draw<S: State>(diagram: &mut Diagram, nodes: &[NodeSpec<S>], joins
     // The first node is `START`, which a diagram does not list among its nodes.
     for node in &nodes[1..] {
         let inside = node
-            .nested()
+            .as_subgraph()
             .map(|subgraph| subgraph.outline().diagram.clone());
         diagram.nodes.push((node.name.to_string(), inside));
     }
@@ -38,7 +38,7 @@ fn edges_from<S: State>(
             conditional: link.conditional,
         });
     }
-    for &join in &node.arrives_at {
+    for &join in &node.outgoing_joins {
         let to = joins[join as usize].to;
         edges.push(DiagramEdge {
             from: node.name.to_string(),

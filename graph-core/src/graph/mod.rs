@@ -29,7 +29,7 @@ mod draw;
 mod compile;
 
 pub use body::{AnyNode, IntoNode};
-pub(crate) use body::{Body, Nested, Output, SubgraphView, take_input};
+pub(crate) use body::{Body, Output, SubgraphBody, SubgraphView, take_input};
 pub use builder::{Builder, NodeOptions};
 pub use diagram::{Diagram, DiagramEdge};
 pub use failure::Failure;

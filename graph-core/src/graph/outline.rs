@@ -20,7 +20,7 @@ pub(crate) struct Outline {
     /// The route type of the graph's exits, if it has any.
     pub exit_type: Option<RouteType>,
     /// The questions that this graph and its subgraphs declare, by name.
-    pub answers: HashMap<&'static str, AnswerEncoder>,
+    pub answer_encoders: HashMap<&'static str, AnswerEncoder>,
     /// How many levels of subgraphs the graph contains. This is 0 if it has none.
     pub depth: usize,
 }

@@ -7,7 +7,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use super::body::{Body, Definition, Nested};
+use super::body::{Body, Definition, SubgraphBody};
 use super::cache::NodeCache;
 use super::outline::Outline;
 use crate::error::{Error, Result};
@@ -43,7 +43,7 @@ pub(crate) struct Topology<S: State> {
 pub(crate) struct NodeSpec<S: State> {
     pub name: Name,
     /// This is `None` for `START`, and for a declared node until it is defined.
-    pub parts: Option<Definition<S>>,
+    pub definition: Option<Definition<S>>,
     /// Earlier names, under which stored threads may know the node.
     pub aliases: Vec<Name>,
     /// The retries and the timeout. Compiling fills in what was not configured.
@@ -61,9 +61,9 @@ pub(crate) struct NodeSpec<S: State> {
     /// The error handlers, each with the test that an error must pass. The first match is used.
     pub handlers: Vec<(ErrorTest, NodeId)>,
     /// The indexes of the joins that wait for this node.
-    pub arrives_at: Vec<u32>,
+    pub outgoing_joins: Vec<u32>,
     /// The indexes of the joins that lead to this node.
-    pub joined_by: Vec<u32>,
+    pub incoming_joins: Vec<u32>,
     /// Whether the node waits until no other task is due.
     pub deferred: bool,
     pub pause_before: bool,
@@ -108,7 +108,7 @@ impl<S: State> NodeSpec<S> {
     pub(super) fn new(name: Name) -> Self {
         Self {
             name,
-            parts: None,
+            definition: None,
             aliases: Vec::new(),
             policy: Policy::new(),
             rank: 0,
@@ -117,8 +117,8 @@ impl<S: State> NodeSpec<S> {
             routes: None,
             may_go: BTreeSet::new(),
             handlers: Vec::new(),
-            arrives_at: Vec::new(),
-            joined_by: Vec::new(),
+            outgoing_joins: Vec::new(),
+            incoming_joins: Vec::new(),
             deferred: false,
             pause_before: false,
             pause_after: false,
@@ -128,13 +128,13 @@ impl<S: State> NodeSpec<S> {
 
     /// Returns the node's code. In a compiled graph, only `START` has none.
     pub(crate) fn body(&self) -> Option<&dyn Body<S>> {
-        let definition = self.parts.as_ref()?;
+        let definition = self.definition.as_ref()?;
         Some(&*definition.body)
     }
 
     /// Returns the node as a subgraph, if it is one.
-    pub(crate) fn nested(&self) -> Option<&dyn Nested<S>> {
-        self.body()?.nested()
+    pub(crate) fn as_subgraph(&self) -> Option<&dyn SubgraphBody<S>> {
+        self.body()?.as_subgraph()
     }
 }
 
@@ -142,6 +142,13 @@ impl<S: State> Topology<S> {
     #[inline]
     pub(crate) fn node(&self, index: u32) -> &NodeSpec<S> {
         &self.nodes[index as usize]
+    }
+
+    /// What a task of this node runs.
+    #[inline]
+    pub(crate) fn body_of(&self, index: u32) -> Result<&dyn Body<S>> {
+        let body = self.node(index).body();
+        body.ok_or_else(|| Error::damaged("START cannot be due"))
     }
 
     /// Returns the index of the node that a record names. The name may be an alias.
@@ -186,7 +193,7 @@ impl<S: State> Topology<S> {
         mut visit: impl FnMut(&Jump),
     ) -> Result<()> {
         match next {
-            Next::Edges => {}
+            Next::NoChoice => {}
             Next::Route(index) => {
                 for jump in jumps_of_route(routes, *index)? {
                     visit(jump);
@@ -205,7 +212,7 @@ impl<S: State> Topology<S> {
                     visit(jump);
                 }
             }
-            Next::Settled(Goto(jumps)) => {
+            Next::Resolved(Goto(jumps)) => {
                 for jump in jumps {
                     visit(jump);
                 }

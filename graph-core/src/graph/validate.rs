@@ -76,7 +76,7 @@ fn is_valid_node_name(name: &str) -> bool {
 /// Checks that a node is defined, and that the routes which it returns are the ones that are wired.
 fn check_definition<S: State>(node: &NodeSpec<S>, problems: &mut Vec<String>) {
     let name = &node.name;
-    let Some(definition) = &node.parts else {
+    let Some(definition) = &node.definition else {
         problems.push(format!("`{name}` is declared but not defined"));
         return;
     };
@@ -88,7 +88,7 @@ fn check_definition<S: State>(node: &NodeSpec<S>, problems: &mut Vec<String>) {
         }
     } else if let Some(route_type) = definition.route_type {
         let returned = route_type.name;
-        let method = match node.nested() {
+        let method = match node.as_subgraph() {
             Some(_) => "exits",
             None => "routes",
         };
@@ -121,7 +121,7 @@ fn check_links<S: State>(builder: &Builder<S>, problems: &mut Vec<String>) -> Di
                 Jump::Exit(_) => {}
             }
         }
-        for &join in &node.arrives_at {
+        for &join in &node.outgoing_joins {
             let to = builder.joins[join as usize].to;
             // A target out of range is a handle of another builder, which `join` has reported.
             if (to as usize) < builder.nodes.len() {

@@ -1,4 +1,7 @@
-//! Which claims are alive.
+//! Tells a run that is under way from one that a crash cut off.
+//!
+//! In the log the two look the same: a claim with no stop after it. For a claim made through this
+//! process's database handle, the registry here knows. For any other, the checkpointer does.
 
 use std::sync::LazyLock;
 
@@ -9,46 +12,56 @@ use crate::checkpoint::{Checkpointer, Phase, Summary};
 use crate::control::Control;
 use crate::error::Result;
 
-/// This process's runs, by the writer in their tips. It is global, since two graphs or two handles
-/// to one database must see each other's runs.
-static LIVE: LazyLock<DashMap<u64, (Control, CancellationToken)>> = LazyLock::new(DashMap::new);
+/// This process's runs, by the writer id in their tips. It is global, because two graphs or two
+/// handles to one database must see each other's runs.
+static LIVE_RUNS: LazyLock<DashMap<u64, RunHandle>> = LazyLock::new(DashMap::new);
+
+#[derive(Clone)]
+struct RunHandle {
+    control: Control,
+    /// Fires when the run has ended.
+    ended: CancellationToken,
+}
 
 /// Marks a run as alive until this is dropped.
-pub(crate) struct LiveRun(u64);
+pub(crate) struct LiveRun {
+    writer: u64,
+}
 
 impl LiveRun {
-    pub(crate) fn new(writer: u64, control: Control) -> Self {
-        LIVE.insert(writer, (control, CancellationToken::new()));
-        Self(writer)
+    pub(crate) fn register(writer: u64, control: Control) -> Self {
+        let ended = CancellationToken::new();
+        LIVE_RUNS.insert(writer, RunHandle { control, ended });
+        Self { writer }
     }
 
-    /// Cancels a run of this process, and returns a future for its end.
+    /// Cancels a run of this process, and returns a future that waits for its end.
     pub(crate) fn cancel(writer: u64) -> Option<impl Future<Output = ()>> {
-        let (control, ended) = LIVE.get(&writer)?.clone();
-        control.cancel();
-        Some(ended.cancelled_owned())
+        let run = LIVE_RUNS.get(&writer)?.clone();
+        run.control.cancel();
+        Some(run.ended.cancelled_owned())
     }
 
-    /// Counts a run as dead from now on, though its task has yet to notice.
-    pub(crate) fn forget(writer: u64) {
-        if let Some((_, (_, ended))) = LIVE.remove(&writer) {
-            ended.cancel();
+    /// Counts a run as ended from now on, even if its task has yet to notice.
+    pub(crate) fn unregister(writer: u64) {
+        if let Some((_, run)) = LIVE_RUNS.remove(&writer) {
+            run.ended.cancel();
         }
     }
 }
 
 impl Drop for LiveRun {
     fn drop(&mut self) {
-        Self::forget(self.0);
+        Self::unregister(self.writer);
     }
 }
 
-/// Whether a run is under way on the thread, as against one that was cut off.
+/// Whether a run is under way on the thread. One that a crash cut off does not count.
 pub(crate) async fn is_claimed(checkpointer: &dyn Checkpointer, summary: &Summary) -> Result<bool> {
     if summary.phase != Phase::Running {
         Ok(false)
     } else if summary.owner == checkpointer.owner() {
-        Ok(LIVE.contains_key(&summary.tip.writer))
+        Ok(LIVE_RUNS.contains_key(&summary.tip.writer))
     } else {
         checkpointer.is_alive(summary.owner).await
     }

@@ -6,18 +6,21 @@ use indexmap::IndexMap;
 
 use crate::error::{Error, Result};
 use crate::record::{
-    Action, Commit, Fields, Frontier, Input, Ledger, Name, Op, Record, Snapshot, Source, Writes,
+    Action, Commit, Execution, Fields, Frontier, Input, Name, Op, Progress, Record, Snapshot,
+    Source, Write, Writes,
 };
 use crate::value::Value;
 
+/// A thread as it stands after the records that have been applied to it, the first of which is a
+/// snapshot. Its fields stay encoded: commits say what became of them, so no reducer is needed.
 #[derive(Clone, Default)]
 pub(crate) struct Fold {
-    pub ledger: Ledger,
+    pub execution: Execution,
     pub frontier: Frontier,
     fields: BTreeMap<Name, Field>,
 }
 
-/// A field is taken apart when an operation first needs its items.
+/// A field's value. It is taken apart when an operation first needs its items.
 #[derive(Clone)]
 enum Field {
     Whole(Value),
@@ -25,47 +28,38 @@ enum Field {
     Map(IndexMap<Value, Value>),
 }
 
+/// Finds the updates of a commit's tasks, to which its operations refer.
+#[derive(Clone, Copy)]
+pub(super) struct TaskWrites<'a> {
+    pub commit: &'a Commit,
+    /// The progress just before the commit.
+    pub progress: &'a Progress,
+}
+
 impl Fold {
     pub(crate) fn apply(&mut self, number: u64, mut record: Record) -> Result<()> {
         match &mut record {
             Record::Snapshot(snapshot) => {
-                let values = std::mem::take(&mut snapshot.values);
-                self.fields = values
+                self.fields = std::mem::take(&mut snapshot.values)
                     .into_iter()
                     .map(|(name, value)| (name, Field::Whole(value)))
                     .collect();
                 self.frontier = std::mem::take(&mut snapshot.frontier);
             }
             Record::Commit(commit) if commit.scope.is_empty() => {
-                for op in &commit.ops {
-                    let applied = redo(&mut self.fields, op, |task| {
-                        writes_of(&self.ledger, commit, task)
-                    });
-                    let misfit = || {
-                        Error::damaged(format!(
-                            "record {number}: does not fit field `{}`",
-                            op.field
-                        ))
-                    };
-                    applied.ok_or_else(misfit)?;
-                }
+                self.apply_operations(number, commit)?;
                 self.frontier.advance(commit);
             }
             _ => {}
         }
-        self.ledger.apply(number, record);
+        self.execution.apply(number, record);
         Ok(())
     }
 
     pub(crate) fn values(&self) -> Fields {
-        let whole = |field: &Field| match field {
-            Field::Whole(value) => value.clone(),
-            Field::List(items) => Value::list(items),
-            Field::Map(entries) => Value::map(entries.iter()),
-        };
         self.fields
             .iter()
-            .map(|(name, field)| (name.clone(), whole(field)))
+            .map(|(name, field)| (name.clone(), field.to_value()))
             .collect()
     }
 
@@ -73,88 +67,123 @@ impl Fold {
         Snapshot {
             previous: None,
             values: self.values(),
-            ledger: self.ledger,
+            execution: self.execution,
             frontier: self.frontier,
+        }
+    }
+
+    fn apply_operations(&mut self, number: u64, commit: &Commit) -> Result<()> {
+        let writes = TaskWrites {
+            commit,
+            progress: &self.execution.progress,
+        };
+        for op in &commit.ops {
+            let field = self.fields.get_mut(&op.field);
+            if field.and_then(|field| field.apply(op, writes)).is_none() {
+                let message = format!("record {number}: does not fit field `{}`", op.field);
+                return Err(Error::damaged(message));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl<'a> TaskWrites<'a> {
+    /// The update of the task at this position.
+    pub(super) fn of_task(self, task: u32) -> Option<&'a Writes> {
+        if let Some(writes) = &self.commit.writes {
+            return Some(writes);
+        }
+        let progress = self.progress.tasks.get(&[task][..])?;
+        Some(&progress.result.as_ref()?.writes)
+    }
+
+    fn write(self, task: u32, field: &Name) -> Option<&'a Write> {
+        self.of_task(task)?
+            .iter()
+            .find(|write| write.field == *field)
+    }
+
+    fn input(self, source: Source, field: &Name) -> Option<&'a Value> {
+        let write = self.write(source.task, field)?;
+        match write.inputs.get(source.input as usize)? {
+            Input::Apply(value) => Some(value),
+            Input::Remove(_) => None,
         }
     }
 }
 
-/// The update of one task of `commit`, given the ledger as it was before.
-pub(super) fn writes_of<'a>(
-    ledger: &'a Ledger,
-    commit: &'a Commit,
-    task: u32,
-) -> Option<&'a Writes> {
-    commit.writes.as_ref().or_else(|| {
-        Some(
-            &ledger
-                .progress
-                .tasks
-                .get(&[task][..])?
-                .done
-                .as_ref()?
-                .writes,
-        )
-    })
+impl Field {
+    /// Returns `None` if the operation does not fit the field or refers to a missing input.
+    fn apply(&mut self, op: &Op, writes: TaskWrites<'_>) -> Option<()> {
+        match &op.action {
+            Action::Set(value) => *self = Self::Whole(value.clone()),
+            Action::Adopt { task } => {
+                let value = writes.write(*task, &op.field)?.set.clone()?;
+                *self = Self::Whole(value);
+            }
+            Action::Append(source) => {
+                let items = writes.input(*source, &op.field)?.items()?;
+                self.as_list()?.extend(items);
+            }
+            Action::Merge(source) => {
+                let entries = writes.input(*source, &op.field)?.entries()?;
+                self.as_map()?.extend(entries);
+            }
+            Action::Upsert(source, positions) => {
+                let items = writes.input(*source, &op.field)?.items()?;
+                upsert(self.as_list()?, items, positions)?;
+            }
+            Action::Remove(positions) => remove(self.as_list()?, positions),
+        }
+        Some(())
+    }
+
+    fn as_list(&mut self) -> Option<&mut Vec<Value>> {
+        if let Self::Whole(value) = self {
+            *self = Self::List(value.items()?);
+        }
+        match self {
+            Self::List(items) => Some(items),
+            _ => None,
+        }
+    }
+
+    fn as_map(&mut self) -> Option<&mut IndexMap<Value, Value>> {
+        if let Self::Whole(value) = self {
+            *self = Self::Map(value.entries()?.into_iter().collect());
+        }
+        match self {
+            Self::Map(entries) => Some(entries),
+            _ => None,
+        }
+    }
+
+    fn to_value(&self) -> Value {
+        match self {
+            Self::Whole(value) => value.clone(),
+            Self::List(items) => Value::list(items),
+            Self::Map(entries) => Value::map(entries.iter()),
+        }
+    }
 }
 
-fn redo<'a>(
-    fields: &mut BTreeMap<Name, Field>,
-    op: &Op,
-    writes: impl Fn(u32) -> Option<&'a Writes>,
-) -> Option<()> {
-    let write = |task| writes(task)?.iter().find(|write| write.field == op.field);
-    let input = |source: &Source| match write(source.task)?.inputs.get(source.input as usize)? {
-        Input::Apply(value) => Some(value),
-        Input::Remove(_) => None,
-    };
-    let field = fields.get_mut(&op.field)?;
-    match &op.action {
-        Action::Set(value) => *field = Field::Whole(value.clone()),
-        Action::Adopt { task } => *field = Field::Whole(write(*task)?.set.clone()?),
-        Action::Append(source) => field.list()?.extend(input(source)?.items()?),
-        Action::Merge(source) => field.map()?.extend(input(source)?.entries()?),
-        Action::Upsert(source, positions) => {
-            let list = field.list()?;
-            for (item, &at) in input(source)?.items()?.into_iter().zip(positions) {
-                if at as usize == list.len() {
-                    list.push(item);
-                } else {
-                    *list.get_mut(at as usize)? = item;
-                }
-            }
-        }
-        Action::Remove(positions) => {
-            let mut each = 0..;
-            field.list()?.retain(|_| {
-                each.next()
-                    .is_none_or(|at| positions.binary_search(&at).is_err())
-            });
+fn upsert(list: &mut Vec<Value>, items: Vec<Value>, positions: &[u32]) -> Option<()> {
+    for (item, &position) in items.into_iter().zip(positions) {
+        if position as usize == list.len() {
+            list.push(item);
+        } else {
+            *list.get_mut(position as usize)? = item;
         }
     }
     Some(())
 }
 
-impl Field {
-    fn list(&mut self) -> Option<&mut Vec<Value>> {
-        if let Self::Whole(value) = self {
-            *self = Self::List(value.items()?);
-        }
-        if let Self::List(items) = self {
-            Some(items)
-        } else {
-            None
-        }
-    }
-
-    fn map(&mut self) -> Option<&mut IndexMap<Value, Value>> {
-        if let Self::Whole(value) = self {
-            *self = Self::Map(value.entries()?.into_iter().collect());
-        }
-        if let Self::Map(entries) = self {
-            Some(entries)
-        } else {
-            None
-        }
-    }
+fn remove(list: &mut Vec<Value>, ascending_positions: &[u32]) {
+    let mut position = 0;
+    list.retain(|_| {
+        let is_removed = ascending_positions.binary_search(&position).is_ok();
+        position += 1;
+        !is_removed
+    });
 }

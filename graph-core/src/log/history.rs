@@ -1,157 +1,26 @@
-//! A thread's checkpoints, read without its Rust types.
+//! Reads a page of a thread's checkpoints, without its Rust types.
 
-use std::collections::BTreeMap;
-use std::fmt;
+use std::ops::{Bound, RangeBounds};
 use std::sync::Arc;
-use std::time::SystemTime;
 
 use futures_util::future::BoxFuture;
-use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use super::fold::writes_of;
-use super::read::Segment;
-use super::{Fold, Reader};
+use super::checkpoint::{Checkpoint, CheckpointId};
+use super::fold::{Fold, TaskWrites};
+use super::read::Reader;
+use super::segment::{CheckpointEntry, Segment};
 use crate::checkpoint::Checkpointer;
-use crate::error::{Error, Result};
-use crate::record::{Cause, Claim, Commit, Name, Record, Stamp, Writes};
-use crate::state::{Schema, State, Values, writes_to_json};
-
-/// Names a checkpoint within its thread. Later checkpoints have higher ids, with gaps between.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct CheckpointId(pub(crate) u64);
-
-impl fmt::Display for CheckpointId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
-}
-
-impl std::str::FromStr for CheckpointId {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        text.parse()
-            .map(Self)
-            .map_err(|_| Error::usage(format!("{text:?} is not a checkpoint id")))
-    }
-}
-
-/// What made a checkpoint.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Origin {
-    /// New input.
-    Input,
-    /// A superstep.
-    Step,
-    /// An edit of the state.
-    Edit,
-}
-
-/// One entry of a thread's history.
-#[derive(Clone, Debug)]
-pub struct Checkpoint {
-    stamp: Stamp,
-    step: u64,
-    version: u32,
-    metadata: BTreeMap<String, Json>,
-    changes: Vec<(Name, Writes)>,
-    next: Vec<Name>,
-    values: Values,
-}
-
-impl Checkpoint {
-    /// Its id.
-    pub fn id(&self) -> CheckpointId {
-        CheckpointId(self.stamp.id)
-    }
-
-    /// The checkpoint that it follows, which may have been pruned.
-    pub fn parent(&self) -> Option<CheckpointId> {
-        self.stamp.parent.map(CheckpointId)
-    }
-
-    /// How many supersteps and inputs lead to it, its own included.
-    pub fn superstep(&self) -> u64 {
-        self.step
-    }
-
-    /// When it was committed.
-    pub fn time(&self) -> SystemTime {
-        self.stamp.time.into()
-    }
-
-    /// What made it.
-    pub fn origin(&self) -> Origin {
-        match self.stamp.cause {
-            Cause::Input => Origin::Input,
-            Cause::Step => Origin::Step,
-            Cause::Edit | Cause::EditAs(_) => Origin::Edit,
-        }
-    }
-
-    /// What its run was given with [`Run::metadata`](crate::Run::metadata).
-    pub fn metadata(&self) -> &BTreeMap<String, Json> {
-        &self.metadata
-    }
-
-    /// Each task's node and update, in merge order. Input and plain edits come from `START`.
-    pub fn changes(&self) -> impl Iterator<Item = (&str, Json)> {
-        self.changes
-            .iter()
-            .map(|(node, writes)| (&**node, writes_to_json(writes, |_, value| value)))
-    }
-
-    /// The nodes of the tasks that were due after it.
-    pub fn next(&self) -> Vec<&str> {
-        self.next.iter().map(|node| &**node).collect()
-    }
-
-    /// The state as it was stored.
-    pub fn values(&self) -> &Values {
-        &self.values
-    }
-
-    /// The state, migrated to today's type.
-    pub fn state<S: State>(&self) -> Result<S> {
-        Schema::new().upgrade(self.version, &mut self.values.fields.clone())
-    }
-
-    /// `None` if the thread has no checkpoint yet.
-    pub(crate) fn at(fold: &Fold, changes: Vec<(Name, Writes)>) -> Option<Self> {
-        let metadata = fold
-            .ledger
-            .run
-            .iter()
-            .flat_map(|claim| &claim.settings.metadata);
-        Some(Self {
-            stamp: fold.ledger.head.clone()?,
-            step: fold.ledger.step,
-            version: fold.ledger.version,
-            metadata: metadata
-                .map(|(key, value)| (key.clone(), value.to_json()))
-                .collect(),
-            changes,
-            next: fold
-                .frontier
-                .due
-                .iter()
-                .map(|due| due.node.clone())
-                .collect(),
-            values: fold.values().into(),
-        })
-    }
-}
+use crate::error::Result;
+use crate::record::{Commit, CommitCause, Name, Record, Writes};
 
 /// A page of a thread's history, with every fork in it. Await it for the checkpoints, newest first.
 #[must_use = "history is not read until it is awaited"]
 pub struct History {
+    /// An error if the graph has no checkpointer. It is reported when the history is awaited.
     checkpointer: Result<Arc<dyn Checkpointer>>,
     thread: String,
-    /// The newest checkpoint to look at, and whether it is wanted itself.
-    start: Option<(CheckpointId, bool)>,
+    newest: Bound<CheckpointId>,
     limit: usize,
     metadata: Vec<(String, Json)>,
 }
@@ -163,77 +32,87 @@ impl History {
         Self {
             checkpointer,
             thread: thread.into(),
-            start: None,
+            newest: Bound::Unbounded,
             limit: 100,
             metadata: Vec::new(),
         }
     }
 
-    /// The next page: only checkpoints older than this one.
-    pub fn before(self, id: CheckpointId) -> Self {
-        Self {
-            start: Some((id, false)),
-            ..self
-        }
+    /// Reads only the checkpoints that are older than this one. Use it to get the next page.
+    pub fn before(mut self, id: CheckpointId) -> Self {
+        self.newest = Bound::Excluded(id);
+        self
     }
 
-    /// This checkpoint and older ones.
-    pub fn up_to(self, id: CheckpointId) -> Self {
-        Self {
-            start: Some((id, true)),
-            ..self
-        }
+    /// Reads only this checkpoint and older ones.
+    pub fn up_to(mut self, id: CheckpointId) -> Self {
+        self.newest = Bound::Included(id);
+        self
     }
 
-    /// At most this many; 100 by default. Each holds a copy of the state.
-    pub fn limit(self, limit: usize) -> Self {
-        Self { limit, ..self }
+    /// Reads at most this many checkpoints; 100 by default. Each holds a copy of the state.
+    pub fn limit(mut self, limit: usize) -> Self {
+        self.limit = limit;
+        self
     }
 
-    /// Only the checkpoints of runs with this metadata entry.
+    /// Reads only the checkpoints of runs that have this metadata entry.
     pub fn metadata(mut self, key: impl Into<String>, value: impl Into<Json>) -> Self {
         self.metadata.push((key.into(), value.into()));
         self
     }
 
+    /// Goes back one segment at a time, until the page is full.
     async fn read(self) -> Result<Vec<Checkpoint>> {
         let checkpointer = self.checkpointer.clone()?;
         let reader = Reader {
             checkpointer: &*checkpointer,
             thread: &self.thread,
         };
-        let mut next = match (reader.summary().await?, self.start) {
-            (None, _) => None,
-            (Some(summary), None) => Some(summary.base..summary.tip.next),
-            (Some(_), Some((id, _))) => Some(reader.base_of(id).await?..id.0 + 1),
+        let mut page = Vec::new();
+        let Some(summary) = reader.summary().await? else {
+            return Ok(page);
         };
-        let mut found = Vec::new();
-        while let Some(range) = next.filter(|_| found.len() < self.limit) {
+        let mut range = match self.newest {
+            Bound::Unbounded => summary.base..summary.tip.next,
+            Bound::Included(id) | Bound::Excluded(id) => reader.base_of(id).await?..id.0 + 1,
+        };
+        while page.len() < self.limit {
             let segment = reader.segment(range.clone()).await?;
-            next = segment.previous.map(|previous| previous..range.start);
-            let ids = segment
-                .checkpoints()
-                .filter(|&(stamp, claim)| self.wants(stamp.0, claim));
-            let ids: Vec<_> = ids.map(|((id, _), _)| id).collect();
-            let newest = &ids[ids.len().saturating_sub(self.limit - found.len())..];
-            found.extend(
-                capture(segment, newest)
-                    .map_err(|error| error.in_thread(&self.thread))?
-                    .into_iter()
-                    .rev(),
-            );
+            let previous = segment.previous;
+            let ids = self.newest_wanted(&segment, self.limit - page.len());
+            let checkpoints =
+                checkpoints_at(segment, &ids).map_err(|error| error.in_thread(&self.thread))?;
+            page.extend(checkpoints.into_iter().rev());
+            match previous {
+                Some(start) => range = start..range.start,
+                None => break,
+            }
         }
-        Ok(found)
+        Ok(page)
     }
 
-    fn wants(&self, id: u64, claim: Option<&Claim>) -> bool {
-        let stored = |key| Some(claim?.settings.metadata.get(key)?.to_json());
-        self.start
-            .is_none_or(|(start, wanted)| id < start.0 || wanted)
-            && self
-                .metadata
-                .iter()
-                .all(|(key, wanted)| stored(key).as_ref() == Some(wanted))
+    /// The ids of the segment's newest `count` checkpoints that pass the filters, oldest first.
+    fn newest_wanted(&self, segment: &Segment, count: usize) -> Vec<u64> {
+        let mut ids: Vec<u64> = segment
+            .checkpoints()
+            .iter()
+            .filter(|entry| self.wants(entry))
+            .map(|entry| entry.id)
+            .collect();
+        ids.split_off(ids.len().saturating_sub(count))
+    }
+
+    fn wants(&self, entry: &CheckpointEntry<'_>) -> bool {
+        if !(Bound::Unbounded, self.newest).contains(&CheckpointId(entry.id)) {
+            return false;
+        }
+        self.metadata.iter().all(|(key, wanted)| {
+            let stored = entry
+                .claim
+                .and_then(|claim| claim.settings.metadata.get(key));
+            stored.is_some_and(|value| value.to_json() == *wanted)
+        })
     }
 }
 
@@ -246,69 +125,45 @@ impl IntoFuture for History {
     }
 }
 
-impl Segment {
-    /// The id and time of each checkpoint, with the run that made it.
-    pub(crate) fn checkpoints(&self) -> impl Iterator<Item = ((u64, SystemTime), Option<&Claim>)> {
-        let mut run = None;
-        self.records.iter().filter_map(move |(number, record)| {
-            let time = match record {
-                Record::Claim(claim) => {
-                    run = Some(claim);
-                    None
-                }
-                Record::Snapshot(snapshot) => {
-                    run = snapshot.ledger.run.as_ref();
-                    snapshot
-                        .ledger
-                        .head
-                        .as_ref()
-                        .filter(|head| head.id == *number)
-                        .map(|head| head.time)
-                }
-                Record::Commit(commit) => commit.scope.is_empty().then_some(commit.time),
-                _ => None,
+/// Folds the segment, and copies the state at each of the ascending `ids`.
+fn checkpoints_at(segment: Segment, ids: &[u64]) -> Result<Vec<Checkpoint>> {
+    let mut fold = Fold::default();
+    let mut checkpoints = Vec::new();
+    let mut records = segment.records.into_iter();
+    for &id in ids {
+        for (number, record) in records.by_ref() {
+            if number < id {
+                fold.apply(number, record)?;
+                continue;
+            }
+            let changes = match &record {
+                Record::Commit(commit) => changes_of(commit, &fold),
+                _ => Vec::new(),
             };
-            Some(((*number, time?.into()), run))
-        })
+            fold.apply(number, record)?;
+            checkpoints.extend(Checkpoint::at_head(&fold, changes));
+            break;
+        }
     }
+    Ok(checkpoints)
 }
 
-/// Folds the segment, and copies the state at each of the sorted `ids`.
-fn capture(segment: Segment, ids: &[u64]) -> Result<Vec<Checkpoint>> {
-    let (mut fold, mut found) = (Fold::default(), Vec::new());
-    for (number, record) in segment
-        .records
-        .into_iter()
-        .take_while(|(number, _)| Some(number) <= ids.last())
-    {
-        let changes = ids.binary_search(&number).is_ok().then(|| match &record {
-            Record::Commit(commit) => changes(&fold, commit),
-            _ => Vec::new(),
-        });
-        fold.apply(number, record)?;
-        found.extend(changes.and_then(|changes| Checkpoint::at(&fold, changes)));
-    }
-    Ok(found)
-}
-
-fn changes(before: &Fold, commit: &Commit) -> Vec<(Name, Writes)> {
+/// The node and update of each task of `commit`, given the thread just before it.
+fn changes_of(commit: &Commit, before: &Fold) -> Vec<(Name, Writes)> {
     let nodes = match &commit.cause {
-        Cause::Step => before
-            .frontier
-            .due
-            .iter()
-            .map(|due| due.node.clone())
-            .collect(),
-        Cause::EditAs(node) => vec![node.clone()],
-        Cause::Input | Cause::Edit => vec!["START".into()],
+        CommitCause::Step => {
+            let due = before.frontier.due.iter();
+            due.map(|task| task.node.clone()).collect()
+        }
+        CommitCause::EditAs(node) => vec![node.clone()],
+        CommitCause::Input | CommitCause::Edit => vec!["START".into()],
     };
-    let writes = |task| {
-        writes_of(&before.ledger, commit, task)
-            .cloned()
-            .unwrap_or_default()
+    let writes = TaskWrites {
+        commit,
+        progress: &before.execution.progress,
     };
     (0..)
         .zip(nodes)
-        .map(|(task, node)| (node, writes(task)))
+        .map(|(task, node)| (node, writes.of_task(task).cloned().unwrap_or_default()))
         .collect()
 }

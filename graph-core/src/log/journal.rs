@@ -1,333 +1,269 @@
-//! One run's end of the log: it numbers and batches records, and sends them to the checkpointer.
+//! How a run writes its thread's log.
+//!
+//! Writing has two stages. *Appending* is synchronous: it numbers a record, encodes it and keeps it
+//! in memory. *Flushing* sends all that has been appended to the checkpointer as one atomic write.
+//! So records that are appended while a write is under way share the next one.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::{Mutex, MutexGuard};
 
-use crate::checkpoint::{Checkpointer, Phase, Records, Summary, Tip, Write};
+use super::checkpoint::CheckpointId;
+use super::tail::{LogPosition, LogTail};
+use crate::checkpoint::{Checkpointer, Records, Summary, Tip, Write};
 use crate::error::{Error, Result};
-use crate::record::{
-    self, Commit, Durability, Fields, Frontier, Ledger, MAX_RECORD, MAX_SNAPSHOT, Record, Snapshot,
-    Stop,
-};
+use crate::record::{Commit, Durability, Execution, Fields, Frontier, Progress, Record};
 
-/// A snapshot is due when the bytes since the last exceed both this and [`GROWTH`] times its size.
-/// So a cold read is short, and snapshots take a bounded share of the log.
-const MIN_SEGMENT: usize = 64 << 10;
-const GROWTH: usize = 4;
+/// Under [`Durability::AtStop`], unsent records are flushed anyway once they take this many bytes.
+const MAX_UNSENT: usize = 8 << 20;
 
-/// Reading a record costs about as much as this many more bytes would, so it counts as that much larger.
-pub(super) const RECORD_COST: usize = 100;
-
-/// What [`Durability::AtStop`] holds back at most.
-const MAX_HELD: usize = 8 << 20;
-
-/// Where a thread's log ends.
-#[derive(Clone)]
-pub(crate) struct Position {
-    pub summary: Summary,
-    pub sizes: Sizes,
-}
-
-/// The bytes of the latest snapshot, and of the records after it.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Sizes {
-    pub snapshot: usize,
-    pub since: usize,
-}
-
+/// One run's writer of its thread's log.
+///
+/// It owns the log's [`LogTail`] and the write that is under way. The run's drivers append commits,
+/// and its tasks append steps and waits, from any thread. What must stay true:
+///
+/// - Records reach the checkpointer in the order of their numbers, one write at a time.
+/// - Each write names the tip that it expects. If another run has taken the thread over, the
+///   checkpointer refuses it.
+/// - After a write has failed, every append and flush fails with the same error.
+///
+/// A run with no checkpointer has a journal too. It stores nothing, but it keeps the progress, so
+/// that a retried node finds its steps.
 pub(crate) struct Journal {
-    book: Mutex<Book>,
-    /// `None` with no checkpointer. The ledger is kept all the same, so that retries find their steps.
+    /// Locked only briefly, and never across an await.
+    tail: Mutex<LogTail>,
+    /// Locked for the whole of a write. `None` if the run has no checkpointer.
     outbox: Option<Arc<tokio::sync::Mutex<Outbox>>>,
     durability: Durability,
-    /// Whether a task has recorded anything, so that a bare superstep needs no lock.
-    touched: AtomicBool,
+    /// False only if the progress is known to be empty. It spares
+    /// [`clear_progress`](Self::clear_progress) the lock.
+    may_have_progress: AtomicBool,
 }
 
-pub(crate) struct Book {
-    pub ledger: Ledger,
-    pub position: Position,
-    unsent: Option<Records>,
-    /// Once set, nothing more is written.
-    closed: Option<Error>,
-}
-
-/// The write under way. If its sender is dropped it stays here, and the next sender repeats it.
+/// The write that is under way.
+///
+/// If the future that sends it is dropped, the records stay here and the next flush sends them
+/// again. That is safe, because a checkpointer accepts a repeat of the write that it made last.
 struct Outbox {
     checkpointer: Arc<dyn Checkpointer>,
-    after: Option<Tip>,
+    /// The tip that the stored thread has before this write. `None` for a new thread.
+    stored_tip: Option<Tip>,
+    /// Empty between writes.
     records: Records,
+    /// The thread's summary after these records.
     summary: Summary,
 }
 
+/// What the journal says of a commit that it has appended.
+pub(crate) struct Committed {
+    pub checkpoint: CheckpointId,
+    /// The log has grown so long that the driver should offer a snapshot.
+    pub snapshot_is_due: bool,
+}
+
 impl Journal {
-    /// Goes on from `position` as the run `writer`.
+    /// Continues the log from `position`. `writer` is the id by which the run's writes are known.
     pub(crate) fn new(
         checkpointer: Option<Arc<dyn Checkpointer>>,
-        mut position: Position,
-        ledger: Ledger,
+        mut position: LogPosition,
+        execution: Execution,
         writer: u64,
         durability: Durability,
     ) -> Self {
         let summary = &mut position.summary;
-        let after = Some(summary.tip).filter(|tip| tip.next > 0);
+        let stored_tip = (summary.tip.next > 0).then_some(summary.tip);
         summary.tip.writer = writer;
-        let outbox = checkpointer.map(|checkpointer| {
+        let mut outbox = None;
+        if let Some(checkpointer) = checkpointer {
             summary.owner = checkpointer.owner();
-            Arc::new(
-                Outbox {
-                    checkpointer,
-                    after,
-                    records: Records::new(),
-                    summary: summary.clone(),
-                }
-                .into(),
-            )
-        });
-        let book = Book {
-            ledger,
+            outbox = Some(Arc::new(tokio::sync::Mutex::new(Outbox {
+                checkpointer,
+                stored_tip,
+                records: Records::new(),
+                summary: summary.clone(),
+            })));
+        }
+        let tail = LogTail {
+            execution,
             position,
-            unsent: outbox.as_ref().map(|_| Records::new()),
+            unsent: outbox.is_some().then(Records::new),
             closed: None,
         };
         Self {
-            book: Mutex::new(book),
+            tail: Mutex::new(tail),
             outbox,
             durability,
-            touched: AtomicBool::new(false),
+            may_have_progress: AtomicBool::new(false),
         }
     }
 
+    /// Whether the run has a checkpointer.
     #[inline]
     pub(crate) fn is_stored(&self) -> bool {
         self.outbox.is_some()
     }
 
-    #[inline]
-    pub(crate) fn book(&self) -> MutexGuard<'_, Book> {
-        self.touched.store(true, Ordering::Relaxed);
-        self.book.lock()
+    /// Fails if an earlier write has failed or the run has ended.
+    pub(crate) fn check_open(&self) -> Result<()> {
+        self.tail.lock().check_open()
     }
 
-    /// Stands in for a commit that is not stored.
+    /// Lets `read` see the progress, unsent records included. It must not call the journal.
+    pub(crate) fn with_progress<T>(&self, read: impl FnOnce(&Progress) -> T) -> T {
+        read(&self.tail.lock().execution.progress)
+    }
+
+    pub(crate) fn append(&self, record: Record) -> Result<()> {
+        self.lock_for_append().append(record)
+    }
+
+    /// Appends `record` unless `check` fails. No other record can come between the two.
+    pub(crate) fn append_checked(
+        &self,
+        record: Record,
+        check: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        let mut tail = self.lock_for_append();
+        check()?;
+        tail.append(record)
+    }
+
+    /// Appends a commit of the root graph, and fills in its `base`. The commit is only borrowed, so
+    /// that the driver can reuse its allocations.
     #[inline]
-    pub(crate) fn forget_progress(&self) {
-        if self.touched.load(Ordering::Relaxed) {
-            self.book.lock().ledger.progress.clear();
-            self.touched.store(false, Ordering::Relaxed);
+    pub(crate) fn append_root_commit(&self, commit: &mut Commit) -> Result<Committed> {
+        let mut tail = self.tail.lock();
+        let number = tail.append_root_commit(commit)?;
+        Ok(Committed {
+            checkpoint: CheckpointId(number),
+            snapshot_is_due: tail.position.read_cost.snapshot_is_due(),
+        })
+    }
+
+    /// Ends a superstep in a run that has no checkpointer, and so has no use for a commit record.
+    #[inline]
+    pub(crate) fn clear_progress(&self) {
+        if self.may_have_progress.load(Ordering::Relaxed) {
+            self.tail.lock().execution.progress.clear();
+            self.may_have_progress.store(false, Ordering::Relaxed);
         }
     }
 
-    /// The failure of an earlier write, which no node may retry or handle.
-    pub(crate) fn check(&self) -> Result<()> {
-        self.book.lock().check()
+    pub(crate) fn append_snapshot(&self, values: Fields, frontier: Frontier) -> Result<()> {
+        self.tail.lock().append_snapshot(values, frontier)
     }
 
-    /// Returns once everything recorded so far is durable.
+    /// Appends a snapshot if that would at least halve the cost of loading the thread. Otherwise the
+    /// next one is put off for as long as if this one had been taken.
+    pub(crate) fn offer_snapshot(&self, values: Fields, frontier: Frontier) -> Result<()> {
+        let size = values.values().map(|value| value.bytes().len()).sum();
+        let mut tail = self.tail.lock();
+        if tail.position.read_cost.is_halved_by(size) {
+            return tail.append_snapshot(values, frontier);
+        }
+        tail.position.read_cost.count_as_snapshot(size);
+        Ok(())
+    }
+
+    /// Puts the next snapshot off, as if the records so far had been one.
+    pub(crate) fn postpone_snapshot(&self) {
+        let cost = &mut self.tail.lock().position.read_cost;
+        cost.count_as_snapshot(cost.total());
+    }
+
+    /// Returns once every record appended so far is durable.
     pub(crate) async fn flush(&self) -> Result<()> {
         let Some(outbox) = &self.outbox else {
             return Ok(());
         };
+        // The lock is nearly always free, and `try_lock` costs less than awaiting it.
         let mut outbox = match outbox.try_lock() {
-            Ok(free) => free,
+            Ok(guard) => guard,
             Err(_) => outbox.lock().await,
         };
         if !outbox.records.is_empty() {
+            // An earlier flush was dropped in the middle of this write.
             self.send(&mut outbox).await?;
         }
-        if self.load(&mut outbox)? {
-            self.send(&mut outbox).await
-        } else {
-            Ok(())
+        self.fill(&mut outbox)?;
+        if !outbox.records.is_empty() {
+            self.send(&mut outbox).await?;
+        }
+        Ok(())
+    }
+
+    /// Flushes as far as the run's [`Durability`] asks. It is called after each piece of work.
+    pub(crate) async fn persist(self: &Arc<Self>) -> Result<()> {
+        match self.durability {
+            Durability::Pipelined => self.flush_in_background().await,
+            Durability::AtStop if self.unsent_size() < MAX_UNSENT => Ok(()),
+            Durability::EveryStep | Durability::AtStop => self.flush().await,
         }
     }
 
-    /// Does what the run's durability asks for after a piece of work.
-    pub(crate) async fn settle(self: &Arc<Self>) -> Result<()> {
-        match (self.durability, &self.outbox) {
-            (Durability::Pipelined, Some(outbox)) => {
-                let mut outbox = outbox.clone().lock_owned().await;
-                if self.load(&mut outbox)? {
-                    let journal = self.clone();
-                    // A failure closes the book, where the run finds it.
-                    tokio::spawn(async move { journal.send(&mut outbox).await });
-                }
-                Ok(())
-            }
-            (Durability::AtStop, _)
-                if self
-                    .book
-                    .lock()
-                    .unsent
-                    .as_ref()
-                    .is_none_or(|held| held.size() < MAX_HELD) =>
-            {
-                Ok(())
-            }
-            _ => self.flush().await,
+    /// Ends the run's right to append, and returns the thread as the run leaves it. A node may
+    /// have kept a clone of its context, which from now on gets an error.
+    pub(crate) fn close(&self) -> (LogPosition, Execution) {
+        let mut tail = self.tail.lock();
+        if tail.closed.is_none() {
+            tail.closed = Some(Error::usage("the context is used after its run has ended"));
         }
+        (tail.position.clone(), std::mem::take(&mut tail.execution))
     }
 
-    /// Moves the waiting records into an empty outbox, and says whether it has anything to send.
-    fn load(&self, outbox: &mut Outbox) -> Result<bool> {
-        let book = &mut *self.book.lock();
-        book.check()?;
-        if let Some(unsent) = book.unsent.as_mut().filter(|_| outbox.records.is_empty()) {
+    fn lock_for_append(&self) -> MutexGuard<'_, LogTail> {
+        self.may_have_progress.store(true, Ordering::Relaxed);
+        self.tail.lock()
+    }
+
+    fn unsent_size(&self) -> usize {
+        self.tail.lock().unsent.as_ref().map_or(0, Records::size)
+    }
+
+    /// Waits for the previous write, and starts the next without waiting for it.
+    async fn flush_in_background(self: &Arc<Self>) -> Result<()> {
+        let Some(outbox) = &self.outbox else {
+            return Ok(());
+        };
+        let mut outbox = outbox.clone().lock_owned().await;
+        self.fill(&mut outbox)?;
+        if !outbox.records.is_empty() {
+            let journal = self.clone();
+            // A failure closes the journal, so the run learns of it at its next append or flush.
+            tokio::spawn(async move { journal.send(&mut outbox).await });
+        }
+        Ok(())
+    }
+
+    /// Moves the unsent records into the outbox, unless it still holds an earlier write.
+    fn fill(&self, outbox: &mut Outbox) -> Result<()> {
+        let tail = &mut *self.tail.lock();
+        tail.check_open()?;
+        if let Some(unsent) = &mut tail.unsent
+            && outbox.records.is_empty()
+        {
+            // A swap lets the two buffers take turns, so that a write allocates nothing.
             std::mem::swap(unsent, &mut outbox.records);
-            outbox.summary.clone_from(&book.position.summary);
+            outbox.summary.clone_from(&tail.position.summary);
         }
-        Ok(!outbox.records.is_empty())
+        Ok(())
     }
 
     async fn send(&self, outbox: &mut Outbox) -> Result<()> {
         let write = Write {
-            after: outbox.after,
+            expected_tip: outbox.stored_tip,
             records: &outbox.records,
             summary: &outbox.summary,
         };
-        // Past the `Arc`, whose own implementation would box a second future.
-        let sent = (*outbox.checkpointer).append(write).await;
+        // `Arc` is a checkpointer too, and calling through it would box a second future.
+        let checkpointer: &dyn Checkpointer = &*outbox.checkpointer;
+        let result = checkpointer.append(write).await;
         outbox.records.clear();
-        outbox.after = Some(outbox.summary.tip);
-        sent.inspect_err(|error| self.book.lock().closed = Some(error.clone()))
-    }
-}
-
-impl Book {
-    /// Adds a record. One that is refused changes nothing.
-    pub(crate) fn push(&mut self, record: Record) -> Result<()> {
-        let number = self.write(&record)?;
-        let summary = &mut self.position.summary;
-        match &record {
-            Record::Commit(commit) => summary.updated = commit.time,
-            Record::Claim(claim) => {
-                (summary.phase, summary.wake, summary.updated) = (Phase::Running, None, claim.time)
-            }
-            Record::Stop(stop) => {
-                summary.phase = Phase::after(Some(stop));
-                summary.wake = self
-                    .ledger
-                    .progress
-                    .wake_at()
-                    .filter(|_| matches!(stop, Stop::Paused | Stop::Edited));
-            }
-            _ => {}
+        outbox.stored_tip = Some(outbox.summary.tip);
+        if let Err(error) = &result {
+            self.tail.lock().closed = Some(error.clone());
         }
-        self.ledger.apply(number, record);
-        Ok(())
+        result
     }
-
-    /// The same for a commit of the root graph, which its caller keeps.
-    #[inline]
-    pub(crate) fn push_commit(&mut self, commit: &Commit) -> Result<()> {
-        let number = self.write(&commit.as_record())?;
-        self.position.summary.updated = commit.time;
-        self.ledger.commit(number, commit);
-        Ok(())
-    }
-
-    #[inline]
-    fn write(&mut self, record: &impl bincode::Encode) -> Result<u64> {
-        self.check()?;
-        let number = self.position.summary.tip.next;
-        if let Some(unsent) = &mut self.unsent {
-            self.position.sizes.since += RECORD_COST
-                + unsent.push_with(number, |out| record::seal(record, number, MAX_RECORD, out))?;
-        }
-        self.position.summary.tip.next += 1;
-        Ok(number)
-    }
-
-    pub(crate) fn wants_snapshot(&self) -> bool {
-        let Sizes { snapshot, since } = self.position.sizes;
-        since > MIN_SEGMENT.max(GROWTH * snapshot)
-    }
-
-    /// Whether a snapshot of this size would halve a cold read. A state that only grows is as large as
-    /// its log; then the next look is put off as if the snapshot had been taken.
-    pub(crate) fn gains_from_snapshot(&mut self, size: usize) -> bool {
-        let sizes = &mut self.position.sizes;
-        let to_read = sizes.snapshot + sizes.since;
-        if to_read < 2 * size {
-            *sizes = Sizes {
-                snapshot: size,
-                since: to_read.saturating_sub(size),
-            };
-        }
-        to_read >= 2 * size
-    }
-
-    /// Puts the next snapshot off, as if the records so far had been one.
-    pub(crate) fn count_as_snapshot(&mut self) {
-        let sizes = &mut self.position.sizes;
-        sizes.snapshot += std::mem::take(&mut sizes.since);
-    }
-
-    pub(crate) fn push_snapshot(&mut self, values: Fields, frontier: Frontier) -> Result<()> {
-        self.check()?;
-        let (Position { summary, sizes }, Some(unsent)) = (&mut self.position, &mut self.unsent)
-        else {
-            return Ok(());
-        };
-        let start = summary.tip.next;
-        let previous = Some(summary.base).filter(|_| start > 0);
-        let snapshot = Snapshot {
-            previous,
-            ledger: self.ledger.clone(),
-            frontier,
-            values,
-        };
-        let records = snapshot_records(snapshot, |_| Some(start))?;
-        unsent.extend(&records);
-        (summary.base, summary.tip.next) = (start, start + records.len() as u64);
-        *sizes = Sizes {
-            snapshot: records.size(),
-            since: 0,
-        };
-        Ok(())
-    }
-
-    /// Ends the run's right to write, for the sake of contexts that outlive it.
-    pub(crate) fn close(&mut self, reason: impl FnOnce() -> Error) {
-        self.closed.get_or_insert_with(reason);
-    }
-
-    #[inline]
-    fn check(&self) -> Result<()> {
-        self.closed
-            .as_ref()
-            .map_or(Ok(()), |error| Err(error.clone()))
-    }
-}
-
-/// A snapshot as one record or as several parts. `start` is told how many, and gives the first number.
-pub(crate) fn snapshot_records(
-    snapshot: Snapshot,
-    start: impl Fn(u64) -> Option<u64>,
-) -> Result<Records> {
-    const PART: usize = MAX_RECORD - 1024;
-    let start = |count| {
-        start(count).ok_or_else(|| Error::usage("there is no room for a snapshot of this size"))
-    };
-    let (mut records, record) = (Records::new(), Record::Snapshot(Box::new(snapshot)));
-    let number = start(1)?;
-    let (Err(_), Record::Snapshot(snapshot)) = (
-        records.push_with(number, |out| record::seal(&record, number, MAX_RECORD, out)),
-        &record,
-    ) else {
-        return Ok(records);
-    };
-    let mut whole = Vec::new();
-    record::seal(snapshot, 0, MAX_SNAPSHOT, &mut whole)?;
-    let count = whole.len().div_ceil(PART);
-    for (number, part) in (start(count as u64)?..).zip(whole.chunks(PART)) {
-        let part = Record::Part {
-            bytes: part.into(),
-            last: records.len() + 1 == count,
-        };
-        records.push_with(number, |out| record::seal(&part, number, MAX_RECORD, out))?;
-    }
-    Ok(records)
 }

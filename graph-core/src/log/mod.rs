@@ -1,17 +1,26 @@
 //! A thread's log: writing it, reading it back, and what its records add up to.
+//!
+//! A run writes through its [`Journal`]. A [`Reader`] fetches records from the latest snapshot on,
+//! and a [`Fold`] replays them into the thread as it stood. None of them knows the graph or the
+//! state's Rust type, so tools can read any thread.
 
+mod checkpoint;
 mod claims;
 mod fold;
 mod history;
 mod journal;
-mod ledger;
 mod read;
+mod segment;
+mod snapshot;
+mod tail;
 
+pub use checkpoint::{Checkpoint, CheckpointId, Origin};
 pub(crate) use claims::{LiveRun, is_claimed};
-pub(crate) use fold::Fold;
-pub use history::{Checkpoint, CheckpointId, History, Origin};
-pub(crate) use journal::{Book, Journal, Position, snapshot_records};
+pub use history::History;
+pub(crate) use journal::Journal;
 pub(crate) use read::{Reader, no_thread};
+pub(crate) use snapshot::{join_parts, snapshot_records};
+pub(crate) use tail::LogPosition;
 
 #[cfg(test)]
 mod tests;

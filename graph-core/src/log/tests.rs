@@ -2,7 +2,7 @@
 
 use proptest::prelude::*;
 
-use super::Fold;
+use super::fold::Fold;
 use crate::clock::Time;
 use crate::error::ErrorKind;
 use crate::record::{self, *};
@@ -34,7 +34,7 @@ fn commit(scope: Path) -> Record {
         scope,
         base: 0,
         time: Time(2),
-        cause: Cause::EditAs("a".into()),
+        cause: CommitCause::EditAs("a".into()),
         writes: Some(vec![
             Write {
                 inputs,
@@ -53,16 +53,16 @@ fn commit(scope: Path) -> Record {
             op("m", Action::Set(value(serde_json::json!({})))),
             op("m", Action::Merge(source)),
         ],
-        due: vec![Due {
+        due: vec![DueTask {
             node: "a".into(),
             input: Some(value(1.into())),
         }],
-        marks: vec![
-            Mark::Arrived(join(), "a".into()),
-            Mark::Emptied(join()),
-            Mark::Deferred("d".into()),
-            Mark::Released,
-            Mark::Exited("E".into()),
+        frontier_changes: vec![
+            FrontierChange::Arrived(join(), "a".into()),
+            FrontierChange::Emptied(join()),
+            FrontierChange::Deferred("d".into()),
+            FrontierChange::Released,
+            FrontierChange::Exited("E".into()),
         ],
         pause_after: vec!["a".into()],
     })
@@ -71,20 +71,26 @@ fn commit(scope: Path) -> Record {
 /// One of every kind of record, ending with a snapshot of all that they add up to.
 fn samples() -> Vec<Record> {
     let (key, one) = (|| "k".to_owned(), || value(1.into()));
-    let settings = Settings {
+    let settings = RunSettings {
         step_limit: 9,
         subgraph_step_limit: 8,
         concurrency: Some(7),
         durability: Durability::AtStop,
-        before: vec!["a".into()],
-        after: Vec::new(),
+        pause_before: vec!["a".into()],
+        pause_after: Vec::new(),
         metadata: [(key(), one())].into(),
     };
     let wait = Wait {
         id: Id([3; 16]),
         node: "a".into(),
-        question: Some(("Q".into(), one())),
-        deadline: Some((Time(5), one())),
+        question: Some(StoredQuestion {
+            name: "Q".into(),
+            payload: one(),
+        }),
+        deadline: Some(Deadline {
+            time: Time(5),
+            default: one(),
+        }),
         answer: None,
     };
     let values = Fields::from([("l".into(), one()), ("m".into(), one())]);
@@ -95,42 +101,42 @@ fn samples() -> Vec<Record> {
     let mut records = vec![
         Record::Snapshot(Box::new(Snapshot {
             previous: None,
-            ledger: Ledger::default(),
+            execution: Execution::default(),
             frontier: Frontier::default(),
             values,
         })),
         Record::Claim(Claim {
             time: Time(1),
-            used: 0,
-            pass: true,
+            steps_used: 0,
+            pass_breakpoints: true,
             woken: false,
             settings,
         }),
         commit(Path::new()),
         task(
             0,
-            Entry::Step {
+            TaskRecord::Step {
                 key: key(),
                 value: one(),
             },
         ),
         task(
             0,
-            Entry::Wait {
+            TaskRecord::Wait {
                 key: key(),
                 wait: Box::new(wait),
             },
         ),
         task(
             0,
-            Entry::Answer {
+            TaskRecord::Answer {
                 key: key(),
                 value: None,
             },
         ),
         task(
             0,
-            Entry::Failed {
+            TaskRecord::Failed {
                 key: Some(key()),
                 attempts: Attempts {
                     failed: 1,
@@ -140,7 +146,7 @@ fn samples() -> Vec<Record> {
         ),
         task(
             1,
-            Entry::Enter {
+            TaskRecord::Enter {
                 version: 1,
                 values: None,
             },
@@ -148,11 +154,11 @@ fn samples() -> Vec<Record> {
         commit(vec![1]),
         task(
             2,
-            Entry::Done(Done {
+            TaskRecord::Done(StoredResult {
                 writes: Vec::new(),
                 goto: Vec::new(),
                 exits: vec!["E".into()],
-                handled: true,
+                skips_edges: true,
             }),
         ),
         Record::Breakpoint {

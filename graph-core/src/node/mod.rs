@@ -1,94 +1,39 @@
 //! Nodes, and what a running node can do.
+//!
+//! A node is given a [`Context`], through which it records steps, asks and sleeps. Behind the
+//! context stand three things, each shared more widely than the last: the [`Attempt`] at one task,
+//! the [`GraphScope`] of the graph or subgraph that the task belongs to, and the run's [`RunEnv`].
 
+mod attempt;
 mod context;
-mod host;
+mod events;
+mod key;
+mod pause;
 mod policy;
 mod question;
+mod retries;
 mod route;
-mod signal;
+mod run_env;
 mod step;
+mod traits;
 mod wait;
 
-use std::borrow::Cow;
-
-use crate::error::NodeResult;
-use crate::state::State;
-use crate::value::Data;
-pub use context::{Context, Key};
-pub(crate) use context::{Pause, Place, Scope};
-pub(crate) use host::{Extensions, Host};
+pub(crate) use attempt::{Attempt, GraphScope, TaskPosition};
+pub use context::Context;
+pub(crate) use events::{EventSender, RawEvent};
+pub use events::{TaskEnd, TaskInfo, Topic};
+pub use key::Key;
+pub(crate) use pause::Pause;
 pub(crate) use policy::timed_out;
 pub use policy::{Policy, Retry};
 pub use question::{Answer, Asked, PendingQuestion, Question, QuestionId};
-pub(crate) use question::{Given, json_answer};
+pub(crate) use question::{AnswerValue, json_answer};
+pub(crate) use retries::Retries;
 pub use route::{
     END, Goto, Handle, NoPayload, NodeId, NodeOutput, Route, Routes, START, Successor,
 };
 pub(crate) use route::{Jump, Next, Payload, RouteType, decode_payload};
-pub(crate) use signal::{Signal, Watcher};
-pub use signal::{TaskEnd, TaskInfo, Topic};
+pub(crate) use run_env::{Extensions, RunEnv};
 pub use step::{Step, StepCall};
+pub use traits::Node;
 pub use wait::Interrupt;
-
-/// One unit of work in a graph. Write one with [`#[node]`](macro@crate::node) on a function, or
-/// with [`#[derive(Node)]`](macro@crate::Node) on a struct that has dependencies.
-///
-/// By hand:
-///
-/// ```
-/// use stepgraph::{Context, Node, NodeResult, State};
-///
-/// #[derive(State, Clone, Default)]
-/// struct Tally {
-///     #[state(add)]
-///     total: u64,
-/// }
-///
-/// struct Add(u64);
-///
-/// impl Node for Add {
-///     type State = Tally;
-///     type Input = ();
-///     type Output = TallyUpdate;
-///
-///     fn name(&self) -> std::borrow::Cow<'static, str> {
-///         format!("add_{}", self.0).into()
-///     }
-///
-///     async fn call(&self, _: &Tally, (): (), _: &Context) -> NodeResult<TallyUpdate> {
-///         Ok(Tally::update().total(self.0))
-///     }
-/// }
-/// ```
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` is not a node",
-    note = "put `#[node]` on an async function, or `#[derive(Node)]` on a struct"
-)]
-pub trait Node: Send + Sync + 'static {
-    /// The state of the graphs that it can be part of.
-    type State: State;
-
-    /// What a fan-out sends to each of its tasks; `()` for an ordinary node.
-    type Input: Data;
-
-    /// The state's update, alone or paired with where to go.
-    type Output: NodeOutput<Update = <Self::State as State>::Update>;
-
-    /// The name under which its work is stored. Renaming it needs an alias.
-    fn name(&self) -> Cow<'static, str>;
-
-    /// Its retries and timeout.
-    fn policy(&self) -> Policy {
-        Policy::new()
-    }
-
-    /// Does the work. After a pause, a failure or a crash it starts again from the top, so put
-    /// effects in [`Context::step`].
-    // Not `run`: a derived node without its own `run` would then compile, and recurse for ever.
-    fn call(
-        &self,
-        state: &Self::State,
-        input: Self::Input,
-        ctx: &Context,
-    ) -> impl Future<Output = NodeResult<Self::Output>> + Send;
-}

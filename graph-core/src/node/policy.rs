@@ -37,6 +37,7 @@ impl Policy {
         }
     }
 
+    /// Takes from `defaults` whatever this policy leaves open.
     pub(crate) fn or(self, defaults: &Self) -> Self {
         Self {
             retry: self.retry.or_else(|| defaults.retry.clone()),
@@ -57,24 +58,23 @@ pub struct Retry {
     factor: f64,
     longest: Duration,
     jitter: bool,
-    when: Option<Inspect<bool>>,
-    told: Option<Inspect<Option<Duration>>>,
+    when: Option<ErrorFn<bool>>,
+    wait_from: Option<ErrorFn<Option<Duration>>>,
 }
 
-type Inspect<T> = Arc<dyn Fn(&Error) -> T + Send + Sync>;
+type ErrorFn<T> = Arc<dyn Fn(&Error) -> T + Send + Sync>;
 
 impl Retry {
     /// At most this many attempts, the first included.
     pub fn attempts(attempts: u32) -> Self {
-        let (first, longest) = (Duration::from_millis(500), Duration::from_secs(128));
         Self {
             attempts,
-            first,
+            first: Duration::from_millis(500),
             factor: 2.0,
-            longest,
+            longest: Duration::from_secs(128),
             jitter: true,
             when: None,
-            told: None,
+            wait_from: None,
         }
     }
 
@@ -109,45 +109,50 @@ impl Retry {
     /// Lets an error name the wait itself, as an HTTP `Retry-After` does.
     pub fn wait_from(
         self,
-        told: impl Fn(&Error) -> Option<Duration> + Send + Sync + 'static,
+        read: impl Fn(&Error) -> Option<Duration> + Send + Sync + 'static,
     ) -> Self {
         Self {
-            told: Some(Arc::new(told)),
+            wait_from: Some(Arc::new(read)),
             ..self
         }
     }
 
-    /// What to record after one more failure, if another attempt is to follow.
-    pub(crate) fn after(&self, error: &Error, earlier: Attempts, now: Time) -> Option<Attempts> {
-        let failed = earlier.failed.saturating_add(1);
-        let hopeless = matches!(
-            error.kind(),
-            ErrorKind::Usage | ErrorKind::Conflict | ErrorKind::StepLimit
-        );
-        if failed >= self.attempts
-            || hopeless
-            || self.when.as_ref().is_some_and(|test| !test(error))
-        {
+    /// Counts one more failure, and says when to try again. `None` means that no attempt follows.
+    pub(super) fn next_attempt(
+        &self,
+        error: &Error,
+        so_far: Attempts,
+        now: Time,
+    ) -> Option<Attempts> {
+        let failed = so_far.failed.saturating_add(1);
+        if failed >= self.attempts || !self.applies_to(error) {
             return None;
         }
-        let wait = self
-            .told
-            .as_ref()
-            .and_then(|told| told(error))
-            .unwrap_or_else(|| {
-                let grown = self.first.as_secs_f64() * self.factor.powf(f64::from(earlier.failed));
-                let wait = Duration::try_from_secs_f64(grown)
-                    .map_or(self.longest, |wait| wait.min(self.longest));
-                wait - if self.jitter {
-                    wait.mul_f64(fastrand::f64() / 2.0)
-                } else {
-                    Duration::ZERO
-                }
-            });
+        let named_wait = self.wait_from.as_ref().and_then(|read| read(error));
+        let wait = named_wait.unwrap_or_else(|| self.backoff_after(so_far.failed));
         Some(Attempts {
             failed,
             retry_at: now.after(wait),
         })
+    }
+
+    fn applies_to(&self, error: &Error) -> bool {
+        // These are mistakes in the program, which another attempt would only repeat.
+        if let ErrorKind::Usage | ErrorKind::Conflict | ErrorKind::StepLimit = error.kind() {
+            return false;
+        }
+        self.when.as_ref().is_none_or(|test| test(error))
+    }
+
+    fn backoff_after(&self, earlier_failures: u32) -> Duration {
+        let seconds = self.first.as_secs_f64() * self.factor.powf(f64::from(earlier_failures));
+        let wait = Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX);
+        let wait = wait.min(self.longest);
+        if self.jitter {
+            wait - wait.mul_f64(fastrand::f64() / 2.0)
+        } else {
+            wait
+        }
     }
 }
 

@@ -9,7 +9,8 @@ use serde_json::Value as Json;
 
 use crate::clock::Time;
 use crate::error::{Error, ErrorKind, Result};
-use crate::record::{Id, Wait};
+use crate::progress::PendingWait;
+use crate::record::Id;
 use crate::value::Value;
 
 /// What a node can ask with [`Context::interrupt`](crate::Context::interrupt). Derive it, or:
@@ -75,17 +76,17 @@ pub struct PendingQuestion {
 }
 
 impl PendingQuestion {
-    /// `None` for a timer.
-    pub(crate) fn new(key: &str, wait: &Wait) -> Option<Self> {
-        let (name, payload) = wait.question.clone()?;
-        let deadline = wait.deadline.as_ref().map(|(time, _)| *time);
+    /// Returns `None` if the wait is a timer.
+    pub(crate) fn new(pending: PendingWait<'_>) -> Option<Self> {
+        let wait = pending.wait;
+        let question = wait.question.clone()?;
         Some(Self {
             id: QuestionId(wait.id),
             node: wait.node.clone(),
-            key: key.into(),
-            name,
-            payload,
-            deadline,
+            key: pending.key.into(),
+            name: question.name,
+            payload: question.payload,
+            deadline: wait.expires_at(),
         })
     }
 
@@ -129,8 +130,8 @@ impl PendingQuestion {
                 format!("is a `{}`, not a `{}`", self.name, Q::NAME),
             ))
         };
-        let question =
-            question.map_err(|error| error.about(format_args!("question `{}`", self.key)))?;
+        let question = question
+            .map_err(|error| error.with_subject(format_args!("question `{}`", self.key)))?;
         Ok(Asked {
             question,
             pending: self.clone(),
@@ -150,7 +151,7 @@ impl<Q: Question> Asked<Q> {
     pub fn answer(&self, answer: Q::Answer) -> Answer {
         Answer {
             id: self.pending.id,
-            given: Given::Typed(Value::encode(&answer)),
+            value: AnswerValue::Typed(Value::encode(&answer)),
         }
     }
 
@@ -173,12 +174,14 @@ impl<Q> std::ops::Deref for Asked<Q> {
 #[must_use = "give the answer to `Thread::resume`"]
 pub struct Answer {
     pub(crate) id: QuestionId,
-    pub(crate) given: Given,
+    pub(crate) value: AnswerValue,
 }
 
 #[derive(Clone, Debug)]
-pub(crate) enum Given {
+pub(crate) enum AnswerValue {
+    /// A failure to encode the answer is reported when it is used.
     Typed(Result<Value>),
+    /// It is checked against the question's type when it is used.
     Json(Json),
 }
 
@@ -188,18 +191,16 @@ impl Answer {
     pub fn json(id: QuestionId, answer: Json) -> Self {
         Self {
             id,
-            given: Given::Json(answer),
+            value: AnswerValue::Json(answer),
         }
     }
 }
 
+/// Checks that `json` answers a `Q`, and encodes it as a typed answer would be.
 pub(crate) fn json_answer<Q: Question>(json: &Json) -> Result<Value> {
-    let misfit = |cause| {
-        Error::new(
-            ErrorKind::InvalidValue,
-            format!("the answer to a `{}`", Q::NAME),
-        )
-        .caused_by(cause)
-    };
-    Value::encode(&<Q::Answer as serde::Deserialize>::deserialize(json).map_err(misfit)?)
+    let answer: Q::Answer = serde::Deserialize::deserialize(json).map_err(|cause| {
+        let message = format!("the answer to a `{}`", Q::NAME);
+        Error::new(ErrorKind::InvalidValue, message).caused_by(cause)
+    })?;
+    Value::encode(&answer)
 }

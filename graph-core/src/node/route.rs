@@ -173,7 +173,7 @@ impl<U: Update> NodeOutput for U {
 
     #[inline]
     fn split(self) -> (U, Next) {
-        (self, Next::Edges)
+        (self, Next::NoChoice)
     }
 }
 
@@ -200,7 +200,7 @@ mod hidden {
     #[derive(Clone, Debug)]
     pub enum Next {
         /// The node made no choice, so only its edges apply.
-        Edges,
+        NoChoice,
         /// It chose the route with this index.
         Route(usize),
         /// It chose the routes with these indexes, of which there may be none.
@@ -209,7 +209,7 @@ mod hidden {
         Goto(Goto),
         /// The runtime supplied the targets, so they need no check. They were read from a record,
         /// for example, or they lead to an error handler.
-        Settled(Goto),
+        Resolved(Goto),
     }
 
     /// Describes a [`Route`](super::Route) type at run time, so that a graph's wiring can be

@@ -6,16 +6,19 @@ use futures_util::future::BoxFuture;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Context, Key, Pause, Policy, Retry, timed_out};
+use super::context::Context;
+use super::key::Key;
+use super::policy::{Policy, Retry, timed_out};
+use super::retries::Retries;
 use crate::clock::within;
 use crate::error::{Error, ErrorKind, NodeResult, Result};
-use crate::record::{Attempts, Entry};
+use crate::record::TaskRecord;
 use crate::value::Value;
 
 /// What a step's body is told.
 #[derive(Clone, Debug)]
 pub struct Step {
-    key: String,
+    idempotency_key: String,
     attempt: u32,
 }
 
@@ -25,7 +28,7 @@ impl Step {
     /// A crash between the effect and its record makes the step run again, with the same key. The
     /// key differs after a replay, and in a copy of the thread.
     pub fn idempotency_key(&self) -> String {
-        self.key.clone()
+        self.idempotency_key.clone()
     }
 
     /// The number of this attempt at the step, from 1.
@@ -40,12 +43,12 @@ pub struct StepCall<'a, T> {
     ctx: &'a Context,
     key: Key,
     policy: Policy,
-    body: Body<'a, T>,
+    body: StepBody<'a, T>,
 }
 
 debug_by_name!(StepCall<'a, T>, ['a, T]);
 
-type Body<'a, T> = Box<dyn FnMut(Step) -> BoxFuture<'a, NodeResult<T>> + Send + 'a>;
+type StepBody<'a, T> = Box<dyn FnMut(Step) -> BoxFuture<'a, NodeResult<T>> + Send + 'a>;
 
 impl Context {
     /// Runs `body` and records its result. When the node runs again, it gets that result instead.
@@ -95,72 +98,59 @@ impl<T: Serialize + DeserializeOwned + Send> StepCall<'_, T> {
         }
     }
 
+    /// Returns the recorded result or, if there is none, runs the step and records its result.
     async fn run(&mut self) -> Result<T> {
-        let (ctx, key) = (self.ctx, self.key.0.clone());
-        if let Some(recorded) = ctx.recall(|task| task.steps.get(&key).cloned()) {
-            let misfit = |error: Error| {
+        let task = &*self.ctx.attempt;
+        let key = self.key.0.clone();
+        if let Some(recorded) = task.recorded(|progress| progress.steps.get(&key).cloned()) {
+            return recorded.decode().map_err(|error| {
                 error
-                    .about("its recorded result")
+                    .with_subject("its recorded result")
                     .with_kind(ErrorKind::Incompatible)
-            };
-            return recorded.decode().map_err(misfit);
+            });
         }
-        let mut attempts = ctx
-            .recall(|task| task.step_attempts.get(&key).copied())
-            .unwrap_or_default();
+        let retry = self.policy.retry.clone();
+        let mut retries = Retries::of_step(retry.as_ref(), &key, task);
         loop {
-            if attempts.failed > 0 && !ctx.host().wait_until(attempts.retry_at).await {
-                return ctx.pause(Pause::Drained).await;
-            }
-            // A paused task will be dropped, so it must not begin another effect.
-            if let Some(why) = ctx.paused() {
-                return ctx.pause(why).await;
-            }
-            let _in_flight = ctx.in_flight();
-            let error = match self
-                .attempt(Step {
-                    key: ctx.identity(Some(&key)),
-                    attempt: attempts.failed + 1,
-                })
-                .await
-            {
-                Ok(result) => {
-                    ctx.record(Entry::Step {
-                        key,
-                        value: Value::encode(&result)?,
-                    })?;
-                    return ctx.settle().await.map(|()| result);
-                }
-                Err(error) => error,
+            let number = match retries.next_attempt(task).await {
+                Ok(number) => number,
+                Err(pause) => return task.pause(pause).await,
             };
-            match self
-                .policy
-                .retry
-                .as_ref()
-                .and_then(|retry| retry.after(&error, attempts, ctx.host().now()))
-            {
-                Some(next) => attempts = next,
-                None if attempts.failed == 0 => return Err(error),
-                None => {
-                    return ctx
-                        .record_attempts(Some(&key), Attempts::default())
-                        .await
-                        .and(Err(error));
+            // A paused task is about to be dropped, so it must not begin another effect.
+            if let Some(pause) = task.paused() {
+                return task.pause(pause).await;
+            }
+            let _in_flight = task.begin_step();
+            match self.call_body(number).await {
+                Ok(result) => {
+                    let value = Value::encode(&result)?;
+                    task.record(TaskRecord::Step { key, value })?;
+                    task.persist().await?;
+                    return Ok(result);
+                }
+                Err(error) => {
+                    if !retries.after_failure(task, &error).await? {
+                        return Err(error);
+                    }
                 }
             }
-            ctx.record_attempts(Some(&key), attempts).await?;
         }
     }
 
-    async fn attempt(&mut self, step: Step) -> Result<T> {
-        let body = self.ctx.in_step((self.body)(step));
+    async fn call_body(&mut self, attempt: u32) -> Result<T> {
+        let task = &self.ctx.attempt;
+        let step = Step {
+            idempotency_key: task.stable_id(Some(&self.key.0)),
+            attempt,
+        };
+        let body = task.inside_step((self.body)(step));
         let result = match self.policy.timeout {
-            Some(limit) => within(&*self.ctx.host().clock, limit, body)
+            Some(limit) => within(&*task.env().clock, limit, body)
                 .await
                 .ok_or_else(|| timed_out(limit))?,
             None => body.await,
         };
-        result.map_err(Error::from_node)
+        result.map_err(Error::from_user)
     }
 }
 
@@ -170,10 +160,10 @@ impl<'a, T: Serialize + DeserializeOwned + Send + 'a> IntoFuture for StepCall<'a
 
     fn into_future(mut self) -> Self::IntoFuture {
         Box::pin(async move {
-            self.ctx.reserve(&self.key)?;
+            self.ctx.attempt.use_key(&self.key)?;
             self.run()
                 .await
-                .map_err(|error| error.about(format_args!("`{}`", self.key)))
+                .map_err(|error| error.with_subject(format_args!("`{}`", self.key)))
         })
     }
 }

@@ -5,10 +5,12 @@ use std::time::{Duration, SystemTime};
 
 use futures_util::future::BoxFuture;
 
-use super::{Context, Key, Pause, Question};
-use crate::clock::Time;
-use crate::error::{Error, ErrorKind, Result};
-use crate::record::{Entry, Id, Wait};
+use super::context::Context;
+use super::key::Key;
+use super::pause::Pause;
+use super::question::Question;
+use crate::error::{ErrorKind, Result};
+use crate::record::{Deadline, Id, StoredQuestion, TaskRecord, Wait};
 use crate::value::Value;
 
 /// A question that is asked when it is awaited.
@@ -16,8 +18,9 @@ use crate::value::Value;
 pub struct Interrupt<'a, Q> {
     ctx: &'a Context,
     key: Key,
+    // A value that cannot be encoded is reported when the question is awaited.
     payload: Result<Value>,
-    deadline: Option<(Time, Result<Value>)>,
+    deadline: Option<Result<Deadline>>,
     question: PhantomData<fn() -> Q>,
 }
 
@@ -45,38 +48,39 @@ impl Context {
     /// [`Background::keep_waking`](crate::Background::keep_waking) then runs the node again from the
     /// top, and this returns. With no checkpointer, the run waits in place.
     pub async fn sleep(&self, key: impl Into<Key>, duration: Duration) -> Result<()> {
-        self.sleep_until(key, self.host().now().after(duration).into())
-            .await
+        let time = self.env().now().after(duration);
+        self.sleep_until(key, time.into()).await
     }
 
-    /// The same, until a given time. The time that counts is the one given first.
+    /// Sleeps as [`sleep`](Self::sleep) does, until a given time. If the node names another time when
+    /// it runs again, the first one still counts.
     pub async fn sleep_until(&self, key: impl Into<Key>, time: SystemTime) -> Result<()> {
-        self.wait(key.into(), None, Some((time.into(), Value::encode(&())?)))
-            .await
-            .map(drop)
+        let deadline = Deadline {
+            time: time.into(),
+            default: Value::encode(&())?,
+        };
+        self.wait(&key.into(), None, Some(deadline)).await?;
+        Ok(())
     }
 
+    /// Returns the wait's recorded answer. If there is none, it records the wait and pauses the task.
     async fn wait(
         &self,
-        key: Key,
-        question: Option<(String, Value)>,
-        deadline: Option<(Time, Value)>,
+        key: &Key,
+        question: Option<StoredQuestion>,
+        deadline: Option<Deadline>,
     ) -> Result<Value> {
-        self.reserve(&key)?;
-        let same = |stored: &&Wait| match (&stored.question, &question) {
-            (Some((kind, old)), Some((name, new))) => {
-                kind == name && (old == new || old.canonical() == new.canonical())
-            }
-            (old, new) => old.is_none() && new.is_none(),
-        };
-        match self.recall(|task| {
-            task.waits
-                .get(&key.0)
-                .filter(same)
-                .map(|wait| wait.answer.clone())
-        }) {
-            Some(Some(answer)) => return Ok(answer),
-            Some(None) => {}
+        let task = &self.attempt;
+        task.use_key(key)?;
+        let recorded = task
+            .recorded(|progress| progress.waits.get(&key.0).cloned())
+            .filter(|wait| is_same_question(wait.question.as_ref(), question.as_ref()));
+        match recorded {
+            Some(Wait {
+                answer: Some(answer),
+                ..
+            }) => return Ok(answer),
+            Some(_still_pending) => {}
             None => {
                 let wait = Box::new(Wait {
                     id: Id::random(),
@@ -85,26 +89,52 @@ impl Context {
                     deadline,
                     answer: None,
                 });
-                self.record(Entry::Wait { key: key.0, wait })?;
+                let key = key.0.clone();
+                task.record(TaskRecord::Wait { key, wait })?;
             }
         }
-        self.pause(Pause::Waiting).await
+        task.pause(Pause::Waiting).await
+    }
+}
+
+/// `None` stands for a timer. Payloads that differ only in the order of a map are the same.
+fn is_same_question(recorded: Option<&StoredQuestion>, asked: Option<&StoredQuestion>) -> bool {
+    match (recorded, asked) {
+        (Some(recorded), Some(asked)) if recorded.name == asked.name => {
+            recorded.payload == asked.payload
+                || recorded.payload.canonical() == asked.payload.canonical()
+        }
+        (None, None) => true,
+        _ => false,
     }
 }
 
 impl<Q: Question> Interrupt<'_, Q> {
     /// Takes `default` as the answer if none has come within `timeout` of first asking.
     pub fn or_after(self, timeout: Duration, default: Q::Answer) -> Self {
-        let deadline = self.ctx.host().now().after(timeout);
+        let deadline = self.ctx.env().now().after(timeout);
         self.or_at(deadline.into(), default)
     }
 
     /// Takes `default` as the answer if none has come before `deadline`.
-    pub fn or_at(self, deadline: SystemTime, default: Q::Answer) -> Self {
-        Self {
-            deadline: Some((deadline.into(), Value::encode(&default))),
-            ..self
-        }
+    pub fn or_at(mut self, deadline: SystemTime, default: Q::Answer) -> Self {
+        let time = deadline.into();
+        self.deadline = Some(Value::encode(&default).map(|default| Deadline { time, default }));
+        self
+    }
+
+    async fn ask(self) -> Result<Q::Answer> {
+        let deadline = self.deadline.transpose()?;
+        let question = StoredQuestion {
+            name: Q::NAME.into(),
+            payload: self.payload?,
+        };
+        let answer = self.ctx.wait(&self.key, Some(question), deadline).await?;
+        answer.decode().map_err(|error| {
+            error
+                .with_subject(format_args!("the answer to `{}`", self.key))
+                .with_kind(ErrorKind::Incompatible)
+        })
     }
 }
 
@@ -113,23 +143,6 @@ impl<'a, Q: Question> IntoFuture for Interrupt<'a, Q> {
     type IntoFuture = BoxFuture<'a, Self::Output>;
 
     fn into_future(self) -> Self::IntoFuture {
-        Box::pin(async move {
-            let deadline = self
-                .deadline
-                .map(|(time, default)| default.map(|default| (time, default)))
-                .transpose()?;
-            let answer = self
-                .ctx
-                .wait(
-                    self.key.clone(),
-                    Some((Q::NAME.into(), self.payload?)),
-                    deadline,
-                )
-                .await?;
-            let misfit = |error: Error| error.about(format_args!("the answer to `{}`", self.key));
-            answer
-                .decode()
-                .map_err(|error| misfit(error).with_kind(ErrorKind::Incompatible))
-        })
+        Box::pin(self.ask())
     }
 }

@@ -1,61 +1,59 @@
-//! The record of one superstep.
+//! The record of one superstep: what became of the state, and which tasks are due next.
 
 use std::collections::BTreeSet;
 
 use bincode::{Decode, Encode};
 use serde::{Deserialize, Serialize};
 
-use super::{Name, Path};
+use super::names::{Name, Path};
 use crate::clock::Time;
 use crate::value::Value;
 
+/// Ends a superstep, an input or an edit. A commit of the root graph is a checkpoint.
 #[derive(Clone, Debug, PartialEq, Encode, Decode, Serialize, Deserialize)]
 pub(crate) struct Commit {
+    /// The graph that commits.
     pub scope: Path,
-    /// Where the latest snapshot begins.
+    /// The number of the record at which the latest snapshot begins.
     pub base: u64,
     pub time: Time,
-    pub cause: Cause,
-    /// A lone task's update. Parallel tasks have theirs in [`Entry::Done`](super::Entry::Done).
+    pub cause: CommitCause,
+    /// The update, if there was only one task. Parallel tasks have each recorded their own.
     pub writes: Option<Writes>,
-    /// What became of the state. Empty in a subgraph, whose updates reach the state with its task.
+    /// What became of the state. It is empty in a subgraph, whose updates reach the thread's state
+    /// as the result of the task that runs it.
     pub ops: Vec<Op>,
-    pub due: Vec<Due>,
-    pub marks: Vec<Mark>,
+    /// The tasks of the next superstep.
+    pub due: Vec<DueTask>,
+    #[serde(rename = "marks")]
+    pub frontier_changes: Vec<FrontierChange>,
     /// The nodes of this superstep that have a breakpoint after them.
     pub pause_after: Vec<Name>,
 }
 
 impl Commit {
-    pub(crate) fn blank(scope: Path) -> Self {
-        let (time, ops, due, marks, pause_after) = Default::default();
+    /// A commit that changes nothing, for the driver to fill in.
+    pub(crate) fn empty(scope: Path) -> Self {
         Self {
             scope,
             base: 0,
-            time,
-            cause: Cause::Step,
+            time: Time::default(),
+            cause: CommitCause::Step,
             writes: None,
-            ops,
-            due,
-            marks,
-            pause_after,
+            ops: Vec::new(),
+            due: Vec::new(),
+            frontier_changes: Vec::new(),
+            pause_after: Vec::new(),
         }
-    }
-
-    /// Encodes as [`Record::Commit`](super::Record::Commit) does, without a move.
-    #[inline]
-    pub(crate) fn as_record(&self) -> impl Encode {
-        const VARIANT: u32 = 3;
-        (VARIANT, self)
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Encode, Decode, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Cause {
+pub(crate) enum CommitCause {
     Input,
     Step,
-    /// An edit that stands in for a node.
+    /// An edit that acts as if this node had returned the update.
     EditAs(Name),
     /// An edit that leaves the due tasks and their progress as they are.
     Edit,
@@ -64,6 +62,7 @@ pub(crate) enum Cause {
 /// An update, before any reducer has seen it.
 pub(crate) type Writes = Vec<Write>;
 
+/// An update's change to one field.
 #[derive(Clone, Debug, PartialEq, Encode, Decode, Serialize, Deserialize)]
 pub(crate) struct Write {
     pub field: Name,
@@ -77,7 +76,7 @@ pub(crate) struct Write {
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Input {
     Apply(Value),
-    /// A list of ids.
+    /// A list of the ids of the items to remove.
     Remove(Value),
 }
 
@@ -92,27 +91,28 @@ pub(crate) struct Op {
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Action {
     Set(Value),
-    /// Takes the value that this task set.
+    /// Sets the field to the value in this task's [`Write::set`].
     Adopt {
         task: u32,
     },
     Append(Source),
     Merge(Source),
-    /// Puts each item at its position; the position just past the end appends.
+    /// Puts each item at its position. The position just past the end appends.
     Upsert(Source, Vec<u32>),
     /// Removes the items at these ascending positions.
     Remove(Vec<u32>),
 }
 
-/// One of a task's inputs to the operation's field, which is thus not stored twice.
+/// Points at one of a task's [`Write::inputs`], so that an operation need not store the value again.
 #[derive(Clone, Copy, Debug, PartialEq, Encode, Decode, Serialize, Deserialize)]
 pub(crate) struct Source {
     pub task: u32,
     pub input: u32,
 }
 
+/// A task that is to run: its node, and the input that a fan-out sent to it.
 #[derive(Clone, Debug, PartialEq, Encode, Decode, Serialize, Deserialize)]
-pub(crate) struct Due {
+pub(crate) struct DueTask {
     pub node: Name,
     pub input: Option<Value>,
 }
@@ -120,22 +120,27 @@ pub(crate) struct Due {
 /// A join: the node that it leads to, and its position among the joins that lead there.
 pub(crate) type JoinName = (Name, u32);
 
-/// A change to what waits beyond the due tasks.
+/// A change to the parts of a [`Frontier`] other than its due tasks.
 #[derive(Clone, Debug, PartialEq, Encode, Decode, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Mark {
+pub(crate) enum FrontierChange {
+    /// This node has arrived at the join.
     Arrived(JoinName, Name),
+    /// The join was full, and its target became due.
     Emptied(JoinName),
+    /// This node waits until no other task is due.
     Deferred(Name),
     /// The deferred nodes became due.
     Released,
+    /// The subgraph was left by this exit.
     Exited(Name),
 }
 
-/// What is to run.
+/// The work that a graph has ahead of it. This is the stored form of the machine.
 #[derive(Clone, Debug, Default, PartialEq, Encode, Decode, Serialize, Deserialize)]
 pub(crate) struct Frontier {
-    pub due: Vec<Due>,
+    pub due: Vec<DueTask>,
+    /// Each join that is not full yet, paired with each node that has arrived at it.
     pub arrivals: BTreeSet<(JoinName, Name)>,
     pub deferred: BTreeSet<Name>,
     /// The exits by which a subgraph was left.
@@ -143,20 +148,25 @@ pub(crate) struct Frontier {
 }
 
 impl Frontier {
+    /// Becomes the frontier that follows `commit`.
     pub(crate) fn advance(&mut self, commit: &Commit) {
         match commit.cause {
-            Cause::Edit => return,
-            Cause::Input => *self = Self::default(),
-            Cause::Step | Cause::EditAs(_) => self.exits.clear(),
+            CommitCause::Edit => return,
+            CommitCause::Input => *self = Self::default(),
+            CommitCause::Step | CommitCause::EditAs(_) => self.exits.clear(),
         }
         self.due.clone_from(&commit.due);
-        for mark in commit.marks.iter().cloned() {
-            match mark {
-                Mark::Arrived(join, node) => drop(self.arrivals.insert((join, node))),
-                Mark::Emptied(join) => self.arrivals.retain(|(other, _)| *other != join),
-                Mark::Deferred(node) => drop(self.deferred.insert(node)),
-                Mark::Released => self.deferred.clear(),
-                Mark::Exited(exit) => self.exits.push(exit),
+        for change in commit.frontier_changes.iter().cloned() {
+            match change {
+                FrontierChange::Arrived(join, node) => {
+                    self.arrivals.insert((join, node));
+                }
+                FrontierChange::Emptied(join) => self.arrivals.retain(|(other, _)| *other != join),
+                FrontierChange::Deferred(node) => {
+                    self.deferred.insert(node);
+                }
+                FrontierChange::Released => self.deferred.clear(),
+                FrontierChange::Exited(exit) => self.exits.push(exit),
             }
         }
     }

@@ -1,4 +1,5 @@
-//! The bytes around every stored thing: a format version, a checksum, then bincode.
+//! The envelope of every stored item: one byte of format version, four of checksum, then the item
+//! in bincode. [`seal`] puts an item in its envelope, and [`unseal`] checks it and takes it out.
 
 use bincode::config::{Configuration, Limit, LittleEndian, Varint};
 use bincode::error::EncodeError;
@@ -16,11 +17,12 @@ pub(crate) const MAX_SNAPSHOT: usize = 1 << 30;
 
 const HEADER: usize = 5;
 
-// Without a limit, a corrupt length makes bincode allocate until the process aborts. It counts
-// decoded sizes, which exceed the stored ones.
+// Without a limit, a corrupt length makes bincode allocate until the process aborts. The limit
+// applies to decoded sizes, which exceed the stored ones, so it is twice our own.
 const CONFIG: Configuration<LittleEndian, Varint, Limit<{ 2 * MAX_SNAPSHOT - 1 }>> =
     bincode::config::standard().with_limit();
 
+/// Lets bincode write to the end of an existing buffer.
 struct Append<'a>(&'a mut Vec<u8>);
 
 impl bincode::enc::write::Writer for Append<'_> {
@@ -37,12 +39,14 @@ impl bincode::enc::write::Writer for Append<'_> {
 
 /// Covers the record's number too, so that a record in the wrong place is noticed.
 fn checksum(format: u8, number: u64, body: &[u8]) -> [u8; 4] {
-    let mut hasher = crc32fast::Hasher::new_with_initial(number as u32 ^ u32::from(format) << 24);
+    let seed = number as u32 ^ (u32::from(format) << 24);
+    let mut hasher = crc32fast::Hasher::new_with_initial(seed);
     hasher.update(body);
     hasher.finalize().to_le_bytes()
 }
 
-/// Appends `item` to `out`, unless it would take more than `limit` bytes.
+/// Appends `item` to `out` as record `number`. If it would take more than `limit` bytes, `out` is
+/// left as it was.
 pub(crate) fn seal(item: &impl Encode, number: u64, limit: usize, out: &mut Vec<u8>) -> Result<()> {
     let start = out.len();
     out.extend_from_slice(&[FORMAT, 0, 0, 0, 0]);
@@ -61,6 +65,7 @@ pub(crate) fn seal(item: &impl Encode, number: u64, limit: usize, out: &mut Vec<
     Ok(())
 }
 
+/// Decodes the item that was sealed as record `number`.
 pub(crate) fn unseal<T: Decode<()>>(bytes: &[u8], number: u64) -> Result<T> {
     let Some((&[format, ref sum @ ..], body)) = bytes.split_first_chunk::<HEADER>() else {
         return Err(Error::damaged("is cut short"));

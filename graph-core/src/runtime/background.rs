@@ -6,16 +6,18 @@ use std::time::Duration;
 
 use tokio::task::JoinSet;
 
-use super::request::Entry;
-use super::{Graph, Outcome, Run};
+use super::graph::Graph;
+use super::outcome::Outcome;
+use super::request::RunKind;
+use super::run::Run;
 use crate::checkpoint::{Phase, Query, Summary, Tip};
 use crate::clock::Time;
-use crate::control::{Control, Request};
+use crate::control::{Control, StopRequest};
 use crate::error::{ErrorKind, Result};
 use crate::state::State;
 
 /// How often to look for timers that other processes have set.
-const POLL: Duration = Duration::from_secs(1);
+const POLL_INTERVAL: Duration = Duration::from_secs(1);
 
 /// Runs a graph's threads that a crash cut off, or whose timers and deadlines are due.
 ///
@@ -43,29 +45,36 @@ type Prepare<S> = dyn Fn(Run<S>, &Summary) -> Run<S> + Send + Sync;
 type Report<S> = dyn Fn(&str, Result<Outcome<S>>) + Send + Sync;
 
 impl<S: State> Graph<S> {
-    /// The means to recover and wake this graph's threads.
+    /// Returns a [`Background`], which recovers and wakes this graph's threads.
     pub fn background(&self) -> Background<S> {
-        let report = |_: &str, outcome: Result<_>| {
-            _ = outcome.inspect_err(|error| tracing::warn!(%error, "a run failed"))
-        };
-        let (graph, control) = (self.clone(), Control::new());
         Background {
-            graph,
-            control,
+            graph: self.clone(),
+            control: Control::new(),
             concurrency: 64,
             prepare: Box::new(|run, _| run),
-            report: Arc::new(report),
+            report: Arc::new(|_, outcome| {
+                if let Err(error) = outcome {
+                    tracing::warn!(%error, "a run failed");
+                }
+            }),
         }
     }
 }
 
-/// The runs under way, and what has become of the others.
+/// The runs that are under way, and what has become of the earlier ones.
 #[derive(Default)]
 struct Runs {
-    running: JoinSet<(Summary, Option<ErrorKind>)>,
-    count: usize,
-    /// Threads that cannot be loaded are left alone until they change.
-    refused: HashMap<String, Tip>,
+    running: JoinSet<EndedRun>,
+    /// How many were carried out, successfully or not.
+    carried_out: usize,
+    /// The threads that could not be loaded, with their tips. They are left alone until they change.
+    unloadable: HashMap<String, Tip>,
+}
+
+struct EndedRun {
+    thread: Summary,
+    /// The kind of error with which the run was refused before any node ran.
+    refusal: Option<ErrorKind>,
 }
 
 impl<S: State> Background<S> {
@@ -111,7 +120,7 @@ impl<S: State> Background<S> {
     pub async fn recover(&self) -> Result<usize> {
         let mut threads = self.list(Query::new().phase(Phase::Running)).await?;
         threads.extend(self.list(Query::new().phase(Phase::Drained)).await?);
-        Ok(self.run_all(threads, Entry::Recover).await)
+        Ok(self.run_all(threads, RunKind::Recover).await)
     }
 
     /// Runs every thread whose timer or deadline is due now, and counts them.
@@ -119,110 +128,116 @@ impl<S: State> Background<S> {
         let threads = self
             .list(Query::new().due_by(self.graph.services.clock.now()))
             .await?;
-        Ok(self.run_all(threads, Entry::Wake).await)
+        Ok(self.run_all(threads, RunKind::Wake).await)
     }
 
     /// Wakes threads as they fall due, until drained or cancelled. It outlasts database errors.
     pub async fn keep_waking(&self) -> Result<()> {
         self.graph.checkpointer()?;
-        let (services, mut runs) = (&self.graph.services, Runs::default());
-        while !self.control.has(Request::Drain) {
-            let alarm = services.alarm.notified();
-            let now = Time::from(services.clock.now());
-            let soon = self
-                .list(Query::new().due_by(now.after(POLL).into()))
-                .await
-                .unwrap_or_else(|error| {
-                    tracing::warn!(%error, "cannot look for due threads");
-                    Vec::new()
-                });
-            let (due, later): (Vec<_>, Vec<_>) = soon
-                .into_iter()
-                .partition(|thread| thread.wake <= Some(now));
-            self.launch(&mut runs, due, &Entry::Wake).await;
-            let next = later
-                .iter()
-                .filter_map(|thread| thread.wake)
-                .min()
-                .unwrap_or(now.after(POLL));
+        let services = &self.graph.services;
+        let mut runs = Runs::default();
+        while !self.control.is_requested(StopRequest::Drain) {
+            let timer_set = services.timer_set.notified();
+            let next_look = self.launch_due(&mut runs).await;
             tokio::select! {
-                () = services.clock.sleep_until(next.into()) => {}
-                () = alarm => {}
-                () = self.control.until(Request::Drain) => {}
+                () = services.clock.sleep_until(next_look.into()) => {}
+                () = timer_set => {}
+                () = self.control.until_requested(StopRequest::Drain) => {}
             }
         }
-        runs.reap(0).await;
+        runs.wait_until_at_most(0).await;
         Ok(())
     }
 
-    async fn list(&self, query: Query) -> Result<Vec<Summary>> {
-        self.graph
-            .checkpointer()?
-            .list(&query.graph(self.graph.name()))
-            .await
-    }
-
-    async fn run_all(&self, threads: Vec<Summary>, entry: Entry<S>) -> usize {
-        let mut runs = Runs::default();
-        self.launch(&mut runs, threads, &entry).await;
-        runs.reap(0).await;
-        runs.count
-    }
-
-    async fn launch(&self, runs: &mut Runs, threads: Vec<Summary>, entry: &Entry<S>) {
-        for summary in threads {
-            runs.reap(self.concurrency - 1).await;
-            if self.control.has(Request::Drain)
-                || runs.refused.get(summary.id()) == Some(&summary.tip)
-            {
-                continue;
+    /// Wakes the threads that are due, and returns the time at which to look again.
+    async fn launch_due(&self, runs: &mut Runs) -> Time {
+        let now = Time::from(self.graph.services.clock.now());
+        let mut next_look = now.after(POLL_INTERVAL);
+        let threads = match self.list(Query::new().due_by(next_look.into())).await {
+            Ok(threads) => threads,
+            Err(error) => {
+                tracing::warn!(%error, "cannot look for due threads");
+                return next_look;
             }
-            let run = self
-                .graph
-                .thread(summary.id())
-                .run(entry.clone())
-                .control(&self.control);
-            let (run, report) = ((self.prepare)(run, &summary), self.report.clone());
-            runs.running.spawn(async move {
-                let outcome = run.await;
-                // One that names no node was refused before it began.
-                let refusal = outcome
-                    .as_ref()
-                    .err()
-                    .filter(|error| error.node().is_none())
-                    .map(|error| error.kind());
-                if !refusal.is_some_and(is_taken) {
-                    report(summary.id(), outcome);
-                }
-                (summary, refusal)
-            });
+        };
+        for thread in threads {
+            match thread.wake {
+                Some(time) if time > now => next_look = next_look.min(time),
+                _ => self.launch(runs, thread, RunKind::Wake).await,
+            }
         }
+        next_look
+    }
+
+    async fn list(&self, query: Query) -> Result<Vec<Summary>> {
+        let query = query.graph(self.graph.name());
+        self.graph.checkpointer()?.list(&query).await
+    }
+
+    async fn run_all(&self, threads: Vec<Summary>, kind: RunKind<S>) -> usize {
+        let mut runs = Runs::default();
+        for thread in threads {
+            self.launch(&mut runs, thread, kind.clone()).await;
+        }
+        runs.wait_until_at_most(0).await;
+        runs.carried_out
+    }
+
+    /// Spawns a run on `thread`, once there is room for one.
+    async fn launch(&self, runs: &mut Runs, thread: Summary, kind: RunKind<S>) {
+        runs.wait_until_at_most(self.concurrency - 1).await;
+        let is_unloadable = runs.unloadable.get(thread.id()) == Some(&thread.tip);
+        if is_unloadable || self.control.is_requested(StopRequest::Drain) {
+            return;
+        }
+        let run = self.graph.thread(thread.id()).run(kind);
+        let run = (self.prepare)(run.control(&self.control), &thread);
+        let report = self.report.clone();
+        runs.running.spawn(async move {
+            let outcome = run.await;
+            let refusal = match &outcome {
+                Err(error) if error.node().is_none() => Some(error.kind()),
+                _ => None,
+            };
+            if !refusal.is_some_and(another_run_came_first) {
+                report(thread.id(), outcome);
+            }
+            EndedRun { thread, refusal }
+        });
     }
 }
 
-/// Another run has the thread, or has already done the work.
-fn is_taken(refusal: ErrorKind) -> bool {
+/// Whether a refusal says that another run has the thread, or has already done the work.
+fn another_run_came_first(refusal: ErrorKind) -> bool {
     matches!(refusal, ErrorKind::Busy | ErrorKind::NotFound)
 }
 
 impl Runs {
-    /// Takes note of runs that have ended, and waits until at most `most` are left.
-    async fn reap(&mut self, most: usize) {
+    /// Takes note of the runs that have ended, and waits until at most `count` are left.
+    async fn wait_until_at_most(&mut self, count: usize) {
         loop {
-            let ended = if self.running.len() > most {
+            let joined = if self.running.len() > count {
                 self.running.join_next().await
             } else {
                 self.running.try_join_next()
             };
-            match ended {
+            match joined {
+                Some(Ok(ended)) => self.note(ended),
+                // The user's `on_outcome` has panicked.
+                Some(Err(_)) => {}
                 None => return,
-                Some(Ok((_, None))) => self.count += 1,
-                Some(Ok((summary, Some(refusal))))
-                    if !is_taken(refusal) && refusal != ErrorKind::Storage =>
-                {
-                    self.refused.insert(summary.id().into(), summary.tip);
-                }
-                Some(_) => {}
+            }
+        }
+    }
+
+    fn note(&mut self, ended: EndedRun) {
+        match ended.refusal {
+            None => self.carried_out += 1,
+            Some(ErrorKind::Storage) => {}
+            Some(refusal) if another_run_came_first(refusal) => {}
+            Some(_) => {
+                let thread = ended.thread;
+                self.unloadable.insert(thread.id().into(), thread.tip);
             }
         }
     }

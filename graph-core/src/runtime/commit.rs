@@ -1,209 +1,247 @@
-//! Ends a superstep: merges its results, and records and reports what happened.
+//! The last phase of a superstep: merge its results, record the commit and prepare its events.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use super::Event;
 use super::driver::Driver;
-use super::event::Inner;
+use super::event::Event;
 use crate::error::{Error, Result};
-use crate::log::{Book, CheckpointId};
-use crate::machine::{Finished, Trace};
-use crate::node::{Signal, Topic};
-use crate::record::{Cause, Commit, Gate, Name, Record};
+use crate::log::CheckpointId;
+use crate::machine::{ChangeLog, TaskResult};
+use crate::node::{RawEvent, START, Topic};
+use crate::record::{BreakpointHit, Commit, CommitCause, Name, Record};
 use crate::state::{OpLog, State, Update};
 
 impl<S: State> Driver<S> {
-    /// Commits an update that no task returned: input or an edit.
-    pub(super) fn commit_lone(&mut self, cause: Cause, node: u32, update: S::Update) -> Result<()> {
-        self.finished.push(Finished::lone(node, update));
+    /// Commits an input or an edit, as if `node` had returned it.
+    pub(super) fn commit_update(
+        &mut self,
+        cause: CommitCause,
+        node: u32,
+        update: S::Update,
+    ) -> Result<()> {
+        let result = TaskResult::from_update(node, update);
+        self.superstep.results.push(result);
         self.commit(cause)
     }
 
+    /// Commits the superstep's results. The record is appended but not flushed.
     #[inline(always)]
-    pub(super) fn commit(&mut self, cause: Cause) -> Result<()> {
-        let ran = self
-            .finished
-            .iter()
-            .map(|result| result.node)
-            .filter(|_| matches!(cause, Cause::Step));
-        let pause_after = self.breakpoints.after(&self.graph, ran);
-        let (advances, step) = (!matches!(cause, Cause::Edit), self.step + 1);
-        self.machine.blame = self.finished.first().map_or(0, |result| result.node);
-        // Reducers and routers are users' code.
-        let committed = catch_unwind(AssertUnwindSafe(|| {
-            if self.records() || self.host().watcher.is_some() {
-                return self.commit_in_full(cause, &pause_after);
+    pub(super) fn commit(&mut self, cause: CommitCause) -> Result<()> {
+        let results = &self.superstep.results;
+        let pause_after = match cause {
+            CommitCause::Step => {
+                let nodes = results.iter().map(|result| result.node);
+                self.breakpoints.after(&self.graph, nodes)
             }
-            self.host().journal.forget_progress();
-            self.merge(&cause, None)
+            _ => Vec::new(),
+        };
+        let is_plain_edit = matches!(cause, CommitCause::Edit);
+        self.machine.current_node = results.first().map_or(START.index, |result| result.node);
+
+        // Reducers and routers are users' code, and may panic.
+        let committed = catch_unwind(AssertUnwindSafe(|| {
+            if self.keeps_records() || self.env().events.is_some() {
+                self.merge_and_report(cause, &pause_after)
+            } else {
+                self.merge_without_record(&cause)
+            }
         }));
-        self.finished.clear();
+        self.superstep.results.clear();
         if let Err(error) = committed.unwrap_or_else(|panic| Err(Error::from_panic(panic))) {
-            return Err(error.in_node(self.scope.node(self.machine.blame), step));
+            let node = self.scope.node_path(self.machine.current_node);
+            return Err(error.in_node(node, self.step + 1));
         }
-        if advances {
-            (self.step, self.fresh) = (step, true);
-            self.gate = (!pause_after.is_empty()).then(|| Gate {
-                after: pause_after,
-                ..Gate::default()
-            });
+
+        if !is_plain_edit {
+            self.step += 1;
+            self.may_have_progress = false;
+            self.breakpoint_hit =
+                (!pause_after.is_empty()).then(|| BreakpointHit::after(pause_after));
+        }
+        Ok(())
+    }
+
+    /// Appends a snapshot of the root graph.
+    pub(super) fn append_snapshot(&self) -> Result<()> {
+        let values = self.graph.schema.encode(&self.state)?;
+        let frontier = self.machine.store(&self.graph)?;
+        self.env().journal.append_snapshot(values, frontier)
+    }
+
+    /// The commit of a graph that keeps records, or whose run is streamed.
+    fn merge_and_report(&mut self, cause: CommitCause, pause_after: &[Name]) -> Result<()> {
+        // Merging moves the updates into the state, so whatever needs a copy of them comes first.
+        let update_events = self.update_events()?;
+        if let Some(combined) = &mut self.combined_update {
+            for result in &self.superstep.results {
+                self.graph.schema.combine(combined, result.update.clone());
+            }
+        }
+        let mut checkpoint = None;
+        if self.keeps_records() {
+            let commit = self.merge_into_record(cause, pause_after)?;
+            checkpoint = self.append_commit(commit)?;
+        } else {
+            self.merge_without_record(&cause)?;
+        }
+        if self.env().events.is_some() {
+            self.queue_events(update_events, checkpoint)?;
         }
         Ok(())
     }
 
     #[inline(always)]
-    fn merge(&mut self, cause: &Cause, mut trace: Option<&mut Trace>) -> Result<()> {
+    fn merge_without_record(&mut self, cause: &CommitCause) -> Result<()> {
+        self.env().journal.clear_progress();
+        self.merge(cause, None)
+    }
+
+    #[inline(always)]
+    fn merge(&mut self, cause: &CommitCause, mut log: Option<&mut ChangeLog>) -> Result<()> {
         let state = Arc::make_mut(&mut self.state);
-        match (cause, &mut self.finished[..]) {
-            (Cause::Edit, [edit]) => return self.machine.merge(&self.graph, state, edit, trace),
-            (Cause::Input, _) if self.scope.parent.is_none() => {
-                self.graph
-                    .schema
-                    .reset_per_run(state, trace.as_mut().and_then(|trace| trace.ops.as_mut()))?;
+        let results = &mut self.superstep.results;
+        match cause {
+            CommitCause::Edit => {
+                return self.machine.merge(&self.graph, state, &mut results[0], log);
+            }
+            CommitCause::Input if self.scope.is_root() => {
+                let ops = log.as_mut().and_then(|log| log.ops.as_mut());
+                self.graph.schema.reset_per_run(state, ops)?;
             }
             _ => {}
         }
-        self.machine
-            .commit(&self.graph, state, &mut self.finished, trace)
+        self.machine.commit(&self.graph, state, results, log)
     }
 
-    fn commit_in_full(&mut self, cause: Cause, pause_after: &[Name]) -> Result<()> {
-        let mut events = self.update_events()?;
-        if let Some(collected) = &mut self.collected {
-            self.finished
-                .iter()
-                .for_each(|result| self.graph.schema.combine(collected, result.update.clone()));
-        }
-        let checkpoint = if self.records() {
-            self.record(cause, pause_after)?
+    /// Merges the results, and returns the record that says what happened.
+    #[inline]
+    fn merge_into_record(
+        &mut self,
+        cause: CommitCause,
+        pause_after: &[Name],
+    ) -> Result<Box<Commit>> {
+        let mut commit = match self.reusable_commit.take() {
+            Some(earlier) => earlier,
+            None => Box::new(Commit::empty(self.scope.path.clone())),
+        };
+        if let [only] = &self.superstep.results[..] {
+            let writes = commit.writes.get_or_insert_default();
+            self.graph.schema.encode_update_into(&only.update, writes)?;
         } else {
-            self.host().journal.forget_progress();
-            self.merge(&cause, None).map(|()| None)?
-        };
-        if self.host().watcher.is_some() {
-            events.extend(self.state_event()?);
-            let checkpoint =
-                checkpoint.filter(|_| self.host().watching(Topic::Checkpoints).is_some());
-            events.extend(checkpoint.map(|id| committed(Event::<S>::Checkpoint { id })));
-            self.events.extend(events);
+            // Parallel tasks have recorded their updates themselves.
+            commit.writes = None;
         }
-        Ok(())
-    }
 
-    fn record(&mut self, cause: Cause, pause_after: &[Name]) -> Result<Option<CheckpointId>> {
-        let is_root = self.scope.parent.is_none();
-        let mut commit = self
-            .spare
-            .take()
-            .unwrap_or_else(|| Box::new(Commit::blank(self.scope.path.clone())));
-        match &self.finished[..] {
-            [lone] => self
-                .graph
-                .schema
-                .encode_update_over(&lone.update, commit.writes.get_or_insert_default())?,
-            _ => commit.writes = None,
+        let mut log = ChangeLog::default();
+        if self.scope.is_root() {
+            log.ops = Some(OpLog::reusing(std::mem::take(&mut commit.ops)));
         }
-        let ops = is_root.then(|| OpLog::over(std::mem::take(&mut commit.ops)));
-        let mut trace = Trace {
-            ops,
-            marks: Vec::new(),
-        };
-        self.merge(&cause, Some(&mut trace))?;
-        if let Some(log) = &mut trace.ops {
+        self.merge(&cause, Some(&mut log))?;
+        if let Some(ops) = &mut log.ops {
             self.graph
                 .schema
-                .finish(&self.state, log, &mut commit.ops)?;
+                .finish_ops(&self.state, ops, &mut commit.ops)?;
         }
+
         commit.due.clear();
-        if cause != Cause::Edit {
+        if cause != CommitCause::Edit {
             self.machine.store_due(&self.graph, &mut commit.due)?;
         }
-        (commit.time, commit.cause, commit.marks) = (self.host().now(), cause, trace.marks);
+        commit.time = self.env().now();
+        commit.cause = cause;
+        commit.frontier_changes = log.frontier;
         pause_after.clone_into(&mut commit.pause_after);
-        if !is_root {
-            return self.scope.push(Record::Commit(*commit)).map(|()| None);
+        Ok(commit)
+    }
+
+    /// Returns the new checkpoint. The commits of a subgraph are not checkpoints.
+    #[inline]
+    fn append_commit(&mut self, mut commit: Box<Commit>) -> Result<Option<CheckpointId>> {
+        if !self.scope.is_root() {
+            self.scope.append(Record::Commit(*commit))?;
+            return Ok(None);
         }
-        let mut book = self.scope.host.journal.book();
-        let id = CheckpointId(book.position.summary.tip.next);
-        commit.base = book.position.summary.base;
-        book.push_commit(&commit)?;
-        self.spare = Some(commit);
+        let journal = &self.scope.env.journal;
+        let committed = journal.append_root_commit(&mut commit)?;
+        self.reusable_commit = Some(commit);
         if self.step == 0 {
             // A thread's first input is all of its state, so a snapshot would only repeat it.
-            book.count_as_snapshot();
-        } else if book.wants_snapshot()
-            && let Err(error) = self.snapshot_if_shorter(&mut book)
+            journal.postpone_snapshot();
+        } else if committed.snapshot_is_due
+            && let Err(error) = self.offer_snapshot()
         {
-            // The log is whole without it, only slower to read. Wait as long again before the next try.
+            // Without the snapshot the log is still whole, only slower to read.
             tracing::warn!(%error, "the snapshot was left out");
-            book.count_as_snapshot();
+            journal.postpone_snapshot();
         }
-        Ok(Some(id))
+        Ok(Some(committed.checkpoint))
     }
 
-    fn snapshot_if_shorter(&self, book: &mut Book) -> Result<()> {
+    fn offer_snapshot(&self) -> Result<()> {
         let values = self.graph.schema.encode(&self.state)?;
-        if book.gains_from_snapshot(values.values().map(|value| value.bytes().len()).sum()) {
-            book.push_snapshot(values, self.machine.store(&self.graph)?)?;
-        }
-        Ok(())
-    }
-
-    pub(super) fn snapshot(&self, book: &mut Book) -> Result<()> {
-        book.push_snapshot(
-            self.graph.schema.encode(&self.state)?,
-            self.machine.store(&self.graph)?,
-        )
-    }
-
-    fn watches(&self, topic: Topic) -> bool {
-        let watching = |topic| self.host().watching(topic).is_some();
-        watching(topic) && (self.scope.parent.is_none() || watching(Topic::Subgraphs))
+        let frontier = self.machine.store(&self.graph)?;
+        self.env().journal.offer_snapshot(values, frontier)
     }
 
     #[inline]
-    fn update_events(&self) -> Result<Vec<Signal>> {
-        if !self.watches(Topic::Updates) {
-            return Ok(Vec::new());
+    fn update_events(&self) -> Result<Vec<RawEvent>> {
+        let mut events = Vec::new();
+        if !self.is_streamed(Topic::Updates) {
+            return Ok(events);
         }
-        let event = |result: &Finished<S>| {
-            let node = self.scope.node(result.node);
-            Ok(match self.scope.parent {
-                None => committed(Event::<S>::Update {
-                    node,
-                    update: result.update.clone(),
-                }),
-                Some(_) => committed(Inner::Update {
-                    node,
-                    update: result.update.to_json()?,
-                }),
-            })
-        };
-        self.finished
-            .iter()
-            .filter(|result| result.node != 0)
-            .map(event)
-            .collect()
+        for result in &self.superstep.results {
+            // An input or an edit is not a task's update.
+            if result.node == START.index {
+                continue;
+            }
+            let node = self.scope.node_path(result.node);
+            if self.scope.is_root() {
+                let update = result.update.clone();
+                events.push(Event::<S>::Update { node, update }.into_raw());
+            } else {
+                let update = result.update.to_json()?;
+                events.push(RawEvent::SubgraphUpdate { node, update });
+            }
+        }
+        Ok(events)
     }
 
-    fn state_event(&self) -> Result<Option<Signal>> {
-        Ok(match &self.scope.parent {
-            _ if !self.watches(Topic::States) => None,
-            None => Some(committed(Event::State {
-                state: self.state.clone(),
-            })),
-            Some(task) => {
-                let values = self.graph.schema.encode(&self.state)?.into();
-                Some(committed(Inner::State {
-                    node: task.node(),
-                    values,
-                }))
-            }
+    /// Queues a commit's events in their documented order: updates, state, checkpoint.
+    fn queue_events(
+        &mut self,
+        mut events: Vec<RawEvent>,
+        checkpoint: Option<CheckpointId>,
+    ) -> Result<()> {
+        if self.is_streamed(Topic::States) {
+            events.push(self.state_event()?);
+        }
+        if let Some(id) = checkpoint
+            && self.is_streamed(Topic::Checkpoints)
+        {
+            events.push(Event::<S>::Checkpoint { id }.into_raw());
+        }
+        self.unsent_events.extend(events);
+        Ok(())
+    }
+
+    fn state_event(&self) -> Result<RawEvent> {
+        let Some(parent) = &self.scope.parent else {
+            let state = self.state.clone();
+            return Ok(Event::State { state }.into_raw());
+        };
+        Ok(RawEvent::SubgraphState {
+            node: parent.node_path(),
+            values: self.graph.schema.encode(&self.state)?.into(),
         })
     }
-}
 
-fn committed(event: impl Send + 'static) -> Signal {
-    Signal::Committed(Box::new(event))
+    /// Whether the run's reader wants this graph's events on `topic`.
+    #[inline]
+    fn is_streamed(&self, topic: Topic) -> bool {
+        let Some(events) = self.env().events_for(topic) else {
+            return false;
+        };
+        self.scope.is_root() || events.wants(Topic::Subgraphs)
+    }
 }

@@ -1,330 +1,337 @@
-//! The one loop: it runs a graph's supersteps, at the root and in every subgraph.
+//! The one loop that runs a graph's supersteps, at the root and in every subgraph.
 
 use std::sync::Arc;
-use std::time::Instant;
 
-use super::parallel::{Superstep, TIME_SLICE};
-use super::task::{conclude, finished, is_bare, poll_until, run_task};
-use crate::control::Request;
+use super::call_node::{conclude_attempt, poll_node, task_result};
+use super::parallel::{ParallelTasks, QueuedTask};
+use super::task::{TaskRunner, needs_supervision};
+use super::time_slice::TimeSlice;
+use crate::control::StopRequest;
 use crate::error::{Error, ErrorKind, Result};
 use crate::graph::Topology;
-use crate::machine::{Breakpoints, Finished, Machine, Verdict};
-use crate::node::{Context, Host, Pause, Place, Scope, Signal};
-use crate::record::{Cause, Commit, Gate, Record};
+use crate::machine::{Breakpoints, Machine, NextAction, Superstep};
+use crate::node::{Context, GraphScope, Pause, RawEvent, RunEnv, TaskPosition};
+use crate::record::{BreakpointHit, Commit, CommitCause, Record};
 use crate::state::State;
 
+/// Runs one graph, superstep after superstep, until nothing is due or it has to stop.
+///
+/// It owns the graph's state and its [`Machine`]. The machine makes the decisions; the driver runs
+/// the nodes, appends to the journal and sends events. `execute` creates the root graph's driver, and
+/// a subgraph node creates one for each attempt. What must stay true:
+///
+/// - The state changes only in [`commit`](Self::commit), when no task is running.
+/// - A superstep's tasks begin only after the previous commit is as durable as the run asks for.
+/// - A commit's events are sent only after that, too.
 pub(super) struct Driver<S: State> {
     pub graph: Arc<Topology<S>>,
-    pub scope: Arc<Scope>,
+    pub scope: Arc<GraphScope>,
+    /// Tasks borrow it. A commit changes it in place, or in a copy if someone else still holds it.
     pub state: Arc<S>,
     pub machine: Machine,
-    /// The supersteps committed so far.
+    /// The number of supersteps that this graph has committed, in this run and earlier ones.
     pub step: u64,
-    /// In a subgraph that shares its parent's state: all its updates, as one.
-    pub collected: Option<S::Update>,
+    /// The outcomes of the tasks since the last commit.
+    pub superstep: Superstep<S>,
+    /// Whether the log may hold progress of the due tasks. It is false just after a commit, which
+    /// spares the driver looking.
+    pub may_have_progress: bool,
+    /// The breakpoints that are set.
     pub breakpoints: Breakpoints,
-    pub gate: Option<Gate>,
-    /// The results of the superstep under way.
-    pub finished: Vec<Finished<S>>,
-    /// The superstep under way began just now, so none of its tasks has progress.
-    pub fresh: bool,
-    /// Events that wait for their superstep to be written.
-    pub events: Vec<Signal>,
-    /// The last commit, which the next one overwrites so that it allocates nothing.
-    pub spare: Option<Box<Commit>>,
+    /// The breakpoints that the graph has reached since the last commit.
+    pub breakpoint_hit: Option<BreakpointHit>,
+    /// In a subgraph that shares its parent's state: all its updates so far, combined. They become
+    /// the update of the subgraph's node.
+    pub combined_update: Option<S::Update>,
+    /// The events of commits that are not durable yet.
+    pub unsent_events: Vec<RawEvent>,
+    /// The record of the last commit. The next one overwrites it, and so allocates nothing.
+    pub reusable_commit: Option<Box<Commit>>,
+    /// How many more supersteps the step limit allows.
     steps_left: u64,
-    /// Serves one lone task after another.
+    /// The context for a superstep's only task. It is reused from one superstep to the next.
     ctx: Context,
+}
+
+/// Why [`Driver::drive`] returned, if not with an error.
+#[derive(Clone, Copy)]
+pub(super) enum Halt {
+    /// No task is due.
+    Done,
+    Paused(Pause),
 }
 
 impl<S: State> Driver<S> {
     pub(super) fn new(
         graph: Arc<Topology<S>>,
-        scope: Scope,
+        scope: GraphScope,
         state: Arc<S>,
         machine: Machine,
         step: u64,
         steps_left: u64,
     ) -> Self {
-        let breakpoints = Breakpoints::new(&graph, &scope.prefix, &scope.host.settings);
+        let breakpoints = Breakpoints::new(&graph, &scope.prefix, &scope.env.settings);
         let scope = Arc::new(scope);
-        let ctx = Context::new(scope.clone(), Place::default());
-        let (collected, gate, finished, fresh, events, spare) = Default::default();
+        let ctx = Context::new(scope.clone(), TaskPosition::default());
         Self {
             graph,
             scope,
             state,
             machine,
             step,
-            collected,
+            superstep: Superstep::new(),
+            may_have_progress: true,
             breakpoints,
-            gate,
-            finished,
-            fresh,
-            events,
-            spare,
+            breakpoint_hit: None,
+            combined_update: None,
+            unsent_events: Vec::new(),
+            reusable_commit: None,
             steps_left,
             ctx,
         }
     }
 
-    #[inline]
-    pub(super) fn host(&self) -> &Arc<Host> {
-        &self.scope.host
-    }
-
-    /// A subgraph records even with no checkpointer, since a retry of its task goes on from there.
-    #[inline]
-    pub(super) fn records(&self) -> bool {
-        self.scope.parent.is_some() || self.host().journal.is_stored()
-    }
-
-    /// Runs until nothing is due, or says why it stopped before. The last commit is not yet written.
-    pub(super) async fn drive(&mut self) -> Result<Option<Pause>> {
-        if !self.fresh && self.recall_gate() {
-            return Ok(Some(Pause::Waiting));
+    /// Runs supersteps until the graph halts. After a pause it can be called again.
+    ///
+    /// The last records are left unflushed and their events unsent, so that the caller can write
+    /// them together with its own.
+    pub(super) async fn drive(&mut self) -> Result<Halt> {
+        if self.may_have_progress {
+            self.load_breakpoint_hit();
+            if self.timer_may_not_pass_breakpoint() {
+                return Ok(Halt::Paused(Pause::Waiting));
+            }
         }
-        let mut slice = Instant::now();
+        let mut time_slice = TimeSlice::begin();
         loop {
-            match self.machine.verdict(
-                &self.graph,
-                &self.breakpoints,
-                self.gate.as_ref(),
-                self.steps_left > 0,
-            ) {
-                Verdict::Go if self.host().asked_to(Request::Drain) => {
-                    return Ok(Some(Pause::Drained));
-                }
-                Verdict::Go => {}
-                Verdict::Done => return Ok(None),
-                Verdict::OutOfSteps => return Err(self.out_of_steps()),
-                Verdict::Hold(before) => {
-                    self.fresh = false;
-                    self.scope.push(Record::Breakpoint {
-                        scope: self.scope.path.clone(),
-                        before,
-                    })?;
-                    return Ok(Some(Pause::Waiting));
-                }
+            if let Some(halt) = self.plan()? {
+                return Ok(halt);
             }
-            if self.host().journal.is_stored() {
-                self.host().journal.settle().await?;
+            if self.has_commit_to_publish() {
+                self.publish().await?;
             }
-            if !self.events.is_empty() {
-                self.announce().await;
-            }
-            let fresh = std::mem::take(&mut self.fresh);
-            let graph = &*self.graph;
-            let quick = match &self.machine.due[..] {
-                [lone] if fresh && is_bare(graph.node(lone.node), &self.scope.host) => {
-                    graph.node(lone.node).body().zip(Some(lone))
-                }
-                _ => None,
-            };
-            // Written out here, since each further layer of futures would copy the update once more.
-            let paused = if let Some((body, lone)) = quick {
-                self.ctx.renew(self.place(0));
-                let ctx = &self.ctx;
-                let mut call = body.call(&self.state, lone.input.as_ref(), ctx);
-                match poll_until(&mut call, ctx, || ctx.paused().is_some()).await {
-                    Some(Ok(output)) if ctx.paused().is_none() => {
-                        ctx.end();
-                        self.finished.push(finished(ctx, output));
-                        None
-                    }
-                    other => Box::pin(conclude(call, other, ctx))
-                        .await
-                        .keep(&mut self.finished)?,
-                }
+            let pause = if self.can_take_fast_path() {
+                self.run_fast_path().await?
             } else {
-                Box::pin(self.run_rest(fresh)).await?
+                // The box keeps this future small.
+                Box::pin(self.run_tasks()).await?
             };
-            if paused.is_some() {
-                return Ok(paused);
+            if let Some(pause) = pause {
+                self.may_have_progress = true;
+                return Ok(Halt::Paused(pause));
             }
-            self.commit(Cause::Step)?;
+            self.commit(CommitCause::Step)?;
             self.steps_left -= 1;
-            // Reading the clock costs as much as a bare superstep.
-            if self.step.is_multiple_of(8) && slice.elapsed() > TIME_SLICE {
-                tokio::task::yield_now().await;
-                slice = Instant::now();
+            // Reading the clock costs as much as a whole superstep on the fast path.
+            if self.step.is_multiple_of(8) && time_slice.is_used_up() {
+                time_slice.yield_now().await;
             }
         }
     }
 
-    pub(super) async fn announce(&mut self) {
-        let Some(watcher) = &self.scope.host.watcher else {
-            return;
-        };
-        for event in self.events.drain(..) {
-            watcher.send(event).await;
+    /// Asks the machine whether the next superstep may begin. If not, it returns the reason.
+    #[inline]
+    fn plan(&mut self) -> Result<Option<Halt>> {
+        let action = self.machine.next_action(
+            &self.graph,
+            &self.breakpoints,
+            self.breakpoint_hit.as_ref(),
+            self.steps_left > 0,
+        );
+        match action {
+            NextAction::RunTasks if self.env().is_requested(StopRequest::Drain) => {
+                Ok(Some(Halt::Paused(Pause::Drained)))
+            }
+            NextAction::RunTasks => Ok(None),
+            NextAction::Finish => Ok(Some(Halt::Done)),
+            NextAction::FailAtStepLimit => Err(self.step_limit_error()),
+            NextAction::StopAtBreakpoint { before } => {
+                let scope = self.scope.path.clone();
+                self.scope.append(Record::Breakpoint { scope, before })?;
+                self.may_have_progress = true;
+                Ok(Some(Halt::Paused(Pause::Waiting)))
+            }
         }
     }
 
-    /// Ends the attempt of a lone task whose future was dropped.
-    pub(super) fn abandon_task(&self) {
-        self.ctx.end();
+    #[inline]
+    fn has_commit_to_publish(&self) -> bool {
+        self.env().journal.is_stored() || !self.unsent_events.is_empty()
     }
 
-    /// Returns true if a timer woke the run and this graph is waiting at a breakpoint instead.
-    fn recall_gate(&mut self) -> bool {
-        let book = self.scope.host.journal.book();
-        let progress = &book.ledger.progress;
-        // A superstep that has begun is past its breakpoints, also those that this run adds.
-        let begun = progress.tasks_of(&self.scope.path).next().map(|_| Gate {
-            open: true,
-            ..Gate::default()
-        });
-        self.gate = begun.or_else(|| progress.gates.get(&self.scope.path).cloned());
-        let reported = self
-            .gate
-            .as_ref()
-            .is_some_and(|gate| !gate.before.is_empty() || !gate.after.is_empty());
-        self.scope.host.woken && reported
+    /// Makes the last commit as durable as the run asks for, and then sends its events.
+    #[inline]
+    pub(super) async fn publish(&mut self) -> Result<()> {
+        self.env().journal.persist().await?;
+        if !self.unsent_events.is_empty() {
+            self.send_events().await;
+        }
+        Ok(())
     }
 
-    fn out_of_steps(&self) -> Error {
-        let settings = &self.host().settings;
-        let limit = if self.scope.parent.is_some() {
-            settings.subgraph_step_limit
-        } else {
-            settings.step_limit
+    pub(super) async fn send_events(&mut self) {
+        if let Some(sender) = &self.scope.env.events {
+            for event in self.unsent_events.drain(..) {
+                sender.send(event).await;
+            }
+        }
+    }
+
+    /// Whether the superstep is one new task that needs nothing but a call of its node.
+    #[inline]
+    fn can_take_fast_path(&self) -> bool {
+        let [only] = &self.machine.due[..] else {
+            return false;
         };
-        let next = self.machine.due.first().map_or(0, |task| task.node);
-        let error = Error::new(
-            ErrorKind::StepLimit,
-            format!("still due after the limit of {limit} supersteps"),
-        );
-        error.in_node(self.scope.node(next), self.step + 1)
+        !self.may_have_progress && !needs_supervision(self.graph.node(only.node), self.env())
     }
 
-    fn place(&self, task: u32) -> Place {
-        Place {
+    /// Has the same effect as [`run_tasks`](Self::run_tasks), but polls the node directly. Each layer
+    /// of futures between the node and the driver would copy the node's update once more.
+    #[inline]
+    async fn run_fast_path(&mut self) -> Result<Option<Pause>> {
+        self.ctx.begin_attempt(self.position_of(0));
+        let task = &self.machine.due[0];
+        let attempt = &*self.ctx.attempt;
+        let body = self.graph.body_of(task.node)?;
+        let mut call = body.call(&self.state, task.input.as_ref(), &self.ctx);
+        match poll_node(&mut call, attempt, || attempt.paused().is_some()).await {
+            Some(Ok(output)) if attempt.paused().is_none() => {
+                attempt.end();
+                self.superstep.results.push(task_result(attempt, output));
+                Ok(None)
+            }
+            returned => {
+                let outcome = Box::pin(conclude_attempt(call, returned, attempt)).await;
+                self.superstep.add(0, outcome);
+                self.superstep.conclude()
+            }
+        }
+    }
+
+    /// Runs the due tasks that have no result yet. `Ok(None)` means that all now have one.
+    async fn run_tasks(&mut self) -> Result<Option<Pause>> {
+        let tasks = self.tasks_to_run()?;
+        if tasks.len() == 1 && self.machine.due.len() == 1 {
+            self.run_only_task().await;
+        } else {
+            self.run_in_parallel(tasks).await?;
+        }
+        self.superstep.conclude()
+    }
+
+    fn tasks_to_run(&mut self) -> Result<Vec<u32>> {
+        if !self.may_have_progress {
+            return Ok((0..self.machine.due.len() as u32).collect());
+        }
+        let env = &self.scope.env;
+        env.journal.with_progress(|progress| {
+            self.superstep.resume(
+                &self.graph,
+                &self.machine,
+                progress,
+                &self.scope.path,
+                env.rerun_parked,
+            )
+        })
+    }
+
+    /// Runs a superstep's only task without spawning it. Its result is recorded by the commit.
+    async fn run_only_task(&mut self) {
+        self.ctx.begin_attempt(self.position_of(0));
+        let runner = TaskRunner {
+            graph: &self.graph,
+            state: &self.state,
+            input: self.machine.due[0].input.as_ref(),
+            may_have_progress: self.may_have_progress,
+            sibling_failed: None,
+        };
+        let outcome = runner.run(&mut self.ctx).await;
+        self.superstep.add(0, outcome);
+    }
+
+    /// Waits for every task, also after one has failed, so that no finished work is lost.
+    async fn run_in_parallel(&mut self, positions: Vec<u32>) -> Result<()> {
+        let mut running = positions.len();
+        self.superstep.results.reserve(running);
+        let tasks = positions.into_iter().map(|task| QueuedTask {
+            position: self.position_of(task),
+            input: self.machine.due[task as usize].input.clone(),
+        });
+        let mut workers = ParallelTasks {
+            graph: self.graph.clone(),
+            state: self.state.clone(),
+            scope: self.scope.clone(),
+            tasks: tasks.collect(),
+            may_have_progress: self.may_have_progress,
+            record_results: self.keeps_records(),
+        }
+        .spawn();
+        while let Some(outcomes) = workers.next_outcomes().await {
+            running -= outcomes.len();
+            for (task, outcome) in outcomes {
+                self.superstep.add(task, outcome);
+            }
+            // The results of the last tasks are written together with the commit or the stop.
+            if running > 0 {
+                self.env().journal.persist().await?;
+            }
+        }
+        if running > 0 {
+            self.superstep.conclude()?;
+            return Err(Error::new(ErrorKind::Node, "a task was lost").at_step(self.step + 1));
+        }
+        Ok(())
+    }
+
+    /// Ends the attempt of a superstep's only task, after the future of `drive` has been dropped.
+    pub(super) fn end_dropped_attempt(&self) {
+        self.ctx.attempt.end();
+    }
+
+    #[inline]
+    pub(super) fn env(&self) -> &Arc<RunEnv> {
+        &self.scope.env
+    }
+
+    /// Whether commits and results go to the journal. A subgraph's do even with no checkpointer,
+    /// because a retry of the subgraph's node goes on from them.
+    #[inline]
+    pub(super) fn keeps_records(&self) -> bool {
+        !self.scope.is_root() || self.env().journal.is_stored()
+    }
+
+    fn load_breakpoint_hit(&mut self) {
+        let journal = &self.scope.env.journal;
+        self.breakpoint_hit =
+            journal.with_progress(|progress| progress.breakpoint_at(&self.scope.path));
+    }
+
+    /// A timer in one subgraph may wake a run while another subgraph stands at a breakpoint.
+    fn timer_may_not_pass_breakpoint(&self) -> bool {
+        let hit = self.breakpoint_hit.as_ref();
+        self.env().woken && hit.is_some_and(BreakpointHit::names_nodes)
+    }
+
+    fn position_of(&self, task: u32) -> TaskPosition {
+        TaskPosition {
             node: self.machine.due[task as usize].node,
             task,
-            step: self.step + 1,
+            superstep: self.step + 1,
             attempt: 1,
         }
     }
 
-    /// Runs the only task right here. Its result is written with the commit.
-    #[inline]
-    async fn run_lone(&mut self, fresh: bool) -> Result<Option<Pause>> {
-        self.ctx.renew(self.place(0));
-        let input = self.machine.due[0].input.as_ref();
-        run_task(&self.graph, &self.state, input, &mut self.ctx, fresh, None)
-            .await
-            .keep(&mut self.finished)
-    }
-
-    /// Runs the tasks that have no result yet.
-    async fn run_rest(&mut self, fresh: bool) -> Result<Option<Pause>> {
-        let mut todo = vec![true; self.machine.due.len()];
-        self.finished
-            .iter()
-            .for_each(|result| todo[result.task as usize] = false);
-        let mut paused = if fresh {
-            None
+    fn step_limit_error(&self) -> Error {
+        let settings = &self.env().settings;
+        let limit = if self.scope.is_root() {
+            settings.step_limit
         } else {
-            self.recall_tasks(&mut todo)?
+            settings.subgraph_step_limit
         };
-        paused = paused.max(match todo[..] {
-            [true] => self.run_lone(fresh).await?,
-            _ => {
-                self.run_parallel(
-                    (0..)
-                        .zip(todo)
-                        .filter(|(_, todo)| *todo)
-                        .map(|(task, _)| task),
-                    fresh,
-                )
-                .await?
-            }
-        });
-        self.finished.sort_unstable_by_key(|result| result.task);
-        Ok(paused)
-    }
-
-    /// Takes up recorded results, and leaves out tasks that would only ask the same again.
-    fn recall_tasks(&mut self, todo: &mut [bool]) -> Result<Option<Pause>> {
-        let (host, mut paused) = (&self.scope.host, None);
-        for (task, progress) in host
-            .journal
-            .book()
-            .ledger
-            .progress
-            .tasks_of(&self.scope.path)
-        {
-            let Some(todo) = todo.get_mut(task as usize).filter(|todo| **todo) else {
-                continue;
-            };
-            if let Some(done) = &progress.done {
-                self.finished.push(Finished::load(
-                    &self.graph,
-                    task,
-                    self.machine.due[task as usize].node,
-                    done,
-                )?);
-                *todo = false;
-            } else if progress.parked && !host.rerun_parked {
-                (paused, *todo) = (Some(Pause::Waiting), false);
-            }
-        }
-        Ok(paused)
-    }
-
-    /// Lets every task that has started come to its end, so that no finished work is lost.
-    async fn run_parallel(
-        &mut self,
-        tasks: impl Iterator<Item = u32>,
-        fresh: bool,
-    ) -> Result<Option<Pause>> {
-        let tasks: Vec<_> = tasks
-            .map(|task| {
-                (
-                    self.place(task),
-                    self.machine.due[task as usize].input.clone(),
-                )
-            })
-            .collect();
-        let (mut left, mut paused, mut failure) = (tasks.len(), None, None::<(u32, Error)>);
-        self.finished.reserve(left);
-        let (graph, state, scope) = (self.graph.clone(), self.state.clone(), self.scope.clone());
-        let (_workers, mut results) = Superstep {
-            graph,
-            state,
-            scope,
-            tasks,
-            fresh,
-            records: self.records(),
-        }
-        .spawn();
-        while let Some(first) = results.recv().await {
-            for (task, ran) in std::iter::once(first)
-                .chain(std::iter::from_fn(|| results.try_recv().ok()))
-                .flatten()
-            {
-                left -= 1;
-                match ran.keep(&mut self.finished) {
-                    Ok(why) => paused = paused.max(why),
-                    // The first in merge order, so that the error does not depend on timing.
-                    Err(error) if failure.as_ref().is_none_or(|(first, _)| task < *first) => {
-                        failure = Some((task, error))
-                    }
-                    Err(_) => {}
-                }
-            }
-            // The last results are written with the commit or the stop.
-            if left > 0 {
-                self.host().journal.settle().await?;
-            }
-        }
-        match failure {
-            Some((_, error)) => Err(error),
-            None if left > 0 => {
-                Err(Error::new(ErrorKind::Node, "a task was lost").at_step(self.step + 1))
-            }
-            None => Ok(paused),
-        }
+        let message = format!("still due after the limit of {limit} supersteps");
+        let first_due = self.machine.due.first().map_or(0, |task| task.node);
+        Error::new(ErrorKind::StepLimit, message)
+            .in_node(self.scope.node_path(first_due), self.step + 1)
     }
 }

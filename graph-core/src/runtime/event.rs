@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use serde_json::Value as Json;
 
-use super::Outcome;
+use super::outcome::Outcome;
 use crate::log::CheckpointId;
-use crate::node::{Signal, TaskEnd, TaskInfo};
-use crate::state::{State, Values};
+use crate::node::{RawEvent, TaskEnd, TaskInfo};
+use crate::state::{State, Update, Values};
 
 /// One thing that happened in a run. A superstep's updates, state and checkpoint come in that
 /// order, once it is written.
@@ -87,18 +87,17 @@ pub enum Event<S: State> {
     End(Outcome<S>),
 }
 
-/// A subgraph's event. Its driver does not know the root's state type.
-pub(super) enum Inner {
-    State { node: String, values: Values },
-    Update { node: String, update: Json },
-}
-
 impl<S: State> Event<S> {
-    pub(super) fn from_signal(signal: Signal) -> Option<Self> {
-        Some(match signal {
-            Signal::Started(task) => Self::TaskStarted { task },
-            Signal::Ended(task, end) => Self::TaskEnded { task, end },
-            Signal::Token {
+    /// Hides the state's type, so that the event can go through the run's channel.
+    pub(super) fn into_raw(self) -> RawEvent {
+        RawEvent::Typed(Box::new(self))
+    }
+
+    pub(super) fn from_raw(raw: RawEvent) -> Option<Self> {
+        let event = match raw {
+            RawEvent::TaskStarted(task) => Self::TaskStarted { task },
+            RawEvent::TaskEnded(task, end) => Self::TaskEnded { task, end },
+            RawEvent::Token {
                 task,
                 message,
                 text,
@@ -107,22 +106,18 @@ impl<S: State> Event<S> {
                 message,
                 text,
             },
-            Signal::Custom { task, name, data } => Self::Custom { task, name, data },
-            Signal::Committed(event) => match event.downcast::<Self>() {
-                Ok(root) => *root,
-                Err(inner) => match *inner.downcast().ok()? {
-                    Inner::State { node, values } => Self::SubgraphState { node, values },
-                    Inner::Update { node, update } => Self::SubgraphUpdate { node, update },
-                },
-            },
-        })
+            RawEvent::Custom { task, name, data } => Self::Custom { task, name, data },
+            RawEvent::SubgraphState { node, values } => Self::SubgraphState { node, values },
+            RawEvent::SubgraphUpdate { node, update } => Self::SubgraphUpdate { node, update },
+            RawEvent::Typed(event) => *event.downcast().ok()?,
+        };
+        Some(event)
     }
 }
 
-// By hand, so that the state need not be `Debug`.
+// Written by hand, so that the state need not be `Debug`.
 impl<S: State> std::fmt::Debug for Event<S> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        use crate::state::Update;
         match self {
             Self::State { state } => write!(f, "State({})", state.to_json().unwrap_or_default()),
             Self::Update { node, update } => {

@@ -23,15 +23,16 @@ pub struct Graph<S: State> {
     pub(super) cache: Arc<ThreadCache<S>>,
 }
 
+/// What the `with_…` methods of a graph set.
 #[derive(Clone)]
 pub(super) struct Services {
     pub checkpointer: Option<Arc<dyn Checkpointer>>,
     pub store: Option<Store>,
     pub clock: Arc<dyn Clock>,
     pub extensions: Extensions,
-    pub grace: Duration,
-    /// Rings when a run stops with a timer or deadline.
-    pub alarm: Arc<Notify>,
+    pub grace_period: Duration,
+    /// Notified when a run stops with a timer or deadline, so that `Background` looks again.
+    pub timer_set: Arc<Notify>,
 }
 
 impl<S: State> Builder<S> {
@@ -42,8 +43,8 @@ impl<S: State> Builder<S> {
             store: None,
             clock: Arc::new(SystemClock),
             extensions: Extensions::default(),
-            grace: Duration::from_secs(30),
-            alarm: Arc::default(),
+            grace_period: Duration::from_secs(30),
+            timer_set: Arc::default(),
         };
         Ok(Graph {
             topology: Arc::new(self.compile()?),
@@ -63,37 +64,39 @@ impl<S: State> Graph<S> {
     #[must_use]
     pub fn with_checkpointer(mut self, checkpointer: impl Checkpointer) -> Self {
         self.cache = Arc::default();
-        self.with(|services| services.checkpointer = Some(Arc::new(checkpointer)))
+        self.change_services(|services| services.checkpointer = Some(Arc::new(checkpointer)))
     }
 
     /// Gives nodes a store, through [`Context::store`](crate::Context::store).
     #[must_use]
     pub fn with_store(self, store: Store) -> Self {
-        self.with(|services| services.store = Some(store.on(services.clock.clone())))
+        self.change_services(|services| {
+            services.store = Some(store.with_shared_clock(services.clock.clone()))
+        })
     }
 
     /// Takes all time from `clock`.
     #[must_use]
     pub fn with_clock(self, clock: impl Clock) -> Self {
-        self.with(|services| {
+        self.change_services(|services| {
             services.clock = Arc::new(clock);
             services.store = services
                 .store
                 .take()
-                .map(|store| store.on(services.clock.clone()));
+                .map(|store| store.with_shared_clock(services.clock.clone()));
         })
     }
 
     /// Gives every run a value for [`Context::get`](crate::Context::get).
     #[must_use]
     pub fn with_context<T: Send + Sync + 'static>(self, value: T) -> Self {
-        self.with(|services| services.extensions.insert(value))
+        self.change_services(|services| services.extensions.insert(value))
     }
 
     /// How long steps in flight may go on once their task has paused; 30 s by default.
     #[must_use]
     pub fn with_grace_period(self, grace: Duration) -> Self {
-        self.with(|services| services.grace = grace)
+        self.change_services(|services| services.grace_period = grace)
     }
 
     /// The graph's name.
@@ -101,7 +104,7 @@ impl<S: State> Graph<S> {
         &self.diagram().name
     }
 
-    /// Its nodes and edges, to draw.
+    /// The graph's nodes and edges, for drawing it.
     pub fn diagram(&self) -> &Diagram {
         &self.topology.outline.diagram
     }
@@ -111,7 +114,7 @@ impl<S: State> Graph<S> {
         self.topology.schema.has(name)
     }
 
-    /// Its store.
+    /// The store that was given to [`with_store`](Self::with_store).
     pub fn store(&self) -> Option<&Store> {
         self.services.store.as_ref()
     }
@@ -121,7 +124,7 @@ impl<S: State> Graph<S> {
         self.services.checkpointer.as_ref().ok_or_else(missing)
     }
 
-    fn with(mut self, change: impl FnOnce(&mut Services)) -> Self {
+    fn change_services(mut self, change: impl FnOnce(&mut Services)) -> Self {
         change(Arc::make_mut(&mut self.services));
         self
     }

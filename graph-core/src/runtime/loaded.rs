@@ -9,140 +9,182 @@ use crate::checkpoint::{Summary, Tip};
 use crate::clock::Time;
 use crate::error::{Error, Result};
 use crate::graph::Topology;
-use crate::log::{CheckpointId, Position, Reader};
+use crate::log::{CheckpointId, LogPosition, Reader};
 use crate::machine::{self, Machine};
-use crate::record::{Id, Ledger, Snapshot};
+use crate::record::{Execution, Id, Snapshot};
 use crate::state::State;
 
+/// A thread between two runs, with its state decoded and its work fitted to today's graph.
+///
+/// A run takes it apart for its journal and its driver, and puts it together again when it stops.
 #[derive(Clone)]
-pub(super) struct Loaded<S> {
-    pub position: Position,
-    pub ledger: Ledger,
+pub(super) struct LoadedThread<S> {
+    pub position: LogPosition,
+    pub execution: Execution,
     pub state: Arc<S>,
     /// An error if the due tasks no longer fit the graph. New input can still replace them.
     pub machine: Result<Machine>,
-    /// It differs from what the log adds up to, so a snapshot has to come before any other record.
-    pub unsaved: bool,
+    /// The thread is new, forked or migrated, so it differs from what its log adds up to. A snapshot
+    /// has to be appended before any other record.
+    pub needs_snapshot: bool,
 }
 
-impl<S: State> Loaded<S> {
+impl<S: State> LoadedThread<S> {
+    /// A thread that does not exist yet.
     pub(super) fn new(graph: &Topology<S>, thread: &str, now: Time) -> Self {
         Self {
-            position: Position {
+            position: LogPosition {
                 summary: Summary::new(thread, &graph.outline.diagram.name, now),
-                sizes: <_>::default(),
+                read_cost: Default::default(),
             },
-            ledger: Ledger {
+            execution: Execution {
                 version: graph.schema.version(),
                 branch: Id::random(),
-                ..Ledger::default()
+                ..Execution::default()
             },
             state: Arc::default(),
             machine: Ok(Machine::default()),
-            unsaved: true,
+            needs_snapshot: true,
         }
     }
 
-    /// The thread as it stands or, as the start of a new branch, as it stood at a checkpoint.
+    /// Reads the thread as it stands.
     pub(super) async fn read(
         graph: &Topology<S>,
         reader: Reader<'_>,
         summary: Summary,
-        at: Option<CheckpointId>,
     ) -> Result<Self> {
-        if summary.graph() != graph.outline.diagram.name {
-            return Err(Error::incompatible(format!(
-                "belongs to the graph `{}`",
-                summary.graph()
-            )));
-        }
-        let Some(id) = at else {
-            let (position, snapshot) = reader.head(summary).await?;
-            return Self::fit(graph, position, snapshot);
-        };
-        let mut snapshot = reader.checkpoint(id).await?.into_snapshot();
-        snapshot.ledger.branch = Id::random();
-        snapshot.ledger.progress.clear();
-        let loaded = Self::fit(
-            graph,
-            Position {
-                summary,
-                sizes: <_>::default(),
-            },
-            snapshot,
-        )?;
-        Ok(Self {
-            unsaved: true,
-            ..loaded
-        })
+        check_graph_name(graph, &summary)?;
+        let (position, snapshot) = reader.head(summary).await?;
+        Self::upgrade(graph, position, snapshot)
     }
 
-    fn fit(graph: &Topology<S>, position: Position, snapshot: Snapshot) -> Result<Self> {
+    /// Reads the thread as it stood at `checkpoint`, as the start of a new branch.
+    pub(super) async fn read_fork(
+        graph: &Topology<S>,
+        reader: Reader<'_>,
+        summary: Summary,
+        checkpoint: CheckpointId,
+    ) -> Result<Self> {
+        check_graph_name(graph, &summary)?;
+        let mut snapshot = reader.checkpoint(checkpoint).await?.into_snapshot();
+        snapshot.execution.branch = Id::random();
+        snapshot.execution.progress.clear();
+        let position = LogPosition {
+            summary,
+            read_cost: Default::default(),
+        };
+        let mut thread = Self::upgrade(graph, position, snapshot)?;
+        thread.needs_snapshot = true;
+        Ok(thread)
+    }
+
+    /// Decodes and migrates what was stored.
+    fn upgrade(graph: &Topology<S>, position: LogPosition, snapshot: Snapshot) -> Result<Self> {
         let Snapshot {
-            mut ledger,
+            mut execution,
             mut frontier,
             mut values,
             ..
         } = snapshot;
-        let version = std::mem::replace(&mut ledger.version, graph.schema.version());
-        let state = Arc::new(graph.schema.upgrade(version, &mut values)?);
-        let stored = (frontier.clone(), ledger.progress.clone());
-        let machine = machine::upgrade(graph, version, &[], &mut frontier, &mut ledger.progress);
-        let same = version == ledger.version && graph.schema.matches(&values) && machine.is_ok();
-        let unsaved = !same || stored.0 != frontier || stored.1 != ledger.progress;
+        let stored_version = execution.version;
+        let stored_frontier = frontier.clone();
+        let stored_progress = execution.progress.clone();
+
+        execution.version = graph.schema.version();
+        let state = graph.schema.upgrade(stored_version, &mut values)?;
+        let progress = &mut execution.progress;
+        let machine = machine::upgrade(graph, stored_version, &[], &mut frontier, progress);
+
+        let is_unchanged = stored_version == execution.version
+            && graph.schema.has_same_fields(&values)
+            && machine.is_ok()
+            && stored_frontier == frontier
+            && stored_progress == execution.progress;
         Ok(Self {
             position,
-            ledger,
-            state,
+            execution,
+            state: Arc::new(state),
             machine,
-            unsaved,
+            needs_snapshot: !is_unchanged,
         })
     }
 
-    /// A stand-in for the memory that it takes: the bytes that a cold read would go through.
-    fn weight(&self) -> usize {
-        self.position.sizes.snapshot + self.position.sizes.since
+    /// An estimate of the memory that it takes.
+    fn size(&self) -> usize {
+        self.position.read_cost.total()
+    }
+
+    fn tip(&self) -> Tip {
+        self.position.summary.tip
     }
 }
 
-/// The threads that ran last. An entry counts only while its tip is the stored one.
-pub(super) struct ThreadCache<S>(Mutex<(LruCache<String, Loaded<S>>, usize)>);
+fn check_graph_name<S: State>(graph: &Topology<S>, summary: &Summary) -> Result<()> {
+    if summary.graph() == graph.outline.diagram.name {
+        return Ok(());
+    }
+    let message = format!("belongs to the graph `{}`", summary.graph());
+    Err(Error::incompatible(message))
+}
 
-const MAX_THREADS: usize = 1024;
-const MAX_WEIGHT: usize = 128 << 20;
+const MAX_CACHED_THREADS: usize = 1024;
+const MAX_CACHED_SIZE: usize = 128 << 20;
+
+/// The threads of one graph that ran most recently.
+///
+/// Another process may have written to a thread since. So a caller names the tip that is stored now,
+/// and gets the entry only if it has the same tip.
+pub(super) struct ThreadCache<S>(Mutex<CacheEntries<S>>);
+
+struct CacheEntries<S> {
+    threads: LruCache<String, LoadedThread<S>>,
+    /// The sum of the threads' sizes.
+    size: usize,
+}
 
 impl<S: State> ThreadCache<S> {
     /// Removes the entry, so that the run owns the state and need not copy it.
-    pub(super) fn take(&self, thread: &str, tip: Tip) -> Option<Loaded<S>> {
-        let (threads, weight) = &mut *self.0.lock();
-        let loaded = threads.pop(thread)?;
-        *weight -= loaded.weight();
-        Some(loaded).filter(|loaded| loaded.position.summary.tip == tip)
+    pub(super) fn take(&self, id: &str, tip: Tip) -> Option<LoadedThread<S>> {
+        let mut entries = self.0.lock();
+        let thread = entries.threads.pop(id)?;
+        entries.size -= thread.size();
+        (thread.tip() == tip).then_some(thread)
     }
 
-    pub(super) fn peek(&self, thread: &str, tip: Tip) -> Option<Loaded<S>> {
-        self.0
-            .lock()
-            .0
-            .peek(thread)
-            .filter(|loaded| loaded.position.summary.tip == tip)
-            .cloned()
+    pub(super) fn get(&self, id: &str, tip: Tip) -> Option<LoadedThread<S>> {
+        let entries = self.0.lock();
+        let thread = entries.threads.peek(id)?;
+        (thread.tip() == tip).then(|| thread.clone())
     }
 
-    pub(super) fn put(&self, thread: &str, loaded: Loaded<S>) {
-        let (threads, weight) = &mut *self.0.lock();
-        *weight += loaded.weight();
-        *weight -= threads
-            .put(thread.into(), loaded)
-            .map_or(0, |old| old.weight());
-        while threads.len() > MAX_THREADS || (*weight > MAX_WEIGHT && threads.len() > 1) {
-            *weight -= threads.pop_lru().map_or(0, |(_, old)| old.weight());
+    pub(super) fn put(&self, id: &str, thread: LoadedThread<S>) {
+        let mut entries = self.0.lock();
+        entries.size += thread.size();
+        if let Some(replaced) = entries.threads.put(id.into(), thread) {
+            entries.size -= replaced.size();
         }
+        while entries.is_over_limit()
+            && let Some((_, evicted)) = entries.threads.pop_lru()
+        {
+            entries.size -= evicted.size();
+        }
+    }
+}
+
+impl<S> CacheEntries<S> {
+    /// The newest thread stays, however large it is.
+    fn is_over_limit(&self) -> bool {
+        let count = self.threads.len();
+        count > MAX_CACHED_THREADS || (self.size > MAX_CACHED_SIZE && count > 1)
     }
 }
 
 impl<S> Default for ThreadCache<S> {
     fn default() -> Self {
-        Self(Mutex::new((LruCache::unbounded(), 0)))
+        Self(Mutex::new(CacheEntries {
+            threads: LruCache::unbounded(),
+            size: 0,
+        }))
     }
 }

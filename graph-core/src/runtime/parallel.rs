@@ -1,140 +1,171 @@
-//! Spreads a superstep's tasks over the runtime's threads.
+//! Spreads a superstep's tasks over tokio's worker threads.
 //!
-//! Spawning costs more than a quick node does. So in a wide superstep a few workers take the tasks in
-//! turn, and a task is spawned only once it has to wait.
+//! Spawning costs more than running a quick node does. So in a wide superstep a few workers take the
+//! tasks from a queue and poll each once, and a task is spawned only if it then has to wait.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::task::Poll;
-use std::time::{Duration, Instant};
 
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::task::JoinSet;
 use tracing::Instrument;
 
-use super::task::{Ran, run_task};
+use super::task::TaskRunner;
+use super::time_slice::TimeSlice;
+use crate::error::Result;
 use crate::graph::Topology;
-use crate::node::{Context, Payload, Place, Scope};
-use crate::record::{Entry, Record};
+use crate::machine::{TaskOutcome, TaskResult};
+use crate::node::{Attempt, Context, GraphScope, Payload, TaskPosition};
+use crate::record::TaskRecord;
 use crate::state::State;
 
-/// How long work that never waits may keep its thread from other runs.
-pub(super) const TIME_SLICE: Duration = Duration::from_micros(500);
+/// In a superstep of up to this many tasks, each task gets a worker of its own. A node that blocks
+/// its thread then holds back no other task.
+const MAX_OWN_WORKERS: usize = 64;
 
-/// Up to this many tasks, each has a worker, so that one which blocks holds back no other's result.
-const NARROW: usize = 64;
+/// Outcomes, each with the position of its task.
+type Outcomes<S> = Vec<(u32, TaskOutcome<S>)>;
 
-/// Results, with the positions of their tasks.
-type Batch<S> = Vec<(u32, Ran<S>)>;
-
-pub(super) struct Superstep<S: State> {
+/// The tasks that are to run, and all that they need.
+pub(super) struct ParallelTasks<S: State> {
     pub graph: Arc<Topology<S>>,
     pub state: Arc<S>,
-    pub scope: Arc<Scope>,
-    pub tasks: Vec<(Place, Option<Payload>)>,
-    pub fresh: bool,
-    pub records: bool,
+    pub scope: Arc<GraphScope>,
+    pub tasks: Vec<QueuedTask>,
+    /// False if the tasks are known to have recorded nothing.
+    pub may_have_progress: bool,
+    /// Whether each task appends its result to the journal as soon as it has finished.
+    pub record_results: bool,
 }
 
+pub(super) struct QueuedTask {
+    pub position: TaskPosition,
+    pub input: Option<Payload>,
+}
+
+/// The driver's handle to the running tasks. Dropping it stops them all.
+pub(super) struct Workers<S: State> {
+    _workers: JoinSet<()>,
+    outcomes: UnboundedReceiver<Outcomes<S>>,
+}
+
+/// What the workers share.
 struct Queue<S: State> {
-    superstep: Superstep<S>,
+    work: ParallelTasks<S>,
+    /// The index of the first task that no worker has taken.
     next: AtomicUsize,
-    give_up: AtomicBool,
+    any_failed: AtomicBool,
 }
 
-impl<S: State> Superstep<S> {
-    /// Dropping the set stops every task. The channel closes once none holds the state any more.
-    pub(super) fn spawn(self) -> (JoinSet<()>, UnboundedReceiver<Batch<S>>) {
-        let (workers, share) = match self.tasks.len() {
-            count @ ..=NARROW => (count, 1),
-            count => (
-                tokio::runtime::Handle::current().metrics().num_workers(),
-                count,
-            ),
-        };
-        let queue = Arc::new(Queue {
-            superstep: self,
-            next: AtomicUsize::new(0),
-            give_up: AtomicBool::new(false),
-        });
-        let ((sender, results), mut set) = (unbounded_channel(), JoinSet::new());
-        for _ in 0..workers {
-            set.spawn(queue.owned(queue.clone().work(share, sender.clone())));
+impl<S: State> ParallelTasks<S> {
+    pub(super) fn spawn(self) -> Workers<S> {
+        let mut worker_count = self.tasks.len();
+        let mut tasks_per_worker = 1;
+        if self.tasks.len() > MAX_OWN_WORKERS {
+            worker_count = tokio::runtime::Handle::current().metrics().num_workers();
+            tasks_per_worker = self.tasks.len();
         }
-        (set, results)
+        let queue = Arc::new(Queue {
+            work: self,
+            next: AtomicUsize::new(0),
+            any_failed: AtomicBool::new(false),
+        });
+        let (sender, outcomes) = unbounded_channel();
+        let mut workers = JoinSet::new();
+        for _ in 0..worker_count {
+            let worker = queue.clone().work(tasks_per_worker, sender.clone());
+            workers.spawn(queue.tracked(worker));
+        }
+        Workers {
+            _workers: workers,
+            outcomes,
+        }
+    }
+}
+
+impl<S: State> Workers<S> {
+    /// Waits until some task has ended, and returns the outcomes of all that have.
+    ///
+    /// It returns `None` only when no task holds the state any more, so that the commit can change
+    /// the state without copying it.
+    pub(super) async fn next_outcomes(&mut self) -> Option<Outcomes<S>> {
+        let mut outcomes = self.outcomes.recv().await?;
+        while let Ok(more) = self.outcomes.try_recv() {
+            outcomes.extend(more);
+        }
+        Some(outcomes)
     }
 }
 
 impl<S: State> Queue<S> {
-    /// Makes the run wait for a future that is to be spawned.
-    fn owned<F: Future>(&self, future: F) -> impl Future<Output = F::Output> + use<S, F> {
-        self.superstep
-            .scope
-            .host
-            .spawned
-            .track_future(future.in_current_span())
+    /// Wraps a future that is about to be spawned, so that the run does not end before it.
+    fn tracked<F: Future>(&self, future: F) -> impl Future<Output = F::Output> + use<S, F> {
+        let spawned = &self.work.scope.env.spawned;
+        spawned.track_future(future.in_current_span())
     }
 
-    /// Takes up to `share` tasks.
-    async fn work(self: Arc<Self>, share: usize, results: UnboundedSender<Batch<S>>) {
-        let (mut waiting, mut batch, mut slice) = (JoinSet::new(), Vec::new(), Instant::now());
-        let taken =
-            std::iter::repeat_with(|| self.next.fetch_add(1, Ordering::Relaxed)).take(share);
-        // A send fails only when the driver has gone, and we are about to be dropped.
-        for index in taken.take_while(|index| *index < self.superstep.tasks.len()) {
-            let mut task = Box::pin(self.clone().run(index));
-            if let Poll::Ready(result) = futures_util::poll!(&mut task) {
-                batch.push(result);
+    /// One worker, which takes up to `max_tasks` tasks from the queue.
+    async fn work(self: Arc<Self>, max_tasks: usize, driver: UnboundedSender<Outcomes<S>>) {
+        let mut waiting = JoinSet::new();
+        let mut ended = Vec::new();
+        let mut time_slice = TimeSlice::begin();
+        for _ in 0..max_tasks {
+            let index = self.next.fetch_add(1, Ordering::Relaxed);
+            if index >= self.work.tasks.len() {
+                break;
+            }
+            let mut task = Box::pin(self.clone().run_task(index));
+            if let Poll::Ready(outcome) = futures_util::poll!(&mut task) {
+                ended.push(outcome);
             } else {
-                let results = results.clone();
-                waiting.spawn(self.owned(async move { _ = results.send(vec![task.await]) }));
+                let driver = driver.clone();
+                waiting.spawn(self.tracked(async move { report(&driver, vec![task.await]) }));
             }
-            if share > 1 && slice.elapsed() > TIME_SLICE {
-                _ = results.send(std::mem::take(&mut batch));
-                tokio::task::yield_now().await;
-                slice = Instant::now();
+            if max_tasks > 1 && time_slice.is_used_up() {
+                report(&driver, std::mem::take(&mut ended));
+                time_slice.yield_now().await;
             }
         }
+        // The queue holds the state, so it has to go before the channel closes.
         drop(self);
-        if !batch.is_empty() {
-            _ = results.send(batch);
-        }
-        drop(results);
+        report(&driver, ended);
+        drop(driver);
+        // The spawned tasks are aborted when `waiting` is dropped, so the worker stays until they end.
         while waiting.join_next().await.is_some() {}
     }
 
-    async fn run(self: Arc<Self>, index: usize) -> (u32, Ran<S>) {
-        let Superstep {
-            graph,
-            state,
-            scope,
-            tasks,
-            fresh,
-            records,
-        } = &self.superstep;
-        let (place, input) = &tasks[index];
-        let mut ctx = Context::new(scope.clone(), *place);
-        let mut ran = run_task(
-            graph,
-            state,
-            input.as_ref(),
-            &mut ctx,
-            *fresh,
-            Some(&self.give_up),
-        )
-        .await;
-        if let (Ran::Finished(result), true) = (&ran, records) {
-            let record = |done| {
-                scope.push(Record::Task {
-                    path: ctx.path(),
-                    entry: Entry::Done(done),
-                })
-            };
-            if let Err(error) = result.store(graph).and_then(record) {
-                self.give_up.store(true, Ordering::Relaxed);
-                ran = Ran::Failed(error.in_node(ctx.node(), ctx.superstep()));
-            }
+    async fn run_task(self: Arc<Self>, index: usize) -> (u32, TaskOutcome<S>) {
+        let work = &self.work;
+        let task = &work.tasks[index];
+        let mut ctx = Context::new(work.scope.clone(), task.position);
+        let runner = TaskRunner {
+            graph: &work.graph,
+            state: &work.state,
+            input: task.input.as_ref(),
+            may_have_progress: work.may_have_progress,
+            sibling_failed: Some(&self.any_failed),
+        };
+        let mut outcome = runner.run(&mut ctx).await;
+        if work.record_results
+            && let TaskOutcome::Finished(result) = &outcome
+            && let Err(error) = self.record_result(&ctx.attempt, result)
+        {
+            self.any_failed.store(true, Ordering::Relaxed);
+            outcome = TaskOutcome::Failed(ctx.attempt.locate(error));
         }
-        (place.task, ran)
+        (task.position.task, outcome)
+    }
+
+    fn record_result(&self, attempt: &Attempt, result: &TaskResult<S>) -> Result<()> {
+        let stored = result.store(&self.work.graph)?;
+        attempt.record_after_end(TaskRecord::Done(stored))
+    }
+}
+
+fn report<S: State>(driver: &UnboundedSender<Outcomes<S>>, outcomes: Outcomes<S>) {
+    if !outcomes.is_empty() {
+        // Sending fails only if the driver has been dropped, which aborts the workers too.
+        let _ = driver.send(outcomes);
     }
 }

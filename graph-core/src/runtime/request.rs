@@ -3,37 +3,38 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::Graph;
+use super::graph::Graph;
 use crate::checkpoint::Tip;
 use crate::control::Control;
 use crate::error::{Error, Result};
 use crate::log::CheckpointId;
-use crate::node::{Answer, Extensions, Watcher};
-use crate::record::{Durability, Settings};
+use crate::node::{Answer, EventSender, Extensions};
+use crate::record::{Durability, RunSettings};
 use crate::state::State;
 use crate::store::Store;
 use crate::value::Value;
 
 const DEFAULT_STEP_LIMIT: u64 = 10_000;
 
-pub(super) struct Request<S: State> {
+/// A run that has not begun. The public builders fill it in, and `execute` carries it out.
+pub(super) struct RunRequest<S: State> {
     pub graph: Graph<S>,
-    /// `None` for a run that is not stored.
+    /// `None` for a run without a thread, which stores nothing.
     pub thread: Option<Arc<str>>,
-    pub entry: Entry<S>,
-    pub options: Options,
-    /// An edit to write with the claim.
+    pub kind: RunKind<S>,
+    pub options: RunOptions,
+    /// An edit of the state, to be written together with the claim.
     pub edit: Option<S::Update>,
 }
 
+/// Each kind is made by the method of [`Thread`](crate::Thread) that has the same name.
 #[derive(Clone)]
-pub(super) enum Entry<S: State> {
+pub(super) enum RunKind<S: State> {
     Start(S::Update),
     Proceed,
     Resume(Vec<Answer>),
     Recover,
     Wake,
-    // These three write, but run no node.
     Edit {
         update: S::Update,
         as_node: Option<String>,
@@ -42,52 +43,69 @@ pub(super) enum Entry<S: State> {
     Cancel,
 }
 
-pub(super) struct Options {
-    /// Names the run in its writes.
+impl<S: State> RunKind<S> {
+    /// The other kinds only write to the thread, and stop in the same write as they claim it.
+    pub(super) fn runs_nodes(&self) -> bool {
+        !matches!(self, Self::Edit { .. } | Self::Fork | Self::Cancel)
+    }
+
+    /// Whether it goes on with the tasks that are due.
+    pub(super) fn continues(&self) -> bool {
+        matches!(
+            self,
+            Self::Proceed | Self::Resume(_) | Self::Recover | Self::Wake
+        )
+    }
+}
+
+/// Most of these are set by the method of [`Run`](crate::Run) that has the same name.
+pub(super) struct RunOptions {
+    /// The random id by which the run's writes are known.
     pub writer: u64,
+    /// The checkpoint at which to begin a new branch.
     pub at: Option<CheckpointId>,
-    pub settings: Settings,
-    /// Unless it is set, subgraphs follow the step limit.
+    pub settings: RunSettings,
+    /// Unless it is set, subgraphs have the same step limit as the root graph.
     pub subgraph_step_limit: Option<u64>,
     pub thread_metadata: BTreeMap<String, Value>,
     /// The nodes that replace the due tasks.
     pub go_to: Vec<String>,
-    /// The tip that the thread must have, if it matters.
-    pub unchanged: Option<Option<Tip>>,
+    /// The tip that the thread must have. `Some(None)` means that it must not exist.
+    pub if_unchanged: Option<Option<Tip>>,
     pub store: Option<Store>,
     pub extensions: Extensions,
     pub control: Option<Control>,
-    pub watcher: Option<Watcher>,
+    pub events: Option<EventSender>,
     pub discard_pending: bool,
     pub pass_breakpoints: bool,
     pub take_over: bool,
-    /// An option that could not be taken, to report when the run is awaited.
+    /// Why an option could not be taken. It is reported when the run is awaited.
     pub invalid: Option<Error>,
 }
 
-impl<S: State> Request<S> {
-    pub(super) fn new(graph: &Graph<S>, thread: Option<Arc<str>>, entry: Entry<S>) -> Self {
-        let settings = Settings {
+impl<S: State> RunRequest<S> {
+    pub(super) fn new(graph: &Graph<S>, thread: Option<Arc<str>>, kind: RunKind<S>) -> Self {
+        let settings = RunSettings {
             step_limit: DEFAULT_STEP_LIMIT,
             subgraph_step_limit: DEFAULT_STEP_LIMIT,
             concurrency: None,
             durability: Durability::default(),
-            before: Vec::new(),
-            after: Vec::new(),
+            pause_before: Vec::new(),
+            pause_after: Vec::new(),
             metadata: BTreeMap::new(),
         };
-        let options = Options {
+        let options = RunOptions {
             writer: crate::random::token(),
             at: None,
             settings,
             subgraph_step_limit: None,
             thread_metadata: BTreeMap::new(),
             go_to: Vec::new(),
-            unchanged: None,
+            if_unchanged: None,
             store: graph.services.store.clone(),
             extensions: graph.services.extensions.clone(),
             control: None,
-            watcher: None,
+            events: None,
             discard_pending: false,
             pass_breakpoints: false,
             take_over: false,
@@ -96,45 +114,47 @@ impl<S: State> Request<S> {
         Self {
             graph: graph.clone(),
             thread,
-            entry,
+            kind,
             options,
             edit: None,
         }
     }
 
-    /// The settings as given, once they are found to make sense.
-    pub(super) fn settings(&self) -> Result<Settings> {
-        let Options {
-            settings,
-            subgraph_step_limit,
-            invalid,
-            ..
-        } = &self.options;
-        invalid.clone().map_or(Ok(()), Err)?;
-        let may_edit = matches!(self.entry, Entry::Proceed)
-            || self.options.go_to.is_empty() && matches!(self.entry, Entry::Resume(_));
-        if (self.edit.is_some() || !self.options.go_to.is_empty()) && !may_edit {
+    /// Whether the run writes to a checkpointer.
+    pub(super) fn is_stored(&self) -> bool {
+        self.thread.is_some() && self.graph.services.checkpointer.is_some()
+    }
+
+    /// Whether [`Run::edit`](crate::Run::edit) or [`Run::go_to`](crate::Run::go_to) was used.
+    pub(super) fn edits_or_jumps(&self) -> bool {
+        self.edit.is_some() || !self.options.go_to.is_empty()
+    }
+
+    /// Checks that the options make sense together, and returns those that are stored.
+    pub(super) fn checked_settings(&self) -> Result<RunSettings> {
+        let options = &self.options;
+        if let Some(error) = &options.invalid {
+            return Err(error.clone());
+        }
+        let may_edit_or_jump = match self.kind {
+            RunKind::Proceed => true,
+            RunKind::Resume(_) => options.go_to.is_empty(),
+            _ => false,
+        };
+        if self.edits_or_jumps() && !may_edit_or_jump {
             return Err(Error::usage(
                 "`edit` goes with `proceed` or `resume`, and `go_to` with `proceed`",
             ));
         }
-        let known = |path: &&String| match path.strip_suffix("/*") {
-            Some(subgraph) => self.graph.diagram().has(subgraph),
-            None => *path == "*" || self.graph.diagram().has(path),
-        };
-        if let Some(path) = settings
-            .before
-            .iter()
-            .chain(&settings.after)
-            .find(|path| !known(path))
-        {
-            return Err(Error::usage(format!(
-                "there is no node `{path}` to pause at"
-            )));
+        let mut settings = options.settings.clone();
+        for path in settings.pause_before.iter().chain(&settings.pause_after) {
+            let node = path.strip_suffix("/*").unwrap_or(path);
+            if path != "*" && !self.graph.diagram().has(node) {
+                let message = format!("there is no node `{path}` to pause at");
+                return Err(Error::usage(message));
+            }
         }
-        Ok(Settings {
-            subgraph_step_limit: subgraph_step_limit.unwrap_or(settings.step_limit),
-            ..settings.clone()
-        })
+        settings.subgraph_step_limit = options.subgraph_step_limit.unwrap_or(settings.step_limit);
+        Ok(settings)
     }
 }

@@ -1,17 +1,18 @@
 //! A run that has not begun, and its options.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use serde::Serialize;
 
 use super::execute::execute;
-use super::request::{Entry, Request};
-use super::{Events, Graph, Outcome};
+use super::graph::Graph;
+use super::outcome::Outcome;
+use super::request::{RunKind, RunRequest};
+use super::stream::Events;
 use crate::checkpoint::Tip;
 use crate::control::Control;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::log::CheckpointId;
 use crate::node::Topic;
 use crate::record::Durability;
@@ -37,104 +38,108 @@ use crate::value::Value;
 /// # Ok(()) }
 /// ```
 #[must_use = "a run does nothing until it is awaited or streamed"]
-pub struct Run<S: State>(Request<S>);
+pub struct Run<S: State> {
+    request: RunRequest<S>,
+}
 
 debug_by_name!(Run<S>, [S: State]);
 
 impl<S: State> Graph<S> {
     /// Runs the graph once, from the default state plus `input`, and stores nothing.
     pub fn run(&self, input: S::Update) -> Run<S> {
-        Run::new(self, None, Entry::Start(input))
+        Run::new(self, None, RunKind::Start(input))
     }
 }
 
 impl<S: State> Run<S> {
-    pub(super) fn new(graph: &Graph<S>, thread: Option<Arc<str>>, entry: Entry<S>) -> Self {
-        Self(Request::new(graph, thread, entry))
+    pub(super) fn new(graph: &Graph<S>, thread: Option<Arc<str>>, kind: RunKind<S>) -> Self {
+        let request = RunRequest::new(graph, thread, kind);
+        Self { request }
     }
 
     /// Fails the run if work is left after this many supersteps; 10,000 by default.
     pub fn step_limit(mut self, supersteps: u64) -> Self {
-        self.0.options.settings.step_limit = supersteps;
+        self.request.options.settings.step_limit = supersteps;
         self
     }
 
     /// The limit for each visit to a subgraph, if it is to differ from the step limit.
     pub fn subgraph_step_limit(mut self, supersteps: u64) -> Self {
-        self.0.options.subgraph_step_limit = Some(supersteps);
+        self.request.options.subgraph_step_limit = Some(supersteps);
         self
     }
 
     /// Runs at most this many nodes at a time, those in subgraphs included. There is no limit by default.
     pub fn concurrency(mut self, nodes: usize) -> Self {
-        self.0.options.settings.concurrency = Some(nodes.clamp(1, 1 << 24) as u32);
+        self.request.options.settings.concurrency = Some(nodes.clamp(1, 1 << 24) as u32);
         self
     }
 
     /// When the run waits for its writes.
     pub fn durability(mut self, durability: Durability) -> Self {
-        self.0.options.settings.durability = durability;
+        self.request.options.settings.durability = durability;
         self
     }
 
     /// Gives the nodes a value for [`Context::get`](crate::Context::get). It is never stored.
     pub fn context<T: Send + Sync + 'static>(mut self, value: T) -> Self {
-        self.0.options.extensions.insert(value);
+        self.request.options.extensions.insert(value);
         self
     }
 
     /// Gives the nodes this store in place of the graph's. Like the context, it is not stored.
     pub fn store(mut self, store: Store) -> Self {
-        self.0.options.store = Some(store.on(self.0.graph.services.clock.clone()));
+        self.request.options.store =
+            Some(store.with_shared_clock(self.request.graph.services.clock.clone()));
         self
     }
 
     /// Edits the state before going on, in the same write as the answers: both happen or neither.
     pub fn edit(mut self, update: S::Update) -> Self {
-        self.0.edit = Some(update);
+        self.request.edit = Some(update);
         self
     }
 
     /// Goes on at this node in place of the due tasks. Call it again to add more.
     pub fn go_to(mut self, node: impl Into<String>) -> Self {
-        self.0.options.go_to.push(node.into());
+        self.request.options.go_to.push(node.into());
         self
     }
 
-    /// Is refused as [`Busy`](crate::ErrorKind::Busy) unless the thread still has the
-    /// [tip](crate::Summary::tip) that you saw; with `None`, unless it still does not exist.
+    /// Refuses the run as [`Busy`](crate::ErrorKind::Busy) unless the thread still has the
+    /// [tip](crate::Summary::tip) that you saw. `None` means that the thread must not exist yet.
     pub fn if_unchanged(mut self, tip: Option<Tip>) -> Self {
-        self.0.options.unchanged = Some(tip);
+        self.request.options.if_unchanged = Some(tip);
         self
     }
 
     /// Lets `control` cancel or drain the run.
     pub fn control(mut self, control: &Control) -> Self {
-        self.0.options.control = Some(control.clone());
+        self.request.options.control = Some(control.clone());
         self
     }
 
     /// Stops before a node: `"ship"`, `"research/fetch"` in a subgraph, or `"*"` for each node.
     pub fn pause_before(mut self, node: impl Into<String>) -> Self {
-        self.0.options.settings.before.push(node.into());
+        self.request.options.settings.pause_before.push(node.into());
         self
     }
 
     /// Stops after a node, if anything is left to do.
     pub fn pause_after(mut self, node: impl Into<String>) -> Self {
-        self.0.options.settings.after.push(node.into());
+        self.request.options.settings.pause_after.push(node.into());
         self
     }
 
     /// Attaches an entry to the run's checkpoints.
     pub fn metadata<T: Serialize + ?Sized>(mut self, key: &str, value: &T) -> Self {
-        let options = &mut self.0.options;
-        insert(
-            &mut options.settings.metadata,
-            key,
-            value,
-            &mut options.invalid,
-        );
+        let options = &mut self.request.options;
+        match encode_metadata(key, value) {
+            Ok(value) => {
+                options.settings.metadata.insert(key.into(), value);
+            }
+            Err(error) => options.invalid = Some(error),
+        }
         self
     }
 
@@ -142,37 +147,37 @@ impl<S: State> Run<S> {
     ///
     /// A thread's metadata takes at most 16 kB, and is not encrypted.
     pub fn thread_metadata<T: Serialize + ?Sized>(mut self, key: &str, value: &T) -> Self {
-        let options = &mut self.0.options;
-        insert(
-            &mut options.thread_metadata,
-            key,
-            value,
-            &mut options.invalid,
-        );
+        let options = &mut self.request.options;
+        match encode_metadata(key, value) {
+            Ok(value) => {
+                options.thread_metadata.insert(key.into(), value);
+            }
+            Err(error) => options.invalid = Some(error),
+        }
         self
     }
 
     /// Begins at an earlier checkpoint, on a new branch of the history.
     pub fn at(mut self, checkpoint: CheckpointId) -> Self {
-        self.0.options.at = Some(checkpoint);
+        self.request.options.at = Some(checkpoint);
         self
     }
 
     /// Lets new input drop pending questions and timers, as LangGraph does. Otherwise it is refused.
     pub fn discard_pending(mut self) -> Self {
-        self.0.options.discard_pending = true;
+        self.request.options.discard_pending = true;
         self
     }
 
     /// Passes a breakpoint at the run's first superstep even if no run has stopped at it, as LangGraph does.
     pub fn pass_breakpoints(mut self) -> Self {
-        self.0.options.pass_breakpoints = true;
+        self.request.options.pass_breakpoints = true;
         self
     }
 
     /// Takes the thread from a run that is still under way, which can then commit nothing more.
     pub fn take_over(mut self) -> Self {
-        self.0.options.take_over = true;
+        self.request.options.take_over = true;
         self
     }
 
@@ -182,20 +187,12 @@ impl<S: State> Run<S> {
     ///
     /// Outside a tokio runtime.
     pub fn stream(self, topics: &[Topic]) -> Events<S> {
-        Events::spawn(self.0, topics)
+        Events::spawn(self.request, topics)
     }
 }
 
-fn insert<T: Serialize + ?Sized>(
-    map: &mut BTreeMap<String, Value>,
-    key: &str,
-    value: &T,
-    invalid: &mut Option<Error>,
-) {
-    match Value::encode(value) {
-        Ok(value) => drop(map.insert(key.into(), value)),
-        Err(error) => *invalid = Some(error.about(format_args!("metadata `{key}`"))),
-    }
+fn encode_metadata<T: Serialize + ?Sized>(key: &str, value: &T) -> Result<Value> {
+    Value::encode(value).map_err(|error| error.with_subject(format_args!("metadata `{key}`")))
 }
 
 impl<S: State> IntoFuture for Run<S> {
@@ -203,6 +200,6 @@ impl<S: State> IntoFuture for Run<S> {
     type IntoFuture = BoxFuture<'static, Self::Output>;
 
     fn into_future(self) -> Self::IntoFuture {
-        Box::pin(async { execute(self.0).await.map(Outcome::from_status) })
+        Box::pin(async { execute(self.request).await.map(Outcome::from_status) })
     }
 }

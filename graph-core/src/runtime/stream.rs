@@ -8,12 +8,14 @@ use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 
+use super::event::Event;
 use super::execute::execute;
-use super::request::Request;
-use super::{Event, Outcome, Status};
+use super::outcome::Outcome;
+use super::request::RunRequest;
+use super::status::Status;
 use crate::error::{Error, ErrorKind, Result};
 use crate::log::LiveRun;
-use crate::node::{Signal, Topic, Watcher};
+use crate::node::{EventSender, RawEvent, Topic};
 use crate::state::State;
 
 /// The events of a run, as a [`Stream`]. It ends with [`Event::End`] or an error.
@@ -39,9 +41,11 @@ use crate::state::State;
 /// ```
 #[must_use = "dropping the stream stops the run"]
 pub struct Events<S: State> {
-    signals: mpsc::Receiver<Signal>,
-    // The run has its own task, so that it can be cancelled and timed out while nobody reads.
+    receiver: mpsc::Receiver<RawEvent>,
+    /// The run has a tokio task of its own, so that it can be cancelled and timed out while nobody
+    /// reads. `None` once it has ended.
     run: Option<AbortOnDropHandle<Result<Status<S>>>>,
+    /// How the run ended. It is yielded after the events that are still in the channel.
     last: Option<Result<Event<S>>>,
     writer: u64,
 }
@@ -49,16 +53,14 @@ pub struct Events<S: State> {
 debug_by_name!(Events<S>, [S: State]);
 
 impl<S: State> Events<S> {
-    pub(super) fn spawn(mut request: Request<S>, topics: &[Topic]) -> Self {
-        let (watcher, signals) = Watcher::new(topics);
-        request.options.watcher = Some(watcher);
+    pub(super) fn spawn(mut request: RunRequest<S>, topics: &[Topic]) -> Self {
+        let (sender, receiver) = EventSender::channel(topics);
+        request.options.events = Some(sender);
         let writer = request.options.writer;
-        let run = Some(AbortOnDropHandle::new(tokio::spawn(
-            execute(request).in_current_span(),
-        )));
+        let run = tokio::spawn(execute(request).in_current_span());
         Self {
-            signals,
-            run,
+            receiver,
+            run: Some(AbortOnDropHandle::new(run)),
             last: None,
             writer,
         }
@@ -76,20 +78,20 @@ impl<S: State> Stream for Events<S> {
     type Item = Result<Event<S>>;
 
     fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
-        if let Some(Poll::Ready(joined)) = self.run.as_mut().map(|run| run.poll_unpin(cx)) {
-            let lost =
-                |cause| Err(Error::new(ErrorKind::Node, "the run was lost").caused_by(cause));
-            self.last = Some(
-                joined
-                    .unwrap_or_else(lost)
-                    .map(|status| Event::End(Outcome::from_status(status))),
-            );
+        if let Some(run) = &mut self.run
+            && let Poll::Ready(joined) = run.poll_unpin(cx)
+        {
+            self.last = Some(match joined {
+                Ok(Ok(status)) => Ok(Event::End(Outcome::from_status(status))),
+                Ok(Err(error)) => Err(error),
+                Err(cause) => Err(Error::new(ErrorKind::Node, "the run was lost").caused_by(cause)),
+            });
             self.run = None;
             // A context that outlives the run would otherwise keep the channel open.
-            self.signals.close();
+            self.receiver.close();
         }
-        while let Some(signal) = ready!(self.signals.poll_recv(cx)) {
-            if let Some(event) = Event::from_signal(signal) {
+        while let Some(raw) = ready!(self.receiver.poll_recv(cx)) {
+            if let Some(event) = Event::from_raw(raw) {
                 return Poll::Ready(Some(Ok(event)));
             }
         }
@@ -102,8 +104,8 @@ impl<S: State> Stream for Events<S> {
 }
 
 impl<S: State> Drop for Events<S> {
-    /// The run's task ends a moment later, and the thread must not seem busy until then.
+    /// The run's task is aborted a moment later, and the thread must not seem busy until then.
     fn drop(&mut self) {
-        LiveRun::forget(self.writer);
+        LiveRun::unregister(self.writer);
     }
 }

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 
 use super::execute::execute;
-use super::loaded::Loaded;
-use super::request::{Entry, Request};
-use super::{Graph, Run, Status};
-
-use crate::error::{Error, ErrorKind, Result};
+use super::graph::Graph;
+use super::loaded::LoadedThread;
+use super::request::{RunKind, RunRequest};
+use super::run::Run;
+use super::status::Status;
+use crate::error::{ErrorKind, Result};
 use crate::log::{CheckpointId, History, LiveRun, Reader};
 use crate::node::Answer;
 use crate::state::State;
@@ -57,7 +58,7 @@ impl<S: State> Thread<S> {
     ///
     /// It is refused while a question or timer is pending, unless told to [discard](Run::discard_pending) them.
     pub fn start(&self, input: S::Update) -> Run<S> {
-        self.run(Entry::Start(input))
+        self.run(RunKind::Start(input))
     }
 
     /// Answers a question and goes on. A stale, repeated, late or ill-typed answer changes nothing.
@@ -67,12 +68,12 @@ impl<S: State> Thread<S> {
 
     /// Answers several questions, all or none, and goes on.
     pub fn resume_all(&self, answers: impl IntoIterator<Item = Answer>) -> Run<S> {
-        self.run(Entry::Resume(answers.into_iter().collect()))
+        self.run(RunKind::Resume(answers.into_iter().collect()))
     }
 
     /// Goes on with no input: after a breakpoint, a failure, an edit, a crash or a deadline.
     pub fn proceed(&self) -> Run<S> {
-        self.run(Entry::Proceed)
+        self.run(RunKind::Proceed)
     }
 
     /// Runs again from an earlier checkpoint, with no results or answers, on a new branch.
@@ -84,7 +85,7 @@ impl<S: State> Thread<S> {
     ///
     /// If there is none, the error is [`ErrorKind::NotFound`].
     pub fn recover(&self) -> Run<S> {
-        self.run(Entry::Recover)
+        self.run(RunKind::Recover)
     }
 
     /// Goes on because a timer or deadline is due, and passes no breakpoint. [`Background`](crate::Background)
@@ -92,12 +93,12 @@ impl<S: State> Thread<S> {
     ///
     /// If nothing is due, the error is [`ErrorKind::NotFound`].
     pub fn wake(&self) -> Run<S> {
-        self.run(Entry::Wake)
+        self.run(RunKind::Wake)
     }
 
     /// Changes the state and runs nothing.
     pub fn edit(&self, update: S::Update) -> StateEdit<S> {
-        StateEdit(self.request(Entry::Edit {
+        StateEdit(self.request(RunKind::Edit {
             update,
             as_node: None,
         }))
@@ -105,7 +106,7 @@ impl<S: State> Thread<S> {
 
     /// Makes an earlier checkpoint the head of a new branch, and runs nothing.
     pub async fn fork(&self, checkpoint: CheckpointId) -> Result<Status<S>> {
-        let mut request = self.request(Entry::Fork);
+        let mut request = self.request(RunKind::Fork);
         request.options.at = Some(checkpoint);
         execute(request).await
     }
@@ -115,48 +116,46 @@ impl<S: State> Thread<S> {
     /// If the run is in this process, none of its tasks is left when this returns. One in another
     /// process stops at its next write, which is refused.
     pub async fn cancel(&self) -> Result<bool> {
-        let Some(summary) = self.reader()?.summary().await? else {
-            return Ok(false);
+        let reader = self.reader()?;
+        let writer = match reader.summary().await? {
+            Some(summary) if summary.phase.is_unfinished() => summary.tip.writer,
+            _ => return Ok(false),
         };
-        if !summary.phase.is_open() {
-            return Ok(false);
-        }
-        if let Some(ended) = LiveRun::cancel(summary.tip.writer) {
+        if let Some(ended) = LiveRun::cancel(writer) {
             ended.await;
-            // It may have been draining or dropped instead, which recovery would undo.
-            if self
-                .reader()?
-                .summary()
-                .await?
-                .is_none_or(|now| now.tip.writer != summary.tip.writer || !now.phase.is_open())
-            {
+            // The run may have been drained or dropped just then, and recovery would continue it.
+            let summary = reader.summary().await?;
+            let is_still_open =
+                summary.is_some_and(|now| now.tip.writer == writer && now.phase.is_unfinished());
+            if !is_still_open {
                 return Ok(true);
             }
         }
-        let mut request = self.request(Entry::Cancel);
+        let mut request = self.request(RunKind::Cancel);
         request.options.take_over = true;
         match execute(request).await {
+            Ok(_) => Ok(true),
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),
-            result => result.map(|_| true),
+            Err(error) => Err(error),
         }
     }
 
     /// Where the thread stands. One that does not exist yet has the default state and no checkpoint.
     pub async fn status(&self) -> Result<Status<S>> {
-        let (reader, topology) = (self.reader()?, &self.graph.topology);
-        let loaded = match reader.summary().await? {
-            None => Ok(Loaded::new(
-                topology,
-                &self.id,
-                self.graph.services.clock.now().into(),
-            )),
-            Some(summary) => match self.graph.cache.peek(&self.id, summary.tip) {
+        let reader = self.reader()?;
+        let topology = &self.graph.topology;
+        let thread = match reader.summary().await? {
+            Some(summary) => match self.graph.cache.get(&self.id, summary.tip) {
                 Some(cached) => Ok(cached),
-                None => Loaded::read(topology, reader, summary, None).await,
+                None => LoadedThread::read(topology, reader, summary).await,
             },
+            None => {
+                let now = self.graph.services.clock.now().into();
+                Ok(LoadedThread::new(topology, &self.id, now))
+            }
         };
-        loaded
-            .and_then(|loaded| Status::new(topology, loaded))
+        thread
+            .and_then(|thread| Status::new(topology, thread))
             .map_err(|error| error.in_thread(&self.id))
     }
 
@@ -165,15 +164,15 @@ impl<S: State> Thread<S> {
         History::new(self.graph.checkpointer().cloned(), &self.id)
     }
 
-    pub(super) fn run(&self, entry: Entry<S>) -> Run<S> {
-        Run::new(&self.graph, Some(self.id.clone()), entry)
+    pub(super) fn run(&self, kind: RunKind<S>) -> Run<S> {
+        Run::new(&self.graph, Some(self.id.clone()), kind)
     }
 
-    fn request(&self, entry: Entry<S>) -> Request<S> {
-        Request::new(&self.graph, Some(self.id.clone()), entry)
+    fn request(&self, kind: RunKind<S>) -> RunRequest<S> {
+        RunRequest::new(&self.graph, Some(self.id.clone()), kind)
     }
 
-    fn reader(&self) -> Result<Reader<'_>, Error> {
+    fn reader(&self) -> Result<Reader<'_>> {
         Ok(Reader {
             checkpointer: &**self.graph.checkpointer()?,
             thread: &self.id,
@@ -200,7 +199,7 @@ impl<S: State> std::fmt::Debug for Thread<S> {
 ///
 /// By default the due tasks stay, with their progress and questions.
 #[must_use = "an edit does nothing until it is awaited"]
-pub struct StateEdit<S: State>(Request<S>);
+pub struct StateEdit<S: State>(RunRequest<S>);
 
 debug_by_name!(StateEdit<S>, [S: State]);
 
@@ -208,7 +207,7 @@ impl<S: State> StateEdit<S> {
     /// Acts as if this node had just returned the update: the due tasks are dropped, and the
     /// node's edges, conditional edges and joins decide what is due instead.
     pub fn as_node(mut self, name: impl Into<String>) -> Self {
-        if let Entry::Edit { as_node, .. } = &mut self.0.entry {
+        if let RunKind::Edit { as_node, .. } = &mut self.0.kind {
             *as_node = Some(name.into());
         }
         self

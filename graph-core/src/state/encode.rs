@@ -38,7 +38,7 @@ impl<S: State> Schema<S> {
     /// Encodes the changes that an update makes to stored fields.
     pub(crate) fn encode_update(&self, update: &S::Update) -> Result<Writes> {
         let mut writes = Vec::new();
-        self.encode_update_over(update, &mut writes)?;
+        self.encode_update_into(update, &mut writes)?;
         Ok(writes)
     }
 
@@ -47,7 +47,7 @@ impl<S: State> Schema<S> {
     /// One superstep tends to change the same fields as the one before. Reusing the entries of
     /// `writes` then saves allocating their lists and cloning their names.
     #[inline]
-    pub(crate) fn encode_update_over(&self, update: &S::Update, writes: &mut Writes) -> Result<()> {
+    pub(crate) fn encode_update_into(&self, update: &S::Update, writes: &mut Writes) -> Result<()> {
         let mut written = 0;
         for spec in &self.fields {
             if !spec.field.has_change_to_store(update) {

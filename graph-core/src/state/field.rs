@@ -158,7 +158,7 @@ impl<S: 'static, U, T: Clone + 'static, I: Clone + 'static> Field<S, U> for Type
         }
         let inputs = std::mem::take(&mut change.inputs);
         for (position, input) in (0..).zip(inputs) {
-            let effect = (self.reducer.reduce)(field, input).map_err(Error::from_node)?;
+            let effect = (self.reducer.reduce)(field, input).map_err(Error::from_user)?;
             let Some(recorder) = &mut recorder else {
                 continue;
             };
@@ -193,7 +193,7 @@ impl<S: 'static, U, T: Clone + 'static, I: Clone + 'static> Field<S, U> for Type
         for input in &change.inputs {
             let undo = (self.reducer.prepare_undo)(field, input);
             undo_stack.push(Box::new(move |state| undo(field_of(state))));
-            (self.reducer.reduce)(field, input.clone()).map_err(Error::from_node)?;
+            (self.reducer.reduce)(field, input.clone()).map_err(Error::from_user)?;
         }
         Ok(())
     }

@@ -17,7 +17,7 @@ use crate::record::{Action, Op};
 /// Collects the operations that one superstep performs on the stored fields.
 ///
 /// Whoever commits a superstep makes one, passes it to [`Schema::apply`] with each task's update,
-/// and ends with [`Schema::finish`]. The operations are incomplete until then.
+/// and ends with [`Schema::finish_ops`]. The operations are incomplete until then.
 pub(crate) struct OpLog {
     /// The position of the task whose update is applied next. The caller keeps it current.
     pub task: u32,
@@ -30,7 +30,7 @@ pub(crate) struct OpLog {
 impl OpLog {
     /// Makes an empty log that reuses the allocation of `ops`.
     #[inline]
-    pub(crate) fn over(mut ops: Vec<Op>) -> Self {
+    pub(crate) fn reusing(mut ops: Vec<Op>) -> Self {
         ops.clear();
         Self {
             task: 0,
@@ -63,7 +63,7 @@ impl<S: State> Schema<S> {
 
     /// Replaces `ops` with the operations in `log`, followed by a `Set` for each computed field.
     #[inline]
-    pub(crate) fn finish(&self, state: &S, log: &mut OpLog, ops: &mut Vec<Op>) -> Result<()> {
+    pub(crate) fn finish_ops(&self, state: &S, log: &mut OpLog, ops: &mut Vec<Op>) -> Result<()> {
         std::mem::swap(ops, &mut log.ops);
         for &index in &log.computed_fields {
             self.fields[index].push_set_op(state, ops)?;
@@ -94,7 +94,7 @@ impl<S: State> Schema<S> {
 
     /// Finds the first field that more than one of the updates replaces. Returns its name and the
     /// positions of the first two updates that do so.
-    pub(crate) fn conflict<'a>(
+    pub(crate) fn find_conflict<'a>(
         &self,
         updates: impl Iterator<Item = &'a S::Update> + Clone,
     ) -> Option<(&str, usize, usize)> {
@@ -139,7 +139,7 @@ impl<S: State> Schema<S> {
 
     /// Gives the `skip` fields their defaults, so that a state which stayed in memory between two
     /// runs equals one that was read from storage.
-    pub(crate) fn forget_skipped(&self, state: &mut Arc<S>) {
+    pub(crate) fn reset_skipped(&self, state: &mut Arc<S>) {
         let mut defaults = None;
         for spec in &self.fields {
             if spec.stored {

@@ -12,7 +12,9 @@ use serde::de::DeserializeOwned;
 
 use super::values::Values;
 use crate::error::{Error, ErrorKind, NodeResult, Result};
-use crate::record::{Due, Fields, Input, TaskProgress, Write, Writes};
+use crate::record::{
+    Deadline, DueTask, Fields, Input, StoredQuestion, TaskProgress, Write, Writes,
+};
 use crate::value::Value;
 
 /// The changes that lead from one version of a state to the next. They apply in the order given.
@@ -268,7 +270,7 @@ impl Migration {
                 }
                 Rule::State(rewrite) => {
                     let mut values = Values::from(std::mem::take(fields));
-                    rewrite(&mut values).map_err(|error| self.failure(Error::from_node(error)))?;
+                    rewrite(&mut values).map_err(|error| self.failure(Error::from_user(error)))?;
                     *fields = values.fields;
                 }
                 _ => {}
@@ -314,7 +316,7 @@ impl Migration {
     }
 
     /// Migrates the input of a task that is due.
-    pub(crate) fn apply_to_due(&self, due: &mut Due) -> Result<()> {
+    pub(crate) fn apply_to_due(&self, due: &mut DueTask) -> Result<()> {
         for rule in &self.rules {
             if let Rule::TaskInput { node, converter } = rule
                 && **node == *due.node
@@ -351,7 +353,7 @@ impl Migration {
     fn convert_questions(&self, rule: &KeyedRule, task: &mut TaskProgress) -> Result<()> {
         for (key, wait) in &mut task.waits {
             if rule.covers(key)
-                && let Some((_, payload)) = &mut wait.question
+                && let Some(StoredQuestion { payload, .. }) = &mut wait.question
             {
                 self.convert(payload, &rule.converter, &rule.key)?;
             }
@@ -367,7 +369,7 @@ impl Migration {
             if let Some(answer) = &mut wait.answer {
                 self.convert(answer, &rule.converter, &rule.key)?;
             }
-            if let Some((_, default)) = &mut wait.deadline {
+            if let Some(Deadline { default, .. }) = &mut wait.deadline {
                 self.convert(default, &rule.converter, &rule.key)?;
             }
         }
@@ -381,14 +383,14 @@ impl Migration {
                 *value = converted;
                 Ok(())
             }
-            Err(error) => Err(self.failure(error.about(format_args!("`{subject}`")))),
+            Err(error) => Err(self.failure(error.with_subject(format_args!("`{subject}`")))),
         }
     }
 
     /// Turns the error of a rule into an `Incompatible` error that names this migration.
     fn failure(&self, error: Error) -> Error {
         error
-            .about(format_args!("migration to version {}", self.version))
+            .with_subject(format_args!("migration to version {}", self.version))
             .with_kind(ErrorKind::Incompatible)
     }
 }

@@ -126,7 +126,7 @@ pub(super) struct FieldSpec<S: State> {
 impl<S: State> FieldSpec<S> {
     /// Puts the field's name at the start of an error's message.
     pub(super) fn name_error(&self, error: Error) -> Error {
-        error.about(format_args!("field `{}`", self.name))
+        error.with_subject(format_args!("field `{}`", self.name))
     }
 }
 

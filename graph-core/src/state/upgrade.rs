@@ -30,7 +30,7 @@ impl<S: State> Schema<S> {
     }
 
     /// Returns whether `fields` holds exactly the stored fields, each under its current name.
-    pub(crate) fn matches(&self, fields: &Fields) -> bool {
+    pub(crate) fn has_same_fields(&self, fields: &Fields) -> bool {
         let mut stored = self.fields.iter().filter(|spec| spec.stored);
         let stored_count = stored.clone().count();
         stored_count == fields.len() && stored.all(|spec| fields.contains_key(&spec.name))
@@ -107,6 +107,6 @@ impl<S: State> Schema<S> {
 /// Turns a failure to read stored data into an `Incompatible` error that says what to do.
 fn needs_migration(error: Error) -> Error {
     error
-        .about("what is stored needs an alias or a migration")
+        .with_subject("what is stored needs an alias or a migration")
         .with_kind(ErrorKind::Incompatible)
 }

@@ -25,7 +25,7 @@ impl Values {
             Some(value) => value.decode(),
             None => Err(Error::new(ErrorKind::NotFound, "is not stored")),
         };
-        decoded.map_err(|error| error.about(format_args!("field `{field}`")))
+        decoded.map_err(|error| error.with_subject(format_args!("field `{field}`")))
     }
 
     /// Decodes one field and removes it. After an error, the field is still there.

@@ -67,7 +67,7 @@ impl Store {
     /// Takes the time from `clock`. Inside a graph, the store uses the graph's clock.
     #[must_use]
     pub fn with_clock(self, clock: impl Clock) -> Self {
-        self.on(Arc::new(clock))
+        self.with_shared_clock(Arc::new(clock))
     }
 
     /// Returns a store that holds only the items in `namespace` and below it, such as those of one
@@ -153,7 +153,8 @@ impl Store {
             namespaces.insert(namespace);
             true
         };
-        self.each(namespace_prefix(prefix)?, add_namespace).await?;
+        self.visit_items(namespace_prefix(prefix)?, add_namespace)
+            .await?;
         Ok(namespaces.into_iter().collect())
     }
 
@@ -163,13 +164,13 @@ impl Store {
     }
 
     /// Takes the time from a clock that is shared with others, such as a graph's.
-    pub(crate) fn on(self, clock: Arc<dyn Clock>) -> Self {
+    pub(crate) fn with_shared_clock(self, clock: Arc<dyn Clock>) -> Self {
         Self { clock, ..self }
     }
 
     /// Puts an exported item back with its own times and vector, unless the store holds one that
     /// is at least as new. Returns whether it put the item.
-    pub(crate) async fn restore(&self, item: &Item) -> Result<bool> {
+    pub(crate) async fn import_item(&self, item: &Item) -> Result<bool> {
         let namespace: Vec<_> = item.namespace().iter().map(String::as_str).collect();
         if let Some(existing) = self.item(&namespace, item.key()).await?
             && existing.updated_at() >= item.updated_at()
@@ -183,7 +184,7 @@ impl Store {
 
     /// Calls `visit` with each unexpired item whose encoded key starts with `prefix`, in the order
     /// of the keys, until `visit` returns `false`.
-    pub(crate) async fn each(
+    pub(crate) async fn visit_items(
         &self,
         prefix: Vec<u8>,
         mut visit: impl FnMut(Item) -> bool,
@@ -223,7 +224,7 @@ impl Store {
         let mut vectors = embedder
             .embed(&[text])
             .await
-            .map_err(|error| Error::from_node(error).about("embedder"))?;
+            .map_err(|error| Error::from_user(error).with_subject("embedder"))?;
         vectors
             .pop()
             .ok_or_else(|| Error::usage("the embedder returned no vector"))

@@ -62,7 +62,7 @@ impl Item {
         self.stored
             .value
             .decode()
-            .map_err(|error| error.about(describe(&self.namespace, &self.key)))
+            .map_err(|error| error.with_subject(describe(&self.namespace, &self.key)))
     }
 
     /// Returns the value as JSON.
@@ -98,8 +98,8 @@ impl Item {
     /// Rebuilds an item from the key and value that a back end holds.
     pub(super) fn decode(encoded_key: &[u8], bytes: &[u8]) -> Result<Self> {
         let DecodedKey { namespace, key } = decode_key(encoded_key);
-        let stored =
-            record::unseal(bytes, 0).map_err(|error| error.about(describe(&namespace, &key)))?;
+        let stored = record::unseal(bytes, 0)
+            .map_err(|error| error.with_subject(describe(&namespace, &key)))?;
         Ok(Self {
             namespace,
             key,

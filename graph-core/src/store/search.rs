@@ -126,7 +126,7 @@ impl<'a> Search<'a> {
             // A ranked search must go on to the end, since the best match may be the last item.
             query_vector.is_some() || matches.len() < needed
         };
-        self.store.each(prefix, visit).await?;
+        self.store.visit_items(prefix, visit).await?;
 
         keep_best(&mut matches, needed);
         Ok(matches.into_iter().skip(self.offset).collect())

@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 use crate::backend::MemoryCheckpointer;
 use crate::clock::{Clock, SystemClock};
 use crate::error::{Error, ErrorKind, Result};
-use crate::node::{Answer, Given, Node, PendingQuestion, Question, START};
+use crate::node::{Answer, AnswerValue, Node, PendingQuestion, Question, START};
 use crate::runtime::{Graph, Thread};
 use crate::state::State;
 use crate::store::Store;
@@ -221,7 +221,7 @@ impl ScriptedAnswer {
         };
         Answer {
             id: question.id(),
-            given: Given::Typed(value),
+            value: AnswerValue::Typed(value),
         }
     }
 }

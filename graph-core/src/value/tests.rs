@@ -40,7 +40,7 @@ fn any_json() -> impl Strategy<Value = Json> {
 }
 
 /// Returns a number inside `depth` lists.
-fn nested(depth: usize) -> Json {
+fn as_subgraph(depth: usize) -> Json {
     let mut json = json!(1);
     for _ in 0..depth {
         json = Json::Array(vec![json]);
@@ -75,10 +75,12 @@ proptest! {
 
 #[test]
 fn what_is_written_can_be_read_and_deeper_values_are_refused() {
-    let deepest = Value::encode(&nested(MAX_DEPTH)).unwrap();
-    assert_eq!(deepest.decode::<Json>().unwrap(), nested(MAX_DEPTH));
+    let deepest = Value::encode(&as_subgraph(MAX_DEPTH)).unwrap();
+    assert_eq!(deepest.decode::<Json>().unwrap(), as_subgraph(MAX_DEPTH));
     assert_eq!(
-        Value::encode(&nested(MAX_DEPTH + 1)).unwrap_err().kind(),
+        Value::encode(&as_subgraph(MAX_DEPTH + 1))
+            .unwrap_err()
+            .kind(),
         ErrorKind::TooLarge
     );
 }

@@ -183,5 +183,5 @@ fn is_expired(stored: &[u8], now: Time) -> bool {
 /// Adds to an error the item that it is about.
 fn name_item(error: Error, store_key: &[u8]) -> Error {
     let key = String::from_utf8_lossy(store_key);
-    error.about(format!("store item {key:?}"))
+    error.with_subject(format!("store item {key:?}"))
 }

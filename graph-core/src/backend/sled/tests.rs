@@ -16,7 +16,7 @@ async fn a_missing_chunk_or_a_bad_summary_spoils_one_thread_only() -> Result<()>
     let records = Records::from_iter([(0, vec![1; 10]), (1, vec![2; 10_000])]);
     for id in ["first", "middle", "summary", "whole"] {
         let write = Write {
-            after: None,
+            expected_tip: None,
             records: &records,
             summary: &Summary::new(id, "g", Time(0)),
         };

@@ -71,7 +71,7 @@ async fn write_thread(database: &Database, write: Write<'_>, mode: WriteMode) ->
     let summary_bytes = summary.to_bytes()?;
     let change = move |batch: &mut Batch<'_>| {
         let write = Write {
-            after,
+            expected_tip: after,
             records: &records,
             summary: &summary,
         };
@@ -157,7 +157,7 @@ fn decode_summary(thread: &str, lookup: Result<Option<Vec<u8>>>) -> Result<Optio
             length: bytes.len(),
         })),
         Ok(None) => Ok(None),
-        Err(error) => Err(error.about("the summary").in_thread(thread)),
+        Err(error) => Err(error.with_subject("the summary").in_thread(thread)),
     }
 }
 
@@ -191,7 +191,7 @@ fn read_records(database: &Database, thread: &str, range: Range<u64>) -> Result<
             value.and_then(|pack| packs::unpack(&pack, last_number, &range, &mut records));
         if let Err(error) = unpacked {
             return Err(error
-                .about(format!("record {last_number}"))
+                .with_subject(format!("record {last_number}"))
                 .in_thread(thread));
         }
         if last_number >= last_wanted {

@@ -214,7 +214,7 @@ impl Suite<'_> {
             summary.phase = Phase::Paused;
             summary.updated = Time(ordinal * 10);
             summary.wake = Some(Time(100 - ordinal));
-            let metadata = &mut Arc::make_mut(&mut summary.about).metadata;
+            let metadata = &mut Arc::make_mut(&mut summary.header).metadata;
             metadata.insert("even".into(), Value::encode(&(ordinal % 2 == 0))?);
             if ordinal == 2 {
                 metadata.insert(AWKWARD_KEY.into(), Value::encode(&awkward_value())?);
@@ -302,7 +302,7 @@ impl Suite<'_> {
         records: &Records,
     ) -> Result<()> {
         let write = Write {
-            after: after.map(Summary::tip),
+            expected_tip: after.map(Summary::tip),
             records,
             summary,
         };
@@ -317,7 +317,7 @@ impl Suite<'_> {
         records: &Records,
     ) -> Result<()> {
         let write = Write {
-            after: after.map(Summary::tip),
+            expected_tip: after.map(Summary::tip),
             records,
             summary,
         };

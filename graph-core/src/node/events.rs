@@ -1,4 +1,4 @@
-//! What a run tells the one who watches it.
+//! The sending side of a run's event stream.
 
 use std::any::Any;
 
@@ -6,6 +6,7 @@ use serde_json::Value as Json;
 use tokio::sync::mpsc;
 
 use crate::error::Error;
+use crate::state::Values;
 
 /// A kind of [`Event`](crate::Event) to watch for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -68,10 +69,12 @@ pub enum TaskEnd {
     Failed(Error),
 }
 
-/// An event without the state's type, which nodes and subgraphs do not know.
-pub(crate) enum Signal {
-    Started(TaskInfo),
-    Ended(TaskInfo, TaskEnd),
+/// An event on its way to the stream, which turns it into an [`Event`](crate::Event).
+///
+/// `Event` is generic over the root graph's state type, which nodes and subgraphs do not know.
+pub(crate) enum RawEvent {
+    TaskStarted(TaskInfo),
+    TaskEnded(TaskInfo, TaskEnd),
     Token {
         task: TaskInfo,
         message: String,
@@ -82,38 +85,51 @@ pub(crate) enum Signal {
         name: String,
         data: Json,
     },
-    /// An event that a driver made whole, for the stream to downcast.
-    Committed(Box<dyn Any + Send>),
+    SubgraphState {
+        node: String,
+        values: Values,
+    },
+    SubgraphUpdate {
+        node: String,
+        update: Json,
+    },
+    /// An `Event` from the root graph's driver, which does know the type. The stream downcasts it.
+    Typed(Box<dyn Any + Send>),
 }
 
+/// Sends a streamed run's events, and knows which topics its reader wants.
 #[derive(Clone)]
-pub(crate) struct Watcher {
-    sender: mpsc::Sender<Signal>,
+pub(crate) struct EventSender {
+    sender: mpsc::Sender<RawEvent>,
+    /// One bit for each wanted topic.
     topics: u8,
 }
 
-impl Watcher {
-    /// A slow reader holds the run up once this many events wait.
+impl EventSender {
+    /// The run waits for its reader once this many events are unread.
     const CAPACITY: usize = 256;
 
-    pub(crate) fn new(topics: &[Topic]) -> (Self, mpsc::Receiver<Signal>) {
+    pub(crate) fn channel(wanted: &[Topic]) -> (Self, mpsc::Receiver<RawEvent>) {
         let (sender, receiver) = mpsc::channel(Self::CAPACITY);
-        (
-            Self {
-                sender,
-                topics: topics.iter().fold(0, |all, &topic| all | 1 << topic as u8),
-            },
-            receiver,
-        )
+        let mut topics = 0;
+        for &topic in wanted {
+            topics |= bit(topic);
+        }
+        (Self { sender, topics }, receiver)
     }
 
     #[inline]
     pub(crate) fn wants(&self, topic: Topic) -> bool {
-        self.topics & 1 << topic as u8 != 0
+        self.topics & bit(topic) != 0
     }
 
-    pub(crate) async fn send(&self, signal: Signal) {
-        // With the reader gone, the run is being dropped anyway.
-        let _ = self.sender.send(signal).await;
+    pub(crate) async fn send(&self, event: RawEvent) {
+        // Sending fails only if the stream has been dropped, which stops the run anyway.
+        let _ = self.sender.send(event).await;
     }
+}
+
+#[inline]
+fn bit(topic: Topic) -> u8 {
+    1 << topic as u8
 }

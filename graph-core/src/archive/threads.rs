@@ -1,0 +1,212 @@
+//! The [`Archive`], and what it does with whole threads: list, show, copy, delete and verify.
+
+use std::sync::Arc;
+
+use crate::checkpoint::{
+    Checkpointer, Phase, Query, Records, Summary, Tip, Write, check_thread_id,
+};
+use crate::error::{Error, ErrorKind, Result};
+use crate::log::{Checkpoint, History, Reader, is_claimed};
+use crate::node::PendingQuestion;
+use crate::record::{self, MAX_RECORD, Record};
+use crate::store::Store;
+
+/// Lists, shows, copies, prunes, exports and checks threads, whatever their graphs and state types.
+///
+/// ```
+/// # use stepgraph::*;
+/// # #[derive(State, Clone, Default)] struct Tally { #[state(add)] total: u64 }
+/// # #[tokio::main] async fn main() -> Result<()> {
+/// # let mut graph = Graph::<Tally>::builder("tally");
+/// # let count = graph.node_fn("count", |_, _| async { Ok(Tally::update().total(1)) });
+/// # graph.edge(START, count);
+/// # let database = MemoryCheckpointer::new();
+/// # let graph = graph.build()?.with_checkpointer(database.clone());
+/// graph.thread("ada").start(Tally::update()).await?;
+/// let archive = Archive::new(database);
+/// for thread in archive.list(&Query::new().phase(Phase::Done)).await? {
+///     assert_eq!(archive.prune(thread.id(), Keep::Last(1)).await?, 1);
+/// }
+/// # Ok(()) }
+/// ```
+#[derive(Clone)]
+pub struct Archive {
+    pub(super) checkpointer: Arc<dyn Checkpointer>,
+    pub(super) store: Option<Store>,
+}
+
+/// A thread as it stands, without its types.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ThreadView {
+    /// Its summary.
+    pub summary: Summary,
+    /// The checkpoint at its head, without that checkpoint's changes.
+    pub head: Option<Checkpoint>,
+    /// The questions that wait for an answer.
+    pub questions: Vec<PendingQuestion>,
+    /// The message of the error that ended the last run.
+    pub error: Option<String>,
+}
+
+impl Archive {
+    /// Works on the threads in `checkpointer`.
+    pub fn new(checkpointer: impl Checkpointer) -> Self {
+        Self {
+            checkpointer: Arc::new(checkpointer),
+            store: None,
+        }
+    }
+
+    /// Exports, imports and verifies this store too.
+    #[must_use]
+    pub fn with_store(self, store: Store) -> Self {
+        Self {
+            store: Some(store),
+            ..self
+        }
+    }
+
+    /// The threads that match, by id. No record is read.
+    pub async fn list(&self, query: &Query) -> Result<Vec<Summary>> {
+        self.checkpointer.list(query).await
+    }
+
+    /// One thread as it stands.
+    pub async fn show(&self, thread: &str) -> Result<ThreadView> {
+        let reader = self.reader(thread);
+        let summary = reader.existing_summary().await?;
+        let fold = reader.fold(summary.base..summary.tip.next).await?;
+        let pending = fold.execution.progress.pending();
+        Ok(ThreadView {
+            summary,
+            head: Checkpoint::at_head(&fold, Vec::new()),
+            questions: pending.filter_map(PendingQuestion::new).collect(),
+            error: fold.execution.error().map(String::from),
+        })
+    }
+
+    /// A thread's checkpoints, newest first.
+    pub fn history(&self, thread: &str) -> History {
+        History::new(Ok(self.checkpointer.clone()), thread)
+    }
+
+    /// Copies a thread, with its history and pending questions, to an id that is not in use.
+    ///
+    /// Steps that the copy has yet to run get new idempotency keys.
+    pub async fn copy(&self, from: &str, to: &str) -> Result<()> {
+        let mut summary = self.idle_summary(from).await?;
+        let records = self.all_records(&summary).await?;
+        Arc::make_mut(&mut summary.header).id = to.into();
+        self.create(summary, &encode_records(records)?).await
+    }
+
+    /// Removes a thread, also a damaged one, and returns whether it existed.
+    ///
+    /// A run on it can commit nothing more. The bytes stay on the disk until it is compacted.
+    pub async fn delete(&self, thread: &str) -> Result<bool> {
+        check_thread_id(thread)?;
+        self.checkpointer.delete(thread).await
+    }
+
+    /// Reads and replays all of a thread, and counts its records. The error names the first bad one.
+    pub async fn verify(&self, thread: &str) -> Result<u64> {
+        let reader = self.reader(thread);
+        let summary = reader.existing_summary().await?;
+        let mut count = 0;
+        for range in reader.segment_ranges(&summary).await? {
+            count += range.end - range.start;
+            reader.fold(range).await?;
+        }
+        Ok(count)
+    }
+
+    /// Reads all of the store, and counts its items. The error names the first bad one.
+    pub async fn verify_store(&self) -> Result<u64> {
+        let mut count = 0;
+        if let Some(store) = &self.store {
+            let tally = |_| {
+                count += 1;
+                true
+            };
+            store.visit_items(Vec::new(), tally).await?;
+        }
+        Ok(count)
+    }
+
+    pub(super) fn reader<'a>(&'a self, thread: &'a str) -> Reader<'a> {
+        Reader {
+            checkpointer: &*self.checkpointer,
+            thread,
+        }
+    }
+
+    /// The summary of a thread that must exist and have no run under way.
+    pub(super) async fn idle_summary(&self, thread: &str) -> Result<Summary> {
+        let summary = self.reader(thread).existing_summary().await?;
+        if is_claimed(&*self.checkpointer, &summary).await? {
+            return Err(Error::new(ErrorKind::Busy, "a run is under way").in_thread(thread));
+        }
+        Ok(summary)
+    }
+
+    /// The thread's records up to the tip of `summary`. After pruning, the first is not number 0.
+    pub(super) async fn all_records(&self, summary: &Summary) -> Result<Vec<(u64, Record)>> {
+        let reader = self.reader(summary.id());
+        let ranges = reader.segment_ranges(summary).await?;
+        let first = ranges.first().map_or(0, |range| range.start);
+        let records = reader.records(first..summary.tip.next).await?;
+        Ok(records
+            .into_iter()
+            .map(|stored| (stored.number, stored.record))
+            .collect())
+    }
+
+    /// Stores a thread whose id must not be in use.
+    pub(super) async fn create(&self, summary: Summary, records: &Records) -> Result<()> {
+        summary.header.check()?;
+        let id = summary.id().to_owned();
+        match self.rewrite(None, summary, records).await {
+            Err(error) if error.kind() == ErrorKind::Busy => {
+                Err(Error::usage("already exists").in_thread(&id))
+            }
+            result => result,
+        }
+    }
+
+    /// Replaces all of a thread, provided that its tip is still `stored_tip`.
+    pub(super) async fn rewrite(
+        &self,
+        stored_tip: Option<Tip>,
+        mut summary: Summary,
+        records: &Records,
+    ) -> Result<()> {
+        // With a new tip, no process can go on using the copy of the thread that it has cached.
+        summary.tip.writer = crate::random::token();
+        // With no owner, a run that has no stop counts as cut off.
+        summary.owner = 0;
+        if summary.phase != Phase::Paused {
+            summary.wake = None;
+        }
+        let write = Write {
+            expected_tip: stored_tip,
+            records,
+            summary: &summary,
+        };
+        self.checkpointer.rewrite(write).await
+    }
+}
+
+pub(super) fn encode_records(records: impl IntoIterator<Item = (u64, Record)>) -> Result<Records> {
+    let mut encoded = Records::new();
+    for (number, record) in records {
+        encoded.push_with(number, |out| record::seal(&record, number, MAX_RECORD, out))?;
+    }
+    Ok(encoded)
+}
+
+impl std::fmt::Debug for Archive {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Archive").finish_non_exhaustive()
+    }
+}

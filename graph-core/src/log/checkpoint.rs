@@ -1,0 +1,139 @@
+//! One point in a thread's history, as users see it.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
+
+use super::fold::Fold;
+use crate::error::{Error, Result};
+use crate::record::{CommitCause, Head, Name, Writes};
+use crate::state::{Schema, State, Values, writes_to_json};
+
+/// Names a checkpoint within its thread. Later checkpoints have higher ids, with gaps between.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct CheckpointId(pub(crate) u64);
+
+impl fmt::Display for CheckpointId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl std::str::FromStr for CheckpointId {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        text.parse()
+            .map(Self)
+            .map_err(|_| Error::usage(format!("{text:?} is not a checkpoint id")))
+    }
+}
+
+/// What made a checkpoint.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Origin {
+    /// New input.
+    Input,
+    /// A superstep.
+    Step,
+    /// An edit of the state.
+    Edit,
+}
+
+/// One entry of a thread's history.
+#[derive(Clone, Debug)]
+pub struct Checkpoint {
+    head: Head,
+    step: u64,
+    /// The version of the state type that wrote it.
+    version: u32,
+    metadata: BTreeMap<String, Json>,
+    /// Each task's node and update.
+    changes: Vec<(Name, Writes)>,
+    next: Vec<Name>,
+    values: Values,
+}
+
+impl Checkpoint {
+    /// Its id.
+    pub fn id(&self) -> CheckpointId {
+        CheckpointId(self.head.id)
+    }
+
+    /// The checkpoint that it follows, which may have been pruned.
+    pub fn parent(&self) -> Option<CheckpointId> {
+        self.head.parent.map(CheckpointId)
+    }
+
+    /// How many supersteps and inputs lead to it, its own included.
+    pub fn superstep(&self) -> u64 {
+        self.step
+    }
+
+    /// When it was committed.
+    pub fn time(&self) -> SystemTime {
+        self.head.time.into()
+    }
+
+    /// What made it.
+    pub fn origin(&self) -> Origin {
+        match self.head.cause {
+            CommitCause::Input => Origin::Input,
+            CommitCause::Step => Origin::Step,
+            CommitCause::Edit | CommitCause::EditAs(_) => Origin::Edit,
+        }
+    }
+
+    /// What its run was given with [`Run::metadata`](crate::Run::metadata).
+    pub fn metadata(&self) -> &BTreeMap<String, Json> {
+        &self.metadata
+    }
+
+    /// Each task's node and update, in merge order. Input and plain edits come from `START`.
+    pub fn changes(&self) -> impl Iterator<Item = (&str, Json)> {
+        self.changes
+            .iter()
+            .map(|(node, writes)| (&**node, writes_to_json(writes, |_, value| value)))
+    }
+
+    /// The nodes of the tasks that were due after it.
+    pub fn next(&self) -> Vec<&str> {
+        self.next.iter().map(|node| &**node).collect()
+    }
+
+    /// The state as it was stored.
+    pub fn values(&self) -> &Values {
+        &self.values
+    }
+
+    /// The state, migrated to today's type.
+    pub fn state<S: State>(&self) -> Result<S> {
+        Schema::new().upgrade(self.version, &mut self.values.fields.clone())
+    }
+
+    /// The checkpoint at the head of `fold`, or `None` if the thread has none yet.
+    pub(crate) fn at_head(fold: &Fold, changes: Vec<(Name, Writes)>) -> Option<Self> {
+        let execution = &fold.execution;
+        let mut metadata = BTreeMap::new();
+        if let Some(claim) = &execution.claim {
+            for (key, value) in &claim.settings.metadata {
+                metadata.insert(key.clone(), value.to_json());
+            }
+        }
+        let due = fold.frontier.due.iter();
+        Some(Self {
+            head: execution.head.clone()?,
+            step: execution.step,
+            version: execution.version,
+            metadata,
+            changes,
+            next: due.map(|task| task.node.clone()).collect(),
+            values: fold.values().into(),
+        })
+    }
+}

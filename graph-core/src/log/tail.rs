@@ -1,0 +1,110 @@
+//! The end of a running thread's log, in memory.
+
+use super::snapshot::{ReadCost, snapshot_records};
+use crate::checkpoint::{Phase, Records, Summary};
+use crate::error::{Error, Result};
+use crate::record::{
+    self, Commit, Execution, Fields, Frontier, MAX_RECORD, Record, Snapshot, Stop,
+};
+
+/// Where a thread's log ends, which is all that a run needs to append to it.
+#[derive(Clone)]
+pub(crate) struct LogPosition {
+    pub summary: Summary,
+    pub read_cost: ReadCost,
+}
+
+/// The records that a run has appended and not yet sent, and what the whole log adds up to.
+///
+/// The journal owns it, behind a lock. It does no I/O. `execution` and `position` always include
+/// the unsent records, and an append that is refused changes none of the three.
+pub(super) struct LogTail {
+    pub execution: Execution,
+    pub position: LogPosition,
+    /// The encoded records that no write has taken yet. `None` if the run has no checkpointer.
+    pub unsent: Option<Records>,
+    /// Why nothing more may be appended: a write has failed, or the run has ended.
+    pub closed: Option<Error>,
+}
+
+impl LogTail {
+    pub(super) fn append(&mut self, record: Record) -> Result<()> {
+        let number = self.encode(&record)?;
+        self.update_summary(&record);
+        self.execution.apply(number, record);
+        Ok(())
+    }
+
+    /// Appends a commit of the root graph without taking it from its owner, and returns its number.
+    #[inline]
+    pub(super) fn append_root_commit(&mut self, commit: &mut Commit) -> Result<u64> {
+        commit.base = self.position.summary.base;
+        let number = self.encode(&Record::borrowed_commit(commit))?;
+        self.position.summary.updated = commit.time;
+        self.execution.apply_root_commit(number, commit);
+        Ok(number)
+    }
+
+    pub(super) fn append_snapshot(&mut self, values: Fields, frontier: Frontier) -> Result<()> {
+        self.check_open()?;
+        let Some(unsent) = &mut self.unsent else {
+            return Ok(());
+        };
+        let summary = &mut self.position.summary;
+        let first = summary.tip.next;
+        let snapshot = Snapshot {
+            previous: (first > 0).then_some(summary.base),
+            execution: self.execution.clone(),
+            frontier,
+            values,
+        };
+        let records = snapshot_records(snapshot, |_| Some(first))?;
+        unsent.extend(&records);
+        summary.base = first;
+        summary.tip.next = first + records.len() as u64;
+        self.position.read_cost = ReadCost::of_snapshot(records.size());
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn check_open(&self) -> Result<()> {
+        match &self.closed {
+            Some(reason) => Err(reason.clone()),
+            None => Ok(()),
+        }
+    }
+
+    /// Gives the record the next number, and adds it to the unsent ones.
+    #[inline]
+    fn encode(&mut self, record: &impl bincode::Encode) -> Result<u64> {
+        self.check_open()?;
+        let number = self.position.summary.tip.next;
+        if let Some(unsent) = &mut self.unsent {
+            let size =
+                unsent.push_with(number, |out| record::seal(record, number, MAX_RECORD, out))?;
+            self.position.read_cost.add_record(size);
+        }
+        self.position.summary.tip.next += 1;
+        Ok(number)
+    }
+
+    fn update_summary(&mut self, record: &Record) {
+        let summary = &mut self.position.summary;
+        match record {
+            Record::Commit(commit) => summary.updated = commit.time,
+            Record::Claim(claim) => {
+                summary.phase = Phase::Running;
+                summary.wake = None;
+                summary.updated = claim.time;
+            }
+            Record::Stop(stop) => {
+                summary.phase = Phase::from_stop(Some(stop));
+                summary.wake = match stop {
+                    Stop::Paused | Stop::Edited => self.execution.progress.wake_at(),
+                    _ => None,
+                };
+            }
+            _ => {}
+        }
+    }
+}

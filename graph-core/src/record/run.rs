@@ -1,0 +1,75 @@
+//! The records that begin and end a run.
+
+use std::collections::BTreeMap;
+
+use bincode::{Decode, Encode};
+use serde::{Deserialize, Serialize};
+
+use crate::clock::Time;
+use crate::value::Value;
+
+/// The first record of a run. It holds what recovery needs to continue the run in the same way.
+#[derive(Clone, Debug, PartialEq, Encode, Decode, Serialize, Deserialize)]
+pub(crate) struct Claim {
+    pub time: Time,
+    /// When this run recovers one that was cut off: the supersteps which that run had committed.
+    #[serde(rename = "used")]
+    pub steps_used: u64,
+    /// Lets the run pass every breakpoint at which the thread stands, reported or not.
+    #[serde(rename = "pass")]
+    pub pass_breakpoints: bool,
+    /// A timer began the run. No caller has asked to go on, so the run passes no breakpoint.
+    pub woken: bool,
+    pub settings: RunSettings,
+}
+
+/// The options of a run that are stored with its claim.
+#[derive(Clone, Debug, PartialEq, Encode, Decode, Serialize, Deserialize)]
+pub(crate) struct RunSettings {
+    pub step_limit: u64,
+    pub subgraph_step_limit: u64,
+    pub concurrency: Option<u32>,
+    pub durability: Durability,
+    /// The paths of the nodes to stop before, such as `research/fetch`.
+    #[serde(rename = "before")]
+    pub pause_before: Vec<String>,
+    /// The paths of the nodes to stop after.
+    #[serde(rename = "after")]
+    pub pause_after: Vec<String>,
+    pub metadata: BTreeMap<String, Value>,
+}
+
+/// When a run waits for its writes to be durable.
+///
+/// Whatever the choice, a run waits for its first write, which holds its input or answers, and for
+/// its last.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Durability {
+    /// After every superstep and recorded step. A crash loses only work that had not finished.
+    #[default]
+    EveryStep,
+    /// One write overlaps the work that follows it. A crash can also lose that write, and the work
+    /// that finished while it was under way.
+    Pipelined,
+    /// Only when the run stops, or has 8 MB waiting. A crash can lose all that the run has done.
+    AtStop,
+}
+
+/// The last record of a run, which says why it ended.
+#[derive(Clone, Debug, PartialEq, Encode, Decode, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Stop {
+    /// No task is due.
+    Done,
+    /// The thread waits at a question, a breakpoint or a timer.
+    Paused,
+    /// The run ended with an error that had this message.
+    Failed(String),
+    Cancelled,
+    /// The process is shutting down. The run stays open, for recovery to finish.
+    Drained,
+    /// An edit or a fork, which runs no node, has left tasks due.
+    Edited,
+}

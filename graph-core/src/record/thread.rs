@@ -1,0 +1,102 @@
+//! A thread's records, and the snapshot that sums them up.
+
+use bincode::{Decode, Encode};
+use serde::{Deserialize, Serialize};
+
+use super::commit::{Commit, CommitCause, Frontier};
+use super::names::{Fields, Id, Name, Path};
+use super::run::{Claim, Stop};
+use super::task::{Progress, TaskRecord};
+use crate::clock::Time;
+
+/// One item of a thread's log.
+#[derive(Clone, Debug, PartialEq, Encode, Decode, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Record {
+    Snapshot(Box<Snapshot>),
+    /// A piece of a snapshot that is too large for one record.
+    Part {
+        #[serde(with = "hex::serde")]
+        bytes: Vec<u8>,
+        last: bool,
+    },
+    Claim(Claim),
+    Commit(Commit),
+    /// Something that the task at `path` did in a superstep that has not been committed yet.
+    Task {
+        path: Path,
+        entry: TaskRecord,
+    },
+    /// The graph at `scope` has reached a breakpoint. `before` names the due nodes that have one
+    /// before them. It is empty if the graph stops only for a breakpoint after a node.
+    Breakpoint {
+        scope: Path,
+        before: Vec<Name>,
+    },
+    Stop(Stop),
+}
+
+impl Record {
+    /// Encodes as `Record::Commit(commit)` does, but leaves the commit with its owner.
+    #[inline]
+    pub(crate) fn borrowed_commit(commit: &Commit) -> impl Encode {
+        const COMMIT_VARIANT: u32 = 3;
+        (COMMIT_VARIANT, commit)
+    }
+}
+
+/// All that is known of a thread, so that no earlier record has to be read.
+#[derive(Clone, Debug, PartialEq, Encode, Decode, Serialize, Deserialize)]
+pub(crate) struct Snapshot {
+    /// The number of the record at which the previous snapshot begins.
+    pub previous: Option<u64>,
+    #[serde(rename = "ledger")]
+    pub execution: Execution,
+    pub frontier: Frontier,
+    pub values: Fields,
+}
+
+/// How far a thread has run: all that its records say besides its state and its due tasks.
+///
+/// A running thread's journal holds one, and so does a reader's fold. Both change it only through
+/// [`Execution::apply`], so a thread that is read back is the same as the one that was running.
+#[derive(Clone, Debug, Default, PartialEq, Encode, Decode, Serialize, Deserialize)]
+pub(crate) struct Execution {
+    /// The version of the state type.
+    pub version: u32,
+    /// Drawn anew for each thread and each fork, so that their idempotency keys differ.
+    pub branch: Id,
+    /// The number of supersteps on the way to the head. An input counts as one.
+    pub step: u64,
+    /// The latest checkpoint.
+    pub head: Option<Head>,
+    /// The claim of the latest run.
+    #[serde(rename = "run")]
+    pub claim: Option<Claim>,
+    /// The supersteps that the latest run has committed, which count against its step limit.
+    #[serde(rename = "used")]
+    pub steps_used: u64,
+    /// `None` while the latest run is under way, and after a crash has cut it off.
+    pub stop: Option<Stop>,
+    pub progress: Progress,
+}
+
+impl Execution {
+    /// The message of the error that ended the latest run.
+    pub(crate) fn error(&self) -> Option<&str> {
+        match &self.stop {
+            Some(Stop::Failed(message)) => Some(message),
+            _ => None,
+        }
+    }
+}
+
+/// The checkpoint at which a thread stands.
+#[derive(Clone, Debug, PartialEq, Encode, Decode, Serialize, Deserialize)]
+pub(crate) struct Head {
+    /// The number of the record that committed it.
+    pub id: u64,
+    pub parent: Option<u64>,
+    pub time: Time,
+    pub cause: CommitCause,
+}
