@@ -1,6 +1,5 @@
 //! Real models, through the `genai` crate.
 
-use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use async_trait::async_trait;
@@ -10,8 +9,7 @@ use genai::chat::{
     self, ChatMessage, ChatOptions, ChatRequest, ChatStreamEvent, ContentPart, JsonSpec, StreamEnd,
 };
 use genai::resolver::{AuthData, Endpoint};
-use genai::{Client, ModelIden, ServiceTarget, WebConfig, webc};
-use rustls_platform_verifier::BuilderVerifierExt;
+use genai::{Client, ModelIden, ServiceTarget, webc};
 use stepgraph::NodeResult;
 
 use super::{Embedder, Message, Model, ModelError, Reply, Request, Role, Tokens, ToolCall, Usage};
@@ -29,30 +27,12 @@ pub struct Provider {
     key: Option<String>,
 }
 
-/// The client that genai would build, but with our TLS provider. Naming the provider here leaves
-/// the process-wide default of rustls for the user's program to choose.
-fn http_client() -> Result<reqwest::Client, ModelError> {
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
-    let mut tls = rustls::ClientConfig::builder_with_provider(provider)
-        .with_safe_default_protocol_versions()
-        .and_then(|builder| builder.with_platform_verifier())
-        .map_err(|error| ModelError::permanent(format!("cannot set up TLS: {error}")))?
-        .with_no_client_auth();
-    tls.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
-    WebConfig::default()
-        .apply_to_builder(reqwest::Client::builder())
-        .tls_backend_preconfigured(tls)
-        .build()
-        .map_err(|error| ModelError::permanent(error.to_string()))
-}
-
 impl Provider {
     /// The model of this name. The name tells the provider (`gpt-…`, `claude-…`, `gemini-…`, and
     /// Ollama for others), or a prefix does: `anthropic::…`. The key comes from the provider's usual
     /// environment variable.
     pub fn new(name: impl Into<String>) -> Result<Self, ModelError> {
         let client = Client::builder()
-            .with_reqwest(http_client()?)
             .build()
             .map_err(|error| ModelError::permanent(error.to_string()))?;
         Ok(Self {
