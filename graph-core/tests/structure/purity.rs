@@ -1,17 +1,21 @@
-//! `machine` only computes: it does not wait, read a clock, draw a random number or do I/O.
+//! `machine` and `progress` only compute: they do not wait, read a clock, draw a random number or do
+//! I/O.
 //!
-//! It may name only what is listed here. The check reads the source of `machine` alone and does not
-//! follow calls, so add to the lists only what is itself pure.
+//! They may name only what is listed here. The check reads their source alone and does not follow
+//! calls, so add to the lists only what is itself pure.
 
 use super::source::{Module, first_segment};
 
-/// The paths that `machine` may use, each with all that lies beneath it.
+/// The paths that a pure module may use, each with all that lies beneath it.
 const ALLOWED_PATHS: &[&str] = &[
     "crate::machine",
+    "crate::progress",
     // Plain data.
+    "crate::clock::Time",
     "crate::error",
     "crate::record",
     "crate::state",
+    "crate::value::Value",
     // These two modules also run nodes, so their items are named one by one.
     "crate::graph::SubgraphView",
     "crate::graph::Topology",
@@ -19,6 +23,7 @@ const ALLOWED_PATHS: &[&str] = &[
     "crate::node::Jump",
     "crate::node::Next",
     "crate::node::NodeId",
+    "crate::node::Pause",
     "crate::node::Payload",
     "std::borrow",
     "std::cmp",
@@ -63,7 +68,7 @@ const BUILT_IN_NAMES: &[&str] = &["bool", "char", "clippy", "str", "u8", "u32", 
 
 fn is_allowed(path: &str) -> bool {
     let first = first_segment(path);
-    // Imported names have been replaced, so this type is the prelude's, a parameter or `machine`'s.
+    // Imported names have been replaced, so this type is the prelude's, a parameter or the module's.
     if first.starts_with(char::is_uppercase) || BUILT_IN_NAMES.contains(&first) {
         return true;
     }
@@ -72,10 +77,10 @@ fn is_allowed(path: &str) -> bool {
         .any(|allowed| path == *allowed || path.starts_with(&format!("{allowed}::")))
 }
 
-/// Says what `machine` and its children use that the lists do not allow.
-fn impurities(machine: &Module) -> Vec<String> {
+/// Says what `parent` and its children use that the lists do not allow.
+fn impurities(parent: &Module) -> Vec<String> {
     let mut found = Vec::new();
-    for module in machine.with_descendants() {
+    for module in parent.with_descendants() {
         for path in module.absolute_paths() {
             if !is_allowed(&path) {
                 found.push(format!("`{}` uses `{path}`", module.path));
@@ -95,17 +100,26 @@ fn impurities(machine: &Module) -> Vec<String> {
     found
 }
 
-#[test]
-fn the_machine_is_pure() {
+fn assert_pure(name: &str) {
     let root = Module::read_crate();
-    let machine = root.child("machine").expect("the module `machine`");
-    let found = impurities(machine);
+    let module = root.child(name).expect("a module of the crate");
+    let found = impurities(module);
     assert!(
         found.is_empty(),
         "{}\nWhat is pure may join the lists in {}.",
         found.join("\n"),
         file!()
     );
+}
+
+#[test]
+fn the_machine_is_pure() {
+    assert_pure("machine");
+}
+
+#[test]
+fn the_rules_of_progress_are_pure() {
+    assert_pure("progress");
 }
 
 #[test]

@@ -15,7 +15,7 @@ pub(super) struct Import {
 /// What the code of one module refers to. Its children are modules of their own.
 #[derive(Default)]
 pub(super) struct Module {
-    /// Such as `crate::machine::gate`.
+    /// Such as `crate::machine::schedule`.
     pub path: String,
     /// In the order of their declarations.
     pub children: Vec<Module>,
