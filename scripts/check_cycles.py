@@ -132,19 +132,6 @@ def circles(graph: Dependencies) -> list[list[Path]]:
     return groups
 
 
-def circles_between_siblings(graph: Dependencies, root: Module) -> list[list[Path]]:
-    """The circles other than those of a module's own file with files beneath it."""
-    groups = []
-    for module in root.with_descendants():
-        children = [{inner.file for inner in child.with_descendants()} for child in module.children.values()]
-        beneath = {file for files in children for file in files} - {module.file}
-        for group in circles({file: graph[file] for file in beneath if file in graph}):
-            # A circle within one child is judged when that child's turn comes.
-            if not any(files.issuperset(group) for files in children):
-                groups.append(group)
-    return groups
-
-
 def crate_roots(workspace: Path) -> list[Path]:
     """The root file of every library and program in the workspace."""
     command = ["cargo", "metadata", "--no-deps", "--format-version", "1"]
@@ -160,15 +147,12 @@ def crate_roots(workspace: Path) -> list[Path]:
 def main(arguments: list[str]) -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workspace", nargs="?", type=Path, default=Path(__file__).resolve().parent.parent)
-    parser.add_argument("--allow-parents", action="store_true", help="let a module and those inside it use each other")
     options = parser.parse_args(arguments)
     workspace = options.workspace.resolve()
     status = 0
     for root_file in crate_roots(workspace):
-        root = read_crate(root_file)
-        graph = dependencies(root)
-        found = circles_between_siblings(graph, root) if options.allow_parents else circles(graph)
-        for circle in found:
+        graph = dependencies(read_crate(root_file))
+        for circle in circles(graph):
             status = 1
             print(f"{len(circle)} files import each other in a circle:", file=sys.stderr)
             for file in circle:

@@ -15,13 +15,13 @@ HALF_A_CIRCLE = {
 }
 
 
-def has_circle(folder: Path, files: dict[str, str], *flags: str) -> bool:
+def has_circle(folder: Path, files: dict[str, str]) -> bool:
     (folder / "Cargo.toml").write_text('[package]\nname = "sample"\nedition = "2024"\n[workspace]\n')
     for name, source in files.items():
         file = folder / "src" / name
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(source)
-    return main([str(folder), *flags]) != 0
+    return main([str(folder)]) != 0
 
 
 @pytest.mark.parametrize(
@@ -47,7 +47,7 @@ def has_circle(folder: Path, files: dict[str, str], *flags: str) -> bool:
     ],
 )
 def test_a_use_closes_the_circle(tmp_path: Path, code: str, capsys: pytest.CaptureFixture[str]) -> None:
-    assert has_circle(tmp_path, HALF_A_CIRCLE | {"a.rs": f"pub struct A; {code}"}, "--allow-parents")
+    assert has_circle(tmp_path, HALF_A_CIRCLE | {"a.rs": f"pub struct A; {code}"})
     report = capsys.readouterr().err
     assert report.startswith("2 files")
     assert "src/a.rs uses src/b.rs" in report
@@ -81,21 +81,20 @@ def test_a_parent_that_only_reexports_is_in_no_circle(tmp_path: Path) -> None:
     assert not has_circle(tmp_path, files)
 
 
-def test_a_circle_of_a_parent_and_its_child_passes_only_if_allowed(tmp_path: Path) -> None:
+def test_a_parent_and_its_child_make_a_circle(tmp_path: Path) -> None:
     files = {
         "lib.rs": "mod parent;",
         "parent/mod.rs": "mod child; struct Parent(child::Child);",
         "parent/child.rs": "pub struct Child(Box<super::Parent>);",
     }
     assert has_circle(tmp_path, files)
-    assert not has_circle(tmp_path, files, "--allow-parents")
 
 
-def test_a_circle_that_leaves_the_parent_is_never_allowed(tmp_path: Path) -> None:
+def test_a_circle_is_followed_through_three_files(tmp_path: Path) -> None:
     files = {
         "main.rs": "mod outside; mod parent;",
         "outside.rs": "pub struct Outside(crate::parent::Parent);",
         "parent.rs": "mod child; pub struct Parent(child::Child);",
         "parent/child.rs": "pub struct Child(Box<crate::outside::Outside>);",
     }
-    assert has_circle(tmp_path, files, "--allow-parents")
+    assert has_circle(tmp_path, files)

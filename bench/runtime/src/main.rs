@@ -3,6 +3,7 @@
 //! Nodes are trivial, settings are the defaults, and every result is checked. Building the graph and
 //! opening the store are not timed. Databases go under `$TMPDIR`.
 
+mod sample;
 mod scale;
 mod workloads;
 
@@ -11,8 +12,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use clap::Parser;
-use serde_json::{Value as Json, json};
-use stepgraph::{Graph, MemoryCheckpointer, SledCheckpointer, State};
+use serde_json::json;
+
+use sample::{Place, Sample};
 
 #[derive(Parser)]
 struct Arguments {
@@ -28,39 +30,6 @@ struct Arguments {
     /// Run each scaling workload at its size and at ten times that, each in a process of its own
     #[arg(long, conflicts_with = "size")]
     scale: bool,
-}
-
-/// Where one repeat keeps its threads.
-struct Place {
-    store: &'static str,
-    /// Made on first use, so that the other stores' runs do not follow a visit to the disk.
-    folder: std::sync::LazyLock<tempfile::TempDir>,
-}
-
-impl Place {
-    fn attach<S: State>(&self, graph: Graph<S>) -> Result<Graph<S>> {
-        Ok(match self.store {
-            "memory" => graph.with_checkpointer(MemoryCheckpointer::new()),
-            "sled" => graph.with_checkpointer(SledCheckpointer::open(self.folder.path())?),
-            _ => graph,
-        })
-    }
-}
-
-struct Sample {
-    elapsed: Duration,
-    units: u64,
-    more: Json,
-}
-
-impl Sample {
-    fn since(start: Instant, units: u64) -> Self {
-        Self {
-            elapsed: start.elapsed(),
-            units,
-            more: json!({}),
-        }
-    }
 }
 
 const ALL: &[&str] = &["none", "memory", "sled"];

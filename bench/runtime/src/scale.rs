@@ -7,8 +7,8 @@ use anyhow::{Result, ensure};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use stepgraph::{Graph, START};
 
+use crate::sample::{Place, Sample};
 use crate::workloads::{Ask, Bump, HowMany, Tally, asking};
-use crate::{Place, Sample};
 
 const CASES: [(&str, &str, u64); 6] = [
     ("fanout", "none", 10_000),

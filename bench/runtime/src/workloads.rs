@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use stepgraph::{Context, END, Graph, NodeResult, Question, START, State, node};
 
-use crate::{Place, Sample};
+use crate::sample::{Place, Sample};
 
 #[derive(State, Clone, Default)]
 pub(crate) struct Tally {

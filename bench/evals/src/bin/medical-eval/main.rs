@@ -2,16 +2,17 @@
 
 mod dialogue;
 mod public;
+mod setup;
 mod table;
 
 use std::path::PathBuf;
 
 use anyhow::{Error, Result};
 use clap::Parser;
-use stepgraph::MemoryCheckpointer;
-use stepgraph_agents::medical::{Assistant, Parts, Settings};
+use stepgraph_agents::medical::Parts;
 
 use dialogue::Dialogue;
+use setup::assistant;
 
 #[derive(Parser)]
 struct Arguments {
@@ -45,12 +46,6 @@ const CONFIGURATIONS: [(&str, [bool; 4]); 7] = [
     ("HAT + RSum", [true, true, false, false]),
     ("Full", [true; 4]),
 ];
-
-fn assistant(data: Option<PathBuf>, parts: Parts) -> Result<Assistant> {
-    let mut settings = Settings::default();
-    (settings.data, settings.parts) = (data, parts);
-    Assistant::new(settings, MemoryCheckpointer::new()).map_err(Error::from)
-}
 
 #[tokio::main]
 async fn main() -> Result<()> {

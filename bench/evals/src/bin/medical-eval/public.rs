@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::Result;
 use stepgraph_agents::medical::{AlertKind, Parts};
 
-use crate::assistant;
+use crate::setup::assistant;
 
 fn rows(path: &Path, delimiter: u8) -> Result<Vec<csv::StringRecord>> {
     let file = std::fs::File::open(path)?;
