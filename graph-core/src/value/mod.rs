@@ -63,14 +63,38 @@ impl Value {
 
     /// Decodes the value as a `T`. The error names `T`.
     pub(crate) fn decode<T: DeserializeOwned>(&self) -> Result<T> {
+        self.deserialize().map_err(|cause| {
+            let message = format!("does not fit `{}`", std::any::type_name::<T>());
+            Error::new(ErrorKind::InvalidValue, message).caused_by(cause)
+        })
+    }
+
+    /// Encodes a value and decodes it again. Returns the encoding, and the copy that a later process
+    /// will see. It fails if the type cannot read what it writes.
+    #[allow(dead_code)]
+    pub(crate) fn round_trip<T: Serialize + DeserializeOwned>(value: &T) -> Result<(Self, T)> {
+        let encoded = Self::encode(value)?;
+        let copy = encoded.read_back()?;
+        Ok((encoded, copy))
+    }
+
+    /// Decodes a value that was just encoded from a `T`, so that a failure is the type's fault.
+    pub(crate) fn read_back<T: DeserializeOwned>(&self) -> Result<T> {
+        self.deserialize().map_err(|cause| {
+            let message = format!(
+                "cannot be stored, because `{}` does not read back what it writes",
+                std::any::type_name::<T>()
+            );
+            Error::new(ErrorKind::InvalidValue, message).caused_by(cause)
+        })
+    }
+
+    fn deserialize<T: DeserializeOwned>(&self) -> Result<T, rmp_serde::decode::Error> {
         let mut deserializer =
             rmp_serde::Deserializer::from_read_ref(self.bytes()).with_human_readable();
         // The margin keeps the decoder's own limit from refusing a value that `encode` accepted.
         deserializer.set_max_depth(MAX_DEPTH + 2);
-        T::deserialize(&mut deserializer).map_err(|cause| {
-            let message = format!("does not fit `{}`", std::any::type_name::<T>());
-            Error::new(ErrorKind::InvalidValue, message).caused_by(cause)
-        })
+        T::deserialize(&mut deserializer)
     }
 
     /// Copies bytes that were read from storage or from an export. Returns `None` unless they are

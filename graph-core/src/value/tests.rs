@@ -108,3 +108,20 @@ fn hash_maps_compare_equal_in_any_order() {
     };
     assert_eq!(encode_new_map().canonical(), encode_new_map().canonical());
 }
+
+#[test]
+fn a_round_trip_refuses_a_type_that_cannot_read_what_it_writes() {
+    #[derive(Debug, PartialEq, Serialize, Deserialize)]
+    struct Cart {
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        items: Vec<u8>,
+    }
+    let full = Cart { items: vec![1] };
+    let (encoded, copy) = Value::round_trip(&full).unwrap();
+    assert_eq!(encoded.to_json(), json!({"items": [1]}));
+    assert_eq!(copy, full);
+
+    let error = Value::round_trip(&Cart { items: vec![] }).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::InvalidValue);
+    assert!(error.to_string().contains("Cart` does not read back"));
+}
