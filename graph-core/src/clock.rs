@@ -116,6 +116,9 @@ impl Time {
     /// The end of the year 9999, which every back end and RFC 3339 can express.
     const MAX_MICROS: u64 = 253_402_300_799_000_000;
 
+    /// No time is later than this one.
+    pub(crate) const LATEST: Self = Self(Self::MAX_MICROS);
+
     /// Returns the time that is `duration` later.
     pub(crate) fn after(self, duration: Duration) -> Self {
         let micros = u64::try_from(duration.as_micros()).unwrap_or(u64::MAX);

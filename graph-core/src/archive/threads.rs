@@ -69,7 +69,7 @@ impl Archive {
 
     /// The threads that match, by id. No record is read.
     pub async fn list(&self, query: &Query) -> Result<Vec<Summary>> {
-        self.checkpointer.list(query).await
+        crate::checkpoint::list_matching(&*self.checkpointer, query).await
     }
 
     /// One thread as it stands.

@@ -12,7 +12,7 @@ use async_trait::async_trait;
 use chacha20poly1305::aead::{Aead, Generate, KeyInit, Payload};
 use chacha20poly1305::{XChaCha20Poly1305, XNonce};
 
-use crate::checkpoint::{Checkpointer, Query, Records, Summary, Write};
+use crate::checkpoint::{Changes, Checkpointer, Query, Records, Summary, Write};
 use crate::error::{Error, ErrorKind, Result};
 use crate::store::{Store, StoreBackend};
 
@@ -170,6 +170,14 @@ impl<B: Checkpointer> Checkpointer for Encrypted<B> {
 
     async fn delete(&self, thread: &str) -> Result<bool> {
         self.inner.delete(thread).await
+    }
+
+    async fn list_due(&self, graphs: &[String], limit: usize) -> Result<Vec<Summary>> {
+        self.inner.list_due(graphs, limit).await
+    }
+
+    fn subscribe(&self) -> Option<Changes> {
+        self.inner.subscribe()
     }
 
     fn owner(&self) -> u64 {

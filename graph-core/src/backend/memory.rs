@@ -1,15 +1,18 @@
 //! Threads and store items that last as long as the process.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::SystemTime;
 
 use async_trait::async_trait;
 use dashmap::{DashMap, Entry};
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 
-use crate::checkpoint::{Checkpointer, Query, Records, Summary, Write};
+use crate::checkpoint::{
+    Changes, Checkpointer, Notifier, Query, Records, Summary, Write, earliest_due,
+};
+use crate::clock::Time;
 use crate::error::Result;
 use crate::store::{Store, StoreBackend};
 
@@ -21,6 +24,9 @@ use crate::store::{Store, StoreBackend};
 pub struct MemoryCheckpointer {
     /// The threads by id. A write holds its entry's lock from the check of the tip to the change.
     threads: Arc<DashMap<String, StoredThread, foldhash::fast::RandomState>>,
+    /// The threads that have a wake time. It changes only under the lock of the thread's entry.
+    wakes: Arc<Mutex<BTreeSet<Wake>>>,
+    notifier: Notifier,
     /// The store's items by encoded key.
     items: Arc<RwLock<BTreeMap<Vec<u8>, StoredItem>>>,
 }
@@ -29,6 +35,24 @@ pub struct MemoryCheckpointer {
 struct StoredThread {
     summary: Summary,
     records: Records,
+}
+
+/// An entry in the index of wake times, which sorts by these fields in turn.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Wake {
+    graph: String,
+    time: Time,
+    thread: String,
+}
+
+impl Wake {
+    fn of(summary: &Summary) -> Option<Self> {
+        summary.wake.map(|time| Self {
+            graph: summary.graph().into(),
+            time,
+            thread: summary.id().into(),
+        })
+    }
 }
 
 #[derive(Debug)]
@@ -47,6 +71,34 @@ impl MemoryCheckpointer {
     pub fn store(&self) -> Store {
         Store::new(self.clone())
     }
+
+    /// Updates the index for a thread whose summary goes from `old` to `new`. `None` means that the
+    /// thread does not exist.
+    fn move_wake(&self, old: Option<&Summary>, new: Option<&Summary>) {
+        let old = old.and_then(Wake::of);
+        let new = new.and_then(Wake::of);
+        if old == new {
+            return;
+        }
+        let mut wakes = self.wakes.lock();
+        if let Some(old) = old {
+            wakes.remove(&old);
+        }
+        wakes.extend(new);
+    }
+
+    /// Returns the ids of the `limit` threads of `graph` that wake first.
+    fn first_to_wake(&self, graph: &str, limit: usize) -> Vec<String> {
+        let start = Wake {
+            graph: graph.into(),
+            time: Time(0),
+            thread: String::new(),
+        };
+        let wakes = self.wakes.lock();
+        let of_graph = wakes.range(start..).take_while(|wake| wake.graph == graph);
+        let first = of_graph.take(limit);
+        first.map(|wake| wake.thread.clone()).collect()
+    }
 }
 
 #[async_trait]
@@ -56,7 +108,11 @@ impl Checkpointer for MemoryCheckpointer {
             let StoredThread { summary, records } = &mut *stored;
             if write.admit(Some(summary.tip()))? {
                 records.extend(write.records());
+                if summary.wake.is_some() || write.summary().wake.is_some() {
+                    self.move_wake(Some(summary), Some(write.summary()));
+                }
                 summary.clone_from(write.summary());
+                self.notifier.written(summary);
             }
             return Ok(());
         }
@@ -66,15 +122,17 @@ impl Checkpointer for MemoryCheckpointer {
 
     async fn rewrite(&self, write: Write<'_>) -> Result<()> {
         let entry = self.threads.entry(write.thread().into());
-        let stored_tip = match &entry {
-            Entry::Occupied(stored) => Some(stored.get().summary.tip()),
+        let old = match &entry {
+            Entry::Occupied(stored) => Some(&stored.get().summary),
             Entry::Vacant(_) => None,
         };
-        if write.admit(stored_tip)? {
+        if write.admit(old.map(Summary::tip))? {
+            self.move_wake(old, Some(write.summary()));
             entry.insert(StoredThread {
                 summary: write.summary().clone(),
                 records: write.records().clone(),
             });
+            self.notifier.written(write.summary());
         }
         Ok(())
     }
@@ -98,8 +156,31 @@ impl Checkpointer for MemoryCheckpointer {
         Ok(query.select(summaries))
     }
 
+    async fn list_due(&self, graphs: &[String], limit: usize) -> Result<Vec<Summary>> {
+        let mut due = Vec::new();
+        for graph in graphs {
+            // Writers lock an entry and then the index, so the index is let go before this reads.
+            for thread in self.first_to_wake(graph, limit) {
+                let stored = self.threads.get(&thread);
+                due.extend(stored.map(|stored| stored.summary.clone()));
+            }
+        }
+        due.retain(|summary| graphs.iter().any(|graph| graph == summary.graph()));
+        Ok(earliest_due(due, limit))
+    }
+
     async fn delete(&self, thread: &str) -> Result<bool> {
-        Ok(self.threads.remove(thread).is_some())
+        let Entry::Occupied(stored) = self.threads.entry(thread.into()) else {
+            return Ok(false);
+        };
+        self.move_wake(Some(&stored.get().summary), None);
+        stored.remove();
+        self.notifier.deleted(thread);
+        Ok(true)
+    }
+
+    fn subscribe(&self) -> Option<Changes> {
+        Some(self.notifier.subscribe())
     }
 }
 

@@ -5,10 +5,12 @@ use std::sync::{Arc, LazyLock};
 
 use async_trait::async_trait;
 
+use super::changes::Changes;
 use super::query::Query;
 use super::records::Records;
 use super::summary::Summary;
 use super::write::Write;
+use crate::clock::Time;
 use crate::error::Result;
 
 /// Keeps each thread as a numbered list of opaque records, with a [`Summary`].
@@ -42,8 +44,32 @@ pub trait Checkpointer: Send + Sync + 'static {
     /// up to the query's limit.
     async fn list(&self, query: &Query) -> Result<Vec<Summary>>;
 
+    /// Returns the summaries of the threads of `graphs` that have a wake time, whether it has
+    /// passed or not. It returns the first `limit` by that time, and by id among equal times.
+    ///
+    /// The default lists all such threads and sorts them. A database with an index should read
+    /// about `limit` summaries, however many threads sleep.
+    async fn list_due(&self, graphs: &[String], limit: usize) -> Result<Vec<Summary>> {
+        let mut due = Vec::new();
+        for graph in graphs {
+            let query = Query::new().graph(graph).due_by(Time::LATEST.into());
+            due.extend(self.list(&query).await?);
+        }
+        Ok(earliest_due(due, limit))
+    }
+
     /// Removes a thread with its records. Returns whether it existed.
     async fn delete(&self, thread: &str) -> Result<bool>;
+
+    /// Subscribes to the deletes of threads, and to the writes that leave a thread with a wake time
+    /// or not running. Each is reported after it is durable, whichever process made it.
+    ///
+    /// A process that dies just after a write may never report it, so a subscriber should also look
+    /// for itself now and then. The default returns `None`, which tells the caller to poll. To
+    /// implement this, keep a [`Notifier`](crate::checkpoint::Notifier).
+    fn subscribe(&self) -> Option<Changes> {
+        None
+    }
 
     /// Returns a number that identifies this opening of the database.
     ///
@@ -85,8 +111,16 @@ impl<C: Checkpointer + ?Sized> Checkpointer for Arc<C> {
         (**self).list(query).await
     }
 
+    async fn list_due(&self, graphs: &[String], limit: usize) -> Result<Vec<Summary>> {
+        (**self).list_due(graphs, limit).await
+    }
+
     async fn delete(&self, thread: &str) -> Result<bool> {
         (**self).delete(thread).await
+    }
+
+    fn subscribe(&self) -> Option<Changes> {
+        (**self).subscribe()
     }
 
     fn owner(&self) -> u64 {
@@ -96,4 +130,40 @@ impl<C: Checkpointer + ?Sized> Checkpointer for Arc<C> {
     async fn is_alive(&self, owner: u64) -> Result<bool> {
         (**self).is_alive(owner).await
     }
+}
+
+/// Lists the threads that match `query`, even with a checkpointer that translates only the fields
+/// that a query had in format 1.
+pub(crate) async fn list_matching(
+    checkpointer: &dyn Checkpointer,
+    query: &Query,
+) -> Result<Vec<Summary>> {
+    let mut page_query = query.clone();
+    page_query.after = query.lower_bound().map(String::from);
+    let limit = query.limit.unwrap_or(usize::MAX);
+    let mut matches = Vec::new();
+    loop {
+        let page = checkpointer.list(&page_query).await?;
+        let is_last_page = page.len() < limit;
+        page_query.after = page.last().map(|summary| summary.id().into());
+        let wanted = page
+            .into_iter()
+            .filter(|summary| query.matches_newer_conditions(summary));
+        matches.extend(wanted);
+        if is_last_page || matches.len() >= limit {
+            matches.truncate(limit);
+            return Ok(matches);
+        }
+    }
+}
+
+/// Keeps the `limit` threads that wake first, in that order, and each of them once.
+pub(crate) fn earliest_due(mut summaries: Vec<Summary>, limit: usize) -> Vec<Summary> {
+    summaries.retain(|summary| summary.wake.is_some());
+    summaries.sort_by(|a, b| a.id().cmp(b.id()));
+    summaries.dedup_by(|a, b| a.id() == b.id());
+    // The sort is stable, so threads with equal times stay in the order of their ids.
+    summaries.sort_by_key(|summary| summary.wake);
+    summaries.truncate(limit);
+    summaries
 }

@@ -8,9 +8,12 @@
 //! refused if the thread has moved on. That is how a thread has one writer at a time, even when
 //! several processes share the database.
 //!
+//! Whoever waits for threads lists those that are due, and then follows their [`Changes`].
+//!
 //! Implement [`Checkpointer`] to keep threads in a database of your own, and test it with
 //! [`conformance`](crate::testing::conformance).
 
+mod changes;
 mod checkpointer;
 mod phase;
 mod query;
@@ -18,7 +21,9 @@ mod records;
 mod summary;
 mod write;
 
+pub use changes::{Change, Changes, Notifier};
 pub use checkpointer::Checkpointer;
+pub(crate) use checkpointer::{earliest_due, list_matching};
 pub use phase::Phase;
 pub use query::Query;
 pub use records::Records;

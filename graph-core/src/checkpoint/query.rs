@@ -8,8 +8,18 @@ use super::phase::Phase;
 use super::summary::Summary;
 use crate::clock::Time;
 
+/// Begins the id and the graph's name of each log that stepgraph keeps for itself.
+const INTERNAL_MARK: char = '\u{1}';
+
+/// Sorts after the id of every internal log, and before that of every user's thread, which has no
+/// control characters.
+const AFTER_INTERNAL_IDS: &str = "\u{2}";
+
 /// Selects threads by their summaries. A thread must meet every condition that is set, so the
 /// default matches every thread.
+///
+/// stepgraph keeps logs of its own among the threads, whose ids and graphs' names begin with the
+/// character U+0001. A query leaves them out unless it names such a graph.
 ///
 /// The fields are public so that a checkpointer can translate them into its database's own query.
 /// One that cannot do so calls [`matches`](Self::matches) on each summary.
@@ -39,6 +49,8 @@ pub struct Query {
     pub after: Option<String>,
     /// A listing returns at most this many summaries.
     pub limit: Option<usize>,
+    /// Whether internal logs match, whichever graph the query names.
+    pub(crate) includes_internal: bool,
 }
 
 impl Query {
@@ -109,6 +121,14 @@ impl Query {
         }
     }
 
+    /// Selects internal logs as well as users' threads.
+    pub(crate) fn with_internal(self) -> Self {
+        Self {
+            includes_internal: true,
+            ..self
+        }
+    }
+
     /// Returns whether `summary` meets every condition. The limit plays no part in this.
     pub fn matches(&self, summary: &Summary) -> bool {
         if let Some(graph) = &self.graph
@@ -141,9 +161,34 @@ impl Query {
         {
             return false;
         }
+        if !self.matches_newer_conditions(summary) {
+            return false;
+        }
         self.metadata
             .iter()
             .all(|(key, value)| summary.has_metadata(key, value))
+    }
+
+    /// Returns whether `summary` meets the conditions that a checkpointer written for format 1 does
+    /// not know.
+    pub(super) fn matches_newer_conditions(&self, summary: &Summary) -> bool {
+        self.admits_internal() || !summary.id().starts_with(INTERNAL_MARK)
+    }
+
+    /// Returns the id after which all matches sort. Starting there skips the internal logs, if the
+    /// query leaves them out, without reading any.
+    pub(crate) fn lower_bound(&self) -> Option<&str> {
+        let after = self.after.as_deref();
+        if self.admits_internal() {
+            after
+        } else {
+            after.max(Some(AFTER_INTERNAL_IDS))
+        }
+    }
+
+    fn admits_internal(&self) -> bool {
+        let graph = self.graph.as_deref().unwrap_or_default();
+        self.includes_internal || graph.starts_with(INTERNAL_MARK)
     }
 
     /// Answers the query from summaries that come in any order: keeps those that match, sorts them

@@ -5,8 +5,10 @@ use std::sync::Arc;
 
 use deadpool_postgres::Pool;
 
-use super::connect::{ConnectOptions, migrate};
+use super::connect::ConnectOptions;
+use super::migrations::migrate;
 use super::presence::Presence;
+use super::relay::Relay;
 use super::retry::RetryingPool;
 use crate::backend::compacted::Compacted;
 use crate::error::Result;
@@ -14,8 +16,10 @@ use crate::store::Store;
 
 /// Keeps threads and store items in PostgreSQL, where any number of processes can share them.
 ///
-/// It owns a pool of connections, and one more connection that shows other processes that this one
-/// is alive. Clones share both. While the server is away, a call keeps trying for up to 30 seconds.
+/// It owns a pool of connections, one connection that shows other processes that this one is alive,
+/// and one that carries notices of changes. Clones share them. While the server is away, a call
+/// keeps trying for up to 30 seconds. Dropping the last clone waits, for up to two seconds, until
+/// other processes have been told of its last writes.
 ///
 /// It creates and upgrades its own tables, whose names begin with `stepgraph_`. It needs sessions
 /// of its own, so a pooler in front of the server must be in session mode.
@@ -30,6 +34,7 @@ use crate::store::Store;
 pub struct PostgresCheckpointer {
     pub(super) pool: RetryingPool,
     pub(super) presence: Arc<Presence>,
+    pub(super) relay: Arc<Relay>,
 }
 
 impl PostgresCheckpointer {
@@ -43,10 +48,12 @@ impl PostgresCheckpointer {
         let options = ConnectOptions::parse(url)?;
         let connections = options.create_pool()?;
         migrate(&connections).await?;
-        let presence = Presence::announce(options).await?;
+        let presence = Presence::announce(options.clone()).await?;
+        let relay = Relay::start(options, presence.owner())?;
         Ok(Self {
             pool: RetryingPool { connections },
             presence: Arc::new(presence),
+            relay: Arc::new(relay),
         })
     }
 

@@ -1,48 +1,16 @@
-//! What happens before the first read or write: the URL is parsed, TLS and the pool are set up, and
-//! the tables are created or upgraded.
+//! How connections are opened: the URL, TLS and the pool.
 
 use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use deadpool_postgres::{Client, Hook, HookError, Manager, Pool, Runtime};
+use deadpool_postgres::{Hook, HookError, Manager, Pool, Runtime};
 use tokio_postgres::Config;
 use tokio_postgres::config::{Host, SslMode};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::convert::storage_error;
-use crate::error::{Error, ErrorKind, Result};
-
-/// The SQL that takes the tables from each version to the next, starting from none. The table
-/// `stepgraph_version` records which entries have run, so a released entry must never change.
-///
-/// Times are microseconds since the start of 1970. Ids have the collation "C", so that they sort in
-/// byte order. A thread's row is updated by every write, and the fill factor leaves room on its page
-/// for the new version.
-const MIGRATIONS: [&str; 1] = [r#"
-    CREATE TABLE stepgraph_threads (
-        id text COLLATE "C" PRIMARY KEY,
-        graph text NOT NULL,
-        phase text NOT NULL,
-        updated bigint NOT NULL,
-        wake bigint,
-        tags bytea[] NOT NULL,
-        next bigint NOT NULL,
-        writer bigint NOT NULL,
-        summary bytea NOT NULL
-    ) WITH (fillfactor = 70);
-    CREATE INDEX ON stepgraph_threads (graph, phase);
-    CREATE INDEX ON stepgraph_threads (wake) WHERE wake IS NOT NULL;
-    CREATE INDEX ON stepgraph_threads USING gin (tags);
-    CREATE TABLE stepgraph_records (
-        thread text COLLATE "C" REFERENCES stepgraph_threads ON DELETE CASCADE,
-        number bigint,
-        record bytea NOT NULL,
-        PRIMARY KEY (thread, number)
-    );
-    CREATE TABLE stepgraph_items (key bytea PRIMARY KEY, value bytea NOT NULL, expires bigint);
-    CREATE INDEX ON stepgraph_items (expires) WHERE expires IS NOT NULL;
-"#];
+use crate::error::{ErrorKind, Result};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long a connection may be idle before TCP starts to probe whether the server is still there.
@@ -51,7 +19,8 @@ const KEEPALIVE_IDLE: Duration = Duration::from_secs(30);
 const TCP_USER_TIMEOUT: Duration = Duration::from_secs(60);
 const POOL_SIZE: usize = 16;
 
-/// Everything that is needed to open a connection. The pool and the presence lock both use it.
+/// Everything that is needed to open a connection. The pool, the presence lock and the relay use it.
+#[derive(Clone)]
 pub(super) struct ConnectOptions {
     pub config: Config,
     pub tls: MakeRustlsConnect,
@@ -131,44 +100,4 @@ fn tls_connector() -> Result<MakeRustlsConnect> {
         .with_root_certificates(roots)
         .with_no_client_auth();
     Ok(MakeRustlsConnect::new(config))
-}
-
-/// Brings the tables to the latest version. Fails if a later stepgraph has already gone past it.
-pub(super) async fn migrate(pool: &Pool) -> Result<()> {
-    let mut client = pool
-        .get()
-        .await
-        .map_err(|error| storage_error("cannot connect to PostgreSQL", error))?;
-    let version = run_missing_migrations(&mut client)
-        .await
-        .map_err(|error| storage_error("cannot create the tables", error))?;
-    if version > MIGRATIONS.len() {
-        let message =
-            format!("the tables have version {version}, which is newer than this stepgraph");
-        return Err(Error::new(ErrorKind::NewerFormat, message));
-    }
-    Ok(())
-}
-
-/// Runs the migrations that the database lacks, all in one transaction. Returns the version that
-/// the tables had before.
-async fn run_missing_migrations(client: &mut Client) -> Result<usize, tokio_postgres::Error> {
-    let transaction = client.transaction().await?;
-    // Replicas often start together, and `IF NOT EXISTS` alone races. The lock makes them take turns.
-    let lock_and_create = "SELECT pg_advisory_xact_lock(hashtext('stepgraph_version'), 0);
-        CREATE TABLE IF NOT EXISTS stepgraph_version (version integer PRIMARY KEY)";
-    transaction.batch_execute(lock_and_create).await?;
-
-    let select_version = "SELECT coalesce(max(version), 0) FROM stepgraph_version";
-    let row = transaction.query_one(select_version, &[]).await?;
-    let old_version = row.get::<_, i32>(0) as usize;
-
-    for (index, migration) in MIGRATIONS.iter().enumerate().skip(old_version) {
-        transaction.batch_execute(migration).await?;
-        let new_version = index as i32 + 1;
-        let insert_version = "INSERT INTO stepgraph_version VALUES ($1)";
-        transaction.execute(insert_version, &[&new_version]).await?;
-    }
-    transaction.commit().await?;
-    Ok(old_version)
 }

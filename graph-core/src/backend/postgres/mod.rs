@@ -5,15 +5,19 @@
 //! atomic without an explicit transaction, and every statement is safe to repeat, so a call can
 //! outlast a restart of the server by trying again.
 //!
-//! `connect` sets up TLS, the pool and the tables, and `retry` runs statements on the pool.
-//! `presence` shows other processes that this one is alive. `checkpointer` is the public handle to
-//! all of these, for which `threads` and `items` implement the two storage traits.
+//! `connect` sets up TLS and the pool, `migrations` the tables, and `retry` runs statements on the
+//! pool. `presence` shows other processes that this one is alive, and `relay` sends them a `notice`
+//! of each change. `checkpointer` is the public handle to all of these, for which `threads` and
+//! `items` implement the two storage traits.
 
 mod checkpointer;
 mod connect;
 mod convert;
 mod items;
+mod migrations;
+mod notice;
 mod presence;
+mod relay;
 mod retry;
 mod threads;
 

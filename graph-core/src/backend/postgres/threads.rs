@@ -23,9 +23,12 @@ use tokio_postgres::types::ToSql;
 
 use super::checkpointer::PostgresCheckpointer;
 use super::convert::{to_bigint, to_micros};
+use super::notice::Notice;
 use super::presence;
 use super::retry::Param;
-use crate::checkpoint::{Checkpointer, Phase, Query, Records, Summary, Tip, Write, WriteMode};
+use crate::checkpoint::{
+    Changes, Checkpointer, Phase, Query, Records, Summary, Tip, Write, WriteMode,
+};
 use crate::error::Result;
 
 /// Creates the thread's row, unless it exists.
@@ -95,6 +98,8 @@ impl Checkpointer for PostgresCheckpointer {
         }
         let tags = if tags.is_empty() { None } else { Some(tags) };
 
+        let after = query.lower_bound();
+
         let mut conditions = Conditions::new(&limit);
         conditions.add("graph =", &query.graph);
         conditions.add("phase =", &phase);
@@ -102,7 +107,7 @@ impl Checkpointer for PostgresCheckpointer {
         conditions.add("updated <", &updated_before);
         conditions.add("updated >=", &updated_since);
         conditions.add("wake <=", &due_by);
-        conditions.add("id >", &query.after);
+        conditions.add("id >", &after);
         let sql = format!(
             "SELECT id, summary FROM stepgraph_threads WHERE {} ORDER BY id LIMIT $1",
             conditions.sql
@@ -120,11 +125,41 @@ impl Checkpointer for PostgresCheckpointer {
         Ok(summaries)
     }
 
+    async fn list_due(&self, graphs: &[String], limit: usize) -> Result<Vec<Summary>> {
+        let sql = "SELECT id, summary
+            FROM (SELECT DISTINCT unnest($1::text[]) AS name) AS graphs,
+                LATERAL (SELECT id, wake, summary FROM stepgraph_threads
+                    WHERE graph = name AND wake IS NOT NULL ORDER BY wake, id LIMIT $2) AS due
+            ORDER BY wake, id LIMIT $2";
+        let mut row_limit = limit;
+        loop {
+            let params: [Param<'_>; 2] = [&graphs, &to_bigint(row_limit as u64)];
+            let rows = self.pool.query(sql, &params).await?;
+            let decoded = rows
+                .iter()
+                .filter_map(|row| Summary::from_bytes(row.get(0), row.get(1)).ok());
+            let due: Vec<_> = decoded.take(limit).collect();
+            if due.len() == limit || rows.len() < row_limit {
+                return Ok(due);
+            }
+            // A thread with a damaged summary cannot be woken, and must not hide those behind it.
+            row_limit = row_limit.saturating_mul(2);
+        }
+    }
+
     async fn delete(&self, thread: &str) -> Result<bool> {
         // The records' foreign key deletes them with the thread.
         let sql = "DELETE FROM stepgraph_threads WHERE id = $1 RETURNING id";
         let deleted = self.pool.query(sql, &[&thread]).await?;
-        Ok(!deleted.is_empty())
+        let existed = !deleted.is_empty();
+        if existed {
+            self.relay.announce(Notice::Deleted(thread.into()));
+        }
+        Ok(existed)
+    }
+
+    fn subscribe(&self) -> Option<Changes> {
+        Some(self.relay.subscribe())
     }
 
     fn owner(&self) -> u64 {
@@ -138,6 +173,14 @@ impl Checkpointer for PostgresCheckpointer {
 
 impl PostgresCheckpointer {
     async fn write_thread(&self, write: Write<'_>, mode: WriteMode) -> Result<()> {
+        self.store_write(write, mode).await?;
+        if let Some(notice) = Notice::of_write(write.summary()) {
+            self.relay.announce(notice);
+        }
+        Ok(())
+    }
+
+    async fn store_write(&self, write: Write<'_>, mode: WriteMode) -> Result<()> {
         let values = WriteValues::new(write)?;
         let params = values.params();
         let sql = write_statement(write, mode);

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::folder::Folder;
 use super::writer::Writer;
+use crate::checkpoint::Notifier;
 use crate::error::{Error, Result};
 
 /// An open database: its locked folder, sled's handle, and the thread that writes to it.
@@ -19,6 +20,7 @@ pub(super) struct Database {
     folder: Folder,
     /// A random number that identifies this opening in the threads that its runs claim.
     owner: u64,
+    notifier: Notifier,
 }
 
 impl Database {
@@ -31,6 +33,7 @@ impl Database {
             db,
             folder,
             owner: crate::random::token(),
+            notifier: Notifier::new(),
         })
     }
 
@@ -40,6 +43,10 @@ impl Database {
 
     pub(super) fn owner(&self) -> u64 {
         self.owner
+    }
+
+    pub(super) fn notifier(&self) -> &Notifier {
+        &self.notifier
     }
 
     pub(super) fn writer(&self) -> &Writer {

@@ -5,11 +5,12 @@
 //!
 //! | Key | Value |
 //! |---|---|
+//! | `d`, the CRC-32 of a graph's name, time, thread id | Nothing: the key says that the thread wakes then |
 //! | `i`, the escaped key of a store item, 0, 0 | The time at which the item expires, then its bytes |
 //! | `r`, thread id, 0, number | A pack of records, the last of which has that number |
 //! | `r`, 255, one byte | Nothing: this is padding (see [`padding_keys`]) |
 //! | `s`, thread id, 0 | The thread's summary |
-//! | `w`, time, thread id | Nothing: the key says that the thread has a timer or deadline then |
+//! | `w`, time, thread id | Nothing: this is what format 1 had in place of a `d` key |
 //!
 //! A thread's id never contains a zero byte, so the 0 after it keeps one thread's keys from being a
 //! prefix of another's. An item's key may contain any byte, so each 0 in it is escaped as 0, 1. That
@@ -18,13 +19,15 @@
 //! `chunks` appends two more bytes to each of these keys, except for the padding.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use crate::clock::Time;
 
 const ITEM: u8 = b'i';
 const RECORD: u8 = b'r';
 const SUMMARY: u8 = b's';
-const WAKE: u8 = b'w';
+const WAKE: u8 = b'd';
+const FORMAT_1_WAKE: u8 = b'w';
 
 /// Sorts before the key of every item.
 pub(super) const ITEMS_START: &[u8] = &[ITEM];
@@ -34,6 +37,8 @@ pub(super) const ITEMS_END: &[u8] = &[ITEM + 1];
 pub(super) const SUMMARIES_END: &[u8] = &[SUMMARY + 1];
 /// Sorts before every key in the index of timers and deadlines.
 pub(super) const WAKES_START: &[u8] = &[WAKE];
+/// Sorts after every key in the index of timers and deadlines.
+pub(super) const WAKES_END: &[u8] = &[WAKE + 1];
 
 /// Follows each zero byte that belongs to an item's key.
 const AFTER_ZERO: u8 = 1;
@@ -111,18 +116,61 @@ pub(super) fn thread_of_summary(key: &[u8]) -> Cow<'_, str> {
     String::from_utf8_lossy(key.get(1..end).unwrap_or_default())
 }
 
+/// Returns the number under which a graph's wake keys lie together. A name could be too long for a
+/// key, and two graphs that share a number only make each other's listings slower.
+pub(super) fn wake_group(graph: &str) -> u32 {
+    crc32fast::hash(graph.as_bytes())
+}
+
 /// Returns the key which says that `thread` has a timer or deadline at `time`.
-pub(super) fn wake_key(time: Time, thread: &str) -> Vec<u8> {
-    [&[WAKE], &time.0.to_be_bytes()[..], thread.as_bytes()].concat()
+pub(super) fn wake_key(group: u32, time: Time, thread: &str) -> Vec<u8> {
+    let group = group.to_be_bytes();
+    let time = time.0.to_be_bytes();
+    [&[WAKE], &group[..], &time[..], thread.as_bytes()].concat()
 }
 
-/// Returns a key that sorts after the wake keys of `time` and earlier, and before all later ones.
-pub(super) fn wakes_end(time: Time) -> Vec<u8> {
-    wake_key(Time(time.0 + 1), "")
+/// Returns the range of a group's wake keys of `time` and earlier.
+pub(super) fn wakes_of_group(group: u32, time: Time) -> Range<Vec<u8>> {
+    wake_key(group, Time(0), "")..wake_key(group, Time(time.0 + 1), "")
 }
 
-/// Returns the thread's id in a key that [`wake_key`] made.
-pub(super) fn thread_of_wake(key: &[u8]) -> Cow<'_, str> {
-    let start = 1 + size_of::<u64>();
-    String::from_utf8_lossy(key.get(start..).unwrap_or_default())
+/// Returns the group in a key that [`wake_key`] made.
+pub(super) fn group_of_wake(key: &[u8]) -> u32 {
+    let group = key.get(1..).and_then(<[u8]>::first_chunk);
+    group.map_or(0, |group| u32::from_be_bytes(*group))
+}
+
+/// Returns the key that format 1 had in place of [`wake_key`].
+pub(super) fn format_1_wake_key(time: Time, thread: &str) -> Vec<u8> {
+    [
+        &[FORMAT_1_WAKE],
+        &time.0.to_be_bytes()[..],
+        thread.as_bytes(),
+    ]
+    .concat()
+}
+
+/// Returns the range of format 1's wake keys of `time` and earlier.
+pub(super) fn format_1_wakes(time: Time) -> Range<Vec<u8>> {
+    format_1_wake_key(Time(0), "")..format_1_wake_key(Time(time.0 + 1), "")
+}
+
+/// Returns the time and the thread's id in a wake key of either format.
+pub(super) fn split_wake_key(key: &[u8]) -> (Time, Cow<'_, str>) {
+    let time_start = match key.first() {
+        Some(&WAKE) => 1 + size_of::<u32>(),
+        _ => 1,
+    };
+    match key.get(time_start..).and_then(<[u8]>::split_first_chunk) {
+        Some((time, thread)) => (
+            Time(u64::from_be_bytes(*time)),
+            String::from_utf8_lossy(thread),
+        ),
+        None => (Time(0), Cow::Borrowed("")),
+    }
+}
+
+/// Returns a key that sorts after the one chunk of the wake key `key`, and before the next wake key.
+pub(super) fn after(key: &[u8]) -> Vec<u8> {
+    [key, &[0, 1]].concat()
 }

@@ -30,6 +30,7 @@ mod items;
 mod keys;
 mod packs;
 mod threads;
+mod wakes;
 mod writer;
 
 #[cfg(test)]

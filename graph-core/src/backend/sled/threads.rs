@@ -11,8 +11,10 @@ use async_trait::async_trait;
 use super::checkpointer::SledCheckpointer;
 use super::chunks::{self, Batch, Scanned};
 use super::database::Database;
-use super::{keys, packs};
-use crate::checkpoint::{Checkpointer, Query, Records, Summary, Write, WriteMode};
+use super::{keys, packs, wakes};
+use crate::checkpoint::{
+    Change, Changes, Checkpointer, Query, Records, Summary, Write, WriteMode, earliest_due,
+};
 use crate::clock::Time;
 use crate::error::{ErrorKind, Result};
 
@@ -47,13 +49,35 @@ impl Checkpointer for SledCheckpointer {
             .await
     }
 
+    async fn list_due(&self, graphs: &[String], limit: usize) -> Result<Vec<Summary>> {
+        wakes::move_format_1_entries(&self.database).await?;
+        let graphs = graphs.to_vec();
+        let read = move |database: &Database| {
+            let mut due = Vec::new();
+            for graph in &graphs {
+                due.extend(list_due_of_graph(database, graph, limit)?);
+            }
+            Ok(earliest_due(due, limit))
+        };
+        self.database.spawn_read(read).await
+    }
+
     async fn delete(&self, thread: &str) -> Result<bool> {
-        let thread = thread.to_owned();
-        let writer = self.database.writer();
-        let removed = writer
-            .write(move |batch| stage_delete(batch, &thread))
-            .await?;
+        let id = thread.to_owned();
+        let change = move |batch: &mut Batch<'_>| stage_delete(batch, &id);
+        let id = thread.to_owned();
+        let notifier = self.database.notifier().clone();
+        let notify = move |removed| {
+            if removed > 0 {
+                notifier.deleted(&id);
+            }
+        };
+        let removed = self.database.writer().write_then(change, notify).await?;
         Ok(removed > 0)
+    }
+
+    fn subscribe(&self) -> Option<Changes> {
+        Some(self.database.notifier().subscribe())
     }
 
     fn owner(&self) -> u64 {
@@ -78,7 +102,14 @@ async fn write_thread(database: &Database, write: Write<'_>, mode: WriteMode) ->
         stage_write(batch, write, &summary_bytes, mode)?;
         Ok(0)
     };
-    database.writer().write(change).await?;
+    if Change::is_reported(write.summary()) {
+        let notifier = database.notifier().clone();
+        let summary = write.summary().clone();
+        let notify = move |_| notifier.written(&summary);
+        database.writer().write_then(change, notify).await?;
+    } else {
+        database.writer().write(change).await?;
+    }
     Ok(())
 }
 
@@ -107,39 +138,25 @@ fn stage_write(
     let old_length = old.as_ref().map_or(0, |old| old.length);
     batch.replace(&summary_key, summary_bytes, old_length);
 
-    let old_wake = old.and_then(|old| old.summary.wake);
-    stage_wake_change(batch, thread, old_wake, write.summary().wake);
+    let old_summary = old.as_ref().map(|old| &old.summary);
+    wakes::stage_change(batch, old_summary, Some(write.summary()));
     Ok(())
 }
 
 /// Stages the removal of a thread. Returns 1 if the thread existed, and 0 if it did not.
 fn stage_delete(batch: &mut Batch<'_>, thread: &str) -> Result<u64> {
     let summary_key = keys::summary_key(thread);
-    let old_wake = match decode_summary(thread, batch.get(&summary_key)) {
-        Ok(Some(old)) => old.summary.wake,
-        Ok(None) => None,
+    let old_summary = match decode_summary(thread, batch.get(&summary_key)) {
+        Ok(old) => old.map(|old| old.summary),
         Err(error) if error.kind() == ErrorKind::Storage => return Err(error),
         // Deleting is how one gets rid of a damaged thread, so damage must not prevent it. The
         // thread's wake key, if it has one, stays behind, and listings skip it.
         Err(_) => None,
     };
     batch.remove_prefix(&keys::records_prefix(thread))?;
-    stage_wake_change(batch, thread, old_wake, None);
+    wakes::stage_change(batch, old_summary.as_ref(), None);
     let existed = batch.remove_prefix(&summary_key)?;
     Ok(u64::from(existed))
-}
-
-/// Moves a thread's entry in the index of wake times. `None` means that it has no entry.
-fn stage_wake_change(batch: &mut Batch<'_>, thread: &str, old: Option<Time>, new: Option<Time>) {
-    if old == new {
-        return;
-    }
-    if let Some(time) = old {
-        batch.remove_single_chunk(&keys::wake_key(time, thread));
-    }
-    if let Some(time) = new {
-        batch.insert(&keys::wake_key(time, thread), &[]);
-    }
 }
 
 /// A summary that was read from sled.
@@ -203,11 +220,8 @@ fn read_records(database: &Database, thread: &str, range: Range<u64>) -> Result<
 
 /// Answers a query for due threads by reading only the summaries that the index points to.
 fn list_from_wake_index(database: &Database, query: &Query, due_by: Time) -> Result<Vec<Summary>> {
-    let end = keys::wakes_end(due_by);
     let mut due = Vec::new();
-    for scanned in chunks::scan(database.reader()?, keys::WAKES_START, &end) {
-        let key = scanned?.key;
-        let thread = keys::thread_of_wake(&key);
+    for thread in wakes::due_by(database, query.graph.as_deref(), due_by)? {
         if let Some(summary) = read_summary_or_placeholder(database, &thread) {
             due.push(summary);
         }
@@ -215,9 +229,29 @@ fn list_from_wake_index(database: &Database, query: &Query, due_by: Time) -> Res
     Ok(query.select(due.into_iter()))
 }
 
+/// Returns summaries among which are those of the `limit` threads of `graph` that wake first.
+fn list_due_of_graph(database: &Database, graph: &str, limit: usize) -> Result<Vec<Summary>> {
+    let mut due = Vec::new();
+    let mut in_order = 0;
+    for wake in wakes::of_graph(database, graph)? {
+        if in_order == limit {
+            break;
+        }
+        let wake = wake?;
+        if let Some(summary) = read_summary_or_placeholder(database, &wake.thread)
+            && summary.graph() == graph
+        {
+            // A thread whose time has changed since the entry was read may belong anywhere.
+            in_order += usize::from(summary.wake == Some(wake.time));
+            due.push(summary);
+        }
+    }
+    Ok(due)
+}
+
 /// Answers a query by scanning the summaries in the order of their ids, until it has enough.
 fn list_from_summaries(database: &Database, query: &Query) -> Result<Vec<Summary>> {
-    let start = keys::summary_key(query.after.as_deref().unwrap_or(""));
+    let start = keys::summary_key(query.lower_bound().unwrap_or(""));
     let mut matches = Vec::new();
     for scanned in chunks::scan(database.reader()?, &start, keys::SUMMARIES_END) {
         if query.limit == Some(matches.len()) {

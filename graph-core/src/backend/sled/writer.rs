@@ -30,16 +30,19 @@ const MAX_EXTRA_JOBS: usize = 4096;
 /// not leave half of its work in it.
 type Change = Box<dyn FnOnce(&mut Batch<'_>) -> Result<u64> + Send>;
 
+/// Takes the result of a change once the batch is on the disk, or has failed.
+type Reply = Box<dyn FnOnce(Result<u64>) + Send>;
+
 /// A change that waits in the queue.
 struct Job {
     change: Change,
-    reply: oneshot::Sender<Result<u64>>,
+    reply: Reply,
 }
 
 /// A job whose change has run, and whose caller is answered once the batch is on the disk.
 struct StagedJob {
     result: Result<u64>,
-    reply: oneshot::Sender<Result<u64>>,
+    reply: Reply,
 }
 
 /// The handle to the writer thread. The open database owns it, and sends every change through it.
@@ -102,10 +105,27 @@ impl Writer {
         &self,
         change: impl FnOnce(&mut Batch<'_>) -> Result<u64> + Send + 'static,
     ) -> Result<u64> {
-        let (reply, response) = oneshot::channel();
+        self.write_then(change, |_| {}).await
+    }
+
+    /// Does the same as [`write`](Self::write), and has the writer thread call `on_durable` with
+    /// the result of a change that succeeded. That happens even if this future has been dropped.
+    pub(super) async fn write_then(
+        &self,
+        change: impl FnOnce(&mut Batch<'_>) -> Result<u64> + Send + 'static,
+        on_durable: impl FnOnce(u64) + Send + 'static,
+    ) -> Result<u64> {
+        let (sender, response) = oneshot::channel();
+        let reply = move |result: Result<u64>| {
+            if let Ok(count) = result {
+                on_durable(count);
+            }
+            // A caller that has gone away needs no answer.
+            let _ = sender.send(result);
+        };
         let job = Job {
             change: Box::new(change),
-            reply,
+            reply: Box::new(reply),
         };
         if let Some(queue) = &self.queue {
             // If the thread has stopped, the job is dropped with its `reply`, which is reported below.
@@ -192,8 +212,7 @@ impl Committer {
                 Ok(()) => result,
                 Err(failure) => Err(failure),
             };
-            // A caller that has gone away needs no answer.
-            let _ = reply.send(response);
+            reply(response);
         }
     }
 

@@ -6,7 +6,8 @@ use futures_util::future::join_all;
 use serde_json::{Value as Json, json};
 
 use super::data::{random_bytes, time_at};
-use crate::checkpoint::{Checkpointer, Phase, Query, Records, Summary, Tip, Write};
+use super::suite::{Suite, one_record};
+use crate::checkpoint::{Checkpointer, Phase, Query, Records, Summary};
 use crate::clock::Time;
 use crate::error::{ErrorKind, Result};
 use crate::record::Id;
@@ -15,7 +16,7 @@ use crate::value::Value;
 /// A metadata key with characters that SQL and JSON have to escape.
 const AWKWARD_KEY: &str = "it's \"\0\"";
 
-/// Checks that a checkpointer stores, refuses, lists and deletes as the runtime expects.
+/// Checks that a checkpointer stores, refuses, lists, notifies and deletes as the runtime expects.
 ///
 /// # Panics
 ///
@@ -26,14 +27,6 @@ pub async fn check_checkpointer(checkpointer: &impl Checkpointer) {
         graph: format!("conformance-{}", Id::random()),
     };
     suite.run().await.expect("no call should fail");
-}
-
-/// The checkpointer under test. Each check works on threads of its own.
-struct Suite<'a> {
-    checkpointer: &'a dyn Checkpointer,
-    /// The graph of every thread that the checks create, and the start of its id. It is random so
-    /// that no other data in the database is touched.
-    graph: String,
 }
 
 /// One of several writes that race to extend the same tip.
@@ -54,7 +47,9 @@ impl Suite<'_> {
         self.queries_select_threads(&paused).await?;
         self.woken_and_deleted_threads_are_not_due(&paused).await?;
 
-        self.delete_all_threads().await
+        self.delete_all_threads().await?;
+
+        self.check_waking().await
     }
 
     async fn records_come_back(&self) -> Result<()> {
@@ -285,72 +280,12 @@ impl Suite<'_> {
         }
         Ok(())
     }
-
-    /// Makes a summary, with the given tip, for the suite's thread called `name`.
-    fn summary(&self, name: &str, next: u64, writer: u64) -> Summary {
-        let id = format!("{}/{name}", self.graph);
-        let mut summary = Summary::new(&id, &self.graph, Time(1));
-        summary.tip = Tip { next, writer };
-        summary
-    }
-
-    /// Appends to a thread whose stored summary is expected to be `after`.
-    async fn append(
-        &self,
-        after: Option<&Summary>,
-        summary: &Summary,
-        records: &Records,
-    ) -> Result<()> {
-        let write = Write {
-            expected_tip: after.map(Summary::tip),
-            records,
-            summary,
-        };
-        self.checkpointer.append(write).await
-    }
-
-    /// Rewrites a thread whose stored summary is expected to be `after`.
-    async fn rewrite(
-        &self,
-        after: Option<&Summary>,
-        summary: &Summary,
-        records: &Records,
-    ) -> Result<()> {
-        let write = Write {
-            expected_tip: after.map(Summary::tip),
-            records,
-            summary,
-        };
-        self.checkpointer.rewrite(write).await
-    }
-
-    /// Reads every record of the thread that `summary` describes.
-    async fn read_all(&self, summary: &Summary) -> Result<Records> {
-        self.checkpointer.read(summary.id(), 0..u64::MAX).await
-    }
-
-    /// Asserts that `query` lists exactly the `expected` summaries, in that order.
-    async fn assert_lists(
-        &self,
-        query: &Query,
-        expected: impl IntoIterator<Item = &Summary>,
-        rule: &str,
-    ) -> Result<()> {
-        let listed = self.checkpointer.list(query).await?;
-        assert!(listed.iter().eq(expected), "listing by {rule}");
-        Ok(())
-    }
 }
 
 /// Returns seven records, with sizes around and far beyond that of one of sled's chunks.
 fn records_of_many_sizes() -> Records {
     let sizes = [1, 200, 4095, 4096, 4097, 8192, 300_000];
     (0..).zip(sizes.map(random_bytes)).collect()
-}
-
-/// Returns a list of one record, which holds one byte.
-fn one_record(number: u64, byte: u8) -> Records {
-    Records::from_iter([(number, [byte])])
 }
 
 /// Returns a metadata value that has a NUL, fields out of order, and more bytes than an index takes.

@@ -17,6 +17,8 @@
 mod checkpointer;
 mod data;
 mod store;
+mod suite;
+mod waking;
 
 pub use checkpointer::check_checkpointer;
 pub use store::check_store;
