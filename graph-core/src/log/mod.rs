@@ -23,4 +23,18 @@ pub(crate) use snapshot::{join_parts, snapshot_records};
 pub(crate) use tail::LogPosition;
 
 #[cfg(test)]
+mod claims_tests;
+#[cfg(test)]
+mod fold_tests;
+#[cfg(test)]
+mod history_tests;
+#[cfg(test)]
+mod journal_tests;
+#[cfg(test)]
+mod read_tests;
+#[cfg(test)]
+mod snapshot_tests;
+#[cfg(test)]
+mod test_thread;
+#[cfg(test)]
 mod tests;

@@ -24,3 +24,6 @@ pub(crate) use schedule::{ChangeLog, Machine};
 pub(crate) use superstep::Superstep;
 pub(crate) use task::{TaskOutcome, TaskResult};
 pub(crate) use upgrade::upgrade;
+
+#[cfg(test)]
+mod tests;

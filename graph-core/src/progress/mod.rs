@@ -9,3 +9,6 @@ mod tasks;
 mod waits;
 
 pub(crate) use waits::PendingWait;
+
+#[cfg(test)]
+mod tests;

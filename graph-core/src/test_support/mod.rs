@@ -1,5 +1,7 @@
 //! Helpers that the unit tests share.
 
+pub(crate) mod records;
+
 use proptest::test_runner::{Config, RngSeed};
 
 /// Configures a property test to try the same `cases` inputs on every run, and to write no files.
