@@ -112,7 +112,7 @@ pub use clock::{Clock, ManualClock, SystemClock};
 pub use control::Control;
 pub use error::{Error, ErrorKind, NodeError, NodeResult, Result};
 pub use graph::{AnyNode, Builder, Diagram, DiagramEdge, Failure, IntoNode, NodeOptions};
-pub use log::{Checkpoint, CheckpointId, History, Origin};
+pub use log::{Checkpoint, CheckpointId, History, HistoryStream, Origin};
 pub use node::{
     Answer, Asked, Context, END, Goto, Handle, Interrupt, Key, NoPayload, Node, NodeId, NodeOutput,
     PendingQuestion, Policy, Question, QuestionId, Retry, Route, Routes, START, Step, StepCall,

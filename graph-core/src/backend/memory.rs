@@ -103,6 +103,10 @@ impl MemoryCheckpointer {
 
 #[async_trait]
 impl Checkpointer for MemoryCheckpointer {
+    fn is_durable(&self) -> bool {
+        false
+    }
+
     async fn append(&self, write: Write<'_>) -> Result<()> {
         if let Some(mut stored) = self.threads.get_mut(write.thread()) {
             let StoredThread { summary, records } = &mut *stored;

@@ -1,7 +1,7 @@
 //! The trait that a database implements to keep threads.
 
 use std::ops::Range;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use async_trait::async_trait;
 
@@ -71,14 +71,21 @@ pub trait Checkpointer: Send + Sync + 'static {
         None
     }
 
+    /// Returns whether the threads outlive this process. The default is `true`.
+    ///
+    /// If they do, a run decodes each value before it is written, and refuses one that no later
+    /// process could read. A debug build does so in either case.
+    fn is_durable(&self) -> bool {
+        true
+    }
+
     /// Returns a number that identifies this opening of the database.
     ///
     /// A run stores the number in the thread that it claims, so that others can ask
     /// [`is_alive`](Self::is_alive) whether the claim still holds. The default is one random number
     /// for the whole process.
     fn owner(&self) -> u64 {
-        static PROCESS_OWNER: LazyLock<u64> = LazyLock::new(crate::random::token);
-        *PROCESS_OWNER
+        crate::random::process_token()
     }
 
     /// Returns whether the process behind another [`owner`](Self::owner) may still be running.
@@ -121,6 +128,10 @@ impl<C: Checkpointer + ?Sized> Checkpointer for Arc<C> {
 
     fn subscribe(&self) -> Option<Changes> {
         (**self).subscribe()
+    }
+
+    fn is_durable(&self) -> bool {
+        (**self).is_durable()
     }
 
     fn owner(&self) -> u64 {

@@ -58,9 +58,9 @@ impl<S: State> NodeCache<S> {
 
         // An encoded value says where it ends, so the two parts need no separator.
         let mut hash = Sha256::new();
-        hash.update(user_key.canonical().bytes());
+        hash.update(user_key.with_sorted_maps().bytes());
         if let Some(input) = input {
-            hash.update(input.canonical().bytes());
+            hash.update(input.with_sorted_maps().bytes());
         }
         Ok(hash.finalize().into())
     }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
@@ -11,6 +12,7 @@ use super::fold::Fold;
 use crate::error::{Error, Result};
 use crate::record::{CommitCause, Head, Name, Writes};
 use crate::state::{Schema, State, Values, writes_to_json};
+use crate::value::{Pool, SharedValue};
 
 /// Names a checkpoint within its thread. Later checkpoints have higher ids, with gaps between.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -46,17 +48,51 @@ pub enum Origin {
 }
 
 /// One entry of a thread's history.
+///
+/// The checkpoints of one reading share the parts of the state that they have in common.
 #[derive(Clone, Debug)]
 pub struct Checkpoint {
     head: Head,
     step: u64,
     /// The version of the state type that wrote it.
     version: u32,
-    metadata: BTreeMap<String, Json>,
-    /// Each task's node and update.
-    changes: Vec<(Name, Writes)>,
+    metadata: Arc<BTreeMap<String, Json>>,
+    changes: Vec<TaskChange>,
     next: Vec<Name>,
     values: Values,
+}
+
+/// One task's node and update.
+#[derive(Clone, Debug)]
+struct TaskChange {
+    node: Name,
+    /// The update, without the values that replace fields.
+    writes: Writes,
+    /// For each write, the value that replaces its field. The state holds the same bytes.
+    replacements: Vec<Option<SharedValue>>,
+}
+
+impl TaskChange {
+    fn new(node: Name, mut writes: Writes, pool: &mut Pool) -> Self {
+        let mut replacements = Vec::new();
+        for write in &mut writes {
+            replacements.push(write.set.take().map(|value| pool.share(value, None)));
+        }
+        Self {
+            node,
+            writes,
+            replacements,
+        }
+    }
+
+    fn to_json(&self) -> Json {
+        let mut writes = self.writes.clone();
+        for (write, replacement) in writes.iter_mut().zip(&self.replacements) {
+            write.set = replacement.clone().map(SharedValue::into_value);
+        }
+        // Without the state's type, no field is known to have a reducer.
+        writes_to_json(&writes, |_| false)
+    }
 }
 
 impl Checkpoint {
@@ -98,7 +134,7 @@ impl Checkpoint {
     pub fn changes(&self) -> impl Iterator<Item = (&str, Json)> {
         self.changes
             .iter()
-            .map(|(node, writes)| (&**node, writes_to_json(writes, |_, value| value)))
+            .map(|change| (&*change.node, change.to_json()))
     }
 
     /// The nodes of the tasks that were due after it.
@@ -113,11 +149,22 @@ impl Checkpoint {
 
     /// The state, migrated to today's type.
     pub fn state<S: State>(&self) -> Result<S> {
-        Schema::new().upgrade(self.version, &mut self.values.fields.clone())
+        Schema::new().upgrade(self.version, &mut self.values.clone().into_fields())
     }
 
     /// The checkpoint at the head of `fold`, or `None` if the thread has none yet.
     pub(crate) fn at_head(fold: &Fold, changes: Vec<(Name, Writes)>) -> Option<Self> {
+        Self::sharing(fold, changes, &mut Pool::default(), None)
+    }
+
+    /// Makes the checkpoint as [`at_head`](Self::at_head) does. It shares memory with others from
+    /// `pool`, of which `earlier` is the nearest.
+    pub(super) fn sharing(
+        fold: &Fold,
+        changes: Vec<(Name, Writes)>,
+        pool: &mut Pool,
+        earlier: Option<&Self>,
+    ) -> Option<Self> {
         let execution = &fold.execution;
         let mut metadata = BTreeMap::new();
         if let Some(claim) = &execution.claim {
@@ -125,6 +172,15 @@ impl Checkpoint {
                 metadata.insert(key.clone(), value.to_json());
             }
         }
+        let metadata = match earlier {
+            Some(earlier) if *earlier.metadata == metadata => earlier.metadata.clone(),
+            _ => Arc::new(metadata),
+        };
+        let changes = changes
+            .into_iter()
+            .map(|(node, writes)| TaskChange::new(node, writes, pool))
+            .collect();
+        let earlier_values = earlier.map(Self::values);
         let due = fold.frontier.due.iter();
         Some(Self {
             head: execution.head.clone()?,
@@ -133,7 +189,7 @@ impl Checkpoint {
             metadata,
             changes,
             next: due.map(|task| task.node.clone()).collect(),
-            values: fold.values().into(),
+            values: Values::shared(fold.values(), pool, earlier_values),
         })
     }
 }

@@ -1,9 +1,12 @@
-//! Reads a page of a thread's checkpoints, without its Rust types.
+//! Reads a thread's checkpoints, without its Rust types.
 
-use std::ops::{Bound, RangeBounds};
+use std::ops::{Bound, Range, RangeBounds};
+use std::pin::Pin;
 use std::sync::Arc;
+use std::task::{Context, Poll};
 
 use futures_util::future::BoxFuture;
+use futures_util::stream::{self, BoxStream, Stream, StreamExt, TryStreamExt};
 use serde_json::Value as Json;
 
 use super::checkpoint::{Checkpoint, CheckpointId};
@@ -11,10 +14,18 @@ use super::fold::{Fold, TaskWrites};
 use super::read::Reader;
 use super::segment::{CheckpointEntry, Segment};
 use crate::checkpoint::Checkpointer;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::record::{Commit, CommitCause, Name, Record, Writes};
+use crate::value::Pool;
+
+/// How many checkpoints a stream makes from one reading of a segment. A segment can only be folded
+/// forwards, so a smaller number means less memory and more readings.
+const STREAM_BATCH: usize = 256;
 
 /// A page of a thread's history, with every fork in it. Await it for the checkpoints, newest first.
+///
+/// The checkpoints of a page share what their states have in common, so a page takes memory for one
+/// state and the changes to it. Use [`stream`](Self::stream) if those changes may be large.
 #[must_use = "history is not read until it is awaited"]
 pub struct History {
     /// An error if the graph has no checkpointer. It is reported when the history is awaited.
@@ -50,7 +61,7 @@ impl History {
         self
     }
 
-    /// Reads at most this many checkpoints; 100 by default. Each holds a copy of the state.
+    /// Reads at most this many checkpoints; 100 by default.
     pub fn limit(mut self, limit: usize) -> Self {
         self.limit = limit;
         self
@@ -62,45 +73,65 @@ impl History {
         self
     }
 
-    /// Goes back one segment at a time, until the page is full.
-    async fn read(self) -> Result<Vec<Checkpoint>> {
-        let checkpointer = self.checkpointer.clone()?;
-        let reader = Reader {
-            checkpointer: &*checkpointer,
-            thread: &self.thread,
-        };
+    /// Reads the checkpoints as they are asked for, newest first. Its memory follows the size of
+    /// the state, whatever the limit.
+    ///
+    /// ```
+    /// # use stepgraph::*;
+    /// # #[derive(State, Clone, Default)] struct Tally { #[state(add)] total: u64 }
+    /// # #[tokio::main] async fn main() -> Result<()> {
+    /// # let mut graph = Graph::<Tally>::builder("tally");
+    /// # let count = graph.node_fn("count", |_, _| async { Ok(Tally::update().total(1)) });
+    /// # graph.edge(START, count);
+    /// # let thread = graph.build()?.with_checkpointer(MemoryCheckpointer::new()).thread("t");
+    /// thread.start(Tally::update().total(5)).await?;
+    /// let mut checkpoints = thread.history().limit(usize::MAX).stream();
+    /// let mut totals = Vec::new();
+    /// while let Some(checkpoint) = checkpoints.next().await {
+    ///     totals.push(checkpoint?.state::<Tally>()?.total);
+    /// }
+    /// assert_eq!(totals, [6, 5]);
+    /// # Ok(()) }
+    /// ```
+    pub fn stream(self) -> HistoryStream {
+        let batches = stream::try_unfold(Cursor::new(self), |mut cursor| async move {
+            let batch = cursor.read(STREAM_BATCH, &mut Pool::default()).await?;
+            let checkpoints = batch.map(|batch| stream::iter(batch).map(Ok));
+            Ok::<_, Error>(checkpoints.map(|checkpoints| (checkpoints, cursor)))
+        });
+        HistoryStream(batches.try_flatten().fuse().boxed())
+    }
+
+    async fn read_page(self) -> Result<Vec<Checkpoint>> {
+        let mut cursor = Cursor::new(self);
+        let mut pool = Pool::default();
         let mut page = Vec::new();
-        let Some(summary) = reader.summary().await? else {
-            return Ok(page);
-        };
-        let mut range = match self.newest {
-            Bound::Unbounded => summary.base..summary.tip.next,
-            Bound::Included(id) | Bound::Excluded(id) => reader.base_of(id).await?..id.0 + 1,
-        };
-        while page.len() < self.limit {
-            let segment = reader.segment(range.clone()).await?;
-            let previous = segment.previous;
-            let ids = self.newest_wanted(&segment, self.limit - page.len());
-            let checkpoints =
-                checkpoints_at(segment, &ids).map_err(|error| error.in_thread(&self.thread))?;
-            page.extend(checkpoints.into_iter().rev());
-            match previous {
-                Some(start) => range = start..range.start,
-                None => break,
-            }
+        while let Some(batch) = cursor.read(usize::MAX, &mut pool).await? {
+            page.extend(batch);
         }
         Ok(page)
     }
 
-    /// The ids of the segment's newest `count` checkpoints that pass the filters, oldest first.
-    fn newest_wanted(&self, segment: &Segment, count: usize) -> Vec<u64> {
-        let mut ids: Vec<u64> = segment
+    /// The records from the last snapshot up to the newest checkpoint that is wanted. Returns `None`
+    /// if the thread does not exist.
+    async fn newest_records(&self, reader: Reader<'_>) -> Result<Option<Range<u64>>> {
+        let Some(summary) = reader.summary().await? else {
+            return Ok(None);
+        };
+        Ok(Some(match self.newest {
+            Bound::Unbounded => summary.base..summary.tip.next,
+            Bound::Included(id) | Bound::Excluded(id) => reader.base_of(id).await?..id.0 + 1,
+        }))
+    }
+
+    /// The ids of the segment's checkpoints that pass the filters, oldest first.
+    fn wanted_ids(&self, segment: &Segment) -> Vec<u64> {
+        segment
             .checkpoints()
             .iter()
             .filter(|entry| self.wants(entry))
             .map(|entry| entry.id)
-            .collect();
-        ids.split_off(ids.len().saturating_sub(count))
+            .collect()
     }
 
     fn wants(&self, entry: &CheckpointEntry<'_>) -> bool {
@@ -121,12 +152,89 @@ impl IntoFuture for History {
     type IntoFuture = BoxFuture<'static, Self::Output>;
 
     fn into_future(self) -> Self::IntoFuture {
-        Box::pin(self.read())
+        Box::pin(self.read_page())
     }
 }
 
-/// Folds the segment, and copies the state at each of the ascending `ids`.
-fn checkpoints_at(segment: Segment, ids: &[u64]) -> Result<Vec<Checkpoint>> {
+/// A thread's checkpoints as a [`Stream`], newest first. It ends after its first error.
+#[must_use = "history is not read until it is polled"]
+pub struct HistoryStream(BoxStream<'static, Result<Checkpoint>>);
+
+debug_by_name!(HistoryStream);
+
+impl HistoryStream {
+    /// The next checkpoint, without importing a stream extension trait.
+    pub async fn next(&mut self) -> Option<Result<Checkpoint>> {
+        self.0.next().await
+    }
+}
+
+impl Stream for HistoryStream {
+    type Item = Result<Checkpoint>;
+
+    fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
+        self.0.poll_next_unpin(cx)
+    }
+}
+
+/// Walks back through a thread's log, at most one segment at a time.
+struct Cursor {
+    /// Its limit is the number of checkpoints that are still wanted.
+    history: History,
+    position: Position,
+}
+
+enum Position {
+    Start,
+    /// These records, which begin with a snapshot, are read next.
+    At(Range<u64>),
+    End,
+}
+
+impl Cursor {
+    fn new(history: History) -> Self {
+        Self {
+            history,
+            position: Position::Start,
+        }
+    }
+
+    /// Reads up to `count` more checkpoints, newest first. Returns `None` at the end.
+    async fn read(&mut self, count: usize, pool: &mut Pool) -> Result<Option<Vec<Checkpoint>>> {
+        let history = &mut self.history;
+        let checkpointer = history.checkpointer.clone()?;
+        let reader = Reader {
+            checkpointer: &*checkpointer,
+            thread: &history.thread,
+        };
+        let range = match &self.position {
+            Position::Start => history.newest_records(reader).await?,
+            Position::At(range) => Some(range.clone()),
+            Position::End => None,
+        };
+        let Some(range) = range.filter(|_| history.limit > 0) else {
+            return Ok(None);
+        };
+
+        let segment = reader.segment(range.clone()).await?;
+        let wanted = history.wanted_ids(&segment);
+        let count = count.min(history.limit).min(wanted.len());
+        let (older, ids) = wanted.split_at(wanted.len() - count);
+        history.limit -= count;
+        self.position = match (older.last(), segment.previous) {
+            (Some(id), _) => Position::At(range.start..id + 1),
+            (None, Some(start)) => Position::At(start..range.start),
+            (None, None) => Position::End,
+        };
+        let mut batch =
+            checkpoints_at(segment, ids, pool).map_err(|error| error.in_thread(&history.thread))?;
+        batch.reverse();
+        Ok(Some(batch))
+    }
+}
+
+/// Folds the segment, and makes the checkpoint at each of the ascending `ids`.
+fn checkpoints_at(segment: Segment, ids: &[u64], pool: &mut Pool) -> Result<Vec<Checkpoint>> {
     let mut fold = Fold::default();
     let mut checkpoints = Vec::new();
     let mut records = segment.records.into_iter();
@@ -141,7 +249,8 @@ fn checkpoints_at(segment: Segment, ids: &[u64]) -> Result<Vec<Checkpoint>> {
                 _ => Vec::new(),
             };
             fold.apply(number, record)?;
-            checkpoints.extend(Checkpoint::at_head(&fold, changes));
+            let checkpoint = Checkpoint::sharing(&fold, changes, pool, checkpoints.last());
+            checkpoints.extend(checkpoint);
             break;
         }
     }

@@ -16,7 +16,7 @@ mod tail;
 
 pub use checkpoint::{Checkpoint, CheckpointId, Origin};
 pub(crate) use claims::{LiveRun, is_claimed};
-pub use history::History;
+pub use history::{History, HistoryStream};
 pub(crate) use journal::Journal;
 pub(crate) use read::{Reader, no_thread};
 pub(crate) use snapshot::{join_parts, snapshot_records};

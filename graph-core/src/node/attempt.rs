@@ -14,7 +14,7 @@ use super::key::Key;
 use super::pause::Pause;
 use super::run_env::RunEnv;
 use crate::error::{Error, Result};
-use crate::record::{Name, Path, Record, TaskProgress, TaskRecord};
+use crate::record::{Id, Name, Path, Record, TaskProgress, TaskRecord};
 
 /// One call of a node's function.
 ///
@@ -157,7 +157,7 @@ impl Attempt {
     /// after a crash, and differs in any other thread, branch or superstep.
     pub(super) fn stable_id(&self, key: Option<&str>) -> String {
         let mut hasher = Sha256::new();
-        hasher.update(self.env().branch.0);
+        hasher.update(self.env().branch.get_or_init(Id::random).0);
         hasher.update(self.env().thread.as_bytes());
         for attempt in self.self_and_ancestors() {
             // No text holds this byte, so the thread's id cannot run on into the numbers.

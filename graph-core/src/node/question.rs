@@ -151,7 +151,7 @@ impl<Q: Question> Asked<Q> {
     pub fn answer(&self, answer: Q::Answer) -> Answer {
         Answer {
             id: self.pending.id,
-            value: AnswerValue::Typed(Value::encode(&answer)),
+            value: AnswerValue::Typed(Value::encode_checked(&answer)),
         }
     }
 
@@ -198,9 +198,9 @@ impl Answer {
 
 /// Checks that `json` answers a `Q`, and encodes it as a typed answer would be.
 pub(crate) fn json_answer<Q: Question>(json: &Json) -> Result<Value> {
-    let answer: Q::Answer = serde::Deserialize::deserialize(json).map_err(|cause| {
+    let answer: Q::Answer = crate::value::from_json(json.clone()).map_err(|cause| {
         let message = format!("the answer to a `{}`", Q::NAME);
         Error::new(ErrorKind::InvalidValue, message).caused_by(cause)
     })?;
-    Value::encode(&answer)
+    Value::encode_checked(&answer)
 }

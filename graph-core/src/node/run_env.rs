@@ -1,7 +1,7 @@
 //! What all tasks of one run share.
 
 use std::any::{Any, TypeId};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use tokio::sync::Semaphore;
@@ -21,8 +21,9 @@ use crate::store::Store;
 pub(crate) struct RunEnv {
     /// Empty for a run without a thread.
     pub thread: Arc<str>,
-    /// The branch of the thread's history, which goes into every idempotency key.
-    pub branch: Id,
+    /// The branch of the thread's history, which goes into every idempotency key. A run that
+    /// is not stored draws it on first use, which spares most such runs a system call.
+    pub branch: OnceLock<Id>,
     pub journal: Arc<Journal>,
     pub settings: RunSettings,
     pub clock: Arc<dyn Clock>,
@@ -42,6 +43,8 @@ pub(crate) struct RunEnv {
     pub rerun_parked: bool,
     /// A timer began the run. No caller has asked to go on, so the run passes no breakpoint.
     pub woken: bool,
+    /// Whether values are decoded before they are written, to refuse those that cannot be.
+    pub reads_back: bool,
 }
 
 impl RunEnv {

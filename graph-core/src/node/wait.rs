@@ -119,7 +119,8 @@ impl<Q: Question> Interrupt<'_, Q> {
     /// Takes `default` as the answer if none has come before `deadline`.
     pub fn or_at(mut self, deadline: SystemTime, default: Q::Answer) -> Self {
         let time = deadline.into();
-        self.deadline = Some(Value::encode(&default).map(|default| Deadline { time, default }));
+        self.deadline =
+            Some(Value::encode_checked(&default).map(|default| Deadline { time, default }));
         self
     }
 
@@ -129,6 +130,9 @@ impl<Q: Question> Interrupt<'_, Q> {
             name: Q::NAME.into(),
             payload: self.payload?,
         };
+        if self.ctx.env().reads_back {
+            question.payload.read_back::<Q>()?;
+        }
         let answer = self.ctx.wait(&self.key, Some(question), deadline).await?;
         answer.decode().map_err(|error| {
             error

@@ -61,7 +61,12 @@ impl<S: State> RunRequest<S> {
         let id = self.thread.as_deref().unwrap_or("");
         let is_plain_start = matches!(self.kind, RunKind::Start(_)) && self.options.at.is_none();
         if is_plain_start && !self.is_stored() {
-            return Ok(LoadedThread::new(&self.graph.topology, id, now));
+            return Ok(LoadedThread::new(
+                &self.graph.topology,
+                id,
+                Id::default(),
+                now,
+            ));
         }
         let checkpointer = self.graph.checkpointer()?;
         if self.thread.is_none() {
@@ -88,7 +93,9 @@ impl<S: State> RunRequest<S> {
         }
         let summary = match summary {
             Some(summary) => summary,
-            None if self.may_create_thread() => return Ok(LoadedThread::new(topology, id, now)),
+            None if self.may_create_thread() => {
+                return Ok(LoadedThread::new(topology, id, Id::random(), now));
+            }
             None => return Err(no_thread(id)),
         };
         if !self.options.take_over && is_claimed(checkpointer, &summary).await? {

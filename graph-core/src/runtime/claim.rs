@@ -3,7 +3,7 @@
 //! The write holds the claim and all that the request brings: input, answers or an edit. So either
 //! the run has the thread and its input is stored, or nothing has happened.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use tokio::sync::Semaphore;
 use tokio_util::task::TaskTracker;
@@ -102,7 +102,11 @@ impl<S: State> RunRequest<S> {
         let services = &self.graph.services;
         let options = &self.options;
         let settings = &claim.settings;
-        let branch = thread.execution.branch;
+        let branch = if self.is_stored() {
+            thread.execution.branch.into()
+        } else {
+            OnceLock::new()
+        };
         let step = thread.execution.step;
         let journal = Journal::new(
             services.checkpointer.clone().filter(|_| self.is_stored()),
@@ -129,6 +133,7 @@ impl<S: State> RunRequest<S> {
             grace_period: services.grace_period,
             rerun_parked: matches!(self.kind, RunKind::Proceed | RunKind::Recover),
             woken: claim.woken,
+            reads_back: self.reads_back(),
         };
         let graph = self.graph.topology.clone();
         let scope = GraphScope::root(Arc::new(env), graph.names.clone());

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::driver::Driver;
 use super::event::Event;
+use super::read_back;
 use crate::error::{Error, Result};
 use crate::log::CheckpointId;
 use crate::machine::{ChangeLog, TaskResult};
@@ -64,7 +65,10 @@ impl<S: State> Driver<S> {
 
     /// Appends a snapshot of the root graph.
     pub(super) fn append_snapshot(&self) -> Result<()> {
-        let values = self.graph.schema.encode(&self.state)?;
+        let values = self
+            .graph
+            .schema
+            .encode_to_store(&self.state, self.env().reads_back)?;
         let frontier = self.machine.store(&self.graph)?;
         self.env().journal.append_snapshot(values, frontier)
     }
@@ -81,6 +85,9 @@ impl<S: State> Driver<S> {
         let mut checkpoint = None;
         if self.keeps_records() {
             let commit = self.merge_into_record(cause, pause_after)?;
+            if self.env().reads_back {
+                read_back::check_commit(&self.graph, &commit)?;
+            }
             checkpoint = self.append_commit(commit)?;
         } else {
             self.merge_without_record(&cause)?;
@@ -179,7 +186,10 @@ impl<S: State> Driver<S> {
     }
 
     fn offer_snapshot(&self) -> Result<()> {
-        let values = self.graph.schema.encode(&self.state)?;
+        let values = self
+            .graph
+            .schema
+            .encode_to_store(&self.state, self.env().reads_back)?;
         let frontier = self.machine.store(&self.graph)?;
         self.env().journal.offer_snapshot(values, frontier)
     }

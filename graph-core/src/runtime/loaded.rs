@@ -31,7 +31,7 @@ pub(super) struct LoadedThread<S> {
 
 impl<S: State> LoadedThread<S> {
     /// A thread that does not exist yet.
-    pub(super) fn new(graph: &Topology<S>, thread: &str, now: Time) -> Self {
+    pub(super) fn new(graph: &Topology<S>, thread: &str, branch: Id, now: Time) -> Self {
         Self {
             position: LogPosition {
                 summary: Summary::new(thread, &graph.outline.diagram.name, now),
@@ -39,7 +39,7 @@ impl<S: State> LoadedThread<S> {
             },
             execution: Execution {
                 version: graph.schema.version(),
-                branch: Id::random(),
+                branch,
                 ..Execution::default()
             },
             state: Arc::default(),

@@ -25,6 +25,7 @@ mod graph;
 mod loaded;
 mod outcome;
 mod parallel;
+mod read_back;
 mod request;
 mod run;
 mod status;

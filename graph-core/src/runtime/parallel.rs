@@ -11,6 +11,7 @@ use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::task::JoinSet;
 use tracing::Instrument;
 
+use super::read_back;
 use super::task::TaskRunner;
 use super::time_slice::TimeSlice;
 use crate::error::Result;
@@ -159,6 +160,9 @@ impl<S: State> Queue<S> {
 
     fn record_result(&self, attempt: &Attempt, result: &TaskResult<S>) -> Result<()> {
         let stored = result.store(&self.work.graph)?;
+        if attempt.env().reads_back {
+            read_back::check_result(&self.work.graph, &stored)?;
+        }
         attempt.record_after_end(TaskRecord::Done(stored))
     }
 }

@@ -60,7 +60,7 @@ impl<S: State> RunKind<S> {
 
 /// Most of these are set by the method of [`Run`](crate::Run) that has the same name.
 pub(super) struct RunOptions {
-    /// The random id by which the run's writes are known.
+    /// The random id by which the run's writes are known. It is 0 for a run without a thread.
     pub writer: u64,
     /// The checkpoint at which to begin a new branch.
     pub at: Option<CheckpointId>,
@@ -95,7 +95,7 @@ impl<S: State> RunRequest<S> {
             metadata: BTreeMap::new(),
         };
         let options = RunOptions {
-            writer: crate::random::token(),
+            writer: thread.as_ref().map_or(0, |_| crate::random::token()),
             at: None,
             settings,
             subgraph_step_limit: None,
@@ -123,6 +123,14 @@ impl<S: State> RunRequest<S> {
     /// Whether the run writes to a checkpointer.
     pub(super) fn is_stored(&self) -> bool {
         self.thread.is_some() && self.graph.services.checkpointer.is_some()
+    }
+
+    /// Whether the run decodes values before it writes them. A debug build does so with any
+    /// checkpointer, so that tests find what would fail in production.
+    pub(super) fn reads_back(&self) -> bool {
+        let checkpointer = self.graph.services.checkpointer.as_ref();
+        let is_durable = checkpointer.is_some_and(|checkpointer| checkpointer.is_durable());
+        self.is_stored() && (is_durable || cfg!(debug_assertions))
     }
 
     /// Whether [`Run::edit`](crate::Run::edit) or [`Run::go_to`](crate::Run::go_to) was used.

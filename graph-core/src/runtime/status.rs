@@ -61,7 +61,7 @@ impl SubgraphStatus {
 
     /// Decodes its state.
     pub fn state<C: State>(&self) -> Result<C> {
-        Schema::new().decode(&self.values.fields)
+        Schema::new().decode(&self.values.clone().into_fields())
     }
 }
 
@@ -118,16 +118,18 @@ impl<S: State> Status<S> {
     }
 
     /// The state with the updates of the due tasks that have finished. LangGraph shows this state.
+    ///
+    /// A field whose reducer fails or panics on those updates has its committed value. Edit that
+    /// field, and the thread can proceed.
     pub fn preview(&self) -> Result<S> {
         let schema = &self.0.graph.schema;
-        let mut state = self.state().clone();
+        let mut updates = Vec::new();
         for (_, task) in self.progress().tasks_of(&[]) {
             if let Some(result) = &task.result {
-                let mut update = schema.decode_update(&result.writes)?;
-                schema.apply(&mut state, &mut update, None)?;
+                updates.push(schema.decode_update(&result.writes)?);
             }
         }
-        Ok(state)
+        Ok(schema.apply_where_possible(self.state(), &mut updates))
     }
 
     /// Every pending question, those in subgraphs included, in the order of their tasks.

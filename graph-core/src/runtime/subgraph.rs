@@ -148,7 +148,7 @@ impl<S: State, C: State> SubgraphNode<S, C> {
         let values = if self.shares_state {
             None
         } else {
-            Some(schema.encode(&state)?)
+            Some(schema.encode_to_store(&state, ctx.env().reads_back)?)
         };
         let version = schema.version();
         ctx.attempt.record(TaskRecord::Enter { version, values })?;
@@ -157,14 +157,21 @@ impl<S: State, C: State> SubgraphNode<S, C> {
 
     /// The subgraph's state as far as it has come, and the combined updates that led there.
     fn restore(&self, parent: &Arc<S>, recorded: &SubgraphProgress) -> Result<(Arc<C>, C::Update)> {
+        let (mut state, update) = self.decode(parent, recorded)?;
+        self.graph
+            .schema
+            .apply(Arc::make_mut(&mut state), &mut update.clone(), None)?;
+        Ok((state, update))
+    }
+
+    /// The subgraph's first state, and its combined updates since.
+    fn decode(&self, parent: &Arc<S>, recorded: &SubgraphProgress) -> Result<(Arc<C>, C::Update)> {
         let schema = &self.graph.schema;
-        let mut state = match &recorded.start {
+        let state = match &recorded.start {
             Some(values) => Arc::new(schema.decode(values)?),
             None => (self.enter)(parent, None)?,
         };
-        let update = schema.decode_update(&recorded.writes)?;
-        schema.apply(Arc::make_mut(&mut state), &mut update.clone(), None)?;
-        Ok((state, update))
+        Ok((state, schema.decode_update(&recorded.writes)?))
     }
 }
 
@@ -220,7 +227,13 @@ impl<S: State, C: State> SubgraphBody<S> for SubgraphNode<S, C> {
         let Some(recorded) = progress.subgraph(path) else {
             return Ok(());
         };
-        let (state, _) = self.restore(parent, recorded)?;
+        // After an edit of a shared state, a reducer may fail on updates that it took before.
+        let (start, update) = self.decode(parent, recorded)?;
+        let state = Arc::new(
+            self.graph
+                .schema
+                .apply_where_possible(&start, &mut [update]),
+        );
         let due = recorded.frontier.due.iter();
         found.push(SubgraphView {
             node: node.into(),

@@ -13,6 +13,7 @@ use super::status::Status;
 use crate::error::{ErrorKind, Result};
 use crate::log::{CheckpointId, History, LiveRun, Reader};
 use crate::node::Answer;
+use crate::record::Id;
 use crate::state::State;
 
 /// A handle to one thread of a graph. It holds nothing but the id, and the first run creates the thread.
@@ -151,7 +152,7 @@ impl<S: State> Thread<S> {
             },
             None => {
                 let now = self.graph.services.clock.now().into();
-                Ok(LoadedThread::new(topology, &self.id, now))
+                Ok(LoadedThread::new(topology, &self.id, Id::random(), now))
             }
         };
         thread

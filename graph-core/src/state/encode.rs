@@ -4,10 +4,10 @@
 //! is [`Writes`], a list with one entry for each field that it changes. Both leave out the `skip`
 //! fields. Decoding here expects the current version of the state; `upgrade.rs` handles older ones.
 
-use serde_json::{Value as Json, json};
+use serde_json::Value as Json;
 
+use super::operators::writes_to_json;
 use super::schema::{Schema, State};
-use super::values::writes_to_json;
 use crate::error::{Error, ErrorKind, Result};
 use crate::record::{Fields, Name, Write, Writes};
 
@@ -99,12 +99,7 @@ impl<S: State> Schema<S> {
     /// Writes an update in the JSON form that [`Update`](crate::Update) describes.
     pub(super) fn update_to_json(&self, update: &S::Update) -> Result<Json> {
         let writes = self.encode_update(update)?;
-        Ok(writes_to_json(&writes, |name, value| {
-            match self.find(name) {
-                // Without `$set`, the value would be read back as an input for the reducer.
-                Ok(spec) if spec.field.has_reducer() => json!({ "$set": value }),
-                _ => value,
-            }
-        }))
+        let has_reducer = |name: &str| self.find(name).is_ok_and(|spec| spec.field.has_reducer());
+        Ok(writes_to_json(&writes, has_reducer))
     }
 }

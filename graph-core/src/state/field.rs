@@ -7,6 +7,7 @@
 use serde_json::Value as Json;
 
 use super::change::Change;
+use super::operators::Operation;
 use super::reducer::{Effect, InputCodec, Reducer, Undo, from_json};
 use crate::error::{Error, ErrorKind, Result};
 use crate::record::{Action, Source, Write};
@@ -70,6 +71,9 @@ pub(super) trait Field<S, U>: Send + Sync {
 
     /// Sets the field in `state` to a stored value.
     fn decode(&self, value: &Value, state: &mut S) -> Result<()>;
+
+    /// Fails unless the field's type reads this value.
+    fn check(&self, value: &Value) -> Result<()>;
 
     /// Returns whether the field is stored and `update` changes it.
     fn has_change_to_store(&self, update: &U) -> bool;
@@ -222,6 +226,10 @@ impl<S: 'static, U, T: Clone + 'static, I: Clone + 'static> Field<S, U> for Type
         Ok(())
     }
 
+    fn check(&self, value: &Value) -> Result<()> {
+        (self.codec()?.decode)(value).map(drop)
+    }
+
     fn has_change_to_store(&self, update: &U) -> bool {
         self.codec.is_some() && !(self.in_update.get)(update).is_empty()
     }
@@ -252,32 +260,23 @@ impl<S: 'static, U, T: Clone + 'static, I: Clone + 'static> Field<S, U> for Type
         Ok(())
     }
 
-    fn change_from_json(&self, mut json: Json, update: &mut U) -> Result<()> {
+    fn change_from_json(&self, json: Json, update: &mut U) -> Result<()> {
         let change = (self.in_update.get_mut)(update);
         let Some(input_codec) = &self.reducer.codec else {
             // A field without a reducer has no operators: any JSON is its new value.
             change.set((self.codec()?.from_json)(json)?);
             return Ok(());
         };
-        if let Some(value) = take_operand(&mut json, "$set") {
-            change.set((self.codec()?.from_json)(value)?);
-        } else if let Some(ids) = take_operand(&mut json, "$remove") {
-            change.push((input_codec.removal_from_json)(ids)?);
-        } else if let Some(changes) = take_operand(&mut json, "$each") {
-            for json in from_json::<Vec<Json>>(changes)? {
-                self.change_from_json(json, update)?;
+        match Operation::parse(json) {
+            Operation::Set(value) => change.set((self.codec()?.from_json)(value)?),
+            Operation::Remove(ids) => change.push((input_codec.removal_from_json)(ids)?),
+            Operation::Input(input) => change.push((input_codec.from_json)(input)?),
+            Operation::Each(operations) => {
+                for json in from_json::<Vec<Json>>(operations)? {
+                    self.change_from_json(json, update)?;
+                }
             }
-        } else {
-            change.push((input_codec.from_json)(json)?);
         }
         Ok(())
-    }
-}
-
-/// Takes the value out of `json` if that is an object whose only key is `operator`.
-fn take_operand(json: &mut Json, operator: &str) -> Option<Json> {
-    match json {
-        Json::Object(object) if object.len() == 1 => object.remove(operator),
-        _ => None,
     }
 }

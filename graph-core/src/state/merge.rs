@@ -5,6 +5,7 @@
 //! stored values without running a reducer. [`Schema::apply`] therefore does two things at once: it
 //! changes the typed state, and it notes what it did in an [`OpLog`].
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use smallvec::SmallVec;
@@ -90,6 +91,25 @@ impl<S: State> Schema<S> {
             undo(state);
         }
         Ok(result)
+    }
+
+    /// Returns a copy of `state` with the updates applied, for showing a superstep that is not
+    /// committed. A field whose reducer fails or panics keeps its value, so that the thread can still
+    /// be read. The commit reports that failure.
+    pub(crate) fn apply_where_possible(&self, state: &S, updates: &mut [S::Update]) -> S {
+        let mut merged = state.clone();
+        let mut spare_copy = None;
+        for spec in &self.fields {
+            let applied = catch_unwind(AssertUnwindSafe(|| {
+                let mut updates = updates.iter_mut();
+                updates.try_for_each(|update| spec.field.apply(&mut merged, update, None))
+            }));
+            if !matches!(applied, Ok(Ok(()))) {
+                let spare_copy = spare_copy.get_or_insert_with(|| state.clone());
+                spec.field.swap(&mut merged, spare_copy);
+            }
+        }
+        merged
     }
 
     /// Finds the first field that more than one of the updates replaces. Returns its name and the

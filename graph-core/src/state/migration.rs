@@ -271,7 +271,7 @@ impl Migration {
                 Rule::State(rewrite) => {
                     let mut values = Values::from(std::mem::take(fields));
                     rewrite(&mut values).map_err(|error| self.failure(Error::from_user(error)))?;
-                    *fields = values.fields;
+                    *fields = values.into_fields();
                 }
                 _ => {}
             }

@@ -30,15 +30,17 @@
 // The parts of one field.
 mod change;
 mod field;
+mod operators;
 mod reducer;
 
 // A stored state, seen without its Rust type.
 mod migration;
 mod values;
 
-// `schema` defines `Schema`, and each of the other three gives it the methods for one job.
+// `schema` defines `Schema`, and each of the others gives it the methods for one job.
 mod encode;
 mod merge;
+mod read_back;
 mod schema;
 mod upgrade;
 
@@ -46,7 +48,8 @@ pub use change::{Change, NoInput};
 pub use field::Lens;
 pub(crate) use merge::OpLog;
 pub use migration::Migration;
+pub(crate) use operators::writes_to_json;
+pub(crate) use read_back::unreadable;
 pub use reducer::{Edit, Identified, List, Map, Number, Reducer};
 pub use schema::{FieldOptions, Schema, State, Update};
 pub use values::Values;
-pub(crate) use values::writes_to_json;

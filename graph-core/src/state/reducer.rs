@@ -12,7 +12,7 @@ use serde_json::Value as Json;
 use super::change::NoInput;
 use crate::error::{Error, ErrorKind, NodeResult, Result};
 use crate::record::Input;
-use crate::value::{Data, Value};
+use crate::value::{self, Data, Value};
 
 /// The rule by which inputs of type `I` merge into a field of type `T`.
 ///
@@ -58,8 +58,7 @@ pub(super) struct InputCodec<I> {
 
 /// Deserializes JSON. The error's message is serde's own.
 pub(super) fn from_json<T: Data>(json: Json) -> Result<T> {
-    serde_json::from_value(json)
-        .map_err(|cause| Error::new(ErrorKind::InvalidValue, "").caused_by(cause))
+    value::from_json(json).map_err(|cause| Error::new(ErrorKind::InvalidValue, "").caused_by(cause))
 }
 
 fn removal_not_supported() -> Error {

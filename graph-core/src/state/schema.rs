@@ -2,7 +2,7 @@
 //!
 //! The three are defined in terms of each other: a [`State`] describes itself to a [`Schema`], and
 //! the schema then applies the state's [`Update`]s. This file builds the schema. What is done with
-//! it is in `merge.rs`, `encode.rs` and `upgrade.rs`.
+//! it is in `merge.rs`, `encode.rs`, `read_back.rs` and `upgrade.rs`.
 
 use std::collections::BTreeSet;
 
@@ -83,7 +83,9 @@ pub trait State: Clone + Default + Send + Sync + 'static {
 ///
 /// Its JSON form is an object with a value for each changed field, which goes to that field's
 /// reducer. `{"$set": value}` overwrites a reduced field, `{"$remove": [ids]}` removes items from an
-/// `upsert` list, and `{"$each": [changes]}` makes several changes in order.
+/// `upsert` list, and `{"$each": [changes]}` makes several changes in order. An input that is
+/// itself an object with one of those three as its only key is written
+/// `{"$each": {"$literal": input}}`.
 pub trait Update: Clone + Default + Send + Sync + 'static {
     /// The state that this update changes.
     type State: State<Update = Self>;

@@ -1,28 +1,30 @@
-//! Stored states and updates, seen without their Rust types.
+//! A stored state, seen without its Rust type.
 //!
 //! Stored values carry their field names, so they can be shown as JSON or changed by a migration
 //! even when the type that wrote them no longer exists.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::{Value as Json, json};
+use serde_json::Value as Json;
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::record::{Fields, Input, Write, Writes};
-use crate::value::Value;
+use crate::record::{Fields, Name};
+use crate::value::{Pool, SharedValue, Value};
 
 /// The encoded fields of a stored state, by name. A migration sees a state in this form, and so
 /// does a tool that lacks the state's type.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Values {
-    pub(crate) fields: Fields,
+    fields: BTreeMap<Name, SharedValue>,
 }
 
 impl Values {
     /// Decodes one field. It is an error if the field is missing or does not fit `T`.
     pub fn get<T: DeserializeOwned>(&self, field: &str) -> Result<T> {
         let decoded = match self.fields.get(field) {
-            Some(value) => value.decode(),
+            Some(value) => value.joined().decode(),
             None => Err(Error::new(ErrorKind::NotFound, "is not stored")),
         };
         decoded.map_err(|error| error.with_subject(format_args!("field `{field}`")))
@@ -37,7 +39,8 @@ impl Values {
 
     /// Encodes `value` as the given field, which is added if it is missing.
     pub fn set<T: Serialize + ?Sized>(&mut self, field: &str, value: &T) -> Result<()> {
-        self.fields.insert(field.into(), Value::encode(value)?);
+        self.fields
+            .insert(field.into(), Value::encode(value)?.into());
         Ok(())
     }
 
@@ -45,47 +48,33 @@ impl Values {
     pub fn to_json(&self) -> Json {
         self.fields
             .iter()
-            .map(|(name, value)| (name.to_string(), value.to_json()))
+            .map(|(name, value)| (name.to_string(), value.joined().to_json()))
+            .collect()
+    }
+
+    /// Makes values that share memory with others from `pool`, above all with `earlier`.
+    pub(crate) fn shared(fields: Fields, pool: &mut Pool, earlier: Option<&Self>) -> Self {
+        let mut values = Self::default();
+        for (name, value) in fields {
+            let earlier = earlier.and_then(|earlier| earlier.fields.get(&name));
+            values.fields.insert(name, pool.share(value, earlier));
+        }
+        values
+    }
+
+    pub(crate) fn into_fields(self) -> Fields {
+        self.fields
+            .into_iter()
+            .map(|(name, value)| (name, value.into_value()))
             .collect()
     }
 }
 
 impl From<Fields> for Values {
     fn from(fields: Fields) -> Self {
-        Self { fields }
-    }
-}
-
-/// Converts a stored update to the JSON form that [`Update`](crate::Update) describes.
-///
-/// Whether a write that only replaces its field needs `$set` depends on the field's reducer, which
-/// is not stored. So `replacement` makes the JSON for such a write, from the field's name and value.
-pub(crate) fn writes_to_json(writes: &Writes, replacement: impl Fn(&str, Json) -> Json) -> Json {
-    let mut object = serde_json::Map::new();
-    for write in writes {
-        let change = match (&write.set, write.inputs.as_slice()) {
-            (Some(value), []) => replacement(&write.field, value.to_json()),
-            (None, [input]) => input_to_json(input),
-            _ => compound_write_to_json(write),
-        };
-        object.insert(write.field.to_string(), change);
-    }
-    Json::Object(object)
-}
-
-/// Converts a write of several parts to `{"$each": [parts]}`.
-fn compound_write_to_json(write: &Write) -> Json {
-    let mut parts = Vec::new();
-    if let Some(value) = &write.set {
-        parts.push(json!({ "$set": value.to_json() }));
-    }
-    parts.extend(write.inputs.iter().map(input_to_json));
-    json!({ "$each": parts })
-}
-
-fn input_to_json(input: &Input) -> Json {
-    match input {
-        Input::Apply(value) => value.to_json(),
-        Input::Remove(ids) => json!({ "$remove": ids.to_json() }),
+        let fields = fields.into_iter().map(|(name, value)| (name, value.into()));
+        Self {
+            fields: fields.collect(),
+        }
     }
 }

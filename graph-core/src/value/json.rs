@@ -1,24 +1,22 @@
 //! Values as JSON, in two forms.
 //!
-//! [`Value::to_json`] is for people and clients to read. It can lose detail, because JSON has no
-//! byte strings and only strings as keys. The serde implementations are for exports, and they are
+//! [`Value::to_json`] is for people and clients. With the value's type, `from_json` reads it back,
+//! except that JSON has one `null` for every empty value and for a float that is not finite. The serde implementations are for exports, and they are
 //! exact: importing a value gives back the very bytes that were exported.
 
 use rmpv::Value as Tree;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
-use serde_json::Value as Json;
 use serde_json::value::RawValue;
+use serde_json::{Number, Value as Json, json};
 
-use super::Value;
+use super::encoded::Value;
+use super::token::Token;
 
 impl Value {
     /// Converts the value to readable JSON. Map keys become strings and bytes become a list of
-    /// numbers, as they would with `serde_json`.
+    /// numbers, as they would with `serde_json`. An integer beyond 64 bits becomes a string of digits.
     pub(crate) fn to_json(&self) -> Json {
-        match self.to_tree() {
-            Some(tree) => tree_to_json(tree),
-            None => Json::Null,
-        }
+        read_json(&mut self.bytes()).unwrap_or_default()
     }
 
     fn to_tree(&self) -> Option<Tree> {
@@ -45,23 +43,37 @@ impl Value {
     }
 }
 
-fn tree_to_json(tree: Tree) -> Json {
-    match tree {
-        Tree::Array(items) => items.into_iter().map(tree_to_json).collect(),
-        Tree::Map(entries) => entries
-            .into_iter()
-            .map(|(key, value)| (key_to_string(key), tree_to_json(value)))
-            .collect(),
-        scalar => serde_json::to_value(scalar).unwrap_or_default(),
-    }
+/// Converts the first value in `rest`, and advances `rest` past it.
+fn read_json(rest: &mut &[u8]) -> Option<Json> {
+    Some(match Token::read(rest)? {
+        Token::Null { .. } => Json::Null,
+        Token::Bool(value) => value.into(),
+        Token::Unsigned(number) => {
+            Number::from_u128(number).map_or_else(|| number.to_string().into(), Json::Number)
+        }
+        Token::Negative(number) => {
+            Number::from_i128(number).map_or_else(|| number.to_string().into(), Json::Number)
+        }
+        Token::F32(number) => number.into(),
+        Token::F64(number) => number.into(),
+        Token::Text(text) => text.into(),
+        Token::Bytes(bytes) => bytes.into(),
+        Token::Extension(kind, bytes) => json!([kind, bytes]),
+        Token::List(length) => (0..length)
+            .map(|_| read_json(rest))
+            .collect::<Option<_>>()?,
+        Token::Map(length) => (0..length)
+            .map(|_| Some((read_key(rest)?, read_json(rest)?)))
+            .collect::<Option<_>>()?,
+    })
 }
 
 /// Converts a map's key to a string. A key of another type becomes its JSON text.
-fn key_to_string(key: Tree) -> String {
-    match tree_to_json(key) {
+fn read_key(rest: &mut &[u8]) -> Option<String> {
+    Some(match read_json(rest)? {
         Json::String(text) => text,
         other => other.to_string(),
-    }
+    })
 }
 
 /// A value as an export holds it. The names of the variants are part of the export format.

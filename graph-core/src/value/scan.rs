@@ -9,15 +9,15 @@ use rmp::Marker;
 /// The deepest nesting of lists, maps and structs that a stored value may have.
 pub(super) const MAX_DEPTH: usize = 100;
 
-/// A whole scalar, or the header of a list or a map.
-struct Token {
+/// How far one token reaches.
+struct Extent {
     /// The token's length in bytes, including its marker and excluding its children.
     size: usize,
     /// How many values follow as its children. Each entry of a map counts as two.
     children: usize,
 }
 
-impl Token {
+impl Extent {
     fn scalar(size: usize) -> Self {
         Self { size, children: 0 }
     }
@@ -79,46 +79,36 @@ pub(super) fn first_value_size(bytes: &[u8]) -> Option<usize> {
     let mut offset = 0;
     let mut tokens_left: usize = 1;
     while tokens_left > 0 {
-        let token = Token::read(&bytes[offset..])?;
+        let token = Extent::read(&bytes[offset..])?;
         offset += token.size;
         tokens_left = (tokens_left - 1).checked_add(token.children)?;
     }
     Some(offset)
 }
 
-/// Follows the depth of one value, which may still be being written. It scans each token once.
-#[derive(Default)]
-pub(super) struct DepthTracker {
-    /// How many bytes have been scanned. This is always the start of a token.
-    scanned: usize,
-    /// For each open container, outermost first, the number of its children that have not begun.
-    children_left: Vec<usize>,
-}
-
-impl DepthTracker {
-    pub(super) fn scanned(&self) -> usize {
-        self.scanned
+/// Returns whether the value in `bytes` is nested no more than [`MAX_DEPTH`] levels deep.
+pub(super) fn is_within_depth_limit(mut bytes: &[u8]) -> bool {
+    // Each level takes at least one byte.
+    if bytes.len() <= MAX_DEPTH {
+        return true;
     }
-
-    /// Returns whether the value has stayed within [`MAX_DEPTH`] so far. `bytes` must begin with
-    /// the bytes of the previous call.
-    pub(super) fn is_within_limit(&mut self, bytes: &[u8]) -> bool {
-        while let Some(token) = Token::read(&bytes[self.scanned..]) {
-            self.scanned += token.size;
-            if let Some(siblings_left) = self.children_left.last_mut() {
-                *siblings_left -= 1;
-            }
-            if token.children > 0 {
-                self.children_left.push(token.children);
-            }
-            if self.children_left.len() > MAX_DEPTH {
-                return false;
-            }
-            // One token can be the end of several containers.
-            while self.children_left.last() == Some(&0) {
-                self.children_left.pop();
-            }
+    // For each open container, outermost first, the number of its children that have not begun.
+    let mut children_left = Vec::new();
+    while let Some(token) = Extent::read(bytes) {
+        bytes = &bytes[token.size..];
+        if let Some(siblings_left) = children_left.last_mut() {
+            *siblings_left -= 1;
         }
-        true
+        if token.children > 0 {
+            children_left.push(token.children);
+        }
+        if children_left.len() > MAX_DEPTH {
+            return false;
+        }
+        // One token can be the end of several containers.
+        while children_left.last() == Some(&0) {
+            children_left.pop();
+        }
     }
+    true
 }

@@ -17,4 +17,5 @@ mod support;
 mod time;
 mod upgrades;
 mod upkeep;
+mod values;
 mod watching;
