@@ -14,7 +14,7 @@ use chacha20poly1305::{XChaCha20Poly1305, XNonce};
 
 use crate::checkpoint::{Changes, Checkpointer, Query, Records, Summary, Write};
 use crate::error::{Error, ErrorKind, Result};
-use crate::store::{Store, StoreBackend};
+use crate::store::{AtomicWrite, Cursor, Puts, Store, StoreBackend, Watch};
 
 /// The first byte of every encrypted value, which names the cipher. A value in the clear begins
 /// with its format's number, and no format has this one.
@@ -226,5 +226,45 @@ impl<B: StoreBackend> StoreBackend for Encrypted<B> {
 
     async fn sweep(&self, now: SystemTime) -> Result<u64> {
         self.inner.sweep(now).await
+    }
+
+    async fn sweep_range(&self, start: &[u8], end: &[u8], now: SystemTime) -> Result<u64> {
+        self.inner.sweep_range(start, end, now).await
+    }
+
+    /// Equal values have different ciphertexts, so each condition is tested here, and the wrapped
+    /// back end is asked only whether the ciphertext is still the one that was tested.
+    async fn write_if(&self, write: &AtomicWrite) -> Result<bool> {
+        let mut encrypted = AtomicWrite::new();
+        for (key, value) in write.changes() {
+            match value {
+                Some(value) => {
+                    encrypted.put(key, self.encrypt(key, value.bytes())?, value.expires())
+                }
+                None => encrypted.remove(key),
+            }
+        }
+        // This repeats only if another writer has changed a tested key in the meantime.
+        loop {
+            for (key, expected) in write.conditions() {
+                let stored = self.inner.get(key).await?;
+                let value = stored.as_ref().map(|stored| self.decrypt_item(key, stored));
+                if value.transpose()?.as_deref() != expected {
+                    return Ok(false);
+                }
+                encrypted.expect(key, stored);
+            }
+            if self.inner.write_if(&encrypted).await? {
+                return Ok(true);
+            }
+        }
+    }
+
+    fn watch(&self, key: &[u8]) -> Option<Watch> {
+        self.inner.watch(key)
+    }
+
+    async fn puts_since(&self, prefix: &[u8], cursor: Option<&Cursor>) -> Result<Option<Puts>> {
+        self.inner.puts_since(prefix, cursor).await
     }
 }

@@ -9,12 +9,13 @@ use async_trait::async_trait;
 use dashmap::{DashMap, Entry};
 use parking_lot::{Mutex, RwLock};
 
+use super::item_changes::ItemChanges;
 use crate::checkpoint::{
     Changes, Checkpointer, Notifier, Query, Records, Summary, Write, earliest_due,
 };
 use crate::clock::Time;
 use crate::error::Result;
-use crate::store::{Store, StoreBackend};
+use crate::store::{AtomicWrite, Cursor, Puts, Store, StoreBackend, Watch};
 
 /// Keeps threads and store items in memory. Clones share them.
 ///
@@ -29,6 +30,7 @@ pub struct MemoryCheckpointer {
     notifier: Notifier,
     /// The store's items by encoded key.
     items: Arc<RwLock<BTreeMap<Vec<u8>, StoredItem>>>,
+    item_changes: Arc<ItemChanges>,
 }
 
 #[derive(Debug)]
@@ -59,6 +61,12 @@ impl Wake {
 struct StoredItem {
     value: Vec<u8>,
     expires: Option<SystemTime>,
+}
+
+impl StoredItem {
+    fn is_expired(&self, now: SystemTime) -> bool {
+        self.expires.is_some_and(|expires| expires <= now)
+    }
 }
 
 impl MemoryCheckpointer {
@@ -193,6 +201,7 @@ impl StoreBackend for MemoryCheckpointer {
     async fn put(&self, key: &[u8], value: Vec<u8>, expires: Option<SystemTime>) -> Result<()> {
         let item = StoredItem { value, expires };
         self.items.write().insert(key.into(), item);
+        self.item_changes.put(key);
         Ok(())
     }
 
@@ -201,7 +210,9 @@ impl StoreBackend for MemoryCheckpointer {
     }
 
     async fn remove(&self, key: &[u8]) -> Result<bool> {
-        Ok(self.items.write().remove(key).is_some())
+        let existed = self.items.write().remove(key).is_some();
+        self.item_changes.removed(key);
+        Ok(existed)
     }
 
     async fn scan(
@@ -225,7 +236,43 @@ impl StoreBackend for MemoryCheckpointer {
     async fn sweep(&self, now: SystemTime) -> Result<u64> {
         let mut items = self.items.write();
         let count_before = items.len();
-        items.retain(|_, item| item.expires.is_none_or(|expires| now < expires));
+        items.retain(|_, item| !item.is_expired(now));
         Ok((count_before - items.len()) as u64)
+    }
+
+    async fn sweep_range(&self, start: &[u8], end: &[u8], now: SystemTime) -> Result<u64> {
+        let keys = start.to_vec()..end.max(start).to_vec();
+        let mut items = self.items.write();
+        let removed = items.extract_if(keys, |_, item| item.is_expired(now));
+        Ok(removed.count() as u64)
+    }
+
+    async fn write_if(&self, write: &AtomicWrite) -> Result<bool> {
+        let mut items = self.items.write();
+        for (key, expected) in write.conditions() {
+            if items.get(key).map(|item| item.value.as_slice()) != expected {
+                return Ok(false);
+            }
+        }
+        for (key, value) in write.changes() {
+            let item = value.map(|value| StoredItem {
+                value: value.bytes().into(),
+                expires: value.expires(),
+            });
+            match item {
+                Some(item) => items.insert(key.into(), item),
+                None => items.remove(key),
+            };
+        }
+        self.item_changes.written(write);
+        Ok(true)
+    }
+
+    fn watch(&self, key: &[u8]) -> Option<Watch> {
+        Some(self.item_changes.watchers.watch(key))
+    }
+
+    async fn puts_since(&self, prefix: &[u8], cursor: Option<&Cursor>) -> Result<Option<Puts>> {
+        Ok(Some(self.item_changes.puts.since(prefix, cursor)))
     }
 }

@@ -8,6 +8,7 @@
 mod compacted;
 #[cfg(feature = "encryption")]
 mod encrypted;
+mod item_changes;
 mod memory;
 #[cfg(feature = "postgres")]
 mod postgres;

@@ -64,6 +64,16 @@ impl Store {
         }
     }
 
+    /// Returns the same store without its embedder, for items whose text must not be sent to one.
+    /// They have no score in a similarity search.
+    #[must_use]
+    pub fn without_embedder(self) -> Self {
+        Self {
+            embedder: None,
+            ..self
+        }
+    }
+
     /// Takes the time from `clock`. Inside a graph, the store uses the graph's clock.
     #[must_use]
     pub fn with_clock(self, clock: impl Clock) -> Self {
@@ -158,7 +168,8 @@ impl Store {
         Ok(namespaces.into_iter().collect())
     }
 
-    /// Removes the expired items, which reads already skip, and returns how many there were.
+    /// Removes the expired items, which reads already skip, and returns how many there were. A
+    /// store from [`within`](Self::within) removes only its own.
     pub async fn sweep(&self) -> Result<u64> {
         self.backend.sweep(self.clock.now()).await
     }
@@ -230,7 +241,23 @@ impl Store {
             .ok_or_else(|| Error::usage("the embedder returned no vector"))
     }
 
-    fn now(&self) -> Time {
+    /// Returns the vector to store with `value`, which is empty if the store has no embedder.
+    pub(super) async fn vector_of(&self, value: &Value) -> Result<Vec<f32>> {
+        match self.embedder {
+            Some(_) => self.embed(text_to_embed(&value.to_json())).await,
+            None => Ok(Vec::new()),
+        }
+    }
+
+    pub(super) fn backend(&self) -> &dyn StoreBackend {
+        &*self.backend
+    }
+
+    pub(super) fn clock(&self) -> &dyn Clock {
+        &*self.clock
+    }
+
+    pub(super) fn now(&self) -> Time {
         self.clock.now().into()
     }
 
@@ -249,10 +276,7 @@ impl Store {
             Ok(None) | Err(_) => now,
         };
         let encoded_key = encode_key(namespace, key)?;
-        let vector = match self.embedder {
-            Some(_) => self.embed(text_to_embed(&value.to_json())).await?,
-            None => Vec::new(),
-        };
+        let vector = self.vector_of(&value).await?;
         let stored = Stored {
             value,
             vector,

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
 use super::key::{DecodedKey, decode_key};
+use super::version::Version;
 use crate::clock::Time;
 use crate::error::Result;
 use crate::record::{self, MAX_RECORD};
@@ -83,6 +84,14 @@ impl Item {
     /// Returns when the item expires, or `None` if it never does.
     pub fn expires_at(&self) -> Option<SystemTime> {
         self.stored.expires.map(SystemTime::from)
+    }
+
+    /// Returns the version that a later write can require the item to still have.
+    pub fn version(&self) -> Version {
+        let stored = &self.stored;
+        let expires = stored.expires.map_or(u64::MAX, |time| time.0);
+        let times = [stored.created.0, stored.updated.0, expires];
+        Version::of(stored.value.bytes(), times)
     }
 
     /// Returns the cosine similarity between the item and the text that was searched for. Only a

@@ -4,10 +4,15 @@ mod backends;
 mod cost;
 mod damage;
 mod failure;
+mod first_backend;
 mod graphs;
 mod people;
 #[cfg(feature = "postgres")]
 mod postgres;
+#[cfg(feature = "postgres")]
+mod postgres_sharing;
+#[cfg(feature = "postgres")]
+mod postgres_upgrade;
 mod probe;
 mod state;
 mod stopping;
@@ -15,6 +20,7 @@ mod store;
 mod subgraphs;
 mod support;
 mod time;
+mod transactions;
 mod upgrades;
 mod upkeep;
 mod values;

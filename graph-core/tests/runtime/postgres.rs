@@ -6,9 +6,9 @@ use stepgraph::testing::conformance::{check_checkpointer, check_store};
 use crate::support::*;
 
 /// One of the tests restarts the server, so they take turns.
-static SERVER: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
+pub(crate) static SERVER: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
 
-fn setting(name: &str) -> String {
+pub(crate) fn setting(name: &str) -> String {
     std::env::var(name)
         .unwrap_or_else(|_| panic!("{name} is not set; run this under scripts/with-postgres"))
 }
@@ -18,6 +18,24 @@ async fn connect() -> Result<PostgresCheckpointer> {
     Ok(PostgresCheckpointer::connect(&setting("STEPGRAPH_TEST_POSTGRES")).await?)
 }
 
+/// Creates an empty database on the tests' server, and returns its URL.
+pub(crate) async fn new_database() -> Result<String> {
+    let url = setting("STEPGRAPH_TEST_POSTGRES");
+    let name = format!("test_{}", fastrand::u64(..));
+    let client = sql_client(&url).await?;
+    client
+        .batch_execute(&format!("CREATE DATABASE {name}"))
+        .await?;
+    let (server, _) = url.rsplit_once('/').expect("the URL names a database");
+    Ok(format!("{server}/{name}"))
+}
+
+pub(crate) async fn sql_client(url: &str) -> Result<tokio_postgres::Client> {
+    let (client, connection) = tokio_postgres::connect(url, tokio_postgres::NoTls).await?;
+    tokio::spawn(connection);
+    Ok(client)
+}
+
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs PostgreSQL"]
 async fn postgres_conforms() -> Result<()> {
@@ -25,6 +43,7 @@ async fn postgres_conforms() -> Result<()> {
     let (postgres, _) = tokio::try_join!(connect(), connect())?;
     check_checkpointer(&postgres).await;
     check_store(&postgres).await;
+    crate::transactions::check_transactions(postgres.store()).await?;
     crate::backends::awkward_text_round_trips(postgres).await
 }
 

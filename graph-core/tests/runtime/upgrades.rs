@@ -215,7 +215,10 @@ async fn pending_updates_inputs_steps_and_answers_migrate_with_the_state() -> Re
 const FIXTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/data/format-1");
 
 /// Checks the threads and the stored item of a fixture. It resumes a thread, so it writes.
-async fn check_fixture(checkpointer: impl Checkpointer + Clone, store: Store) -> Result<()> {
+pub(crate) async fn check_fixture(
+    checkpointer: impl Checkpointer + Clone,
+    store: Store,
+) -> Result<()> {
     let calls = Calls::default();
     let graph = built("fixture", nested)
         .with_context(calls.clone())

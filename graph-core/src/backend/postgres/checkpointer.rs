@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use deadpool_postgres::Pool;
 
+use super::committer::Committer;
 use super::connect::ConnectOptions;
 use super::migrations::migrate;
 use super::presence::Presence;
@@ -35,6 +36,7 @@ pub struct PostgresCheckpointer {
     pub(super) pool: RetryingPool,
     pub(super) presence: Arc<Presence>,
     pub(super) relay: Arc<Relay>,
+    pub(super) committer: Arc<Committer>,
 }
 
 impl PostgresCheckpointer {
@@ -49,11 +51,14 @@ impl PostgresCheckpointer {
         let connections = options.create_pool()?;
         migrate(&connections).await?;
         let presence = Presence::announce(options.clone()).await?;
-        let relay = Relay::start(options, presence.owner())?;
+        let relay = Arc::new(Relay::start(options, presence.owner())?);
+        let pool = RetryingPool { connections };
+        let committer = Committer::new(pool.clone(), Arc::clone(&relay));
         Ok(Self {
-            pool: RetryingPool { connections },
+            pool,
             presence: Arc::new(presence),
-            relay: Arc::new(relay),
+            relay,
+            committer: Arc::new(committer),
         })
     }
 
@@ -73,7 +78,8 @@ impl PostgresCheckpointer {
     /// tables wait meanwhile.
     pub async fn compact(&self) -> Result<Compacted> {
         let before = self.size_of_tables().await?;
-        let sql = "VACUUM FULL stepgraph_threads, stepgraph_records, stepgraph_items";
+        let sql =
+            "VACUUM FULL stepgraph_threads, stepgraph_records, stepgraph_items, stepgraph_receipts";
         self.pool.query(sql, &[]).await?;
         let after = self.size_of_tables().await?;
         Ok(Compacted { before, after })

@@ -39,15 +39,7 @@ const FORMAT_1: &str = r#"
 
 /// Rows stay as they are. A release that knows only format 1 refuses tables of this version, which
 /// keeps it from reading records that it does not understand.
-///
-/// Both new indexes give their rows in the order in which a listing returns them, so a listing
-/// reads no more than its limit.
-const FORMAT_2: &str = "
-    CREATE INDEX stepgraph_threads_by_phase ON stepgraph_threads (graph, phase, id);
-    DROP INDEX IF EXISTS stepgraph_threads_graph_phase_idx;
-    CREATE INDEX stepgraph_threads_by_wake ON stepgraph_threads (graph, wake, id)
-        WHERE wake IS NOT NULL;
-";
+const FORMAT_2: &str = include_str!("format_2.sql");
 
 /// Brings the tables to the latest version. Fails if a later stepgraph has already gone past it.
 pub(super) async fn migrate(pool: &Pool) -> Result<()> {

@@ -8,17 +8,22 @@
 //! `connect` sets up TLS and the pool, `migrations` the tables, and `retry` runs statements on the
 //! pool. `presence` shows other processes that this one is alive, and `relay` sends them a `notice`
 //! of each change. `checkpointer` is the public handle to all of these, for which `threads` and
-//! `items` implement the two storage traits.
+//! `items` implement the two storage traits. A write to a thread goes to the `committer`, which
+//! sends it alone as a `thread_write`, or with others as a `group_write`.
 
 mod checkpointer;
+mod committer;
 mod connect;
 mod convert;
+mod group_write;
 mod items;
 mod migrations;
 mod notice;
 mod presence;
 mod relay;
 mod retry;
+mod tags;
+mod thread_write;
 mod threads;
 
 pub use checkpointer::PostgresCheckpointer;

@@ -20,6 +20,8 @@ pub(super) enum Notice {
         wake: Option<Time>,
     },
     Deleted(String),
+    /// An item of the store was put or removed. This is the digest of its key.
+    Item(u32),
     /// Stands for notices that could not be sent or understood.
     Missed,
 }

@@ -23,6 +23,7 @@ use super::connect::ConnectOptions;
 use super::notice::{self, Notice};
 use crate::checkpoint::{Change, Changes, Notifier};
 use crate::error::{Error, Result};
+use crate::store::{Watch, Watchers};
 
 /// The least time between two statements that notify. Notices gather meanwhile.
 const SEND_INTERVAL: Duration = Duration::from_millis(5);
@@ -54,9 +55,10 @@ struct Shared {
     /// Marks this process's payloads, so that it can skip them when they come back.
     owner: u64,
     notifier: Notifier,
+    watchers: Watchers,
     /// The notices that other processes have yet to be sent.
     outbox: Mutex<Vec<Notice>>,
-    /// Whether anyone in this process has ever subscribed.
+    /// Whether anyone in this process has ever subscribed or watched.
     should_listen: AtomicBool,
     /// Wakes the thread after `outbox` or `should_listen` has changed.
     has_work: Notify,
@@ -69,6 +71,7 @@ impl Relay {
             options,
             owner,
             notifier: Notifier::new(),
+            watchers: Watchers::new(),
             outbox: Mutex::default(),
             should_listen: AtomicBool::new(false),
             has_work: Notify::new(),
@@ -99,6 +102,13 @@ impl Relay {
         let changes = self.shared.notifier.subscribe();
         self.start_listening();
         changes
+    }
+
+    /// Watches a key of the store for changes in every process.
+    pub(super) fn watch(&self, key: &[u8]) -> Watch {
+        let watch = self.shared.watchers.watch(key);
+        self.start_listening();
+        watch
     }
 
     /// Tells every process of a change that has committed.
@@ -235,7 +245,11 @@ impl Shared {
                 wake_at: wake.map(Into::into),
             }),
             Notice::Deleted(thread) => self.notifier.deleted(thread),
-            Notice::Missed => self.notifier.missed(),
+            Notice::Item(digest) => self.watchers.digest_changed(*digest),
+            Notice::Missed => {
+                self.notifier.missed();
+                self.watchers.missed();
+            }
         }
     }
 }

@@ -64,7 +64,12 @@ impl RetryingPool {
         }
     }
 
-    async fn query_once(&self, sql: &str, params: &[Param<'_>]) -> Result<Vec<Row>, PoolError> {
+    /// Runs a statement without trying again. If it fails, it may have been carried out or not.
+    pub(super) async fn query_once(
+        &self,
+        sql: &str,
+        params: &[Param<'_>],
+    ) -> Result<Vec<Row>, PoolError> {
         let client = self.connections.get().await?;
         let statement = client.prepare_cached(sql).await?;
         let rows = client.query(&statement, params).await?;

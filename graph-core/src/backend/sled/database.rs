@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::folder::Folder;
 use super::writer::Writer;
+use crate::backend::item_changes::ItemChanges;
 use crate::checkpoint::Notifier;
 use crate::error::{Error, Result};
 
@@ -21,6 +22,7 @@ pub(super) struct Database {
     /// A random number that identifies this opening in the threads that its runs claim.
     owner: u64,
     notifier: Notifier,
+    item_changes: Arc<ItemChanges>,
 }
 
 impl Database {
@@ -34,6 +36,7 @@ impl Database {
             folder,
             owner: crate::random::token(),
             notifier: Notifier::new(),
+            item_changes: Arc::default(),
         })
     }
 
@@ -47,6 +50,10 @@ impl Database {
 
     pub(super) fn notifier(&self) -> &Notifier {
         &self.notifier
+    }
+
+    pub(super) fn item_changes(&self) -> &Arc<ItemChanges> {
+        &self.item_changes
     }
 
     pub(super) fn writer(&self) -> &Writer {

@@ -4,6 +4,8 @@
 //! bytes that the store gave. There is no index of expiry times, so a sweep reads every item.
 //! Functions whose names begin with `stage_` run on the writer thread; the others only read.
 
+use std::ops::Range;
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use async_trait::async_trait;
@@ -14,7 +16,7 @@ use super::database::Database;
 use super::keys;
 use crate::clock::Time;
 use crate::error::{Error, Result};
-use crate::store::StoreBackend;
+use crate::store::{AtomicWrite, Cursor, Puts, StoreBackend, Watch};
 
 /// The expiry time of an item that never expires.
 const NEVER: Time = Time(u64::MAX);
@@ -25,13 +27,9 @@ const SWEEP_BATCH_SIZE: usize = 256;
 #[async_trait]
 impl StoreBackend for SledCheckpointer {
     async fn put(&self, key: &[u8], value: Vec<u8>, expires: Option<SystemTime>) -> Result<()> {
-        let key = keys::item_key(key);
-        let stored = encode_value(&value, expires);
-        let change = move |batch: &mut Batch<'_>| {
-            stage_put(batch, &key, &stored)?;
-            Ok(0)
-        };
-        self.database.writer().write(change).await?;
+        let mut write = AtomicWrite::new();
+        write.put(key, value, expires);
+        commit(&self.database, write).await?;
         Ok(())
     }
 
@@ -40,9 +38,12 @@ impl StoreBackend for SledCheckpointer {
     }
 
     async fn remove(&self, key: &[u8]) -> Result<bool> {
-        let key = keys::item_key(key);
-        let writer = self.database.writer();
-        let removed = writer.write(move |batch| stage_remove(batch, &key)).await?;
+        let sled_key = keys::item_key(key);
+        let change = move |batch: &mut Batch<'_>| stage_remove(batch, &sled_key);
+        let key = key.to_vec();
+        let item_changes = Arc::clone(self.database.item_changes());
+        let notify = move |_| item_changes.removed(&key);
+        let removed = self.database.writer().write_then(change, notify).await?;
         Ok(removed > 0)
     }
 
@@ -60,34 +61,101 @@ impl StoreBackend for SledCheckpointer {
     }
 
     async fn sweep(&self, now: SystemTime) -> Result<u64> {
-        let now = Time::from(now);
-        let expired_keys = self
-            .database
-            .spawn_read(move |database| find_expired(database, now))
-            .await?;
-        let writer = self.database.writer();
-        let mut removed = 0;
-        for group in expired_keys.chunks(SWEEP_BATCH_SIZE) {
-            let group = group.to_vec();
-            removed += writer
-                .write(move |batch| stage_sweep(batch, &group, now))
-                .await?;
-        }
-        Ok(removed)
+        let all = keys::ITEMS_START.to_vec()..keys::ITEMS_END.to_vec();
+        sweep(&self.database, all, now.into()).await
+    }
+
+    async fn sweep_range(&self, start: &[u8], end: &[u8], now: SystemTime) -> Result<u64> {
+        let range = keys::item_key(start)..keys::item_key(end);
+        sweep(&self.database, range, now.into()).await
+    }
+
+    async fn write_if(&self, write: &AtomicWrite) -> Result<bool> {
+        commit(&self.database, write.clone()).await
+    }
+
+    fn watch(&self, key: &[u8]) -> Option<Watch> {
+        Some(self.database.item_changes().watchers.watch(key))
+    }
+
+    async fn puts_since(&self, prefix: &[u8], cursor: Option<&Cursor>) -> Result<Option<Puts>> {
+        let puts = self.database.item_changes().puts.since(prefix, cursor);
+        Ok(Some(puts))
     }
 }
 
-fn stage_put(batch: &mut Batch<'_>, key: &[u8], stored: &[u8]) -> Result<()> {
-    match batch.get(key) {
-        Ok(Some(old)) => batch.replace(key, stored, old.len()),
-        Ok(None) => batch.insert(key, stored),
-        Err(_) => {
-            // The old value is damaged and its length unknown, so its chunks are found by their key.
-            batch.remove_prefix(key)?;
-            batch.insert(key, stored);
+/// Sends a write to the writer thread, and returns whether its conditions held.
+async fn commit(database: &Database, write: AtomicWrite) -> Result<bool> {
+    let write = Arc::new(write);
+    let to_stage = Arc::clone(&write);
+    let change = move |batch: &mut Batch<'_>| stage_write(batch, &to_stage).map(u64::from);
+    let item_changes = Arc::clone(database.item_changes());
+    let notify = move |written| {
+        if written > 0 {
+            item_changes.written(&write);
+        }
+    };
+    let written = database.writer().write_then(change, notify).await?;
+    Ok(written > 0)
+}
+
+/// Removes the expired items in a range of sled keys, and returns how many there were.
+async fn sweep(database: &Arc<Database>, range: Range<Vec<u8>>, now: Time) -> Result<u64> {
+    let expired_keys = database
+        .spawn_read(move |database| find_expired(database, range, now))
+        .await?;
+    let mut removed = 0;
+    for group in expired_keys.chunks(SWEEP_BATCH_SIZE) {
+        let group = group.to_vec();
+        let change = move |batch: &mut Batch<'_>| stage_sweep(batch, &group, now);
+        removed += database.writer().write(change).await?;
+    }
+    Ok(removed)
+}
+
+/// Stages the write's changes if its conditions hold, and returns whether they do.
+fn stage_write(batch: &mut Batch<'_>, write: &AtomicWrite) -> Result<bool> {
+    for (store_key, expected) in write.conditions() {
+        let stored = batch.get(&keys::item_key(store_key));
+        let value = stored.and_then(|stored| stored.as_deref().map(decode_value).transpose());
+        if value
+            .map_err(|error| name_item(error, store_key))?
+            .as_deref()
+            != expected
+        {
+            return Ok(false);
         }
     }
-    Ok(())
+
+    // The reads, which can fail, come before the changes, so that a failure leaves none of those.
+    let mut replacements = Vec::new();
+    for (store_key, value) in write.changes() {
+        let key = keys::item_key(store_key);
+        let old_length = stage_make_replaceable(batch, &key)?;
+        replacements.push((key, old_length, value));
+    }
+    for (key, old_length, value) in replacements {
+        match value {
+            Some(value) => {
+                let stored = encode_value(value.bytes(), value.expires());
+                batch.replace(&key, &stored, old_length);
+            }
+            None => {
+                batch.replace(&key, &[], old_length);
+                batch.remove_single_chunk(&key);
+            }
+        }
+    }
+    Ok(true)
+}
+
+/// Returns the length of an item's stored value, or 0 if it has none. The length of a damaged value
+/// is unknown, so that one is removed, by finding its chunks from their key.
+fn stage_make_replaceable(batch: &mut Batch<'_>, key: &[u8]) -> Result<usize> {
+    match batch.get(key) {
+        Ok(old) => Ok(old.map_or(0, |old| old.len())),
+        Err(_) => batch.remove_prefix(key).map(|_| 0),
+    }
 }
 
 /// Stages the removal of an item. Returns 1 if the item existed, and 0 if it did not.
@@ -146,9 +214,9 @@ fn scan_items(
 
 /// Returns the sled keys of the items that have expired. A damaged item is left alone, so that it
 /// does not stop the sweep and is still reported when someone reads it.
-fn find_expired(database: &Database, now: Time) -> Result<Vec<Vec<u8>>> {
+fn find_expired(database: &Database, range: Range<Vec<u8>>, now: Time) -> Result<Vec<Vec<u8>>> {
     let mut expired_keys = Vec::new();
-    for scanned in chunks::scan(database.reader()?, keys::ITEMS_START, keys::ITEMS_END) {
+    for scanned in chunks::scan(database.reader()?, &range.start, &range.end) {
         let Scanned { key, value } = scanned?;
         if let Ok(stored) = value
             && is_expired(&stored, now)

@@ -14,6 +14,7 @@
 //! # }
 //! ```
 
+mod atomic;
 mod checkpointer;
 mod data;
 mod store;

@@ -1,17 +1,21 @@
 //! The rules for a store's back end. Each assertion's message states the rule that it checks.
 
+use super::atomic;
 use super::data::{random_bytes, time_at};
 use crate::error::Result;
 use crate::record::Id;
 use crate::store::StoreBackend;
 
-/// Checks that a store's back end keeps, scans, sweeps and removes values as the store expects.
+/// Checks that a store's back end keeps, scans, sweeps and removes values as the store expects,
+/// and that its conditional writes and watches work if it has them.
 ///
 /// # Panics
 ///
 /// Panics at the first rule that the back end breaks, with a message that names the rule.
 pub async fn check_store(store: &impl StoreBackend) {
     let suite = Suite::new(store);
+    suite.run().await.expect("no call should fail");
+    let suite = atomic::Suite::new(store);
     suite.run().await.expect("no call should fail");
 }
 
