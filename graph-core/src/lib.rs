@@ -86,6 +86,8 @@ mod runtime;
 
 mod archive;
 
+pub mod any;
+
 pub mod testing;
 
 #[doc(hidden)]
@@ -98,6 +100,8 @@ mod test_support;
 #[cfg(test)]
 extern crate self as stepgraph;
 
+#[doc(no_inline)]
+pub use any::AnyGraph;
 pub use archive::{Archive, Keep, ThreadView, Transferred};
 /// For implementing [`Checkpointer`], [`Clock`] and the other object-safe traits.
 pub use async_trait::async_trait;

@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use parking_lot::Mutex;
 use serde_json::Value as Json;
-use stepgraph::{Archive, Checkpointer, Control, PendingQuestion, Store};
+use stepgraph::{AnyGraph, Archive, Checkpointer, Control, PendingQuestion, Store};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -18,7 +18,6 @@ use crate::feed::Feeds;
 use crate::ledger::Ledger;
 use crate::metrics::Metrics;
 use crate::objects::Interrupt;
-use crate::served::Served;
 
 /// What a server accepts. Change the fields of the default.
 #[derive(Clone, Debug)]
@@ -71,7 +70,7 @@ pub(crate) struct Live {
 }
 
 pub(crate) struct App {
-    pub graphs: BTreeMap<String, Box<dyn Served>>,
+    pub graphs: BTreeMap<String, AnyGraph>,
     /// The JSON Schema of each question's answer, by the question's name.
     pub answers: HashMap<&'static str, Json>,
     pub checkpointer: Arc<dyn Checkpointer>,
@@ -115,10 +114,9 @@ impl Admissions {
 }
 
 impl App {
-    pub(crate) fn graph(&self, name: &str) -> Reply<&dyn Served> {
+    pub(crate) fn graph(&self, name: &str) -> Reply<&AnyGraph> {
         self.graphs
             .get(name)
-            .map(|graph| &**graph)
             .ok_or_else(|| Refusal::missing(format_args!("assistant `{name}`")))
     }
 

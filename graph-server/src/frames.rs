@@ -3,12 +3,13 @@
 use std::collections::{HashMap, HashSet};
 
 use serde_json::{Value as Json, json};
-use stepgraph::{Error, ErrorKind, Phase, TaskEnd, Topic};
+use stepgraph::any::AnyEvent;
+use stepgraph::{Error, ErrorKind, Phase, TaskEnd, TaskInfo, Topic};
 
 use crate::app::App;
 use crate::feed::Feed;
 use crate::ledger::{Options, Order};
-use crate::served::{Happening, Standing};
+use crate::served::Standing;
 
 pub(crate) struct Framer<'a> {
     order: &'a Order,
@@ -121,15 +122,16 @@ impl<'a> Framer<'a> {
         self.feed.push(event, &data());
     }
 
-    /// Returns the thread as the run left it, if this is the end.
-    pub(crate) fn take(&mut self, happening: Happening) -> Option<Standing> {
+    pub(crate) fn take(&mut self, event: AnyEvent) {
         self.begin();
-        match happening {
-            Happening::Values { node, values } => {
-                self.has_sent_values |= node.is_empty();
-                self.send("values", &node, || values);
+        match event {
+            AnyEvent::State { values, .. } => {
+                self.has_sent_values = true;
+                self.send("values", "", || values);
             }
-            Happening::Update { node, update } => {
+            AnyEvent::SubgraphState { node, values, .. } => self.send("values", &node, || values),
+            AnyEvent::Update { node, update, .. }
+            | AnyEvent::SubgraphUpdate { node, update, .. } => {
                 let (scope, name) = split(&node);
                 for message in update["messages"].as_array().into_iter().flatten() {
                     let is_new = message["id"]
@@ -145,10 +147,11 @@ impl<'a> Framer<'a> {
                 }
                 self.send("updates", scope, || json!({ name: update }));
             }
-            Happening::Token {
+            AnyEvent::Token {
                 task,
                 message,
                 text,
+                ..
             } => {
                 let (scope, name) = split(&task.node);
                 let chunk = json!({ "type": "AIMessageChunk", "id": message, "content": text });
@@ -159,35 +162,38 @@ impl<'a> Framer<'a> {
                 );
                 self.streamed.insert(message);
             }
-            Happening::Custom { task, name, data } => {
+            AnyEvent::Custom {
+                task, name, data, ..
+            } => {
                 self.send(
                     "custom",
                     split(&task.node).0,
                     || json!({ "name": name, "data": data }),
                 );
             }
-            Happening::Task { task, end } => {
-                let (scope, name) = split(&task.node);
-                let data = match &end {
-                    None => json!({ "id": task.id, "name": name, "input": null, "triggers": [] }),
-                    Some(end) => {
-                        let error = if let TaskEnd::Failed(error) = end {
-                            Some(error.to_string())
-                        } else {
-                            None
-                        };
-                        json!({ "id": task.id, "name": name, "error": error, "result": null, "interrupts": [] })
-                    }
-                };
-                if scope.is_empty() || self.options.subgraphs {
-                    self.send("tasks", scope, || data);
-                }
-                self.tasks.insert(task.node, task.id);
-            }
-            Happening::Step => {}
-            Happening::End(standing) => return Some(*standing),
+            AnyEvent::TaskStarted { task, .. } => self.take_task(task, None),
+            AnyEvent::TaskEnded { task, end, .. } => self.take_task(task, Some(end)),
+            _ => {}
         }
-        None
+    }
+
+    fn take_task(&mut self, task: TaskInfo, end: Option<TaskEnd>) {
+        let (scope, name) = split(&task.node);
+        let data = match &end {
+            None => json!({ "id": task.id, "name": name, "input": null, "triggers": [] }),
+            Some(end) => {
+                let error = if let TaskEnd::Failed(error) = end {
+                    Some(error.to_string())
+                } else {
+                    None
+                };
+                json!({ "id": task.id, "name": name, "error": error, "result": null, "interrupts": [] })
+            }
+        };
+        if scope.is_empty() || self.options.subgraphs {
+            self.send("tasks", scope, || data);
+        }
+        self.tasks.insert(task.node, task.id);
     }
 
     /// Clients take the state and the interrupts from separate events, the state first.

@@ -8,14 +8,15 @@ use axum::Router;
 use axum::serve::ListenerExt;
 use schemars::JsonSchema;
 use serde_json::Value as Json;
-use stepgraph::{Archive, Checkpointer, Error, ErrorKind, Graph, Question, Result, State, Store};
+use stepgraph::{
+    AnyGraph, Archive, Checkpointer, Error, ErrorKind, Graph, Question, Result, State, Store,
+};
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 
 use crate::app::{Admissions, App, Limits};
 use crate::ledger::Ledger;
 use crate::metrics::Metrics;
-use crate::served::Served;
 use crate::{Authenticator, api, upkeep};
 
 /// A server that has not started.
@@ -23,7 +24,7 @@ use crate::{Authenticator, api, upkeep};
 pub struct Server {
     checkpointer: Arc<dyn Checkpointer>,
     store: Store,
-    graphs: Vec<(String, Box<dyn Served>)>,
+    graphs: Vec<(String, AnyGraph)>,
     answers: HashMap<&'static str, Json>,
     counted: Vec<(String, Vec<String>)>,
     authenticator: Option<Box<dyn Authenticator>>,
@@ -56,7 +57,7 @@ impl Server {
     pub fn graph<S: State>(mut self, graph: Graph<S>) -> Self {
         self.graphs.push((
             graph.name().into(),
-            Box::new(graph.with_checkpointer(self.checkpointer.clone())),
+            graph.with_checkpointer(self.checkpointer.clone()).into(),
         ));
         self
     }

@@ -6,8 +6,9 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use futures_util::{StreamExt, TryStreamExt};
-use stepgraph::{Control, Error, ErrorKind, Phase, Result, Summary, Topic};
+use futures_util::TryStreamExt;
+use stepgraph::any::AnyEvent;
+use stepgraph::{AnyGraph, Control, Error, ErrorKind, Phase, Result, Summary, Topic};
 
 use crate::app::{App, Live};
 use crate::ending::Ending;
@@ -16,7 +17,7 @@ use crate::frames::{Framer, announce, result};
 use crate::ledger::{Cancel, Entry, Mark, Order};
 use crate::objects::RunStatus;
 use crate::relay;
-use crate::served::{Happening, Launch, Served, Standing};
+use crate::served::{Launch, Standing};
 
 /// How long to wait when someone else holds the thread, or the database fails.
 const PAUSE: Duration = Duration::from_millis(250);
@@ -211,10 +212,14 @@ impl Worker<'_> {
             Framer::new(order, feed),
         );
         if is_cancelled && begun.is_some() {
-            graph.cancel(self.thread).await?;
+            // A thread that has paused or failed by itself keeps its questions and timers.
+            let summary = app.checkpointer.summary(self.thread).await?;
+            if summary.as_ref().is_some_and(is_open) {
+                graph.thread(self.thread).cancel().await?;
+            }
         }
         let standing = if is_cancelled || begun.is_some_and(|seen| !is_open(seen)) {
-            graph.standing(self.thread).await?
+            Standing::read(graph, self.thread).await?
         } else {
             let _slot = app.slots.acquire().await;
             app.metrics.running.inc();
@@ -250,7 +255,7 @@ impl Worker<'_> {
     /// This writes the input, which fences the try, and asks the queue again before any node runs.
     async fn create_and_follow(
         &mut self,
-        graph: &dyn Served,
+        graph: &AnyGraph,
         order: &Order,
         framer: &mut Framer<'_>,
     ) -> Result<Option<Standing>> {
@@ -260,8 +265,8 @@ impl Worker<'_> {
             control: &control,
             ..self.launch(order, None)?
         };
-        graph
-            .launch(launch)
+        launch
+            .stream(graph)
             .await?
             .try_for_each(async |_| Ok(()))
             .await?;
@@ -291,7 +296,7 @@ impl Worker<'_> {
 
     async fn follow(
         &mut self,
-        graph: &dyn Served,
+        graph: &AnyGraph,
         order: &Order,
         seen: Option<&Summary>,
         framer: &mut Framer<'_>,
@@ -302,29 +307,27 @@ impl Worker<'_> {
         }
         let mut topics = framer.topics();
         if launch.is_recovery {
-            framer.resume_from(graph.standing(self.thread).await?.values);
+            framer.resume_from(Standing::read(graph, self.thread).await?.values);
             // A task's start is the first sign that the claim was written.
             topics.push(Topic::Tasks);
         }
-        let mut events = graph
-            .launch(Launch {
-                topics: &topics,
-                ..launch
-            })
-            .await?;
-        while let Some(happening) = events.next().await {
-            let happening = happening?;
+        let launch = Launch {
+            topics: &topics,
+            ..launch
+        };
+        let mut events = launch.stream(graph).await?;
+        while let Some(event) = events.next().await {
+            let event = event?;
             self.may_take_over = false;
-            match &happening {
-                Happening::Step => app.metrics.step(name),
-                Happening::Custom {
+            match &event {
+                AnyEvent::Checkpoint { .. } => app.metrics.step(name),
+                AnyEvent::Custom {
                     name: event, data, ..
                 } => app.metrics.event(name, event, data),
+                AnyEvent::End(status) => return Standing::new(status),
                 _ => {}
             }
-            if let Some(standing) = framer.take(happening) {
-                return Ok(standing);
-            }
+            framer.take(event);
         }
         Err(Error::new(ErrorKind::Node, "the run was lost"))
     }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::mem::take;
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -150,6 +151,17 @@ impl Checkpoint {
     /// The state, migrated to today's type.
     pub fn state<S: State>(&self) -> Result<S> {
         Schema::new().upgrade(self.version, &mut self.values.clone().into_fields())
+    }
+
+    /// Removes from the state and the changes every field for which `keep` is false.
+    pub(super) fn retain_fields(&mut self, keep: impl Fn(&str) -> bool) {
+        self.values.retain(&keep);
+        for change in &mut self.changes {
+            let writes = take(&mut change.writes).into_iter();
+            let pairs = writes.zip(take(&mut change.replacements));
+            (change.writes, change.replacements) =
+                pairs.filter(|(write, _)| keep(&write.field)).unzip();
+        }
     }
 
     /// The checkpoint at the head of `fold`, or `None` if the thread has none yet.

@@ -1,5 +1,6 @@
 //! Reads a thread's checkpoints, without its Rust types.
 
+use std::collections::BTreeSet;
 use std::ops::{Bound, Range, RangeBounds};
 use std::pin::Pin;
 use std::sync::Arc;
@@ -34,6 +35,8 @@ pub struct History {
     newest: Bound<CheckpointId>,
     limit: usize,
     metadata: Vec<(String, Json)>,
+    /// The only fields to show, if there are any to hide.
+    fields: Option<BTreeSet<String>>,
 }
 
 debug_by_name!(History);
@@ -46,7 +49,14 @@ impl History {
             newest: Bound::Unbounded,
             limit: 100,
             metadata: Vec::new(),
+            fields: None,
         }
+    }
+
+    /// Leaves all other fields out of the checkpoints' states and changes.
+    pub(crate) fn only_fields(mut self, fields: BTreeSet<String>) -> Self {
+        self.fields = Some(fields);
+        self
     }
 
     /// Reads only the checkpoints that are older than this one. Use it to get the next page.
@@ -228,6 +238,11 @@ impl Cursor {
         };
         let mut batch =
             checkpoints_at(segment, ids, pool).map_err(|error| error.in_thread(&history.thread))?;
+        if let Some(fields) = &history.fields {
+            for checkpoint in &mut batch {
+                checkpoint.retain_fields(|name| fields.contains(name));
+            }
+        }
         batch.reverse();
         Ok(Some(batch))
     }

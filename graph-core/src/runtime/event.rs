@@ -93,7 +93,7 @@ impl<S: State> Event<S> {
         RawEvent::Typed(Box::new(self))
     }
 
-    pub(super) fn from_raw(raw: RawEvent) -> Option<Self> {
+    pub(crate) fn from_raw(raw: RawEvent) -> Option<Self> {
         let event = match raw {
             RawEvent::TaskStarted(task) => Self::TaskStarted { task },
             RawEvent::TaskEnded(task, end) => Self::TaskEnded { task, end },

@@ -14,7 +14,7 @@ use crate::checkpoint::Tip;
 use crate::control::Control;
 use crate::error::Result;
 use crate::log::CheckpointId;
-use crate::node::Topic;
+use crate::node::{EventSender, Extensions, Topic};
 use crate::record::Durability;
 use crate::state::State;
 use crate::store::Store;
@@ -188,6 +188,17 @@ impl<S: State> Run<S> {
     /// Outside a tokio runtime.
     pub fn stream(self, topics: &[Topic]) -> Events<S> {
         Events::spawn(self.request, topics)
+    }
+
+    /// Has the run send its events while it is awaited. The caller must keep reading them.
+    pub(crate) fn send_events_to(mut self, sender: EventSender) -> Self {
+        self.request.options.events = Some(sender);
+        self
+    }
+
+    /// The run's context, for a caller that cannot name the types of its values.
+    pub(crate) fn extensions_mut(&mut self) -> &mut Extensions {
+        &mut self.request.options.extensions
     }
 }
 

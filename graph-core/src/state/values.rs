@@ -62,6 +62,11 @@ impl Values {
         values
     }
 
+    /// Removes every field for which `keep` is false.
+    pub(crate) fn retain(&mut self, keep: impl Fn(&str) -> bool) {
+        self.fields.retain(|name, _| keep(name));
+    }
+
     pub(crate) fn into_fields(self) -> Fields {
         self.fields
             .into_iter()

@@ -1,5 +1,6 @@
 //! The runtime, through its public API.
 
+mod any;
 mod backends;
 mod cost;
 mod damage;

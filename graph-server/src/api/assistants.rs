@@ -135,7 +135,8 @@ fn draw(
 
 /// A state type need not have a schema, so this gives each field's name and default.
 pub(super) async fn schemas(State(app): Shared, caller: Caller) -> Reply<Json<Value>> {
-    let fields = app.graph(named(&caller))?.defaults()?.into_iter();
+    let defaults = app.graph(named(&caller))?.defaults()?;
+    let fields = defaults.as_object().into_iter().flatten();
     let properties: Value = fields
         .map(|(name, default)| (name.clone(), json!({ "title": name, "default": default })))
         .collect();

@@ -17,6 +17,7 @@ use crate::feed::{END, Feed, Frame, FrameId};
 use crate::frames::result;
 use crate::ledger::Cancel;
 use crate::owner::ThreadId;
+use crate::served::Standing;
 use crate::{relay, worker};
 
 /// Clients take a longer silence for a dead link.
@@ -158,7 +159,7 @@ impl Follower {
             .and_then(|summary| app.graphs.get(summary.graph()));
         let values = match (values, graph) {
             (None, Some(graph)) => {
-                let head = graph.standing(&self.thread).await?;
+                let head = Standing::read(graph, &self.thread).await?;
                 match checkpoint.filter(|_| checkpoint != head.checkpoint) {
                     None => result(app, &head),
                     // The thread has moved on since. If it has been pruned too, nothing is left.

@@ -5,7 +5,7 @@ use std::time::SystemTime;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value as Json;
-use stepgraph::Durability;
+use stepgraph::{AnyGraph, Durability};
 
 use super::input::{Names, check_metadata};
 use super::states::checkpoint_id;
@@ -14,7 +14,6 @@ use crate::error::{Refusal, Reply};
 use crate::ledger::{Entry, Options, Order};
 use crate::objects::{Checkpoint, Object, Run, RunStatus, Strategy, timestamp};
 use crate::owner::ThreadId;
-use crate::served::Served;
 
 #[derive(Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -83,16 +82,17 @@ pub(super) fn events_of(modes: impl IntoIterator<Item = impl AsRef<str>>) -> Vec
 }
 
 /// A parent graph passes its whole state, so unknown fields are dropped, unless there are no others.
-fn known_fields(graph: &dyn Served, mut update: Object) -> Reply<Json> {
+fn known_fields(graph: &AnyGraph, mut update: Object) -> Reply<Json> {
     let is_known = |name: &String| graph.has_field(name);
     if update.keys().any(is_known) {
         update.retain(|name, _| is_known(name));
     }
-    graph.check(update.clone().into())?;
-    Ok(update.into())
+    let update = update.into();
+    graph.check_update(&update)?;
+    Ok(update)
 }
 
-fn entry(graph: &dyn Served, input: Option<Object>, mut command: Object) -> Reply<Entry> {
+fn entry(graph: &AnyGraph, input: Option<Object>, mut command: Object) -> Reply<Entry> {
     let mut take = |key| command.remove(key).filter(|value| !value.is_null());
     let (update, go_to) = (take("update"), take("goto"));
     let resume: Vec<_> = command.remove("resume").into_iter().collect();

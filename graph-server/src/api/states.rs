@@ -162,7 +162,7 @@ pub(super) async fn standing(app: &App, known: &Known, subgraphs: bool) -> Reply
             Vec::new(),
         ));
     };
-    let standing = app.graph(summary.graph())?.standing(summary.id()).await?;
+    let standing = Standing::read(app.graph(summary.graph())?, summary.id()).await?;
     let mut state = blank(
         Checkpoint::new(&known.id.id, standing.checkpoint),
         standing.values.clone(),
@@ -305,7 +305,8 @@ pub(super) async fn edit(
         return Err(Refusal::conflict("the thread has a run that has not ended"));
     }
     let mut at = checkpoint_id(edit.checkpoint, edit.checkpoint_id)?;
-    if at.is_some() && at == graph.standing(&key).await?.checkpoint {
+    let thread = graph.thread(&key);
+    if at.is_some() && at == thread.status().await?.checkpoint() {
         at = None;
     }
     let node = edit.as_node.map(|node| {
@@ -315,8 +316,14 @@ pub(super) async fn edit(
             node
         }
     });
-    let edited = graph.edit(&key, edit.values.into(), node, at).await?;
-    let checkpoint = Checkpoint::new(&known.id.id, edited.checkpoint);
+    let mut edit = thread.edit(edit.values.into());
+    if let Some(node) = node {
+        edit = edit.as_node(node);
+    }
+    if let Some(checkpoint) = at {
+        edit = edit.at(checkpoint);
+    }
+    let checkpoint = Checkpoint::new(&known.id.id, edit.await?.checkpoint());
     Ok(Json(
         json!({ "checkpoint": checkpoint, "configurable": checkpoint }),
     ))
