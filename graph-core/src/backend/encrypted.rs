@@ -180,6 +180,10 @@ impl<B: Checkpointer> Checkpointer for Encrypted<B> {
         self.inner.subscribe()
     }
 
+    fn is_shared(&self) -> bool {
+        self.inner.is_shared()
+    }
+
     fn is_durable(&self) -> bool {
         self.inner.is_durable()
     }

@@ -194,6 +194,10 @@ impl Checkpointer for MemoryCheckpointer {
     fn subscribe(&self) -> Option<Changes> {
         Some(self.notifier.subscribe())
     }
+
+    fn is_shared(&self) -> bool {
+        false
+    }
 }
 
 #[async_trait]

@@ -71,6 +71,14 @@ pub trait Checkpointer: Send + Sync + 'static {
         None
     }
 
+    /// Returns whether other processes may write to the database while this one has it open.
+    ///
+    /// If they may not, a subscriber misses nothing, and need not look for itself. The default
+    /// returns `true`, which is always safe.
+    fn is_shared(&self) -> bool {
+        true
+    }
+
     /// Returns whether the threads outlive this process. The default is `true`.
     ///
     /// If they do, a run decodes each value before it is written, and refuses one that no later
@@ -128,6 +136,10 @@ impl<C: Checkpointer + ?Sized> Checkpointer for Arc<C> {
 
     fn subscribe(&self) -> Option<Changes> {
         (**self).subscribe()
+    }
+
+    fn is_shared(&self) -> bool {
+        (**self).is_shared()
     }
 
     fn is_durable(&self) -> bool {

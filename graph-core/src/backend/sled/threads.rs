@@ -80,6 +80,10 @@ impl Checkpointer for SledCheckpointer {
         Some(self.database.notifier().subscribe())
     }
 
+    fn is_shared(&self) -> bool {
+        false
+    }
+
     fn owner(&self) -> u64 {
         self.database.owner()
     }
