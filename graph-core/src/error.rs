@@ -35,7 +35,7 @@ pub enum ErrorKind {
     StepLimit,
     /// Another run holds the thread, or took it over.
     Busy,
-    /// New input was refused, because the thread is waiting for an answer or a timer.
+    /// New input was refused, because the thread is waiting, or has steps to undo.
     Pending,
     /// No such question is pending: it was answered, dropped or never asked.
     NotAsked,
@@ -55,6 +55,16 @@ pub enum ErrorKind {
     NewerFormat,
     /// The database failed or cannot be reached.
     Storage,
+    /// A node that must follow its record has taken another way. Nothing new was done.
+    Diverged,
+    /// A step could not be undone. [`proceed`](crate::Thread::proceed) tries again.
+    Undo,
+    /// The work was cancelled: an awaited child, or a task whose steps have been undone.
+    Cancelled,
+    /// The input has been given before. See [`Run::once`](crate::Run::once).
+    Duplicate,
+    /// The thread's inbox has no room. It may have once the thread has taken some signals.
+    Full,
 }
 
 /// An error, with the thread, node and step where it happened.
@@ -173,6 +183,15 @@ impl Error {
             "no message"
         };
         Self::new(ErrorKind::Node, format!("panicked: {text}"))
+    }
+
+    /// Whether the program has to be mended, or an undo has to succeed, before the task can go either
+    /// way. Such an error undoes nothing, and a caller cannot catch it.
+    pub(crate) fn leaves_work_in_place(&self) -> bool {
+        matches!(
+            self.kind(),
+            ErrorKind::Diverged | ErrorKind::Incompatible | ErrorKind::Undo
+        )
     }
 
     /// Puts `subject` at the start of the message, as in "field `total`: …".

@@ -41,7 +41,8 @@
 //! |---|---|
 //! | describe state and nodes | [`State`](macro@State), [`node`](macro@node), [`Node`](macro@Node) |
 //! | wire them | [`Builder`] |
-//! | record effects, ask and sleep | [`Context`] |
+//! | write a durable function with no graph | [`workflow`](macro@workflow) |
+//! | record effects, wait, call graphs and start children | [`Context`], [`wait`] |
 //! | run, resume, replay and edit | [`Thread`], [`Run`], [`Background`] |
 //! | keep threads | [`SledCheckpointer`], [`MemoryCheckpointer`], [`Archive`] |
 //! | share memory between threads | [`Store`] |
@@ -62,6 +63,7 @@ mod control;
 
 mod value;
 
+#[macro_use]
 mod record;
 
 mod progress;
@@ -83,6 +85,10 @@ mod graph;
 mod machine;
 
 mod runtime;
+
+mod workflow;
+
+pub mod wait;
 
 mod archive;
 
@@ -119,17 +125,18 @@ pub use graph::{AnyNode, Builder, Diagram, DiagramEdge, Failure, IntoNode, NodeO
 pub use log::{Checkpoint, CheckpointId, History, HistoryStream, Origin};
 pub use node::{
     Answer, Asked, Context, END, Goto, Handle, Interrupt, Key, NoPayload, Node, NodeId, NodeOutput,
-    PendingQuestion, Policy, Question, QuestionId, Retry, Route, Routes, START, Step, StepCall,
-    Successor, TaskEnd, TaskInfo, Topic,
+    PendingQuestion, Policy, Question, QuestionId, Retry, Route, Routes, START, Signal,
+    StandingFailure, Step, StepCall, Successor, TaskEnd, TaskInfo, Topic, UnreadWork,
 };
 pub use record::Durability;
 pub use runtime::{
-    Background, Event, Events, Graph, Outcome, Run, StateEdit, Status, SubgraphStatus, Thread,
-    UnfilledJoin,
+    Background, Callable, Child, Event, Events, Graph, Outcome, Run, SendSignal, Spawn, StateEdit,
+    Status, SubgraphStatus, Thread, UnfilledJoin,
 };
 #[doc(no_inline)]
 pub use state::{Identified, Migration, State, Update, Values};
-pub use stepgraph_macros::{Node, Question, Route, State, node};
+pub use stepgraph_macros::{Node, Question, Route, Signal, State, node, workflow};
 #[doc(no_inline)]
 pub use store::Store;
 pub use value::Data;
+pub use workflow::{Workflow, WorkflowState, WorkflowUpdate};

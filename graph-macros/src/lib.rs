@@ -10,7 +10,9 @@ mod node;
 mod node_fn;
 mod question;
 mod route;
+mod signal;
 mod state;
+mod workflow;
 
 // These modules hold the parts that the macros are built from.
 mod node_options;
@@ -112,4 +114,29 @@ pub fn derive_route(input: TokenStream) -> TokenStream {
 pub fn derive_question(input: TokenStream) -> TokenStream {
     let item = parse_macro_input!(input as DeriveInput);
     code_or_error(question::expand(&item))
+}
+
+/// Makes a type a signal that threads can be sent. The type must also implement `Serialize` and
+/// `Deserialize`.
+///
+/// The signal is sent under its type's name, or under `#[signal(name = "…")]`.
+#[proc_macro_derive(Signal, attributes(signal))]
+pub fn derive_signal(input: TokenStream) -> TokenStream {
+    let item = parse_macro_input!(input as DeriveInput);
+    code_or_error(signal::expand(&item))
+}
+
+/// Makes a durable function, with no state type and no edges to declare.
+///
+/// `async fn order(cart: Cart, ctx: &Context) -> NodeResult<Receipt>` becomes
+/// `fn order() -> Workflow<Cart, Receipt>`. The input may be left out.
+///
+/// | `#[workflow(…)]` | Meaning |
+/// |---|---|
+/// | `name = "order"` | Its threads are stored under this name. The default is the function's name |
+/// | `repeats` | It returns a `ControlFlow`: `Continue(input)` starts it anew, and `Break(output)` ends it |
+#[proc_macro_attribute]
+pub fn workflow(options: TokenStream, item: TokenStream) -> TokenStream {
+    let function = parse_macro_input!(item as syn::ItemFn);
+    code_or_error(workflow::expand(options.into(), &function))
 }

@@ -12,6 +12,7 @@ use syn::spanned::Spanned;
 use syn::{Error, FnArg, Ident, ItemFn, Result, ReturnType, Signature, Type};
 
 use crate::node_options::NodeOptions;
+use crate::syntax::{can_be_input, is_context, is_context_reference};
 
 const EXPECTED_PARAMETERS: &str =
     "a node takes `&State`, then an input by value if it has one, then `&Context` if it needs it";
@@ -149,27 +150,6 @@ fn state_type(parameter: &Type) -> Result<&Type> {
         Type::Reference(reference) if !is_context(&reference.elem) => Ok(&reference.elem),
         _ => Err(Error::new_spanned(parameter, EXPECTED_PARAMETERS)),
     }
-}
-
-/// Returns whether a type is called `Context`. A macro cannot resolve names, so any path will do.
-fn is_context(ty: &Type) -> bool {
-    let Type::Path(ty) = ty else {
-        return false;
-    };
-    let last_segment = ty.path.segments.last();
-    last_segment.is_some_and(|segment| segment.ident == "Context")
-}
-
-fn is_context_reference(ty: &Type) -> bool {
-    match ty {
-        Type::Reference(reference) => reference.mutability.is_none() && is_context(&reference.elem),
-        _ => false,
-    }
-}
-
-/// Returns whether a parameter can be the input, which is passed by value and is not the context.
-fn can_be_input(ty: &Type) -> bool {
-    !matches!(ty, Type::Reference(_)) && !is_context(ty)
 }
 
 /// Returns the name of the node's type: `FetchPrice` for the function `fetch_price`.

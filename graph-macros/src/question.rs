@@ -2,9 +2,9 @@
 
 use proc_macro2::TokenStream;
 use quote::quote;
-use syn::{DeriveInput, Error, LitStr, Result, Type, parse_quote};
+use syn::{DeriveInput, Error, LitStr, Result, Type};
 
-use crate::syntax::{add_predicate, attributes_named, option_name};
+use crate::syntax::{attributes_named, option_name, with_storable_parameters};
 
 pub(crate) fn expand(item: &DeriveInput) -> Result<TokenStream> {
     let ident = &item.ident;
@@ -25,12 +25,7 @@ pub(crate) fn expand(item: &DeriveInput) -> Result<TokenStream> {
         return Err(Error::new_spanned(ident, message));
     };
 
-    let mut generics = item.generics.clone();
-    for parameter in item.generics.type_params() {
-        let parameter = &parameter.ident;
-        let storable = parse_quote!(#parameter: ::stepgraph::plumbing::Storable);
-        add_predicate(&mut generics, storable);
-    }
+    let generics = with_storable_parameters(&item.generics);
     let (impl_generics, type_generics, where_clause) = generics.split_for_impl();
     Ok(quote! {
         impl #impl_generics ::stepgraph::Question for #ident #type_generics #where_clause {

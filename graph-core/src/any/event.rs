@@ -12,7 +12,7 @@ use super::schemas::Schemas;
 use super::status::AnyStatus;
 use crate::error::Result;
 use crate::log::CheckpointId;
-use crate::node::{TaskEnd, TaskInfo};
+use crate::node::{TaskEnd, TaskInfo, UnreadWork};
 use crate::runtime::Event;
 use crate::state::{State, Update};
 
@@ -54,6 +54,12 @@ pub enum AnyEvent {
         /// How it ended.
         end: TaskEnd,
     },
+    /// A task has finished without asking for all that it had recorded.
+    #[non_exhaustive]
+    Unread {
+        /// The task, and the keys that it left unread.
+        work: UnreadWork,
+    },
     /// A piece of text.
     #[non_exhaustive]
     Token {
@@ -79,6 +85,8 @@ pub enum AnyEvent {
     SubgraphState {
         /// The path of the subgraph's node.
         node: String,
+        /// Names this [visit](TaskInfo::visit) to the subgraph.
+        visit: String,
         /// Its state.
         values: Json,
     },
@@ -87,6 +95,8 @@ pub enum AnyEvent {
     SubgraphUpdate {
         /// The path of the task's node.
         node: String,
+        /// Names this [visit](TaskInfo::visit) to the subgraph.
+        visit: String,
         /// The update's JSON form.
         update: Json,
     },
@@ -117,11 +127,22 @@ impl AnyEvent {
                 text,
             },
             Event::Custom { task, name, data } => Self::Custom { task, name, data },
-            Event::SubgraphState { node, values } => Self::SubgraphState {
+            Event::Unread { work } => Self::Unread { work },
+            Event::SubgraphState {
+                node,
+                visit,
+                values,
+            } => Self::SubgraphState {
+                visit,
                 node,
                 values: schemas.shown_in_subgraph(values.to_json()),
             },
-            Event::SubgraphUpdate { node, update } => Self::SubgraphUpdate {
+            Event::SubgraphUpdate {
+                node,
+                visit,
+                update,
+            } => Self::SubgraphUpdate {
+                visit,
                 node,
                 update: schemas.shown_in_subgraph(update),
             },

@@ -78,15 +78,18 @@ impl Archive {
 
     /// Returns false if the same thread is already there.
     async fn import_thread(&self, summary: Summary, records: Vec<(u64, Record)>) -> Result<bool> {
-        let records = encode_records(records)?;
+        let encoded = encode_records(records.iter().cloned())?;
         // A trial in memory keeps a damaged thread out of the real database.
         let trial = Self::new(MemoryCheckpointer::new());
-        trial.create(summary.clone(), &records).await?;
+        trial.create(summary.clone(), &encoded).await?;
         trial.verify(summary.id()).await?;
-        if self.checkpointer.read(summary.id(), 0..u64::MAX).await? == records {
+        // Records are compared decoded, since those that are stored may be in an earlier format.
+        if let Some(stored) = self.reader(summary.id()).summary().await?
+            && self.all_records(&stored).await? == records
+        {
             return Ok(false);
         }
-        self.create(summary, &records).await?;
+        self.create(summary, &encoded).await?;
         Ok(true)
     }
 }
@@ -101,9 +104,10 @@ struct LineReader<R> {
 impl<R: BufRead> LineReader<R> {
     fn read_header(&mut self) -> Result<()> {
         match self.read_line() {
-            Ok(Line::Stepgraph { format }) if format == u32::from(FORMAT) => Ok(()),
+            Ok(Line::Stepgraph { format }) if (1..=FORMAT.into()).contains(&format) => Ok(()),
             Ok(Line::Stepgraph { format }) => {
-                let message = format!("the export has format {format}, not {FORMAT}");
+                let message =
+                    format!("the export has format {format}; the latest known is {FORMAT}");
                 Err(Error::new(ErrorKind::NewerFormat, message))
             }
             Ok(_) => Err(self.error("is not the header of a stepgraph export")),

@@ -1,13 +1,15 @@
 //! Undoing a thread's latest runs.
 
 use super::threads::{Archive, encode_records};
-use crate::checkpoint::{Phase, Tip};
+use crate::checkpoint::Tip;
 use crate::error::{Error, ErrorKind, Result};
+use crate::record::{Id, Record};
 
 impl Archive {
     /// Puts a thread back as it was when it had this [tip](crate::Summary::tip), with its questions.
     ///
-    /// The later checkpoints are gone, and new ones may take their ids. What their nodes did elsewhere stays.
+    /// The later checkpoints are gone, and new ones may take their ids. What their nodes did
+    /// elsewhere stays, and the signals that they took stay taken. Later steps get new idempotency keys.
     pub async fn rewind(&self, thread: &str, to: Tip) -> Result<()> {
         let reader = self.reader(thread);
         let mut summary = self.idle_summary(thread).await?;
@@ -24,9 +26,12 @@ impl Archive {
         let stored_tip = summary.tip;
         summary.base = last_kept.start;
         summary.tip.next = to.next;
-        summary.phase = Phase::from_stop(execution.stop.as_ref());
-        summary.wake = execution.progress.wake_at();
-        let records = encode_records(self.all_records(&summary).await?)?;
+        summary.set_phase(&execution);
+        let mut records = self.all_records(&summary).await?;
+        // Whatever runs next is other work than what was taken back, and must not get its keys.
+        records.push((to.next, Record::Branch(Id::random())));
+        summary.tip.next += 1;
+        let records = encode_records(records)?;
         self.rewrite(Some(stored_tip), summary, &records).await
     }
 }

@@ -2,9 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::checkpoint::{
-    Checkpointer, Phase, Query, Records, Summary, Tip, Write, check_thread_id,
-};
+use crate::checkpoint::{Checkpointer, Query, Records, Summary, Tip, Write, check_thread_id};
 use crate::error::{Error, ErrorKind, Result};
 use crate::log::{Checkpoint, History, Reader, is_claimed};
 use crate::node::PendingQuestion;
@@ -185,9 +183,6 @@ impl Archive {
         summary.tip.writer = crate::random::token();
         // With no owner, a run that has no stop counts as cut off.
         summary.owner = 0;
-        if summary.phase != Phase::Paused {
-            summary.wake = None;
-        }
         let write = Write {
             expected_tip: stored_tip,
             records,

@@ -3,15 +3,14 @@
 use std::fmt;
 use std::str::FromStr;
 
-use bincode::{Decode, Encode};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::record::Stop;
 
 /// Says whether a thread is running and, if it is not, why its last run stopped.
-// Summaries store a variant by its position and exports by its name, so neither may change.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Encode, Decode, Serialize, Deserialize)]
+// Exports store a variant by its name, which may not change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Phase {
@@ -19,7 +18,7 @@ pub enum Phase {
     Done,
     /// A run has begun and not stopped. It is under way, or a crash cut it off.
     Running,
-    /// The thread waits for an answer, for a timer, or to be told to proceed.
+    /// The thread waits for an answer, a signal, a child or a timer, or to be told to proceed.
     Paused,
     /// The last run ended in an error.
     Failed,
@@ -27,16 +26,20 @@ pub enum Phase {
     Cancelled,
     /// The last run stopped early for a shutdown, and recovery will finish it.
     Drained,
+    /// The thread waits for an engine to run it: it is a new child, or was cancelled and has yet to
+    /// clean up.
+    Queued,
 }
 
 impl Phase {
-    const ALL: [Self; 6] = [
+    const ALL: [Self; 7] = [
         Self::Done,
         Self::Running,
         Self::Paused,
         Self::Failed,
         Self::Cancelled,
         Self::Drained,
+        Self::Queued,
     ];
 
     /// Returns the phase's name in lower case, which [`str::parse`] accepts.
@@ -48,12 +51,18 @@ impl Phase {
             Self::Failed => "failed",
             Self::Cancelled => "cancelled",
             Self::Drained => "drained",
+            Self::Queued => "queued",
         }
     }
 
     /// Returns whether the last run is unfinished: it is under way, or it needs recovery.
     pub(crate) fn is_unfinished(self) -> bool {
-        matches!(self, Self::Running | Self::Drained)
+        matches!(self, Self::Running | Self::Drained | Self::Queued)
+    }
+
+    /// Returns whether the thread has come to an end, of which its parent is told.
+    pub(crate) fn has_ended(self) -> bool {
+        matches!(self, Self::Done | Self::Failed | Self::Cancelled)
     }
 
     /// Returns the phase of a thread whose last run ended with `stop`, or has not ended if `stop`
@@ -66,6 +75,7 @@ impl Phase {
             Some(Stop::Failed(_)) => Self::Failed,
             Some(Stop::Cancelled) => Self::Cancelled,
             Some(Stop::Drained) => Self::Drained,
+            Some(Stop::Queued) => Self::Queued,
         }
     }
 }

@@ -1,20 +1,16 @@
 //! What can be known of a thread without reading its records.
-//!
-//! The types in this file are stored. bincode writes their fields by position and exports write
-//! them by name, so both are part of the format.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use bincode::{Decode, Encode};
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
 use super::phase::Phase;
 use crate::clock::Time;
 use crate::error::{Error, ErrorKind, Result};
-use crate::record::{self, MAX_RECORD};
+use crate::record::{self, ChildLink, Execution, MAX_RECORD, Parent, Stop, V1};
 use crate::value::Value;
 
 /// The most bytes in a thread's id. The id is part of sled's keys, and long keys would make sled's
@@ -29,7 +25,7 @@ const MAX_METADATA: usize = 16 << 10;
 ///
 /// Every write replaces the summary in the same atomic step that stores its records, so the two
 /// always agree. Listings read summaries only. A summary is never encrypted.
-#[derive(Debug, PartialEq, Encode, Decode)]
+#[derive(Debug, PartialEq)]
 pub struct Summary {
     /// The part that steps do not change. Copies of the summary share it.
     pub(crate) header: Arc<ThreadHeader>,
@@ -42,28 +38,59 @@ pub struct Summary {
     pub(crate) phase: Phase,
     /// When the thread last started a run or committed a superstep.
     pub(crate) updated: Time,
-    /// When the thread's next timer or deadline is due.
+    /// When the thread next needs an engine.
     pub(crate) wake: Option<Time>,
 }
 
 /// The part of a summary that steps do not change.
-#[derive(Clone, Debug, PartialEq, Encode, Decode, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub(crate) struct ThreadHeader {
     pub id: String,
     pub graph: String,
     pub created: Time,
     pub metadata: BTreeMap<String, Value>,
+    pub parent: Option<Parent>,
+    /// By name, the number of the last signal that the thread has taken. It is kept here and not in
+    /// a snapshot, so that no fork or replay takes a signal a second time.
+    pub signals_taken: BTreeMap<String, u64>,
+    /// By source, the number of the last input that was given with `Run::once`.
+    pub inputs_given: BTreeMap<String, u64>,
 }
 
 /// The end of a thread's log, and the run that wrote it.
 ///
 /// The tip serves as the thread's version: a write succeeds only if the stored tip is the one that
 /// it expects. Since the tip names the writer, it tells apart two runs that reach the same length.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Encode, Decode, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Tip {
     pub(crate) next: u64,
     pub(crate) writer: u64,
 }
+
+in_order! { Summary { header, tip, owner, base, phase, updated, wake } }
+in_order! { Tip { next, writer } }
+read_in_order! { V1, ThreadHeader { id, graph, created, metadata, ..Self::default() } }
+
+by_tag! { ThreadHeader {
+    1 => id,
+    2 => graph,
+    3 => created,
+    4 => metadata,
+    5 => parent,
+    6 => signals_taken,
+    7 => inputs_given,
+} }
+
+shared_variants! { Phase {
+    0 => Done,
+    1 => Running,
+    2 => Paused,
+    3 => Failed,
+    4 => Cancelled,
+    5 => Drained,
+    6 => Queued,
+} }
 
 impl Tip {
     /// Returns the number that the next record will have.
@@ -103,7 +130,8 @@ impl Summary {
         self.updated.into()
     }
 
-    /// Returns when the thread's next timer or deadline is due, if it has one.
+    /// Returns when the thread next needs an engine, if it does: for a timer or a deadline, because it
+    /// is [queued](Phase::Queued), or because it has ended and its parent has yet to be told.
     pub fn wake_at(&self) -> Option<SystemTime> {
         self.wake.map(SystemTime::from)
     }
@@ -115,6 +143,16 @@ impl Summary {
             .iter()
             .map(|(key, value)| (key.clone(), value.to_json()))
             .collect()
+    }
+
+    /// Returns the id of the thread that started this one as its child.
+    pub fn parent(&self) -> Option<&str> {
+        Some(&self.header.parent.as_ref()?.thread)
+    }
+
+    /// Returns the number of the last input that `source` gave with [`Run::once`](crate::Run::once).
+    pub fn last_input(&self, source: &str) -> Option<u64> {
+        self.header.inputs_given.get(source).copied()
     }
 
     /// Returns the end of the thread's log.
@@ -142,7 +180,7 @@ impl Summary {
             id: id.into(),
             graph: graph.into(),
             created: now,
-            metadata: BTreeMap::new(),
+            ..ThreadHeader::default()
         };
         Self {
             header: Arc::new(header),
@@ -162,6 +200,26 @@ impl Summary {
             phase: Phase::Failed,
             ..Self::new(thread, "", Time::default())
         }
+    }
+
+    /// Fails if the thread belongs to another graph than `name`.
+    pub(crate) fn check_graph(&self, name: &str) -> Result<()> {
+        if self.graph() == name {
+            return Ok(());
+        }
+        let message = format!("belongs to the graph `{}`", self.graph());
+        Err(Error::incompatible(message))
+    }
+
+    /// Sets the phase and the wake time of a thread whose latest run has stopped, or was cut off.
+    pub(crate) fn set_phase(&mut self, execution: &Execution) {
+        self.phase = Phase::from_stop(execution.stop.as_ref());
+        let must_report = self.phase.has_ended() && self.header.parent.is_some();
+        self.wake = match execution.stop {
+            Some(Stop::Paused | Stop::Edited) => execution.progress.wake_at(),
+            Some(Stop::Queued) => Some(self.updated),
+            _ => must_report.then_some(self.updated),
+        };
     }
 
     /// Returns whether the thread has a timer or deadline at `time` or earlier.
@@ -212,12 +270,24 @@ impl Clone for Summary {
 }
 
 impl ThreadHeader {
+    /// This thread, as one of its children knows it.
+    pub(crate) fn as_parent_of(&self, child: &ChildLink) -> Parent {
+        Parent {
+            thread: self.id.clone(),
+            graph: self.graph.clone(),
+            token: child.token.clone(),
+        }
+    }
+
     /// Fails if the thread's id is not valid or its metadata is too large.
     pub(crate) fn check(&self) -> Result<()> {
         check_thread_id(&self.id)?;
         let mut size = 0;
         for (key, value) in &self.metadata {
             size += key.len() + value.bytes().len();
+        }
+        for source in self.inputs_given.keys() {
+            size += source.len() + size_of::<u64>();
         }
         if size > MAX_METADATA {
             let message = format!("the metadata takes {size} bytes; the limit is {MAX_METADATA}");

@@ -19,7 +19,7 @@ use super::topology::{Branch, Join, NodeSpec, RouteTable};
 use crate::error::{Error, NodeResult};
 use crate::node::{
     Context, Goto, Handle, Jump, Next, NoPayload, NodeId, NodeOutput, Policy, Question, Retry,
-    Route, RouteType, Routes, START, json_answer,
+    Route, RouteType, Routes, START, Signal, SignalType, json_answer,
 };
 use crate::state::State;
 use crate::value::{Data, Value};
@@ -52,6 +52,9 @@ pub struct Builder<S: State> {
     pub(super) defaults: Policy,
     /// The handler that `on_any_error` named.
     pub(super) fallback_handler: Option<NodeId>,
+    /// The node that `on_cancel` named.
+    pub(super) cleanup_node: Option<NodeId>,
+    pub(super) is_workflow: bool,
     pub(super) allow_unreachable: bool,
     /// The mistakes that calls to the builder have made so far.
     pub(super) problems: Vec<String>,
@@ -74,6 +77,8 @@ impl<S: State> Builder<S> {
             outline,
             defaults: Policy::new(),
             fallback_handler: None,
+            cleanup_node: None,
+            is_workflow: false,
             allow_unreachable: false,
             problems: Vec::new(),
             placeholder: NodeSpec::new("".into()),
@@ -319,6 +324,19 @@ impl<S: State> Builder<S> {
         self
     }
 
+    /// Names the node that cleans up when the thread is cancelled while this graph has work left.
+    ///
+    /// It runs after the undos, and sees the updates of the tasks that had finished. It is an
+    /// ordinary node: it may step and wait, and its edges are followed.
+    pub fn on_cancel<I: NoPayload, R>(&mut self, cleanup: Handle<I, R>) -> &mut Self {
+        // This notes the mistake if the handle is another builder's.
+        self.spec(cleanup);
+        if self.cleanup_node.replace(cleanup.id()).is_some() {
+            self.problems.push("`on_cancel` is given two nodes".into());
+        }
+        self
+    }
+
     /// Sets the retries and timeout of the nodes that set none. It does not apply to subgraphs,
     /// which have their own defaults.
     pub fn defaults(&mut self, policy: Policy) -> &mut Self {
@@ -332,6 +350,21 @@ impl<S: State> Builder<S> {
             .answer_encoders
             .insert(Q::NAME, json_answer::<Q>);
         self
+    }
+
+    /// Declares a signal, so that it can be sent as JSON. Once a graph declares any, a signal that
+    /// it has not declared, or that does not fit the declared type, is refused when it is sent.
+    pub fn receives<T: Signal>(&mut self) -> &mut Self {
+        self.outline.signals.insert(T::NAME, SignalType::of::<T>());
+        self
+    }
+
+    pub(crate) fn include_declarations(&mut self, inner: &Outline) {
+        self.outline.include_declarations(inner);
+    }
+
+    pub(crate) fn mark_as_workflow(&mut self) {
+        self.is_workflow = true;
     }
 
     /// Accepts nodes that no edge leads to, such as those kept for threads that are paused in them.
@@ -410,6 +443,15 @@ impl<S: State> NodeOptions<'_, S> {
     /// Stops every run after the node, if anything is left to do.
     pub fn pause_after(self) -> Self {
         self.node.pause_after = true;
+        self
+    }
+
+    /// Fails the node as [`Diverged`](crate::ErrorKind::Diverged) if it runs again and does not ask
+    /// for all that it has recorded. It fails before it begins any new work.
+    ///
+    /// Other nodes go on, and report what they left [unread](crate::Status::unread).
+    pub fn strict_replay(self) -> Self {
+        self.node.is_strict = true;
         self
     }
 

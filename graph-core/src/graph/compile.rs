@@ -40,6 +40,8 @@ impl<S: State> Builder<S> {
             by_name,
             joins: self.joins,
             has_breakpoints,
+            cleanup_node: self.cleanup_node,
+            is_workflow: self.is_workflow,
             outline: self.outline,
         })
     }
@@ -79,12 +81,12 @@ impl<S: State> Builder<S> {
         }
     }
 
-    /// Adds the questions and the depth of each subgraph to this graph's outline.
+    /// Adds the declarations and the depth of each subgraph to this graph's outline.
     fn include_subgraph_outlines(&mut self) {
         for node in &self.nodes {
             if let Some(subgraph) = node.as_subgraph() {
                 let inner = subgraph.outline();
-                self.outline.answer_encoders.extend(&inner.answer_encoders);
+                self.outline.include_declarations(inner);
                 self.outline.depth = self.outline.depth.max(inner.depth + 1);
             }
         }

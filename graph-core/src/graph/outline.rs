@@ -1,12 +1,12 @@
 //! The facts about a graph that do not depend on the type of its state.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use serde_json::Value as Json;
 
 use super::diagram::Diagram;
 use crate::error::Result;
-use crate::node::RouteType;
+use crate::node::{RouteType, SignalType};
 use crate::value::Value;
 
 /// What a parent graph needs to know of a subgraph.
@@ -21,8 +21,18 @@ pub(crate) struct Outline {
     pub exit_type: Option<RouteType>,
     /// The questions that this graph and its subgraphs declare, by name.
     pub answer_encoders: HashMap<&'static str, AnswerEncoder>,
+    /// The signals that they declare, by name.
+    pub signals: BTreeMap<&'static str, SignalType>,
     /// How many levels of subgraphs the graph contains. This is 0 if it has none.
     pub depth: usize,
+}
+
+impl Outline {
+    /// Adds the questions and signals that a graph inside this one declares.
+    pub(crate) fn include_declarations(&mut self, inner: &Self) {
+        self.answer_encoders.extend(&inner.answer_encoders);
+        self.signals.extend(&inner.signals);
+    }
 }
 
 /// Checks that a JSON answer fits the answer type of one question, and encodes it.

@@ -34,6 +34,10 @@ pub(crate) struct Topology<S: State> {
     pub joins: Vec<Join>,
     /// Whether any node has `pause_before` or `pause_after` set.
     pub has_breakpoints: bool,
+    /// The node that runs after a cancel.
+    pub cleanup_node: Option<NodeId>,
+    /// A workflow has no step limit, and parks its long waits.
+    pub is_workflow: bool,
     pub outline: Outline,
 }
 
@@ -68,6 +72,8 @@ pub(crate) struct NodeSpec<S: State> {
     pub deferred: bool,
     pub pause_before: bool,
     pub pause_after: bool,
+    /// Whether the node fails if it leaves its record.
+    pub is_strict: bool,
     pub cache: Option<NodeCache<S>>,
 }
 
@@ -122,6 +128,7 @@ impl<S: State> NodeSpec<S> {
             deferred: false,
             pause_before: false,
             pause_after: false,
+            is_strict: false,
             cache: None,
         }
     }

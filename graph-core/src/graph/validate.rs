@@ -132,7 +132,8 @@ fn check_links<S: State>(builder: &Builder<S>, problems: &mut Vec<String>) -> Di
     graph
 }
 
-/// Checks that something leaves `START`, and that a path leads from there to every node.
+/// Checks that something leaves `START`, and that a path leads to every node from there or from the
+/// clean-up node.
 fn check_reachability<S: State>(
     builder: &Builder<S>,
     graph: &DiGraph<(), ()>,
@@ -140,7 +141,7 @@ fn check_reachability<S: State>(
 ) {
     let start = START.index as usize;
     let search = Dfs::new(graph, NodeIndex::new(start));
-    let reached: HashSet<usize> = search.iter(graph).map(NodeIndex::index).collect();
+    let mut reached: HashSet<usize> = search.iter(graph).map(NodeIndex::index).collect();
 
     let reached_only_start = reached.len() == 1;
     if reached_only_start && builder.nodes[start].branches.is_empty() {
@@ -149,6 +150,10 @@ fn check_reachability<S: State>(
     }
     if builder.allow_unreachable {
         return;
+    }
+    if let Some(cleanup) = builder.cleanup_node.filter(|node| node.graph == builder.id) {
+        let search = Dfs::new(graph, NodeIndex::from(cleanup.index));
+        reached.extend(search.iter(graph).map(NodeIndex::index));
     }
     for (index, node) in builder.nodes.iter().enumerate() {
         if !reached.contains(&index) {

@@ -46,6 +46,8 @@ pub enum Origin {
     Step,
     /// An edit of the state.
     Edit,
+    /// A cancel, in a graph that has a node to clean up.
+    Cancel,
 }
 
 /// One entry of a thread's history.
@@ -123,6 +125,7 @@ impl Checkpoint {
             CommitCause::Input => Origin::Input,
             CommitCause::Step => Origin::Step,
             CommitCause::Edit | CommitCause::EditAs(_) => Origin::Edit,
+            CommitCause::Cancel => Origin::Cancel,
         }
     }
 

@@ -280,7 +280,7 @@ fn changes_of(commit: &Commit, before: &Fold) -> Vec<(Name, Writes)> {
             due.map(|task| task.node.clone()).collect()
         }
         CommitCause::EditAs(node) => vec![node.clone()],
-        CommitCause::Input | CommitCause::Edit => vec!["START".into()],
+        CommitCause::Input | CommitCause::Edit | CommitCause::Cancel => vec!["START".into()],
     };
     let writes = TaskWrites {
         commit,

@@ -3,7 +3,12 @@
 //! Writing has two stages. *Appending* is synchronous: it numbers a record, encodes it and keeps it
 //! in memory. *Flushing* sends all that has been appended to the checkpointer as one atomic write.
 //! So records that are appended while a write is under way share the next one.
+//!
+//! The journal also knows what the records add up to. Part of that is the *progress*: what the tasks
+//! of the current superstep have recorded, such as the results of their steps (`Context::step`).
+//! A *tip* names the end of a log, and the run that wrote it.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -11,9 +16,13 @@ use parking_lot::{Mutex, MutexGuard};
 
 use super::checkpoint::CheckpointId;
 use super::tail::{LogPosition, LogTail};
-use crate::checkpoint::{Checkpointer, Records, Summary, Tip, Write};
+use crate::checkpoint::{Checkpointer, Records, Summary, ThreadHeader, Tip, Write};
+use crate::clock::Time;
 use crate::error::{Error, Result};
-use crate::record::{Commit, Durability, Execution, Fields, Frontier, Progress, Record};
+use crate::progress::Arrivals;
+use crate::record::{
+    Commit, Durability, Execution, Fields, Frontier, Progress, Record, TaskRecord,
+};
 
 /// Under [`Durability::AtStop`], unsent records are flushed anyway once they take this many bytes.
 const MAX_UNSENT: usize = 8 << 20;
@@ -36,9 +45,9 @@ pub(crate) struct Journal {
     /// Locked for the whole of a write. `None` if the run has no checkpointer.
     outbox: Option<Arc<tokio::sync::Mutex<Outbox>>>,
     durability: Durability,
-    /// False only if the progress is known to be empty. It spares
-    /// [`clear_progress`](Self::clear_progress) the lock.
-    may_have_progress: AtomicBool,
+    /// Whether anything has been appended since [`clear_progress`](Self::clear_progress), which is
+    /// spared the lock if not.
+    has_appended: AtomicBool,
 }
 
 /// The write that is under way.
@@ -94,7 +103,7 @@ impl Journal {
             tail: Mutex::new(tail),
             outbox,
             durability,
-            may_have_progress: AtomicBool::new(false),
+            has_appended: AtomicBool::new(false),
         }
     }
 
@@ -114,6 +123,71 @@ impl Journal {
         read(&self.tail.lock().execution.progress)
     }
 
+    /// Lets `read` see all that the records add up to. It must not call the journal.
+    pub(crate) fn with_execution<T>(&self, read: impl FnOnce(&Execution) -> T) -> T {
+        read(&self.tail.lock().execution)
+    }
+
+    pub(crate) fn usage(&self, name: &str) -> u64 {
+        self.with_execution(|execution| execution.usage.get(name).copied().unwrap_or(0))
+    }
+
+    /// The thread's id, graph and cursors, unsent records included.
+    pub(crate) fn header(&self) -> Arc<ThreadHeader> {
+        self.tail.lock().position.summary.header.clone()
+    }
+
+    /// The thread's summary, unsent records included, if the thread has a parent.
+    pub(crate) fn summary_if_child(&self) -> Option<Summary> {
+        let summary = &self.tail.lock().position.summary;
+        summary.header.parent.is_some().then(|| summary.clone())
+    }
+
+    /// By name, the number of the last signal that the thread has taken.
+    pub(crate) fn signals_taken(&self) -> BTreeMap<String, u64> {
+        self.header().signals_taken.clone()
+    }
+
+    /// Ends every pending wait whose time has come or for which something has arrived, and returns
+    /// whether there was any.
+    pub(crate) fn end_waits(&self, arrivals: &Arrivals, now: Time) -> Result<bool> {
+        let mut tail = self.lock_for_append();
+        let pending = tail.execution.progress.pending();
+        let records = arrivals.endings(pending, tail.signals_taken(), now);
+        tail.append_all(records)
+    }
+
+    /// As [`end_waits`](Self::end_waits), for one key of the task at `path`, and unless `check` fails.
+    pub(crate) fn end_wait(
+        &self,
+        path: &[u32],
+        key: &str,
+        arrivals: &Arrivals,
+        now: Time,
+        check: impl FnOnce() -> Result<()>,
+    ) -> Result<bool> {
+        let mut tail = self.lock_for_append();
+        check()?;
+        let pending = tail.execution.progress.pending_at(path, key);
+        let records = arrivals.endings(pending, tail.signals_taken(), now);
+        tail.append_all(records)
+    }
+
+    /// Appends the records with which the task at `path` takes signals. `take` is told which ones
+    /// have been taken so far, and no other task can take any before its records are in.
+    pub(crate) fn take_signals(
+        &self,
+        path: &[u32],
+        take: impl FnOnce(&BTreeMap<String, u64>) -> Result<Vec<TaskRecord>>,
+    ) -> Result<()> {
+        let mut tail = self.lock_for_append();
+        for entry in take(tail.signals_taken())? {
+            let path = path.into();
+            tail.append(Record::Task { path, entry })?;
+        }
+        Ok(())
+    }
+
     pub(crate) fn append(&self, record: Record) -> Result<()> {
         self.lock_for_append().append(record)
     }
@@ -129,7 +203,7 @@ impl Journal {
         tail.append(record)
     }
 
-    /// Appends a commit of the root graph, and fills in its `base`. The commit is only borrowed, so
+    /// Appends a commit of the root graph, and tells it where the latest snapshot is. The commit is only borrowed, so
     /// that the driver can reuse its allocations.
     #[inline]
     pub(crate) fn append_root_commit(&self, commit: &mut Commit) -> Result<Committed> {
@@ -144,9 +218,9 @@ impl Journal {
     /// Ends a superstep in a run that has no checkpointer, and so has no use for a commit record.
     #[inline]
     pub(crate) fn clear_progress(&self) {
-        if self.may_have_progress.load(Ordering::Relaxed) {
+        if self.has_appended.load(Ordering::Relaxed) {
             self.tail.lock().execution.progress.clear();
-            self.may_have_progress.store(false, Ordering::Relaxed);
+            self.has_appended.store(false, Ordering::Relaxed);
         }
     }
 
@@ -213,7 +287,7 @@ impl Journal {
     }
 
     fn lock_for_append(&self) -> MutexGuard<'_, LogTail> {
-        self.may_have_progress.store(true, Ordering::Relaxed);
+        self.has_appended.store(true, Ordering::Relaxed);
         self.tail.lock()
     }
 
@@ -259,6 +333,7 @@ impl Journal {
         // `Arc` is a checkpointer too, and calling through it would box a second future.
         let checkpointer: &dyn Checkpointer = &*outbox.checkpointer;
         let result = checkpointer.append(write).await;
+        // After a failure the journal is closed, so the outbox is never sent again.
         outbox.records.clear();
         outbox.stored_tip = Some(outbox.summary.tip);
         if let Err(error) = &result {

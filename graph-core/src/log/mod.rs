@@ -4,19 +4,28 @@
 //! and a [`Fold`] replays them into the thread as it stood. None of them knows the graph or the
 //! state's Rust type, so tools can read any thread.
 
+mod arrivals;
+mod cancel;
 mod checkpoint;
 mod claims;
 mod fold;
 mod history;
+mod inbox;
+mod internal;
 mod journal;
+mod notify;
 mod read;
 mod segment;
 mod snapshot;
 mod tail;
 
+pub(crate) use arrivals::Wanted;
+pub(crate) use cancel::Cancelled;
 pub use checkpoint::{Checkpoint, CheckpointId, Origin};
 pub(crate) use claims::{LiveRun, is_claimed};
 pub use history::{History, HistoryStream};
+pub(crate) use inbox::Inbox;
+pub(crate) use internal::{InternalLogs, LogState, internal_name};
 pub(crate) use journal::Journal;
 pub(crate) use read::{Reader, no_thread};
 pub(crate) use snapshot::{join_parts, snapshot_records};

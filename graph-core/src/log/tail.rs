@@ -1,10 +1,13 @@
 //! The end of a running thread's log, in memory.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
 use super::snapshot::{ReadCost, snapshot_records};
 use crate::checkpoint::{Phase, Records, Summary};
 use crate::error::{Error, Result};
 use crate::record::{
-    self, Commit, Execution, Fields, Frontier, MAX_RECORD, Record, Snapshot, Stop,
+    self, BorrowedCommit, Commit, Execution, Fields, Frontier, MAX_RECORD, Record, Snapshot,
 };
 
 /// Where a thread's log ends, which is all that a run needs to append to it.
@@ -30,16 +33,33 @@ pub(super) struct LogTail {
 impl LogTail {
     pub(super) fn append(&mut self, record: Record) -> Result<()> {
         let number = self.encode(&record)?;
+        let is_stop = matches!(record, Record::Stop(_));
         self.update_summary(&record);
         self.execution.apply(number, record);
+        if is_stop {
+            self.position.summary.set_phase(&self.execution);
+        }
         Ok(())
+    }
+
+    /// Returns whether there were any records.
+    pub(super) fn append_all(&mut self, records: Vec<Record>) -> Result<bool> {
+        let has_any = !records.is_empty();
+        for record in records {
+            self.append(record)?;
+        }
+        Ok(has_any)
+    }
+
+    pub(super) fn signals_taken(&self) -> &BTreeMap<String, u64> {
+        &self.position.summary.header.signals_taken
     }
 
     /// Appends a commit of the root graph without taking it from its owner, and returns its number.
     #[inline]
     pub(super) fn append_root_commit(&mut self, commit: &mut Commit) -> Result<u64> {
         commit.base = self.position.summary.base;
-        let number = self.encode(&Record::borrowed_commit(commit))?;
+        let number = self.encode(&BorrowedCommit(commit))?;
         self.position.summary.updated = commit.time;
         self.execution.apply_root_commit(number, commit);
         Ok(number)
@@ -97,12 +117,13 @@ impl LogTail {
                 summary.wake = None;
                 summary.updated = claim.time;
             }
-            Record::Stop(stop) => {
-                summary.phase = Phase::from_stop(Some(stop));
-                summary.wake = match stop {
-                    Stop::Paused | Stop::Edited => self.execution.progress.wake_at(),
-                    _ => None,
-                };
+            Record::Cancel(time) => summary.updated = *time,
+            Record::Reported => summary.wake = None,
+            Record::Task { entry, .. } => {
+                if let Some((name, number)) = entry.last_signal_taken() {
+                    let header = Arc::make_mut(&mut summary.header);
+                    header.signals_taken.insert(name.into(), number);
+                }
             }
             _ => {}
         }

@@ -68,8 +68,8 @@ fn commit(scope: Path) -> Record {
     })
 }
 
-/// One of every kind of record, ending with a snapshot of all that they add up to.
-fn samples() -> Vec<Record> {
+/// One of every kind of record that format 1 has, ending with a snapshot of all that they add up to.
+fn format_1_samples() -> Vec<Record> {
     let (key, one) = (|| "k".to_owned(), || value(1.into()));
     let settings = RunSettings {
         step_limit: 9,
@@ -79,6 +79,7 @@ fn samples() -> Vec<Record> {
         pause_before: vec!["a".into()],
         pause_after: Vec::new(),
         metadata: [(key(), one())].into(),
+        ..RunSettings::default()
     };
     let wait = Wait {
         id: Id([3; 16]),
@@ -91,14 +92,14 @@ fn samples() -> Vec<Record> {
             time: Time(5),
             default: one(),
         }),
-        answer: None,
+        ..Wait::default()
     };
     let values = Fields::from([("l".into(), one()), ("m".into(), one())]);
     let task = |index, entry| Record::Task {
         path: vec![index],
         entry,
     };
-    let mut records = vec![
+    let records = vec![
         Record::Snapshot(Box::new(Snapshot {
             previous: None,
             execution: Execution::default(),
@@ -111,6 +112,7 @@ fn samples() -> Vec<Record> {
             pass_breakpoints: true,
             woken: false,
             settings,
+            ..Claim::default()
         }),
         commit(Path::new()),
         task(
@@ -141,6 +143,7 @@ fn samples() -> Vec<Record> {
                 attempts: Attempts {
                     failed: 1,
                     retry_at: Time(6),
+                    ..Attempts::default()
                 },
             },
         ),
@@ -171,6 +174,133 @@ fn samples() -> Vec<Record> {
         },
         Record::Stop(Stop::Failed("why".into())),
     ];
+    with_snapshot(records)
+}
+
+/// The samples of format 1, followed by one of every kind of record that format 2 added.
+fn samples() -> Vec<Record> {
+    let (key, one) = (|| "n".to_owned(), || value(1.into()));
+    let error = || StoredError {
+        kind: "timeout".into(),
+        message: "why".into(),
+        node: Some("a".into()),
+        superstep: Some(2),
+        cause: Some(one()),
+    };
+    let wait = |key: &str, awaited| TaskRecord::Wait {
+        key: key.into(),
+        wait: Box::new(Wait {
+            awaited: Some(awaited),
+            group: Some("g".into()),
+            since: Time(4),
+            ..Wait::default()
+        }),
+    };
+    let signal = StoredSignal {
+        name: "S".into(),
+        number: 3,
+        time: Time(4),
+        value: one(),
+        is_unchecked: true,
+    };
+    let child = ChildLink {
+        id: "c".into(),
+        graph: "G".into(),
+        version: 1,
+        token: "t".into(),
+        is_detached: false,
+    };
+    let child_ended = |ending| TaskRecord::ChildEnded {
+        key: "c".into(),
+        ending,
+    };
+    let attempts = Attempts {
+        last_error: "why".into(),
+        ..Attempts::default()
+    };
+    let entries = [
+        TaskRecord::Enter {
+            version: 1,
+            values: None,
+        },
+        TaskRecord::CleansUp,
+        TaskRecord::Failed {
+            key: None,
+            attempts,
+        },
+        TaskRecord::FailureCleared { key: key() },
+        TaskRecord::FailureStands {
+            key: key(),
+            error: error(),
+        },
+        TaskRecord::Call {
+            key: key(),
+            graph: "G".into(),
+        },
+        wait("s", Awaited::Signal("S".into())),
+        wait("c", Awaited::Child("c".into())),
+        wait("r", Awaited::Retry("why".into())),
+        wait("l", Awaited::Limit("L".into())),
+        TaskRecord::Received {
+            key: "s".into(),
+            signal,
+        },
+        TaskRecord::Took {
+            key: key(),
+            name: "S".into(),
+            last: 4,
+            value: one(),
+        },
+        TaskRecord::Refused {
+            key: key(),
+            reason: "why".into(),
+        },
+        child_ended(Ending::Cancelled),
+        child_ended(Ending::Failed("why".into())),
+        child_ended(Ending::Done {
+            version: 1,
+            values: [("l".into(), one())].into(),
+        }),
+        TaskRecord::Spawn { key: key(), child },
+        TaskRecord::UndoDisarmed { key: key() },
+        TaskRecord::UndoArmed { key: key() },
+        TaskRecord::Unwinding(error()),
+    ];
+    let settings = RunSettings {
+        park_after: Some(std::time::Duration::from_secs(5)),
+        ..RunSettings::default()
+    };
+    let mut records = format_1_samples();
+    records.extend([
+        Record::Claim(Claim {
+            cleans_up: true,
+            settings,
+            ..Claim::default()
+        }),
+        Record::Branch(Id([4; 16])),
+        Record::Usage([(key(), 7)].into()),
+        Record::Commit(Commit {
+            cause: CommitCause::Cancel,
+            ..Commit::default()
+        }),
+    ]);
+    records.extend(entries.map(|entry| Record::Task {
+        path: vec![0],
+        entry,
+    }));
+    records.extend([
+        Record::Migrated {
+            path: vec![0, 0],
+            progress: Progress::default(),
+        },
+        Record::Cancel(Time(9)),
+        Record::Stop(Stop::Queued),
+        Record::Reported,
+    ]);
+    with_snapshot(records)
+}
+
+fn with_snapshot(mut records: Vec<Record>) -> Vec<Record> {
     let mut fold = Fold::default();
     (0..)
         .zip(records.clone())
@@ -186,13 +316,35 @@ fn sealed(record: &Record) -> Vec<u8> {
 }
 
 #[test]
-fn format_1_has_these_bytes() {
+fn the_bytes_of_format_1_are_still_read() {
+    let read: Vec<Record> = include_str!("format-1.hex")
+        .lines()
+        .map(|line| record::unseal(&hex::decode(line).unwrap(), 7).unwrap())
+        .collect();
+    assert_eq!(read, format_1_samples());
+}
+
+#[test]
+fn a_field_or_variant_of_a_later_version_is_refused_as_newer() {
+    let mut later_field = sealed(&Record::Claim(Claim::default()));
+    later_field.insert(later_field.len() - 1, 200);
+    let mut later_variant = sealed(&Record::Reported);
+    *later_variant.last_mut().unwrap() = 200;
+    for mut bytes in [later_field, later_variant] {
+        record::reseal(&mut bytes, 7);
+        let error = record::unseal::<Record>(&bytes, 7).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::NewerFormat);
+    }
+}
+
+#[test]
+fn format_2_has_these_bytes() {
     let written: String = samples()
         .iter()
         .map(|record| hex::encode(sealed(record)) + "\n")
         .collect();
     assert!(
-        written == include_str!("format-1.hex"),
+        written == include_str!("format-2.hex"),
         "the stored format has changed to:\n{written}"
     );
     for (line, record) in written.lines().zip(samples()) {

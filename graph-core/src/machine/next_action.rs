@@ -65,7 +65,8 @@ impl Breakpoints {
 }
 
 impl Machine {
-    /// `hit` holds the breakpoints that the graph has already reached since its last superstep.
+    /// `hit` holds the breakpoints that the graph has already reached since its last superstep. A run
+    /// stops at them once. Its stop marks them as passable, and so the next run goes on.
     #[inline]
     pub(crate) fn next_action<S: State>(
         &self,

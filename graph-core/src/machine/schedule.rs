@@ -28,6 +28,8 @@ pub(crate) struct Machine {
     pub deferred: BTreeSet<u32>,
     /// The exits by which the last superstep left this subgraph.
     pub exits: Vec<usize>,
+    /// The graph was cancelled, and the due tasks are those of its clean-up.
+    pub is_cleaning_up: bool,
     /// The node whose update or router was last at work. An error or panic in a commit names it.
     pub current_node: u32,
     /// The nodes that edges and routes have led to so far, in the commit that is under way. It is
@@ -166,7 +168,7 @@ impl Machine {
     fn add_successor(&mut self, jump: &Jump) {
         match jump {
             Jump::Node(to) => self.triggered.push(to.index),
-            // Sent tasks are neither merged with each other nor deferred, so they are due at once.
+            // Sent tasks are neither deduplicated nor deferred, so they are due at once.
             Jump::Send(to, input) => self.due.push(Task {
                 node: to.index,
                 input: Some(input.clone()),
@@ -260,6 +262,7 @@ impl Machine {
         graph: &Topology<S>,
         mut log: Option<&mut ChangeLog>,
     ) {
+        // The rank is the node's place in the order of names.
         self.triggered
             .sort_unstable_by_key(|&index| graph.node(index).rank);
         self.triggered.dedup();
@@ -279,6 +282,7 @@ impl Machine {
                 }
             }
         }
+        // The sent tasks were there first, and move behind the others.
         self.due.rotate_left(sent_count);
     }
 }

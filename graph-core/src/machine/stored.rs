@@ -13,7 +13,10 @@ use crate::state::State;
 
 impl Machine {
     pub(crate) fn store<S: State>(&self, graph: &Topology<S>) -> Result<Frontier> {
-        let mut frontier = Frontier::default();
+        let mut frontier = Frontier {
+            is_cleaning_up: self.is_cleaning_up,
+            ..Frontier::default()
+        };
         self.store_due(graph, &mut frontier.due)?;
         for (&join, arrived) in &self.arrivals {
             let join = &graph.joins[join as usize];
@@ -47,6 +50,7 @@ impl Machine {
     /// Fails if `frontier` names a node, join or exit that `graph` does not have.
     pub(crate) fn load<S: State>(graph: &Topology<S>, frontier: &Frontier) -> Result<Self> {
         let mut machine = Self::default();
+        machine.is_cleaning_up = frontier.is_cleaning_up;
         for task in &frontier.due {
             machine.due.push(load_task(graph, task)?);
         }

@@ -11,8 +11,8 @@ use crate::state::State;
 /// What has become of the tasks of the superstep that is under way.
 ///
 /// The driver owns one and adds each task's outcome as it arrives. The conclusion never depends on
-/// the order of arrival: results are sorted by position, a failure outweighs a pause, and of several
-/// failures the one with the lowest position is reported.
+/// the order of arrival: results are sorted by position, a failure outweighs a pause, a drain outweighs
+/// a wait, and of several failures the one with the lowest position is reported.
 pub(crate) struct Superstep<S: State> {
     /// The results so far. They stay here when the superstep pauses, so that it can go on.
     pub results: Vec<TaskResult<S>>,
@@ -37,8 +37,8 @@ impl<S: State> Superstep<S> {
     /// Takes up what earlier runs recorded for the graph at `scope`, and returns the positions of the
     /// tasks that still have to run.
     ///
-    /// A task with a result never runs again. A parked task would only come back to the same wait,
-    /// so it is left out too, unless `rerun_parked` is set.
+    /// A task with a result never runs again. A *parked* task, none of whose waits has ended since it
+    /// paused, would only come back to the same wait. So it is left out too, unless `rerun_parked` is set.
     pub(crate) fn resume(
         &mut self,
         graph: &Topology<S>,
@@ -74,7 +74,7 @@ impl<S: State> Superstep<S> {
         match outcome {
             TaskOutcome::Finished(result) => self.results.push(result),
             TaskOutcome::Paused(pause) => self.pause = self.pause.max(Some(pause)),
-            TaskOutcome::Skipped => self.pause = Some(Pause::Drained),
+            TaskOutcome::Skipped => self.pause = self.pause.max(Some(Pause::Drained)),
             TaskOutcome::Failed(error) => {
                 if self.failure.as_ref().is_none_or(|first| task < first.task) {
                     self.failure = Some(TaskFailure { task, error });

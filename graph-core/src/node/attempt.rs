@@ -1,6 +1,6 @@
 //! One attempt at a task: what the node's context and the driver share while the node runs.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicUsize, Ordering};
 use std::task::Waker;
@@ -8,12 +8,14 @@ use std::task::Waker;
 use futures_util::task::AtomicWaker;
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
+use tokio::sync::Notify;
 
 use super::events::TaskInfo;
-use super::key::Key;
 use super::pause::Pause;
 use super::run_env::RunEnv;
+use super::work::Work;
 use crate::error::{Error, Result};
+use crate::progress::Arrivals;
 use crate::record::{Id, Name, Path, Record, TaskProgress, TaskRecord};
 
 /// One call of a node's function.
@@ -31,8 +33,13 @@ pub(crate) struct Attempt {
     has_ended: AtomicBool,
     /// A [`Pause`], or 0 while the attempt is not paused.
     pause: AtomicU8,
+    /// The node runs only to hand over its undos. It pauses wherever it would begin new work.
+    is_unwinding: AtomicBool,
     steps_in_flight: AtomicUsize,
-    used_keys: Mutex<BTreeSet<String>>,
+    calls_in_flight: AtomicUsize,
+    pub(super) work: Mutex<Work>,
+    /// Wakes the branches of the node that wait for its other branches.
+    pub(super) changed: Notify,
     /// Wakes the driver when the attempt is paused from another tokio task.
     driver_waker: AtomicWaker,
 }
@@ -49,7 +56,7 @@ pub(crate) struct TaskPosition {
     pub attempt: u32,
 }
 
-/// One graph within a run: the root graph, or a subgraph that one task runs.
+/// One graph within a run: the root graph, or a graph that one task runs or calls.
 pub(crate) struct GraphScope {
     pub env: Arc<RunEnv>,
     /// The names of the graph's nodes, by index.
@@ -59,6 +66,10 @@ pub(crate) struct GraphScope {
     pub path: Path,
     /// The names of the subgraph nodes around the graph, each followed by a slash.
     pub prefix: String,
+    /// The key with which `parent` has called the graph. `None` unless it is a called graph.
+    call_key: Option<String>,
+    /// How many calls lead to the graph.
+    pub call_depth: usize,
 }
 
 impl GraphScope {
@@ -69,6 +80,8 @@ impl GraphScope {
             parent: None,
             path: Path::new(),
             prefix: String::new(),
+            call_key: None,
+            call_depth: 0,
         }
     }
 
@@ -79,7 +92,30 @@ impl GraphScope {
             parent: Some(parent.clone()),
             path: parent.path(),
             prefix: parent.node_path() + "/",
+            call_key: None,
+            call_depth: parent.scope.call_depth,
         }
+    }
+
+    /// The scope of the graph that `parent` has called with `key`, and that logs under `path`.
+    pub(crate) fn called(
+        parent: &Arc<Attempt>,
+        key: &str,
+        path: Path,
+        node_names: Arc<[Name]>,
+    ) -> Self {
+        Self {
+            path,
+            prefix: format!("{}/{key}/", parent.node_path()),
+            call_key: Some(key.into()),
+            call_depth: parent.scope.call_depth + 1,
+            ..Self::inside(parent, node_names)
+        }
+    }
+
+    /// Identifies this visit to a subgraph or a called graph. `None` for the root graph.
+    pub(crate) fn visit(&self) -> Option<String> {
+        Some(self.parent.as_ref()?.stable_id(self.call_key.as_deref()))
     }
 
     #[inline]
@@ -108,8 +144,11 @@ impl Attempt {
             position,
             has_ended: AtomicBool::new(false),
             pause: AtomicU8::new(0),
+            is_unwinding: AtomicBool::new(false),
             steps_in_flight: AtomicUsize::new(0),
-            used_keys: Mutex::default(),
+            calls_in_flight: AtomicUsize::new(0),
+            work: Mutex::default(),
+            changed: Notify::new(),
             driver_waker: AtomicWaker::new(),
         }
     }
@@ -120,9 +159,10 @@ impl Attempt {
         self.position = position;
         *self.has_ended.get_mut() = false;
         *self.pause.get_mut() = 0;
-        let used_keys = self.used_keys.get_mut();
-        if !used_keys.is_empty() {
-            used_keys.clear();
+        *self.is_unwinding.get_mut() = false;
+        let work = self.work.get_mut();
+        if !work.is_empty() {
+            *work = Work::default();
         }
     }
 
@@ -145,6 +185,8 @@ impl Attempt {
             id: self.stable_id(None),
             superstep: self.position.superstep,
             attempt: self.position.attempt,
+            visit: self.scope.visit(),
+            scope: None,
         }
     }
 
@@ -164,6 +206,11 @@ impl Attempt {
             hasher.update([0xFF]);
             hasher.update(attempt.position.superstep.to_be_bytes());
             hasher.update(attempt.position.task.to_be_bytes());
+            // Calls may begin in another order after a crash, so one is known by its key.
+            if let Some(call_key) = &attempt.scope.call_key {
+                hasher.update([0xFE]);
+                hasher.update(call_key);
+            }
         }
         if let Some(key) = key {
             hasher.update("/");
@@ -191,50 +238,90 @@ impl Attempt {
         self.scope.append(Record::Task { path, entry })
     }
 
+    /// Ends the wait at `key` if its time has come, or something in `arrivals` is for it. Returns
+    /// whether it has ended.
+    pub(super) fn end_wait(&self, key: &str, arrivals: &Arrivals) -> Result<bool> {
+        let env = self.env();
+        let check = || self.check_not_ended();
+        env.journal
+            .end_wait(&self.path(), key, arrivals, env.now(), check)
+    }
+
+    /// Appends the records that `take` makes, given the number of the last signal of each name that
+    /// the thread has taken. No other task can take one in between.
+    pub(super) fn record_taking(
+        &self,
+        take: impl FnOnce(&BTreeMap<String, u64>) -> Vec<TaskRecord>,
+    ) -> Result<()> {
+        self.env().journal.take_signals(&self.path(), |taken| {
+            self.check_not_ended()?;
+            Ok(take(taken))
+        })
+    }
+
     /// Makes the records so far as durable as the run asks for.
-    ///
-    /// The write gets a tokio task of its own. A node may leave a step unpolled for a while, as a
-    /// buffered stream does, and that must not hold up the run's other writes.
     pub(super) async fn persist(&self) -> Result<()> {
         let journal = self.env().journal.clone();
-        if !journal.is_stored() {
+        self.write(async move { journal.persist().await }).await
+    }
+
+    /// Makes the records so far durable, whatever the run asks for.
+    pub(crate) async fn flush(&self) -> Result<()> {
+        let journal = self.env().journal.clone();
+        self.write(async move { journal.flush().await }).await
+    }
+
+    /// Gives a write a tokio task of its own. A node may leave a step unpolled for a while, as a
+    /// buffered stream does, and that must not hold up the run's other writes.
+    async fn write(&self, write: impl Future<Output = Result<()>> + Send + 'static) -> Result<()> {
+        if !self.env().journal.is_stored() {
             return Ok(());
         }
-        match tokio::spawn(async move { journal.persist().await }).await {
+        match tokio::spawn(write).await {
             Ok(written) => written,
             Err(cause) => Err(Error::storage("the write was lost", cause)),
         }
     }
 
-    /// Takes `key` for one step, question or timer. It fails where none of them can be recorded.
-    pub(super) fn use_key(&self, key: &Key) -> Result<()> {
-        self.check_not_ended()?;
-        if STEP_OWNER.try_with(|owner| *owner == self.address()) == Ok(true) {
-            return Err(Error::usage(format!(
-                "`{key}` is used inside a step, which cannot ask, sleep or nest"
-            )));
-        }
-        if !self.used_keys.lock().insert(key.0.clone()) {
-            return Err(Error::usage(format!(
-                "the key `{key}` is used twice; in a loop, use `(\"{key}\", round)`"
-            )));
-        }
-        Ok(())
-    }
-
-    /// Runs `body` as the inside of a step, where [`use_key`](Self::use_key) fails.
+    /// Runs `body` as the inside of a step, where no key can be used.
     pub(super) fn inside_step<F: Future>(&self, body: F) -> impl Future<Output = F::Output> {
         STEP_OWNER.scope(self.address(), body)
     }
 
-    /// Counts a step as in flight until the guard is dropped.
-    pub(super) fn begin_step(&self) -> StepInFlight<'_> {
-        self.steps_in_flight.fetch_add(1, Ordering::SeqCst);
-        StepInFlight(self)
+    pub(super) fn is_inside_step(&self) -> bool {
+        STEP_OWNER.try_with(|owner| *owner == self.address()) == Ok(true)
     }
 
-    pub(crate) fn has_steps_in_flight(&self) -> bool {
-        self.steps_in_flight.load(Ordering::SeqCst) > 0
+    /// Counts a step as in flight until the guard is dropped. If the attempt pauses meanwhile, the
+    /// step gets the grace period to finish.
+    pub(crate) fn begin_step(&self) -> InFlight<'_> {
+        InFlight::begin(self, &self.steps_in_flight)
+    }
+
+    /// Counts a call as in flight until the guard is dropped. If the attempt pauses meanwhile, the
+    /// called graph runs on until it ends or pauses too, as a parallel task would.
+    pub(crate) fn begin_call(&self) -> InFlight<'_> {
+        InFlight::begin(self, &self.calls_in_flight)
+    }
+
+    pub(crate) fn has_calls_in_flight(&self) -> bool {
+        self.calls_in_flight.load(Ordering::SeqCst) > 0
+    }
+
+    pub(crate) fn has_work_in_flight(&self) -> bool {
+        self.steps_in_flight.load(Ordering::SeqCst) > 0 || self.has_calls_in_flight()
+    }
+
+    pub(crate) fn begin_unwinding(&self) {
+        self.is_unwinding.store(true, Ordering::SeqCst);
+    }
+
+    pub(crate) fn is_unwinding(&self) -> bool {
+        self.is_unwinding.load(Ordering::SeqCst)
+    }
+
+    pub(super) fn wake_driver(&self) {
+        self.driver_waker.wake();
     }
 
     /// Pauses the attempt. This never returns: the driver notices, and drops the node's future.
@@ -263,7 +350,7 @@ impl Attempt {
         self.has_ended.store(true, Ordering::Release);
     }
 
-    fn append(&self, record: Record) -> Result<()> {
+    pub(crate) fn append(&self, record: Record) -> Result<()> {
         // The check runs under the journal's lock, so the superstep cannot be committed between the
         // check and the append.
         let journal = &self.env().journal;
@@ -271,7 +358,7 @@ impl Attempt {
     }
 
     /// An attempt in a subgraph also ends with the attempt that runs the subgraph.
-    fn check_not_ended(&self) -> Result<()> {
+    pub(super) fn check_not_ended(&self) -> Result<()> {
         let mut attempts = self.self_and_ancestors();
         if attempts.any(|attempt| attempt.has_ended.load(Ordering::Acquire)) {
             return Err(Error::usage("the context is used after its task has ended"));
@@ -294,14 +381,30 @@ tokio::task_local! {
     static STEP_OWNER: usize;
 }
 
-pub(super) struct StepInFlight<'a>(&'a Attempt);
+/// Counts one step or call in one of an attempt's two counters.
+pub(crate) struct InFlight<'a> {
+    attempt: &'a Attempt,
+    count: &'a AtomicUsize,
+}
 
-impl Drop for StepInFlight<'_> {
+impl<'a> InFlight<'a> {
+    fn begin(attempt: &'a Attempt, count: &'a AtomicUsize) -> Self {
+        count.fetch_add(1, Ordering::SeqCst);
+        Self { attempt, count }
+    }
+}
+
+impl Drop for InFlight<'_> {
     fn drop(&mut self) {
-        let attempt = self.0;
-        let was_last = attempt.steps_in_flight.fetch_sub(1, Ordering::SeqCst) == 1;
-        if was_last && attempt.paused().is_some() {
-            attempt.driver_waker.wake();
+        let attempt = self.attempt;
+        if self.count.fetch_sub(1, Ordering::SeqCst) > 1 {
+            return;
+        }
+        if attempt.is_unwinding() {
+            attempt.changed.notify_waiters();
+        }
+        if attempt.is_unwinding() || attempt.paused().is_some() {
+            attempt.wake_driver();
         }
     }
 }

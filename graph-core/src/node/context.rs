@@ -1,4 +1,4 @@
-//! What a node is given besides the state. Its steps, questions and timers have files of their own.
+//! What a node is given besides the state. Its steps, waits and calls have files of their own.
 
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -6,17 +6,23 @@ use std::time::SystemTime;
 use serde::Serialize;
 
 use super::attempt::{Attempt, GraphScope, TaskPosition};
-use super::events::{RawEvent, Topic};
+use super::events::{RawEvent, TaskInfo, Topic};
+use super::key::Key;
 use super::run_env::RunEnv;
 use crate::error::{Error, ErrorKind, Result};
 use crate::store::Store;
 
-/// What a running node can do besides reading the state: record steps, ask, sleep and report.
+/// Stands between the key of a scope and the keys inside it.
+const SCOPE_SEPARATOR: &str = " > ";
+
+/// What a running node can do besides reading the state: record steps, wait, call graphs and report.
 ///
 /// Clones belong to the same attempt, and can record nothing once it is over.
 #[derive(Clone)]
 pub struct Context {
     pub(crate) attempt: Arc<Attempt>,
+    /// The keys of the [scopes](Self::scope) around it, joined by the separator.
+    scope: Option<Arc<str>>,
 }
 
 impl Context {
@@ -60,6 +66,25 @@ impl Context {
         store.ok_or_else(|| Error::usage("the graph has no store; see `with_store`"))
     }
 
+    /// The total that the thread's steps have added under `name` with
+    /// [`Step::add_usage`](crate::Step::add_usage), those of called graphs included. It differs when
+    /// the node runs again, unless read in a step.
+    pub fn usage(&self, name: &str) -> u64 {
+        self.env().journal.usage(name)
+    }
+
+    /// A context with its own space of keys, for a part of the node such as one call of a tool.
+    ///
+    /// Code that is given it can step, wait and call without knowing which keys the rest of the node
+    /// uses. The key `charge` in the scope `refund` is recorded as `refund > charge`.
+    #[must_use]
+    pub fn scope(&self, key: impl Into<Key>) -> Self {
+        Self {
+            attempt: self.attempt.clone(),
+            scope: Some(self.scoped(key).0.into()),
+        }
+    }
+
     /// Sends a custom event to the run's stream. It waits if the reader is far behind.
     pub async fn emit<T: Serialize + ?Sized>(&self, name: &str, data: &T) -> Result<()> {
         let Some(events) = self.env().events_for(Topic::Custom) else {
@@ -69,7 +94,7 @@ impl Context {
             Error::new(ErrorKind::InvalidValue, format!("event `{name}`")).caused_by(cause)
         })?;
         let event = RawEvent::Custom {
-            task: self.attempt.info(),
+            task: self.info(),
             name: name.into(),
             data,
         };
@@ -81,7 +106,7 @@ impl Context {
     pub async fn token(&self, message: &str, text: &str) {
         if let Some(events) = self.env().events_for(Topic::Tokens) {
             let event = RawEvent::Token {
-                task: self.attempt.info(),
+                task: self.info(),
                 message: message.into(),
                 text: text.into(),
             };
@@ -91,7 +116,26 @@ impl Context {
 
     pub(crate) fn new(scope: Arc<GraphScope>, position: TaskPosition) -> Self {
         let attempt = Arc::new(Attempt::new(scope, position));
-        Self { attempt }
+        Self {
+            attempt,
+            scope: None,
+        }
+    }
+
+    /// The key under which the task records what this context calls `key`.
+    pub(crate) fn scoped(&self, key: impl Into<Key>) -> Key {
+        let key = key.into();
+        match &self.scope {
+            Some(scope) => Key(format!("{scope}{SCOPE_SEPARATOR}{key}")),
+            None => key,
+        }
+    }
+
+    fn info(&self) -> TaskInfo {
+        TaskInfo {
+            scope: self.scope.as_deref().map(String::from),
+            ..self.attempt.info()
+        }
     }
 
     /// Becomes the context of a new attempt. The allocation is reused unless a node has kept a clone.

@@ -1,6 +1,8 @@
 //! The sending side of a run's event stream.
 
 use std::any::Any;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::Value as Json;
 use tokio::sync::mpsc;
@@ -16,7 +18,7 @@ pub enum Topic {
     States,
     /// Each task's update, once it is committed.
     Updates,
-    /// The start and end of each attempt at a task.
+    /// The start and end of each attempt at a task, and what it left unread.
     Tasks,
     /// Each new checkpoint's id.
     Checkpoints,
@@ -53,6 +55,21 @@ pub struct TaskInfo {
     pub superstep: u64,
     /// The attempt, from 1.
     pub attempt: u32,
+    /// In a subgraph or a called graph: 32 hexadecimal digits that name this visit to it. For a
+    /// subgraph they are the `id` of the task that runs it.
+    pub visit: Option<String>,
+    /// The key of the [scope](crate::Context::scope) whose context sent the event.
+    pub scope: Option<String>,
+}
+
+/// Recorded work that a task did not ask for when it ran again, because it took another way.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct UnreadWork {
+    /// The task.
+    pub task: TaskInfo,
+    /// The keys of the steps, answers and calls that it left unread.
+    pub keys: Vec<String>,
 }
 
 /// How an attempt at a task ended.
@@ -63,7 +80,7 @@ pub enum TaskEnd {
     Finished,
     /// Its update came from the cache.
     Cached,
-    /// It waits for an answer, a timer or a breakpoint.
+    /// It waits for something, or stands at a breakpoint.
     Paused,
     /// It failed. A retry or a handler may follow.
     Failed(Error),
@@ -75,6 +92,7 @@ pub enum TaskEnd {
 pub(crate) enum RawEvent {
     TaskStarted(TaskInfo),
     TaskEnded(TaskInfo, TaskEnd),
+    Unread(UnreadWork),
     Token {
         task: TaskInfo,
         message: String,
@@ -87,10 +105,12 @@ pub(crate) enum RawEvent {
     },
     SubgraphState {
         node: String,
+        visit: String,
         values: Values,
     },
     SubgraphUpdate {
         node: String,
+        visit: String,
         update: Json,
     },
     /// An `Event` from the root graph's driver, which does know the type. The stream downcasts it.
@@ -103,6 +123,8 @@ pub(crate) struct EventSender {
     sender: mpsc::Sender<RawEvent>,
     /// One bit for each wanted topic.
     topics: u8,
+    /// Once it is set, an event that finds the channel full is dropped.
+    is_lossy: Arc<AtomicBool>,
 }
 
 impl EventSender {
@@ -115,7 +137,15 @@ impl EventSender {
         for &topic in wanted {
             topics |= bit(topic);
         }
-        (Self { sender, topics }, receiver)
+        let is_lossy = Arc::default();
+        (
+            Self {
+                sender,
+                topics,
+                is_lossy,
+            },
+            receiver,
+        )
     }
 
     #[inline]
@@ -124,8 +154,17 @@ impl EventSender {
     }
 
     pub(crate) async fn send(&self, event: RawEvent) {
-        // Sending fails only if the stream has been dropped, which stops the run anyway.
-        let _ = self.sender.send(event).await;
+        // Otherwise sending fails only if the stream has been dropped, which stops the run anyway.
+        if self.is_lossy.load(Ordering::Relaxed) {
+            let _ = self.sender.try_send(event);
+        } else {
+            let _ = self.sender.send(event).await;
+        }
+    }
+
+    /// From now on, a reader that is far behind loses events in place of holding up the run.
+    pub(crate) fn stop_waiting_for_reader(&self) {
+        self.is_lossy.store(true, Ordering::Relaxed);
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-/// Names a step, question or timer within one task: `"price"`, or `("draft", round)` in a loop.
+/// Names a step, wait or call within one task: `"price"`, or `("draft", round)` in a loop.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Key(pub(crate) String);
 

@@ -1,39 +1,54 @@
 //! Nodes, and what a running node can do.
 //!
-//! A node is given a [`Context`], through which it records steps, asks and sleeps. Behind the
+//! A node is given a [`Context`], through which it records steps and waits. Behind the
 //! context stand three things, each shared more widely than the last: the [`Attempt`] at one task,
 //! the [`GraphScope`] of the graph or subgraph that the task belongs to, and the run's [`RunEnv`].
 
+pub(crate) mod alternative;
 mod attempt;
+mod choice;
 mod context;
 mod events;
 mod key;
+mod parking;
 mod pause;
 mod policy;
 mod question;
+mod replay;
 mod retries;
 mod route;
 mod run_env;
+mod signal;
 mod step;
+mod step_info;
+mod take;
 mod traits;
+mod undo;
 mod wait;
+mod waiting;
+mod work;
 
 pub(crate) use attempt::{Attempt, GraphScope, TaskPosition};
 pub use context::Context;
 pub(crate) use events::{EventSender, RawEvent};
-pub use events::{TaskEnd, TaskInfo, Topic};
+pub use events::{TaskEnd, TaskInfo, Topic, UnreadWork};
 pub use key::Key;
 pub(crate) use pause::Pause;
 pub(crate) use policy::timed_out;
 pub use policy::{Policy, Retry};
 pub use question::{Answer, Asked, PendingQuestion, Question, QuestionId};
 pub(crate) use question::{AnswerValue, json_answer};
+pub(crate) use replay::{REPLAY_PATIENCE, list_keys};
 pub(crate) use retries::Retries;
 pub use route::{
     END, Goto, Handle, NoPayload, NodeId, NodeOutput, Route, Routes, START, Successor,
 };
 pub(crate) use route::{Jump, Next, Payload, RouteType, decode_payload};
 pub(crate) use run_env::{Extensions, RunEnv};
-pub use step::{Step, StepCall};
+pub use signal::Signal;
+pub(crate) use signal::SignalType;
+pub use step::StepCall;
+pub use step_info::Step;
 pub use traits::Node;
 pub use wait::Interrupt;
+pub use waiting::{Reason, StandingFailure, Waiting};

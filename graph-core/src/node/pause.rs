@@ -3,7 +3,7 @@
 /// When tasks stop for different reasons, the greater one is the reason of their graph.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Pause {
-    /// It waits for an answer, for a timer or at a breakpoint.
+    /// It waits for something outside the run, or stands at a breakpoint.
     Waiting = 1,
     /// The run was asked to start no more work.
     Drained = 2,

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::clock::Time;
 use crate::error::{Error, ErrorKind};
-use crate::record::Attempts;
+use crate::record::{Attempts, StoredError};
 
 /// How a node or a step is retried and timed out. What it leaves open, the graph's defaults decide.
 #[derive(Clone, Debug, Default)]
@@ -121,7 +121,7 @@ impl Retry {
     pub(super) fn next_attempt(
         &self,
         error: &Error,
-        so_far: Attempts,
+        so_far: &Attempts,
         now: Time,
     ) -> Option<Attempts> {
         let failed = so_far.failed.saturating_add(1);
@@ -133,12 +133,15 @@ impl Retry {
         Some(Attempts {
             failed,
             retry_at: now.after(wait),
+            last_error: StoredError::new(error).message,
         })
     }
 
     fn applies_to(&self, error: &Error) -> bool {
-        // These are mistakes in the program, which another attempt would only repeat.
-        if let ErrorKind::Usage | ErrorKind::Conflict | ErrorKind::StepLimit = error.kind() {
+        // These are mistakes in the program, which another attempt would only repeat. An undo that
+        // fails has had its own retries.
+        use ErrorKind::{Conflict, Diverged, StepLimit, Undo, Usage};
+        if let Usage | Conflict | StepLimit | Diverged | Undo = error.kind() {
             return false;
         }
         self.when.as_ref().is_none_or(|test| test(error))

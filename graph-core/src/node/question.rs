@@ -76,14 +76,14 @@ pub struct PendingQuestion {
 }
 
 impl PendingQuestion {
-    /// Returns `None` if the wait is a timer.
+    /// Returns `None` if the wait is not for an answer.
     pub(crate) fn new(pending: PendingWait<'_>) -> Option<Self> {
         let wait = pending.wait;
         let question = wait.question.clone()?;
         Some(Self {
             id: QuestionId(wait.id),
             node: wait.node.clone(),
-            key: pending.key.into(),
+            key: pending.node_key().into(),
             name: question.name,
             payload: question.payload,
             deadline: wait.expires_at(),

@@ -4,7 +4,7 @@ use super::attempt::Attempt;
 use super::pause::Pause;
 use super::policy::Retry;
 use crate::error::{Error, Result};
-use crate::record::{Attempts, TaskRecord};
+use crate::record::{Attempts, Awaited, TaskRecord};
 
 /// The retries of one node or one step.
 ///
@@ -27,7 +27,7 @@ impl<'a> Retries<'a> {
     }
 
     pub(super) fn of_step(policy: Option<&'a Retry>, key: &'a str, task: &Attempt) -> Self {
-        let recorded = task.recorded(|progress| progress.step_attempts.get(key).copied());
+        let recorded = task.recorded(|progress| progress.step_attempts.get(key).cloned());
         Self {
             policy,
             step: Some(key),
@@ -35,14 +35,20 @@ impl<'a> Retries<'a> {
         }
     }
 
-    /// Waits until the next attempt may begin, and returns its number. The error says why the task
-    /// has to pause instead.
-    pub(crate) async fn next_attempt(&self, task: &Attempt) -> Result<u32, Pause> {
-        let Attempts { failed, retry_at } = self.attempts;
-        if failed > 0 && !task.env().sleep_unless_drained(retry_at).await {
-            return Err(Pause::Drained);
+    /// Waits until the next attempt may begin, and returns its number. The inner error says why the
+    /// task has to pause instead.
+    pub(crate) async fn next_attempt(&self, task: &Attempt) -> Result<Result<u32, Pause>> {
+        let so_far = &self.attempts;
+        if so_far.failed > 0 {
+            let awaited = Awaited::Retry(so_far.last_error.clone());
+            if let Some(pause) = task
+                .wait_or_park(self.step, so_far.retry_at, awaited)
+                .await?
+            {
+                return Ok(Err(pause));
+            }
         }
-        Ok(failed.saturating_add(1))
+        Ok(Ok(so_far.failed.saturating_add(1)))
     }
 
     /// Records that an attempt has failed, and returns whether another follows.
@@ -50,7 +56,7 @@ impl<'a> Retries<'a> {
         let now = task.env().now();
         let next = self
             .policy
-            .and_then(|policy| policy.next_attempt(error, self.attempts, now));
+            .and_then(|policy| policy.next_attempt(error, &self.attempts, now));
         let Some(next) = next else {
             // Whoever continues the failed thread gets all the attempts again. This record can wait
             // for the write that reports the failure.
@@ -66,12 +72,8 @@ impl<'a> Retries<'a> {
     }
 
     fn record(&mut self, task: &Attempt, attempts: Attempts) -> Result<()> {
-        self.attempts = attempts;
+        self.attempts = attempts.clone();
         let key = self.step.map(String::from);
-        let entry = TaskRecord::Failed { key, attempts };
-        match self.step {
-            Some(_) => task.record(entry),
-            None => task.record_after_end(entry),
-        }
+        task.record_for(self.step, TaskRecord::Failed { key, attempts })
     }
 }

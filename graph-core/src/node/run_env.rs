@@ -1,16 +1,20 @@
 //! What all tasks of one run share.
 
 use std::any::{Any, TypeId};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio_util::task::TaskTracker;
 
-use super::events::{EventSender, Topic};
+use super::events::{EventSender, Topic, UnreadWork};
 use crate::clock::{Clock, Time};
 use crate::control::{Control, StopRequest};
-use crate::log::Journal;
+use crate::error::{Error, Result};
+use crate::log::{InternalLogs, Journal, Wanted};
+use crate::progress::Arrivals;
 use crate::record::{Id, RunSettings};
 use crate::store::Store;
 
@@ -25,6 +29,8 @@ pub(crate) struct RunEnv {
     /// is not stored draws it on first use, which spares most such runs a system call.
     pub branch: OnceLock<Id>,
     pub journal: Arc<Journal>,
+    /// The thread's inbox and its like. `None` unless the run is stored.
+    pub logs: Option<InternalLogs>,
     pub settings: RunSettings,
     pub clock: Arc<dyn Clock>,
     pub store: Option<Store>,
@@ -45,6 +51,10 @@ pub(crate) struct RunEnv {
     pub woken: bool,
     /// Whether values are decoded before they are written, to refuse those that cannot be.
     pub reads_back: bool,
+    /// The thread was cancelled, and the run now cleans up. It heeds no more requests to stop.
+    pub is_cancelling: AtomicBool,
+    /// What the run's tasks have left unread, for its outcome.
+    pub unread: Mutex<Vec<UnreadWork>>,
 }
 
 impl RunEnv {
@@ -64,13 +74,47 @@ impl RunEnv {
         self.controls
             .iter()
             .any(|control| control.is_requested(request))
+            && !self.is_cancelling()
     }
 
     pub(crate) async fn until_requested(&self, request: StopRequest) {
+        if self.is_cancelling() {
+            return std::future::pending().await;
+        }
         let [own, callers] = &self.controls;
         tokio::select! {
             () = own.until_requested(request) => {}
             () = callers.until_requested(request) => {}
+        }
+    }
+
+    pub(crate) fn begin_cancelling(&self) {
+        self.is_cancelling.store(true, Ordering::SeqCst);
+        // A reader that has stopped reading must not keep a cancelled run from ending.
+        if let Some(events) = &self.events {
+            events.stop_waiting_for_reader();
+        }
+    }
+
+    pub(crate) fn is_cancelling(&self) -> bool {
+        self.is_cancelling.load(Ordering::SeqCst)
+    }
+
+    /// Reads the signals and the ends of children that some waits could use.
+    ///
+    /// The read gets a tokio task of its own, so that a node which leaves its future unpolled does
+    /// not keep the inbox locked.
+    pub(crate) async fn read_arrivals(&self, wanted: Wanted) -> Result<Arrivals> {
+        let Some(logs) = self.logs.clone().filter(|_| !wanted.is_empty()) else {
+            return Ok(Arrivals::default());
+        };
+        let thread = self.thread.clone();
+        let taken = self.journal.signals_taken();
+        let now = self.now();
+        let read = async move { logs.read_arrivals(&thread, wanted, &taken, now).await };
+        match tokio::spawn(read).await {
+            Ok(arrivals) => arrivals,
+            Err(cause) => Err(Error::storage("the read of the inbox was lost", cause)),
         }
     }
 

@@ -1,41 +1,24 @@
 //! Recorded steps: effects that are not repeated when their node runs again.
 
+use std::error::Error as StdError;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::attempt::Attempt;
 use super::context::Context;
 use super::key::Key;
+use super::pause::Pause;
 use super::policy::{Policy, Retry, timed_out};
 use super::retries::Retries;
+use super::step_info::Step;
+use super::undo::{Undo, UndoBody};
 use crate::clock::within;
-use crate::error::{Error, ErrorKind, NodeResult, Result};
-use crate::record::TaskRecord;
+use crate::error::{Error, ErrorKind, NodeError, NodeResult, Result};
+use crate::record::{StoredError, TaskRecord};
 use crate::value::Value;
-
-/// What a step's body is told.
-#[derive(Clone, Debug)]
-pub struct Step {
-    idempotency_key: String,
-    attempt: u32,
-}
-
-impl Step {
-    /// 32 hexadecimal digits for the service that you call, so that it can ignore a repeat.
-    ///
-    /// A crash between the effect and its record makes the step run again, with the same key. The
-    /// key differs after a replay, and in a copy of the thread.
-    pub fn idempotency_key(&self) -> String {
-        self.idempotency_key.clone()
-    }
-
-    /// The number of this attempt at the step, from 1.
-    pub fn attempt(&self) -> u32 {
-        self.attempt
-    }
-}
 
 /// A step that runs when it is awaited.
 #[must_use = "a step does nothing until it is awaited"]
@@ -44,17 +27,29 @@ pub struct StepCall<'a, T> {
     key: Key,
     policy: Policy,
     body: StepBody<'a, T>,
+    undo: Option<UndoBody>,
+    error_type: Option<ErrorType>,
 }
 
 debug_by_name!(StepCall<'a, T>, ['a, T]);
 
 type StepBody<'a, T> = Box<dyn FnMut(Step) -> BoxFuture<'a, NodeResult<T>> + Send + 'a>;
 
+/// Stores and restores the error type that [`StepCall::fails_with`] named.
+#[derive(Clone, Copy)]
+struct ErrorType {
+    encode: fn(&Error) -> Result<Option<Value>>,
+    decode: fn(&Value) -> Result<NodeError>,
+}
+
 impl Context {
     /// Runs `body` and records its result. When the node runs again, it gets that result instead.
     ///
-    /// Only success is recorded. The key must be unique within the node; the order of steps does not
-    /// matter, and they may run at the same time. A step cannot ask, sleep or hold another step.
+    /// A failure that ends the node's attempt is tried afresh. But if the node catches the failure and
+    /// goes on to other recorded work, the failure is recorded too, and every rerun gets it again.
+    ///
+    /// The key must be unique within the node; the order of steps does not matter, and they may run
+    /// at the same time. A step cannot ask, sleep or hold another step.
     ///
     /// ```
     /// # use stepgraph::{Context, NodeResult, Retry};
@@ -74,10 +69,22 @@ impl Context {
     {
         StepCall {
             ctx: self,
-            key: key.into(),
+            key: self.scoped(key),
             policy: Policy::new(),
             body: Box::new(move |step| Box::pin(body(step))),
+            undo: None,
+            error_type: None,
         }
+    }
+
+    /// Runs an undo as a step of its own, with the policy of the step that it undoes.
+    pub(crate) async fn run_undo(&self, mut undo: Undo) -> Result<()> {
+        let key = format!("{}#undo", undo.key);
+        let mut step = self.step(key, |step| (undo.body)(&undo.result, step));
+        step.policy = undo.policy;
+        step.await?;
+        let key = undo.key;
+        self.attempt.record(TaskRecord::UndoDisarmed { key })
     }
 }
 
@@ -98,51 +105,110 @@ impl<T: Serialize + DeserializeOwned + Send> StepCall<'_, T> {
         }
     }
 
-    /// Returns the recorded result or, if there is none, runs the step and records its result.
-    async fn run(&mut self) -> Result<T> {
+    /// Says how to take the step's effect back. `undo` is given the step's result.
+    ///
+    /// If the node fails for good or its thread is cancelled, the undos run in the reverse order of
+    /// their steps, each as a recorded step with its step's retries and timeout. Once the node has
+    /// finished, they are dropped. A step that was cut off may have had its effect, so it is run
+    /// again first, with the same idempotency key. A step that has failed is not undone.
+    ///
+    /// ```
+    /// # use stepgraph::{Context, NodeResult, Step};
+    /// # async fn reserve(step: Step) -> NodeResult<u64> { Ok(1) }
+    /// # async fn release(hold: u64) -> NodeResult<()> { Ok(()) }
+    /// # async fn node(ctx: &Context) -> NodeResult<()> {
+    /// let hold = ctx.step("reserve", reserve).undo(|hold, _| release(hold)).await?;
+    /// # Ok(()) }
+    /// ```
+    pub fn undo<F>(mut self, mut undo: impl FnMut(T, Step) -> F + Send + 'static) -> Self
+    where
+        F: Future<Output = NodeResult<()>> + Send + 'static,
+    {
+        self.undo = Some(Box::new(move |result, step| match decode_result(result) {
+            Ok(result) => Box::pin(undo(result, step)),
+            Err(error) => Box::pin(async { Err(error.into()) }),
+        }));
+        self
+    }
+
+    /// Stores an error of type `E` with a failure that stands, so that
+    /// [`downcast_ref`](Error::downcast_ref) finds it in a rerun too. Without this, a rerun gets only
+    /// the error's kind and message.
+    pub fn fails_with<E>(mut self) -> Self
+    where
+        E: StdError + Serialize + DeserializeOwned + Send + Sync + 'static,
+    {
+        self.error_type = Some(ErrorType {
+            encode: |error| error.downcast_ref::<E>().map(Value::encode).transpose(),
+            decode: |value| Ok(Box::new(decode_result::<E>(value)?)),
+        });
+        self
+    }
+
+    /// Returns what the step has recorded or, if there is nothing, runs it.
+    async fn replay_or_run(&mut self) -> Result<T> {
         let task = &*self.ctx.attempt;
-        let key = self.key.0.clone();
-        if let Some(recorded) = task.recorded(|progress| progress.steps.get(&key).cloned()) {
-            return recorded.decode().map_err(|error| {
-                error
-                    .with_subject("its recorded result")
-                    .with_kind(ErrorKind::Incompatible)
-            });
+        if self.undo.is_some() {
+            task.note_undo();
         }
+        if let Some(recorded) = task.recorded(|progress| progress.steps.get(&self.key.0).cloned()) {
+            let result = decode_result(&recorded)?;
+            self.offer_undo(recorded);
+            return Ok(result);
+        }
+        if let Some(stored) = task.standing_failure(&self.key).await {
+            return Err(self.restore_error(&stored)?);
+        }
+        if task.is_unwinding() {
+            return self.settle_doubt().await;
+        }
+        let error = match self.run_with_retries().await? {
+            Ok(result) => return Ok(result),
+            Err(error) => error,
+        };
+        let _in_flight = task.begin_step();
+        self.disarm_undo()?;
+        task.deliver_failure(&self.key, self.store_error(&error)?)
+            .await;
+        Err(error)
+    }
+
+    /// The outer error is a failure of the runtime, and the inner one is the step's own.
+    async fn run_with_retries(&mut self) -> Result<Result<T>> {
+        let task = &*self.ctx.attempt;
+        let key = self.key.clone();
         let retry = self.policy.retry.clone();
-        let mut retries = Retries::of_step(retry.as_ref(), &key, task);
+        let mut retries = Retries::of_step(retry.as_ref(), &key.0, task);
         loop {
-            let number = match retries.next_attempt(task).await {
+            // An attempt that unwinds has to see this step through, also its waits between tries.
+            let waiting = task.is_unwinding().then(|| task.begin_step());
+            let next = retries.next_attempt(task).await?;
+            drop(waiting);
+            let number = match next {
                 Ok(number) => number,
                 Err(pause) => return task.pause(pause).await,
             };
-            // A paused task is about to be dropped, so it must not begin another effect.
-            if let Some(pause) = task.paused() {
+            // A paused task is about to be dropped, so it must not begin another effect. One that
+            // unwinds pauses wherever its record ends, and is not dropped before it is through.
+            if let Some(pause) = task.paused().filter(|_| !task.is_unwinding()) {
                 return task.pause(pause).await;
             }
             let _in_flight = task.begin_step();
-            match self.call_body(number).await {
-                Ok(result) => {
-                    let value = Value::encode(&result)?;
-                    task.record(TaskRecord::Step { key, value })?;
-                    task.persist().await?;
-                    return Ok(result);
-                }
-                Err(error) => {
-                    if !retries.after_failure(task, &error).await? {
-                        return Err(error);
-                    }
-                }
+            task.before_new_work(&key).await?;
+            self.arm_undo().await?;
+            let error = match self.call_body(number).await {
+                Ok(result) => return self.record_result(result).await,
+                Err(error) => error,
+            };
+            if !retries.after_failure(task, &error).await? {
+                return Ok(Err(error));
             }
         }
     }
 
     async fn call_body(&mut self, attempt: u32) -> Result<T> {
         let task = &self.ctx.attempt;
-        let step = Step {
-            idempotency_key: task.stable_id(Some(&self.key.0)),
-            attempt,
-        };
+        let step = Step::new(task, &self.key, attempt);
         let body = task.inside_step((self.body)(step));
         let result = match self.policy.timeout {
             Some(limit) => within(&*task.env().clock, limit, body)
@@ -152,6 +218,108 @@ impl<T: Serialize + DeserializeOwned + Send> StepCall<'_, T> {
         };
         result.map_err(Error::from_user)
     }
+
+    /// Returns the result as it reads back, so that the node gets the same value now and in a rerun.
+    async fn record_result(&mut self, result: T) -> Result<Result<T>> {
+        let (value, result) = match Value::round_trip(&result) {
+            Ok(encoded_and_decoded) => encoded_and_decoded,
+            Err(error) => return Ok(Err(error)),
+        };
+        let task = &self.ctx.attempt;
+        let for_undo = self.undo.is_some().then(|| value.clone());
+        let key = self.key.0.clone();
+        task.record(TaskRecord::Step { key, value })?;
+        task.persist().await?;
+        if let Some(value) = for_undo {
+            self.offer_undo(value);
+        }
+        Ok(Ok(result))
+    }
+
+    /// In an attempt that unwinds, a step with no result runs only if it was cut off with its undo
+    /// armed. Its effect may have happened, and the undo needs its result.
+    async fn settle_doubt(&mut self) -> Result<T> {
+        let task: &Attempt = &self.ctx.attempt;
+        if self.undo.is_some() && self.is_armed() {
+            // The step may be what hung, and a cancel must come to an end.
+            self.policy.timeout.get_or_insert(task.env().grace_period);
+            match self.run_with_retries().await? {
+                Ok(result) => return Ok(result),
+                Err(error) if error.kind() == ErrorKind::Timeout => {
+                    let subject = format!("cannot tell whether `{}` has to be undone", self.key);
+                    let error = error.with_subject(subject).with_kind(ErrorKind::Undo);
+                    return task.abort(error).await;
+                }
+                Err(_) => self.disarm_undo()?,
+            }
+        }
+        task.pause(Pause::Waiting).await
+    }
+
+    /// Makes it durable that the effect may be about to happen, whatever the run's durability.
+    async fn arm_undo(&mut self) -> Result<()> {
+        if self.undo.is_none() || self.is_armed() {
+            return Ok(());
+        }
+        let task = &self.ctx.attempt;
+        let key = self.key.0.clone();
+        task.record(TaskRecord::UndoArmed { key })?;
+        task.flush().await
+    }
+
+    fn disarm_undo(&self) -> Result<()> {
+        if self.undo.is_none() || !self.is_armed() {
+            return Ok(());
+        }
+        let key = self.key.0.clone();
+        self.ctx.attempt.record(TaskRecord::UndoDisarmed { key })
+    }
+
+    fn is_armed(&self) -> bool {
+        let task = &self.ctx.attempt;
+        let key = &self.key.0;
+        let is_armed = task.recorded(|progress| Some(progress.undos.contains_key(key)));
+        is_armed == Some(true)
+    }
+
+    /// Hands the undo to an attempt that unwinds. No other attempt has a use for it.
+    fn offer_undo(&mut self, result: Value) {
+        let task = &self.ctx.attempt;
+        if task.is_unwinding()
+            && let Some(body) = self.undo.take()
+        {
+            task.add_undo(Undo {
+                key: self.key.0.clone(),
+                policy: self.policy.clone(),
+                result,
+                body,
+            });
+        }
+    }
+
+    fn store_error(&self, error: &Error) -> Result<StoredError> {
+        let mut stored = StoredError::new(error);
+        if let Some(error_type) = self.error_type {
+            stored.cause = (error_type.encode)(error)?;
+        }
+        Ok(stored)
+    }
+
+    fn restore_error(&self, stored: &StoredError) -> Result<Error> {
+        let cause = match (self.error_type, &stored.cause) {
+            (Some(error_type), Some(value)) => Some((error_type.decode)(value)?),
+            _ => None,
+        };
+        Ok(stored.to_error(cause))
+    }
+}
+
+pub(super) fn decode_result<T: DeserializeOwned>(recorded: &Value) -> Result<T> {
+    recorded.decode().map_err(|error| {
+        error
+            .with_subject("its recorded result")
+            .with_kind(ErrorKind::Incompatible)
+    })
 }
 
 impl<'a, T: Serialize + DeserializeOwned + Send + 'a> IntoFuture for StepCall<'a, T> {
@@ -161,7 +329,7 @@ impl<'a, T: Serialize + DeserializeOwned + Send + 'a> IntoFuture for StepCall<'a
     fn into_future(mut self) -> Self::IntoFuture {
         Box::pin(async move {
             self.ctx.attempt.use_key(&self.key)?;
-            self.run()
+            self.replay_or_run()
                 .await
                 .map_err(|error| error.with_subject(format_args!("`{}`", self.key)))
         })

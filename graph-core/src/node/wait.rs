@@ -1,16 +1,18 @@
-//! Stopping a task for a person or for a time.
+//! Stopping a task for a person, a signal or a time.
 
 use std::marker::PhantomData;
 use std::time::{Duration, SystemTime};
 
 use futures_util::future::BoxFuture;
 
+use super::alternative::{self, Alternative, Alternatives, Target, read_answer};
+use super::choice::Choice;
 use super::context::Context;
 use super::key::Key;
-use super::pause::Pause;
 use super::question::Question;
-use crate::error::{ErrorKind, Result};
-use crate::record::{Deadline, Id, StoredQuestion, TaskRecord, Wait};
+use super::signal::Signal;
+use crate::error::Result;
+use crate::record::Deadline;
 use crate::value::Value;
 
 /// A question that is asked when it is awaited.
@@ -33,10 +35,10 @@ impl Context {
     /// If the node then asks with a different payload, the answer is void and the question is asked
     /// anew. So take whatever varies, such as the time, from the state or from a step.
     pub fn interrupt<Q: Question>(&self, key: impl Into<Key>, question: Q) -> Interrupt<'_, Q> {
-        let payload = Value::encode(&question);
+        let payload = Value::encode_checked(&question);
         Interrupt {
             ctx: self,
-            key: key.into(),
+            key: self.scoped(key),
             payload,
             deadline: None,
             question: PhantomData,
@@ -45,67 +47,67 @@ impl Context {
 
     /// Stops the run for a while, without holding a task or a process.
     ///
-    /// [`Background::keep_waking`](crate::Background::keep_waking) then runs the node again from the
-    /// top, and this returns. With no checkpointer, the run waits in place.
+    /// An engine, or [`Background::keep_waking`](crate::Background::keep_waking), then runs the node
+    /// again from the top, and this returns. With no checkpointer, the run waits in place.
     pub async fn sleep(&self, key: impl Into<Key>, duration: Duration) -> Result<()> {
-        let time = self.env().now().after(duration);
-        self.sleep_until(key, time.into()).await
+        self.wait_for(key.into(), alternative::after(duration))
+            .await
     }
 
     /// Sleeps as [`sleep`](Self::sleep) does, until a given time. If the node names another time when
     /// it runs again, the first one still counts.
     pub async fn sleep_until(&self, key: impl Into<Key>, time: SystemTime) -> Result<()> {
-        let deadline = Deadline {
-            time: time.into(),
-            default: Value::encode(&())?,
-        };
-        self.wait(&key.into(), None, Some(deadline)).await?;
-        Ok(())
+        self.wait_for(key.into(), alternative::at(time)).await
     }
 
-    /// Returns the wait's recorded answer. If there is none, it records the wait and pauses the task.
-    async fn wait(
+    /// Takes the next signal of type `T`, and stops the run if none has come yet.
+    ///
+    /// Each signal is taken once, in the order in which they were sent. A fork or a replay of the
+    /// thread does not get a signal again.
+    pub fn signal<T: Signal>(&self, key: impl Into<Key>) -> impl Future<Output = Result<T>> + Send {
+        self.wait_for(key.into(), alternative::signal())
+    }
+
+    /// Waits for the first of several signals, answers, timers and children.
+    ///
+    /// What happened earliest wins, even if no process ran at the time. The choice is recorded, and
+    /// the others are withdrawn: a late answer is refused, and a late signal stays in the inbox.
+    ///
+    /// ```
+    /// # use std::time::Duration;
+    /// # use stepgraph::{Context, NodeResult, Signal};
+    /// use stepgraph::wait::{First, after, signal};
+    ///
+    /// #[derive(Signal, serde::Serialize, serde::Deserialize)]
+    /// struct Paid {
+    ///     cents: u64,
+    /// }
+    ///
+    /// # async fn node(ctx: &Context) -> NodeResult<u64> {
+    /// match ctx.first("payment", (signal::<Paid>(), after(Duration::from_secs(3600)))).await? {
+    ///     First::A(paid) => Ok(paid.cents),
+    ///     First::B(()) => Err("not paid in time".into()),
+    /// }
+    /// # }
+    /// ```
+    pub fn first<T>(
         &self,
-        key: &Key,
-        question: Option<StoredQuestion>,
-        deadline: Option<Deadline>,
-    ) -> Result<Value> {
-        let task = &self.attempt;
-        task.use_key(key)?;
-        let recorded = task
-            .recorded(|progress| progress.waits.get(&key.0).cloned())
-            .filter(|wait| is_same_question(wait.question.as_ref(), question.as_ref()));
-        match recorded {
-            Some(Wait {
-                answer: Some(answer),
-                ..
-            }) => return Ok(answer),
-            Some(_still_pending) => {}
-            None => {
-                let wait = Box::new(Wait {
-                    id: Id::random(),
-                    node: self.node(),
-                    question,
-                    deadline,
-                    answer: None,
-                });
-                let key = key.0.clone();
-                task.record(TaskRecord::Wait { key, wait })?;
-            }
+        key: impl Into<Key>,
+        alternatives: impl Into<Alternatives<T>>,
+    ) -> impl Future<Output = Result<T>> + Send {
+        let key = self.scoped(key);
+        let Alternatives(alternatives) = alternatives.into();
+        async move {
+            Choice::among(&self.attempt, key, alternatives)?
+                .wait()
+                .await
         }
-        task.pause(Pause::Waiting).await
     }
-}
 
-/// `None` stands for a timer. Payloads that differ only in the order of a map are the same.
-fn is_same_question(recorded: Option<&StoredQuestion>, asked: Option<&StoredQuestion>) -> bool {
-    match (recorded, asked) {
-        (Some(recorded), Some(asked)) if recorded.name == asked.name => {
-            recorded.payload == asked.payload
-                || recorded.payload.canonical() == asked.payload.canonical()
-        }
-        (None, None) => true,
-        _ => false,
+    pub(crate) async fn wait_for<T>(&self, key: Key, only: Alternative<T>) -> Result<T> {
+        Choice::one(&self.attempt, self.scoped(key), only)?
+            .wait()
+            .await
     }
 }
 
@@ -125,20 +127,12 @@ impl<Q: Question> Interrupt<'_, Q> {
     }
 
     async fn ask(self) -> Result<Q::Answer> {
-        let deadline = self.deadline.transpose()?;
-        let question = StoredQuestion {
-            name: Q::NAME.into(),
-            payload: self.payload?,
+        let target = Target {
+            deadline: self.deadline.transpose()?,
+            ..Target::asking::<Q>(self.payload?)
         };
-        if self.ctx.env().reads_back {
-            question.payload.read_back::<Q>()?;
-        }
-        let answer = self.ctx.wait(&self.key, Some(question), deadline).await?;
-        answer.decode().map_err(|error| {
-            error
-                .with_subject(format_args!("the answer to `{}`", self.key))
-                .with_kind(ErrorKind::Incompatible)
-        })
+        let only = Alternative::new(Ok(target), read_answer);
+        Choice::one(&self.ctx.attempt, self.key, only)?.wait().await
     }
 }
 

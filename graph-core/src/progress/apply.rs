@@ -2,7 +2,7 @@
 
 use crate::record::{
     BreakpointHit, Commit, CommitCause, Execution, Head, Path, Progress, Record, Stop,
-    SubgraphProgress, TaskProgress, TaskRecord, Write,
+    SubgraphProgress, TaskRecord, Wait, Write,
 };
 
 impl Execution {
@@ -13,7 +13,10 @@ impl Execution {
                 self.apply_root_commit(number, &commit);
             }
             Record::Commit(commit) => self.progress.apply_subgraph_commit(commit),
-            Record::Task { path, entry } => self.progress.apply_task_record(path, entry),
+            Record::Task { path, entry } => {
+                self.track_children(&path, &entry);
+                self.progress.apply_task_record(path, entry);
+            }
             Record::Claim(claim) => {
                 if claim.pass_breakpoints {
                     self.progress.pass_all_breakpoints();
@@ -27,8 +30,22 @@ impl Execution {
                 if stop == Stop::Paused {
                     self.progress.report_breakpoints();
                 }
+                if stop == Stop::Cancelled {
+                    self.end_cancelling();
+                }
                 self.stop = Some(stop);
             }
+            Record::Branch(branch) => self.branch = branch,
+            Record::Usage(amounts) => {
+                for (name, amount) in amounts {
+                    let total = self.usage.entry(name).or_default();
+                    *total = total.saturating_add(amount);
+                }
+            }
+            Record::Cancel(_) => self.begin_cancelling(),
+            Record::Migrated { path, progress } => self.progress.replace_at(&path, progress),
+            // It changes only the summary.
+            Record::Reported => {}
             Record::Snapshot(snapshot) => *self = snapshot.execution,
             // The reader joins the parts, and applies them as one snapshot.
             Record::Part { .. } => {}
@@ -40,6 +57,9 @@ impl Execution {
     pub(crate) fn apply_root_commit(&mut self, number: u64, commit: &Commit) {
         if commit.cause == CommitCause::Step {
             self.steps_used = self.steps_used.saturating_add(1);
+        }
+        if commit.cause == CommitCause::Input {
+            self.end_cancelling();
         }
         if commit.cause != CommitCause::Edit {
             self.step = self.step.saturating_add(1);
@@ -56,52 +76,41 @@ impl Execution {
             cause: commit.cause.clone(),
         });
     }
-}
 
-impl Progress {
-    fn apply_task_record(&mut self, path: Path, record: TaskRecord) {
-        if let TaskRecord::Done(_) = record {
-            self.clear_inside(&path);
-        }
-        let task = self.tasks.entry(path).or_default();
+    /// Keeps the list of the children that a cancel has to reach.
+    fn track_children(&mut self, path: &Path, record: &TaskRecord) {
         match record {
-            TaskRecord::Done(result) => {
-                // A finished task never runs again, so its steps and answers are of no more use.
-                *task = TaskProgress {
-                    result: Some(result),
-                    ..TaskProgress::default()
-                };
+            TaskRecord::Spawn { child, .. } if !child.is_detached => {
+                self.children.insert(child.id.clone(), child.clone());
             }
-            TaskRecord::Step { key, value } => {
-                task.step_attempts.remove(&key);
-                task.steps.insert(key, value);
-            }
-            TaskRecord::Wait { key, wait } => {
-                task.waits.insert(key, *wait);
-                task.parked = true;
-            }
-            TaskRecord::Answer { key, value } => {
-                if let Some(wait) = task.waits.get_mut(&key) {
-                    wait.answer = value.or_else(|| wait.default_answer());
+            TaskRecord::ChildEnded { key, .. } => {
+                let task = self.progress.tasks.get(path);
+                let wait = task.and_then(|task| task.waits.get(key));
+                if let Some(id) = wait.and_then(Wait::child) {
+                    self.children.remove(id);
                 }
-                task.parked = false;
             }
-            TaskRecord::Failed { key, attempts } => match key {
-                Some(key) => {
-                    task.step_attempts.insert(key, attempts);
-                }
-                None => task.attempts = attempts,
-            },
-            TaskRecord::Enter { version, values } => {
-                task.subgraph = Some(Box::new(SubgraphProgress {
-                    version,
-                    start: values,
-                    ..SubgraphProgress::default()
-                }));
-            }
+            _ => {}
         }
     }
 
+    fn begin_cancelling(&mut self) {
+        self.is_cancelling = true;
+        let children = std::mem::take(&mut self.children);
+        self.children_to_cancel.extend(children.into_values());
+        self.progress.withdraw_waits(&[]);
+        // The clean-up must not fail for the supersteps that the cancelled run had used.
+        self.steps_used = 0;
+    }
+
+    #[inline]
+    pub(crate) fn end_cancelling(&mut self) {
+        self.is_cancelling = false;
+        self.children_to_cancel.clear();
+    }
+}
+
+impl Progress {
     /// Moves the updates of a subgraph's superstep into the progress of the task that runs it.
     fn apply_subgraph_commit(&mut self, mut commit: Commit) {
         let writes = match commit.writes.take() {

@@ -5,10 +5,14 @@
 
 mod apply;
 mod breakpoints;
+mod cleanup;
+mod endings;
+mod task_records;
 mod tasks;
 mod waits;
 
-pub(crate) use waits::PendingWait;
+pub(crate) use endings::Arrivals;
+pub(crate) use waits::{PendingWait, alternative_key};
 
 #[cfg(test)]
 mod tests;

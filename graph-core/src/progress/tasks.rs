@@ -35,6 +35,35 @@ impl Progress {
         self.tasks.get(path)?.subgraph.as_deref()
     }
 
+    /// A copy of all the progress at and under `path`.
+    pub(crate) fn copy_at(&self, path: &[u32]) -> Self {
+        let mut copy = Self::default();
+        for (path, task) in self.tasks_from(path) {
+            copy.tasks.insert(path.clone(), task.clone());
+            if let Some(hit) = self.breakpoints.get(path) {
+                copy.breakpoints.insert(path.clone(), hit.clone());
+            }
+        }
+        copy
+    }
+
+    /// Puts `replacement` in the place of all the progress at and under `path`.
+    pub(super) fn replace_at(&mut self, path: &[u32], replacement: Self) {
+        self.clear_inside(path);
+        self.tasks.remove(path);
+        self.tasks.extend(replacement.tasks);
+        self.breakpoints.extend(replacement.breakpoints);
+    }
+
+    /// The task at `path`, and the tasks of the graphs that it runs or calls, at any depth.
+    pub(super) fn tasks_from<'a>(
+        &'a self,
+        path: &'a [u32],
+    ) -> impl Iterator<Item = (&'a Path, &'a TaskProgress)> {
+        let own = self.tasks.get_key_value(path);
+        own.into_iter().chain(self.tasks_inside(path))
+    }
+
     /// Forgets the superstep under way in the graph at `scope`, and all that runs inside it.
     pub(super) fn clear_inside(&mut self, scope: &[u32]) {
         let paths: Vec<Path> = self

@@ -263,10 +263,10 @@ fn a_wait_expires_at_its_deadline_and_takes_its_default() {
     ];
     let waiting = progress(records.clone());
     assert_eq!(waiting.wake_at(), Some(Time(10)));
-    let expired = [9, 10, 19, 20, u64::MAX].map(|now| waiting.expiries(Time(now)).len());
+    let expired = [9, 10, 19, 20, u64::MAX].map(|now| expiries(&waiting, Time(now)).len());
     assert_eq!(expired, [0, 1, 1, 2, 2]);
 
-    records.extend(waiting.expiries(Time(10)));
+    records.extend(expiries(&waiting, Time(10)));
     let woken = progress(records);
     let wait = &woken.tasks[&vec![1, 0]].waits["sooner"];
     assert_eq!(wait.answer, Some(value("late")));
@@ -278,6 +278,10 @@ fn a_wait_that_was_answered_in_time_never_expires() {
     let progress = progress([timer(&[0], "k", 10), answer(&[0], "k", "early")]);
     let wait = &progress.tasks[&vec![0]].waits["k"];
     assert_eq!(wait.answer, Some(value("early")));
-    assert_eq!(progress.expiries(Time(11)), []);
+    assert_eq!(expiries(&progress, Time(11)), []);
     assert_eq!(progress.wake_at(), None);
+}
+
+fn expiries(progress: &Progress, now: Time) -> Vec<Record> {
+    super::Arrivals::default().endings(progress.pending(), &Default::default(), now)
 }

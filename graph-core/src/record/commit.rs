@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use bincode::{Decode, Encode};
 use serde::{Deserialize, Serialize};
 
 use super::names::{Name, Path};
@@ -10,7 +9,8 @@ use crate::clock::Time;
 use crate::value::Value;
 
 /// Ends a superstep, an input or an edit. A commit of the root graph is a checkpoint.
-#[derive(Clone, Debug, PartialEq, Encode, Decode, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub(crate) struct Commit {
     /// The graph that commits.
     pub scope: Path,
@@ -36,34 +36,30 @@ impl Commit {
     pub(crate) fn empty(scope: Path) -> Self {
         Self {
             scope,
-            base: 0,
-            time: Time::default(),
-            cause: CommitCause::Step,
-            writes: None,
-            ops: Vec::new(),
-            due: Vec::new(),
-            frontier_changes: Vec::new(),
-            pause_after: Vec::new(),
+            ..Self::default()
         }
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Encode, Decode, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum CommitCause {
     Input,
+    #[default]
     Step,
     /// An edit that acts as if this node had returned the update.
     EditAs(Name),
     /// An edit that leaves the due tasks and their progress as they are.
     Edit,
+    /// A cancel, which keeps the updates that had finished and makes the clean-up node due.
+    Cancel,
 }
 
 /// An update, before any reducer has seen it.
 pub(crate) type Writes = Vec<Write>;
 
 /// An update's change to one field.
-#[derive(Clone, Debug, PartialEq, Encode, Decode, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Write {
     pub field: Name,
     /// Replaces the field before the inputs apply.
@@ -72,7 +68,7 @@ pub(crate) struct Write {
 }
 
 /// What a reducer is given.
-#[derive(Clone, Debug, PartialEq, Encode, Decode, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Input {
     Apply(Value),
@@ -81,13 +77,13 @@ pub(crate) enum Input {
 }
 
 /// A change to one field that can be redone without the reducer that decided it.
-#[derive(Clone, Debug, PartialEq, Encode, Decode, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Op {
     pub field: Name,
     pub action: Action,
 }
 
-#[derive(Clone, Debug, PartialEq, Encode, Decode, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Action {
     Set(Value),
@@ -104,14 +100,14 @@ pub(crate) enum Action {
 }
 
 /// Points at one of a task's [`Write::inputs`], so that an operation need not store the value again.
-#[derive(Clone, Copy, Debug, PartialEq, Encode, Decode, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Source {
     pub task: u32,
     pub input: u32,
 }
 
 /// A task that is to run: its node, and the input that a fan-out sent to it.
-#[derive(Clone, Debug, PartialEq, Encode, Decode, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct DueTask {
     pub node: Name,
     pub input: Option<Value>,
@@ -121,7 +117,7 @@ pub(crate) struct DueTask {
 pub(crate) type JoinName = (Name, u32);
 
 /// A change to the parts of a [`Frontier`] other than its due tasks.
-#[derive(Clone, Debug, PartialEq, Encode, Decode, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum FrontierChange {
     /// This node has arrived at the join.
@@ -137,7 +133,8 @@ pub(crate) enum FrontierChange {
 }
 
 /// The work that a graph has ahead of it. This is the stored form of the machine.
-#[derive(Clone, Debug, Default, PartialEq, Encode, Decode, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub(crate) struct Frontier {
     pub due: Vec<DueTask>,
     /// Each join that is not full yet, paired with each node that has arrived at it.
@@ -145,6 +142,8 @@ pub(crate) struct Frontier {
     pub deferred: BTreeSet<Name>,
     /// The exits by which a subgraph was left.
     pub exits: Vec<Name>,
+    /// The graph was cancelled, and the due tasks are those of its clean-up.
+    pub is_cleaning_up: bool,
 }
 
 impl Frontier {
@@ -153,7 +152,15 @@ impl Frontier {
         match commit.cause {
             CommitCause::Edit => return,
             CommitCause::Input => *self = Self::default(),
-            CommitCause::Step | CommitCause::EditAs(_) => self.exits.clear(),
+            CommitCause::Cancel => {
+                *self = Self::default();
+                self.is_cleaning_up = true;
+            }
+            CommitCause::EditAs(_) => {
+                self.exits.clear();
+                self.is_cleaning_up = false;
+            }
+            CommitCause::Step => self.exits.clear(),
         }
         self.due.clone_from(&commit.due);
         for change in commit.frontier_changes.iter().cloned() {

@@ -4,20 +4,27 @@
 //! ends. Between two commits, [`TaskRecord`]s note what the running tasks have done. From time to
 //! time a [`Snapshot`] repeats all that is known, so that a reader need not start at record 0.
 //!
-//! These types are format 1: bincode writes fields and variants by position, and exports name them.
-//! Add variants at the end; any other change needs a new format version and a reader for this one.
+//! These are the types that the runtime works with. `stored` says how each format lays them out in
+//! bytes. Exports hold them as JSON under their serde names, which therefore may not change.
 
+mod child;
 mod commit;
-mod envelope;
+mod failure;
 mod names;
 mod run;
+#[macro_use]
+mod stored;
 mod task;
 mod thread;
+mod wait;
 
+pub(crate) use child::*;
 pub(crate) use commit::*;
-pub(crate) use envelope::*;
+pub(crate) use failure::*;
 pub(crate) use names::*;
 pub use run::Durability;
 pub(crate) use run::{Claim, RunSettings, Stop};
+pub(crate) use stored::*;
 pub(crate) use task::*;
 pub(crate) use thread::*;
+pub(crate) use wait::*;

@@ -1,15 +1,16 @@
 //! The records that begin and end a run.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
-use bincode::{Decode, Encode};
 use serde::{Deserialize, Serialize};
 
 use crate::clock::Time;
 use crate::value::Value;
 
 /// The first record of a run. It holds what recovery needs to continue the run in the same way.
-#[derive(Clone, Debug, PartialEq, Encode, Decode, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub(crate) struct Claim {
     pub time: Time,
     /// When this run recovers one that was cut off: the supersteps which that run had committed.
@@ -21,10 +22,13 @@ pub(crate) struct Claim {
     /// A timer began the run. No caller has asked to go on, so the run passes no breakpoint.
     pub woken: bool,
     pub settings: RunSettings,
+    /// The graph has a node that cleans up after a cancel.
+    pub cleans_up: bool,
 }
 
 /// The options of a run that are stored with its claim.
-#[derive(Clone, Debug, PartialEq, Encode, Decode, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub(crate) struct RunSettings {
     pub step_limit: u64,
     pub subgraph_step_limit: u64,
@@ -37,13 +41,15 @@ pub(crate) struct RunSettings {
     #[serde(rename = "after")]
     pub pause_after: Vec<String>,
     pub metadata: BTreeMap<String, Value>,
+    /// A longer wait for a retry or a limit stops the run, in place of holding it.
+    pub park_after: Option<Duration>,
 }
 
 /// When a run waits for its writes to be durable.
 ///
 /// Whatever the choice, a run waits for its first write, which holds its input or answers, and for
 /// its last.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Durability {
@@ -58,12 +64,12 @@ pub enum Durability {
 }
 
 /// The last record of a run, which says why it ended.
-#[derive(Clone, Debug, PartialEq, Encode, Decode, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Stop {
     /// No task is due.
     Done,
-    /// The thread waits at a question, a breakpoint or a timer.
+    /// The thread stands at a breakpoint, or its tasks wait.
     Paused,
     /// The run ended with an error that had this message.
     Failed(String),
@@ -72,4 +78,6 @@ pub(crate) enum Stop {
     Drained,
     /// An edit or a fork, which runs no node, has left tasks due.
     Edited,
+    /// The thread has work that is left to an engine: it is a new child, or has to clean up.
+    Queued,
 }

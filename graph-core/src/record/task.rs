@@ -2,23 +2,25 @@
 
 use std::collections::BTreeMap;
 
-use bincode::{Decode, Encode};
 use serde::{Deserialize, Serialize};
 
+use super::child::{ChildLink, Ending};
 use super::commit::{DueTask, Frontier, Writes};
-use super::names::{Fields, Id, Name, Path};
+use super::failure::StoredError;
+use super::names::{Fields, Name, Path};
+use super::wait::{StoredSignal, Wait};
 use crate::clock::Time;
 use crate::value::Value;
 
 /// One thing that a task has done. The `key` is the one that the node gave the step or the wait.
-#[derive(Clone, Debug, PartialEq, Encode, Decode, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum TaskRecord {
     /// The task has finished. A superstep's only task skips this: its result is in the commit.
     Done(StoredResult),
     /// A step has returned `value`.
     Step { key: String, value: Value },
-    /// The task has asked a question or set a timer.
+    /// The task has begun to wait.
     Wait { key: String, wait: Box<Wait> },
     /// A wait has ended. With no value, its deadline has passed and its default holds.
     Answer { key: String, value: Option<Value> },
@@ -32,10 +34,41 @@ pub(crate) enum TaskRecord {
         version: u32,
         values: Option<Fields>,
     },
+    /// The subgraph that has just begun has a node that cleans up after a cancel.
+    CleansUp,
+    /// A step or a call has failed and the node has gone on, so every rerun gets the same error.
+    FailureStands { key: String, error: StoredError },
+    /// An operator has let a failed step or call be tried again.
+    FailureCleared { key: String },
+    /// The task calls the graph of this name.
+    Call { key: String, graph: String },
+    /// A wait has ended with this signal.
+    Received { key: String, signal: StoredSignal },
+    /// The task has taken the signals of this name, up to the number `last`. `value` lists them, and
+    /// is kept as a step's result.
+    Took {
+        key: String,
+        name: String,
+        last: u64,
+        value: Value,
+    },
+    /// A signal that the task received under `key` is not of the right type, and does not count.
+    Refused { key: String, reason: String },
+    /// The task is about to create a child thread.
+    Spawn { key: String, child: ChildLink },
+    /// A wait has ended with the end of its child.
+    ChildEnded { key: String, ending: Ending },
+    /// A step that has an undo is about to run.
+    UndoArmed { key: String },
+    /// The step has been undone, or has failed and needs no undo.
+    UndoDisarmed { key: String },
+    /// The task has failed for good, or was cancelled, and its steps are to be undone.
+    Unwinding(StoredError),
 }
 
 /// A finished task's update and successors, as they are stored.
-#[derive(Clone, Debug, PartialEq, Encode, Decode, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub(crate) struct StoredResult {
     pub writes: Writes,
     /// The successors that the node chose itself. Those of its edges are worked out at the commit.
@@ -46,40 +79,14 @@ pub(crate) struct StoredResult {
     pub skips_edges: bool,
 }
 
-/// A question or, with no `question`, a timer.
-#[derive(Clone, Debug, PartialEq, Encode, Decode, Serialize, Deserialize)]
-pub(crate) struct Wait {
-    /// What an answer is addressed to.
-    pub id: Id,
-    /// The path of the node that waits, such as `research/fetch`.
-    pub node: String,
-    pub question: Option<StoredQuestion>,
-    pub deadline: Option<Deadline>,
-    /// `None` while the wait is pending.
-    pub answer: Option<Value>,
-}
-
-#[derive(Clone, Debug, PartialEq, Encode, Decode, Serialize, Deserialize)]
-#[serde(from = "(String, Value)", into = "(String, Value)")]
-pub(crate) struct StoredQuestion {
-    /// The name of the question's type.
-    pub name: String,
-    pub payload: Value,
-}
-
-#[derive(Clone, Debug, PartialEq, Encode, Decode, Serialize, Deserialize)]
-#[serde(from = "(Time, Value)", into = "(Time, Value)")]
-pub(crate) struct Deadline {
-    pub time: Time,
-    /// The answer that holds from `time` on.
-    pub default: Value,
-}
-
 /// Where the retries of a node or a step stand.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Encode, Decode, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub(crate) struct Attempts {
     pub failed: u32,
     pub retry_at: Time,
+    /// The message of the latest failure.
+    pub last_error: String,
 }
 
 /// What has happened since the latest commit, in the root graph and in the subgraphs under way.
@@ -87,7 +94,7 @@ pub(crate) struct Attempts {
 /// It lets a task that runs again skip what it has already done. A graph's commit clears the
 /// progress of that graph's tasks. The maps are keyed by path and not nested, so that decoding them
 /// needs no recursion.
-#[derive(Clone, Debug, Default, PartialEq, Encode, Decode, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Progress {
     #[serde(with = "pairs")]
     pub tasks: BTreeMap<Path, TaskProgress>,
@@ -97,7 +104,8 @@ pub(crate) struct Progress {
 }
 
 /// What one task's records add up to.
-#[derive(Clone, Debug, Default, PartialEq, Encode, Decode, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub(crate) struct TaskProgress {
     #[serde(rename = "done")]
     pub result: Option<StoredResult>,
@@ -110,10 +118,36 @@ pub(crate) struct TaskProgress {
     pub attempts: Attempts,
     pub step_attempts: BTreeMap<String, Attempts>,
     pub subgraph: Option<Box<SubgraphProgress>>,
+    /// The failures of steps and calls that stand.
+    pub failures: BTreeMap<String, StoredError>,
+    /// An operator has cleared a failure, so the node is expected to take another way than before.
+    pub may_diverge: bool,
+    pub calls: BTreeMap<String, Call>,
+    pub children: BTreeMap<String, ChildLink>,
+    /// Why the latest signals of the wrong type were refused.
+    pub refused_signals: Vec<String>,
+    /// The keys of the steps that may have to be undone, each with its place in the order of arming.
+    pub undos: BTreeMap<String, u64>,
+    /// How many times an undo has been armed.
+    pub undos_armed: u64,
+    /// The error with which the task ends, once its undos have begun. It never does new work again.
+    pub unwinding: Option<StoredError>,
+}
+
+/// A graph that a task has called.
+///
+/// It is logged as a subgraph that the calling task's path, followed by `position`, runs.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Call {
+    /// How many calls the task had made before this one.
+    pub position: u32,
+    pub graph: String,
 }
 
 /// How far the subgraph that a task runs has come.
-#[derive(Clone, Debug, Default, PartialEq, Encode, Decode, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub(crate) struct SubgraphProgress {
     /// The version of its state type.
     pub version: u32,
@@ -123,10 +157,12 @@ pub(crate) struct SubgraphProgress {
     pub writes: Writes,
     pub step: u64,
     pub frontier: Frontier,
+    /// It has a node that cleans up after a cancel.
+    pub cleans_up: bool,
 }
 
 /// The breakpoints that a graph has reached between two of its supersteps.
-#[derive(Clone, Debug, Default, PartialEq, Encode, Decode, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct BreakpointHit {
     /// The due nodes that have a breakpoint before them.
     pub before: Vec<Name>,
@@ -135,32 +171,6 @@ pub(crate) struct BreakpointHit {
     /// Set once a run has stopped here and told its caller, or a caller has asked to pass.
     #[serde(rename = "open")]
     pub may_pass: bool,
-}
-
-// Exports hold these two structs as pairs.
-
-impl From<(String, Value)> for StoredQuestion {
-    fn from((name, payload): (String, Value)) -> Self {
-        Self { name, payload }
-    }
-}
-
-impl From<StoredQuestion> for (String, Value) {
-    fn from(question: StoredQuestion) -> Self {
-        (question.name, question.payload)
-    }
-}
-
-impl From<(Time, Value)> for Deadline {
-    fn from((time, default): (Time, Value)) -> Self {
-        Self { time, default }
-    }
-}
-
-impl From<Deadline> for (Time, Value) {
-    fn from(deadline: Deadline) -> Self {
-        (deadline.time, deadline.default)
-    }
 }
 
 /// JSON has no lists as keys, so exports hold maps by path as lists of pairs.

@@ -1,8 +1,10 @@
 //! A thread's records, and the snapshot that sums them up.
 
-use bincode::{Decode, Encode};
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
+use super::child::ChildLink;
 use super::commit::{Commit, CommitCause, Frontier};
 use super::names::{Fields, Id, Name, Path};
 use super::run::{Claim, Stop};
@@ -10,7 +12,7 @@ use super::task::{Progress, TaskRecord};
 use crate::clock::Time;
 
 /// One item of a thread's log.
-#[derive(Clone, Debug, PartialEq, Encode, Decode, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Record {
     Snapshot(Box<Snapshot>),
@@ -34,19 +36,27 @@ pub(crate) enum Record {
         before: Vec<Name>,
     },
     Stop(Stop),
+    /// The work from here on has idempotency keys that no earlier work had.
+    Branch(Id),
+    /// A step has used these amounts.
+    Usage(Usage),
+    /// The thread was cancelled at this time. Its waits are withdrawn, and its clean-up is due.
+    Cancel(Time),
+    /// The thread's parent has been told that the thread has ended.
+    Reported,
+    /// A called graph was fitted to a newer program. This replaces all progress at and under `path`.
+    Migrated {
+        path: Path,
+        progress: Progress,
+    },
 }
 
-impl Record {
-    /// Encodes as `Record::Commit(commit)` does, but leaves the commit with its owner.
-    #[inline]
-    pub(crate) fn borrowed_commit(commit: &Commit) -> impl Encode {
-        const COMMIT_VARIANT: u32 = 3;
-        (COMMIT_VARIANT, commit)
-    }
-}
+/// Amounts by name, such as the tokens that a model was paid for.
+pub(crate) type Usage = BTreeMap<String, u64>;
 
 /// All that is known of a thread, so that no earlier record has to be read.
-#[derive(Clone, Debug, PartialEq, Encode, Decode, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub(crate) struct Snapshot {
     /// The number of the record at which the previous snapshot begins.
     pub previous: Option<u64>,
@@ -60,11 +70,12 @@ pub(crate) struct Snapshot {
 ///
 /// A running thread's journal holds one, and so does a reader's fold. Both change it only through
 /// [`Execution::apply`], so a thread that is read back is the same as the one that was running.
-#[derive(Clone, Debug, Default, PartialEq, Encode, Decode, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub(crate) struct Execution {
     /// The version of the state type.
     pub version: u32,
-    /// Drawn anew for each thread and each fork, so that their idempotency keys differ.
+    /// Drawn anew for each input and each fork, so that their idempotency keys differ.
     pub branch: Id,
     /// The number of supersteps on the way to the head. An input counts as one.
     pub step: u64,
@@ -79,6 +90,14 @@ pub(crate) struct Execution {
     /// `None` while the latest run is under way, and after a crash has cut it off.
     pub stop: Option<Stop>,
     pub progress: Progress,
+    /// What all the steps on the way to the head, and since, have used.
+    pub usage: Usage,
+    /// The children that a cancel would cancel too, by id.
+    pub children: BTreeMap<String, ChildLink>,
+    /// The thread was cancelled, and has not finished cleaning up.
+    pub is_cancelling: bool,
+    /// The children that it had when it was cancelled. Its clean-up may start others.
+    pub children_to_cancel: Vec<ChildLink>,
 }
 
 impl Execution {
@@ -92,7 +111,8 @@ impl Execution {
 }
 
 /// The checkpoint at which a thread stands.
-#[derive(Clone, Debug, PartialEq, Encode, Decode, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub(crate) struct Head {
     /// The number of the record that committed it.
     pub id: u64,

@@ -1,9 +1,9 @@
 //! Admits a request: loads the thread, refuses a request that does not fit it, and prepares the
 //! run's first records. Nothing is written here, so a refusal changes nothing.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
+use super::cleanup::combine_finished;
 use super::loaded::LoadedThread;
 use super::request::{RunKind, RunRequest};
 use crate::checkpoint::{Checkpointer, Phase, Summary};
@@ -11,18 +11,18 @@ use crate::clock::Time;
 use crate::error::{Error, ErrorKind, Result};
 use crate::log::{Reader, is_claimed, no_thread};
 use crate::machine::Machine;
-use crate::node::{Answer, AnswerValue};
-use crate::progress::PendingWait;
-use crate::record::{Claim, Execution, Id, Progress, Record, RunSettings};
+use crate::node::{Reason, Waiting};
+use crate::record::{Claim, Durability, Execution, Id, Record, RunSettings};
 use crate::state::State;
-use crate::value::Value;
 
 /// All that a run needs to make its first write.
-pub(super) struct Admitted<S> {
+pub(super) struct Admitted<S: State> {
     pub thread: LoadedThread<S>,
     pub claim: Claim,
-    /// The records that end waits: the caller's answers, and the deadlines that have passed.
-    pub ended_waits: Vec<Record>,
+    /// The records that follow the claim, such as those that end waits.
+    pub records: Vec<Record>,
+    /// What a cancelled superstep had finished, to be committed before the new input.
+    pub kept_update: Option<S::Update>,
 }
 
 impl<S: State> RunRequest<S> {
@@ -30,30 +30,37 @@ impl<S: State> RunRequest<S> {
         let settings = self.checked_settings()?;
         let now = self.graph.services.clock.now().into();
         let mut thread = self.load(now).await?;
-        self.check_kind_fits(&thread, now)?;
+        self.check_kind_fits(&thread)?;
 
+        let mut kept_update = None;
         if let RunKind::Start(_) = self.kind {
+            if thread.position.summary.phase == Phase::Cancelled {
+                let finished = thread.execution.progress.finished_updates(&[]);
+                kept_update = combine_finished(&self.graph.topology, &thread.state, &finished);
+            }
             // New input replaces whatever was due.
             thread.machine = Ok(Machine::default());
             thread.execution.progress.clear();
+            thread.execution.end_cancelling();
         }
         if let Err(error) = &thread.machine {
             return Err(error.clone());
         }
-        let progress = &thread.execution.progress;
-        let mut ended_waits = Vec::new();
-        if let RunKind::Resume(answers) = &self.kind {
-            ended_waits = self.accept_answers(answers, progress, now)?;
+        let mut records = self.task_records(&thread, now).await?;
+        if matches!(self.kind, RunKind::Wake) && records.is_empty() {
+            return Err(nothing_is_due());
         }
-        if self.kind.continues() {
-            ended_waits.extend(progress.expiries(now));
+        if self.may_reuse_keys(&thread.execution) {
+            thread.execution.branch = Id::random();
+            records.push(Record::Branch(thread.execution.branch));
         }
-        self.add_thread_metadata(&mut thread.position.summary)?;
+        self.update_header(&mut thread.position.summary)?;
         let claim = self.make_claim(settings, &thread.execution, now);
         Ok(Admitted {
             thread,
             claim,
-            ended_waits,
+            records,
+            kept_update,
         })
     }
 
@@ -98,6 +105,7 @@ impl<S: State> RunRequest<S> {
             }
             None => return Err(no_thread(id)),
         };
+        self.check_not_given(&summary)?;
         if !self.options.take_over && is_claimed(checkpointer, &summary).await? {
             return Err(Error::new(ErrorKind::Busy, "another run is under way"));
         }
@@ -122,89 +130,76 @@ impl<S: State> RunRequest<S> {
         brings_content && self.options.at.is_none()
     }
 
-    fn check_kind_fits(&self, thread: &LoadedThread<S>, now: Time) -> Result<()> {
-        let phase = thread.position.summary.phase;
-        let progress = &thread.execution.progress;
-        match &self.kind {
-            RunKind::Start(_) if !self.options.discard_pending => match progress.pending().next() {
-                Some(pending) => Err(still_pending(pending)),
-                None => Ok(()),
-            },
-            RunKind::Resume(answers) if answers.is_empty() => {
-                Err(Error::new(ErrorKind::NotAsked, "no answer was given"))
+    fn check_not_given(&self, summary: &Summary) -> Result<()> {
+        match &self.options.once {
+            Some((source, number)) if summary.last_input(source) >= Some(*number) => {
+                let message = format!("has already had input {number} from `{source}`");
+                Err(Error::new(ErrorKind::Duplicate, message))
             }
-            RunKind::Recover | RunKind::Cancel if !phase.is_unfinished() => {
-                Err(Error::new(ErrorKind::NotFound, "no run was cut off"))
-            }
-            RunKind::Wake => match progress.wake_at() {
-                Some(time) if phase == Phase::Paused && time <= now => Ok(()),
-                _ => Err(Error::new(ErrorKind::NotFound, "nothing is due")),
-            },
             _ => Ok(()),
         }
     }
 
-    /// Returns the record of each answer. If any one is refused, so are all.
-    fn accept_answers(
-        &self,
-        answers: &[Answer],
-        progress: &Progress,
-        now: Time,
-    ) -> Result<Vec<Record>> {
-        let mut unanswered: HashMap<Id, PendingWait<'_>> = progress
-            .pending()
-            .map(|pending| (pending.wait.id, pending))
-            .collect();
-        let mut records = Vec::new();
-        for answer in answers {
-            let not_pending = || {
-                let message = format!("question {} is not pending", answer.id);
-                Error::new(ErrorKind::NotAsked, message)
-            };
-            let pending = unanswered.remove(&answer.id.0).ok_or_else(not_pending)?;
-            let question = pending.wait.question.as_ref().ok_or_else(not_pending)?;
-            if pending.wait.has_expired(now) {
-                let message = format!(
-                    "the deadline of question `{}` has passed; proceed to take its default",
-                    pending.key
-                );
-                return Err(Error::new(ErrorKind::Expired, message));
+    fn check_kind_fits(&self, thread: &LoadedThread<S>) -> Result<()> {
+        let phase = thread.position.summary.phase;
+        match &self.kind {
+            RunKind::Start(_) if !self.options.discard_pending => {
+                check_nothing_pending(&thread.execution)
             }
-            let value = self.encode_answer(&question.name, &answer.value)?;
-            records.push(pending.end(Some(value)));
+            RunKind::Resume(answers) if answers.is_empty() => {
+                Err(Error::new(ErrorKind::NotAsked, "no answer was given"))
+            }
+            RunKind::Recover if !phase.is_unfinished() => {
+                Err(Error::new(ErrorKind::NotFound, "no run was cut off"))
+            }
+            RunKind::Wake if phase != Phase::Paused => Err(nothing_is_due()),
+            _ => Ok(()),
         }
-        Ok(records)
     }
 
-    fn encode_answer(&self, question: &str, answer: &AnswerValue) -> Result<Value> {
-        let json = match answer {
-            AnswerValue::Typed(value) => return value.clone(),
-            AnswerValue::Json(json) => json,
+    /// Whether this run's work could get the idempotency keys of other work that a crash has lost.
+    ///
+    /// A key is made from the number of its superstep. If the last run did not wait for its writes,
+    /// it may have come to later supersteps than the log shows. Going on with the same data repeats
+    /// that work, and should repeat its keys, but new data makes it other work.
+    fn may_reuse_keys(&self, execution: &Execution) -> bool {
+        let Some(claim) = &execution.claim else {
+            return false;
         };
-        match self.graph.topology.outline.answer_encoders.get(question) {
-            Some(check_and_encode) => check_and_encode(json),
-            None => Err(Error::usage(format!(
-                "to take JSON answers, the graph must declare `asks::<{question}>()`"
-            ))),
+        let may_have_lost_work =
+            claim.settings.durability != Durability::EveryStep && execution.stop.is_none();
+        match self.kind {
+            // The run that lost work may have been cancelled since, and new input needs no old keys.
+            RunKind::Start(_) => true,
+            RunKind::Edit { .. } | RunKind::Resume(_) => may_have_lost_work,
+            _ => may_have_lost_work && self.edits_or_jumps(),
         }
     }
 
-    fn add_thread_metadata(&self, summary: &mut Summary) -> Result<()> {
-        if self.options.thread_metadata.is_empty() {
+    fn update_header(&self, summary: &mut Summary) -> Result<()> {
+        let options = &self.options;
+        if options.thread_metadata.is_empty() && options.once.is_none() && options.parent.is_none()
+        {
             return Ok(());
         }
         let header = Arc::make_mut(&mut summary.header);
-        header.metadata.extend(self.options.thread_metadata.clone());
+        header.metadata.extend(options.thread_metadata.clone());
+        header.inputs_given.extend(options.once.clone());
+        if options.parent.is_some() {
+            header.parent.clone_from(&options.parent);
+        }
         header.check()
     }
 
     fn make_claim(&self, settings: RunSettings, execution: &Execution, now: Time) -> Claim {
+        let park_after = settings.park_after;
         let mut claim = Claim {
             time: now,
             steps_used: 0,
             pass_breakpoints: false,
             woken: matches!(self.kind, RunKind::Wake),
             settings,
+            cleans_up: self.graph.topology.cleanup_node.is_some(),
         };
         match (&self.kind, &execution.claim) {
             (RunKind::Proceed | RunKind::Resume(_), _) => {
@@ -220,18 +215,33 @@ impl<S: State> RunRequest<S> {
             // No caller chooses settings for the other kinds, so the last caller's still hold.
             (_, Some(previous)) => claim.settings = previous.settings.clone(),
         }
+        // Whether long waits are parked is up to whoever runs the thread now, and will wake it.
+        claim.settings.park_after = claim.settings.park_after.or(park_after);
         claim
     }
 }
 
-fn still_pending(pending: PendingWait<'_>) -> Error {
-    let what = match pending.wait.question {
-        Some(_) => "an answer to",
-        None => "the timer",
+fn nothing_is_due() -> Error {
+    Error::new(ErrorKind::NotFound, "nothing is due")
+}
+
+/// Fails if new input would drop a wait, or something that is still to be undone.
+fn check_nothing_pending(execution: &Execution) -> Result<()> {
+    let progress = &execution.progress;
+    let problem = if let Some(wait) = progress.pending().next().map(Waiting::new) {
+        let what = match wait.reason {
+            Reason::Answer(_) => "an answer to".into(),
+            Reason::Timer => "the timer".into(),
+            other => format!("{other} at"),
+        };
+        format!("`{}` waits for {what} `{}`; resume", wait.node, wait.key)
+    } else if execution.is_cancelling {
+        "it has not finished cleaning up after a cancel; proceed".into()
+    } else if progress.needs_unwinding(&[], false) {
+        "an unfinished task has steps that can be undone; proceed, cancel".into()
+    } else {
+        return Ok(());
     };
-    let message = format!(
-        "`{}` waits for {what} `{}`; resume, or use `discard_pending`",
-        pending.wait.node, pending.key
-    );
-    Error::new(ErrorKind::Pending, message)
+    let message = format!("{problem}, or use `discard_pending`");
+    Err(Error::new(ErrorKind::Pending, message))
 }

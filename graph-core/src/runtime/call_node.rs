@@ -39,28 +39,50 @@ pub(super) fn poll_node<T>(
 
 /// Ends an attempt whose node has returned or, if `returned` is `None`, has paused.
 ///
-/// The steps that a paused node has in flight get the grace period to finish and be recorded.
+/// The work that a paused node has in flight is given time to finish and be recorded.
 pub(super) async fn conclude_attempt<S: State>(
     mut call: BoxFuture<'_, NodeResult<Output<S>>>,
     returned: Option<NodeResult<Output<S>>>,
     attempt: &Attempt,
 ) -> TaskOutcome<S> {
-    if returned.is_none() && attempt.has_steps_in_flight() {
-        let env = attempt.env();
-        let steps_ended = poll_node(&mut call, attempt, || !attempt.has_steps_in_flight());
-        Box::pin(within(&*env.clock, env.grace_period, steps_ended)).await;
+    if returned.is_none() && attempt.has_work_in_flight() {
+        Box::pin(finish_work_in_flight(&mut call, attempt)).await;
     }
     drop(call);
     attempt.end();
     // A node can return after it has paused, through `select!` for example. It has not had its
     // answer, so what it returns does not count.
     if let Some(pause) = attempt.paused() {
-        return TaskOutcome::Paused(pause);
+        return match attempt.take_abort() {
+            Some(error) => TaskOutcome::Failed(attempt.locate(error)),
+            None => TaskOutcome::Paused(pause),
+        };
     }
     match returned {
         Some(Ok(output)) => TaskOutcome::Finished(task_result(attempt, output)),
         Some(Err(error)) => TaskOutcome::Failed(attempt.locate(Error::from_user(error))),
         None => TaskOutcome::Paused(Pause::Waiting),
+    }
+}
+
+/// Called graphs run until they end or pause. Then steps get the grace period.
+async fn finish_work_in_flight<T>(call: &mut BoxFuture<'_, NodeResult<T>>, attempt: &Attempt) {
+    let env = attempt.env();
+    while attempt.has_work_in_flight() {
+        if poll_node(call, attempt, || !attempt.has_calls_in_flight())
+            .await
+            .is_some()
+        {
+            return;
+        }
+        let is_grace_over = || attempt.has_calls_in_flight() || !attempt.has_work_in_flight();
+        let steps_ended = poll_node(call, attempt, is_grace_over);
+        if !matches!(
+            within(&*env.clock, env.grace_period, steps_ended).await,
+            Some(None)
+        ) {
+            return;
+        }
     }
 }
 

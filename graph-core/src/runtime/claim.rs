@@ -61,6 +61,7 @@ impl<S: State> RunRequest<S> {
             && thread.position.summary.phase == Phase::Done
             && self.options.at.is_none()
             && self.options.thread_metadata.is_empty()
+            && self.options.once.is_none()
             && !self.edits_or_jumps()
     }
 
@@ -77,16 +78,21 @@ impl<S: State> RunRequest<S> {
                 driver.append_snapshot()?;
             }
             journal.append(Record::Claim(admitted.claim))?;
-            for record in admitted.ended_waits {
+            for record in admitted.records {
                 journal.append(record)?;
             }
         }
+        if let Some(update) = admitted.kept_update {
+            driver.commit_update(CommitCause::Edit, START.index, update)?;
+        }
         self.commit_input(&mut driver)?;
-        if !self.kind.runs_nodes() {
-            let stop = match self.kind {
-                RunKind::Cancel => Stop::Cancelled,
-                _ if driver.machine.due.is_empty() => Stop::Done,
-                _ => Stop::Edited,
+        if !self.runs_nodes() {
+            let stop = if self.options.parent.is_some() {
+                Stop::Queued
+            } else if driver.machine.due.is_empty() {
+                Stop::Done
+            } else {
+                Stop::Edited
             };
             journal.append(Record::Stop(stop))?;
         }
@@ -108,8 +114,10 @@ impl<S: State> RunRequest<S> {
             OnceLock::new()
         };
         let step = thread.execution.step;
+        let is_cancelling = thread.execution.is_cancelling;
+        let logs = services.logs.clone().filter(|_| self.is_stored());
         let journal = Journal::new(
-            services.checkpointer.clone().filter(|_| self.is_stored()),
+            logs.as_ref().map(|logs| logs.checkpointer().clone()),
             thread.position,
             thread.execution,
             options.writer,
@@ -120,6 +128,7 @@ impl<S: State> RunRequest<S> {
             thread: self.thread.clone().unwrap_or_default(),
             branch,
             journal: Arc::new(journal),
+            logs,
             settings: settings.clone(),
             clock: services.clock.clone(),
             store: options.store.clone(),
@@ -134,6 +143,8 @@ impl<S: State> RunRequest<S> {
             rerun_parked: matches!(self.kind, RunKind::Proceed | RunKind::Recover),
             woken: claim.woken,
             reads_back: self.reads_back(),
+            is_cancelling: is_cancelling.into(),
+            unread: Default::default(),
         };
         let graph = self.graph.topology.clone();
         let scope = GraphScope::root(Arc::new(env), graph.names.clone());

@@ -8,13 +8,13 @@ use super::event::Event;
 use super::read_back;
 use crate::error::{Error, Result};
 use crate::log::CheckpointId;
-use crate::machine::{ChangeLog, TaskResult};
+use crate::machine::{ChangeLog, Machine, TaskResult};
 use crate::node::{RawEvent, START, Topic};
 use crate::record::{BreakpointHit, Commit, CommitCause, Name, Record};
 use crate::state::{OpLog, State, Update};
 
 impl<S: State> Driver<S> {
-    /// Commits an input or an edit, as if `node` had returned it.
+    /// Commits an input or an edit, as if `node` had returned it. No task may have a result yet.
     pub(super) fn commit_update(
         &mut self,
         cause: CommitCause,
@@ -37,15 +37,16 @@ impl<S: State> Driver<S> {
             }
             _ => Vec::new(),
         };
+        // Unlike an edit as a node, it takes no superstep and leaves the due tasks as they are.
         let is_plain_edit = matches!(cause, CommitCause::Edit);
         self.machine.current_node = results.first().map_or(START.index, |result| result.node);
 
         // Reducers and routers are users' code, and may panic.
         let committed = catch_unwind(AssertUnwindSafe(|| {
             if self.keeps_records() || self.env().events.is_some() {
-                self.merge_and_report(cause, &pause_after)
+                self.apply_and_report(cause, &pause_after)
             } else {
-                self.merge_without_record(&cause)
+                self.apply_without_record(&cause)
             }
         }));
         self.superstep.results.clear();
@@ -74,7 +75,7 @@ impl<S: State> Driver<S> {
     }
 
     /// The commit of a graph that keeps records, or whose run is streamed.
-    fn merge_and_report(&mut self, cause: CommitCause, pause_after: &[Name]) -> Result<()> {
+    fn apply_and_report(&mut self, cause: CommitCause, pause_after: &[Name]) -> Result<()> {
         // Merging moves the updates into the state, so whatever needs a copy of them comes first.
         let update_events = self.update_events()?;
         if let Some(combined) = &mut self.combined_update {
@@ -84,13 +85,13 @@ impl<S: State> Driver<S> {
         }
         let mut checkpoint = None;
         if self.keeps_records() {
-            let commit = self.merge_into_record(cause, pause_after)?;
+            let commit = self.apply_into_record(cause, pause_after)?;
             if self.env().reads_back {
                 read_back::check_commit(&self.graph, &commit)?;
             }
             checkpoint = self.append_commit(commit)?;
         } else {
-            self.merge_without_record(&cause)?;
+            self.apply_without_record(&cause)?;
         }
         if self.env().events.is_some() {
             self.queue_events(update_events, checkpoint)?;
@@ -99,13 +100,14 @@ impl<S: State> Driver<S> {
     }
 
     #[inline(always)]
-    fn merge_without_record(&mut self, cause: &CommitCause) -> Result<()> {
+    fn apply_without_record(&mut self, cause: &CommitCause) -> Result<()> {
         self.env().journal.clear_progress();
-        self.merge(cause, None)
+        self.apply(cause, None)
     }
 
+    /// Hands the results to the machine, which merges them and works out what is due next.
     #[inline(always)]
-    fn merge(&mut self, cause: &CommitCause, mut log: Option<&mut ChangeLog>) -> Result<()> {
+    fn apply(&mut self, cause: &CommitCause, mut log: Option<&mut ChangeLog>) -> Result<()> {
         let state = Arc::make_mut(&mut self.state);
         let results = &mut self.superstep.results;
         match cause {
@@ -116,14 +118,20 @@ impl<S: State> Driver<S> {
                 let ops = log.as_mut().and_then(|log| log.ops.as_mut());
                 self.graph.schema.reset_per_run(state, ops)?;
             }
-            _ => {}
+            CommitCause::EditAs(_) => self.machine.is_cleaning_up = false,
+            CommitCause::Cancel => {
+                self.machine = Machine::default();
+                self.machine.is_cleaning_up = true;
+            }
+            CommitCause::Input | CommitCause::Step => {}
         }
         self.machine.commit(&self.graph, state, results, log)
     }
 
-    /// Merges the results, and returns the record that says what happened.
+    /// Applies the results, and returns the record that says what happened. Its `writes` are what the
+    /// node returned, and its `ops` what the reducers made of that, which lets a reader do without them.
     #[inline]
-    fn merge_into_record(
+    fn apply_into_record(
         &mut self,
         cause: CommitCause,
         pause_after: &[Name],
@@ -144,7 +152,7 @@ impl<S: State> Driver<S> {
         if self.scope.is_root() {
             log.ops = Some(OpLog::reusing(std::mem::take(&mut commit.ops)));
         }
-        self.merge(&cause, Some(&mut log))?;
+        self.apply(&cause, Some(&mut log))?;
         if let Some(ops) = &mut log.ops {
             self.graph
                 .schema
@@ -211,7 +219,12 @@ impl<S: State> Driver<S> {
                 events.push(Event::<S>::Update { node, update }.into_raw());
             } else {
                 let update = result.update.to_json()?;
-                events.push(RawEvent::SubgraphUpdate { node, update });
+                let visit = self.scope.visit().unwrap_or_default();
+                events.push(RawEvent::SubgraphUpdate {
+                    node,
+                    visit,
+                    update,
+                });
             }
         }
         Ok(events)
@@ -236,12 +249,13 @@ impl<S: State> Driver<S> {
     }
 
     fn state_event(&self) -> Result<RawEvent> {
-        let Some(parent) = &self.scope.parent else {
+        let Some(visit) = self.scope.visit() else {
             let state = self.state.clone();
             return Ok(Event::State { state }.into_raw());
         };
         Ok(RawEvent::SubgraphState {
-            node: parent.node_path(),
+            node: self.scope.prefix.trim_end_matches('/').into(),
+            visit,
             values: self.graph.schema.encode(&self.state)?.into(),
         })
     }

@@ -9,7 +9,7 @@ use super::time_slice::TimeSlice;
 use crate::control::StopRequest;
 use crate::error::{Error, ErrorKind, Result};
 use crate::graph::Topology;
-use crate::machine::{Breakpoints, Machine, NextAction, Superstep};
+use crate::machine::{Breakpoints, Machine, NextAction, Superstep, TaskOutcome};
 use crate::node::{Context, GraphScope, Pause, RawEvent, RunEnv, TaskPosition};
 use crate::record::{BreakpointHit, Commit, CommitCause, Record};
 use crate::state::State;
@@ -23,6 +23,9 @@ use crate::state::State;
 /// - The state changes only in [`commit`](Self::commit), when no task is running.
 /// - A superstep's tasks begin only after the previous commit is as durable as the run asks for.
 /// - A commit's events are sent only after that, too.
+///
+/// In this file a *step* is a superstep. The steps that a node records with `Context::step` are part
+/// of its *progress*: all that the tasks of a superstep have logged before its commit.
 pub(super) struct Driver<S: State> {
     pub graph: Arc<Topology<S>>,
     pub scope: Arc<GraphScope>,
@@ -48,9 +51,9 @@ pub(super) struct Driver<S: State> {
     /// The record of the last commit. The next one overwrites it, and so allocates nothing.
     pub reusable_commit: Option<Box<Commit>>,
     /// How many more supersteps the step limit allows.
-    steps_left: u64,
+    pub steps_left: u64,
     /// The context for a superstep's only task. It is reused from one superstep to the next.
-    ctx: Context,
+    pub ctx: Context,
 }
 
 /// Why [`Driver::drive`] returned, if not with an error.
@@ -98,7 +101,7 @@ impl<S: State> Driver<S> {
     pub(super) async fn drive(&mut self) -> Result<Halt> {
         if self.may_have_progress {
             self.load_breakpoint_hit();
-            if self.timer_may_not_pass_breakpoint() {
+            if self.is_woken_at_breakpoint() {
                 return Ok(Halt::Paused(Pause::Waiting));
             }
         }
@@ -107,7 +110,8 @@ impl<S: State> Driver<S> {
             if let Some(halt) = self.plan()? {
                 return Ok(halt);
             }
-            if self.has_commit_to_publish() {
+            // This publishes the previous commit. The last one is left to the caller.
+            if self.needs_publish() {
                 self.publish().await?;
             }
             let pause = if self.can_take_fast_path() {
@@ -155,7 +159,7 @@ impl<S: State> Driver<S> {
     }
 
     #[inline]
-    fn has_commit_to_publish(&self) -> bool {
+    fn needs_publish(&self) -> bool {
         self.env().journal.is_stored() || !self.unsent_events.is_empty()
     }
 
@@ -177,7 +181,8 @@ impl<S: State> Driver<S> {
         }
     }
 
-    /// Whether the superstep is one new task that needs nothing but a call of its node.
+    /// Whether the superstep is one new task that needs nothing but a call of its node: it has no
+    /// retries, timeout, cache or handler, and nobody limits, watches or traces it.
     #[inline]
     fn can_take_fast_path(&self) -> bool {
         let [only] = &self.machine.due[..] else {
@@ -191,22 +196,30 @@ impl<S: State> Driver<S> {
     #[inline]
     async fn run_fast_path(&mut self) -> Result<Option<Pause>> {
         self.ctx.begin_attempt(self.position_of(0));
-        let task = &self.machine.due[0];
-        let attempt = &*self.ctx.attempt;
-        let body = self.graph.body_of(task.node)?;
-        let mut call = body.call(&self.state, task.input.as_ref(), &self.ctx);
-        match poll_node(&mut call, attempt, || attempt.paused().is_some()).await {
-            Some(Ok(output)) if attempt.paused().is_none() => {
-                attempt.end();
-                self.superstep.results.push(task_result(attempt, output));
-                Ok(None)
+        let outcome = {
+            let task = &self.machine.due[0];
+            let attempt = &*self.ctx.attempt;
+            let body = self.graph.body_of(task.node)?;
+            let mut call = body.call(&self.state, task.input.as_ref(), &self.ctx);
+            match poll_node(&mut call, attempt, || attempt.paused().is_some()).await {
+                Some(Ok(output)) if attempt.paused().is_none() => {
+                    attempt.end();
+                    self.superstep.results.push(task_result(attempt, output));
+                    return Ok(None);
+                }
+                returned => Box::pin(conclude_attempt(call, returned, attempt)).await,
             }
-            returned => {
-                let outcome = Box::pin(conclude_attempt(call, returned, attempt)).await;
-                self.superstep.add(0, outcome);
-                self.superstep.conclude()
-            }
+        };
+        Box::pin(self.leave_fast_path(outcome)).await
+    }
+
+    async fn leave_fast_path(&mut self, mut outcome: TaskOutcome<S>) -> Result<Option<Pause>> {
+        if let TaskOutcome::Failed(error) = outcome {
+            let (runner, ctx) = self.runner_of_only_task();
+            outcome = runner.fail(ctx, error).await;
         }
+        self.superstep.add(0, outcome);
+        self.superstep.conclude()
     }
 
     /// Runs the due tasks that have no result yet. `Ok(None)` means that all now have one.
@@ -239,6 +252,12 @@ impl<S: State> Driver<S> {
     /// Runs a superstep's only task without spawning it. Its result is recorded by the commit.
     async fn run_only_task(&mut self) {
         self.ctx.begin_attempt(self.position_of(0));
+        let (runner, ctx) = self.runner_of_only_task();
+        let outcome = runner.run(ctx).await;
+        self.superstep.add(0, outcome);
+    }
+
+    fn runner_of_only_task(&mut self) -> (TaskRunner<'_, S>, &mut Context) {
         let runner = TaskRunner {
             graph: &self.graph,
             state: &self.state,
@@ -246,8 +265,7 @@ impl<S: State> Driver<S> {
             may_have_progress: self.may_have_progress,
             sibling_failed: None,
         };
-        let outcome = runner.run(&mut self.ctx).await;
-        self.superstep.add(0, outcome);
+        (runner, &mut self.ctx)
     }
 
     /// Waits for every task, also after one has failed, so that no finished work is lost.
@@ -264,7 +282,8 @@ impl<S: State> Driver<S> {
             scope: self.scope.clone(),
             tasks: tasks.collect(),
             may_have_progress: self.may_have_progress,
-            record_results: self.keeps_records(),
+            // A clean-up node is given the updates of the tasks that had finished.
+            record_results: self.keeps_records() || self.graph.cleanup_node.is_some(),
         }
         .spawn();
         while let Some(outcomes) = workers.next_outcomes().await {
@@ -278,6 +297,7 @@ impl<S: State> Driver<S> {
             }
         }
         if running > 0 {
+            // A worker was aborted, as when tokio shuts down. A task's own failure says more.
             self.superstep.conclude()?;
             return Err(Error::new(ErrorKind::Node, "a task was lost").at_step(self.step + 1));
         }
@@ -307,13 +327,14 @@ impl<S: State> Driver<S> {
             journal.with_progress(|progress| progress.breakpoint_at(&self.scope.path));
     }
 
-    /// A timer in one subgraph may wake a run while another subgraph stands at a breakpoint.
-    fn timer_may_not_pass_breakpoint(&self) -> bool {
+    /// Only a caller may take a graph past a breakpoint. But a timer or a signal for one subgraph can
+    /// wake a run while another stands at one.
+    fn is_woken_at_breakpoint(&self) -> bool {
         let hit = self.breakpoint_hit.as_ref();
         self.env().woken && hit.is_some_and(BreakpointHit::names_nodes)
     }
 
-    fn position_of(&self, task: u32) -> TaskPosition {
+    pub(super) fn position_of(&self, task: u32) -> TaskPosition {
         TaskPosition {
             node: self.machine.due[task as usize].node,
             task,

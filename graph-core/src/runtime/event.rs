@@ -6,7 +6,7 @@ use serde_json::Value as Json;
 
 use super::outcome::Outcome;
 use crate::log::CheckpointId;
-use crate::node::{RawEvent, TaskEnd, TaskInfo};
+use crate::node::{RawEvent, TaskEnd, TaskInfo, UnreadWork};
 use crate::state::{State, Update, Values};
 
 /// One thing that happened in a run. A superstep's updates, state and checkpoint come in that
@@ -47,6 +47,12 @@ pub enum Event<S: State> {
         /// How it ended.
         end: TaskEnd,
     },
+    /// A task has finished without asking for all that it had recorded.
+    #[non_exhaustive]
+    Unread {
+        /// The task, and the keys that it left unread.
+        work: UnreadWork,
+    },
     /// A piece of text.
     #[non_exhaustive]
     Token {
@@ -67,19 +73,23 @@ pub enum Event<S: State> {
         /// Its data.
         data: Json,
     },
-    /// A subgraph's state after one of its supersteps.
+    /// The state of a subgraph or a called graph, after one of its supersteps.
     #[non_exhaustive]
     SubgraphState {
         /// The path of the subgraph's node.
         node: String,
+        /// Names this [visit](TaskInfo::visit) to the subgraph.
+        visit: String,
         /// Its state.
         values: Values,
     },
-    /// The update of a task in a subgraph.
+    /// The update of a task in a subgraph or a called graph.
     #[non_exhaustive]
     SubgraphUpdate {
         /// The path of the task's node.
         node: String,
+        /// Names this [visit](TaskInfo::visit) to the subgraph.
+        visit: String,
         /// The update's JSON form.
         update: Json,
     },
@@ -107,8 +117,25 @@ impl<S: State> Event<S> {
                 text,
             },
             RawEvent::Custom { task, name, data } => Self::Custom { task, name, data },
-            RawEvent::SubgraphState { node, values } => Self::SubgraphState { node, values },
-            RawEvent::SubgraphUpdate { node, update } => Self::SubgraphUpdate { node, update },
+            RawEvent::Unread(work) => Self::Unread { work },
+            RawEvent::SubgraphState {
+                node,
+                visit,
+                values,
+            } => Self::SubgraphState {
+                node,
+                visit,
+                values,
+            },
+            RawEvent::SubgraphUpdate {
+                node,
+                visit,
+                update,
+            } => Self::SubgraphUpdate {
+                node,
+                visit,
+                update,
+            },
             RawEvent::Typed(event) => *event.downcast().ok()?,
         };
         Some(event)
@@ -132,10 +159,13 @@ impl<S: State> std::fmt::Debug for Event<S> {
             Self::TaskEnded { task, end } => write!(f, "TaskEnded({}, {end:?})", task.node),
             Self::Token { task, text, .. } => write!(f, "Token({}, {text:?})", task.node),
             Self::Custom { task, name, data } => write!(f, "Custom({}, {name}, {data})", task.node),
-            Self::SubgraphState { node, values } => {
+            Self::Unread { work } => write!(f, "Unread({}, {:?})", work.task.node, work.keys),
+            Self::SubgraphState { node, values, .. } => {
                 write!(f, "SubgraphState({node}, {})", values.to_json())
             }
-            Self::SubgraphUpdate { node, update } => write!(f, "SubgraphUpdate({node}, {update})"),
+            Self::SubgraphUpdate { node, update, .. } => {
+                write!(f, "SubgraphUpdate({node}, {update})")
+            }
             Self::End(outcome) => write!(f, "End({})", outcome.status().phase()),
         }
     }

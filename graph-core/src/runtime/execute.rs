@@ -10,7 +10,7 @@ use super::status::Status;
 use crate::clock::Time;
 use crate::control::{Control, StopRequest};
 use crate::error::Result;
-use crate::log::LiveRun;
+use crate::log::{LiveRun, Wanted};
 use crate::node::{Pause, RunEnv};
 use crate::record::{Record, Stop};
 use crate::state::State;
@@ -42,32 +42,72 @@ async fn claim_and_run<S: State>(mut request: RunRequest<S>) -> Result<Status<S>
         Claimed::Run(driver) => driver,
         Claimed::NothingToDo(thread) => return Status::new(&request.graph.topology, *thread),
     };
-    if request.kind.runs_nodes() {
-        let stop = drive_until_cancelled(&mut driver).await;
+    if request.runs_nodes() {
+        let stop = drive_or_clean_up(&mut driver).await;
         write_stop(&mut driver, stop).await?;
     }
     close(&request, *driver)
 }
 
 /// When this returns, none of the run's tasks is left.
-async fn drive_until_cancelled<S: State>(driver: &mut Driver<S>) -> Result<Stop> {
+async fn drive_or_clean_up<S: State>(driver: &mut Driver<S>) -> Result<Stop> {
     let env = driver.env().clone();
-    let stop = tokio::select! {
-        biased;
-        stop = drive_to_stop(driver) => stop,
-        () = env.until_requested(StopRequest::Cancel) => Ok(Stop::Cancelled),
-    };
-    driver.end_dropped_attempt();
-    env.spawned.close();
-    env.spawned.wait().await;
+    if !env.is_cancelling() {
+        let stop = tokio::select! {
+            biased;
+            stop = drive_to_stop(driver) => stop,
+            () = env.until_requested(StopRequest::Cancel) => Ok(Stop::Cancelled),
+        };
+        end_tasks(driver).await;
+        if !matches!(stop, Ok(Stop::Cancelled)) {
+            return stop;
+        }
+        env.journal.append(Record::Cancel(env.now()))?;
+        env.begin_cancelling();
+        driver.restart_for_cleanup();
+    }
+    let stop = Box::pin(clean_up(driver)).await;
+    end_tasks(driver).await;
     stop
+}
+
+async fn end_tasks<S: State>(driver: &mut Driver<S>) {
+    driver.end_dropped_attempt();
+    let spawned = &driver.env().spawned;
+    spawned.close();
+    spawned.wait().await;
+}
+
+/// Cancels the thread's children, and then has the root graph unwind and clean up.
+async fn clean_up<S: State>(driver: &mut Driver<S>) -> Result<Stop> {
+    let env = driver.env().clone();
+    let children = env
+        .journal
+        .with_execution(|execution| execution.children_to_cancel.clone());
+    if let Some(logs) = env.logs.as_ref().filter(|_| !children.is_empty()) {
+        // If this run was cancelled because another has taken the thread over, it learns so here.
+        env.journal.flush().await?;
+        for child in &children {
+            let parent = env.journal.header().as_parent_of(child);
+            logs.cancel_child(parent, child, env.now()).await?;
+        }
+    }
+    match drive_to_stop(driver).await? {
+        Stop::Done => Ok(Stop::Cancelled),
+        stop => Ok(stop),
+    }
 }
 
 /// Drives the root graph, and drives it again for as long as its pauses end by themselves.
 async fn drive_to_stop<S: State>(driver: &mut Driver<S>) -> Result<Stop> {
     let env = driver.env().clone();
     loop {
-        match driver.drive().await? {
+        let halt = if env.is_cancelling() {
+            Box::pin(driver.unwind()).await?
+        } else {
+            driver.drive().await?
+        };
+        match halt {
             Halt::Done => return Ok(Stop::Done),
             Halt::Paused(Pause::Drained) => return Ok(requested_stop(&env)),
             Halt::Paused(Pause::Waiting) => {}
@@ -79,13 +119,11 @@ async fn drive_to_stop<S: State>(driver: &mut Driver<S>) -> Result<Stop> {
             }
             now = env.now().max(time);
         }
-        // A deadline may also have passed while other tasks were still at work.
-        let expiries = env.journal.with_progress(|progress| progress.expiries(now));
-        if expiries.is_empty() {
+        // A signal may have come, or a deadline passed, while other tasks were still at work.
+        let wanted = env.journal.with_progress(Wanted::by_pending);
+        let arrivals = env.read_arrivals(wanted).await?;
+        if !env.journal.end_waits(&arrivals, now)? {
             return Ok(Stop::Paused);
-        }
-        for record in expiries {
-            env.journal.append(record)?;
         }
     }
 }
@@ -127,6 +165,7 @@ async fn write_stop<S: State>(driver: &mut Driver<S>, stop: Result<Stop>) -> Res
     let flushed = env.journal.flush().await;
     appended?;
     flushed?;
+    tell_parent(&env).await;
     // A reader that has stopped reading must not keep a cancelled run from ending.
     tokio::select! {
         biased;
@@ -135,6 +174,16 @@ async fn write_stop<S: State>(driver: &mut Driver<S>, stop: Result<Stop>) -> Res
     }
     stop?;
     Ok(())
+}
+
+/// If the thread is a child that has ended, tells its parent. Should that fail, an engine does it.
+async fn tell_parent(env: &RunEnv) {
+    if let Some(logs) = &env.logs
+        && let Some(summary) = env.journal.summary_if_child()
+        && let Err(error) = Box::pin(logs.report_end(&summary, env.now())).await
+    {
+        tracing::warn!(%error, "the parent has not been told yet");
+    }
 }
 
 /// Closes the journal, and caches the thread for its next run.
@@ -157,5 +206,6 @@ fn close<S: State>(request: &RunRequest<S>, driver: Driver<S>) -> Result<Status<
             graph.services.timer_set.notify_waiters();
         }
     }
-    Status::new(&graph.topology, thread)
+    let unread = std::mem::take(&mut *env.unread.lock());
+    Status::after_run(&graph.topology, thread, unread)
 }

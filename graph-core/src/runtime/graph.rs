@@ -10,6 +10,7 @@ use crate::checkpoint::Checkpointer;
 use crate::clock::{Clock, SystemClock};
 use crate::error::{Error, Result};
 use crate::graph::{Builder, Diagram, Topology};
+use crate::log::InternalLogs;
 use crate::node::Extensions;
 use crate::state::State;
 use crate::store::Store;
@@ -26,7 +27,8 @@ pub struct Graph<S: State> {
 /// What the `with_…` methods of a graph set.
 #[derive(Clone)]
 pub(super) struct Services {
-    pub checkpointer: Option<Arc<dyn Checkpointer>>,
+    /// The checkpointer, with the cache of its internal logs.
+    pub logs: Option<InternalLogs>,
     pub store: Option<Store>,
     pub clock: Arc<dyn Clock>,
     pub extensions: Extensions,
@@ -39,7 +41,7 @@ impl<S: State> Builder<S> {
     /// Checks the graph. The error lists every problem.
     pub fn build(self) -> Result<Graph<S>> {
         let services = Services {
-            checkpointer: None,
+            logs: None,
             store: None,
             clock: Arc::new(SystemClock),
             extensions: Extensions::default(),
@@ -64,7 +66,9 @@ impl<S: State> Graph<S> {
     #[must_use]
     pub fn with_checkpointer(mut self, checkpointer: impl Checkpointer) -> Self {
         self.cache = Arc::default();
-        self.change_services(|services| services.checkpointer = Some(Arc::new(checkpointer)))
+        self.change_services(|services| {
+            services.logs = Some(InternalLogs::new(Arc::new(checkpointer)))
+        })
     }
 
     /// Gives nodes a store, through [`Context::store`](crate::Context::store).
@@ -120,8 +124,29 @@ impl<S: State> Graph<S> {
     }
 
     pub(super) fn checkpointer(&self) -> Result<&Arc<dyn Checkpointer>> {
+        self.logs().map(InternalLogs::checkpointer)
+    }
+
+    pub(crate) fn logs(&self) -> Result<&InternalLogs> {
         let missing = || Error::usage("the graph has no checkpointer; see `with_checkpointer`");
-        self.services.checkpointer.as_ref().ok_or_else(missing)
+        self.services.logs.as_ref().ok_or_else(missing)
+    }
+
+    /// This graph on the checkpointer and the clock of another.
+    pub(crate) fn beside(mut self, logs: &InternalLogs, clock: &Arc<dyn Clock>) -> Self {
+        self.cache = Arc::default();
+        self.change_services(|services| {
+            services.logs = Some(logs.clone());
+            services.clock = clock.clone();
+        })
+    }
+
+    /// The graph that `builder` makes, with this one's checkpointer, store, clock and context.
+    pub(crate) fn rebuilt(self, builder: Builder<S>) -> Result<Self> {
+        Ok(Self {
+            services: self.services,
+            ..builder.build()?
+        })
     }
 
     fn change_services(mut self, change: impl FnOnce(&mut Services)) -> Self {

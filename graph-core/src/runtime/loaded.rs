@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 
 use crate::checkpoint::{Summary, Tip};
 use crate::clock::Time;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::graph::Topology;
 use crate::log::{CheckpointId, LogPosition, Reader};
 use crate::machine::{self, Machine};
@@ -54,7 +54,7 @@ impl<S: State> LoadedThread<S> {
         reader: Reader<'_>,
         summary: Summary,
     ) -> Result<Self> {
-        check_graph_name(graph, &summary)?;
+        summary.check_graph(&graph.outline.diagram.name)?;
         let (position, snapshot) = reader.head(summary).await?;
         Self::upgrade(graph, position, snapshot)
     }
@@ -66,7 +66,7 @@ impl<S: State> LoadedThread<S> {
         summary: Summary,
         checkpoint: CheckpointId,
     ) -> Result<Self> {
-        check_graph_name(graph, &summary)?;
+        summary.check_graph(&graph.outline.diagram.name)?;
         let mut snapshot = reader.checkpoint(checkpoint).await?.into_snapshot();
         snapshot.execution.branch = Id::random();
         snapshot.execution.progress.clear();
@@ -118,14 +118,6 @@ impl<S: State> LoadedThread<S> {
     fn tip(&self) -> Tip {
         self.position.summary.tip
     }
-}
-
-fn check_graph_name<S: State>(graph: &Topology<S>, summary: &Summary) -> Result<()> {
-    if summary.graph() == graph.outline.diagram.name {
-        return Ok(());
-    }
-    let message = format!("belongs to the graph `{}`", summary.graph());
-    Err(Error::incompatible(message))
 }
 
 const MAX_CACHED_THREADS: usize = 1024;

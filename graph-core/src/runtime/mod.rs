@@ -6,40 +6,56 @@
 //! | File | Job |
 //! |---|---|
 //! | `thread`, `run`, `stream`, `background` | The public entries, which build the request |
-//! | `admit` | Loads the thread, and refuses a request that does not fit it |
+//! | `admit`, `waits` | Load the thread, refuse a request that does not fit it, and end its waits |
 //! | `claim` | Makes the run's first write: its claim, with the input or answers |
 //! | `execute` | Takes the run from its claim to its stop |
 //! | `driver` | The loop over supersteps, for the root graph and for each subgraph |
 //! | `parallel`, `task`, `call_node` | Run a superstep's tasks, one task's attempts, and one attempt |
 //! | `commit` | Ends a superstep: merges it, records it and prepares its events |
+//! | `subgraph`, `call`, `nested` | Give a graph inside a task a driver of its own |
+//! | `unwind`, `cleanup` | Undo a task's steps, and take a cancelled graph through its clean-up |
+//! | `signal`, `child`, `attend` | Reach other threads, and do what one needs of an engine |
 
 mod admit;
+mod attend;
 mod background;
+mod call;
 mod call_node;
+mod callable;
+mod child;
 mod claim;
+mod cleanup;
 mod commit;
 mod driver;
 mod event;
 mod execute;
 mod graph;
 mod loaded;
+mod nested;
 mod outcome;
 mod parallel;
 mod read_back;
 mod request;
 mod run;
+mod signal;
 mod status;
 mod stream;
 mod subgraph;
 mod task;
 mod thread;
 mod time_slice;
+mod unwind;
+mod waits;
 
+pub(crate) use attend::Attended;
 pub use background::Background;
+pub use callable::Callable;
+pub use child::{Child, Spawn};
 pub use event::Event;
 pub use graph::Graph;
 pub use outcome::Outcome;
 pub use run::Run;
+pub use signal::SendSignal;
 pub use status::{Status, SubgraphStatus, UnfilledJoin};
 pub use stream::Events;
 pub use thread::{StateEdit, Thread};

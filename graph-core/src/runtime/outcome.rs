@@ -4,6 +4,7 @@ use std::fmt;
 
 use super::status::Status;
 use crate::checkpoint::Phase;
+use crate::node::{Reason, Waiting};
 use crate::state::State;
 
 /// How a run stopped, if not with an error.
@@ -14,12 +15,14 @@ pub enum Outcome<S: State> {
     Done(Status<S>),
     /// It waits for an answer, or at a breakpoint.
     Interrupted(Status<S>),
-    /// It waits for a timer only.
+    /// It waits only for a time: that of a timer, a retry or a limit.
     Sleeping(Status<S>),
     /// It was cancelled.
     Cancelled(Status<S>),
     /// It was drained.
     Drained(Status<S>),
+    /// It waits for a signal or a child, and perhaps for a timer too.
+    Waiting(Status<S>),
 }
 
 impl<S: State> Outcome<S> {
@@ -27,11 +30,12 @@ impl<S: State> Outcome<S> {
         match status.phase() {
             Phase::Done => Self::Done(status),
             Phase::Cancelled => Self::Cancelled(status),
-            Phase::Drained => Self::Drained(status),
-            _ if status.questions().is_empty() && status.breakpoints().is_empty() => {
-                Self::Sleeping(status)
+            Phase::Drained | Phase::Queued => Self::Drained(status),
+            _ if !status.questions().is_empty() || !status.breakpoints().is_empty() => {
+                Self::Interrupted(status)
             }
-            _ => Self::Interrupted(status),
+            _ if status.waits().iter().any(is_ended_from_outside) => Self::Waiting(status),
+            _ => Self::Sleeping(status),
         }
     }
 
@@ -40,6 +44,7 @@ impl<S: State> Outcome<S> {
         let (Self::Done(status)
         | Self::Interrupted(status)
         | Self::Sleeping(status)
+        | Self::Waiting(status)
         | Self::Cancelled(status)
         | Self::Drained(status)) = self;
         status
@@ -56,6 +61,10 @@ impl<S: State> Outcome<S> {
     }
 }
 
+fn is_ended_from_outside(wait: &Waiting) -> bool {
+    matches!(wait.reason, Reason::Signal(_) | Reason::Child(_))
+}
+
 // Written by hand, so that the state need not be `Debug`.
 impl<S: State> fmt::Debug for Outcome<S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -63,6 +72,7 @@ impl<S: State> fmt::Debug for Outcome<S> {
             Self::Done(_) => "Done",
             Self::Interrupted(_) => "Interrupted",
             Self::Sleeping(_) => "Sleeping",
+            Self::Waiting(_) => "Waiting",
             Self::Cancelled(_) => "Cancelled",
             Self::Drained(_) => "Drained",
         };

@@ -148,7 +148,8 @@ impl<S: State> Queue<S> {
             sibling_failed: Some(&self.any_failed),
         };
         let mut outcome = runner.run(&mut ctx).await;
-        if work.record_results
+        // The record is also what keeps a cancel from undoing the steps of a finished task.
+        if (work.record_results || ctx.attempt.has_undo())
             && let TaskOutcome::Finished(result) = &outcome
             && let Err(error) = self.record_result(&ctx.attempt, result)
         {

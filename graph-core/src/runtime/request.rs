@@ -2,19 +2,23 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::graph::Graph;
 use crate::checkpoint::Tip;
 use crate::control::Control;
 use crate::error::{Error, Result};
-use crate::log::CheckpointId;
+use crate::log::{CheckpointId, InternalLogs};
 use crate::node::{Answer, EventSender, Extensions};
-use crate::record::{Durability, RunSettings};
+use crate::record::{Parent, RunSettings};
 use crate::state::State;
 use crate::store::Store;
 use crate::value::Value;
 
 const DEFAULT_STEP_LIMIT: u64 = 10_000;
+
+/// The longest wait for a retry or a limit that a workflow makes in place.
+const WORKFLOWS_PARK_AFTER: Duration = Duration::from_secs(5);
 
 /// A run that has not begun. The public builders fill it in, and `execute` carries it out.
 pub(super) struct RunRequest<S: State> {
@@ -40,15 +44,10 @@ pub(super) enum RunKind<S: State> {
         as_node: Option<String>,
     },
     Fork,
-    Cancel,
+    ClearFailure(String),
 }
 
 impl<S: State> RunKind<S> {
-    /// The other kinds only write to the thread, and stop in the same write as they claim it.
-    pub(super) fn runs_nodes(&self) -> bool {
-        !matches!(self, Self::Edit { .. } | Self::Fork | Self::Cancel)
-    }
-
     /// Whether it goes on with the tasks that are due.
     pub(super) fn continues(&self) -> bool {
         matches!(
@@ -79,21 +78,25 @@ pub(super) struct RunOptions {
     pub discard_pending: bool,
     pub pass_breakpoints: bool,
     pub take_over: bool,
+    /// The source and number of an input that is to be given once.
+    pub once: Option<(String, u64)>,
+    /// Set when the request creates a child, which is left for an engine to run.
+    pub parent: Option<Parent>,
     /// Why an option could not be taken. It is reported when the run is awaited.
     pub invalid: Option<Error>,
 }
 
 impl<S: State> RunRequest<S> {
     pub(super) fn new(graph: &Graph<S>, thread: Option<Arc<str>>, kind: RunKind<S>) -> Self {
-        let settings = RunSettings {
+        let mut settings = RunSettings {
             step_limit: DEFAULT_STEP_LIMIT,
             subgraph_step_limit: DEFAULT_STEP_LIMIT,
-            concurrency: None,
-            durability: Durability::default(),
-            pause_before: Vec::new(),
-            pause_after: Vec::new(),
-            metadata: BTreeMap::new(),
+            ..RunSettings::default()
         };
+        if graph.topology.is_workflow {
+            settings.step_limit = u64::MAX;
+            settings.park_after = Some(WORKFLOWS_PARK_AFTER);
+        }
         let options = RunOptions {
             writer: thread.as_ref().map_or(0, |_| crate::random::token()),
             at: None,
@@ -109,6 +112,8 @@ impl<S: State> RunRequest<S> {
             discard_pending: false,
             pass_breakpoints: false,
             take_over: false,
+            once: None,
+            parent: None,
             invalid: None,
         };
         Self {
@@ -122,13 +127,27 @@ impl<S: State> RunRequest<S> {
 
     /// Whether the run writes to a checkpointer.
     pub(super) fn is_stored(&self) -> bool {
-        self.thread.is_some() && self.graph.services.checkpointer.is_some()
+        self.thread.is_some() && self.graph.services.logs.is_some()
+    }
+
+    /// The other requests only write to the thread, and stop in the same write as they claim it.
+    pub(super) fn runs_nodes(&self) -> bool {
+        let only_writes = matches!(
+            self.kind,
+            RunKind::Edit { .. } | RunKind::Fork | RunKind::ClearFailure(_)
+        );
+        !only_writes && self.options.parent.is_none()
     }
 
     /// Whether the run decodes values before it writes them. A debug build does so with any
     /// checkpointer, so that tests find what would fail in production.
     pub(super) fn reads_back(&self) -> bool {
-        let checkpointer = self.graph.services.checkpointer.as_ref();
+        let checkpointer = self
+            .graph
+            .services
+            .logs
+            .as_ref()
+            .map(InternalLogs::checkpointer);
         let is_durable = checkpointer.is_some_and(|checkpointer| checkpointer.is_durable());
         self.is_stored() && (is_durable || cfg!(debug_assertions))
     }
@@ -162,7 +181,12 @@ impl<S: State> RunRequest<S> {
                 return Err(Error::usage(message));
             }
         }
-        settings.subgraph_step_limit = options.subgraph_step_limit.unwrap_or(settings.step_limit);
+        // That a workflow has no limit does not free the graphs that it calls of theirs.
+        let default = match settings.step_limit {
+            u64::MAX if self.graph.topology.is_workflow => DEFAULT_STEP_LIMIT,
+            limit => limit,
+        };
+        settings.subgraph_step_limit = options.subgraph_step_limit.unwrap_or(default);
         Ok(settings)
     }
 }

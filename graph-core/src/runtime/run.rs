@@ -1,6 +1,7 @@
 //! A run that has not begun, and its options.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use serde::Serialize;
@@ -113,6 +114,25 @@ impl<S: State> Run<S> {
         self
     }
 
+    /// Gives the run's input or answers only once, however often the call is repeated.
+    ///
+    /// The thread keeps the highest `number` that it has had from each `source`, in the same write as
+    /// the input. A run whose number is not higher is refused as
+    /// [`Duplicate`](crate::ErrorKind::Duplicate). Use a few sources, since each counts as metadata.
+    pub fn once(mut self, source: impl Into<String>, number: u64) -> Self {
+        self.request.options.once = Some((source.into(), number));
+        self
+    }
+
+    /// Stops the run, as a sleep does, for any wait for a retry or a limit that is longer than this.
+    /// The thread's [waits](crate::Status::waits) then show the wake time and the last error.
+    ///
+    /// By default a graph waits in place, and a workflow or a run of an engine parks after 5 s.
+    pub fn park_after(mut self, longest: Duration) -> Self {
+        self.request.options.settings.park_after = Some(longest);
+        self
+    }
+
     /// Lets `control` cancel or drain the run.
     pub fn control(mut self, control: &Control) -> Self {
         self.request.options.control = Some(control.clone());
@@ -163,7 +183,8 @@ impl<S: State> Run<S> {
         self
     }
 
-    /// Lets new input drop pending questions and timers, as LangGraph does. Otherwise it is refused.
+    /// Lets new input drop pending waits, as LangGraph does, and the undos of unfinished tasks.
+    /// Otherwise it is refused.
     pub fn discard_pending(mut self) -> Self {
         self.request.options.discard_pending = true;
         self

@@ -1,5 +1,6 @@
 //! Where a thread stands.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -10,7 +11,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::graph::{SubgraphView, Topology};
 use crate::log::CheckpointId;
 use crate::machine::Machine;
-use crate::node::{Asked, PendingQuestion, Question};
+use crate::node::{Asked, PendingQuestion, Question, StandingFailure, UnreadWork, Waiting};
 use crate::record::{Execution, Name, Progress};
 use crate::state::{Schema, State, Values};
 
@@ -26,6 +27,7 @@ struct StatusData<S: State> {
     machine: Machine,
     execution: Execution,
     phase: Phase,
+    unread: Vec<UnreadWork>,
 }
 
 /// A join at which only some of its nodes have arrived.
@@ -67,12 +69,21 @@ impl SubgraphStatus {
 
 impl<S: State> Status<S> {
     pub(super) fn new(graph: &Arc<Topology<S>>, thread: LoadedThread<S>) -> Result<Self> {
+        Self::after_run(graph, thread, Vec::new())
+    }
+
+    pub(super) fn after_run(
+        graph: &Arc<Topology<S>>,
+        thread: LoadedThread<S>,
+        unread: Vec<UnreadWork>,
+    ) -> Result<Self> {
         Ok(Self(Arc::new(StatusData {
             graph: graph.clone(),
             state: thread.state,
             machine: thread.machine?,
             execution: thread.execution,
             phase: thread.position.summary.phase,
+            unread,
         })))
     }
 
@@ -165,6 +176,32 @@ impl<S: State> Status<S> {
         }
     }
 
+    /// All that the tasks wait for, at any depth, in the order of the tasks.
+    pub fn waits(&self) -> Vec<Waiting> {
+        Waiting::all(self.progress())
+    }
+
+    /// The failures of steps and calls that their nodes have gone on from, and get again in a rerun.
+    pub fn failures(&self) -> Vec<StandingFailure> {
+        StandingFailure::all(self.progress())
+    }
+
+    /// Why the unfinished tasks have set signals aside. Only a signal that was sent without its type,
+    /// as the command line does, can turn out to be of the wrong one.
+    pub fn refused_signals(&self) -> Vec<String> {
+        self.progress().refused_signals()
+    }
+
+    /// What tasks left unread in the run that returned this status. It is not stored.
+    pub fn unread(&self) -> &[UnreadWork] {
+        &self.0.unread
+    }
+
+    /// The totals that the thread's steps have added with [`Step::add_usage`](crate::Step::add_usage).
+    pub fn usage(&self) -> &BTreeMap<String, u64> {
+        &self.0.execution.usage
+    }
+
     /// When the next timer or deadline is due.
     pub fn wake_at(&self) -> Option<SystemTime> {
         self.progress().wake_at().map(Into::into)
@@ -226,7 +263,7 @@ impl<S: State> Status<S> {
         &self.0.graph.node(node).name
     }
 
-    /// The names of the subgraph nodes that lead to `scope`, each followed by a slash.
+    /// The names of the nodes, and the keys of the calls, that lead to `scope`, each followed by a slash.
     fn prefix_of(&self, scope: &[u32]) -> String {
         let mut prefix = String::new();
         for (depth, &task) in scope.iter().enumerate() {
@@ -238,12 +275,17 @@ impl<S: State> Status<S> {
         prefix
     }
 
-    /// The name of the node of one due task of the graph at `scope`.
+    /// The name of the node of one due task of the graph at `scope`. If `scope` is instead the path of
+    /// a task that calls graphs, it is the key of one call.
     fn due_node(&self, scope: &[u32], task: usize) -> Option<&str> {
         if scope.is_empty() {
             return Some(self.name(self.0.machine.due.get(task)?.node));
         }
-        let subgraph = self.progress().subgraph(scope)?;
+        let Some(subgraph) = self.progress().subgraph(scope) else {
+            let mut calls = self.progress().tasks.get(scope)?.calls.iter();
+            let (key, _) = calls.find(|(_, call)| call.position as usize == task)?;
+            return Some(key);
+        };
         Some(&subgraph.frontier.due.get(task)?.node)
     }
 }

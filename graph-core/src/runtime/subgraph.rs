@@ -1,7 +1,4 @@
 //! A graph as a node of another.
-//!
-//! The subgraph gets a driver of its own, which logs in the parent's thread under the path of the
-//! node's task. When that task runs again, the subgraph goes on from what it has logged.
 
 use std::sync::Arc;
 
@@ -9,13 +6,14 @@ use futures_util::future::BoxFuture;
 
 use super::driver::{Driver, Halt};
 use super::graph::Graph;
+use super::nested;
 use crate::error::{Error, NodeResult, Result};
 use crate::graph::{
     AnyNode, Body, IntoNode, Outline, Output, SubgraphBody, SubgraphView, Topology, take_input,
 };
-use crate::machine::{self, Machine};
-use crate::node::{Context, GraphScope, Next, Payload, START};
-use crate::record::{CommitCause, Progress, SubgraphProgress, TaskRecord};
+use crate::machine::Machine;
+use crate::node::{Context, GraphScope, Next, Pause, Payload, START};
+use crate::record::{CommitCause, Progress, SubgraphProgress};
 use crate::state::State;
 use crate::value::Data;
 
@@ -99,6 +97,13 @@ impl<S: State, C: State> SubgraphNode<S, C> {
         ctx: &Context,
     ) -> NodeResult<Output<S>> {
         let mut driver = self.make_driver(parent, input, ctx)?;
+        if ctx.attempt.is_unwinding() {
+            let pause = Box::pin(unwind(&mut driver, ctx)).await;
+            return match pause {
+                Ok(pause) => ctx.attempt.pause(pause).await,
+                Err(error) => ctx.attempt.abort(error).await,
+            };
+        }
         let halt = driver.drive().await;
         // With no events to send, the last commit can wait for the parent's next write.
         if !driver.unsent_events.is_empty() {
@@ -120,19 +125,18 @@ impl<S: State, C: State> SubgraphNode<S, C> {
         ctx: &Context,
     ) -> Result<Driver<C>> {
         let recorded = ctx.attempt.recorded(|task| task.subgraph.clone());
+        let scope = GraphScope::inside(&ctx.attempt, self.graph.names.clone());
         let (state, combined_update) = match &recorded {
             Some(recorded) => self.restore(parent, recorded)?,
-            None => (self.begin(parent, input, ctx)?, C::Update::default()),
+            None => {
+                let state = (self.enter)(parent, input)?;
+                let own_state = (!self.shares_state).then_some(&*state);
+                nested::record_entry(&self.graph, &scope, own_state)?;
+                (state, C::Update::default())
+            }
         };
         let recorded = recorded.unwrap_or_default();
-        let mut driver = Driver::new(
-            self.graph.clone(),
-            GraphScope::inside(&ctx.attempt, self.graph.names.clone()),
-            state,
-            Machine::load(&self.graph, &recorded.frontier)?,
-            recorded.step,
-            ctx.env().settings.subgraph_step_limit,
-        );
+        let mut driver = Driver::nested(&self.graph, scope, state, &recorded)?;
         driver.combined_update = self.shares_state.then_some(combined_update);
         if recorded.step == 0 {
             // An empty input makes the nodes after `START` due.
@@ -141,37 +145,19 @@ impl<S: State, C: State> SubgraphNode<S, C> {
         Ok(driver)
     }
 
-    /// Makes and records the subgraph's first state.
-    fn begin(&self, parent: &Arc<S>, input: Option<&Payload>, ctx: &Context) -> Result<Arc<C>> {
-        let schema = &self.graph.schema;
-        let state = (self.enter)(parent, input)?;
-        let values = if self.shares_state {
-            None
-        } else {
-            Some(schema.encode_to_store(&state, ctx.env().reads_back)?)
-        };
-        let version = schema.version();
-        ctx.attempt.record(TaskRecord::Enter { version, values })?;
-        Ok(state)
-    }
-
-    /// The subgraph's state as far as it has come, and the combined updates that led there.
     fn restore(&self, parent: &Arc<S>, recorded: &SubgraphProgress) -> Result<(Arc<C>, C::Update)> {
-        let (mut state, update) = self.decode(parent, recorded)?;
-        self.graph
-            .schema
-            .apply(Arc::make_mut(&mut state), &mut update.clone(), None)?;
-        Ok((state, update))
+        nested::restore(&self.graph, recorded, || (self.enter)(parent, None))
     }
+}
 
-    /// The subgraph's first state, and its combined updates since.
-    fn decode(&self, parent: &Arc<S>, recorded: &SubgraphProgress) -> Result<(Arc<C>, C::Update)> {
-        let schema = &self.graph.schema;
-        let state = match &recorded.start {
-            Some(values) => Arc::new(schema.decode(values)?),
-            None => (self.enter)(parent, None)?,
-        };
-        Ok((state, schema.decode_update(&recorded.writes)?))
+/// Unwinds the subgraph. It has no result afterwards, so its node pauses in any case.
+async fn unwind<C: State>(driver: &mut Driver<C>, ctx: &Context) -> Result<Pause> {
+    let _in_flight = ctx.attempt.begin_call();
+    let halt = driver.unwind().await?;
+    driver.publish().await?;
+    match halt {
+        Halt::Paused(pause) => Ok(pause),
+        Halt::Done => Ok(Pause::Waiting),
     }
 }
 
@@ -196,24 +182,13 @@ impl<S: State, C: State> SubgraphBody<S> for SubgraphNode<S, C> {
     }
 
     fn upgrade(&self, path: &[u32], progress: &mut Progress) -> Result<()> {
-        let Some(mut recorded) = progress.subgraph(path).cloned() else {
-            return Ok(());
-        };
-        let schema = &self.graph.schema;
-        let version = recorded.version;
-        if recorded.start.is_none() != self.shares_state {
+        let recorded = progress.subgraph(path);
+        if recorded.is_some_and(|recorded| recorded.start.is_none() != self.shares_state) {
             return Err(Error::incompatible(
                 "it has changed between a shared and a mapped state",
             ));
         }
-        if let Some(values) = &mut recorded.start {
-            schema.upgrade(version, values)?;
-        }
-        schema.upgrade_writes(version, &mut recorded.writes)?;
-        machine::upgrade(&self.graph, version, path, &mut recorded.frontier, progress)?;
-        recorded.version = schema.version();
-        progress.tasks.entry(path.into()).or_default().subgraph = Some(Box::new(recorded));
-        Ok(())
+        nested::upgrade(&self.graph, path, progress)
     }
 
     fn inspect(
@@ -228,7 +203,7 @@ impl<S: State, C: State> SubgraphBody<S> for SubgraphNode<S, C> {
             return Ok(());
         };
         // After an edit of a shared state, a reducer may fail on updates that it took before.
-        let (start, update) = self.decode(parent, recorded)?;
+        let (start, update) = nested::decode(&self.graph, recorded, || (self.enter)(parent, None))?;
         let state = Arc::new(
             self.graph
                 .schema

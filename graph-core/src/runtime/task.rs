@@ -1,5 +1,5 @@
 //! One task, with all that surrounds its attempts. From the outside in: the run's limit on
-//! concurrency, the node's error handlers, its cache, its retries and its timeout.
+//! concurrency, the node's error handlers, its undos, its cache, its retries and its timeout.
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -9,14 +9,15 @@ use futures_util::FutureExt;
 use tracing::{Instrument, Level};
 
 use super::call_node::{conclude_attempt, poll_node, task_result};
+use super::unwind::{Unwinder, needs_unwinding};
 use crate::clock::within;
 use crate::control::StopRequest;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::graph::{Failure, NodeSpec, Topology};
 use crate::machine::TaskOutcome;
 use crate::node::{
     Attempt, Context, Goto, Jump, Next, Payload, RawEvent, Retries, RunEnv, TaskEnd, TaskPosition,
-    Topic, timed_out,
+    Topic, UnreadWork, timed_out,
 };
 use crate::record::Attempts;
 use crate::state::State;
@@ -47,8 +48,11 @@ pub(super) fn needs_supervision<S: State>(node: &NodeSpec<S>, env: &RunEnv) -> b
 impl<S: State> TaskRunner<'_, S> {
     #[inline]
     pub(super) async fn run(self, ctx: &mut Context) -> TaskOutcome<S> {
-        if !needs_supervision(self.node(ctx), ctx.env()) {
-            return self.attempt(ctx).await;
+        if !needs_supervision(self.node(ctx), ctx.env()) && self.unwinding_cause(ctx).is_none() {
+            return match self.attempt(ctx).await {
+                TaskOutcome::Failed(error) => Box::pin(self.fail(ctx, error)).await,
+                outcome => outcome,
+            };
         }
         let span = tracing::info_span!("node", name = ctx.node(), step = ctx.superstep());
         let supervised = self.supervise(ctx).instrument(span);
@@ -67,7 +71,9 @@ impl<S: State> TaskRunner<'_, S> {
         let env = ctx.attempt.scope.env.clone();
         let mut _permit = None;
         // A subgraph takes no permit, or it could hold the last one while its own nodes wait for it.
+        // For the same reason, the nodes of a called graph work under their caller's.
         if let Some(permits) = &env.permits
+            && ctx.attempt.scope.call_depth == 0
             && self.node(ctx).as_subgraph().is_none()
         {
             _permit = Some(permits.acquire().await);
@@ -75,20 +81,58 @@ impl<S: State> TaskRunner<'_, S> {
                 return Ok(TaskOutcome::Skipped);
             }
         }
-        match self.run_unless_cached(ctx).await? {
-            TaskOutcome::Failed(error) => Ok(self.handle_failure(ctx, error)),
+        let outcome = match self.unwinding_cause(ctx) {
+            Some(error) => TaskOutcome::Failed(error),
+            None => self.run_unless_cached(ctx).await?,
+        };
+        match outcome {
+            TaskOutcome::Failed(error) => Ok(self.fail(ctx, error).await),
             outcome => Ok(outcome),
         }
+    }
+
+    /// Ends a task that has no attempts left: undoes its steps, then offers the error to its handlers.
+    pub(super) async fn fail(&self, ctx: &mut Context, error: Error) -> TaskOutcome<S> {
+        let unwinder = Unwinder {
+            graph: self.graph,
+            state: self.state,
+            input: self.input,
+        };
+        // A handler would drop the task's record, and with it all that is still to be undone.
+        let must_keep_record = error.leaves_work_in_place()
+            && (error.kind() != ErrorKind::Incompatible || needs_unwinding(&ctx.attempt));
+        if must_keep_record {
+            return self.give_up(error);
+        }
+        match unwinder.unwind(ctx, &error).await {
+            Ok(None) => self.handle_failure(ctx, error),
+            Ok(Some(pause)) => TaskOutcome::Paused(pause),
+            Err(error) => self.give_up(error),
+        }
+    }
+
+    /// The error that the task is bound to end with, if its undos have begun.
+    #[inline]
+    fn unwinding_cause(&self, ctx: &Context) -> Option<Error> {
+        if !self.may_have_progress {
+            return None;
+        }
+        let stored = ctx.attempt.recorded(|task| task.unwinding.clone())?;
+        Some(ctx.attempt.locate(stored.to_error(None)))
+    }
+
+    fn give_up(&self, error: Error) -> TaskOutcome<S> {
+        if let Some(flag) = self.sibling_failed {
+            flag.store(true, Ordering::Relaxed);
+        }
+        TaskOutcome::Failed(error)
     }
 
     /// If one of the node's handlers takes the error, the task finishes with a jump to that handler.
     fn handle_failure(&self, ctx: &Context, error: Error) -> TaskOutcome<S> {
         let mut handlers = self.node(ctx).handlers.iter();
         let Some((_, handler)) = handlers.find(|(takes, _)| takes(&error)) else {
-            if let Some(flag) = self.sibling_failed {
-                flag.store(true, Ordering::Relaxed);
-            }
-            return TaskOutcome::Failed(error);
+            return self.give_up(error);
         };
         let jump = Jump::Send(*handler, Arc::new(Failure::new(&error)));
         let output = (S::Update::default(), Next::Resolved(Goto(vec![jump])));
@@ -100,7 +144,9 @@ impl<S: State> TaskRunner<'_, S> {
     async fn run_unless_cached(&self, ctx: &mut Context) -> Result<TaskOutcome<S>> {
         // A task that has run before may hold a person's answer, which other threads must not get.
         if self.may_have_progress
-            && let Some(attempts) = ctx.attempt.recorded(|progress| Some(progress.attempts))
+            && let Some(attempts) = ctx
+                .attempt
+                .recorded(|progress| Some(progress.attempts.clone()))
         {
             return self.run_with_retries(ctx, attempts).await;
         }
@@ -128,7 +174,7 @@ impl<S: State> TaskRunner<'_, S> {
     ) -> Result<TaskOutcome<S>> {
         let mut retries = Retries::of_node(self.node(ctx).policy.retry.as_ref(), so_far);
         loop {
-            let attempt = match retries.next_attempt(&ctx.attempt).await {
+            let attempt = match retries.next_attempt(&ctx.attempt).await? {
                 Ok(number) => number,
                 Err(pause) => return Ok(TaskOutcome::Paused(pause)),
             };
@@ -180,9 +226,21 @@ impl<S: State> TaskRunner<'_, S> {
             Ok(body) => body,
             Err(error) => return TaskOutcome::Failed(error),
         };
+        let is_rerun = self.may_have_progress || attempt.position.attempt > 1;
+        // What a subgraph has recorded belongs to its own nodes.
+        if is_rerun && body.as_subgraph().is_none() {
+            attempt.begin_replay(self.node(ctx).is_strict);
+        }
         let mut call = body.call(self.state, self.input, ctx);
         let returned = poll_node(&mut call, attempt, || attempt.paused().is_some()).await;
-        conclude_attempt(call, returned, attempt).await
+        let outcome = conclude_attempt(call, returned, attempt).await;
+        if is_rerun
+            && let TaskOutcome::Finished(_) = outcome
+            && let Err(error) = Box::pin(report_unread(attempt)).await
+        {
+            return TaskOutcome::Failed(attempt.locate(error));
+        }
+        outcome
     }
 
     fn node(&self, ctx: &Context) -> &NodeSpec<S> {
@@ -193,6 +251,26 @@ impl<S: State> TaskRunner<'_, S> {
         self.sibling_failed
             .is_some_and(|flag| flag.load(Ordering::Relaxed))
     }
+}
+
+/// Says what a finished attempt has left unread. For a strict node, that is an error.
+async fn report_unread(attempt: &Attempt) -> Result<()> {
+    let keys = attempt.end_replay()?;
+    if keys.is_empty() {
+        return Ok(());
+    }
+    let task = attempt.info();
+    tracing::warn!(
+        node = task.node,
+        ?keys,
+        "a task has left recorded work unread"
+    );
+    let unread = UnreadWork { task, keys };
+    attempt.env().unread.lock().push(unread.clone());
+    if let Some(events) = attempt.env().events_for(Topic::Tasks) {
+        events.send(RawEvent::Unread(unread)).await;
+    }
+    Ok(())
 }
 
 async fn report_start(attempt: &Attempt) {

@@ -3,16 +3,19 @@
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
+use serde_json::Value as Json;
 
 use super::execute::execute;
 use super::graph::Graph;
 use super::loaded::LoadedThread;
 use super::request::{RunKind, RunRequest};
 use super::run::Run;
+use super::signal::SendSignal;
 use super::status::Status;
+use crate::clock::Time;
 use crate::error::{ErrorKind, Result};
-use crate::log::{CheckpointId, History, LiveRun, Reader};
-use crate::node::Answer;
+use crate::log::{Cancelled, CheckpointId, History, Reader};
+use crate::node::{Answer, Key, Signal};
 use crate::record::Id;
 use crate::state::State;
 
@@ -35,7 +38,7 @@ use crate::state::State;
 /// # Ok(()) }
 /// ```
 pub struct Thread<S: State> {
-    graph: Graph<S>,
+    pub(super) graph: Graph<S>,
     id: Arc<str>,
 }
 
@@ -57,7 +60,9 @@ impl<S: State> Thread<S> {
 
     /// Merges `input` into the state and runs from `START`. Unfinished tasks are dropped.
     ///
-    /// It is refused while a question or timer is pending, unless told to [discard](Run::discard_pending) them.
+    /// It is refused while a wait is pending or a step could be undone, unless told to
+    /// [discard](Run::discard_pending) them. After a cancel, the updates that had finished are
+    /// committed first.
     pub fn start(&self, input: S::Update) -> Run<S> {
         self.run(RunKind::Start(input))
     }
@@ -82,15 +87,16 @@ impl<S: State> Thread<S> {
         self.proceed().at(checkpoint)
     }
 
-    /// Finishes a run that a crash or a drain cut off, with its settings and remaining supersteps.
+    /// Finishes a run that a crash or a drain cut off, with its settings and remaining supersteps, or
+    /// begins one that is [queued](crate::Phase::Queued).
     ///
     /// If there is none, the error is [`ErrorKind::NotFound`].
     pub fn recover(&self) -> Run<S> {
         self.run(RunKind::Recover)
     }
 
-    /// Goes on because a timer or deadline is due, and passes no breakpoint. [`Background`](crate::Background)
-    /// calls this for you.
+    /// Goes on because a timer is due, a signal has come or a child has ended, and passes no
+    /// breakpoint. An engine or a [`Background`](crate::Background) calls this for you.
     ///
     /// If nothing is due, the error is [`ErrorKind::NotFound`].
     pub fn wake(&self) -> Run<S> {
@@ -112,33 +118,69 @@ impl<S: State> Thread<S> {
         execute(request).await
     }
 
-    /// Stops the thread's unfinished run, and returns whether there was one.
+    /// Sends the thread a signal. It may be in any phase, or not exist yet, and a run that is under
+    /// way is not disturbed. The signal waits until a node takes it.
+    pub fn signal<T: Signal>(&self, signal: T) -> SendSignal {
+        let graph = &self.graph;
+        SendSignal::typed(
+            graph.logs(),
+            graph.name(),
+            &self.id,
+            &graph.services.clock,
+            &signal,
+        )
+        .checked_against(&graph.topology.outline)
+    }
+
+    /// Sends a signal from outside Rust. To check its type, the graph must have declared it with
+    /// [`Builder::receives`](crate::Builder::receives).
+    pub fn signal_json(&self, name: &str, signal: Json) -> SendSignal {
+        let graph = &self.graph;
+        let clock = &graph.services.clock;
+        SendSignal::unchecked(
+            graph.logs(),
+            graph.name(),
+            &self.id,
+            clock,
+            name,
+            &Json::Null,
+        )
+        .decoded_by(&graph.topology.outline, &signal)
+    }
+
+    /// Stops the thread, whether it runs, waits or has failed, and returns whether it had work left.
     ///
-    /// If the run is in this process, none of its tasks is left when this returns. One in another
-    /// process stops at its next write, which is refused.
+    /// Its waits and timers are withdrawn, its children are cancelled, the steps of its unfinished
+    /// tasks are [undone](crate::StepCall::undo), and its [clean-up node](crate::Builder::on_cancel)
+    /// runs. If any of that fails, the error is returned, and cancelling again goes on from there.
+    ///
+    /// If the thread's run is in this process, none of its tasks is left when this returns. One in
+    /// another process stops at its next write, which is refused.
     pub async fn cancel(&self) -> Result<bool> {
-        let reader = self.reader()?;
-        let writer = match reader.summary().await? {
-            Some(summary) if summary.phase.is_unfinished() => summary.tip.writer,
-            _ => return Ok(false),
+        let logs = self.graph.logs()?;
+        let Some(summary) = self.reader()?.summary().await? else {
+            return Ok(false);
         };
-        if let Some(ended) = LiveRun::cancel(writer) {
-            ended.await;
-            // The run may have been drained or dropped just then, and recovery would continue it.
-            let summary = reader.summary().await?;
-            let is_still_open =
-                summary.is_some_and(|now| now.tip.writer == writer && now.phase.is_unfinished());
-            if !is_still_open {
-                return Ok(true);
+        let checked = summary.check_graph(self.graph.name());
+        checked.map_err(|error| error.in_thread(&self.id))?;
+        let cleans_up = self.graph.topology.cleanup_node.is_some();
+        let cancelled = logs.cancel(summary, cleans_up, self.now()).await?;
+        if cancelled == Cancelled::Queued
+            && let Err(error) = self.recover().await
+        {
+            let is_taken = matches!(error.kind(), ErrorKind::Busy | ErrorKind::NotFound);
+            // An engine may have come first, and then sees the clean-up through.
+            if !is_taken || error.node().is_some() {
+                return Err(error);
             }
         }
-        let mut request = self.request(RunKind::Cancel);
-        request.options.take_over = true;
-        match execute(request).await {
-            Ok(_) => Ok(true),
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),
-            Err(error) => Err(error),
-        }
+        Ok(cancelled != Cancelled::Nothing)
+    }
+
+    /// Lets the step or call whose [failure stands](Status::failures) under `key` be tried again, and
+    /// runs nothing. Its node may then take another way, even if it is strict.
+    pub async fn clear_failure(&self, key: impl Into<Key>) -> Result<Status<S>> {
+        execute(self.request(RunKind::ClearFailure(key.into().0))).await
     }
 
     /// Where the thread stands. One that does not exist yet has the default state and no checkpoint.
@@ -150,10 +192,12 @@ impl<S: State> Thread<S> {
                 Some(cached) => Ok(cached),
                 None => LoadedThread::read(topology, reader, summary).await,
             },
-            None => {
-                let now = self.graph.services.clock.now().into();
-                Ok(LoadedThread::new(topology, &self.id, Id::random(), now))
-            }
+            None => Ok(LoadedThread::new(
+                topology,
+                &self.id,
+                Id::default(),
+                self.now(),
+            )),
         };
         thread
             .and_then(|thread| Status::new(topology, thread))
@@ -173,11 +217,12 @@ impl<S: State> Thread<S> {
         RunRequest::new(&self.graph, Some(self.id.clone()), kind)
     }
 
+    pub(super) fn now(&self) -> Time {
+        self.graph.services.clock.now().into()
+    }
+
     fn reader(&self) -> Result<Reader<'_>> {
-        Ok(Reader {
-            checkpointer: &**self.graph.checkpointer()?,
-            thread: &self.id,
-        })
+        Ok(self.graph.logs()?.reader(&self.id))
     }
 }
 

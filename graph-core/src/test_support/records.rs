@@ -28,6 +28,7 @@ pub(crate) fn settings() -> RunSettings {
         pause_before: Vec::new(),
         pause_after: Vec::new(),
         metadata: BTreeMap::new(),
+        ..RunSettings::default()
     }
 }
 
@@ -38,6 +39,7 @@ pub(crate) fn claim() -> Claim {
         pass_breakpoints: false,
         woken: false,
         settings: settings(),
+        ..Claim::default()
     }
 }
 
@@ -165,6 +167,7 @@ fn wait(
         question,
         deadline,
         answer: None,
+        ..Wait::default()
     };
     let entry = TaskRecord::Wait {
         key: key.into(),

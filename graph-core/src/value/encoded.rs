@@ -91,6 +91,11 @@ impl Value {
         Some(Self(bytes.into()))
     }
 
+    /// The value that `()` and `None` encode as.
+    pub(crate) fn unit() -> Self {
+        Self([rmp::Marker::Null.to_u8()][..].into())
+    }
+
     pub(crate) fn bytes(&self) -> &[u8] {
         &self.0
     }

@@ -115,7 +115,7 @@ async fn a_bad_export_is_refused_by_line() -> Result<()> {
     };
     let cases: [(String, &str); 5] = [
         ("id,name\n".into(), "not a stepgraph export"),
-        (text.replace("\"format\":1", "\"format\":2"), "has format 2"),
+        (text.replace("\"format\":2", "\"format\":3"), "has format 3"),
         (without(4), "line 4 is not the thread's next record"),
         (without(3), "record 0: is missing"),
         (text[..text.len() / 2].into(), "is not valid"),

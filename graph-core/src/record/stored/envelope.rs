@@ -2,12 +2,14 @@
 //! in bincode. [`seal`] puts an item in its envelope, and [`unseal`] checks it and takes it out.
 
 use bincode::config::{Configuration, Limit, LittleEndian, Varint};
-use bincode::error::EncodeError;
+use bincode::error::{DecodeError, EncodeError};
 use bincode::{Decode, Encode};
 
+use super::formats::{UNKNOWN_TAG, V1, V2};
 use crate::error::{Error, ErrorKind, Result};
 
-pub(crate) const FORMAT: u8 = 1;
+/// The format that is written.
+pub(crate) const FORMAT: u8 = 2;
 
 /// The most that one record, and so one task's update or one step's result, may take.
 pub(crate) const MAX_RECORD: usize = 64 << 20;
@@ -65,8 +67,36 @@ pub(crate) fn seal(item: &impl Encode, number: u64, limit: usize, out: &mut Vec<
     Ok(())
 }
 
-/// Decodes the item that was sealed as record `number`.
-pub(crate) fn unseal<T: Decode<()>>(bytes: &[u8], number: u64) -> Result<T> {
+/// Decodes the item that was sealed as record `number`, in any format.
+pub(crate) fn unseal<T: Decode<V1> + Decode<V2>>(bytes: &[u8], number: u64) -> Result<T> {
+    if bytes.first() != Some(&1) {
+        return unseal_v2(bytes, number);
+    }
+    let (_, body) = open(bytes, number)?;
+    decode(body, V1).map_err(undecodable)
+}
+
+/// Decodes an item of a kind that format 1 did not have.
+pub(crate) fn unseal_v2<T: Decode<V2>>(bytes: &[u8], number: u64) -> Result<T> {
+    let (format, body) = open(bytes, number)?;
+    if format != FORMAT {
+        let message = format!(
+            "has format {format}, and this version of stepgraph reads formats up to {FORMAT}"
+        );
+        return Err(Error::new(ErrorKind::NewerFormat, message));
+    }
+    decode(body, V2).map_err(|cause| match cause {
+        // The checksum is right, so a later version wrote the tag.
+        DecodeError::Other(UNKNOWN_TAG) => {
+            let message = "holds something that a later version of stepgraph added";
+            Error::new(ErrorKind::NewerFormat, message)
+        }
+        _ => undecodable(cause),
+    })
+}
+
+/// Checks the envelope, and returns the format and the body.
+fn open(bytes: &[u8], number: u64) -> Result<(u8, &[u8])> {
     let Some((&[format, ref sum @ ..], body)) = bytes.split_first_chunk::<HEADER>() else {
         return Err(Error::damaged("is cut short"));
     };
@@ -75,16 +105,19 @@ pub(crate) fn unseal<T: Decode<()>>(bytes: &[u8], number: u64) -> Result<T> {
             "fails its checksum: it is damaged, or encrypted and no key was given",
         ));
     }
-    if format != FORMAT {
-        let message =
-            format!("has format {format}, and this version of stepgraph reads format {FORMAT}");
-        return Err(Error::new(ErrorKind::NewerFormat, message));
+    Ok((format, body))
+}
+
+fn decode<Format, T: Decode<Format>>(body: &[u8], format: Format) -> Result<T, DecodeError> {
+    let (item, used) = bincode::decode_from_slice_with_context(body, CONFIG, format)?;
+    if used != body.len() {
+        return Err(DecodeError::Other("bytes are left over"));
     }
-    match bincode::decode_from_slice(body, CONFIG) {
-        Ok((item, used)) if used == body.len() => Ok(item),
-        Ok(_) => Err(Error::damaged("has bytes left over")),
-        Err(cause) => Err(Error::damaged("cannot be decoded").caused_by(cause.to_string())),
-    }
+    Ok(item)
+}
+
+fn undecodable(cause: DecodeError) -> Error {
+    Error::damaged("cannot be decoded").caused_by(cause.to_string())
 }
 
 /// Gives altered bytes a valid checksum, so that tests reach the decoder behind it.

@@ -1,0 +1,115 @@
+//! Reads what has come for a thread from outside: signals, and the ends of its children.
+
+use std::collections::BTreeMap;
+
+use super::inbox::Inbox;
+use super::internal::InternalLogs;
+use super::read::Reader;
+use crate::checkpoint::Phase;
+use crate::clock::Time;
+use crate::error::Result;
+use crate::progress::Arrivals;
+use crate::record::{Awaited, Ending, MAX_RECORD, Progress};
+
+/// The most that a child's last state may take, which leaves room for the record around it.
+const MAX_RESULT: usize = MAX_RECORD - (1 << 20);
+
+/// What some waits could use.
+#[derive(Default)]
+pub(crate) struct Wanted {
+    /// By name, how many signals at most.
+    pub signals: BTreeMap<String, usize>,
+    pub children: Vec<String>,
+    /// Only the children of which the inbox has word are looked at. That spares a thread with many
+    /// children a read of each whenever one of them ends.
+    pub trusts_inbox: bool,
+}
+
+impl Wanted {
+    /// What all the pending waits of a thread could use.
+    pub(crate) fn by_pending(progress: &Progress) -> Self {
+        let mut wanted = Self {
+            trusts_inbox: true,
+            ..Self::default()
+        };
+        for pending in progress.pending() {
+            if let Some(awaited) = &pending.wait.awaited {
+                wanted.add(awaited);
+            }
+        }
+        wanted
+    }
+
+    pub(crate) fn add(&mut self, awaited: &Awaited) {
+        match awaited {
+            Awaited::Signal(name) => *self.signals.entry(name.clone()).or_default() += 1,
+            Awaited::Child(id) => self.children.push(id.clone()),
+            Awaited::Retry(_) | Awaited::Limit(_) => {}
+        }
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.signals.is_empty() && self.children.is_empty()
+    }
+}
+
+impl InternalLogs {
+    /// `taken` has the number of the last signal of each name that the thread has taken.
+    pub(crate) async fn read_arrivals(
+        &self,
+        thread: &str,
+        mut wanted: Wanted,
+        taken: &BTreeMap<String, u64>,
+        now: Time,
+    ) -> Result<Arrivals> {
+        let mut arrivals = Arrivals::default();
+        let needs_word = wanted.trusts_inbox && !wanted.children.is_empty();
+        if needs_word || !wanted.signals.is_empty() {
+            self.read(thread, |inbox: &Inbox| {
+                for (name, &count) in &wanted.signals {
+                    let signals = inbox.untaken(name, taken).take(count).cloned();
+                    arrivals.signals.insert(name.clone(), signals.collect());
+                }
+                if needs_word {
+                    wanted.children.retain(|child| inbox.has_word_of(child));
+                }
+            })
+            .await?;
+        }
+        for child in wanted.children {
+            if let Some(ending) = read_ending(self.reader(&child), now).await? {
+                arrivals.children.insert(child, ending);
+            }
+        }
+        Ok(arrivals)
+    }
+}
+
+/// When and how a child ended, or `None` if it has not.
+async fn read_ending(reader: Reader<'_>, now: Time) -> Result<Option<(Time, Ending)>> {
+    let Some(summary) = reader.summary().await? else {
+        return Ok(Some((now, Ending::Failed("it was deleted".into()))));
+    };
+    let time = summary.updated;
+    if summary.phase == Phase::Cancelled {
+        return Ok(Some((time, Ending::Cancelled)));
+    }
+    if !summary.phase.has_ended() {
+        return Ok(None);
+    }
+    let (_, snapshot) = reader.head(summary).await?;
+    let values = snapshot.values;
+    let size: usize = values.values().map(|value| value.bytes().len()).sum();
+    let ending = match snapshot.execution.error() {
+        Some(message) => Ending::Failed(message.into()),
+        None if size > MAX_RESULT => Ending::Failed(format!(
+            "its last state takes {size} bytes, and a result at most {} MiB",
+            MAX_RESULT >> 20
+        )),
+        None => Ending::Done {
+            version: snapshot.execution.version,
+            values,
+        },
+    };
+    Ok(Some((time, ending)))
+}

@@ -1,0 +1,212 @@
+//! The one way in which a task waits. A question, a sleep or a signal alone is a choice among one.
+
+use super::alternative::{Alternative, Target};
+use super::attempt::Attempt;
+use super::key::Key;
+use super::pause::Pause;
+use crate::clock::Time;
+use crate::error::{Error, ErrorKind, Result};
+use crate::log::Wanted;
+use crate::progress::{Arrivals, alternative_key};
+use crate::record::{Id, TaskRecord, Wait};
+
+/// A node's wait at one key, for one thing or for the first of several.
+pub(super) struct Choice<'a, T> {
+    task: &'a Attempt,
+    key: Key,
+    /// Whether the node called `first`. Each alternative then has a key of its own.
+    is_group: bool,
+    targets: Vec<Target>,
+    readers: Vec<Box<dyn Fn(&Wait) -> Result<T> + Send + Sync>>,
+    /// When the task first waited here, if that is not now.
+    since: Option<Time>,
+}
+
+impl<'a, T> Choice<'a, T> {
+    pub(super) fn one(task: &'a Attempt, key: Key, only: Alternative<T>) -> Result<Self> {
+        let mut choice = Self::among(task, key, vec![only])?;
+        choice.is_group = false;
+        Ok(choice)
+    }
+
+    pub(super) fn among(
+        task: &'a Attempt,
+        key: Key,
+        alternatives: Vec<Alternative<T>>,
+    ) -> Result<Self> {
+        if alternatives.is_empty() {
+            return Err(Error::usage(format!(
+                "`{key}` waits for the first of nothing"
+            )));
+        }
+        let mut targets = Vec::new();
+        let mut readers = Vec::new();
+        for alternative in alternatives {
+            targets.push(alternative.target?);
+            readers.push(alternative.read);
+        }
+        task.use_key(&key)?;
+        Ok(Self {
+            task,
+            key,
+            is_group: true,
+            targets,
+            readers,
+            since: None,
+        })
+    }
+
+    /// Returns the recorded result. If there is none and none can be had now, it pauses the task.
+    pub(super) async fn wait(mut self) -> Result<T> {
+        loop {
+            if let Some(result) = self.recorded_result()? {
+                return Ok(result);
+            }
+            if self.task.is_unwinding() || !self.begin_or_end().await? {
+                return self.task.pause(Pause::Waiting).await;
+            }
+        }
+    }
+
+    fn recorded_result(&mut self) -> Result<Option<T>> {
+        loop {
+            let ended = self.task.recorded(|progress| {
+                let mut waits = progress.waits_at(&self.key.0);
+                let (key, wait) = waits.find(|(_, wait)| wait.answer.is_some())?;
+                Some((key.to_owned(), wait.clone()))
+            });
+            let Some((key, wait)) = ended else {
+                return Ok(None);
+            };
+            let Some(index) = self.index_of(&key, &wait) else {
+                return self.void(&wait).map(|()| None);
+            };
+            match ((self.readers[index])(&wait), wait.signal()) {
+                (Ok(result), _) => return Ok(Some(result)),
+                (Err(error), Some(name)) if wait.is_unchecked => {
+                    self.task.record(refusal(&key, name, &error))?;
+                    self.since = Some(wait.since);
+                }
+                (Err(error), _) => {
+                    let subject = format!("the answer to `{}`", self.key);
+                    return Err(error
+                        .with_subject(subject)
+                        .with_kind(ErrorKind::Incompatible));
+                }
+            }
+        }
+    }
+
+    /// The alternative that a recorded wait stands for. A deploy may have changed their order.
+    fn index_of(&self, key: &str, wait: &Wait) -> Option<usize> {
+        let recorded_index = key
+            .rsplit_once('#')
+            .and_then(|(_, index)| index.parse().ok());
+        let mut indexes = recorded_index.into_iter().chain(0..self.targets.len());
+        indexes.find(|&index| {
+            self.targets
+                .get(index)
+                .is_some_and(|target| target.matches(wait))
+        })
+    }
+
+    /// An answer to a question that is no longer asked is void. A signal cannot be sent again.
+    fn void(&self, wait: &Wait) -> Result<()> {
+        match wait.signal() {
+            Some(name) => Err(Error::incompatible(format!(
+                "`{}` has taken a `{name}`, and no longer waits for one",
+                self.key
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    /// Records the waits that are not pending yet, and ends the choice if something has already
+    /// happened. Returns whether it has ended.
+    async fn begin_or_end(&mut self) -> Result<bool> {
+        let task = self.task;
+        let _in_flight = task.begin_step();
+        let new: Vec<usize> = (0..self.targets.len())
+            .filter(|&index| !self.is_pending(index))
+            .collect();
+        if !new.is_empty() {
+            task.before_new_work(&self.key).await?;
+        }
+        // A child that ended long ago sends no more word. So it is looked at before a wait for it is
+        // recorded, which a crash could otherwise leave with nobody to end it.
+        let arrivals = self.read_arrivals().await?;
+        let since = self.since.unwrap_or_else(|| task.env().now());
+        for index in new {
+            self.record_wait(index, since)?;
+        }
+        let has_ended = task.end_wait(&self.key.0, &arrivals)?;
+        if has_ended {
+            task.persist().await?;
+        }
+        Ok(has_ended)
+    }
+
+    async fn read_arrivals(&mut self) -> Result<Arrivals> {
+        let mut wanted = Wanted::default();
+        for awaited in self
+            .targets
+            .iter()
+            .filter_map(|target| target.awaited.as_ref())
+        {
+            wanted.add(awaited);
+        }
+        let env = self.task.env();
+        if !wanted.is_empty() && env.logs.is_none() {
+            return Err(Error::usage(format!(
+                "`{}` waits for a signal, which needs a thread and a checkpointer",
+                self.key
+            )));
+        }
+        env.read_arrivals(wanted).await
+    }
+
+    fn is_pending(&self, index: usize) -> bool {
+        let is_pending = self.task.recorded(|progress| {
+            let wait = progress.waits.get(&self.key_of(index))?;
+            Some(wait.answer.is_none() && self.targets[index].matches(wait))
+        });
+        is_pending == Some(true)
+    }
+
+    fn record_wait(&self, index: usize, since: Time) -> Result<()> {
+        let target = &self.targets[index];
+        let wait = Box::new(Wait {
+            // Only a question is addressed by its id.
+            id: target
+                .question
+                .as_ref()
+                .map_or_else(Id::default, |_| Id::random()),
+            node: self.task.node_path(),
+            question: target.question.clone(),
+            deadline: target.deadline_from(since),
+            awaited: target.awaited.clone(),
+            group: self.is_group.then(|| self.key.0.clone()),
+            since,
+            ..Wait::default()
+        });
+        let key = self.key_of(index);
+        self.task.record(TaskRecord::Wait { key, wait })
+    }
+
+    fn key_of(&self, index: usize) -> String {
+        if self.is_group {
+            alternative_key(&self.key.0, index)
+        } else {
+            self.key.0.clone()
+        }
+    }
+}
+
+/// The record that sets aside a signal whose sender could not check its type.
+pub(super) fn refusal(key: &str, signal: &str, error: &Error) -> TaskRecord {
+    tracing::warn!(signal, %error, "a signal of the wrong type was set aside");
+    TaskRecord::Refused {
+        key: key.into(),
+        reason: format!("a `{signal}` was set aside: it {error}"),
+    }
+}

@@ -1,0 +1,62 @@
+//! Waits that the runtime imposes on a task: before a retry, and for a limit.
+//!
+//! A short one is waited out in place. A long one *parks* the task, as a sleep does, so that it holds
+//! no memory and no process, and shows in the thread's status.
+
+use super::attempt::Attempt;
+use super::pause::Pause;
+use crate::clock::Time;
+use crate::error::Result;
+use crate::record::{Awaited, Deadline, Id, TaskRecord, Wait};
+use crate::value::Value;
+
+impl Attempt {
+    /// Waits until `time` on behalf of a step or, with no `step`, of the node itself. It returns a
+    /// reason if the task has to pause instead.
+    pub(crate) async fn wait_or_park(
+        &self,
+        step: Option<&str>,
+        time: Time,
+        awaited: Awaited,
+    ) -> Result<Option<Pause>> {
+        let key = parking_key(step);
+        if self.is_parked_at(&key) {
+            return Ok(Some(Pause::Waiting));
+        }
+        let env = self.env();
+        let now = env.now();
+        let park_after = env.settings.park_after.filter(|_| env.journal.is_stored());
+        if park_after.is_none_or(|longest| time <= now.after(longest)) {
+            let has_slept = env.sleep_unless_drained(time).await;
+            return Ok((!has_slept).then_some(Pause::Drained));
+        }
+        let default = Value::unit();
+        let wait = Box::new(Wait {
+            id: Id::random(),
+            node: self.node_path(),
+            deadline: Some(Deadline { time, default }),
+            awaited: Some(awaited),
+            since: now,
+            ..Wait::default()
+        });
+        self.record_for(step, TaskRecord::Wait { key, wait })?;
+        Ok(Some(Pause::Waiting))
+    }
+
+    /// Appends a record on behalf of a step or, with no `step`, of the driver between two attempts.
+    pub(super) fn record_for(&self, step: Option<&str>, entry: TaskRecord) -> Result<()> {
+        match step {
+            Some(_) => self.record(entry),
+            None => self.record_after_end(entry),
+        }
+    }
+
+    fn is_parked_at(&self, key: &str) -> bool {
+        let is_pending = self.recorded(|task| Some(task.waits.get(key)?.answer.is_none()));
+        is_pending == Some(true)
+    }
+}
+
+fn parking_key(step: Option<&str>) -> String {
+    format!("{}#parked", step.unwrap_or_default())
+}

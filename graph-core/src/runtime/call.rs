@@ -1,0 +1,218 @@
+//! A graph that a node calls as it would a function.
+
+use std::pin::Pin;
+use std::sync::Arc;
+
+use tokio_util::task::AbortOnDropHandle;
+use tracing::Instrument;
+
+use super::callable::Callable;
+use super::driver::{Driver, Halt};
+use super::nested;
+use crate::error::{Error, ErrorKind, Result};
+use crate::graph::Topology;
+use crate::node::{Attempt, Context, GraphScope, Key, Pause, START};
+use crate::record::{CommitCause, Path, Record, StoredError, SubgraphProgress, TaskRecord};
+use crate::state::State;
+
+/// The deepest nesting of calls. It stops a graph that calls itself without end.
+const MAX_CALL_DEPTH: usize = 64;
+
+impl Context {
+    /// Runs a graph or a workflow inside this task, and returns its result.
+    ///
+    /// It logs in this thread, so it may step, wait and call in turn, up to 64 calls deep. Its
+    /// questions reach the thread's status, and its events carry its [visit](crate::TaskInfo::visit).
+    /// It uses this run's checkpointer, store, clock and context, not its own.
+    ///
+    /// When this node runs again, a call that has ended returns its result at once, and one that has
+    /// begun goes on with its first input. A failure is treated as a [step](Self::step)'s is.
+    ///
+    /// ```
+    /// # use stepgraph::{Context, Graph, NodeResult, State};
+    /// # #[derive(State, Clone, Default)] struct Risk { amount: u64, is_high: bool }
+    /// # async fn node(ctx: &Context, risk_graph: &Graph<Risk>) -> NodeResult<bool> {
+    /// let risk = ctx.call("risk", risk_graph, Risk::update().amount(250)).await?;
+    /// # Ok(risk.is_high) }
+    /// ```
+    pub fn call<'a, C: Callable>(
+        &'a self,
+        key: impl Into<Key>,
+        callee: &C,
+        input: C::Input,
+    ) -> Pin<Box<dyn Future<Output = Result<C::Output>> + Send + 'a>> {
+        let call = Call {
+            task: &self.attempt,
+            key: self.scoped(key),
+            graph: callee.graph().topology.clone(),
+        };
+        let input = C::to_update(input);
+        let to_output: fn(C::State) -> Result<C::Output> = C::to_output;
+        Box::pin(async move { to_output(call.run(input).await?) })
+    }
+}
+
+/// One call, in one attempt at the calling task.
+struct Call<'a, C: State> {
+    task: &'a Arc<Attempt>,
+    key: Key,
+    graph: Arc<Topology<C>>,
+}
+
+impl<C: State> Call<'_, C> {
+    async fn run(self, input: C::Update) -> Result<C> {
+        let task = self.task;
+        task.use_key(&self.key)?;
+        if task.scope.call_depth == MAX_CALL_DEPTH {
+            let message = format!(
+                "`{}`: calls are nested more than {MAX_CALL_DEPTH} deep",
+                self.key
+            );
+            return Err(Error::new(ErrorKind::TooLarge, message));
+        }
+        if let Some(stored) = task.standing_failure(&self.key).await {
+            return Err(stored.to_error(None));
+        }
+        let in_flight = task.begin_call();
+        let halt = self.replay_or_drive(input).await;
+        let pause = match halt {
+            Ok(Ok(state)) => return Ok(state),
+            Ok(Err(pause)) => pause,
+            // The called graph keeps its progress, for a mended program to go on from.
+            Err(error) if error.leaves_work_in_place() || task.is_unwinding() => {
+                drop(in_flight);
+                return task.abort(error).await;
+            }
+            Err(error) => {
+                task.deliver_failure(&self.key, StoredError::new(&error))
+                    .await;
+                return Err(error);
+            }
+        };
+        drop(in_flight);
+        task.pause(pause).await
+    }
+
+    /// Returns the graph's last state, or the reason for which the caller has to pause.
+    async fn replay_or_drive(&self, input: C::Update) -> Result<Result<C, Pause>> {
+        let task = self.task;
+        let (path, recorded) = match self.upgraded_progress()? {
+            Some(begun) => begun,
+            None if task.is_unwinding() => return Ok(Err(Pause::Waiting)),
+            None => match task.paused() {
+                Some(pause) => return Ok(Err(pause)),
+                None => self.begin().await?,
+            },
+        };
+        let (state, _) = nested::restore(&self.graph, &recorded, || Ok(Arc::default()))?;
+        let has_ended = recorded.step > 0 && recorded.frontier.due.is_empty();
+        if has_ended && !recorded.frontier.is_cleaning_up {
+            return Ok(Ok(Arc::unwrap_or_clone(state)));
+        }
+
+        let scope = self.scope(path);
+        let mut driver = Box::new(Driver::nested(&self.graph, scope, state, &recorded)?);
+        if recorded.step == 0 && !task.is_unwinding() {
+            driver.commit_update(CommitCause::Input, START.index, input)?;
+        }
+        // A tokio task of its own keeps the graph going if the node leaves this future unpolled, and
+        // keeps deep calls from using up the stack.
+        let drive = drive_call(driver, task.is_unwinding()).in_current_span();
+        let spawned = tokio::spawn(task.env().spawned.track_future(drive));
+        match AbortOnDropHandle::new(spawned).await {
+            Ok(halt) => halt,
+            Err(cause) => Err(Error::new(ErrorKind::Node, "a call was lost").caused_by(cause)),
+        }
+    }
+
+    async fn begin(&self) -> Result<(Path, SubgraphProgress)> {
+        self.task.before_new_work(&self.key).await?;
+        self.task.record(TaskRecord::Call {
+            key: self.key.0.clone(),
+            graph: self.graph_name().into(),
+        })?;
+        let lost = || Error::damaged("a call that was just recorded is missing");
+        let scope = self.scope(self.path().ok_or_else(lost)?);
+        nested::record_entry(&self.graph, &scope, Some(&C::default()))?;
+        let journal = &self.task.env().journal;
+        let recorded = journal.with_progress(|progress| progress.subgraph(&scope.path).cloned());
+        Ok((scope.path, recorded.ok_or_else(lost)?))
+    }
+
+    /// The path and progress of a call that has begun, fitted to today's graph. That could not be done
+    /// when the thread was loaded, since only the node knows which graph it calls.
+    fn upgraded_progress(&self) -> Result<Option<(Path, SubgraphProgress)>> {
+        let Some(path) = self.path() else {
+            return Ok(None);
+        };
+        let called = self
+            .task
+            .recorded(|task| Some(task.calls.get(&self.key.0)?.graph.clone()));
+        if let Some(called) = called.filter(|called| called != self.graph_name()) {
+            return Err(Error::incompatible(format!(
+                "`{}` has called the graph `{called}`, and now calls `{}`",
+                self.key,
+                self.graph_name()
+            )));
+        }
+        let journal = &self.task.env().journal;
+        let stored = journal.with_progress(|progress| progress.copy_at(&path));
+        let mut progress = stored.clone();
+        nested::upgrade(&self.graph, &path, &mut progress).map_err(|error| {
+            let error = error.with_subject(format_args!("in the call `{}`", self.key));
+            error.with_kind(ErrorKind::Incompatible)
+        })?;
+        let recorded = progress.subgraph(&path).cloned();
+        if progress != stored {
+            let path = path.clone();
+            self.task.append(Record::Migrated { path, progress })?;
+        }
+        Ok(recorded.map(|recorded| (path, recorded)))
+    }
+
+    fn path(&self) -> Option<Path> {
+        let journal = &self.task.env().journal;
+        journal.with_progress(|progress| progress.call_path(&self.task.path(), &self.key.0))
+    }
+
+    fn scope(&self, path: Path) -> GraphScope {
+        GraphScope::called(self.task, &self.key.0, path, self.graph.names.clone())
+    }
+
+    fn graph_name(&self) -> &str {
+        &self.graph.outline.diagram.name
+    }
+}
+
+async fn drive_call<C: State>(
+    mut driver: Box<Driver<C>>,
+    is_unwinding: bool,
+) -> Result<Result<C, Pause>> {
+    let halt = if is_unwinding {
+        driver.unwind().await
+    } else {
+        drive_or_unwind(&mut driver).await
+    };
+    // The caller is about to act on the result, so it has to be as durable as a step's.
+    if matches!(halt, Ok(Halt::Done)) || !driver.unsent_events.is_empty() {
+        driver.publish().await?;
+    }
+    match halt? {
+        Halt::Paused(pause) => Ok(Err(pause)),
+        // A graph that was unwound has no result, so the caller's record ends here.
+        Halt::Done if is_unwinding => Ok(Err(Pause::Waiting)),
+        Halt::Done => Ok(Ok(Arc::unwrap_or_clone(driver.state))),
+    }
+}
+
+/// The caller may catch a failure and go on, which drops the graph's progress. So the tasks that
+/// were left paused beside the failed one are undone first.
+async fn drive_or_unwind<C: State>(driver: &mut Driver<C>) -> Result<Halt> {
+    match driver.drive().await {
+        Err(error) if !error.leaves_work_in_place() => match driver.unwind_tasks().await? {
+            Some(pause) => Ok(Halt::Paused(pause)),
+            None => Err(error),
+        },
+        halt => halt,
+    }
+}

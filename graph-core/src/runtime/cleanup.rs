@@ -1,0 +1,106 @@
+//! What a graph does once it has been cancelled: it unwinds its unfinished tasks, keeps the updates
+//! that had finished, and runs its clean-up node.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use super::driver::{Driver, Halt};
+use super::unwind::Unwinder;
+use crate::error::{Error, ErrorKind, Result};
+use crate::graph::Topology;
+use crate::machine::{Superstep, TaskResult};
+use crate::node::{Goto, Jump, Next, Pause, START};
+use crate::record::{CommitCause, Writes};
+use crate::state::State;
+
+impl<S: State> Driver<S> {
+    /// Forgets the superstep that a cancel has cut off. What its tasks had finished is in the log.
+    pub(super) fn restart_for_cleanup(&mut self) {
+        self.superstep = Superstep::new();
+        self.may_have_progress = true;
+        self.steps_left = self.env().settings.step_limit;
+    }
+
+    /// Gives the graph up for good: because its thread was cancelled, or the task around it has failed.
+    pub(super) async fn unwind(&mut self) -> Result<Halt> {
+        if self.machine.is_cleaning_up {
+            return self.drive().await;
+        }
+        if let Some(pause) = self.unwind_tasks().await? {
+            return Ok(Halt::Paused(pause));
+        }
+        // With no clean-up node, the root graph stays as it is, so that it can be told to proceed.
+        let must_commit = self.graph.cleanup_node.is_some() || !self.scope.is_root();
+        if !self.env().is_cancelling() || self.machine.due.is_empty() || !must_commit {
+            return Ok(Halt::Done);
+        }
+        self.commit_cancel()?;
+        self.drive().await
+    }
+
+    /// Undoes the steps of the due tasks that have not finished, from the last task to the first.
+    pub(super) async fn unwind_tasks(&mut self) -> Result<Option<Pause>> {
+        let cause = Error::new(
+            ErrorKind::Cancelled,
+            "was stopped, and its steps were undone",
+        );
+        let mut pause = None;
+        for task in (0..self.machine.due.len() as u32).rev() {
+            self.ctx.begin_attempt(self.position_of(task));
+            let unwinder = Unwinder {
+                graph: &self.graph,
+                state: &self.state,
+                input: self.machine.due[task as usize].input.as_ref(),
+            };
+            pause = pause.max(unwinder.unwind(&mut self.ctx, &cause).await?);
+        }
+        Ok(pause)
+    }
+
+    /// Commits what had finished, and makes the clean-up node due in place of all else.
+    fn commit_cancel(&mut self) -> Result<()> {
+        let journal = &self.env().journal;
+        let finished =
+            journal.with_progress(|progress| progress.finished_updates(&self.scope.path));
+        let update = combine_finished(&self.graph, &self.state, &finished).unwrap_or_default();
+        let jumps = self
+            .graph
+            .cleanup_node
+            .map(Jump::Node)
+            .into_iter()
+            .collect();
+        let mut result = TaskResult::from_update(START.index, update);
+        result.next = Next::Resolved(Goto(jumps));
+        result.skips_edges = true;
+        self.superstep = Superstep::new();
+        self.superstep.results.push(result);
+        self.commit(CommitCause::Cancel)
+    }
+}
+
+/// Combines the updates of a cancelled superstep into one. A later one wins where two replace a field.
+///
+/// An update that the state refuses is left out, since it would otherwise block the thread for good.
+pub(super) fn combine_finished<S: State>(
+    graph: &Topology<S>,
+    state: &S,
+    finished: &[Writes],
+) -> Option<S::Update> {
+    if finished.is_empty() {
+        return None;
+    }
+    let schema = &graph.schema;
+    let mut trial = state.clone();
+    let mut combined = S::Update::default();
+    for writes in finished {
+        let tried = catch_unwind(AssertUnwindSafe(|| {
+            let update = schema.decode_update(writes)?;
+            schema.apply(&mut trial, &mut update.clone(), None)?;
+            Ok(update)
+        }));
+        match tried.unwrap_or_else(|panic| Err(Error::from_panic(panic))) {
+            Ok(update) => schema.combine(&mut combined, update),
+            Err(error) => tracing::warn!(%error, "an update of a cancelled superstep was left out"),
+        }
+    }
+    Some(combined)
+}
