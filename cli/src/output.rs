@@ -21,6 +21,32 @@ pub(crate) fn print_json(json: &serde_json::Value) -> Result<()> {
     Ok(())
 }
 
+/// A JSON list on one line of standard output, which is written item by item.
+///
+/// If a failure keeps [`end`](Self::end) from being called, the output is not valid JSON, so no
+/// reader takes it for the whole list.
+pub(crate) struct JsonList {
+    /// What comes before the next item.
+    separator: &'static str,
+}
+
+impl JsonList {
+    pub(crate) fn begin() -> Result<Self> {
+        write!(io::stdout(), "[")?;
+        Ok(Self { separator: "" })
+    }
+
+    pub(crate) fn push(&mut self, item: &serde_json::Value) -> Result<()> {
+        write!(io::stdout(), "{}{item}", self.separator)?;
+        self.separator = ",";
+        Ok(())
+    }
+
+    pub(crate) fn end(self) -> Result<()> {
+        print("]")
+    }
+}
+
 /// Writes text to standard error, on one line.
 pub(crate) fn print_note(text: impl ToString) {
     let line = text.to_string().replace('\n', " ");

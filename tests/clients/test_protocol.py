@@ -134,6 +134,21 @@ def test_a_deadline_fires_by_itself(client, thread):
     assert client.threads.get(thread)["values"]["answer"] is False
 
 
+def test_a_thread_whose_reducer_fails_can_be_read_and_mended(client, thread):
+    with pytest.raises(Exception, match="overflows"):
+        client.runs.wait(thread, "tally", input={"total": 100})
+    assert client.threads.get_state(thread)["values"] == {"total": 100}
+    assert client.threads.get_history(thread)[0]["values"] == {"total": 100}
+    client.threads.update_state(thread, {"total": {"$set": 1}})
+    assert client.runs.wait(thread, "tally") == {"total": 201}
+
+
+def test_a_history_of_several_megabytes_arrives_whole(client, thread):
+    client.runs.wait(thread, "count", input={"steps": 20, "tag": "x" * 10_000})
+    history = client.threads.get_history(thread, limit=100)
+    assert [len(each["values"]["log"]) for each in history] == list(range(20, -1, -1))
+
+
 def test_history_and_forks(client, thread):
     client.runs.wait(thread, "count", input={"steps": 3})
     history = client.threads.get_history(thread)

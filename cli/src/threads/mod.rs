@@ -109,7 +109,10 @@ pub(crate) async fn run(arguments: Arguments) -> Result<()> {
             thread,
             before,
             limit,
-        } => show::history(&open(location).await?, &thread, before, limit).await?,
+        } => {
+            let archive = open(location).await?;
+            return show::history(&archive, &thread, before, limit, arguments.json).await;
+        }
         Command::Export { selection, output } => {
             let archive = open_for_selection(location, &selection).await?;
             match output {

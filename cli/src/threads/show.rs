@@ -5,6 +5,7 @@ use serde_json::{Value as Json, json};
 use stepgraph::{Archive, Checkpoint, CheckpointId, PendingQuestion, Query, Summary, ThreadView};
 
 use super::report::Report;
+use crate::output::{self, JsonList};
 use crate::time::format_time;
 
 /// The text output cuts a value off after this many characters. `--json` prints values whole.
@@ -98,24 +99,33 @@ fn thread_text(thread: &Json) -> String {
     lines.join("\n")
 }
 
+/// Prints each checkpoint as it is read, since all of them may not fit in memory.
 pub(super) async fn history(
     archive: &Archive,
     thread: &str,
     before: Option<CheckpointId>,
     limit: usize,
-) -> Result<Report> {
+    as_json: bool,
+) -> Result<()> {
     let mut history = archive.history(thread).limit(limit);
     if let Some(id) = before {
         history = history.before(id);
     }
-    let checkpoints = history.await?;
-    if checkpoints.is_empty() {
+    let mut checkpoints = history.stream();
+    let mut next = checkpoints.next().await.transpose()?;
+    if next.is_none() {
         // The history of an unknown thread is empty, and `show` turns that case into an error.
         archive.show(thread).await?;
     }
-    let json = checkpoints.iter().map(checkpoint_json).collect();
-    let texts: Vec<String> = checkpoints.iter().map(checkpoint_text).collect();
-    Ok(Report::new(json, texts.join("\n")))
+    let mut list = as_json.then(JsonList::begin).transpose()?;
+    while let Some(checkpoint) = next {
+        match &mut list {
+            Some(list) => list.push(&checkpoint_json(&checkpoint))?,
+            None => output::print(checkpoint_text(&checkpoint))?,
+        }
+        next = checkpoints.next().await.transpose()?;
+    }
+    list.map_or(Ok(()), JsonList::end)
 }
 
 fn checkpoint_json(checkpoint: &Checkpoint) -> Json {

@@ -104,6 +104,18 @@ impl Store {
         self.put_value(namespace, key, value, None).await
     }
 
+    /// Sets a value as [`put`](Self::put) does, but refuses one that [`get`](Self::get) could not
+    /// read as a `T`. `put` cannot tell, since it also takes types that are only ever written.
+    pub async fn put_checked<T: Serialize + DeserializeOwned>(
+        &self,
+        namespace: &[&str],
+        key: &str,
+        value: &T,
+    ) -> Result<()> {
+        let value = Value::encode_checked(value)?;
+        self.put_value(namespace, key, value, None).await
+    }
+
     /// Sets a value that expires after `lifetime`.
     pub async fn put_for<T: Serialize + ?Sized>(
         &self,

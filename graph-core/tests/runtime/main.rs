@@ -7,6 +7,7 @@ mod damage;
 mod failure;
 mod first_backend;
 mod graphs;
+mod history;
 mod people;
 #[cfg(feature = "postgres")]
 mod postgres;

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use futures_util::TryStreamExt;
 use serde_json::Value as Json;
 
 use crate::support::*;
@@ -174,6 +173,16 @@ async fn a_default_state_that_does_not_read_back_is_refused_where_it_is_stored()
     Ok(())
 }
 
+#[tokio::test]
+async fn a_checked_store_item_that_does_not_read_back_changes_nothing() -> Result<()> {
+    let store = MemoryCheckpointer::new().store();
+    store.put_checked(&["carts"], "ada", &full()).await?;
+    let refused = store.put_checked(&["carts"], "ada", &EMPTY).await;
+    assert_eq!(refused.unwrap_err().kind(), ErrorKind::InvalidValue);
+    assert_eq!(store.get(&["carts"], "ada").await?, Some(full()));
+    Ok(())
+}
+
 #[derive(State, Clone, Debug, Default, PartialEq)]
 struct Odd {
     reply: Option<Json>,
@@ -313,69 +322,6 @@ async fn a_paused_subgraph_whose_update_no_longer_fits_can_be_read_and_mended() 
         assert_eq!(subgraphs[0].state::<Totals>()?.reduced, shown);
     }
     assert_eq!(rig.answer("yes").await?.state().reduced, 101);
-    Ok(())
-}
-
-#[derive(State, Clone, Debug, Default, PartialEq)]
-struct Draft {
-    text: String,
-    #[state(add)]
-    round: usize,
-}
-
-#[tokio::test]
-async fn a_streamed_history_is_the_awaited_one_and_is_read_on_demand() -> Result<()> {
-    // Short texts make segments longer than a stream's batch, and long ones make many segments.
-    for (rounds, length) in [(700, 0), (60, 5000)] {
-        let text = move |round: usize| format!("{round}{}", "x".repeat(length));
-        let rig = Rig::<Draft>::new(|graph| {
-            let write = graph.node_fn("write", move |draft, _| async move {
-                Ok(Draft::update().text(text(draft.round + 1)).round(1_usize))
-            });
-            graph.edge(START, write);
-            graph.branch(write, [write], move |draft| {
-                if draft.round < rounds {
-                    write.into()
-                } else {
-                    END
-                }
-            });
-        });
-        rig.thread().start(Draft::update().text(text(0))).await?;
-        let history = || rig.thread().history().limit(usize::MAX);
-        let bytes_read = || std::mem::take(&mut rig.probe.state.lock().bytes_read);
-        let page = history().await?;
-        let whole_log = bytes_read();
-
-        history().stream().next().await.transpose()?;
-        assert!(bytes_read() < whole_log);
-        let mut stream = history().stream();
-        for (round, awaited) in (0..=rounds).rev().zip(&page) {
-            let streamed = stream.next().await.expect("a checkpoint")?;
-            assert_eq!(
-                (streamed.id(), streamed.values()),
-                (awaited.id(), awaited.values())
-            );
-            let draft = Draft {
-                text: text(round),
-                round,
-            };
-            assert_eq!(awaited.state::<Draft>()?, draft);
-            assert_eq!(
-                streamed.changes().next().expect("a change").1["text"],
-                draft.text
-            );
-        }
-        assert_eq!(page.len(), rounds + 1);
-        assert!(stream.next().await.is_none());
-
-        let part = history().before(page[4].id()).limit(rounds / 2).stream();
-        let ids: Vec<_> = part
-            .map_ok(|checkpoint| checkpoint.id())
-            .try_collect()
-            .await?;
-        assert!(page[5..][..rounds / 2].iter().map(Checkpoint::id).eq(ids));
-    }
     Ok(())
 }
 

@@ -5,6 +5,7 @@ mod follow;
 mod guard;
 mod input;
 mod items;
+mod json_list;
 mod known;
 mod openapi;
 mod order;

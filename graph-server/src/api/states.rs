@@ -2,6 +2,8 @@
 
 use axum::Json;
 use axum::extract::State as Using;
+use axum::response::Response;
+use futures_util::{StreamExt, TryStreamExt, future};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -9,6 +11,7 @@ use sha2::{Digest, Sha256};
 use stepgraph::{CheckpointId, Origin};
 
 use super::input::{Body, Caller, Flag, Page, Params, Shared};
+use super::json_list::json_list;
 use super::known::Known;
 use crate::app::App;
 use crate::error::{Refusal, Reply};
@@ -344,7 +347,7 @@ pub(super) async fn history(
     Using(app): Shared,
     caller: Caller,
     Body(wanted): Body<History>,
-) -> Reply<Json<Vec<State>>> {
+) -> Reply<Response> {
     let known = Known::get(&app, caller.thread()?).await?;
     let (_, limit) = Page {
         limit: wanted.limit,
@@ -361,37 +364,29 @@ pub(super) async fn history(
         before.into_iter().find_map(Value::as_str).map(String::from),
     )?;
     let mut head = Some(standing(&app, &known, false).await?);
-    let (mut from, mut before, mut states) =
-        (checkpoint_id(wanted.checkpoint, None)?, before, Vec::new());
-    // A filter may name our own keys too, so it is applied here, page by page.
-    while states.len() < limit {
-        let history = app
-            .archive
-            .history(&known.id.key())
-            .limit(if wanted.metadata.is_empty() {
-                limit
-            } else {
-                100
-            });
-        let page = match (before, from.take()) {
-            (Some(id), _) => history.before(id).await?,
-            (None, Some(id)) => history.up_to(id).await?,
-            (None, None) => history.await?,
-        };
-        let Some(last) = page.last() else { break };
-        before = Some(last.id());
-        for state in page.iter().map(|checkpoint| past(&known.id.id, checkpoint)) {
-            let state = match head
-                .take_if(|head| head.checkpoint.checkpoint_id == state.checkpoint.checkpoint_id)
-            {
-                Some(head) => joined(head, state),
-                None => state,
-            };
-            states.extend(
-                crate::objects::contains(&state.metadata, &wanted.metadata).then_some(state),
-            );
+    // A filter may name our own keys too, so it is applied here, and the limit after it.
+    let most_read = if wanted.metadata.is_empty() {
+        limit
+    } else {
+        usize::MAX
+    };
+    let history = app.archive.history(&known.id.key()).limit(most_read);
+    let history = match (before, checkpoint_id(wanted.checkpoint, None)?) {
+        (Some(id), _) => history.before(id),
+        (None, Some(id)) => history.up_to(id),
+        (None, None) => history,
+    };
+    let to_state = move |checkpoint| {
+        let state = past(&known.id.id, &checkpoint);
+        let id = &state.checkpoint.checkpoint_id;
+        match head.take_if(|head| head.checkpoint.checkpoint_id == *id) {
+            Some(head) => joined(head, state),
+            None => state,
         }
-    }
-    states.truncate(limit);
-    Ok(Json(states))
+    };
+    let is_wanted = move |state: &State| {
+        future::ready(crate::objects::contains(&state.metadata, &wanted.metadata))
+    };
+    let states = history.stream().map_ok(to_state).try_filter(is_wanted);
+    json_list(states.take(limit).err_into()).await
 }

@@ -126,6 +126,22 @@ fn nested() -> stepgraph::Result<Graph<Work>> {
     graph.build()
 }
 
+#[derive(State, Clone, Default)]
+struct Tally {
+    #[state(add)]
+    total: u8,
+}
+
+/// Two parallel tasks add 100 each, which overflows unless the total is small.
+fn tally() -> stepgraph::Result<Graph<Tally>> {
+    let mut graph = Graph::builder("tally");
+    for name in ["left", "right"] {
+        let add = graph.node_fn(name, |_, _| async { Ok(Tally::update().total(100)) });
+        graph.edge(START, add);
+    }
+    graph.build()
+}
+
 #[derive(Deserialize, schemars::JsonSchema)]
 struct Refund {
     cents: u64,
@@ -187,6 +203,7 @@ async fn main() -> Result<()> {
         .graph(approval()?)
         .graph(nested()?)
         .graph(chat()?)
+        .graph(tally()?)
         .limits(limits);
     server = server
         .question::<Approve>()
