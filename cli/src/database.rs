@@ -89,6 +89,15 @@ impl Location {
         }
     }
 
+    /// Returns the folder, for a command that works only on sled. `alternative` says what to do
+    /// with PostgreSQL instead.
+    pub(crate) fn folder(&self, alternative: &str) -> Result<&str> {
+        match self.backend()? {
+            Backend::Sled { folder } => Ok(folder),
+            Backend::Postgres { .. } => bail!("this command works on a folder; {alternative}"),
+        }
+    }
+
     fn backend(&self) -> Result<Backend<'_>> {
         let db = self.db.as_deref().unwrap_or(DEFAULT_FOLDER);
         match db.split_once("://") {

@@ -186,3 +186,43 @@ fn the_medical_assistant_remembers_a_user_from_process_to_process() {
         [json!({ "mentions": [fever] }), json!({ "mentions": [] })]
     );
 }
+
+#[cfg(unix)]
+#[test]
+fn a_database_that_another_process_has_open_is_backed_up_and_restored() {
+    let shell = Shell::new();
+    shell.json("estate ask 강남구+시세");
+    let history = shell.json("threads history default");
+    let open = stepgraph::SledCheckpointer::open(shell.path().join(".stepgraph")).unwrap();
+    shell.fails("threads list", "in use by process");
+    assert!(shell.json("threads backup saved")["bytes"].as_u64() > Some(0));
+    drop(open);
+
+    assert_eq!(shell.json("threads restore saved --db new")["threads"], 1);
+    assert_eq!(shell.json("threads history default --db new"), history);
+    shell.fails("threads backup saved", "already exists");
+    shell.fails("threads backup other --db nowhere", "there is no database");
+    shell.fails("threads restore saved", "already holds a database");
+    shell.fails("threads restore absent --db other", "no such file");
+    shell.fails("threads restore new/data/conf --db other", "not a backup");
+    for command in ["backup", "restore", "salvage"] {
+        shell.fails(&format!("threads {command} x --db postgres://"), "pg_dump");
+    }
+}
+
+#[test]
+fn a_damaged_database_is_refused_and_salvaged() {
+    let shell = Shell::new();
+    shell.json("estate ask 강남구+시세");
+    let history = shell.json("threads history default");
+    let log = shell.path().join(".stepgraph/data/sled/db");
+    let mut bytes = std::fs::read(&log).unwrap();
+    bytes[5] ^= 1;
+    std::fs::write(&log, bytes).unwrap();
+
+    shell.fails("threads verify", "stepgraph threads salvage");
+    let report = shell.json("threads salvage new");
+    assert_eq!(report["threads"], 1);
+    assert_eq!(report["lost_threads"], json!([]));
+    assert_eq!(shell.json("threads history default --db new"), history);
+}

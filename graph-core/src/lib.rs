@@ -115,7 +115,7 @@ pub use async_trait::async_trait;
 pub use backend::Encrypted;
 #[cfg(feature = "postgres")]
 pub use backend::PostgresCheckpointer;
-pub use backend::{Compacted, MemoryCheckpointer, SledCheckpointer};
+pub use backend::{Compacted, MemoryCheckpointer, Restored, Salvaged, SledCheckpointer};
 #[doc(no_inline)]
 pub use checkpoint::{Checkpointer, Phase, Query, Summary, Tip};
 pub use clock::{Clock, ManualClock, SystemClock};

@@ -2,8 +2,10 @@
 //!
 //! The commands work through an [`Archive`], which needs neither a thread's graph nor its types, so
 //! they serve any program's database. `show` has the commands that only print, `transfer` those that
-//! copy threads, and `upkeep` those that delete or check them. Each returns a `Report`.
+//! copy threads, `upkeep` those that delete or check them, and `backup` those that copy a whole
+//! folder. Each returns a `Report`.
 
+mod backup;
 mod report;
 mod selection;
 mod show;
@@ -89,6 +91,12 @@ enum Command {
     Compact,
     /// Read and replay everything, and name what is damaged
     Verify(Selection),
+    /// Back up a database folder to a new file, even while it is being served; needs no key
+    Backup { file: PathBuf },
+    /// Create the database folder from a backup; needs no key
+    Restore { file: PathBuf },
+    /// Copy all that is whole in a damaged database into a new folder; needs no key
+    Salvage { new_folder: PathBuf },
 }
 
 pub(crate) async fn run(arguments: Arguments) -> Result<()> {
@@ -138,6 +146,9 @@ pub(crate) async fn run(arguments: Arguments) -> Result<()> {
             upkeep::prune(&open(location).await?, selection, keep).await?
         }
         Command::Compact => upkeep::compact(location).await?,
+        Command::Backup { file } => backup::backup(location, &file)?,
+        Command::Restore { file } => backup::restore(location, &file)?,
+        Command::Salvage { new_folder } => backup::salvage(location, &new_folder)?,
         Command::Verify(selection) => {
             let archive = open_for_selection(location, &selection).await?;
             upkeep::verify(&archive, selection).await?

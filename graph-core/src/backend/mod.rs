@@ -21,4 +21,4 @@ pub use memory::MemoryCheckpointer;
 #[cfg(feature = "postgres")]
 pub use postgres::PostgresCheckpointer;
 
-pub use self::sled::SledCheckpointer;
+pub use self::sled::{Restored, Salvaged, SledCheckpointer};

@@ -12,7 +12,9 @@ fn files(path: &Path) -> Vec<u8> {
             .flatten()
             .flat_map(|entry| files(&entry.path()))
             .collect(),
-        Err(_) => std::fs::read(path).unwrap(),
+        Err(_) if path.is_file() => std::fs::read(path).unwrap(),
+        // An open database has a socket.
+        Err(_) => Vec::new(),
     }
 }
 
@@ -99,7 +101,7 @@ async fn sled_never_writes_a_blob_file_which_it_would_not_sync() -> Result<()> {
             .await?;
     }
     assert_eq!(
-        std::fs::read_dir(folder.path().join("data/blobs"))?.count(),
+        std::fs::read_dir(folder.path().join("data/sled/blobs"))?.count(),
         0
     );
     Ok(())

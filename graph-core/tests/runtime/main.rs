@@ -16,6 +16,9 @@ mod postgres_sharing;
 #[cfg(feature = "postgres")]
 mod postgres_upgrade;
 mod probe;
+mod sled_backup;
+mod sled_damage;
+mod sled_support;
 mod state;
 mod stopping;
 mod store;

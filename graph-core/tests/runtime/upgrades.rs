@@ -258,11 +258,7 @@ pub(crate) async fn check_fixture(
 
 /// Opens the sled database and the export in a fixture's folder, and leaves the folder unchanged.
 async fn open_and_check_fixture(fixture: &Path) -> Result<()> {
-    let copy = tempfile::tempdir()?;
-    std::fs::create_dir(copy.path().join("data"))?;
-    for file in ["stepgraph.lock", "data/conf", "data/db"] {
-        std::fs::copy(fixture.join("sled").join(file), copy.path().join(file))?;
-    }
+    let copy = crate::sled_support::Files::read(&fixture.join("sled"))?.write()?;
     let sled = SledCheckpointer::open_existing(copy.path())?;
     check_fixture(sled.clone(), sled.store()).await?;
 

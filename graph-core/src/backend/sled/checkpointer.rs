@@ -3,8 +3,11 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use super::backup::{self, Restored};
+use super::backup_file;
 use super::database::Database;
 use super::folder::Folder;
+use super::salvage::{self, Salvaged};
 use crate::backend::compacted::Compacted;
 use crate::error::Result;
 use crate::store::Store;
@@ -31,6 +34,9 @@ pub struct SledCheckpointer {
 
 impl SledCheckpointer {
     /// Opens the database in the folder `path`, and creates it if the folder is missing or empty.
+    ///
+    /// The files are checked first. If they are damaged, nothing is changed, and the error has the
+    /// kind [`Damaged`](crate::ErrorKind::Damaged); see [`salvage`](Self::salvage).
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let folder = Folder::lock_or_create(path.as_ref())?;
         Self::open_folder(folder)
@@ -55,6 +61,71 @@ impl SledCheckpointer {
     pub fn compact(path: impl AsRef<Path>, progress: impl FnMut(u64)) -> Result<Compacted> {
         let folder = Folder::lock_existing(path.as_ref())?;
         folder.compact(progress)
+    }
+
+    /// Writes all threads and items to the new file `file`, as they are at one instant during the
+    /// call, and returns the file's size.
+    ///
+    /// Writes go on meanwhile. The file gets its name only once it is whole, on the disk and
+    /// checked. Values that are stored encrypted stay encrypted.
+    ///
+    /// ```
+    /// # #[tokio::main] async fn main() -> stepgraph::NodeResult<()> {
+    /// # let temporary = tempfile::tempdir()?;
+    /// # let [folder, file, new_folder] = ["a", "b", "c"].map(|name| temporary.path().join(name));
+    /// use stepgraph::SledCheckpointer;
+    ///
+    /// let database = SledCheckpointer::open(&folder)?;
+    /// database.store().put(&["settings"], "language", "ko").await?;
+    /// database.backup(&file).await?;
+    ///
+    /// let restored = SledCheckpointer::restore(&file, &new_folder, |_| {})?;
+    /// assert_eq!(restored.items, 1);
+    /// # Ok(()) }
+    /// ```
+    pub async fn backup(&self, file: impl AsRef<Path>) -> Result<u64> {
+        let file = file.as_ref().to_owned();
+        let write = move |database: &Database| {
+            backup_file::write(&file, |output| database.live().copy(output))
+        };
+        self.database.spawn_read(write).await
+    }
+
+    /// Does what [`backup`](Self::backup) does for the database in the folder `path`, which may be
+    /// closed or, on Unix, open in another process of the same user.
+    ///
+    /// `progress` is called with the number of bytes copied so far.
+    pub fn backup_folder(
+        path: impl AsRef<Path>,
+        file: impl AsRef<Path>,
+        progress: impl FnMut(u64),
+    ) -> Result<u64> {
+        backup::back_up_folder(path.as_ref(), file.as_ref(), progress)
+    }
+
+    /// Creates a database in the folder `path` from the backup in `file`.
+    ///
+    /// It refuses a folder that holds a database, and a backup that is altered or cut short.
+    /// `progress` is called with the number of bytes copied so far.
+    pub fn restore(
+        file: impl AsRef<Path>,
+        path: impl AsRef<Path>,
+        progress: impl FnMut(u64),
+    ) -> Result<Restored> {
+        backup::restore(file.as_ref(), path.as_ref(), progress)
+    }
+
+    /// Copies every whole thread and item of the damaged database in the folder `from` into a new
+    /// database in the folder `to`, and reports what is lost.
+    ///
+    /// It changes nothing in `from`, and needs no key for encrypted values. `progress` is called
+    /// with the number of bytes copied so far.
+    pub fn salvage(
+        from: impl AsRef<Path>,
+        to: impl AsRef<Path>,
+        progress: impl FnMut(u64),
+    ) -> Result<Salvaged> {
+        salvage::salvage(from.as_ref(), to.as_ref(), progress)
     }
 
     /// Returns how many times the disk was synced since the database was opened. This is for

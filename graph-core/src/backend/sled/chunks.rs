@@ -8,11 +8,13 @@
 //! begins with the length of the whole value, in four bytes, which tells a reader how many chunks to
 //! expect. Both numbers are big-endian. An empty value still has a first chunk.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::iter::Peekable;
 
 use sled::IVec;
 
+use super::edits::Edit;
+use super::files::sled_error;
 use crate::error::{Error, Result};
 
 /// The most bytes of a value that one chunk holds.
@@ -103,19 +105,40 @@ impl Scan {
 ///
 /// The writer thread lends one batch to each of the waiting writes in turn. Reads through the batch
 /// see the changes made so far, so a write can check its tip against an earlier write in the same
-/// commit. Nothing reaches sled until the writer applies [`into_sled_batch`](Self::into_sled_batch).
+/// commit. Nothing reaches sled until the writer applies [`into_edits`](Self::into_edits).
 pub(super) struct Batch<'a> {
     db: &'a sled::Db,
     /// The new content of each changed chunk by its key, or `None` if the chunk is to be removed.
-    pending: HashMap<Vec<u8>, Option<IVec>>,
+    pending: BTreeMap<Vec<u8>, Option<IVec>>,
+    /// What the current write has replaced in `pending`, or `None` for a key that it has added.
+    undo: Vec<(Vec<u8>, Option<Option<IVec>>)>,
 }
 
 impl<'a> Batch<'a> {
     pub(super) fn new(db: &'a sled::Db) -> Self {
         Self {
             db,
-            pending: HashMap::new(),
+            pending: BTreeMap::new(),
+            undo: Vec::new(),
         }
+    }
+
+    /// Runs one write's `change`. If it fails, whatever it has staged is taken back.
+    pub(super) fn all_or_nothing<T>(
+        &mut self,
+        change: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        self.undo.clear();
+        let result = change(self);
+        if result.is_err() {
+            for (key, replaced) in self.undo.drain(..).rev() {
+                match replaced {
+                    Some(chunk) => self.pending.insert(key, chunk),
+                    None => self.pending.remove(&key),
+                };
+            }
+        }
+        result
     }
 
     /// Reads a value as it will be once the changes so far are committed.
@@ -153,44 +176,35 @@ impl<'a> Batch<'a> {
     }
 
     /// Removes every value whose key begins with `prefix`, damaged or not. Returns whether there
-    /// were any. If it fails, the batch is unchanged.
+    /// were any.
     pub(super) fn remove_prefix(&mut self, prefix: &[u8]) -> Result<bool> {
-        let mut stored_keys = Vec::new();
+        let mut keys = Vec::new();
         for key in self.db.scan_prefix(prefix).keys() {
-            stored_keys.push(key.map_err(read_error)?);
+            let key = key.map_err(read_error)?;
+            if !self.pending.contains_key(&key[..]) {
+                keys.push(key.to_vec());
+            }
+        }
+        for (key, chunk) in self.pending.range(prefix.to_vec()..) {
+            if !key.starts_with(prefix) {
+                break;
+            }
+            if chunk.is_some() {
+                keys.push(key.clone());
+            }
         }
 
-        let mut removed_any = false;
-        for (key, chunk) in &mut self.pending {
-            if key.starts_with(prefix) && chunk.is_some() {
-                *chunk = None;
-                removed_any = true;
-            }
-        }
-        for key in stored_keys {
-            // A key that is pending was either removed just above or removed by an earlier change.
-            if !self.pending.contains_key(&key[..]) {
-                self.pending.insert(key.to_vec(), None);
-                removed_any = true;
-            }
+        let removed_any = !keys.is_empty();
+        for key in keys {
+            self.stage(key, None);
         }
         Ok(removed_any)
     }
 
-    /// Returns whether nothing has changed.
-    pub(super) fn is_empty(&self) -> bool {
-        self.pending.is_empty()
-    }
-
-    pub(super) fn into_sled_batch(self) -> sled::Batch {
-        let mut batch = sled::Batch::default();
-        for (key, chunk) in self.pending {
-            match chunk {
-                Some(chunk) => batch.insert(key, chunk),
-                None => batch.remove(key),
-            }
-        }
-        batch
+    /// Returns the changes to sled's entries, in the order of their keys.
+    pub(super) fn into_edits(self) -> Vec<Edit> {
+        let pending = self.pending.into_iter();
+        pending.map(|(key, value)| Edit { key, value }).collect()
     }
 
     fn get_chunk(&self, key: &[u8], index: usize) -> Result<Option<IVec>> {
@@ -202,11 +216,16 @@ impl<'a> Batch<'a> {
     }
 
     fn set_chunk(&mut self, key: &[u8], index: usize, chunk: IVec) {
-        self.pending.insert(chunk_key(key, index), Some(chunk));
+        self.stage(chunk_key(key, index), Some(chunk));
     }
 
     fn remove_chunk(&mut self, key: &[u8], index: usize) {
-        self.pending.insert(chunk_key(key, index), None);
+        self.stage(chunk_key(key, index), None);
+    }
+
+    fn stage(&mut self, key: Vec<u8>, chunk: Option<IVec>) {
+        let replaced = self.pending.insert(key.clone(), chunk);
+        self.undo.push((key, replaced));
     }
 }
 
@@ -246,5 +265,5 @@ fn incomplete_error() -> Error {
 }
 
 fn read_error(cause: sled::Error) -> Error {
-    Error::storage("cannot read the database", cause.to_string())
+    sled_error("cannot read the database", cause)
 }

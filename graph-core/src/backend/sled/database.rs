@@ -3,7 +3,10 @@
 use std::path::Path;
 use std::sync::Arc;
 
+#[cfg(unix)]
+use super::backup_socket::BackupSocket;
 use super::folder::Folder;
+use super::live::Live;
 use super::writer::Writer;
 use crate::backend::item_changes::ItemChanges;
 use crate::checkpoint::Notifier;
@@ -14,10 +17,12 @@ use crate::error::{Error, Result};
 /// The clones of one `SledCheckpointer` share it. They read from sled directly, and make every
 /// change through the writer.
 pub(super) struct Database {
-    // Fields are dropped in this order: the writer finishes, sled closes, and only then is the
-    // folder unlocked.
+    // Fields are dropped in this order: the readers let go of sled, the writer finishes and closes
+    // it, and only then is the folder unlocked.
+    #[cfg(unix)]
+    _backup_socket: Option<BackupSocket>,
+    live: Arc<Live>,
     writer: Writer,
-    db: sled::Db,
     folder: Folder,
     /// A random number that identifies this opening in the threads that its runs claim.
     owner: u64,
@@ -27,12 +32,14 @@ pub(super) struct Database {
 
 impl Database {
     pub(super) fn open(folder: Folder) -> Result<Self> {
-        let db = folder.open_db()?;
-        let log_file = folder.open_log_file()?;
-        let writer = Writer::spawn(db.clone(), log_file)?;
+        let engine = folder.open_engine()?;
+        let live = Arc::new(Live::new(engine.db().clone()));
+        let writer = Writer::spawn(engine, Arc::clone(&live))?;
         Ok(Self {
+            #[cfg(unix)]
+            _backup_socket: listen_for_backups(&folder, &live),
+            live,
             writer,
-            db,
             folder,
             owner: crate::random::token(),
             notifier: Notifier::new(),
@@ -60,11 +67,20 @@ impl Database {
         &self.writer
     }
 
+    pub(super) fn live(&self) -> &Live {
+        &self.live
+    }
+
+    /// Keeps the writer from applying a commit until the guard is dropped. Hold it while reading a
+    /// value that a write may replace, such as a summary or an item.
+    pub(super) fn pause_writer(&self) -> impl Sized {
+        self.live.pause_writer()
+    }
+
     /// Returns sled's handle for reading. Fails if a write has failed, because sled would then show
     /// data that is not on the disk.
     pub(super) fn reader(&self) -> Result<&sled::Db> {
-        self.writer.check_healthy()?;
-        Ok(&self.db)
+        self.live.db()
     }
 
     /// Runs `read` on tokio's blocking pool, so that a long scan does not hold up async tasks. A
@@ -79,4 +95,13 @@ impl Database {
             Err(cause) => Err(Error::storage("cannot read the database", cause)),
         }
     }
+}
+
+/// Some file systems cannot hold a socket. The database works without one, and whoever then asks
+/// for a backup from another process is told that it cannot be had.
+#[cfg(unix)]
+fn listen_for_backups(folder: &Folder, live: &Arc<Live>) -> Option<BackupSocket> {
+    BackupSocket::listen(folder.absolute_path(), Arc::clone(live))
+        .inspect_err(|error| tracing::warn!(%error, "other processes cannot back up the database"))
+        .ok()
 }

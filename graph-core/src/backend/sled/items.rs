@@ -180,7 +180,7 @@ fn stage_sweep(batch: &mut Batch<'_>, expired_keys: &[Vec<u8>], now: Time) -> Re
 }
 
 fn read_item(database: &Database, store_key: &[u8]) -> Result<Option<Vec<u8>>> {
-    let _paused = database.writer().pause();
+    let _paused = database.pause_writer();
     let value = match chunks::get(database.reader()?, &keys::item_key(store_key)) {
         Ok(Some(stored)) => decode_value(&stored),
         Ok(None) => return Ok(None),
@@ -199,7 +199,7 @@ fn scan_items(
     end: &[u8],
     limit: usize,
 ) -> Result<Vec<(Vec<u8>, Vec<u8>)>> {
-    let _paused = database.writer().pause();
+    let _paused = database.pause_writer();
     let mut entries = Vec::new();
     for scanned in chunks::scan(database.reader()?, start, end).take(limit) {
         let Scanned { key, value } = scanned?;

@@ -33,6 +33,10 @@ const FORMAT_1_WAKE: u8 = b'w';
 pub(super) const ITEMS_START: &[u8] = &[ITEM];
 /// Sorts after the key of every item.
 pub(super) const ITEMS_END: &[u8] = &[ITEM + 1];
+/// Sorts before the key of every pack of records.
+pub(super) const RECORDS_START: &[u8] = &[RECORD];
+/// Sorts before the key of every summary.
+pub(super) const SUMMARIES_START: &[u8] = &[SUMMARY];
 /// Sorts after the key of every summary.
 pub(super) const SUMMARIES_END: &[u8] = &[SUMMARY + 1];
 /// Sorts before every key in the index of timers and deadlines.
@@ -114,6 +118,27 @@ pub(super) fn summary_key(thread: &str) -> Vec<u8> {
 pub(super) fn thread_of_summary(key: &[u8]) -> Cow<'_, str> {
     let end = key.len().saturating_sub(1);
     String::from_utf8_lossy(key.get(1..end).unwrap_or_default())
+}
+
+/// Returns the thread's id in the key of a chunk of a summary or a pack, and `None` for padding.
+pub(super) fn thread_of_key(key: &[u8]) -> Option<&[u8]> {
+    let rest = key.get(1..).filter(|rest| !rest.starts_with(&[0xFF]))?;
+    rest.split(|&byte| byte == 0).next()
+}
+
+/// Returns the bytes that begin the keys of a thread's records and of its summary.
+pub(super) fn prefixes_of_thread(id: &[u8]) -> [Vec<u8>; 2] {
+    [RECORD, SUMMARY].map(|kind| [&[kind], id, &[0]].concat())
+}
+
+/// Returns whether an id is that of a log which the runtime keeps for itself.
+pub(super) fn is_internal_log(thread: &str) -> bool {
+    thread.starts_with('\u{1}')
+}
+
+/// Returns whether a key belongs to the index of wake times, in either format.
+pub(super) fn is_wake_key(key: &[u8]) -> bool {
+    matches!(key.first(), Some(&(WAKE | FORMAT_1_WAKE)))
 }
 
 /// Returns the number under which a graph's wake keys lie together. A name could be too long for a

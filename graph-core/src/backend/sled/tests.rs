@@ -1,10 +1,13 @@
-//! Tests that damage sled's entries directly, which the public API cannot do.
+//! Tests that reach sled's entries and the writer directly, which the public API cannot do.
 
 use super::checkpointer::SledCheckpointer;
-use super::keys::pack_key;
+use super::chunks::Batch;
+use super::edits::Edit;
+use super::keys::{item_key, pack_key};
 use crate::checkpoint::{Checkpointer, Query, Records, Summary, Write};
 use crate::clock::Time;
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
+use crate::store::StoreBackend;
 
 #[tokio::test]
 async fn a_missing_chunk_or_a_bad_summary_spoils_one_thread_only() -> Result<()> {
@@ -45,5 +48,83 @@ async fn a_missing_chunk_or_a_bad_summary_spoils_one_thread_only() -> Result<()>
     assert_eq!(checkpointer.list(&Query::new()).await?.len(), 4);
     assert!(checkpointer.delete("summary").await?);
     assert!(checkpointer.delete("first").await?);
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_change_that_fails_midway_commits_nothing() -> Result<()> {
+    let folder = tempfile::tempdir().unwrap();
+    let checkpointer = SledCheckpointer::open(folder.path())?;
+    checkpointer.put(b"stored", vec![1], None).await?;
+    let fail_midway = |batch: &mut Batch<'_>| {
+        assert!(batch.remove_prefix(&item_key(b"stored"))?);
+        batch.insert(&item_key(b"added"), &[0; 9]);
+        Err(Error::damaged("a read failed"))
+    };
+    let writer = checkpointer.database.writer();
+    assert!(writer.write(fail_midway).await.is_err());
+    assert_eq!(checkpointer.get(b"stored").await?, Some(vec![1]));
+    assert_eq!(checkpointer.get(b"added").await?, None);
+
+    // What an earlier change of the same batch has staged stays.
+    let mut batch = Batch::new(checkpointer.database.reader()?);
+    batch.insert(&item_key(b"stored"), &[2]);
+    assert!(batch.all_or_nothing(fail_midway).is_err());
+    assert_eq!(batch.get(&item_key(b"stored"))?, Some(vec![2]));
+    assert_eq!(batch.into_edits().len(), 1);
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_backup_that_falls_behind_fails_and_holds_up_no_write() -> Result<()> {
+    let folder = tempfile::tempdir().unwrap();
+    let checkpointer = SledCheckpointer::open(folder.path())?;
+    checkpointer.put(b"key", vec![1; 600_000], None).await?;
+    let live = checkpointer.database.live();
+    let edit = Edit {
+        key: item_key(b""),
+        value: Some(vec![0; 1 << 20].into()),
+    };
+    let outcome = live.copy(|_| {
+        for _ in 0..100 {
+            drop(live.begin_applying(std::slice::from_ref(&edit)));
+        }
+        Ok(())
+    });
+    assert_eq!(outcome.unwrap_err().kind(), ErrorKind::Busy);
+    Ok(())
+}
+
+#[tokio::test]
+async fn internal_logs_and_wake_times_survive_a_restore_and_a_salvage() -> Result<()> {
+    let temporary = tempfile::tempdir().unwrap();
+    let [folder, file, restored, salvaged] =
+        ["a", "b", "c", "d"].map(|name| temporary.path().join(name));
+    let checkpointer = SledCheckpointer::open(folder)?;
+    let records = Records::from_iter([(0, b"not a record".to_vec())]);
+    for id in ["\u{1}log", "sleeper"] {
+        let mut summary = Summary::new(id, "g", Time(0));
+        summary.tip.next = 1;
+        summary.wake = (id == "sleeper").then_some(Time(5));
+        let write = Write {
+            expected_tip: None,
+            records: &records,
+            summary: &summary,
+        };
+        checkpointer.append(write).await?;
+    }
+    checkpointer.backup(&file).await?;
+    assert_eq!(
+        SledCheckpointer::restore(file, &restored, |_| {})?.threads,
+        1
+    );
+    assert_eq!(
+        SledCheckpointer::salvage(restored, &salvaged, |_| {})?.threads,
+        1
+    );
+
+    let checkpointer = SledCheckpointer::open(salvaged)?;
+    assert_eq!(checkpointer.read("\u{1}log", 0..1).await?, records);
+    assert_eq!(checkpointer.list_due(&["g".into()], 9).await?.len(), 1);
     Ok(())
 }

@@ -183,7 +183,7 @@ fn decode_summary(thread: &str, lookup: Result<Option<Vec<u8>>>) -> Result<Optio
 }
 
 fn read_summary(database: &Database, thread: &str) -> Result<Option<Summary>> {
-    let _paused = database.writer().pause();
+    let _paused = database.pause_writer();
     let lookup = chunks::get(database.reader()?, &keys::summary_key(thread));
     let stored = decode_summary(thread, lookup)?;
     Ok(stored.map(|stored| stored.summary))
@@ -198,6 +198,15 @@ fn read_summary_or_placeholder(database: &Database, thread: &str) -> Option<Summ
 }
 
 fn read_records(database: &Database, thread: &str, range: Range<u64>) -> Result<Records> {
+    // A long scan must not hold up the writer, so it may meet a pack that is only partly applied. A
+    // second scan, which does pause the writer, tells that from damage.
+    scan_records(database, thread, range.clone()).or_else(|_| {
+        let _paused = database.pause_writer();
+        scan_records(database, thread, range)
+    })
+}
+
+fn scan_records(database: &Database, thread: &str, range: Range<u64>) -> Result<Records> {
     // The pack with the last wanted record may also hold later ones, and then its key lies past the
     // range. So the scan has no end within the thread, and the loop stops after that pack.
     let start = keys::pack_key(thread, range.start);
