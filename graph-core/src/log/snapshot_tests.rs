@@ -125,3 +125,17 @@ fn a_small_snapshot_is_one_record_under_the_number_that_it_is_given() {
     let no_room = snapshot_records(snapshot, |_| None).unwrap_err();
     assert_eq!(no_room.kind(), ErrorKind::Usage);
 }
+
+#[test]
+fn a_snapshot_too_large_for_a_record_is_split_and_only_its_last_part_says_so() {
+    let snapshot = snapshot_of(state_of(record::MAX_RECORD));
+    let records = snapshot_records(snapshot, |count| Some(10 - count)).unwrap();
+    let mut parts = Vec::new();
+    for (number, bytes) in records.iter() {
+        let Record::Part { last, .. } = record::unseal(bytes, number).unwrap() else {
+            panic!("record {number} is not a part");
+        };
+        parts.push((number, last));
+    }
+    assert_eq!(parts, [(8, false), (9, true)]);
+}
