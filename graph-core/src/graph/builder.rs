@@ -475,4 +475,21 @@ impl<S: State> NodeOptions<'_, S> {
         self.node.cache = Some(NodeCache::new(lifetime, encoded_key));
         self
     }
+
+    /// Does the same as [`cache`](Self::cache), but keeps the results in the run's store, so that
+    /// they outlast a restart and other processes share them. A run with no store fails.
+    ///
+    /// They lie in the namespace `stepgraph-cache` until a [`sweep`](crate::Store::sweep) after they
+    /// expire, are never embedded, and lack the fields that are not stored. A result is not used
+    /// once the state's version or the node's wiring has changed, or if it no longer decodes. When
+    /// the node's code changes, change what `key` returns.
+    pub fn cache_in_store<K: Serialize>(
+        self,
+        lifetime: Duration,
+        key: impl Fn(&S) -> K + Send + Sync + 'static,
+    ) -> Self {
+        let encoded_key = Box::new(move |state: &S| Value::encode(&key(state)));
+        self.node.cache = Some(NodeCache::in_store(lifetime, encoded_key));
+        self
+    }
 }

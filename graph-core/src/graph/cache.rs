@@ -1,5 +1,5 @@
 //! The cache behind [`NodeOptions::cache`](crate::NodeOptions::cache), which keeps a node's results
-//! in memory for a while.
+//! for a while. Those that are kept in the store pass through `runtime::cached` instead.
 
 use std::num::NonZeroUsize;
 use std::time::Duration;
@@ -19,7 +19,7 @@ use crate::value::Value;
 const CAPACITY: NonZeroUsize = NonZeroUsize::new(1024).unwrap();
 
 /// The SHA-256 hash of the user's key and the task's input.
-type CacheKey = [u8; 32];
+pub(crate) type CacheKey = [u8; 32];
 
 /// Calls the user's key function on a state, and encodes the result.
 type KeyFn<S> = Box<dyn Fn(&S) -> Result<Value> + Send + Sync>;
@@ -31,7 +31,8 @@ type KeyFn<S> = Box<dyn Fn(&S) -> Result<Value> + Send + Sync>;
 pub(crate) struct NodeCache<S: State> {
     lifetime: Duration,
     key_fn: KeyFn<S>,
-    results: Mutex<LruCache<CacheKey, CachedResult<S>>>,
+    /// It is `None` if the results are kept in the store.
+    results: Option<Mutex<LruCache<CacheKey, CachedResult<S>>>>,
 }
 
 struct CachedResult<S: State> {
@@ -44,8 +45,24 @@ impl<S: State> NodeCache<S> {
         Self {
             lifetime,
             key_fn,
-            results: Mutex::new(LruCache::new(CAPACITY)),
+            results: Some(Mutex::new(LruCache::new(CAPACITY))),
         }
+    }
+
+    pub(super) fn in_store(lifetime: Duration, key_fn: KeyFn<S>) -> Self {
+        Self {
+            lifetime,
+            key_fn,
+            results: None,
+        }
+    }
+
+    pub(crate) fn is_in_store(&self) -> bool {
+        self.results.is_none()
+    }
+
+    pub(crate) fn lifetime(&self) -> Duration {
+        self.lifetime
     }
 
     /// Computes the key of a task. The order of a map's entries does not affect it.
@@ -67,7 +84,7 @@ impl<S: State> NodeCache<S> {
 
     /// Returns a copy of the result under `key`, unless it has expired.
     pub(crate) fn get(&self, key: &CacheKey, now: Time) -> Option<Output<S>> {
-        let mut results = self.results.lock();
+        let mut results = self.results.as_ref()?.lock();
         let cached = results.get(key)?;
         if now < cached.expires_at {
             Some(cached.output.clone())
@@ -79,8 +96,8 @@ impl<S: State> NodeCache<S> {
     /// Keeps a result, and evicts the least recently used one if the cache is full.
     pub(crate) fn put(&self, key: CacheKey, now: Time, output: Output<S>) {
         let expires_at = now.after(self.lifetime);
-        self.results
-            .lock()
-            .put(key, CachedResult { expires_at, output });
+        if let Some(results) = &self.results {
+            results.lock().put(key, CachedResult { expires_at, output });
+        }
     }
 }

@@ -31,6 +31,7 @@ mod compile;
 pub use body::{AnyNode, IntoNode};
 pub(crate) use body::{Body, Output, SubgraphBody, SubgraphView, take_input};
 pub use builder::{Builder, NodeOptions};
+pub(crate) use cache::{CacheKey, NodeCache};
 pub use diagram::{Diagram, DiagramEdge};
 pub use failure::Failure;
 pub(crate) use outline::Outline;

@@ -19,6 +19,7 @@
 mod admit;
 mod attend;
 mod background;
+mod cached;
 mod call;
 mod call_node;
 mod callable;

@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use futures_util::FutureExt;
 use tracing::{Instrument, Level};
 
+use super::cached::CacheEntry;
 use super::call_node::{conclude_attempt, poll_node, task_result};
 use super::unwind::{Unwinder, needs_unwinding};
 use crate::clock::within;
@@ -150,19 +151,17 @@ impl<S: State> TaskRunner<'_, S> {
         {
             return self.run_with_retries(ctx, attempts).await;
         }
-        let Some(cache) = &self.node(ctx).cache else {
+        let Some(entry) = CacheEntry::of(self.graph, &ctx.attempt, self.state, self.input)? else {
             return self.run_with_retries(ctx, Attempts::default()).await;
         };
-        let key = cache.key(self.state, self.input)?;
-        if let Some(output) = cache.get(&key, ctx.env().now()) {
+        if let Some(result) = entry.get(&ctx.attempt).await {
             report_start(&ctx.attempt).await;
             report_end(&ctx.attempt, TaskEnd::Cached).await;
-            return Ok(TaskOutcome::Finished(task_result(&ctx.attempt, output)));
+            return Ok(TaskOutcome::Finished(result));
         }
         let outcome = self.run_with_retries(ctx, Attempts::default()).await?;
         if let TaskOutcome::Finished(result) = &outcome {
-            let output = (result.update.clone(), result.next.clone());
-            cache.put(key, ctx.env().now(), output);
+            entry.put(&ctx.attempt, result).await;
         }
         Ok(outcome)
     }

@@ -2,6 +2,7 @@
 
 mod any;
 mod backends;
+mod cache;
 mod cost;
 mod damage;
 mod failure;

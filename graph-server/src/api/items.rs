@@ -14,17 +14,20 @@ use crate::error::{Refusal, Reply};
 use crate::ledger::NAMESPACE;
 use crate::objects::{Item, Object};
 
+/// Where nodes cache their results. A client that could write there would choose what they return.
+const NODE_CACHE: &str = "stepgraph-cache";
+
 fn is_ours(namespace: &[impl AsRef<str>]) -> bool {
     namespace
         .first()
-        .is_some_and(|label| label.as_ref() == NAMESPACE)
+        .is_some_and(|label| [NAMESPACE, NODE_CACHE].contains(&label.as_ref()))
 }
 
 /// The caller's store, and the namespace in the form that it takes.
 fn place<'a>(app: &App, caller: &Caller, namespace: &'a [String]) -> Reply<(Store, Vec<&'a str>)> {
     if is_ours(namespace) || namespace.iter().any(|label| label.contains('.')) {
         return Err(Refusal::invalid(format_args!(
-            "a label has no dot, and the first is not `{NAMESPACE}`"
+            "a label has no dot, and the first is not `{NAMESPACE}` or `{NODE_CACHE}`"
         )));
     }
     Ok((
