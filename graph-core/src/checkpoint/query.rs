@@ -37,6 +37,8 @@ pub struct Query {
     pub graph: Option<String>,
     /// The thread must be in this phase.
     pub phase: Option<Phase>,
+    /// The thread must be a child of the thread with this id.
+    pub parent: Option<String>,
     /// The thread's metadata must have each of these keys, with an equal value.
     pub metadata: Vec<(String, Json)>,
     /// The thread's last update must be before this time.
@@ -71,6 +73,14 @@ impl Query {
     pub fn phase(self, phase: Phase) -> Self {
         Self {
             phase: Some(phase),
+            ..self
+        }
+    }
+
+    /// Selects the children of the thread `id`.
+    pub fn parent(self, id: impl Into<String>) -> Self {
+        Self {
+            parent: Some(id.into()),
             ..self
         }
     }
@@ -172,6 +182,11 @@ impl Query {
     /// Returns whether `summary` meets the conditions that a checkpointer written for format 1 does
     /// not know.
     pub(super) fn matches_newer_conditions(&self, summary: &Summary) -> bool {
+        if let Some(parent) = &self.parent
+            && summary.parent() != Some(parent)
+        {
+            return false;
+        }
         self.admits_internal() || !summary.id().starts_with(INTERNAL_MARK)
     }
 

@@ -1,11 +1,11 @@
-//! The `tags` column, by which threads are found through one index whatever their metadata holds.
+//! The `tags` column, by which threads are found by metadata or by parent, through one index.
 
 use serde_json::Value as Json;
 use sha2::{Digest, Sha256};
 
-use crate::checkpoint::Summary;
+use crate::checkpoint::{Query, Summary};
 
-/// How many bytes of its hash stand for a metadata entry.
+/// How many bytes of its hash stand for a metadata entry or a parent.
 const TAG_SIZE: usize = 16;
 
 /// Returns the tags of a thread's row.
@@ -14,16 +14,35 @@ pub(super) fn tags_of(summary: &Summary) -> Vec<Vec<u8>> {
     for (key, value) in &summary.metadata() {
         tags.push(metadata_tag(key, value));
     }
+    tags.extend(summary.parent().map(parent_tag));
     tags
+}
+
+/// Returns the tags that a thread must have to match `query`.
+pub(super) fn tags_required_by(query: &Query) -> Vec<Vec<u8>> {
+    let mut tags = Vec::new();
+    for (key, value) in &query.metadata {
+        tags.push(metadata_tag(key, value));
+    }
+    tags.extend(query.parent.as_deref().map(parent_tag));
+    tags
+}
+
+/// Hashes a JSON string, which cannot be mistaken for the JSON array of a metadata entry.
+fn parent_tag(parent: &str) -> Vec<u8> {
+    hash(&Json::from(parent))
 }
 
 /// Returns the hash that stands for one metadata entry in the `tags` column.
 ///
 /// The entry itself cannot be stored there: `jsonb` refuses a NUL, and an index refuses a long
 /// value. Objects are sorted first, so that equal values have equal hashes.
-pub(super) fn metadata_tag(key: &str, value: &Json) -> Vec<u8> {
+fn metadata_tag(key: &str, value: &Json) -> Vec<u8> {
     let mut entry = Json::Array(vec![key.into(), value.clone()]);
     entry.sort_all_objects();
-    let hash = Sha256::digest(entry.to_string());
-    hash[..TAG_SIZE].to_vec()
+    hash(&entry)
+}
+
+fn hash(json: &Json) -> Vec<u8> {
+    Sha256::digest(json.to_string())[..TAG_SIZE].to_vec()
 }

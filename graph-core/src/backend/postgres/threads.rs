@@ -13,7 +13,7 @@ use super::convert::{to_bigint, to_micros};
 use super::notice::Notice;
 use super::presence;
 use super::retry::Param;
-use super::tags::metadata_tag;
+use super::tags::tags_required_by;
 use super::thread_write::read_summary;
 use crate::checkpoint::{Changes, Checkpointer, Phase, Query, Records, Summary, Write, WriteMode};
 use crate::error::Result;
@@ -53,10 +53,7 @@ impl Checkpointer for PostgresCheckpointer {
         let updated_before = query.updated_before.map(to_micros);
         let updated_since = query.updated_since.map(to_micros);
         let due_by = query.due_by.map(to_micros);
-        let mut tags = Vec::new();
-        for (key, value) in &query.metadata {
-            tags.push(metadata_tag(key, value));
-        }
+        let tags = tags_required_by(query);
         let tags = if tags.is_empty() { None } else { Some(tags) };
 
         let after = query.lower_bound();

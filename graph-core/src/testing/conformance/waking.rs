@@ -1,12 +1,14 @@
-//! The rules for finding threads that need attention: listing those that are due, and subscribing.
-//! A checkpointer that keeps the default methods passes them.
+//! The rules for finding threads that need attention: listing those that are due, listing
+//! children, and subscribing. A checkpointer that keeps the default methods passes them.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::suite::{Suite, one_record};
 use crate::checkpoint::{Change, Changes, Phase, Query, Summary, list_matching};
 use crate::clock::Time;
 use crate::error::Result;
+use crate::record::Parent;
 
 /// How long a change may take to arrive before it counts as never reported.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -15,6 +17,7 @@ impl Suite<'_> {
     pub(super) async fn check_waking(&self) -> Result<()> {
         self.due_threads_come_earliest_first().await?;
         self.internal_logs_are_listed_only_on_request().await?;
+        self.children_are_listed_by_parent().await?;
         self.subscribers_hear_of_stops_wakes_and_deletes().await
     }
 
@@ -77,6 +80,30 @@ impl Suite<'_> {
         assert!(due.iter().eq([&log]), "an internal log can be due");
 
         self.checkpointer.delete(log.id()).await?;
+        Ok(())
+    }
+
+    async fn children_are_listed_by_parent(&self) -> Result<()> {
+        let id = |name| format!("{}/{name}", self.graph);
+        let mut threads = Vec::new();
+        for (name, parent) in [("1", "x"), ("2", "p"), ("3", "x"), ("4", "p"), ("5", "p")] {
+            let mut child = sleeper(&self.graph, &id(name), None);
+            Arc::make_mut(&mut child.header).parent = Some(Parent {
+                thread: id(parent),
+                ..Parent::default()
+            });
+            self.append(None, &child, &one_record(0, 0)).await?;
+            threads.push(child);
+        }
+
+        let query = Query::new().graph(&self.graph).parent(id("p")).limit(2);
+        let listed = list_matching(self.checkpointer, &query).await?;
+        let expected = [&threads[1], &threads[3]];
+        assert!(listed.iter().eq(expected), "listing by parent");
+
+        for summary in &threads {
+            self.checkpointer.delete(summary.id()).await?;
+        }
         Ok(())
     }
 
