@@ -18,7 +18,8 @@ pub type NodeError = Box<dyn StdError + Send + Sync>;
 pub type NodeResult<T> = std::result::Result<T, NodeError>;
 
 /// The category of an [`Error`], for programs to match on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+// The engine stores a kind by its name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub enum ErrorKind {
     /// The graph is not well formed. The message lists every problem.

@@ -43,7 +43,8 @@
 //! | wire them | [`Builder`] |
 //! | write a durable function with no graph | [`workflow`](macro@workflow) |
 //! | record effects, wait, call graphs and start children | [`Context`], [`wait`] |
-//! | run, resume, replay and edit | [`Thread`], [`Run`], [`Background`] |
+//! | run, resume, replay and edit | [`Thread`], [`Run`], [`AnyGraph`] |
+//! | run in the background, later or on a schedule | [`Engine`], [`Background`] |
 //! | keep threads | [`SledCheckpointer`], [`MemoryCheckpointer`], [`Archive`] |
 //! | share memory between threads | [`Store`] |
 //!
@@ -94,6 +95,8 @@ mod archive;
 
 pub mod any;
 
+pub mod engine;
+
 pub mod testing;
 
 #[doc(hidden)]
@@ -120,6 +123,9 @@ pub use backend::{Compacted, MemoryCheckpointer, Restored, Salvaged, SledCheckpo
 pub use checkpoint::{Checkpointer, Phase, Query, Summary, Tip};
 pub use clock::{Clock, ManualClock, SystemClock};
 pub use control::Control;
+pub use engine::Background;
+#[doc(no_inline)]
+pub use engine::Engine;
 pub use error::{Error, ErrorKind, NodeError, NodeResult, Result};
 pub use graph::{AnyNode, Builder, Diagram, DiagramEdge, Failure, IntoNode, NodeOptions};
 pub use log::{Checkpoint, CheckpointId, History, HistoryStream, Origin};
@@ -130,8 +136,8 @@ pub use node::{
 };
 pub use record::Durability;
 pub use runtime::{
-    Background, Callable, Child, Event, Events, Graph, Outcome, Run, SendSignal, Spawn, StateEdit,
-    Status, SubgraphStatus, Thread, UnfilledJoin,
+    Callable, Child, Event, Events, Graph, Outcome, Run, SendSignal, Spawn, StateEdit, Status,
+    SubgraphStatus, Thread, UnfilledJoin,
 };
 #[doc(no_inline)]
 pub use state::{Identified, Migration, State, Update, Values};

@@ -1,27 +1,29 @@
 //! The one place where a graph's state type is known: it turns JSON into typed calls, and back.
 
 use std::any::Any;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use futures_util::{StreamExt, TryFutureExt};
 use serde_json::Value as Json;
-use tokio::sync::mpsc;
+use tokio::sync::oneshot;
 
 use super::event::{AnyEvent, AnyEvents};
-use super::request::{Action, Observer, Request};
+use super::observe::{connect, observe};
+use super::request::{Action, Request};
 use super::schemas::Schemas;
 use super::status::AnyStatus;
-use crate::checkpoint::Checkpointer;
+use crate::checkpoint::{Checkpointer, Summary};
 use crate::clock::Clock;
 use crate::error::{Error, ErrorKind, Result};
 use crate::graph::Diagram;
 use crate::log::{CheckpointId, History};
-use crate::node::{Answer, EventSender, PendingQuestion, RawEvent, Topic};
-use crate::runtime::{Event, Graph, Run};
+use crate::node::{Answer, Key, PendingQuestion, Topic};
+use crate::record::Id;
+use crate::runtime::{Attended, Graph, Run, SendSignal};
 use crate::state::{State, Update};
 use crate::store::Store;
+use crate::value::Value;
 
 /// A typed graph with its schemas. Every handle in this module holds one.
 #[derive(Clone)]
@@ -45,6 +47,9 @@ pub(super) struct EditRequest {
     pub at: Option<CheckpointId>,
 }
 
+/// Gives the options for a run that an engine has found the thread to need.
+pub(super) type Prepare<'a> = Box<dyn FnOnce(&Summary) -> Request + Send + 'a>;
+
 /// The methods of [`Graph`] and its threads, in a form that does not name the state.
 #[async_trait]
 pub(super) trait ErasedGraph: Any + Send + Sync {
@@ -65,6 +70,23 @@ pub(super) trait ErasedGraph: Any + Send + Sync {
         schemas: &Arc<Schemas>,
     ) -> Result<AnyStatus>;
     async fn cancel(&self, thread: &str) -> Result<bool>;
+    async fn request_cancel(&self, thread: &str) -> Result<()>;
+    fn check(&self, request: Request, schemas: &Schemas) -> Result<()>;
+    fn signal(&self, thread: &str, name: &str, signal: Json) -> SendSignal;
+    async fn clear_failure(
+        &self,
+        thread: &str,
+        key: Key,
+        schemas: &Arc<Schemas>,
+    ) -> Result<AnyStatus>;
+    async fn address(&self, thread: &str, answer: Json) -> Result<Answer>;
+    async fn encode_answers(&self, thread: &str, answers: Vec<Answer>) -> Result<Vec<(Id, Value)>>;
+    async fn attend(
+        &self,
+        thread: &str,
+        prepare: Prepare<'_>,
+        schemas: &Arc<Schemas>,
+    ) -> Result<Option<Result<AnyStatus>>>;
 }
 
 #[async_trait]
@@ -118,14 +140,9 @@ impl<S: State> ErasedGraph for Graph<S> {
         let mut request = bind_answer(self, request).await?;
         let observer = request.local.observer.take();
         let run = typed_run(self, request, schemas)?;
-        let outcome = match observer {
-            Some(observer) => {
-                let (sender, receiver) = EventSender::channel(&observer.topics);
-                let run = run.send_events_to(sender).into_future();
-                observe::<S, _>(run, receiver, observer, schemas).await?
-            }
-            None => run.await?,
-        };
+        let (give_feed, feed) = oneshot::channel();
+        let run = connect(run, observer, give_feed).into_future();
+        let outcome = observe::<S, _>(run, feed, schemas).await?;
         Ok(AnyStatus::new(outcome.status().clone(), schemas))
     }
 
@@ -160,14 +177,71 @@ impl<S: State> ErasedGraph for Graph<S> {
     async fn cancel(&self, thread: &str) -> Result<bool> {
         self.thread(thread).cancel().await
     }
+
+    async fn request_cancel(&self, thread: &str) -> Result<()> {
+        self.thread(thread).request_cancel().await.map(drop)
+    }
+
+    fn check(&self, request: Request, schemas: &Schemas) -> Result<()> {
+        typed_run(self, request, schemas)?.check()
+    }
+
+    fn signal(&self, thread: &str, name: &str, signal: Json) -> SendSignal {
+        self.thread(thread).signal_json(name, signal)
+    }
+
+    async fn clear_failure(
+        &self,
+        thread: &str,
+        key: Key,
+        schemas: &Arc<Schemas>,
+    ) -> Result<AnyStatus> {
+        let status = self.thread(thread).clear_failure(key).await?;
+        Ok(AnyStatus::new(status, schemas))
+    }
+
+    async fn address(&self, thread: &str, answer: Json) -> Result<Answer> {
+        let pending = self.thread(thread).status().await?.questions();
+        let question = only_question(&pending).map_err(|error| error.in_thread(thread))?;
+        Ok(Answer::json(question.id(), answer))
+    }
+
+    async fn encode_answers(&self, thread: &str, answers: Vec<Answer>) -> Result<Vec<(Id, Value)>> {
+        self.thread(thread).encode_answers(answers).await
+    }
+
+    async fn attend(
+        &self,
+        thread: &str,
+        prepare: Prepare<'_>,
+        schemas: &Arc<Schemas>,
+    ) -> Result<Option<Result<AnyStatus>>> {
+        let (give_feed, feed) = oneshot::channel();
+        let prepare = |mut run: Run<S>, summary: &Summary| {
+            let mut request = prepare(summary);
+            if request.options.edit.is_some() {
+                // The run refuses any edit, so there is no need to decode this one.
+                run = run.edit(S::Update::default());
+            }
+            run = connect(run, request.local.observer.take(), give_feed);
+            request.local.apply(request.options.apply(run))
+        };
+        let thread = self.thread(thread);
+        let attended = observe::<S, _>(thread.attend(true, prepare), feed, schemas).await?;
+        Ok(match attended {
+            Attended::Ran(outcome) => {
+                Some(outcome.map(|outcome| AnyStatus::new(outcome.status().clone(), schemas)))
+            }
+            Attended::Idle | Attended::Busy => None,
+        })
+    }
 }
 
 /// Addresses an answer that names no question to the one question that is pending now.
 async fn bind_answer<S: State>(graph: &Graph<S>, mut request: Request) -> Result<Request> {
     if let (Action::Answer(answer), Some(thread)) = (&mut request.action, &request.thread) {
-        let pending = graph.thread(thread).status().await?.questions();
-        let question = only_question(&pending).map_err(|error| error.in_thread(thread))?;
-        request.action = Action::Resume(vec![Answer::json(question.id(), answer.take())]);
+        let answer = ErasedGraph::address(graph, thread, answer.take()).await?;
+        request.action = Action::Resume(vec![answer]);
     }
     Ok(request)
 }
@@ -183,9 +257,13 @@ fn only_question(pending: &[PendingQuestion]) -> Result<&PendingQuestion> {
     }
 }
 
-fn typed_run<S: State>(graph: &Graph<S>, request: Request, schemas: &Schemas) -> Result<Run<S>> {
+fn typed_run<S: State>(
+    graph: &Graph<S>,
+    mut request: Request,
+    schemas: &Schemas,
+) -> Result<Run<S>> {
     let thread = request.thread.map(|id| graph.thread(id));
-    let run = match (request.action, thread) {
+    let mut run = match (request.action, thread) {
         (Action::Start(input), thread) => {
             schemas.check_input(&input)?;
             let input = S::Update::from_json(input)?;
@@ -202,35 +280,9 @@ fn typed_run<S: State>(graph: &Graph<S>, request: Request, schemas: &Schemas) ->
             return Err(Error::usage("a run without a thread takes only new input"));
         }
     };
-    let run = request.options.apply(run, schemas)?;
-    Ok(request.local.apply(run))
-}
-
-/// Awaits `run`, and gives the observer each event that it sends meanwhile.
-async fn observe<S: State, F: Future>(
-    run: F,
-    mut receiver: mpsc::Receiver<RawEvent>,
-    mut observer: Observer,
-    schemas: &Arc<Schemas>,
-) -> F::Output {
-    let mut deliver = |raw| {
-        let Some(event) = Event::<S>::from_raw(raw) else {
-            return;
-        };
-        let call = || (observer.on_event)(AnyEvent::new(event, schemas));
-        if let Err(panic) = catch_unwind(AssertUnwindSafe(call)) {
-            tracing::warn!(error = %Error::from_panic(panic), "`on_event` failed");
-        }
-    };
-    let mut run = std::pin::pin!(run);
-    let output = loop {
-        tokio::select! {
-            output = &mut run => break output,
-            Some(raw) = receiver.recv() => deliver(raw),
-        }
-    };
-    while let Ok(raw) = receiver.try_recv() {
-        deliver(raw);
+    if let Some(update) = request.options.edit.take() {
+        schemas.check_update(&update)?;
+        run = run.edit(S::Update::from_json(update)?);
     }
-    output
+    Ok(request.local.apply(request.options.apply(run)))
 }

@@ -33,6 +33,7 @@
 mod erased;
 mod event;
 mod graph;
+mod observe;
 mod request;
 mod run;
 mod schemas;
@@ -41,6 +42,7 @@ mod thread;
 
 pub use event::{AnyEvent, AnyEvents};
 pub use graph::AnyGraph;
+pub(crate) use request::{Action, Options, Request};
 pub use run::AnyRun;
 pub use status::AnyStatus;
 pub use thread::{AnyEdit, AnyThread};

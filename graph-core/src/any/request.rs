@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
 use super::event::AnyEvent;
-use super::schemas::Schemas;
 use crate::checkpoint::Tip;
 use crate::control::Control;
 use crate::error::Result;
@@ -15,7 +15,7 @@ use crate::log::CheckpointId;
 use crate::node::{Answer, Extensions, Topic};
 use crate::record::Durability;
 use crate::runtime::Run;
-use crate::state::{State, Update};
+use crate::state::State;
 use crate::store::Store;
 
 /// All that an [`AnyRun`](super::AnyRun) has been told.
@@ -56,6 +56,7 @@ pub(crate) struct Options {
     pub at: Option<CheckpointId>,
     pub discard_pending: bool,
     pub pass_breakpoints: bool,
+    pub park_after: Option<Duration>,
 }
 
 /// The options that hold only here and now.
@@ -66,6 +67,7 @@ pub(crate) struct LocalOptions {
     pub control: Option<Control>,
     pub if_unchanged: Option<Option<Tip>>,
     pub take_over: bool,
+    pub once: Option<(String, u64)>,
     pub observer: Option<Observer>,
 }
 
@@ -78,7 +80,8 @@ pub(crate) struct Observer {
 }
 
 impl Options {
-    pub(super) fn apply<S: State>(self, mut run: Run<S>, schemas: &Schemas) -> Result<Run<S>> {
+    /// Applies all but the edit, which has to be checked and decoded.
+    pub(super) fn apply<S: State>(self, mut run: Run<S>) -> Run<S> {
         if let Some(supersteps) = self.step_limit {
             run = run.step_limit(supersteps);
         }
@@ -91,9 +94,8 @@ impl Options {
         if let Some(durability) = self.durability {
             run = run.durability(durability);
         }
-        if let Some(update) = self.edit {
-            schemas.check_update(&update)?;
-            run = run.edit(S::Update::from_json(update)?);
+        if let Some(longest) = self.park_after {
+            run = run.park_after(longest);
         }
         for node in self.go_to {
             run = run.go_to(node);
@@ -119,11 +121,26 @@ impl Options {
         if self.pass_breakpoints {
             run = run.pass_breakpoints();
         }
-        Ok(run)
+        run
     }
 }
 
 impl LocalOptions {
+    /// The name of the method that has set one of them, if any has.
+    pub(crate) fn first_in_use(&self) -> Option<&'static str> {
+        let options = [
+            ("context", !self.context.is_empty()),
+            ("store", self.store.is_some()),
+            ("control", self.control.is_some()),
+            ("if_unchanged", self.if_unchanged.is_some()),
+            ("take_over", self.take_over),
+            ("once", self.once.is_some()),
+            ("on_event", self.observer.is_some()),
+        ];
+        let in_use = options.into_iter().find(|(_, is_in_use)| *is_in_use);
+        in_use.map(|(name, _)| name)
+    }
+
     /// Applies all but the observer, which needs someone to feed it while the run goes on.
     pub(super) fn apply<S: State>(self, mut run: Run<S>) -> Run<S> {
         for insert in self.context {
@@ -137,6 +154,9 @@ impl LocalOptions {
         }
         if let Some(tip) = self.if_unchanged {
             run = run.if_unchanged(tip);
+        }
+        if let Some((source, number)) = self.once {
+            run = run.once(source, number);
         }
         if self.take_over {
             run = run.take_over();

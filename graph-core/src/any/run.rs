@@ -1,6 +1,7 @@
 //! A run in JSON that has not begun, and its options.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use serde_json::Value as Json;
@@ -120,6 +121,18 @@ impl AnyRun {
         self
     }
 
+    /// Parks the thread for any wait that is longer. See [`Run::park_after`](crate::Run::park_after).
+    pub fn park_after(mut self, longest: Duration) -> Self {
+        self.request.options.park_after = Some(longest);
+        self
+    }
+
+    /// Gives the run's input or answers only once. See [`Run::once`](crate::Run::once).
+    pub fn once(mut self, source: impl Into<String>, number: u64) -> Self {
+        self.request.local.once = Some((source.into(), number));
+        self
+    }
+
     /// Gives the nodes a value for [`Context::get`](crate::Context::get). It is never stored.
     pub fn context<T: Send + Sync + 'static>(mut self, value: T) -> Self {
         let context = &mut self.request.local.context;
@@ -174,6 +187,15 @@ impl AnyRun {
     pub fn stream(self, topics: &[Topic]) -> AnyEvents {
         let Handle { graph, schemas } = &self.handle;
         graph.stream(self.request, topics, schemas)
+    }
+
+    pub(crate) fn graph_name(&self) -> &str {
+        &self.handle.graph.diagram().name
+    }
+
+    /// Refuses what is wrong with the run whatever its thread holds, and runs nothing.
+    pub(crate) fn check(self) -> Result<()> {
+        self.handle.graph.check(self.request, &self.handle.schemas)
     }
 }
 

@@ -1,5 +1,6 @@
 //! Where a thread stands, as JSON.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -10,7 +11,7 @@ use super::schemas::Schemas;
 use crate::checkpoint::Phase;
 use crate::error::Result;
 use crate::log::CheckpointId;
-use crate::node::PendingQuestion;
+use crate::node::{PendingQuestion, StandingFailure, UnreadWork, Waiting};
 use crate::runtime::{Status, SubgraphStatus, UnfilledJoin};
 use crate::state::State;
 
@@ -64,6 +65,31 @@ impl AnyStatus {
         self.status.questions()
     }
 
+    /// All that the tasks wait for, at any depth, in the order of the tasks.
+    pub fn waits(&self) -> Vec<Waiting> {
+        self.status.waits()
+    }
+
+    /// The failures of steps and calls that their nodes have gone on from, and get again in a rerun.
+    pub fn failures(&self) -> Vec<StandingFailure> {
+        self.status.failures()
+    }
+
+    /// Why the unfinished tasks have set signals aside.
+    pub fn refused_signals(&self) -> Vec<String> {
+        self.status.refused_signals()
+    }
+
+    /// What tasks left unread in the run that returned this status. It is not stored.
+    pub fn unread(&self) -> &[UnreadWork] {
+        self.status.unread()
+    }
+
+    /// The totals that the thread's steps have added with [`Step::add_usage`](crate::Step::add_usage).
+    pub fn usage(&self) -> &BTreeMap<String, u64> {
+        self.status.usage()
+    }
+
     /// When the next timer or deadline is due.
     pub fn wake_at(&self) -> Option<SystemTime> {
         self.status.wake_at()
@@ -115,6 +141,11 @@ trait ErasedStatus: Send + Sync {
     fn next(&self) -> Vec<&str>;
     fn unfinished(&self) -> Vec<&str>;
     fn questions(&self) -> Vec<PendingQuestion>;
+    fn waits(&self) -> Vec<Waiting>;
+    fn failures(&self) -> Vec<StandingFailure>;
+    fn refused_signals(&self) -> Vec<String>;
+    fn unread(&self) -> &[UnreadWork];
+    fn usage(&self) -> &BTreeMap<String, u64>;
     fn wake_at(&self) -> Option<SystemTime>;
     fn breakpoints(&self) -> Vec<String>;
     fn unfilled_joins(&self) -> Vec<UnfilledJoin>;
@@ -153,6 +184,26 @@ impl<S: State> ErasedStatus for Status<S> {
 
     fn questions(&self) -> Vec<PendingQuestion> {
         self.questions()
+    }
+
+    fn waits(&self) -> Vec<Waiting> {
+        self.waits()
+    }
+
+    fn failures(&self) -> Vec<StandingFailure> {
+        self.failures()
+    }
+
+    fn refused_signals(&self) -> Vec<String> {
+        self.refused_signals()
+    }
+
+    fn unread(&self) -> &[UnreadWork] {
+        self.unread()
+    }
+
+    fn usage(&self) -> &BTreeMap<String, u64> {
+        self.usage()
     }
 
     fn wake_at(&self) -> Option<SystemTime> {

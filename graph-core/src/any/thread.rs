@@ -9,9 +9,13 @@ use super::erased::{EditRequest, Handle};
 use super::request::Action;
 use super::run::AnyRun;
 use super::status::AnyStatus;
+use crate::checkpoint::Summary;
 use crate::error::Result;
 use crate::log::{CheckpointId, History};
-use crate::node::Answer;
+use crate::node::{Answer, Key};
+use crate::record::Id;
+use crate::runtime::SendSignal;
+use crate::value::Value;
 
 /// A [`Thread`](crate::Thread) that takes and gives JSON. It holds nothing but the id.
 #[derive(Clone)]
@@ -92,6 +96,17 @@ impl AnyThread {
         graph.fork(&self.id, checkpoint, schemas).await
     }
 
+    /// Sends a signal that the graph has declared. See [`Thread::signal_json`](crate::Thread::signal_json).
+    pub fn signal(&self, name: &str, signal: Json) -> SendSignal {
+        self.handle.graph.signal(&self.id, name, signal)
+    }
+
+    /// Lets a failed step be tried afresh. See [`Thread::clear_failure`](crate::Thread::clear_failure).
+    pub async fn clear_failure(&self, key: impl Into<Key>) -> Result<AnyStatus> {
+        let Handle { graph, schemas } = &self.handle;
+        graph.clear_failure(&self.id, key.into(), schemas).await
+    }
+
     /// Stops the thread. See [`Thread::cancel`](crate::Thread::cancel).
     pub async fn cancel(&self) -> Result<bool> {
         self.handle.graph.cancel(&self.id).await
@@ -112,7 +127,33 @@ impl AnyThread {
         }
     }
 
-    pub(crate) fn run(&self, action: Action) -> AnyRun {
+    /// Cancels the thread, but leaves any clean-up to the next run.
+    pub(crate) async fn request_cancel(&self) -> Result<()> {
+        self.handle.graph.request_cancel(&self.id).await
+    }
+
+    /// Addresses an answer to the one question that is pending now.
+    pub(crate) async fn address(&self, answer: Json) -> Result<Answer> {
+        self.handle.graph.address(&self.id, answer).await
+    }
+
+    /// Checks each answer against its question, which must be pending now, and encodes it.
+    pub(crate) async fn encode_answers(&self, answers: Vec<Answer>) -> Result<Vec<(Id, Value)>> {
+        self.handle.graph.encode_answers(&self.id, answers).await
+    }
+
+    /// Recovers, starts or wakes the thread if it needs that, and returns the outcome if there was a
+    /// run. Of what `prepare` returns, only the options are used.
+    pub(crate) async fn attend(
+        &self,
+        prepare: impl FnOnce(AnyRun, &Summary) -> AnyRun + Send,
+    ) -> Result<Option<Result<AnyStatus>>> {
+        let Handle { graph, schemas } = &self.handle;
+        let prepare = |summary: &Summary| prepare(self.wake(), summary).request;
+        graph.attend(&self.id, Box::new(prepare), schemas).await
+    }
+
+    fn run(&self, action: Action) -> AnyRun {
         AnyRun::new(self.handle.clone(), Some(self.id.clone()), action)
     }
 }

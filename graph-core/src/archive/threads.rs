@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::checkpoint::{Checkpointer, Query, Records, Summary, Tip, Write, check_thread_id};
 use crate::error::{Error, ErrorKind, Result};
-use crate::log::{Checkpoint, History, Reader, is_claimed};
+use crate::log::{Checkpoint, History, Reader, is_claimed, queue_id};
 use crate::node::PendingQuestion;
 use crate::record::{self, MAX_RECORD, Record};
 use crate::store::Store;
@@ -104,6 +104,8 @@ impl Archive {
     /// A run on it can commit nothing more. The bytes stay on the disk until it is compacted.
     pub async fn delete(&self, thread: &str) -> Result<bool> {
         check_thread_id(thread)?;
+        // An engine would make the thread anew for a run that it had accepted, so those go first.
+        self.checkpointer.delete(&queue_id(thread)).await?;
         self.checkpointer.delete(thread).await
     }
 

@@ -57,6 +57,11 @@ pub(crate) trait LogState: Clone + Default + Send + 'static {
         after.wake_at()
     }
 
+    /// The phase after `changes`, by which an engine can list the logs that have no wake time.
+    fn phase_after(&self, _changes: &[Self::Change]) -> Phase {
+        Phase::Paused
+    }
+
     /// The id under which the log called `name` is stored.
     fn log_id(name: &str) -> String {
         format!("{MARK}{}:{name}", Self::KIND)
@@ -66,6 +71,14 @@ pub(crate) trait LogState: Clone + Default + Send + 'static {
     fn graph_name(graph: &str) -> String {
         Self::log_id(graph)
     }
+}
+
+/// The kind of the log in which an engine keeps the runs that it has accepted for one thread.
+pub(crate) const QUEUE_KIND: &str = "queue";
+
+/// The id of that log, for the upkeep that comes before the engine.
+pub(crate) fn queue_id(thread: &str) -> String {
+    format!("{MARK}{QUEUE_KIND}:{thread}")
 }
 
 /// The name in an internal log's id or graph name. `None` for those of an ordinary thread.
@@ -188,12 +201,12 @@ impl InternalLogs {
             Some(stored) => stored.clone(),
             None => Summary {
                 owner: crate::random::token(),
-                phase: Phase::Paused,
                 ..Summary::new(id, graph, now)
             },
         };
         summary.updated = now;
         summary.wake = log.state.wake_after(&changes);
+        summary.phase = log.state.phase_after(&changes);
         summary.tip.writer = crate::random::token();
 
         let mut records = Records::new();

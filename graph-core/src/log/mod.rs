@@ -25,7 +25,7 @@ pub use checkpoint::{Checkpoint, CheckpointId, Origin};
 pub(crate) use claims::{LiveRun, is_claimed};
 pub use history::{History, HistoryStream};
 pub(crate) use inbox::Inbox;
-pub(crate) use internal::{InternalLogs, LogState, internal_name};
+pub(crate) use internal::{InternalLogs, LogState, QUEUE_KIND, internal_name, queue_id};
 pub(crate) use journal::Journal;
 pub(crate) use read::{Reader, no_thread};
 pub(crate) use snapshot::{join_parts, snapshot_records};

@@ -207,7 +207,7 @@ impl<S: State> RunRequest<S> {
         driver.commit(CommitCause::EditAs(start))
     }
 
-    fn find_node(&self, name: &str) -> Result<u32> {
+    pub(super) fn find_node(&self, name: &str) -> Result<u32> {
         let found = self.graph.topology.find(name);
         found.map_err(|_| Error::usage(format!("the graph has no node `{name}`")))
     }

@@ -123,7 +123,16 @@ impl<S: State> Graph<S> {
         self.services.store.as_ref()
     }
 
-    pub(super) fn checkpointer(&self) -> Result<&Arc<dyn Checkpointer>> {
+    pub(crate) fn clock(&self) -> &Arc<dyn Clock> {
+        &self.services.clock
+    }
+
+    /// Resolves when one of this graph's runs next stops with a wake time.
+    pub(crate) fn timer_set(&self) -> impl Future<Output = ()> {
+        self.services.timer_set.notified()
+    }
+
+    pub(crate) fn checkpointer(&self) -> Result<&Arc<dyn Checkpointer>> {
         self.logs().map(InternalLogs::checkpointer)
     }
 

@@ -5,7 +5,7 @@
 //!
 //! | File | Job |
 //! |---|---|
-//! | `thread`, `run`, `stream`, `background` | The public entries, which build the request |
+//! | `thread`, `run`, `stream` | The public entries, which build the request |
 //! | `admit`, `waits` | Load the thread, refuse a request that does not fit it, and end its waits |
 //! | `claim` | Makes the run's first write: its claim, with the input or answers |
 //! | `execute` | Takes the run from its claim to its stop |
@@ -18,7 +18,6 @@
 
 mod admit;
 mod attend;
-mod background;
 mod cached;
 mod call;
 mod call_node;
@@ -35,6 +34,7 @@ mod loaded;
 mod nested;
 mod outcome;
 mod parallel;
+mod precheck;
 mod read_back;
 mod request;
 mod run;
@@ -49,7 +49,6 @@ mod unwind;
 mod waits;
 
 pub(crate) use attend::Attended;
-pub use background::Background;
 pub use callable::Callable;
 pub use child::{Child, Spawn};
 pub use event::Event;

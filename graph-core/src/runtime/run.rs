@@ -211,6 +211,11 @@ impl<S: State> Run<S> {
         Events::spawn(self.request, topics)
     }
 
+    /// Refuses what is wrong with the run whatever its thread holds, and runs nothing.
+    pub(crate) fn check(&self) -> Result<()> {
+        self.request.check_options()
+    }
+
     /// Has the run send its events while it is awaited. The caller must keep reading them.
     pub(crate) fn send_events_to(mut self, sender: EventSender) -> Self {
         self.request.options.events = Some(sender);

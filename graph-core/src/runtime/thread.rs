@@ -157,14 +157,7 @@ impl<S: State> Thread<S> {
     /// If the thread's run is in this process, none of its tasks is left when this returns. One in
     /// another process stops at its next write, which is refused.
     pub async fn cancel(&self) -> Result<bool> {
-        let logs = self.graph.logs()?;
-        let Some(summary) = self.reader()?.summary().await? else {
-            return Ok(false);
-        };
-        let checked = summary.check_graph(self.graph.name());
-        checked.map_err(|error| error.in_thread(&self.id))?;
-        let cleans_up = self.graph.topology.cleanup_node.is_some();
-        let cancelled = logs.cancel(summary, cleans_up, self.now()).await?;
+        let cancelled = self.request_cancel().await?;
         if cancelled == Cancelled::Queued
             && let Err(error) = self.recover().await
         {
@@ -175,6 +168,18 @@ impl<S: State> Thread<S> {
             }
         }
         Ok(cancelled != Cancelled::Nothing)
+    }
+
+    /// Cancels the thread, but leaves any clean-up to the next run, which may have another context.
+    pub(crate) async fn request_cancel(&self) -> Result<Cancelled> {
+        let logs = self.graph.logs()?;
+        let Some(summary) = self.reader()?.summary().await? else {
+            return Ok(Cancelled::Nothing);
+        };
+        let checked = summary.check_graph(self.graph.name());
+        checked.map_err(|error| error.in_thread(&self.id))?;
+        let cleans_up = self.graph.topology.cleanup_node.is_some();
+        logs.cancel(summary, cleans_up, self.now()).await
     }
 
     /// Lets the step or call whose [failure stands](Status::failures) under `key` be tried again, and

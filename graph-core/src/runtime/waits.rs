@@ -81,7 +81,7 @@ impl<S: State> RunRequest<S> {
         Ok(records)
     }
 
-    fn encode_answer(&self, question: &str, answer: &AnswerValue) -> Result<Value> {
+    pub(super) fn encode_answer(&self, question: &str, answer: &AnswerValue) -> Result<Value> {
         let json = match answer {
             AnswerValue::Typed(value) => return value.clone(),
             AnswerValue::Json(json) => json,

@@ -5,6 +5,9 @@ mod backends;
 mod cache;
 mod cost;
 mod damage;
+mod engine;
+mod engine_rig;
+mod engine_running;
 mod failure;
 mod first_backend;
 mod graphs;
@@ -17,6 +20,7 @@ mod postgres_sharing;
 #[cfg(feature = "postgres")]
 mod postgres_upgrade;
 mod probe;
+mod schedules;
 mod sled_backup;
 mod sled_damage;
 mod sled_support;

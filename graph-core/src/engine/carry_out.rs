@@ -1,0 +1,328 @@
+//! The moves of a turn that take a started run to its end: take it up, begin, recover or stop it.
+
+use std::time::Duration;
+
+use super::accepted::{AcceptedRun, RunInfo};
+use super::crashes::Verdict;
+use super::job::is_transient;
+use super::launch::{Launch, catch_panic};
+use super::plan::{INPUT_SOURCE, last_input, unblock_all};
+use super::queue::{Draft, Queue, QueuedRun};
+use super::run_state::{Ending, RunEvent, Start, Stop};
+use super::stored::StoredRun;
+use super::turn::{Next, Turn};
+use crate::any::{AnyGraph, AnyRun, AnyStatus};
+use crate::archive::Archive;
+use crate::checkpoint::{Phase, Summary};
+use crate::error::{Error, ErrorKind, Result};
+use crate::log::is_claimed;
+
+/// How long another living engine is given to begin, end or stop a run that it holds.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+/// The started run of a queue, with what was seen around it.
+struct Current<'a> {
+    run: &'a QueuedRun,
+    start: Start,
+    thread: Option<&'a Summary>,
+    queue: &'a Queue,
+}
+
+impl Current<'_> {
+    /// Whether the thread has been given the run's input.
+    fn has_begun(&self) -> bool {
+        last_input(self.thread) >= self.start.number
+    }
+
+    fn phase(&self) -> Phase {
+        self.thread.map_or(Phase::Done, Summary::phase)
+    }
+}
+
+impl Turn<'_> {
+    /// Makes the one move that the queue's started run needs, if it has one.
+    pub(super) async fn advance_started_run(
+        &mut self,
+        thread: Option<&Summary>,
+        queue: &Queue,
+    ) -> Result<Next> {
+        let Some((run, start)) = queue.started() else {
+            return Ok(Next::Finish);
+        };
+        let current = Current {
+            run,
+            start,
+            thread,
+            queue,
+        };
+        if start.holder != Some(self.engine.shared.me) {
+            self.take_up(&current).await
+        } else if let Some(stop) = start.stop {
+            self.stop(&current, stop).await
+        } else if !current.has_begun() {
+            self.begin(&current).await
+        } else if current.phase().is_unfinished() {
+            self.recover(&current).await
+        } else {
+            self.end_as_thread_stands(&current).await
+        }
+    }
+
+    /// Takes the run from another engine, unless that one can be left to see to it.
+    async fn take_up(&mut self, current: &Current<'_>) -> Result<Next> {
+        let by = self.engine.shared.me;
+        let from = current.start.holder;
+        if let Some(holder) = from.filter(|holder| holder.process != by.process) {
+            if !self.engine.is_alive(holder.process).await? {
+                self.orphan = Some(current.start.number);
+            } else if self.is_in_good_hands(current).await? {
+                return Ok(Next::Finish);
+            }
+        } else if from.is_some() && current.start.stop.is_none() {
+            self.refuse_if_claimed(current.thread).await?;
+        }
+        self.send(current.run, RunEvent::TakeUp { by, from })
+            .await?;
+        Ok(Next::LookAgain)
+    }
+
+    async fn is_in_good_hands(&self, current: &Current<'_>) -> Result<bool> {
+        let mut last_sign = current.start.since;
+        if let (Some(thread), None) = (current.thread, current.start.stop) {
+            if is_claimed(&**self.engine.checkpointer(), thread).await? {
+                return Ok(true);
+            }
+            last_sign = last_sign.max(thread.updated);
+        }
+        Ok(self.engine.now() < last_sign.after(PATIENCE))
+    }
+
+    /// Gives the thread the run's input, once the thread can take it.
+    async fn begin(&mut self, current: &Current<'_>) -> Result<Next> {
+        let Current {
+            run, start, thread, ..
+        } = *current;
+        let by = self.engine.shared.me;
+        if !self.availability(thread).takes(&run.ticket) {
+            return self.clear_the_way(current).await;
+        }
+        let before = thread.map(Summary::tip);
+        if before != start.before {
+            self.send(run, RunEvent::Rebase { by, before }).await?;
+            return Ok(Next::LookAgain);
+        }
+        let has_crashed = self.orphan.take() == Some(start.number);
+        let make_run = |graph: &AnyGraph, id: &str| {
+            let request = run
+                .request
+                .as_ref()
+                .ok_or_else(|| Error::damaged("the run's input is missing"))?;
+            Ok(request.decode::<StoredRun>()?.into_run(graph, id))
+        };
+        self.execute(current, has_crashed, make_run).await
+    }
+
+    /// Interrupts a busy thread if the run may do so, and otherwise puts the run back in line.
+    async fn clear_the_way(&mut self, current: &Current<'_>) -> Result<Next> {
+        let number = Some(current.start.number);
+        let may_interrupt = current.run.ticket.interrupts();
+        if may_interrupt && current.phase() != Phase::Queued && self.cancelled_for != number {
+            self.cancelled_for = number;
+            match self.cancel_thread().await {
+                Err(error) if is_transient(&error) => return Err(error),
+                Err(error) => return self.end(current, Err(error), None).await,
+                Ok(()) => {}
+            }
+        } else {
+            // The thread may have to clean up or be recovered first.
+            self.should_attend = true;
+            let by = self.engine.shared.me;
+            self.send(current.run, RunEvent::PutBack { by }).await?;
+        }
+        Ok(Next::LookAgain)
+    }
+
+    async fn recover(&mut self, current: &Current<'_>) -> Result<Next> {
+        self.refuse_if_claimed(current.thread).await?;
+        let has_crashed = self.was_cut_off_by_crash(current.thread).await?;
+        let make_run = |graph: &AnyGraph, id: &str| Ok(graph.thread(id).recover());
+        self.execute(current, has_crashed, make_run).await
+    }
+
+    async fn execute(
+        &mut self,
+        current: &Current<'_>,
+        has_crashed: bool,
+        make_run: impl FnOnce(&AnyGraph, &str) -> Result<AnyRun>,
+    ) -> Result<Next> {
+        let Current {
+            run,
+            start,
+            thread,
+            queue,
+        } = *current;
+        let engine = self.engine;
+        let mut verdict = Verdict::TryAgain(None);
+        if has_crashed {
+            verdict = engine
+                .count_crash(self.job, queue, thread, Some(start.number))
+                .await?;
+        }
+        let _permit = match verdict {
+            Verdict::TryAgain(permit) => permit,
+            Verdict::GiveUp(error) | Verdict::LeaveAlone(error) => {
+                return self.fail(current, error).await;
+            }
+        };
+        let fence = |run: AnyRun| {
+            let run = run.if_unchanged(thread.map(Summary::tip));
+            if current.has_begun() {
+                run
+            } else {
+                run.once(INPUT_SOURCE, start.number)
+            }
+        };
+        let info = RunInfo::new(self.job, thread, Some(AcceptedRun::new(&self.job.id, run)));
+        let outcome = match make_run(self.graph, &self.job.id) {
+            Ok(run) => {
+                Launch::new(engine, self.started)
+                    .execute(run, &info, fence)
+                    .await
+            }
+            Err(error) => Err(error),
+        };
+        match outcome {
+            Ok(status) if status.phase() == Phase::Drained => {
+                let by = engine.shared.me;
+                self.send(run, RunEvent::Release { by }).await?;
+                Ok(Next::Finish)
+            }
+            Err(error) if is_transient(&error) => Err(error),
+            Err(error) if error.node().is_none() => self.fail(current, error).await,
+            outcome => self.end(current, outcome, None).await,
+        }
+    }
+
+    /// Ends a run that failed outside its nodes. If it left its thread cut off, recovery would only
+    /// fail in the same way, so the thread is cancelled.
+    async fn fail(&mut self, current: &Current<'_>, error: Error) -> Result<Next> {
+        // A thread that cannot go on cannot be rolled back either, so no request to stop is left open.
+        let next = self.end(current, Err(error), current.start.stop).await?;
+        let thread = self.engine.checkpointer().summary(&self.job.id).await?;
+        if last_input(thread.as_ref()) == current.start.number && self.is_cut_off().await? {
+            self.cancel_thread().await?;
+        }
+        Ok(next)
+    }
+
+    /// Carries out a request to stop a run that is not under way in this turn.
+    async fn stop(&mut self, current: &Current<'_>, stop: Stop) -> Result<Next> {
+        let number = Some(current.start.number);
+        let is_unfinished = current.phase().is_unfinished();
+        let stopped = if !current.has_begun() {
+            Ok(())
+        } else if is_unfinished && self.cancelled_for == number {
+            // What is left is the clean-up. It has to come before a rollback forgets what to undo.
+            return self.recover(current).await;
+        } else if is_unfinished {
+            self.cancelled_for = number;
+            match self.cancel_thread().await {
+                Ok(()) => return Ok(Next::LookAgain),
+                Err(error) => Err(error),
+            }
+        } else if stop == Stop::Cancel {
+            return self.end_as_thread_stands(current).await;
+        } else {
+            self.roll_back(current.start).await
+        };
+        let error = match stopped {
+            Ok(()) => {
+                Error::new(ErrorKind::Cancelled, "the run was cancelled").in_thread(&self.job.id)
+            }
+            Err(error) if is_transient(&error) => return Err(error),
+            Err(error) => error,
+        };
+        self.end(current, Err(error), Some(stop)).await
+    }
+
+    async fn roll_back(&self, start: Start) -> Result<()> {
+        let checkpointer = self.engine.checkpointer();
+        match start.before {
+            Some(tip) => {
+                Archive::new(checkpointer.clone())
+                    .rewind(&self.job.id, tip)
+                    .await
+            }
+            None => checkpointer.delete(&self.job.id).await.map(drop),
+        }
+    }
+
+    /// Ends a run whose thread has stopped with nobody there to record that.
+    async fn end_as_thread_stands(&mut self, current: &Current<'_>) -> Result<Next> {
+        let mut outcome = catch_panic(self.graph.thread(&self.job.id).status()).await;
+        match &outcome {
+            Err(error) if is_transient(error) => return Err(error.clone()),
+            Ok(status) if let Some(message) = status.error() => {
+                outcome = Err(Error::new(ErrorKind::Node, message));
+            }
+            _ => {}
+        }
+        self.end(current, outcome, None).await
+    }
+
+    async fn end(
+        &mut self,
+        current: &Current<'_>,
+        outcome: Result<AnyStatus>,
+        honoured: Option<Stop>,
+    ) -> Result<Next> {
+        let id = &current.run.ticket.id;
+        let event = RunEvent::End {
+            by: self.engine.shared.me,
+            ending: ending(&outcome, honoured),
+            checkpoint: outcome.as_ref().ok().and_then(AnyStatus::checkpoint),
+            honoured,
+        };
+        let end = |draft: &mut Draft| {
+            let has_ended = draft.send(id, event.clone());
+            if has_ended {
+                unblock_all(draft);
+            }
+            Ok(has_ended)
+        };
+        let (queue, has_ended) = self.engine.change_queue(self.job, end).await?;
+        if has_ended {
+            self.report.runs += 1;
+            self.is_stuck = false;
+            let run = queue
+                .runs
+                .get(id)
+                .map(|run| AcceptedRun::new(&self.job.id, run));
+            self.engine
+                .report(&RunInfo::new(self.job, current.thread, run), outcome);
+        }
+        // The next run is due like any other, so that one long queue does not keep its room.
+        Ok(if has_ended {
+            Next::Finish
+        } else {
+            Next::LookAgain
+        })
+    }
+}
+
+fn ending(outcome: &Result<AnyStatus>, honoured: Option<Stop>) -> Ending {
+    match (outcome, honoured) {
+        (Ok(status), _) => match status.phase() {
+            Phase::Done => Ending::Done,
+            Phase::Cancelled | Phase::Queued => Ending::Cancelled,
+            _ => Ending::Paused,
+        },
+        (Err(error), Some(Stop::Cancel)) if error.kind() == ErrorKind::Cancelled => {
+            Ending::Cancelled
+        }
+        (Err(error), Some(Stop::RollBack)) if error.kind() == ErrorKind::Cancelled => {
+            Ending::RolledBack
+        }
+        (Err(error), _) => Ending::failed(error),
+    }
+}

@@ -1,0 +1,370 @@
+//! The [`Engine`], its settings, and what its parts share.
+
+use std::collections::{BTreeMap, HashMap};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::sync::{Semaphore, watch};
+
+use super::accepted::{AcceptedRun, RunInfo};
+use super::board::Board;
+use super::dispatcher::DEFAULT_POLL_INTERVAL;
+use super::job::Job;
+use super::queue::{Draft, Queue};
+use super::run_state::{Holder, RunState};
+use super::shares::ShareRule;
+use crate::any::{AnyGraph, AnyRun, AnyStatus};
+use crate::checkpoint::Checkpointer;
+use crate::clock::{Clock, SystemClock, Time};
+use crate::control::Control;
+use crate::error::{Error, ErrorKind, Result};
+use crate::log::{InternalLogs, LogState};
+use crate::store::Store;
+
+/// Runs the threads of several graphs: runs that were accepted for now or later, recovery, timers,
+/// signals, children and schedules. It sleeps until something is due.
+///
+/// All that it knows is in the database, so any number of engines may share one PostgreSQL. Set an
+/// engine up first, and then clone it for whoever gives it work.
+///
+/// ```
+/// # use stepgraph::*;
+/// # #[derive(State, Clone, Default)] struct Tally { #[state(add)] total: u64 }
+/// # #[tokio::main] async fn main() -> Result<()> {
+/// # let mut graph = Graph::<Tally>::builder("tally");
+/// # let count = graph.node_fn("count", |_, _| async { Ok(Tally::update().total(1)) });
+/// # graph.edge(START, count);
+/// # let tally = graph.build()?;
+/// let shutdown = Control::new();
+/// let engine = Engine::new(MemoryCheckpointer::new()).graph(tally).control(&shutdown);
+/// let thread = engine.get("tally")?.thread("ada");
+///
+/// let client = async {
+///     let run = engine.accept(thread.start(serde_json::json!({ "total": 10 }))).await?;
+///     engine.join("ada", run.id()).await?;
+///     shutdown.drain();
+///     Ok(())
+/// };
+/// tokio::try_join!(engine.run(), client)?;
+/// assert_eq!(thread.status().await?.values()?["total"], 11);
+/// # Ok(()) }
+/// ```
+#[derive(Clone)]
+#[must_use]
+pub struct Engine {
+    pub(super) settings: Arc<Settings>,
+    pub(super) shared: Arc<Shared>,
+}
+
+/// What the builder methods set.
+#[derive(Clone)]
+pub(super) struct Settings {
+    pub graphs: BTreeMap<String, AnyGraph>,
+    /// A name that two graphs were given under. Every later call reports it.
+    pub duplicate: Option<String>,
+    pub store: Option<Store>,
+    pub clock: Arc<dyn Clock>,
+    pub control: Control,
+    pub concurrency: usize,
+    pub shares: Option<ShareRule>,
+    pub run_lifetime: Duration,
+    pub poll_interval: Duration,
+    pub prepare: Arc<Prepare>,
+    pub on_outcome: Arc<OnOutcome>,
+}
+
+type Prepare = dyn Fn(AnyRun, &RunInfo) -> AnyRun + Send + Sync;
+type OnOutcome = dyn Fn(&RunInfo, Result<AnyStatus>) + Send + Sync;
+
+pub(super) struct Shared {
+    pub logs: InternalLogs,
+    pub me: Holder,
+    /// Set while `run` or `run_until_idle` is under way.
+    pub board: Mutex<Option<Arc<Board>>>,
+    /// By thread, the callers of `join`.
+    pub joiners: Mutex<HashMap<String, watch::Sender<()>>>,
+    /// Lets one run at a time go on of those that keep being cut off by crashes.
+    pub suspects: Semaphore,
+}
+
+impl Engine {
+    /// An engine with no graphs, which keeps all its threads, runs and schedules in `database`.
+    pub fn new(database: impl Checkpointer) -> Self {
+        let settings = Settings {
+            graphs: BTreeMap::new(),
+            duplicate: None,
+            store: None,
+            clock: Arc::new(SystemClock),
+            control: Control::new(),
+            concurrency: 256,
+            shares: None,
+            run_lifetime: Duration::from_secs(7 * 24 * 3600),
+            poll_interval: DEFAULT_POLL_INTERVAL,
+            prepare: Arc::new(|run, _| run),
+            on_outcome: Arc::new(|_, outcome| {
+                if let Err(error) = outcome
+                    && error.kind() != ErrorKind::Cancelled
+                {
+                    tracing::warn!(%error, "a run failed");
+                }
+            }),
+        };
+        let shared = Shared {
+            me: Holder {
+                process: database.owner(),
+                engine: crate::random::token(),
+            },
+            logs: InternalLogs::new(Arc::new(database)),
+            board: Mutex::default(),
+            joiners: Mutex::default(),
+            suspects: Semaphore::new(1),
+        };
+        Self {
+            settings: Arc::new(settings),
+            shared: Arc::new(shared),
+        }
+    }
+
+    /// Adds a graph. It gets the engine's checkpointer and clock in place of its own, and
+    /// [`get`](Self::get) gives it back so.
+    ///
+    /// If two graphs have one name, every later call that can fail does.
+    pub fn graph(mut self, graph: impl Into<AnyGraph>) -> Self {
+        let mut graph = graph.into().with_checkpointer(self.checkpointer().clone());
+        let settings = Arc::make_mut(&mut self.settings);
+        graph = graph.with_clock(settings.clock.clone());
+        if let Some(store) = &settings.store {
+            graph = graph.with_store(store.clone());
+        }
+        if let Some(earlier) = settings.graphs.insert(graph.name().into(), graph) {
+            settings.duplicate = Some(earlier.name().into());
+        }
+        self
+    }
+
+    /// Gives every graph this store in place of its own.
+    pub fn store(mut self, store: Store) -> Self {
+        let settings = Arc::make_mut(&mut self.settings);
+        for graph in settings.graphs.values_mut() {
+            *graph = graph.clone().with_store(store.clone());
+        }
+        settings.store = Some(store);
+        self
+    }
+
+    /// Has the engine and its graphs take all time from `clock`.
+    pub fn clock(mut self, clock: impl Clock) -> Self {
+        let settings = Arc::make_mut(&mut self.settings);
+        settings.clock = Arc::new(clock);
+        for graph in settings.graphs.values_mut() {
+            *graph = graph.clone().with_clock(settings.clock.clone());
+        }
+        self
+    }
+
+    /// Lets `control` drain or cancel the runs, which also ends [`run`](Self::run).
+    pub fn control(mut self, control: &Control) -> Self {
+        Arc::make_mut(&mut self.settings).control = control.clone();
+        self
+    }
+
+    /// Works on at most this many threads at a time; 256 by default.
+    pub fn concurrency(mut self, threads: usize) -> Self {
+        Arc::make_mut(&mut self.settings).concurrency = threads.max(1);
+        self
+    }
+
+    /// Works on at most this many threads of one group at a time, so that no tenant takes all the
+    /// room. `group_of` names the group from a thread's id. It must be quick, and not call the engine.
+    pub fn concurrency_per_group(
+        mut self,
+        threads: usize,
+        group_of: impl Fn(&str) -> String + Send + Sync + 'static,
+    ) -> Self {
+        Arc::make_mut(&mut self.settings).shares = Some(ShareRule {
+            limit: threads.max(1),
+            group_of: Arc::new(group_of),
+        });
+        self
+    }
+
+    /// How long the runs that this engine accepts are remembered after they end; a week by default,
+    /// and at least a second.
+    pub fn run_lifetime(mut self, lifetime: Duration) -> Self {
+        Arc::make_mut(&mut self.settings).run_lifetime = lifetime.max(Duration::from_secs(1));
+        self
+    }
+
+    /// How often to look for the work of processes that have died, if the database
+    /// [is shared](Checkpointer::is_shared); 5 s by default, and at least 10 ms.
+    pub fn poll_interval(mut self, interval: Duration) -> Self {
+        Arc::make_mut(&mut self.settings).poll_interval = interval.max(Duration::from_millis(10));
+        self
+    }
+
+    /// Gives each run what was not stored, just before it begins or is recovered: its
+    /// [context](AnyRun::context), its [store](AnyRun::store) or an [observer](AnyRun::on_event).
+    ///
+    /// The engine sets the run's control itself. A panic here fails an accepted run.
+    pub fn prepare(
+        mut self,
+        prepare: impl Fn(AnyRun, &RunInfo) -> AnyRun + Send + Sync + 'static,
+    ) -> Self {
+        Arc::make_mut(&mut self.settings).prepare = Arc::new(prepare);
+        self
+    }
+
+    /// Is told how each run ended, after that has been stored. By default, errors go to `tracing`.
+    ///
+    /// For an accepted run, it is called at most once, by the engine that ends the run. A run that
+    /// was cancelled before it began, or rolled back, gives [`ErrorKind::Cancelled`].
+    pub fn on_outcome(
+        mut self,
+        on_outcome: impl Fn(&RunInfo, Result<AnyStatus>) + Send + Sync + 'static,
+    ) -> Self {
+        Arc::make_mut(&mut self.settings).on_outcome = Arc::new(on_outcome);
+        self
+    }
+
+    /// The graph of this name, on the engine's checkpointer. [`AnyGraph::typed`] gives its type back.
+    pub fn get(&self, name: &str) -> Result<&AnyGraph> {
+        self.check()?;
+        let missing = || {
+            Error::new(
+                ErrorKind::NotFound,
+                format!("the engine has no graph `{name}`"),
+            )
+        };
+        self.settings.graphs.get(name).ok_or_else(missing)
+    }
+
+    /// The engine's graphs, in the order of their names.
+    pub fn graphs(&self) -> impl Iterator<Item = &AnyGraph> {
+        self.settings.graphs.values()
+    }
+
+    /// Whether [`run`](Self::run) or [`run_until_idle`](Self::run_until_idle) is under way.
+    pub fn is_running(&self) -> bool {
+        self.board().is_some()
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
+        match &self.settings.duplicate {
+            Some(name) => Err(Error::usage(format!(
+                "the engine has two graphs called `{name}`"
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    pub(super) fn checkpointer(&self) -> &Arc<dyn Checkpointer> {
+        self.shared.logs.checkpointer()
+    }
+
+    pub(super) fn now(&self) -> Time {
+        self.settings.clock.now().into()
+    }
+
+    pub(super) fn board(&self) -> Option<Arc<Board>> {
+        self.shared.board.lock().clone()
+    }
+
+    /// Whether the process behind a checkpointer's [`owner`](Checkpointer::owner) may still be running.
+    pub(super) async fn is_alive(&self, process: u64) -> Result<bool> {
+        Ok(process == self.shared.me.process || self.checkpointer().is_alive(process).await?)
+    }
+
+    pub(super) async fn read_queue(&self, thread: &str) -> Result<Queue> {
+        self.shared.logs.read(thread, Queue::clone).await
+    }
+
+    /// Makes one atomic write to the queue of the job's thread, and tells those in this process whom
+    /// it concerns. Returns the queue after it. `change` may be called several times.
+    pub(super) async fn change_queue<R>(
+        &self,
+        job: &Job,
+        mut change: impl FnMut(&mut Draft) -> Result<R>,
+    ) -> Result<(Queue, R)> {
+        let now = self.now();
+        let decide = |before: &Queue| {
+            let mut draft = Draft::new(before, now);
+            let result = change(&mut draft)?;
+            let unbegun = ended_before_start(before, &draft.queue, &job.id);
+            let has_changed = !draft.changes.is_empty();
+            Ok((draft.changes, (draft.queue, unbegun, has_changed, result)))
+        };
+        let written = self
+            .shared
+            .logs
+            .update(&job.id, &job.graph, now, decide)
+            .await;
+        let (queue, unbegun, has_changed, result) =
+            written.map_err(|error| error.in_thread(&job.id))?;
+        if has_changed {
+            self.announce(job, &queue, now);
+        }
+        for run in unbegun {
+            let cancelled = || {
+                Error::new(
+                    ErrorKind::Cancelled,
+                    "the run was cancelled before it began",
+                )
+            };
+            let error = run.error().unwrap_or_else(cancelled).in_thread(&job.id);
+            self.report(&RunInfo::new(job, None, Some(run)), Err(error));
+        }
+        Ok((queue, result))
+    }
+
+    fn announce(&self, job: &Job, queue: &Queue, now: Time) {
+        self.wake_joiners(Some(&job.id));
+        if let (Some(board), Some(time)) = (self.board(), queue.wake_at()) {
+            board.change(|agenda| {
+                agenda.list_by(time);
+                if time <= now {
+                    agenda.poke(job);
+                }
+            });
+        }
+    }
+
+    /// Has those who wait for a run of `thread`, or with `None` of any thread, read it again.
+    pub(super) fn wake_joiners(&self, thread: Option<&str>) {
+        let joiners = self.shared.joiners.lock();
+        match thread {
+            Some(thread) => joiners
+                .get(thread)
+                .into_iter()
+                .for_each(|sender| sender.send_replace(())),
+            None => joiners.values().for_each(|sender| sender.send_replace(())),
+        }
+    }
+
+    pub(super) fn report(&self, info: &RunInfo, outcome: Result<AnyStatus>) {
+        let call = || (self.settings.on_outcome)(info, outcome);
+        if let Err(panic) = catch_unwind(AssertUnwindSafe(call)) {
+            tracing::warn!(error = %Error::from_panic(panic), "`on_outcome` failed");
+        }
+    }
+}
+
+/// The runs that one write has taken from waiting to their end.
+fn ended_before_start(before: &Queue, after: &Queue, thread: &str) -> Vec<AcceptedRun> {
+    let waiting = before
+        .open()
+        .filter(|run| !matches!(run.state, RunState::Started(_)));
+    waiting
+        .filter_map(|run| after.runs.get(&run.ticket.id))
+        .filter(|run| run.has_ended())
+        .map(|run| AcceptedRun::new(thread, run))
+        .collect()
+}
+
+impl std::fmt::Debug for Engine {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let names: Vec<_> = self.settings.graphs.keys().collect();
+        f.debug_tuple("Engine").field(&names).finish()
+    }
+}

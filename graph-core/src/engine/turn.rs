@@ -1,0 +1,239 @@
+//! A thread's turn in the engine: all that the thread and its queue need now.
+//!
+//! A turn looks, makes one move, and looks again. It reads the thread before the queue, and claims the
+//! thread only if that is unchanged. So a turn that has been overtaken can give no input, and a turn
+//! that is cut off anywhere leaves what the next one needs.
+
+use super::accepted::RunInfo;
+use super::agenda::Started;
+use super::crashes::Verdict;
+use super::job::{Job, Report, is_transient};
+use super::launch::Launch;
+use super::plan::{Availability, Planner, plan};
+use super::queue::{Draft, Queue, QueuedRun};
+use super::run_state::RunEvent;
+use super::setup::Engine;
+use crate::any::AnyGraph;
+use crate::checkpoint::{Phase, Summary};
+use crate::control::StopRequest;
+use crate::error::{Error, ErrorKind, Result};
+use crate::log::is_claimed;
+
+/// A thread and its queue, read in that order.
+pub(super) struct Seen {
+    pub thread: Option<Summary>,
+    pub queue: Queue,
+}
+
+pub(super) enum Next {
+    LookAgain,
+    Finish,
+}
+
+/// One job on one thread. No other job of this engine touches the thread while it lasts.
+pub(super) struct Turn<'a> {
+    pub engine: &'a Engine,
+    pub graph: &'a AnyGraph,
+    pub started: &'a Started,
+    pub job: &'a Job,
+    /// The thread's timers, signals and recovery have yet to be seen to.
+    pub should_attend: bool,
+    /// The thread is cut off and cannot go on, so it must not hold up its queue.
+    pub is_stuck: bool,
+    /// The number of the run for whose sake this turn has cancelled the thread.
+    pub cancelled_for: Option<u64>,
+    /// The number of the run that was taken up from a dead process.
+    pub orphan: Option<u64>,
+    pub report: Report,
+}
+
+impl Engine {
+    /// Takes a thread's turn. A caller that has just written to the queue passes what it has `seen`.
+    pub(super) async fn take_turn(
+        &self,
+        graph: &AnyGraph,
+        started: &Started,
+        seen: Option<Seen>,
+    ) -> Report {
+        let mut turn = Turn {
+            engine: self,
+            graph,
+            started,
+            job: &started.job,
+            should_attend: seen
+                .as_ref()
+                .is_none_or(|seen| seen.queue.started().is_none()),
+            is_stuck: false,
+            cancelled_for: None,
+            orphan: None,
+            report: Report::default(),
+        };
+        if let Err(error) = turn.run(seen).await {
+            turn.report.error = Some(error);
+        }
+        turn.report
+    }
+}
+
+impl Turn<'_> {
+    async fn run(&mut self, mut known: Option<Seen>) -> Result<()> {
+        loop {
+            let Seen { thread, queue } = match known.take() {
+                Some(seen) => seen,
+                None => self.look().await?,
+            };
+            self.report.awaits_stop = queue.phase() == Phase::Paused;
+            if let Next::Finish = self.make_move(thread.as_ref(), &queue).await? {
+                return Ok(());
+            }
+        }
+    }
+
+    async fn look(&self) -> Result<Seen> {
+        let thread = self.engine.checkpointer().summary(&self.job.id).await?;
+        let queue = self.engine.read_queue(&self.job.id).await?;
+        Ok(Seen { thread, queue })
+    }
+
+    async fn make_move(&mut self, thread: Option<&Summary>, queue: &Queue) -> Result<Next> {
+        let by = self.engine.shared.me;
+        if self
+            .engine
+            .settings
+            .control
+            .is_requested(StopRequest::Drain)
+        {
+            if let Some((run, _)) = queue.started() {
+                self.send(run, RunEvent::Release { by }).await?;
+            }
+            return Ok(Next::Finish);
+        }
+        let may_attend =
+            queue.started().is_none() && !queue.is_about_to_interrupt(self.engine.now());
+        if self.should_attend && may_attend && self.attend(thread, queue).await? {
+            let has_open_runs = queue.open().next().is_some();
+            return Ok(if has_open_runs {
+                Next::LookAgain
+            } else {
+                Next::Finish
+            });
+        }
+        if self.replan(thread, queue).await? {
+            return Ok(Next::LookAgain);
+        }
+        self.advance_started_run(thread, queue).await
+    }
+
+    /// Recovers or wakes the thread if it needs that, and returns whether anything was tried.
+    async fn attend(&mut self, thread: Option<&Summary>, queue: &Queue) -> Result<bool> {
+        self.should_attend = false;
+        let engine = self.engine;
+        let info = RunInfo::new(self.job, thread, None);
+        let mut verdict = Verdict::TryAgain(None);
+        if self.was_cut_off_by_crash(thread).await? {
+            verdict = engine.count_crash(self.job, queue, thread, None).await?;
+        }
+        let outcome = match verdict {
+            Verdict::TryAgain(_permit) => {
+                match Launch::new(engine, self.started).attend(self.graph).await {
+                    Ok(None) => return Ok(false),
+                    Ok(Some(outcome)) => outcome,
+                    Err(error) => Err(error),
+                }
+            }
+            Verdict::GiveUp(error) => self.cancel_thread().await.and(Err(error)),
+            Verdict::LeaveAlone(error) => Err(error),
+        };
+        match &outcome {
+            Err(error) if is_transient(error) => return Err(error.clone()),
+            Err(error) if error.node().is_none() => {
+                let now = engine.checkpointer().summary(&self.job.id).await?;
+                // If nothing was written, the thread cannot be loaded. A later program may load it.
+                if now.map(|now| now.tip) == thread.map(Summary::tip) {
+                    self.is_stuck = true;
+                    self.report.error = Some(error.clone());
+                    if !self.started.is_known_broken {
+                        engine.report(&info, outcome);
+                    }
+                    return Ok(true);
+                }
+                // A panic outside a node leaves the thread cut off, and would happen again.
+                if self.is_cut_off().await? {
+                    self.cancel_thread().await?;
+                }
+            }
+            _ => {}
+        }
+        self.report.runs += 1;
+        engine.report(&info, outcome);
+        Ok(true)
+    }
+
+    /// Applies the rules of the queue, and returns whether that changed it.
+    async fn replan(&self, thread: Option<&Summary>, queue: &Queue) -> Result<bool> {
+        let planner = Planner {
+            thread,
+            availability: self.availability(thread),
+            starter: Some(self.engine.shared.me),
+            watches_thread: true,
+        };
+        let mut trial = Draft::new(queue, self.engine.now());
+        plan(&mut trial, planner);
+        if trial.changes.is_empty() {
+            return Ok(false);
+        }
+        let replan = |draft: &mut Draft| {
+            plan(draft, planner);
+            Ok(())
+        };
+        self.engine.change_queue(self.job, replan).await?;
+        Ok(true)
+    }
+
+    pub(super) async fn send(&self, run: &QueuedRun, event: RunEvent) -> Result<()> {
+        let send = |draft: &mut Draft| Ok(draft.send(&run.ticket.id, event.clone()));
+        self.engine.change_queue(self.job, send).await.map(drop)
+    }
+
+    pub(super) async fn cancel_thread(&self) -> Result<()> {
+        self.graph.thread(&self.job.id).request_cancel().await
+    }
+
+    pub(super) fn availability(&self, thread: Option<&Summary>) -> Availability {
+        match Availability::of(thread) {
+            Availability::Busy if self.is_stuck => Availability::Idle,
+            availability => availability,
+        }
+    }
+
+    pub(super) async fn refuse_if_claimed(&self, thread: Option<&Summary>) -> Result<()> {
+        match thread {
+            Some(thread) if is_claimed(&**self.engine.checkpointer(), thread).await? => Err(busy()),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) async fn was_cut_off_by_crash(&self, thread: Option<&Summary>) -> Result<bool> {
+        match thread {
+            Some(thread) if thread.phase == Phase::Running => {
+                Ok(!self.engine.is_alive(thread.owner).await?)
+            }
+            _ => Ok(false),
+        }
+    }
+
+    /// Whether the thread, as it is now, has a run that is neither stopped nor under way.
+    pub(super) async fn is_cut_off(&self) -> Result<bool> {
+        let checkpointer = &**self.engine.checkpointer();
+        match checkpointer.summary(&self.job.id).await? {
+            Some(thread) if thread.phase == Phase::Running => {
+                Ok(!is_claimed(checkpointer, &thread).await?)
+            }
+            _ => Ok(false),
+        }
+    }
+}
+
+fn busy() -> Error {
+    Error::new(ErrorKind::Busy, "another run is under way")
+}
