@@ -4,25 +4,65 @@ use std::io::Write;
 
 use super::export_format::{Line, Transferred};
 use super::threads::Archive;
+use crate::checkpoint::Query;
 use crate::error::{Error, Result};
+use crate::log::{Inbox, LogState, internal_name};
 use crate::record::FORMAT;
 use crate::store::{Item, Store};
 
 impl Archive {
-    /// Writes the given threads, and the store if there is one. Values are written in the clear.
+    /// Writes the given threads with their inboxes, and the store if there is one. Values are written
+    /// in the clear.
     ///
     /// `progress` is called after each thread. Writing to `out` blocks.
     pub async fn export(
         &self,
         threads: impl IntoIterator<Item: AsRef<str>>,
+        out: impl Write,
+        progress: impl FnMut(Transferred),
+    ) -> Result<Transferred> {
+        let threads: Vec<String> = threads.into_iter().map(|id| id.as_ref().into()).collect();
+        let inboxes = threads.iter().map(|id| Inbox::log_id(id)).collect();
+        self.export_these(threads, inboxes, out, progress).await
+    }
+
+    /// Writes the whole database, as [`export`](Self::export) does some threads. That includes the
+    /// signals for threads that do not exist yet, and an engine's accepted runs and schedules.
+    pub async fn export_all(
+        &self,
+        out: impl Write,
+        progress: impl FnMut(Transferred),
+    ) -> Result<Transferred> {
+        let summaries = self
+            .checkpointer
+            .list(&Query::new().with_internal())
+            .await?;
+        let ids = summaries.into_iter().map(|summary| summary.id().to_owned());
+        let (logs, threads) = ids.partition(|id| internal_name(id).is_some());
+        self.export_these(threads, logs, out, progress).await
+    }
+
+    async fn export_these(
+        &self,
+        threads: Vec<String>,
+        log_ids: Vec<String>,
         mut out: impl Write,
         mut progress: impl FnMut(Transferred),
     ) -> Result<Transferred> {
         let mut exported = Transferred::default();
         let format = FORMAT.into();
         write_line(&mut out, &Line::Stepgraph { format })?;
+        // Logs are read before threads. A signal that a running thread takes meanwhile is then in
+        // both, which the thread's cursor sorts out, and not in neither.
+        let mut logs = 0;
+        for id in log_ids {
+            if let Some(log) = self.read_log(&id).await? {
+                write_line(&mut out, &Line::Log(log))?;
+                logs += 1;
+            }
+        }
         for thread in threads {
-            let summary = self.reader(thread.as_ref()).existing_summary().await?;
+            let summary = self.reader(&thread).existing_summary().await?;
             let records = self.all_records(&summary).await?;
             write_line(&mut out, &Line::Thread(summary.into()))?;
             for (number, record) in records {
@@ -37,6 +77,7 @@ impl Archive {
         let end = Line::End {
             threads: exported.threads,
             items: exported.items,
+            logs,
         };
         write_line(&mut out, &end)?;
         out.flush().map_err(cannot_write)?;

@@ -1,5 +1,5 @@
-//! The format of an export, which is JSON Lines: a header, each thread followed by its records, the
-//! store's items, and a last line with counts, so that a file that was cut short is noticed.
+//! The format of an export, which is JSON Lines: a header, the internal logs, each thread followed by
+//! its records, the store's items, and a last line with counts, so that a file that was cut short is noticed.
 
 use std::sync::Arc;
 
@@ -18,6 +18,7 @@ pub(super) enum Line {
     },
     Thread(ExportedSummary),
     Record(u64, Record),
+    Log(ExportedLog),
     Item {
         namespace: Vec<String>,
         key: String,
@@ -26,8 +27,20 @@ pub(super) enum Line {
     End {
         threads: u64,
         items: u64,
+        #[serde(default)]
+        logs: u64,
     },
 }
+
+/// An internal log, such as an inbox. Its records are numbered from the summary's `base`.
+#[derive(Serialize, Deserialize)]
+pub(super) struct ExportedLog {
+    pub summary: ExportedSummary,
+    pub records: Vec<ExportedRecord>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct ExportedRecord(#[serde(with = "hex::serde")] pub Vec<u8>);
 
 /// A summary without its writer and owner, which mean nothing in another database.
 #[derive(Serialize, Deserialize)]

@@ -27,6 +27,7 @@ impl Archive {
         lines.read_header()?;
         let mut imported = Transferred::default();
         let mut items_read = 0;
+        let mut logs_read = 0;
         loop {
             match lines.read_line()? {
                 Line::Thread(summary) => {
@@ -37,6 +38,10 @@ impl Archive {
                     } else {
                         imported.skipped += 1;
                     }
+                }
+                Line::Log(log) => {
+                    self.import_log(log).await?;
+                    logs_read += 1;
                 }
                 Line::Item {
                     namespace,
@@ -57,8 +62,13 @@ impl Archive {
                     }
                     items_read += 1;
                 }
-                Line::End { threads, items } => {
-                    if threads != imported.threads + imported.skipped || items != items_read {
+                Line::End {
+                    threads,
+                    items,
+                    logs,
+                } => {
+                    let threads_read = imported.threads + imported.skipped;
+                    if (threads, items, logs) != (threads_read, items_read, logs_read) {
                         return Err(
                             lines.error("counts other threads or items than the export has")
                         );

@@ -1,11 +1,13 @@
 //! The [`Archive`], and what it does with whole threads: list, show, copy, delete and verify.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::checkpoint::{Checkpointer, Query, Records, Summary, Tip, Write, check_thread_id};
+use crate::clock::{Clock, SystemClock};
 use crate::error::{Error, ErrorKind, Result};
-use crate::log::{Checkpoint, History, Reader, is_claimed, queue_id};
-use crate::node::PendingQuestion;
+use crate::log::{Checkpoint, History, Inbox, InternalLogs, Reader, is_claimed, queue_id};
+use crate::node::{PendingQuestion, StandingFailure, Waiting};
 use crate::record::{self, MAX_RECORD, Record};
 use crate::store::Store;
 
@@ -30,6 +32,8 @@ use crate::store::Store;
 #[derive(Clone)]
 pub struct Archive {
     pub(super) checkpointer: Arc<dyn Checkpointer>,
+    /// The internal logs of the same checkpointer.
+    pub(super) logs: InternalLogs,
     pub(super) store: Option<Store>,
 }
 
@@ -45,13 +49,25 @@ pub struct ThreadView {
     pub questions: Vec<PendingQuestion>,
     /// The message of the error that ended the last run.
     pub error: Option<String>,
+    /// All that its tasks wait for, the questions included.
+    pub waits: Vec<Waiting>,
+    /// By name, how many signals wait in its inbox.
+    pub signals: BTreeMap<String, usize>,
+    /// Why its unfinished tasks have set signals aside.
+    pub refused_signals: Vec<String>,
+    /// The failures of steps and calls that stand.
+    pub failures: Vec<StandingFailure>,
+    /// The totals that its steps have added with [`Step::add_usage`](crate::Step::add_usage).
+    pub usage: BTreeMap<String, u64>,
 }
 
 impl Archive {
     /// Works on the threads in `checkpointer`.
     pub fn new(checkpointer: impl Checkpointer) -> Self {
+        let checkpointer: Arc<dyn Checkpointer> = Arc::new(checkpointer);
         Self {
-            checkpointer: Arc::new(checkpointer),
+            logs: InternalLogs::new(checkpointer.clone()),
+            checkpointer,
             store: None,
         }
     }
@@ -75,12 +91,25 @@ impl Archive {
         let reader = self.reader(thread);
         let summary = reader.existing_summary().await?;
         let fold = reader.fold(summary.base..summary.tip.next).await?;
-        let pending = fold.execution.progress.pending();
+        let progress = &fold.execution.progress;
+        let taken = &summary.header.signals_taken;
+        let signals = self
+            .logs
+            .read(thread, |inbox: &Inbox| inbox.counts(taken))
+            .await?;
         Ok(ThreadView {
             summary,
             head: Checkpoint::at_head(&fold, Vec::new()),
-            questions: pending.filter_map(PendingQuestion::new).collect(),
+            questions: progress
+                .pending()
+                .filter_map(PendingQuestion::new)
+                .collect(),
             error: fold.execution.error().map(String::from),
+            waits: Waiting::all(progress),
+            signals,
+            refused_signals: progress.refused_signals(),
+            failures: StandingFailure::all(progress),
+            usage: fold.execution.usage.clone(),
         })
     }
 
@@ -91,25 +120,44 @@ impl Archive {
 
     /// Copies a thread, with its history and pending questions, to an id that is not in use.
     ///
-    /// Steps that the copy has yet to run get new idempotency keys.
+    /// Steps that the copy has yet to run get new idempotency keys. The copy has no parent, and none of
+    /// the original's children or waiting signals.
     pub async fn copy(&self, from: &str, to: &str) -> Result<()> {
         let mut summary = self.idle_summary(from).await?;
         let records = self.all_records(&summary).await?;
-        Arc::make_mut(&mut summary.header).id = to.into();
+        let header = Arc::make_mut(&mut summary.header);
+        header.id = to.into();
+        header.inputs_given.clear();
+        if header.parent.take().is_some() && summary.phase.has_ended() {
+            summary.wake = None;
+        }
         self.create(summary, &encode_records(records)?).await
     }
 
-    /// Removes a thread, also a damaged one, and returns whether it existed.
+    /// Removes a thread with its inbox and its accepted runs, also a damaged one, and returns whether it existed.
     ///
     /// A run on it can commit nothing more. The bytes stay on the disk until it is compacted.
     pub async fn delete(&self, thread: &str) -> Result<bool> {
         check_thread_id(thread)?;
         // An engine would make the thread anew for a run that it had accepted, so those go first.
         self.checkpointer.delete(&queue_id(thread)).await?;
-        self.checkpointer.delete(thread).await
+        // A damaged summary must not keep the thread from being deleted.
+        let summary = self.checkpointer.summary(thread).await.unwrap_or_default();
+        // The inbox goes before the thread too. Left behind by a crash, it would offer a new thread the signals that
+        // this one has taken.
+        self.logs.delete::<Inbox>(thread).await?;
+        let existed = self.checkpointer.delete(thread).await?;
+        if let Some(summary) =
+            summary.filter(|summary| !summary.phase.has_ended() || summary.wake.is_some())
+        {
+            self.logs
+                .tell_parent(&summary, SystemClock.now().into())
+                .await?;
+        }
+        Ok(existed)
     }
 
-    /// Reads and replays all of a thread, and counts its records. The error names the first bad one.
+    /// Reads and replays all of a thread and its inbox, and counts its records. The error names the first bad one.
     pub async fn verify(&self, thread: &str) -> Result<u64> {
         let reader = self.reader(thread);
         let summary = reader.existing_summary().await?;
@@ -118,6 +166,7 @@ impl Archive {
             count += range.end - range.start;
             reader.fold(range).await?;
         }
+        self.logs.read(thread, |_: &Inbox| ()).await?;
         Ok(count)
     }
 

@@ -141,7 +141,8 @@ impl InternalLogs {
         journal.flush().await
     }
 
-    fn open_journal(&self, position: LogPosition, execution: Execution) -> Journal {
+    /// A journal for writing to a thread outside any run.
+    pub(super) fn open_journal(&self, position: LogPosition, execution: Execution) -> Journal {
         let checkpointer = Some(self.checkpointer().clone());
         let writer = crate::random::token();
         Journal::new(

@@ -15,6 +15,7 @@ mod internal;
 mod journal;
 mod notify;
 mod read;
+mod repair;
 mod segment;
 mod snapshot;
 mod tail;

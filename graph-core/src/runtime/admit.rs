@@ -46,7 +46,7 @@ impl<S: State> RunRequest<S> {
         if let Err(error) = &thread.machine {
             return Err(error.clone());
         }
-        let mut records = self.task_records(&thread, now).await?;
+        let mut records = self.wait_endings(&thread, now).await?;
         if matches!(self.kind, RunKind::Wake) && records.is_empty() {
             return Err(nothing_is_due());
         }

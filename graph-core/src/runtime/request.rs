@@ -44,7 +44,6 @@ pub(super) enum RunKind<S: State> {
         as_node: Option<String>,
     },
     Fork,
-    ClearFailure(String),
 }
 
 impl<S: State> RunKind<S> {
@@ -132,10 +131,7 @@ impl<S: State> RunRequest<S> {
 
     /// The other requests only write to the thread, and stop in the same write as they claim it.
     pub(super) fn runs_nodes(&self) -> bool {
-        let only_writes = matches!(
-            self.kind,
-            RunKind::Edit { .. } | RunKind::Fork | RunKind::ClearFailure(_)
-        );
+        let only_writes = matches!(self.kind, RunKind::Edit { .. } | RunKind::Fork);
         !only_writes && self.options.parent.is_none()
     }
 

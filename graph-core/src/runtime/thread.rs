@@ -184,8 +184,14 @@ impl<S: State> Thread<S> {
 
     /// Lets the step or call whose [failure stands](Status::failures) under `key` be tried again, and
     /// runs nothing. Its node may then take another way, even if it is strict.
-    pub async fn clear_failure(&self, key: impl Into<Key>) -> Result<Status<S>> {
-        execute(self.request(RunKind::ClearFailure(key.into().0))).await
+    pub async fn clear_failure(&self, key: impl Into<Key>) -> Result<()> {
+        let summary = self.reader()?.existing_summary().await?;
+        let cleared = self
+            .graph
+            .logs()?
+            .clear_failure(summary, &key.into().0)
+            .await;
+        cleared.map_err(|error| error.in_thread(&self.id))
     }
 
     /// Where the thread stands. One that does not exist yet has the default state and no checkpoint.

@@ -9,21 +9,18 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::log::Wanted;
 use crate::node::{Answer, AnswerValue};
 use crate::progress::{Arrivals, PendingWait};
-use crate::record::{Id, Progress, Record, TaskRecord};
+use crate::record::{Id, Progress, Record};
 use crate::state::State;
 use crate::value::Value;
 
 impl<S: State> RunRequest<S> {
-    /// The records that end waits or clear a failure, before any node runs.
-    pub(super) async fn task_records(
+    /// The records that end waits, before any node runs.
+    pub(super) async fn wait_endings(
         &self,
         thread: &LoadedThread<S>,
         now: Time,
     ) -> Result<Vec<Record>> {
         let progress = &thread.execution.progress;
-        if let RunKind::ClearFailure(key) = &self.kind {
-            return clear_failure(progress, key);
-        }
         if !self.kind.continues() {
             return Ok(Vec::new());
         }
@@ -102,29 +99,4 @@ fn too_late(pending: PendingWait<'_>) -> Error {
         None => format!("the deadline of question `{key}` has passed; proceed to take its default"),
     };
     Error::new(ErrorKind::Expired, message)
-}
-
-/// Clears the failure under `key` in every task that has one.
-fn clear_failure(progress: &Progress, key: &str) -> Result<Vec<Record>> {
-    let mut records = Vec::new();
-    for (path, task) in &progress.tasks {
-        if !task.failures.contains_key(key) {
-            continue;
-        }
-        if task.unwinding.is_some() {
-            let message =
-                format!("the steps beside `{key}` have been undone; use `replay` to start over");
-            return Err(Error::usage(message));
-        }
-        let entry = TaskRecord::FailureCleared { key: key.into() };
-        records.push(Record::Task {
-            path: path.clone(),
-            entry,
-        });
-    }
-    if records.is_empty() {
-        let message = format!("no failure stands under the key `{key}`");
-        return Err(Error::new(ErrorKind::NotFound, message));
-    }
-    Ok(records)
 }

@@ -95,6 +95,11 @@ pub(crate) fn unseal_v2<T: Decode<V2>>(bytes: &[u8], number: u64) -> Result<T> {
     })
 }
 
+/// Fails if the item that was sealed as record `number` is damaged, without decoding it.
+pub(crate) fn check_seal(bytes: &[u8], number: u64) -> Result<()> {
+    open(bytes, number).map(drop)
+}
+
 /// Checks the envelope, and returns the format and the body.
 fn open(bytes: &[u8], number: u64) -> Result<(u8, &[u8])> {
     let Some((&[format, ref sum @ ..], body)) = bytes.split_first_chunk::<HEADER>() else {

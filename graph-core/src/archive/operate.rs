@@ -1,0 +1,44 @@
+//! Acting on a live thread without its graph: signalling it, cancelling it and clearing a failure.
+
+use std::sync::Arc;
+
+use serde_json::Value as Json;
+
+use super::threads::Archive;
+use crate::clock::{Clock, SystemClock, Time};
+use crate::error::Result;
+use crate::log::Cancelled;
+use crate::runtime::SendSignal;
+
+impl Archive {
+    /// Sends a signal to a thread of `graph`, which need not exist yet.
+    ///
+    /// Its type cannot be checked here. If it does not fit, the node that takes it sets it aside,
+    /// says so in [`ThreadView::refused_signals`](crate::ThreadView::refused_signals) and waits on.
+    pub fn signal(&self, graph: &str, thread: &str, name: &str, signal: Json) -> SendSignal {
+        let clock: Arc<dyn Clock> = Arc::new(SystemClock);
+        SendSignal::unchecked(Ok(&self.logs), graph, thread, &clock, name, &signal)
+    }
+
+    /// Cancels a thread as [`Thread::cancel`](crate::Thread::cancel) does, and returns whether it had
+    /// work left.
+    ///
+    /// Its waits are withdrawn at once. If it has children, undos or a clean-up node, it is left
+    /// [queued](crate::Phase::Queued), and an engine that has its graph does the rest.
+    pub async fn cancel(&self, thread: &str) -> Result<bool> {
+        let summary = self.reader(thread).existing_summary().await?;
+        let cancelled = self.logs.cancel(summary, false, now()).await?;
+        Ok(cancelled != Cancelled::Nothing)
+    }
+
+    /// Clears a failure as [`Thread::clear_failure`](crate::Thread::clear_failure) does.
+    pub async fn clear_failure(&self, thread: &str, key: &str) -> Result<()> {
+        let summary = self.reader(thread).existing_summary().await?;
+        let cleared = self.logs.clear_failure(summary, key).await;
+        cleared.map_err(|error| error.in_thread(thread))
+    }
+}
+
+fn now() -> Time {
+    SystemClock.now().into()
+}
