@@ -18,6 +18,8 @@ use crate::graph::Diagram;
 use crate::runtime::Graph;
 use crate::state::State;
 use crate::store::Store;
+use crate::value::Data;
+use crate::workflow::Workflow;
 
 /// A [`Graph`] that takes and gives JSON. Make one with `From`. Clones are cheap and share everything.
 ///
@@ -32,6 +34,12 @@ impl<S: State> From<Graph<S>> for AnyGraph {
             graph: Arc::new(graph),
             schemas: Arc::default(),
         })
+    }
+}
+
+impl<I: Data, O: Data> From<Workflow<I, O>> for AnyGraph {
+    fn from(workflow: Workflow<I, O>) -> Self {
+        workflow.graph().clone().into()
     }
 }
 

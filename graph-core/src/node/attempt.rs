@@ -326,9 +326,13 @@ impl Attempt {
 
     /// Pauses the attempt. This never returns: the driver notices, and drops the node's future.
     pub(crate) async fn pause<T>(&self, reason: Pause) -> T {
+        self.mark_paused(reason);
+        std::future::pending().await
+    }
+
+    pub(super) fn mark_paused(&self, reason: Pause) {
         self.pause.fetch_max(reason as u8, Ordering::SeqCst);
         self.driver_waker.wake();
-        std::future::pending().await
     }
 
     #[inline]

@@ -6,6 +6,8 @@
 
 use std::time::Duration;
 
+use tokio::time::timeout;
+
 use super::attempt::Attempt;
 use super::key::Key;
 use super::pause::Pause;
@@ -61,7 +63,7 @@ impl Attempt {
 
     /// Returns when the node may begin the work under `key`, which the record does not hold.
     pub(crate) async fn before_new_work(&self, key: &Key) -> Result<()> {
-        self.wait_until_record_is_read(key).await;
+        self.wait_until_record_is_read(key).await?;
         let Some(recorded) = self.record_recent_failures()? else {
             return Ok(());
         };
@@ -113,8 +115,13 @@ impl Attempt {
 
     /// Ends the attempt with an error that the node cannot catch. This never returns.
     pub(crate) async fn abort<T>(&self, error: Error) -> T {
+        self.mark_aborted(error);
+        std::future::pending().await
+    }
+
+    fn mark_aborted(&self, error: Error) {
         self.work.lock().abort.get_or_insert(error);
-        self.pause(Pause::Waiting).await
+        self.mark_paused(Pause::Waiting);
     }
 
     pub(crate) fn is_aborted(&self) -> bool {
@@ -125,22 +132,19 @@ impl Attempt {
         self.work.lock().abort.take()
     }
 
-    async fn wait_until_record_is_read(&self, key: &Key) {
+    /// The attempt is aborted too if this fails, so catching the error gets the node nowhere.
+    async fn wait_until_record_is_read(&self, key: &Key) -> Result<()> {
         loop {
             let changed = self.changed.notified();
             if !self.must_read_record() {
-                return;
+                return Ok(());
             }
-            if tokio::time::timeout(REPLAY_PATIENCE, changed)
-                .await
-                .is_err()
-            {
+            let has_read_on = !self.is_aborted() && timeout(REPLAY_PATIENCE, changed).await.is_ok();
+            if !has_read_on && self.must_read_record() {
                 let unread: Vec<String> = self.work.lock().unread.iter().cloned().collect();
-                if !unread.is_empty() {
-                    return self
-                        .abort(diverged(&format!("came to `{key}`"), &unread))
-                        .await;
-                }
+                let error = diverged(&format!("came to `{key}`"), &unread);
+                self.mark_aborted(error.clone());
+                return Err(error);
             }
         }
     }

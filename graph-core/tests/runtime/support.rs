@@ -26,6 +26,13 @@ pub(crate) fn ask(text: &str) -> Ask {
     Ask(text.into())
 }
 
+#[derive(Signal, Debug, Serialize, Deserialize)]
+pub(crate) struct Note(pub String);
+
+pub(crate) fn note(text: &str) -> Note {
+    Note(text.into())
+}
+
 pub(crate) fn item(text: impl Into<String>) -> LogUpdate {
     Log::update().items([text])
 }
@@ -65,6 +72,34 @@ impl Calls {
 /// The graph's `Calls`.
 pub(crate) fn calls(ctx: &Context) -> &Calls {
     ctx.get().expect("the rig adds it")
+}
+
+/// A step that notes its name and returns it.
+pub(crate) fn effect<'a>(ctx: &'a Context, name: &'static str) -> StepCall<'a, String> {
+    failing(ctx, name, 0)
+}
+
+/// An [`effect`] that fails the first few times.
+pub(crate) fn failing<'a>(
+    ctx: &'a Context,
+    name: &'static str,
+    times: usize,
+) -> StepCall<'a, String> {
+    ctx.step(name, move |_| async move {
+        if calls(ctx).note(name) <= times {
+            return Err("declined".into());
+        }
+        Ok(name.into())
+    })
+}
+
+/// An [`effect`] whose undo notes `undo` and the name.
+pub(crate) fn undoable<'a>(ctx: &'a Context, name: &'static str) -> StepCall<'a, String> {
+    let calls = calls(ctx).clone();
+    effect(ctx, name).undo(move |name, _| {
+        calls.note(&format!("undo {name}"));
+        async { Ok(()) }
+    })
 }
 
 /// Notes a call when it is dropped.
