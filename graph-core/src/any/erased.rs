@@ -73,12 +73,7 @@ pub(super) trait ErasedGraph: Any + Send + Sync {
     async fn request_cancel(&self, thread: &str) -> Result<()>;
     fn check(&self, request: Request, schemas: &Schemas) -> Result<()>;
     fn signal(&self, thread: &str, name: &str, signal: Json) -> SendSignal;
-    async fn clear_failure(
-        &self,
-        thread: &str,
-        key: Key,
-        schemas: &Arc<Schemas>,
-    ) -> Result<AnyStatus>;
+    async fn clear_failure(&self, thread: &str, key: Key) -> Result<()>;
     async fn address(&self, thread: &str, answer: Json) -> Result<Answer>;
     async fn encode_answers(&self, thread: &str, answers: Vec<Answer>) -> Result<Vec<(Id, Value)>>;
     async fn attend(
@@ -190,14 +185,8 @@ impl<S: State> ErasedGraph for Graph<S> {
         self.thread(thread).signal_json(name, signal)
     }
 
-    async fn clear_failure(
-        &self,
-        thread: &str,
-        key: Key,
-        schemas: &Arc<Schemas>,
-    ) -> Result<AnyStatus> {
-        let status = self.thread(thread).clear_failure(key).await?;
-        Ok(AnyStatus::new(status, schemas))
+    async fn clear_failure(&self, thread: &str, key: Key) -> Result<()> {
+        self.thread(thread).clear_failure(key).await
     }
 
     async fn address(&self, thread: &str, answer: Json) -> Result<Answer> {

@@ -102,9 +102,8 @@ impl AnyThread {
     }
 
     /// Lets a failed step be tried afresh. See [`Thread::clear_failure`](crate::Thread::clear_failure).
-    pub async fn clear_failure(&self, key: impl Into<Key>) -> Result<AnyStatus> {
-        let Handle { graph, schemas } = &self.handle;
-        graph.clear_failure(&self.id, key.into(), schemas).await
+    pub async fn clear_failure(&self, key: impl Into<Key>) -> Result<()> {
+        self.handle.graph.clear_failure(&self.id, key.into()).await
     }
 
     /// Stops the thread. See [`Thread::cancel`](crate::Thread::cancel).
