@@ -341,33 +341,73 @@ async fn a_power_cut_in_a_small_write_is_no_damage() -> Result<()> {
 }
 
 #[tokio::test]
-async fn a_kill_after_any_write_loses_nothing_and_salvage_agrees() -> Result<()> {
+async fn one_crash_after_another_loses_nothing_and_salvage_agrees() -> Result<()> {
+    let rounds = std::env::var("STEPGRAPH_CRASH_ROUNDS").map_or(Ok(12), |text| text.parse())?;
     let mut random = Rng::with_seed(4);
     let mut folder = tempfile::tempdir()?;
-    for _ in 0..15 {
+    for round in 0..rounds {
+        // The database grows and shrinks in turn, so that sled both splits and merges its pages.
+        let share_removed = [0.1, 0.1, 0.9, 0.9][round % 4];
         let database = SledCheckpointer::open(&folder)?;
         for _ in 0..random.usize(1..120) {
             let key = [random.u8(..60)];
-            let length = if random.u8(..40) == 0 { 200_000 } else { 9000 };
-            if random.u8(..3) == 0 {
+            let max_length = if random.u8(..40) == 0 { 200_000 } else { 9000 };
+            let length = random.usize(..max_length);
+            if random.f64() < share_removed {
                 database.remove(&key).await?;
             } else {
-                let length = random.usize(..length);
                 let value = text(&mut random, length).into_bytes();
                 database.put(&key, value, None).await?;
             }
         }
         let expected = Contents::of(&database).await?;
-        let files = Files::read(folder.path())?;
+        let mut files = Files::read(folder.path())?;
+        drop(database);
+        if random.bool() {
+            // The power fails while sled writes what it had kept in memory.
+            let mut flushed = Files::read(folder.path())?;
+            *files.file("db") = tear(files.file("db"), flushed.file("db"), &mut random);
+        }
         assert!(Contents::at(files.write()?.path()).await? == expected);
 
-        // The next round goes on from the killed copy.
+        // The next round goes on from what the crash left.
         folder = files.write()?;
         let target = tempfile::tempdir()?;
         let report = SledCheckpointer::salvage(&folder, &target, |_| {})?;
-        assert!(report.damage.is_empty() && report.lost_items.is_empty());
+        assert!(report.damage.is_empty(), "{report:?}");
+        assert!(!report.has_untraced_loss, "{report:?}");
         assert!(Contents::at(target.path()).await? == expected);
     }
+    Ok(())
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_page_that_opening_did_not_check_is_damage_when_it_is_read() -> Result<()> {
+    let temporary = tempfile::tempdir()?;
+    let folder = temporary.path().join("database");
+    let database = SledCheckpointer::open(&folder)?;
+    database.put(b"key", b"needle".into(), None).await?;
+    drop(database);
+
+    let database = SledCheckpointer::open(&folder)?;
+    let path = folder.join("data/sled/db");
+    let mut file = std::fs::read(&path)?;
+    let place = file.windows(6).rposition(|bytes| bytes == b"needle");
+    file[place.unwrap()] ^= 1;
+    std::fs::write(&path, file)?;
+
+    let backup = temporary.path().join("backup");
+    let errors = [
+        database.get(b"key").await.unwrap_err(),
+        database.backup(&backup).await.unwrap_err(),
+        SledCheckpointer::backup_folder(&folder, &backup, |_| {}).unwrap_err(),
+    ];
+    for error in errors {
+        assert_eq!(error.kind(), ErrorKind::Damaged, "{error}");
+        assert!(error.to_string().contains("stepgraph threads salvage"));
+    }
+    assert!(!backup.exists());
     Ok(())
 }
 

@@ -5,22 +5,19 @@
 //! is out of date, because a split or a merge was lost or was cut short by a crash.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::io;
 use std::ops::Range;
 
 use super::cursor::Cursor;
 use super::log_file::LogFile;
-use super::page::{Fragment, has_base};
+use super::page::{FIRST_TREE_PAGE, Fragment, has_base};
 use super::replay::Replayed;
 
 pub(crate) type KeyRange = Range<Vec<u8>>;
 
 /// Sorts after every key that stepgraph uses. It stands for the open end of the last leaf.
 const LAST_KEY: &[u8] = &[u8::MAX];
-
-/// sled's first two pages hold its own settings, and are no part of the tree.
-const FIRST_TREE_PAGE: u64 = 2;
 
 /// A page of the tree, as its first fragment has it.
 struct Node {
@@ -33,13 +30,16 @@ struct Node {
     entries: Option<BTreeMap<Vec<u8>, Vec<u8>>>,
 }
 
-/// The keys for which one leaf is the best source.
+/// A range of keys, and a leaf that covers it.
+#[derive(Clone)]
 struct Leaf {
     page: u64,
     range: KeyRange,
-    /// Of two leaves that overlap, the one with the higher rank counts.
-    rank: u64,
-    /// Whether a later leaf has taken over some of this one's keys.
+    /// The position of the page's first fragment.
+    written: u64,
+    /// Whether the tree leads to this leaf. A crash in a split or a merge leaves one that it does not.
+    is_reachable: bool,
+    /// Whether a better leaf has taken over some of this one's keys.
     is_outdated: bool,
 }
 
@@ -77,53 +77,70 @@ pub(crate) fn read_entries(
     Ok(damaged_ranges)
 }
 
-/// Returns the leaves that can be read, by their first key.
+/// Returns the leaves that can be read.
 fn find_leaves(log: &LogFile, replayed: &Replayed) -> io::Result<Vec<Leaf>> {
     let mut leaves = Vec::new();
-    let mut linked = HashSet::new();
+    let mut links = HashMap::new();
+    // The search starts from the first page of every level, in case the root is lost.
+    let mut unvisited = Vec::new();
     for (&page, fragments) in replayed.pages.range(FIRST_TREE_PAGE..) {
         let Some(node) = read_node(log, page, fragments)? else {
             continue;
         };
-        linked.extend(node.links);
+        links.insert(page, node.links);
+        if node.range.start.is_empty() {
+            unvisited.push(page);
+        }
         if node.entries.is_some() {
             leaves.push(Leaf {
                 page,
                 range: node.range,
-                rank: fragments[0].position,
+                written: fragments[0].position,
+                is_reachable: false,
                 is_outdated: false,
             });
         }
     }
-    // A crash in the middle of a split leaves behind a page that nothing links to.
-    for leaf in &mut leaves {
-        if !linked.contains(&leaf.page) && !leaf.range.start.is_empty() {
-            leaf.rank = 0;
-        }
+
+    let mut reachable = HashSet::new();
+    while let Some(page) = unvisited.pop() {
+        reachable.insert(page);
+        unvisited.extend(links.remove(&page).unwrap_or_default());
     }
-    leaves.sort_by_cached_key(|leaf| (leaf.range.start.clone(), Reverse(leaf.rank)));
+    for leaf in &mut leaves {
+        leaf.is_reachable = reachable.contains(&leaf.page);
+    }
     Ok(leaves)
 }
 
-/// Narrows the ranges of sorted leaves until no two overlap.
-fn remove_overlaps(leaves: Vec<Leaf>) -> Vec<Leaf> {
-    let mut kept: Vec<Leaf> = Vec::new();
-    for mut leaf in leaves {
-        if let Some(previous) = kept.last_mut()
-            && leaf.range.start < previous.range.end
-        {
-            if leaf.rank > previous.rank && leaf.range.start >= previous.range.start {
-                previous.range.end = leaf.range.start.clone();
-                previous.is_outdated = true;
-            } else {
-                leaf.range.start = previous.range.end.clone();
+/// Gives each key to the best leaf that covers it, and returns the resulting ranges in order. A
+/// reachable leaf is better than one that is not, and after that a later one is better.
+fn remove_overlaps(mut leaves: Vec<Leaf>) -> Vec<Leaf> {
+    leaves.sort_by_key(|leaf| Reverse((leaf.is_reachable, leaf.written)));
+    // The ranges that are given out, by their end.
+    let mut taken: BTreeMap<Vec<u8>, Leaf> = BTreeMap::new();
+    for leaf in leaves {
+        let mut free_ranges = Vec::new();
+        let mut start = leaf.range.start.clone();
+        for (end, other) in taken.range(start.clone()..) {
+            if other.range.start >= leaf.range.end {
+                break;
+            }
+            free_ranges.push(start..other.range.start.clone());
+            start = end.clone();
+        }
+        free_ranges.push(start..leaf.range.end.clone());
+
+        for range in free_ranges {
+            if !range.is_empty() {
+                let mut part = leaf.clone();
+                part.is_outdated = range != leaf.range;
+                part.range = range;
+                taken.insert(part.range.end.clone(), part);
             }
         }
-        if !leaf.range.is_empty() {
-            kept.push(leaf);
-        }
     }
-    kept
+    taken.into_values().collect()
 }
 
 /// Applies the changes that follow a leaf's first fragment. Returns whether none is known to be lost.
@@ -137,9 +154,9 @@ fn apply_changes(
     // A split changes the prefix that a page's keys are stored without, so the keys in the changes
     // after a lost split cannot be rebuilt.
     let mut hole_positions = replayed.holes.iter().map(|hole| hole.position);
-    let lost_split = hole_positions.find(|&hole| leaf.is_outdated && hole > fragments[0].position);
+    let lost_split = hole_positions.find(|&hole| leaf.is_outdated && hole > leaf.written);
 
-    let mut is_whole = !leaf.is_outdated && leaf.rank > 0;
+    let mut is_whole = !leaf.is_outdated && leaf.is_reachable;
     for fragment in &fragments[1..] {
         if lost_split.is_some_and(|split| fragment.position > split) {
             break;

@@ -2,7 +2,8 @@
 //!
 //! sled takes any unreadable spot near the end of its log for a write that a crash cut short, and
 //! erases everything after it. It skips such a spot elsewhere, or panics. So its files are read here
-//! first, to find damage and to salvage what is left. Nothing in this module writes.
+//! first, to find damage and to salvage what is left. The only change that this module
+//! ever makes is to remove an unfinished snapshot.
 //!
 //! sled 0.34 keeps a tree of pages in one log file. The file is a row of segments, which sled reuses
 //! once nothing in them is live. A segment is a header and then messages (`message`), each of which

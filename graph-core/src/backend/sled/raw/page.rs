@@ -4,6 +4,9 @@ use std::collections::BTreeMap;
 
 use super::message::Kind;
 
+/// sled's first two pages hold its own settings, and are no part of the tree.
+pub(super) const FIRST_TREE_PAGE: u64 = 2;
+
 /// The live fragments of each page by the page's id, the oldest first.
 pub(super) type Pages = BTreeMap<u64, Vec<Fragment>>;
 

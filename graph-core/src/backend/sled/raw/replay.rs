@@ -6,12 +6,12 @@
 //!   log is known to have been on the disk.
 //! - A power cut may leave a free segment partly overwritten. Nothing in such a segment is live.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::io;
 
 use super::log_file::{LogFile, SEGMENT_HEADER_SIZE, SEGMENT_SIZE, Segment, body_of};
 use super::message::{Kind, MAX_HEADER_SIZE, Message, find_intact, is_partial};
-use super::page::{Fragment, Pages, add_fragment, has_base, is_free};
+use super::page::{FIRST_TREE_PAGE, Fragment, Pages, add_fragment, has_base, is_free};
 use super::snapshot::Snapshot;
 
 const SECTOR_SIZE: u64 = 512;
@@ -239,20 +239,22 @@ impl Replayed {
     /// Describes the first hole that no crash explains. `may_be_torn` says that the database was
     /// not closed, so that a free segment may be partly overwritten.
     pub(crate) fn find_hole(&self, may_be_torn: bool) -> Option<String> {
-        let mut holes = self.holes.iter();
-        let hole = holes.find(|hole| !(may_be_torn && self.is_in_free_segment(hole)))?;
+        if self.holes.is_empty() {
+            return None;
+        }
+        let live_segments: HashSet<u64> = (self.pages.values().flatten())
+            .map(|fragment| segment_start(fragment.position))
+            .collect();
+        let is_explained = |hole: &Hole| {
+            let segment = segment_start(hole.position);
+            let is_free = segment < self.tail_start && !live_segments.contains(&segment);
+            may_be_torn && is_free && hole.offset.is_some()
+        };
+        let hole = self.holes.iter().find(|hole| !is_explained(hole))?;
         Some(match hole.offset {
             Some(offset) => format!("acknowledged writes cannot be read at byte {offset}"),
             None => "acknowledged writes are missing, as if the file had been cut short".into(),
         })
-    }
-
-    fn is_in_free_segment(&self, hole: &Hole) -> bool {
-        let start = segment_start(hole.position);
-        let mut live = self.pages.values().flatten();
-        hole.offset.is_some()
-            && start < self.tail_start
-            && live.all(|fragment| segment_start(fragment.position) != start)
     }
 
     /// Describes the first page that lacks one of its messages. The messages from before the
@@ -271,6 +273,8 @@ impl Replayed {
             if page != expected || !(has_base(fragments) || is_free(fragments)) {
                 return Ok(Some(format!("page {expected} is missing")));
             }
+            // sled reads the pages with its settings while it opens.
+            let is_wanted = read_all || page < FIRST_TREE_PAGE;
             for fragment in fragments {
                 if fragment.offset >= log.length() {
                     return Ok(Some(format!("page {page} lies past the end of the file")));
@@ -279,8 +283,7 @@ impl Replayed {
                     if log.read_blob(blob)?.is_none() {
                         return Ok(Some(format!("`blobs/{blob}` is missing or altered")));
                     }
-                // sled reads its first two pages while it opens.
-                } else if fragment.position < self.start && (read_all || page < 2) {
+                } else if fragment.position < self.start && is_wanted {
                     let segment = unread.entry(segment_start(fragment.offset));
                     segment.or_default().push((page, fragment));
                 }
