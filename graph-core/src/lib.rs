@@ -45,6 +45,7 @@
 //! | record effects, wait, call graphs and start children | [`Context`], [`wait`] |
 //! | run, resume, replay and edit | [`Thread`], [`Run`], [`AnyGraph`] |
 //! | run in the background, later or on a schedule | [`Engine`], [`Background`] |
+//! | limit concurrency and rates | [`flow`] |
 //! | keep threads | [`SledCheckpointer`], [`MemoryCheckpointer`], [`Archive`] |
 //! | share memory between threads | [`Store`] |
 //!
@@ -78,6 +79,8 @@ pub mod store;
 mod backend;
 
 mod log;
+
+pub mod flow;
 
 mod node;
 

@@ -17,6 +17,7 @@ use super::failure::Failure;
 use super::outline::Outline;
 use super::topology::{Branch, Join, NodeSpec, RouteTable};
 use crate::error::{Error, NodeResult};
+use crate::flow::Limit;
 use crate::node::{
     Context, Goto, Handle, Jump, Next, NoPayload, NodeId, NodeOutput, Policy, Question, Retry,
     Route, RouteType, Routes, START, Signal, SignalType, json_answer,
@@ -425,6 +426,14 @@ impl<S: State> NodeOptions<'_, S> {
     /// Fails each attempt that takes longer than `timeout`.
     pub fn timeout(self, timeout: Duration) -> Self {
         self.node.policy.timeout = Some(timeout);
+        self
+    }
+
+    /// Makes each attempt wait for room under the limit that `limit` returns, and under any that were
+    /// added before. The wait does not count towards the node's timeout, and a node that pauses gives
+    /// its permits back.
+    pub fn limit(self, limit: impl Fn(&S) -> Limit + Send + Sync + 'static) -> Self {
+        self.node.limits.push(Box::new(limit));
         self
     }
 

@@ -11,6 +11,7 @@ use super::body::{Body, Definition, SubgraphBody};
 use super::cache::NodeCache;
 use super::outline::Outline;
 use crate::error::{Error, Result};
+use crate::flow::Limit;
 use crate::node::{Goto, Jump, Next, NodeId, Policy, RouteType};
 use crate::record::{JoinName, Name};
 use crate::state::{Schema, State};
@@ -75,7 +76,11 @@ pub(crate) struct NodeSpec<S: State> {
     /// Whether the node fails if it leaves its record.
     pub is_strict: bool,
     pub cache: Option<NodeCache<S>>,
+    pub limits: Vec<LimitFor<S>>,
 }
+
+/// Says which limit a node takes, given the state.
+pub(crate) type LimitFor<S> = Box<dyn Fn(&S) -> Limit + Send + Sync>;
 
 /// Decides whether a handler takes an error.
 pub(crate) type ErrorTest = Arc<dyn Fn(&Error) -> bool + Send + Sync>;
@@ -130,6 +135,7 @@ impl<S: State> NodeSpec<S> {
             pause_after: false,
             is_strict: false,
             cache: None,
+            limits: Vec::new(),
         }
     }
 

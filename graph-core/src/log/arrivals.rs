@@ -1,4 +1,4 @@
-//! Reads what has come for a thread from outside: signals, and the ends of its children.
+//! Reads what has come for a thread from outside: signals, turns, and the ends of its children.
 
 use std::collections::BTreeMap;
 
@@ -20,6 +20,8 @@ pub(crate) struct Wanted {
     /// By name, how many signals at most.
     pub signals: BTreeMap<String, usize>,
     pub children: Vec<String>,
+    /// Whether any wait is for a limit.
+    pub turns: bool,
     /// Only the children of which the inbox has word are looked at. That spares a thread with many
     /// children a read of each whenever one of them ends.
     pub trusts_inbox: bool,
@@ -44,12 +46,13 @@ impl Wanted {
         match awaited {
             Awaited::Signal(name) => *self.signals.entry(name.clone()).or_default() += 1,
             Awaited::Child(id) => self.children.push(id.clone()),
-            Awaited::Retry(_) | Awaited::Limit(_) => {}
+            Awaited::Limit(_) => self.turns = true,
+            Awaited::Retry(_) => {}
         }
     }
 
     pub(crate) fn is_empty(&self) -> bool {
-        self.signals.is_empty() && self.children.is_empty()
+        self.signals.is_empty() && self.children.is_empty() && !self.turns
     }
 }
 
@@ -64,11 +67,14 @@ impl InternalLogs {
     ) -> Result<Arrivals> {
         let mut arrivals = Arrivals::default();
         let needs_word = wanted.trusts_inbox && !wanted.children.is_empty();
-        if needs_word || !wanted.signals.is_empty() {
+        if needs_word || wanted.turns || !wanted.signals.is_empty() {
             self.read(thread, |inbox: &Inbox| {
                 for (name, &count) in &wanted.signals {
                     let signals = inbox.untaken(name, taken).take(count).cloned();
                     arrivals.signals.insert(name.clone(), signals.collect());
+                }
+                if wanted.turns {
+                    arrivals.turns.clone_from(inbox.turns());
                 }
                 if needs_word {
                     wanted.children.retain(|child| inbox.has_word_of(child));

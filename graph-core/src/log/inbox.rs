@@ -1,4 +1,5 @@
-//! A thread's inbox: the signals that were sent to it, and word of its children that have ended.
+//! A thread's inbox: the signals that were sent to it, and word of its children that have ended
+//! and of its turns under limits.
 //!
 //! The inbox is an internal log beside the thread, so a sender never writes to the thread and never
 //! disturbs a run. A run takes a signal by writing to the thread alone: its record moves a cursor in
@@ -41,6 +42,8 @@ pub(crate) struct Inbox {
     ids_in_order: VecDeque<Id>,
     ids: HashSet<Id>,
     ended_children: BTreeSet<String>,
+    /// The waits for a limit whose turn has come.
+    turns: HashSet<Id>,
     /// Counts the arrivals, so that whoever settles the inbox can tell that none has come meanwhile.
     arrivals: u64,
     due_since: Option<Time>,
@@ -59,6 +62,8 @@ pub(crate) enum InboxChange {
     Taken(String, u64),
     /// Restores the counters, at the end of a compacted log.
     Counters(u64, Time, u64),
+    /// A limit has room for the task that this wait parks.
+    Turn(Id),
 }
 
 variants! { InboxChange {
@@ -69,6 +74,7 @@ variants! { InboxChange {
     4 => Settled,
     5 => Taken(name, number),
     6 => Counters(last_number, last_time, arrivals),
+    7 => Turn(wait),
 } }
 
 impl Inbox {
@@ -114,6 +120,10 @@ impl Inbox {
 
     pub(crate) fn has_word_of(&self, child: &str) -> bool {
         self.ended_children.contains(child)
+    }
+
+    pub(crate) fn turns(&self) -> &HashSet<Id> {
+        &self.turns
     }
 
     /// The signals of this name that the thread has not taken, oldest first.
@@ -223,7 +233,13 @@ impl LogState for Inbox {
                 self.ended_children.insert(id);
             }
             InboxChange::Due(_) => self.arrivals += 1,
-            InboxChange::Settled => self.ended_children.clear(),
+            InboxChange::Turn(wait) => {
+                self.turns.insert(wait);
+            }
+            InboxChange::Settled => {
+                self.ended_children.clear();
+                self.turns.clear();
+            }
             InboxChange::Taken(name, number) => self.remove_up_to(&name, number),
             InboxChange::Counters(last_number, last_time, arrivals) => {
                 self.last_number = last_number;
@@ -239,6 +255,7 @@ impl LogState for Inbox {
         let mut changes: Vec<_> = signals.map(InboxChange::Signal).collect();
         changes.extend(self.ids_in_order.iter().copied().map(InboxChange::SenderId));
         changes.extend(ended_children.map(InboxChange::ChildEnded));
+        changes.extend(self.turns.iter().copied().map(InboxChange::Turn));
         changes.extend(self.due_since.map(InboxChange::Due));
         changes.push(InboxChange::Counters(
             self.last_number,
@@ -251,7 +268,7 @@ impl LogState for Inbox {
     fn size(&self) -> usize {
         // A child's id may be long, and there are seldom many.
         let children = 8 * self.ended_children.len();
-        self.size + RECORD_OVERHEAD * (self.count + self.ids.len() + children)
+        self.size + RECORD_OVERHEAD * (self.count + self.ids.len() + self.turns.len() + children)
     }
 
     fn wake_at(&self) -> Option<Time> {

@@ -91,6 +91,19 @@ impl InternalLogs {
         .await
     }
 
+    /// Puts word into a thread's inbox that a limit has room for the task that `wait` parks.
+    pub(crate) async fn tell_turn(
+        &self,
+        thread: &str,
+        graph: &str,
+        wait: Id,
+        now: Time,
+    ) -> Result<()> {
+        let word = [InboxChange::Turn(wait), InboxChange::Due(now)];
+        self.update(thread, graph, now, |_: &Inbox| Ok((word.to_vec(), ())))
+            .await
+    }
+
     /// Takes the inbox's wake time away, unless more has come since it had `arrivals`. `summary` is
     /// the thread's own, if it exists.
     pub(crate) async fn settle_inbox(

@@ -370,7 +370,7 @@ impl Attempt {
         Ok(())
     }
 
-    fn self_and_ancestors(&self) -> impl Iterator<Item = &Self> {
+    pub(super) fn self_and_ancestors(&self) -> impl Iterator<Item = &Self> {
         std::iter::successors(Some(self), |attempt| attempt.scope.parent.as_deref())
     }
 
@@ -404,9 +404,7 @@ impl Drop for InFlight<'_> {
         if self.count.fetch_sub(1, Ordering::SeqCst) > 1 {
             return;
         }
-        if attempt.is_unwinding() {
-            attempt.changed.notify_waiters();
-        }
+        attempt.changed.notify_waiters();
         if attempt.is_unwinding() || attempt.paused().is_some() {
             attempt.wake_driver();
         }

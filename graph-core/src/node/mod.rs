@@ -10,6 +10,7 @@ mod choice;
 mod context;
 mod events;
 mod key;
+mod limits;
 mod parking;
 mod pause;
 mod policy;

@@ -17,6 +17,7 @@ use super::step_info::Step;
 use super::undo::{Undo, UndoBody};
 use crate::clock::within;
 use crate::error::{Error, ErrorKind, NodeError, NodeResult, Result};
+use crate::flow::Limit;
 use crate::record::{StoredError, TaskRecord};
 use crate::value::Value;
 
@@ -26,6 +27,7 @@ pub struct StepCall<'a, T> {
     ctx: &'a Context,
     key: Key,
     policy: Policy,
+    limits: Vec<Limit>,
     body: StepBody<'a, T>,
     undo: Option<UndoBody>,
     error_type: Option<ErrorType>,
@@ -71,6 +73,7 @@ impl Context {
             ctx: self,
             key: self.scoped(key),
             policy: Policy::new(),
+            limits: Vec::new(),
             body: Box::new(move |step| Box::pin(body(step))),
             undo: None,
             error_type: None,
@@ -103,6 +106,13 @@ impl<T: Serialize + DeserializeOwned + Send> StepCall<'_, T> {
             policy: self.policy.timeout(timeout),
             ..self
         }
+    }
+
+    /// Makes each attempt wait for room under `limit`, and under any that were added before. The wait
+    /// does not count towards the step's timeout, and a step that is replayed takes nothing.
+    pub fn limit(mut self, limit: Limit) -> Self {
+        self.limits.push(limit);
+        self
     }
 
     /// Says how to take the step's effect back. `undo` is given the step's result.
@@ -193,10 +203,15 @@ impl<T: Serialize + DeserializeOwned + Send> StepCall<'_, T> {
             if let Some(pause) = task.paused().filter(|_| !task.is_unwinding()) {
                 return task.pause(pause).await;
             }
-            let _in_flight = task.begin_step();
+            let in_flight = task.begin_step();
             task.before_new_work(&key).await?;
+            let admitted = task.take_step_limits(&key.0, &self.limits, in_flight);
+            let (permits, _in_flight) = admitted.await?;
             self.arm_undo().await?;
-            let error = match self.call_body(number).await {
+            let permits = permits.start(task);
+            let result = self.call_body(number).await;
+            drop(permits);
+            let error = match result {
                 Ok(result) => return self.record_result(result).await,
                 Err(error) => error,
             };

@@ -3,6 +3,7 @@
 
 use std::any::Any;
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use crate::error::Error;
 use crate::record::{StoredError, TaskProgress};
@@ -28,13 +29,20 @@ pub(super) struct Work {
     pub undos: BTreeMap<String, Box<dyn Any + Send>>,
     /// The error with which the attempt ends, whatever the node does.
     pub abort: Option<Error>,
+    /// The budgets of which the node itself holds a permit.
+    pub node_budgets: Vec<String>,
+    /// By budget, the lock that the step holds which stands in that line.
+    pub gates: BTreeMap<String, Arc<tokio::sync::Mutex<()>>>,
 }
 
 impl Work {
     #[inline]
     pub(super) fn is_empty(&self) -> bool {
-        // All else comes about through the use of a key.
-        self.used_keys.is_empty() && self.unread.is_empty() && !self.is_strict
+        // All else comes about through the use of a key. A gate that is left over does no harm.
+        self.used_keys.is_empty()
+            && self.unread.is_empty()
+            && !self.is_strict
+            && self.node_budgets.is_empty()
     }
 }
 

@@ -3,11 +3,11 @@
 //! Of the alternatives of one `first`, the one that happened earliest wins, however late anyone
 //! looks. So a signal that was sent before a deadline beats it, even if no process ran in between.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use super::waits::PendingWait;
 use crate::clock::Time;
-use crate::record::{Ending, Path, Record, StoredSignal, TaskRecord};
+use crate::record::{Ending, Id, Path, Record, StoredSignal, TaskRecord};
 
 /// What has come from outside a thread, as far as its pending waits care.
 #[derive(Default)]
@@ -16,6 +16,8 @@ pub(crate) struct Arrivals {
     pub signals: BTreeMap<String, Vec<StoredSignal>>,
     /// The children that have ended, by id, with the time of their end.
     pub children: BTreeMap<String, (Time, Ending)>,
+    /// The waits for a limit whose turn has come. They end as if their deadlines had.
+    pub turns: HashSet<Id>,
 }
 
 /// One way in which a wait can end now.
@@ -83,6 +85,8 @@ impl Arrivals {
         } else if let Some(id) = wait.wait.child() {
             let (time, ending) = self.children.get(id)?;
             (*time, Cause::Child(ending))
+        } else if self.turns.contains(&wait.wait.id) {
+            (now, Cause::Deadline)
         } else {
             let time = wait.wait.expires_at().filter(|time| *time <= now)?;
             (time, Cause::Deadline)

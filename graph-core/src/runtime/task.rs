@@ -1,5 +1,6 @@
 //! One task, with all that surrounds its attempts. From the outside in: the run's limit on
-//! concurrency, the node's error handlers, its undos, its cache, its retries and its timeout.
+//! concurrency, the node's error handlers, its undos, its cache, its retries, its limits and its
+//! timeout.
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -40,6 +41,7 @@ pub(super) fn needs_supervision<S: State>(node: &NodeSpec<S>, env: &RunEnv) -> b
     node.policy.retry.is_some()
         || node.policy.timeout.is_some()
         || node.cache.is_some()
+        || !node.limits.is_empty()
         || !node.handlers.is_empty()
         || env.permits.is_some()
         || env.events_for(Topic::Tasks).is_some()
@@ -181,7 +183,7 @@ impl<S: State> TaskRunner<'_, S> {
                 attempt,
                 ..ctx.attempt.position
             });
-            let outcome = self.attempt_with_events(ctx).await;
+            let outcome = self.attempt_within_limits(ctx).await?;
             let TaskOutcome::Failed(error) = &outcome else {
                 return Ok(outcome);
             };
@@ -190,6 +192,20 @@ impl<S: State> TaskRunner<'_, S> {
                 return Ok(outcome);
             }
         }
+    }
+
+    async fn attempt_within_limits(&self, ctx: &Context) -> Result<TaskOutcome<S>> {
+        let limits = self.node(ctx).limits.iter();
+        let limits: Vec<_> = limits.map(|limit| limit(self.state)).collect();
+        let mut _permits = None;
+        if !limits.is_empty() {
+            match Box::pin(ctx.attempt.take_node_limits(&limits)).await? {
+                Ok(_) if self.has_sibling_failed() => return Ok(TaskOutcome::Skipped),
+                Ok(permits) => _permits = Some(permits.start(&ctx.attempt)),
+                Err(pause) => return Ok(TaskOutcome::Paused(pause)),
+            }
+        }
+        Ok(self.attempt_with_events(ctx).await)
     }
 
     async fn attempt_with_events(&self, ctx: &Context) -> TaskOutcome<S> {

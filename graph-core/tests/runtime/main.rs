@@ -13,6 +13,7 @@ mod failure;
 mod first_backend;
 mod graphs;
 mod history;
+mod limits;
 mod people;
 #[cfg(feature = "postgres")]
 mod postgres;

@@ -1,0 +1,213 @@
+//! Taking the limits of a step or a node, before each attempt at it.
+
+use std::future::pending;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::attempt::{Attempt, InFlight};
+use super::pause::Pause;
+use crate::clock::Time;
+use crate::control::StopRequest;
+use crate::error::{Error, Result};
+use crate::flow::{Applicant, Limit, Pass, Sleeper, TicketId, Verdict, in_taking_order};
+use crate::record::{Awaited, Id};
+
+/// How often a waiter asks again to park, if it was told that its turn is near.
+const ASK_AGAIN: Duration = Duration::from_secs(1);
+
+/// The permits of one attempt at a step or a node. Dropping them gives them back.
+#[derive(Default)]
+pub(crate) struct Permits(Vec<Pass>);
+
+/// How the wait for one limit has ended.
+enum Waited {
+    Admitted(Pass),
+    Parked(Sleeper, Time),
+    Drained,
+}
+
+impl Permits {
+    /// Notes that the work starts now, which is when it counts against a rate.
+    pub(crate) fn start(self, task: &Attempt) -> Self {
+        let passes = self.0.into_iter();
+        let held = passes.filter_map(|pass| pass.start(task.env().now()));
+        Self(held.collect())
+    }
+}
+
+impl Attempt {
+    /// Waits for the limits of the node. The inner error says why the task has to pause instead.
+    pub(crate) async fn take_node_limits(
+        &self,
+        limits: &[Limit],
+    ) -> Result<Result<Permits, Pause>> {
+        if self.is_parked(None) {
+            return Ok(Err(Pause::Waiting));
+        }
+        let taken = self.take_limits(None, limits).await?;
+        let held = limits.iter().filter(|limit| !limit.is_rate());
+        self.work.lock().node_budgets = held.map(Limit::budget).collect();
+        Ok(taken)
+    }
+
+    /// Waits for the limits of a step, or pauses the task. The step is not in flight meanwhile, since
+    /// a task that pauses need not wait for it.
+    pub(super) async fn take_step_limits<'a>(
+        &'a self,
+        step: &str,
+        limits: &[Limit],
+        in_flight: InFlight<'a>,
+    ) -> Result<(Permits, InFlight<'a>)> {
+        if limits.is_empty() {
+            return Ok((Permits::default(), in_flight));
+        }
+        // An attempt that unwinds has to see the step through, so it neither parks nor heeds a pause.
+        let in_flight = self.is_unwinding().then_some(in_flight);
+        // To stay parked would pause the node, and so stop another of its steps whose turn has come.
+        self.unpark(step)?;
+        let taken = Box::pin(self.take_limits(Some(step), limits)).await?;
+        let pause = match (taken, self.paused().filter(|_| !self.is_unwinding())) {
+            (Ok(permits), None) => {
+                // A stray clone of the context may have waited beyond the end of its task.
+                self.check_not_ended()?;
+                return Ok((permits, self.begin_step()));
+            }
+            (Err(pause), _) | (_, Some(pause)) => pause,
+        };
+        drop(in_flight);
+        self.pause(pause).await
+    }
+
+    async fn take_limits(
+        &self,
+        step: Option<&str>,
+        limits: &[Limit],
+    ) -> Result<Result<Permits, Pause>> {
+        let limits = in_taking_order(limits)?;
+        self.check_not_held(&limits)?;
+        let mut passes: Vec<Pass> = Vec::new();
+        for limit in limits {
+            match self.wait_for_limit(step, limit).await? {
+                Waited::Admitted(pass) => passes.push(pass),
+                Waited::Drained => return Ok(Err(Pause::Drained)),
+                Waited::Parked(sleeper, wake) => {
+                    self.park(
+                        step,
+                        sleeper.wait,
+                        wake,
+                        Awaited::Limit(limit.name().into()),
+                    )?;
+                    // Without these it would begin again each time, and might never have them all.
+                    for pass in passes {
+                        pass.keep_for(sleeper.clone(), wake);
+                    }
+                    return Ok(Err(Pause::Waiting));
+                }
+            }
+        }
+        Ok(Ok(Permits(passes)))
+    }
+
+    async fn wait_for_limit(&self, step: Option<&str>, limit: &Limit) -> Result<Waited> {
+        let env = self.env();
+        let applicant = Applicant {
+            logs: env.logs.as_ref(),
+            clock: &env.clock,
+            spawned: &env.spawned,
+            parked_id: self.parked_id(step),
+        };
+        // A task that parks has one place in a line, so its steps stand in it one after another.
+        let _gate = match self.longest_wait_in_place() {
+            Some(_) => Some(self.gate(limit).lock_owned().await),
+            None => None,
+        };
+        loop {
+            let mut pass = Pass::request(limit, &applicant);
+            let sleeper = self.sleeper();
+            let verdict = tokio::select! {
+                biased;
+                verdict = self.verdict(&mut pass, limit, &sleeper) => verdict?,
+                () = env.until_requested(StopRequest::Drain) => return Ok(Waited::Drained),
+            };
+            match verdict {
+                Verdict::Admitted => return Ok(Waited::Admitted(pass)),
+                Verdict::Parked(wake) if !self.has_work_in_flight() => {
+                    return Ok(Waited::Parked(sleeper, wake));
+                }
+                // The next request takes the parked ticket up again.
+                Verdict::Parked(_) | Verdict::Unattended => {}
+            }
+        }
+    }
+
+    /// Waits for the verdict on `pass`, and asks to park whenever it is time to.
+    async fn verdict(&self, pass: &mut Pass, limit: &Limit, sleeper: &Sleeper) -> Result<Verdict> {
+        let longest = self.longest_wait_in_place();
+        // How long a rate makes one wait is known at once. With concurrency, only waiting tells.
+        let mut delay = longest.map(|longest| match limit.is_rate() {
+            true => Duration::ZERO,
+            false => longest,
+        });
+        loop {
+            tokio::select! {
+                biased;
+                verdict = pass.verdict() => return verdict,
+                () = self.until_idle_after(delay) => {}
+            }
+            pass.ask_to_park(sleeper.clone(), longest.unwrap_or_default());
+            delay = longest.max(Some(ASK_AGAIN));
+        }
+    }
+
+    /// Returns when `delay` has passed and the task has no work in flight, which parking would cut
+    /// off. With no delay, it never does.
+    async fn until_idle_after(&self, delay: Option<Duration>) {
+        let Some(delay) = delay else {
+            return pending().await;
+        };
+        let env = self.env();
+        env.clock.sleep_until(env.now().after(delay).into()).await;
+        loop {
+            let changed = self.changed.notified();
+            if !self.has_work_in_flight() {
+                return;
+            }
+            changed.await;
+        }
+    }
+
+    /// Refuses a limit that the node, or one around it, holds. It could wait for itself for ever.
+    fn check_not_held(&self, limits: &[&Limit]) -> Result<()> {
+        for limit in limits {
+            let budget = limit.budget();
+            let holds_it = |task: &&Self| task.work.lock().node_budgets.contains(&budget);
+            if let Some(holder) = self.self_and_ancestors().find(holds_it) {
+                return Err(Error::usage(format!(
+                    "the limit `{}` is taken inside the node `{}`, which holds it already",
+                    limit.name(),
+                    holder.node_path()
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    fn gate(&self, limit: &Limit) -> Arc<tokio::sync::Mutex<()>> {
+        let mut work = self.work.lock();
+        work.gates.entry(limit.budget()).or_default().clone()
+    }
+
+    fn parked_id(&self, step: Option<&str>) -> TicketId {
+        let id = self.stable_id(Some(step.map_or("#node", |_| "#step")));
+        TicketId::from_str_radix(&id, 16).unwrap_or_default()
+    }
+
+    fn sleeper(&self) -> Sleeper {
+        let env = self.env();
+        Sleeper {
+            thread: env.thread.to_string(),
+            graph: env.journal.header().graph.to_string(),
+            wait: Id::random(),
+        }
+    }
+}
