@@ -236,6 +236,11 @@ impl<W: Worker> Dispatcher<W> {
                 } => self.note_write(&graph, &thread, phase, wake_at.map(Time::from)),
                 Change::Deleted { thread } if is_queue(&thread) => {
                     self.worker.queue_changed(internal_name(&thread));
+                    // The notification names no graph, and the thread's run must not go on.
+                    let agenda = self.board.agenda.lock();
+                    for (graph, _) in &self.graphs {
+                        agenda.poke(&Job::new(Subject::Thread, graph, &thread));
+                    }
                 }
                 Change::Deleted { .. } => {}
                 Change::Missed => {

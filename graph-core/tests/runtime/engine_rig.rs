@@ -1,8 +1,10 @@
 //! What the tests of the engine and its schedules share.
 
+use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 
+use parking_lot::Mutex;
 use stepgraph::any::AnyRun;
 use stepgraph::checkpoint::{Changes, Records, Write};
 use tokio_util::task::AbortOnDropHandle;
@@ -90,7 +92,7 @@ pub(crate) async fn soon<T>(future: impl IntoFuture<Output = stepgraph::Result<T
 }
 
 /// One process's view of a database in memory, which counts its use and can be cut off.
-/// Every other process seems dead to it.
+/// Every other process seems dead to it, unless the two are in one cluster.
 #[derive(Clone)]
 pub(crate) struct Process {
     database: MemoryCheckpointer,
@@ -98,7 +100,11 @@ pub(crate) struct Process {
     calls: Arc<AtomicUsize>,
     listed: Arc<AtomicUsize>,
     is_cut_off: Arc<AtomicBool>,
+    cluster: Option<Cluster>,
 }
+
+/// The owners of the living processes that share a database.
+pub(crate) type Cluster = Arc<Mutex<HashSet<u64>>>;
 
 impl Process {
     pub(crate) fn on(database: &MemoryCheckpointer) -> Self {
@@ -108,7 +114,15 @@ impl Process {
             calls: Arc::default(),
             listed: Arc::default(),
             is_cut_off: Arc::default(),
+            cluster: None,
         }
+    }
+
+    /// Joins a cluster, in which each call takes a random time, so that the processes race.
+    pub(crate) fn join(mut self, cluster: &Cluster) -> Self {
+        cluster.lock().insert(self.owner);
+        self.cluster = Some(cluster.clone());
+        self
     }
 
     /// How many calls it has had since this was last asked.
@@ -125,7 +139,10 @@ impl Process {
         self.is_cut_off.store(is_cut_off, SeqCst);
     }
 
-    fn call(&self) -> stepgraph::Result<&MemoryCheckpointer> {
+    async fn call(&self) -> stepgraph::Result<&MemoryCheckpointer> {
+        if self.cluster.is_some() {
+            tokio::time::sleep(Duration::from_millis(fastrand::u64(..8))).await;
+        }
         self.calls.fetch_add(1, SeqCst);
         if self.is_cut_off.load(SeqCst) {
             return Err(Error::new(ErrorKind::Storage, "cut off on purpose"));
@@ -142,31 +159,31 @@ impl Process {
 #[async_trait]
 impl Checkpointer for Process {
     async fn append(&self, write: Write<'_>) -> stepgraph::Result<()> {
-        self.call()?.append(write).await
+        self.call().await?.append(write).await
     }
 
     async fn rewrite(&self, write: Write<'_>) -> stepgraph::Result<()> {
-        self.call()?.rewrite(write).await
+        self.call().await?.rewrite(write).await
     }
 
     async fn summary(&self, thread: &str) -> stepgraph::Result<Option<Summary>> {
-        self.call()?.summary(thread).await
+        self.call().await?.summary(thread).await
     }
 
     async fn read(&self, thread: &str, range: Range<u64>) -> stepgraph::Result<Records> {
-        self.call()?.read(thread, range).await
+        self.call().await?.read(thread, range).await
     }
 
     async fn list(&self, query: &Query) -> stepgraph::Result<Vec<Summary>> {
-        Ok(self.count(self.call()?.list(query).await?))
+        Ok(self.count(self.call().await?.list(query).await?))
     }
 
     async fn list_due(&self, graphs: &[String], limit: usize) -> stepgraph::Result<Vec<Summary>> {
-        Ok(self.count(self.call()?.list_due(graphs, limit).await?))
+        Ok(self.count(self.call().await?.list_due(graphs, limit).await?))
     }
 
     async fn delete(&self, thread: &str) -> stepgraph::Result<bool> {
-        self.call()?.delete(thread).await
+        self.call().await?.delete(thread).await
     }
 
     fn subscribe(&self) -> Option<Changes> {
@@ -174,10 +191,17 @@ impl Checkpointer for Process {
     }
 
     fn is_shared(&self) -> bool {
-        self.database.is_shared()
+        self.cluster.is_some()
     }
 
     fn owner(&self) -> u64 {
         self.owner
+    }
+
+    async fn is_alive(&self, owner: u64) -> stepgraph::Result<bool> {
+        Ok(self
+            .cluster
+            .iter()
+            .any(|cluster| cluster.lock().contains(&owner)))
     }
 }

@@ -524,6 +524,21 @@ async fn running_threads_of_ada(engine: &Engine) -> Result<Vec<String>> {
     Ok(at_work)
 }
 
+#[tokio::test(start_paused = true)]
+async fn deleting_a_thread_stops_its_run() -> Result<()> {
+    let (world, database) = (World::default(), MemoryCheckpointer::new());
+    let engine = world.engine(database.clone());
+    let _running = spawn(&engine);
+    engine.accept(order(&engine, "t", "hang")).await?;
+    engine.accept(order(&engine, "t", "never")).await?;
+    world.calls.wait_for("hang", 1).await;
+    Archive::new(database.clone()).delete("t").await?;
+    sleep(10 * SECOND).await;
+    assert_eq!(world.calls.all(), ["hang", "dropped"]);
+    assert!(database.summary("t").await?.is_none() && engine.runs("t").await?.is_empty());
+    Ok(())
+}
+
 #[cfg(feature = "postgres")]
 mod on_postgres {
     use super::*;

@@ -7,6 +7,7 @@ mod calls;
 mod cost;
 mod damage;
 mod engine;
+mod engine_races;
 mod engine_rig;
 mod engine_running;
 mod failure;
