@@ -49,7 +49,8 @@
 //! | keep threads | [`SledCheckpointer`], [`MemoryCheckpointer`], [`Archive`] |
 //! | share memory between threads | [`Store`] |
 //!
-//! The features `postgres` and `encryption` add `PostgresCheckpointer` and `Encrypted`.
+//! The features `postgres` and `encryption` add `PostgresCheckpointer` and `Encrypted`, and
+//! `similarity-index` gives the store's similarity search an index.
 
 // Each module uses only those above it. A test holds us to that.
 #[macro_use]

@@ -51,6 +51,17 @@ pub(super) fn cosine_similarity(a: &[f32], b: &[f32]) -> Option<f32> {
     cosine.is_finite().then_some(cosine)
 }
 
-fn dot_product(a: &[f32], b: &[f32]) -> f32 {
-    a.iter().zip(b).map(|(x, y)| x * y).sum()
+/// Multiplies two vectors of one length. It keeps eight sums, since the compiler may not reorder
+/// the additions of one, and so could not use vector instructions.
+pub(super) fn dot_product(a: &[f32], b: &[f32]) -> f32 {
+    let (a_chunks, a_rest) = a.as_chunks::<8>();
+    let (b_chunks, b_rest) = b.as_chunks::<8>();
+    let mut sums = [0.0; 8];
+    for (a, b) in a_chunks.iter().zip(b_chunks) {
+        for lane in 0..8 {
+            sums[lane] += a[lane] * b[lane];
+        }
+    }
+    let rest: f32 = a_rest.iter().zip(b_rest).map(|(x, y)| x * y).sum();
+    sums.iter().sum::<f32>() + rest
 }

@@ -9,15 +9,15 @@ use serde::de::DeserializeOwned;
 
 use super::backend::StoreBackend;
 use super::embedding::{Embedder, text_to_embed};
+#[cfg(feature = "similarity-index")]
+use super::index::Indexes;
 use super::item::{Item, Stored};
-use super::key::{encode_key, key_after, namespace_prefix, prefix_end};
+use super::key::{encode_key, namespace_prefix};
 use super::prefixed::PrefixedBackend;
+use super::scan::visit_all;
 use crate::clock::{Clock, SystemClock, Time};
 use crate::error::{Error, Result};
 use crate::value::Value;
-
-/// How many items a scan asks of the back end at a time.
-const PAGE_SIZE: usize = 256;
 
 /// Keeps values by namespace and key, for all threads to share.
 ///
@@ -42,6 +42,8 @@ pub struct Store {
     backend: Arc<dyn StoreBackend>,
     clock: Arc<dyn Clock>,
     embedder: Option<Arc<dyn Embedder>>,
+    #[cfg(feature = "similarity-index")]
+    indexes: Indexes,
 }
 
 impl Store {
@@ -51,6 +53,8 @@ impl Store {
             backend: Arc::new(backend),
             clock: Arc::new(SystemClock),
             embedder: None,
+            #[cfg(feature = "similarity-index")]
+            indexes: Indexes::new(),
         }
     }
 
@@ -88,6 +92,8 @@ impl Store {
             prefix: namespace_prefix(namespace)?,
         };
         Ok(Self {
+            #[cfg(feature = "similarity-index")]
+            indexes: self.indexes.within(&backend.prefix),
             backend: Arc::new(backend),
             ..self.clone()
         })
@@ -213,26 +219,8 @@ impl Store {
         mut visit: impl FnMut(Item) -> bool,
     ) -> Result<()> {
         let now = self.now();
-        let end = prefix_end(&prefix);
-        let mut start = prefix;
-        loop {
-            let page = self.backend.scan(&start, &end, PAGE_SIZE).await?;
-            for (encoded_key, bytes) in &page {
-                let item = Item::decode(encoded_key, bytes)?;
-                if item.is_expired(now) {
-                    continue;
-                }
-                let wants_more = visit(item);
-                if !wants_more {
-                    return Ok(());
-                }
-            }
-            if page.len() < PAGE_SIZE {
-                return Ok(());
-            }
-            let (last_key, _) = &page[PAGE_SIZE - 1];
-            start = key_after(last_key);
-        }
+        let visit_live = |_: &[u8], item: Item| item.is_expired(now) || visit(item);
+        visit_all(self.backend(), &prefix, visit_live).await
     }
 
     /// Returns the vector of `text`. An empty text has an empty vector, and costs no call to the
@@ -263,6 +251,11 @@ impl Store {
 
     pub(super) fn backend(&self) -> &dyn StoreBackend {
         &*self.backend
+    }
+
+    #[cfg(feature = "similarity-index")]
+    pub(super) fn indexes(&self) -> &Indexes {
+        &self.indexes
     }
 
     pub(super) fn clock(&self) -> &dyn Clock {

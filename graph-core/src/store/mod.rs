@@ -13,10 +13,18 @@ mod atomic_write;
 mod backend;
 mod embedding;
 mod handle;
+#[cfg(feature = "similarity-index")]
+mod index;
 mod item;
 mod key;
+#[cfg(feature = "similarity-index")]
+mod nearest;
+#[cfg(test)]
+#[cfg(feature = "similarity-index")]
+mod nearest_tests;
 mod prefixed;
 mod puts;
+mod scan;
 mod search;
 mod transaction;
 mod version;

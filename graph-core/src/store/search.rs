@@ -1,7 +1,8 @@
 //! Listing, filtering and ranking the store's items.
 //!
-//! There is no index. A search reads the items below its prefix in the order of their keys and
-//! tests each one. Without ranking it stops as soon as it has enough; with ranking it reads them all.
+//! A search reads the items below its prefix in the order of their keys and tests each one. Without
+//! ranking it stops as soon as it has enough. With ranking it reads them all, unless `nearest` can
+//! answer it from an index.
 
 use std::cmp::Ordering;
 use std::ops::{Bound, RangeBounds};
@@ -29,6 +30,9 @@ pub struct Search<'a> {
     filters: Vec<Filter<'a>>,
     /// The text by which to rank the items.
     query_text: Option<String>,
+    /// Whether the ranking must not use an index.
+    #[cfg_attr(not(feature = "similarity-index"), expect(dead_code))]
+    is_exact: bool,
     offset: usize,
     limit: usize,
 }
@@ -46,6 +50,7 @@ impl Store {
             prefix: namespace_prefix(prefix),
             filters: Vec::new(),
             query_text: None,
+            is_exact: false,
             offset: 0,
             limit: usize::MAX,
         }
@@ -80,9 +85,21 @@ impl<'a> Search<'a> {
     ///
     /// The store must have an embedder. Items that were put without one, or whose vectors have
     /// another length, come last and have no score.
+    ///
+    /// With the feature `similarity-index`, repeated searches of 2,000 items or more, with a
+    /// [`limit`](Self::limit) of up to 1,000, use an index in memory. They read only about as many
+    /// items as they return, and now and then miss one of the most similar.
     pub fn similar_to(self, text: impl Into<String>) -> Self {
         Self {
             query_text: Some(text.into()),
+            ..self
+        }
+    }
+
+    /// Ranks by comparing every item, even if the store has an index.
+    pub fn exact(self) -> Self {
+        Self {
+            is_exact: true,
             ..self
         }
     }
@@ -104,32 +121,63 @@ impl<'a> Search<'a> {
     }
 
     async fn run(self) -> Result<Vec<Item>> {
-        let query_vector = match self.query_text {
-            Some(text) => Some(self.store.embed(text).await?),
-            None => None,
-        };
-        let prefix = self.prefix?;
+        let prefix = self.prefix.clone()?;
         let needed = self.offset.saturating_add(self.limit);
+        let mut matches = match &self.query_text {
+            Some(text) => {
+                let query = self.store.embed(text.clone()).await?;
+                self.most_similar(&prefix, &query, needed).await?
+            }
+            None => self.first_matches(prefix, needed).await?,
+        };
+        keep_best(&mut matches, needed);
+        Ok(matches.into_iter().skip(self.offset).collect())
+    }
+
+    async fn first_matches(&self, prefix: Vec<u8>, needed: usize) -> Result<Vec<Item>> {
+        let mut matches = Vec::new();
+        let visit = |item: Item| {
+            if passes_all(&self.filters, &item) {
+                matches.push(item);
+            }
+            matches.len() < needed
+        };
+        self.store.visit_items(prefix, visit).await?;
+        Ok(matches)
+    }
+
+    /// Returns scored matches, among which are the `needed` most similar.
+    async fn most_similar(&self, prefix: &[u8], query: &[f32], needed: usize) -> Result<Vec<Item>> {
+        #[cfg(feature = "similarity-index")]
+        if !self.is_exact {
+            let passes = |item: &Item| passes_all(&self.filters, item);
+            let found = super::nearest::search(self.store, prefix, query, needed, &passes).await?;
+            if let Some(matches) = found {
+                return Ok(matches);
+            }
+        }
 
         let mut matches = Vec::new();
+        let mut comparable = 0;
         let visit = |mut item: Item| {
+            comparable += usize::from(!query.is_empty() && item.stored.vector.len() == query.len());
             if passes_all(&self.filters, &item) {
-                if let Some(query_vector) = &query_vector {
-                    item.score = cosine_similarity(query_vector, &item.stored.vector);
-                }
+                item.score = cosine_similarity(query, &item.stored.vector);
                 matches.push(item);
             }
             // Dropping the worst matches along the way keeps memory in proportion to the answer.
             if matches.len() > needed.saturating_mul(2) {
                 keep_best(&mut matches, needed);
             }
-            // A ranked search must go on to the end, since the best match may be the last item.
-            query_vector.is_some() || matches.len() < needed
+            true
         };
-        self.store.visit_items(prefix, visit).await?;
+        self.store.visit_items(prefix.into(), visit).await?;
 
-        keep_best(&mut matches, needed);
-        Ok(matches.into_iter().skip(self.offset).collect())
+        #[cfg(feature = "similarity-index")]
+        self.store
+            .indexes()
+            .report_size(prefix, query.len(), comparable);
+        Ok(matches)
     }
 }
 

@@ -158,3 +158,110 @@ async fn a_conditional_write_that_is_repeated_reports_its_first_result() -> Resu
     assert_eq!(results, [1, 1, 0, 0]);
     Ok(())
 }
+
+#[cfg(feature = "similarity-index")]
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn the_index_finds_what_another_process_commits_in_any_order() -> Result<()> {
+    use std::sync::atomic::{AtomicUsize, Ordering};
+
+    /// Embeds a number as a point on a circle.
+    struct Angle;
+
+    #[async_trait]
+    impl store::Embedder for Angle {
+        async fn embed(&self, texts: &[String]) -> NodeResult<Vec<Vec<f32>>> {
+            let angle = texts[0].parse::<f32>()? / 500.0;
+            Ok(vec![vec![angle.cos(), angle.sin()]])
+        }
+    }
+    let _turn = SERVER.lock().await;
+    let url = new_database().await?;
+    let reader = PostgresCheckpointer::connect(&url)
+        .await?
+        .store()
+        .with_embedder(Angle);
+    let writer = PostgresCheckpointer::connect(&url)
+        .await?
+        .store()
+        .with_embedder(Angle);
+    for numbers in [0..1000, 1000..2000] {
+        let texts = numbers.map(|number| number.to_string());
+        texts
+            .fold(writer.transaction(), |all, text| {
+                all.put(&["n"], &text, &text)
+            })
+            .await?;
+    }
+    let nearest = async || {
+        let read = AtomicUsize::new(0);
+        let search = reader.search(&["n"]).similar_to("2500").limit(1);
+        let found = search
+            .filter(|_| read.fetch_add(1, Ordering::Relaxed) < 9999)
+            .await?;
+        anyhow::Ok((found[0].key().to_owned(), read.into_inner()))
+    };
+    assert_eq!(nearest().await?, ("1999".into(), 2000));
+    assert_eq!(nearest().await?, ("1999".into(), 1));
+
+    // This transaction begins before the next put, and commits after the search that follows it.
+    writer.put(&["aside"], "slow", "2500").await?;
+    let client = sql_client(&url).await?;
+    let copy = r"BEGIN; INSERT INTO stepgraph_items SELECT 'n\002\001slow', value
+        FROM stepgraph_items WHERE key = 'aside\002\001slow'";
+    client.batch_execute(copy).await?;
+    writer.put(&["n"], "5", "2400").await?;
+    assert_eq!(nearest().await?, ("5".into(), 1));
+    client.batch_execute("COMMIT").await?;
+    assert_eq!(nearest().await?, ("slow".into(), 1));
+
+    writer.delete(&["n"], "slow").await?;
+    assert_eq!(nearest().await?, ("5".into(), 1));
+    Ok(())
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn listings_pass_over_a_hundred_thousand_sleepers_without_reading_them() -> Result<()> {
+    let _turn = SERVER.lock().await;
+    let url = new_database().await?;
+    let postgres = PostgresCheckpointer::connect(&url).await?;
+    five_steps(&postgres)
+        .thread("model")
+        .start(Log::update())
+        .await?;
+    let client = sql_client(&url).await?;
+    // One in a thousand is of the graph `few`, and these wake last. The summaries are all the same.
+    let sleepers = "INSERT INTO stepgraph_threads
+        SELECT n::text, CASE WHEN n > 99900 THEN 'few' ELSE 'many' END, 'paused', 0, n, tags, 0, 0, summary
+        FROM stepgraph_threads, generate_series(1, 100000) AS n;
+        ANALYZE stepgraph_threads";
+    client.batch_execute(sleepers).await?;
+
+    // Past its fifth run, a statement may get a plan that does not know its arguments.
+    for _ in 0..10 {
+        assert_eq!(postgres.list_due(&["few".into()], 10).await?.len(), 10);
+        assert_eq!(postgres.list_due(&["many".into()], 10).await?.len(), 10);
+        let running = Query::new().graph("many").phase(Phase::Running);
+        assert_eq!(postgres.list(&running).await?, []);
+        assert_eq!(postgres.list(&running.limit(10)).await?, []);
+    }
+
+    // A session hands in its statistics when it ends.
+    drop(postgres);
+    let sessions = "SELECT count(*) FROM pg_stat_activity
+        WHERE datname = current_database() AND backend_type = 'client backend'";
+    let scans =
+        "SELECT seq_scan + idx_scan FROM pg_stat_user_tables WHERE relname = 'stepgraph_threads'";
+    let counted = async {
+        while count(&client, sessions).await? > 1 || count(&client, scans).await? < 40 {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+        anyhow::Ok(())
+    };
+    tokio::time::timeout(60 * SECOND, counted).await??;
+    let sql = "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_user_tables WHERE relname = 'stepgraph_threads'";
+    let rows_read = count(&client, sql).await?;
+    assert!(rows_read < 1000, "{rows_read} rows were read");
+    Ok(())
+}

@@ -136,3 +136,41 @@ fn decode(key: &[u8]) -> Wake {
     let thread = thread.into_owned();
     Wake { time, thread }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::checkpointer::SledCheckpointer;
+    use super::*;
+    use crate::checkpoint::{Checkpointer, Query};
+
+    #[tokio::test]
+    async fn threads_that_sleep_in_format_1_are_due_before_and_after_their_move() -> Result<()> {
+        let folder = tempfile::tempdir().unwrap();
+        let sled = SledCheckpointer::open(&folder)?;
+        let count = MOVE_BATCH_SIZE as u64 + 100;
+        let write_format_1 = move |batch: &mut Batch<'_>| {
+            for number in 0..count {
+                let graph = if number < count - 3 { "many" } else { "few" };
+                let mut summary = Summary::new(&number.to_string(), graph, Time(0));
+                summary.wake = Some(Time(number));
+                batch.insert(&keys::summary_key(summary.id()), &summary.to_bytes()?);
+                batch.insert(&keys::format_1_wake_key(Time(number), summary.id()), &[]);
+            }
+            batch.insert(&keys::format_1_wake_key(Time(0), "gone"), &[]);
+            Ok(0)
+        };
+        sled.database.writer().write(write_format_1).await?;
+        sled.delete("0").await?;
+
+        let all_due = Query::new().due_by(Time::LATEST.into());
+        assert_eq!(sled.list(&all_due).await?.len() as u64, count - 1);
+        let first = sled.list_due(&["many".into()], 2).await?;
+        assert!(first.iter().map(Summary::id).eq(["1", "2"]));
+        assert_eq!(sled.list(&all_due).await?.len() as u64, count - 1);
+
+        let left = read_threads(&sled.database, keys::format_1_wakes(Time::LATEST))?;
+        assert_eq!(left, [""; 0]);
+        assert_eq!(of_graph(&sled.database, "few")?.count(), 3);
+        Ok(())
+    }
+}
