@@ -3,11 +3,17 @@
 //! Nodes are trivial, settings are the defaults, and every result is checked. Building the graph and
 //! opening the store are not timed. Databases go under `$TMPDIR`.
 
+mod counted;
+mod long;
+mod process;
 mod sample;
 mod scale;
+mod serving;
+mod waiting;
+mod workflows;
 mod workloads;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -30,22 +36,44 @@ struct Arguments {
     /// Run each scaling workload at its size and at ten times that, each in a process of its own
     #[arg(long, conflicts_with = "size")]
     scale: bool,
+    /// Run long workflows and waiting threads, each in a process of its own
+    #[arg(long, exclusive = true)]
+    scale_workflows: bool,
+    /// Measure the threads that `waiting` has left in this folder
+    #[arg(long, exclusive = true, hide = true)]
+    reopen: Option<PathBuf>,
 }
 
 const ALL: &[&str] = &["none", "memory", "sled"];
+const LOCAL: &[&str] = &["memory", "sled"];
+const DURABLE: &[&str] = &["sled", "postgres"];
 
 /// Name, size, unit and stores.
-const WORKLOADS: [(&str, u64, &str, &[&str]); 10] = [
+type Workload = (&'static str, u64, &'static str, &'static [&'static str]);
+
+const BY_DEFAULT: [Workload; 8] = [
     ("chain", 100, "step", ALL),
     ("loop", 1000, "step", ALL),
     ("loop_100kb", 1000, "step", ALL),
     ("fanout", 1000, "task", ALL),
-    ("chat", 500, "turn", &["memory", "sled"]),
-    ("resume", 200, "thread", &["memory", "sled"]),
+    ("chat", 500, "turn", LOCAL),
+    ("resume", 200, "thread", LOCAL),
     ("concurrent", 500, "step", ALL),
     ("fdatasync", 1000, "sync", &["none"]),
+];
+
+/// These take long or need a server, so they run only by name.
+const BY_NAME: [Workload; 10] = [
     ("cold_resume", 10_000, "resume", &["sled"]),
     ("paused", 10_000, "thread", &["sled"]),
+    ("workflows", 1000, "workflow", DURABLE),
+    ("workflows_accepted", 1000, "workflow", DURABLE),
+    ("signal", 100, "trip", DURABLE),
+    ("steps", 1000, "step", LOCAL),
+    ("signals_buffered", 1000, "signal", LOCAL),
+    ("signals_repeating", 1000, "signal", LOCAL),
+    ("signals_replayed", 1000, "signal", LOCAL),
+    ("waiting", 10_000, "thread", &["sled"]),
 ];
 
 fn bytes_in(path: &Path) -> u64 {
@@ -70,6 +98,14 @@ async fn sample(name: &str, store: &'static str, size: u64) -> Result<Sample> {
         "concurrent" => workloads::concurrent(&place, size).await?,
         "cold_resume" => scale::cold_resume(&place, size).await?,
         "paused" => scale::paused(&place, size).await?,
+        "workflows" => workflows::started(&place, size).await?,
+        "workflows_accepted" => workflows::accepted(&place, size).await?,
+        "signal" => workflows::signal(&place, size).await?,
+        "steps" => long::steps(&place, size).await?,
+        "signals_buffered" => long::signals_buffered(&place, size).await?,
+        "signals_repeating" => long::signals_repeating(&place, size).await?,
+        "signals_replayed" => long::signals_replayed(&place, size).await?,
+        "waiting" => waiting::waiting(&place, size).await?,
         _ => workloads::fdatasync(&place, size)?,
     };
     if store == "sled" {
@@ -81,14 +117,9 @@ async fn sample(name: &str, store: &'static str, size: u64) -> Result<Sample> {
 async fn report(arguments: Arguments) -> Result<()> {
     let wanted =
         |list: &[String], name: &str| list.is_empty() || list.iter().any(|item| item == name);
-    for (name, size, unit, stores) in WORKLOADS
-        .into_iter()
-        .filter(|(name, ..)| wanted(&arguments.only, name))
-    {
-        // These two take long, so they run only by name.
-        if arguments.only.is_empty() && ["cold_resume", "paused"].contains(&name) {
-            continue;
-        }
+    let by_name = BY_NAME.into_iter().filter(|_| !arguments.only.is_empty());
+    let workloads = BY_DEFAULT.into_iter().chain(by_name);
+    for (name, size, unit, stores) in workloads.filter(|(name, ..)| wanted(&arguments.only, name)) {
         for &store in stores
             .iter()
             .filter(|store| wanted(&arguments.store, store))
@@ -119,7 +150,7 @@ async fn report(arguments: Arguments) -> Result<()> {
                 .for_each(|(key, value)| line[key] = value.clone());
             if let Some(size) = arguments.size {
                 (line["size"], line["peak_resident_bytes"]) =
-                    (size.into(), scale::peak_resident().into());
+                    (size.into(), process::peak_resident().into());
             }
             println!("{line}");
         }
@@ -132,6 +163,13 @@ async fn main() -> Result<()> {
     let arguments = Arguments::parse();
     if arguments.scale {
         return scale::run_all();
+    }
+    if arguments.scale_workflows {
+        return scale::run_workflows();
+    }
+    if let Some(folder) = &arguments.reopen {
+        println!("{}", waiting::reopen(folder).await?);
+        return Ok(());
     }
     // Spawned, as a server would run it and as the peers are measured.
     tokio::spawn(report(arguments)).await?

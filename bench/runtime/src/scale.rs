@@ -1,12 +1,12 @@
 //! Whether time and memory grow faster than the work.
 
-use std::process::Command;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use stepgraph::{Graph, START};
 
+use crate::process;
 use crate::sample::{Place, Sample};
 use crate::workloads::{Ask, Bump, HowMany, Tally, asking};
 
@@ -21,34 +21,34 @@ const CASES: [(&str, &str, u64); 6] = [
 
 pub(crate) fn run_all() -> Result<()> {
     for (name, store, size) in CASES {
-        for size in [size, 10 * size] {
-            let arguments = [
-                "--only",
-                name,
-                "--store",
-                store,
-                "--size",
-                &size.to_string(),
-            ];
-            ensure!(
-                Command::new(std::env::current_exe()?)
-                    .args(arguments)
-                    .status()?
-                    .success(),
-                "{name} failed"
-            );
-        }
+        run_alone(name, store, size)?;
+        run_alone(name, store, 10 * size)?;
     }
     Ok(())
 }
 
-/// `None` where there is no `/proc`.
-pub(crate) fn peak_resident() -> Option<u64> {
-    let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    let line = status
-        .lines()
-        .find_map(|line| line.strip_prefix("VmHWM:"))?;
-    Some(line.trim().strip_suffix(" kB")?.parse::<u64>().ok()? * 1024)
+/// Runs the long workflows at 1,000 and 10,000, and then 100,000 waiting threads.
+pub(crate) fn run_workflows() -> Result<()> {
+    for name in [
+        "steps",
+        "signals_buffered",
+        "signals_repeating",
+        "signals_replayed",
+    ] {
+        for store in ["memory", "sled"] {
+            run_alone(name, store, 1000)?;
+            run_alone(name, store, 10_000)?;
+        }
+    }
+    run_alone("waiting", "sled", 100_000)
+}
+
+/// Gives one case a process of its own, so that the peak memory is that case's.
+fn run_alone(name: &str, store: &str, size: u64) -> Result<()> {
+    let size = size.to_string();
+    let arguments = ["--only", name, "--store", store, "--size", &size];
+    print!("{}", process::run_again(&arguments)?);
+    Ok(())
 }
 
 /// Reads and answers a thread that stopped after `steps` supersteps, in a database just opened.
