@@ -1,37 +1,27 @@
 #!/usr/bin/env python3
-"""Runs stepgraph's benchmarks beside LangGraph, the Rust peers and a raw sync, and prints ratios.
+"""Runs stepgraph's benchmarks beside other systems, and prints ratios.
 
-It installs LangGraph and builds the peers under target/. Run it on an idle machine.
+The part `graphs` stands beside LangGraph, the Rust peers and a raw sync, and `workflows` beside DBOS and
+Temporal. `scale` has long workflows and many waiting threads. It installs and builds what it needs under
+target/. Run it on an idle machine.
 """
 
 import argparse
-import json
-import os
-import subprocess
-import sys
-from pathlib import Path
-from typing import Any
 
-ROOT = Path(__file__).resolve().parent.parent
-TARGET = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target"))
+import compare_workflows
+from running import BENCH, TARGET, Line, lines, python_with
+
+PARTS = ["graphs", "workflows", "scale"]
 LANGGRAPH = ["langgraph==1.3.6", "langgraph-checkpoint-sqlite==3.1.2"]
 PEER_WORKLOADS = {"chain_100": "chain", "loop_1000": "loop", "loop_1000_history_100kb": "loop_100kb"}
 SHARED_WORKLOADS = ["chain", "loop", "fanout", "resume", "concurrent", "chat_delta"]
 
-Line = dict[str, Any]
 Case = tuple[str, str]
 
 
-def lines(*command: str | Path, env: dict[str, str] | None = None) -> list[Line]:
-    print("running", *command, file=sys.stderr)
-    done = subprocess.run(command, cwd=ROOT, env=os.environ | (env or {}), stdout=subprocess.PIPE, text=True, check=True)
-    return [json.loads(line) for line in done.stdout.splitlines()]
-
-
 def ours() -> dict[Case, Line]:
-    bench = ["cargo", "run", "-q", "--release", "-p", "stepgraph-bench", "--"]
     # A peer gets the better of two runtimes, so those workloads get two tries here too.
-    found = lines(*bench) + lines(*bench, "--only", *PEER_WORKLOADS.values(), "--store", "none", "memory")
+    found = lines(*BENCH) + lines(*BENCH, "--only", *PEER_WORKLOADS.values(), "--store", "none", "memory")
     best: dict[Case, Line] = {}
     for line in found:
         case = line["name"], line["store"]
@@ -40,10 +30,7 @@ def ours() -> dict[Case, Line]:
 
 
 def langgraph(repeats: int) -> dict[Case, Line]:
-    environment = TARGET / "langgraph"
-    subprocess.run([sys.executable, "-m", "venv", environment], check=True)
-    subprocess.run([environment / "bin/pip", "install", "-q", *LANGGRAPH], check=True)
-    script = [str(environment / "bin/python"), "bench/bench_langgraph.py"]
+    script = [str(python_with("langgraph", LANGGRAPH)), "bench/bench_langgraph.py"]
     found = lines(*script, "--repeats", str(repeats), "--only", *SHARED_WORKLOADS)
     # The chat uses its delta channel, since the plain one stores the whole list at every step.
     return {(line["name"].removesuffix("_delta"), line["store"].replace("sqlite", "sled")): line for line in found}
@@ -63,14 +50,10 @@ def best_peers() -> dict[Case, tuple[float, str]]:
     return best
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=3, help="of each LangGraph workload")
-    parser.add_argument("--rounds", type=int, default=3, help="of stepgraph and the peers, in turn")
-    arguments = parser.parse_args()
-    python = langgraph(arguments.repeats)
+def graphs(repeats: int, round_count: int) -> None:
+    python = langgraph(repeats)
     # A shared machine changes speed from minute to minute, so each side's best round counts.
-    rounds = [(best_peers(), ours()) for _ in range(arguments.rounds)]
+    rounds = [(best_peers(), ours()) for _ in range(round_count)]
     peers = {case: min(theirs[case] for theirs, _ in rounds) for case in rounds[0][0]}
     results = {case: min((mine[case] for _, mine in rounds), key=lambda line: line["us_per_unit"]) for case in rounds[0][1]}
     sync = results.pop(("fdatasync", "none"))["us_per_unit"]
@@ -89,6 +72,24 @@ def main() -> None:
     for name, chat in [("stepgraph", results["chat", "sled"]), ("LangGraph", python["chat", "sled"])]:
         first, last = chat["first_us_per_turn"], chat["last_us_per_turn"]
         print(f"{name}'s chat takes {chat['bytes_on_disk'] / 1e6:.1f} MB; first turns {first:,.0f} µs, last {last:,.0f} µs.")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS, help="these parts")
+    parser.add_argument("--repeats", type=int, default=3, help="of each LangGraph workload")
+    parser.add_argument("--rounds", type=int, default=3, help="of stepgraph and the peers, in turn")
+    parser.add_argument("--workflows", type=int, default=200, help="that DBOS and Temporal run in each way")
+    parser.add_argument("--trips", type=int, default=100, help="of a signal in DBOS and Temporal")
+    arguments = parser.parse_args()
+    if min(arguments.repeats, arguments.rounds, arguments.workflows, arguments.trips) < 1:
+        parser.error("every count must be at least 1")
+    if "graphs" in arguments.only:
+        graphs(arguments.repeats, arguments.rounds)
+    if "workflows" in arguments.only:
+        compare_workflows.beside_rivals(arguments.workflows, arguments.trips)
+    if "scale" in arguments.only:
+        compare_workflows.at_scale()
 
 
 if __name__ == "__main__":
