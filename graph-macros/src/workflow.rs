@@ -54,6 +54,8 @@ pub(crate) fn expand(options: TokenStream, function: &ItemFn) -> Result<TokenStr
     let visibility = &function.vis;
     Ok(quote_spanned! {ident.span()=>
         #(#docs)*
+        // The output's type is spelled through two traits, which the user did not write.
+        #[allow(clippy::type_complexity)]
         #visibility fn #ident() -> ::stepgraph::Workflow<#input, #output> {
             #body
             ::stepgraph::Workflow::#constructor(#name, |__input: #input, __ctx| async move {
