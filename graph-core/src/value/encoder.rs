@@ -5,7 +5,7 @@
 
 use std::io;
 
-use rmp::encode as write;
+use rmp::{Marker, encode as write};
 use rmpv::ValueRef;
 use serde::de::value::Error;
 use serde::ser::{self, Error as _, Serialize};
@@ -74,6 +74,24 @@ impl io::Write for Encoder {
 #[inline]
 fn written<T>(result: std::result::Result<T, impl std::fmt::Display>) -> Result {
     result.map(drop).map_err(Error::custom)
+}
+
+/// Writes what `rmp`'s `write_uint` does, without its three calls for each number.
+#[inline]
+fn write_unsigned(encoder: &mut Encoder, number: u64) -> Result {
+    let bytes = &mut encoder.bytes;
+    let (marker, length) = match number {
+        0..=0x7F => (Marker::FixPos(number as u8), 0),
+        0x80..=0xFF => (Marker::U8, 1),
+        0x100..=0xFFFF => (Marker::U16, 2),
+        0x1_0000..=0xFFFF_FFFF => (Marker::U32, 4),
+        _ => (Marker::U64, 8),
+    };
+    bytes.push(marker.to_u8());
+    for &byte in &number.to_be_bytes()[8 - length..] {
+        bytes.push(byte);
+    }
+    Ok(())
 }
 
 impl Encoder {
@@ -175,12 +193,12 @@ impl Encoder {
     }
 }
 
-/// Implements serde's methods for scalars, each with one of `rmp`'s functions.
+/// Implements serde's methods for scalars, each with a function that writes it.
 macro_rules! write_scalars {
-    ($($method:ident($type:ty) with $write:ident;)*) => {$(
+    ($($method:ident($type:ty) with $write:path;)*) => {$(
         #[inline]
         fn $method(self, value: $type) -> Result {
-            written(write::$write(self, value.into()))
+            written($write(self, value.into()))
         }
     )*};
 }
@@ -197,19 +215,19 @@ impl<'a> ser::Serializer for &'a mut Encoder {
     type SerializeStructVariant = Container<'a>;
 
     write_scalars! {
-        serialize_bool(bool) with write_bool;
-        serialize_i8(i8) with write_sint;
-        serialize_i16(i16) with write_sint;
-        serialize_i32(i32) with write_sint;
-        serialize_i64(i64) with write_sint;
-        serialize_u8(u8) with write_uint;
-        serialize_u16(u16) with write_uint;
-        serialize_u32(u32) with write_uint;
-        serialize_u64(u64) with write_uint;
-        serialize_f32(f32) with write_f32;
-        serialize_f64(f64) with write_f64;
-        serialize_str(&str) with write_str;
-        serialize_bytes(&[u8]) with write_bin;
+        serialize_bool(bool) with write::write_bool;
+        serialize_i8(i8) with write::write_sint;
+        serialize_i16(i16) with write::write_sint;
+        serialize_i32(i32) with write::write_sint;
+        serialize_i64(i64) with write::write_sint;
+        serialize_u8(u8) with write_unsigned;
+        serialize_u16(u16) with write_unsigned;
+        serialize_u32(u32) with write_unsigned;
+        serialize_u64(u64) with write_unsigned;
+        serialize_f32(f32) with write::write_f32;
+        serialize_f64(f64) with write::write_f64;
+        serialize_str(&str) with write::write_str;
+        serialize_bytes(&[u8]) with write::write_bin;
     }
 
     fn serialize_u128(self, value: u128) -> Result {
