@@ -166,7 +166,10 @@ impl<S: State> Driver<S> {
         commit.time = self.env().now();
         commit.cause = cause;
         commit.frontier_changes = log.frontier;
-        pause_after.clone_into(&mut commit.pause_after);
+        // There is seldom a breakpoint, and the test costs less than the copy.
+        if !pause_after.is_empty() || !commit.pause_after.is_empty() {
+            commit.pause_after = pause_after.to_vec();
+        }
         Ok(commit)
     }
 
