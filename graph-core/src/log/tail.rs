@@ -6,9 +6,7 @@ use std::sync::Arc;
 use super::snapshot::{ReadCost, snapshot_records};
 use crate::checkpoint::{Phase, Records, Summary};
 use crate::error::{Error, Result};
-use crate::record::{
-    self, BorrowedCommit, Commit, Execution, Fields, Frontier, MAX_RECORD, Record, Snapshot,
-};
+use crate::record::{self, Commit, Execution, Fields, Frontier, MAX_RECORD, Record, Snapshot};
 
 /// Where a thread's log ends, which is all that a run needs to append to it.
 #[derive(Clone)]
@@ -32,7 +30,7 @@ pub(super) struct LogTail {
 
 impl LogTail {
     pub(super) fn append(&mut self, record: Record) -> Result<()> {
-        let number = self.encode(&record)?;
+        let number = self.push(|number, out| record::seal(&record, number, MAX_RECORD, out))?;
         let is_stop = matches!(record, Record::Stop(_));
         self.update_summary(&record);
         self.execution.apply(number, record);
@@ -59,7 +57,7 @@ impl LogTail {
     #[inline]
     pub(super) fn append_root_commit(&mut self, commit: &mut Commit) -> Result<u64> {
         commit.base = self.position.summary.base;
-        let number = self.encode(&BorrowedCommit(commit))?;
+        let number = self.push(|number, out| record::seal_commit(commit, number, out))?;
         self.position.summary.updated = commit.time;
         self.execution.apply_root_commit(number, commit);
         Ok(number)
@@ -94,14 +92,13 @@ impl LogTail {
         }
     }
 
-    /// Gives the record the next number, and adds it to the unsent ones.
+    /// Gives a record the next number, and has `seal` add it to the unsent ones.
     #[inline]
-    fn encode(&mut self, record: &impl bincode::Encode) -> Result<u64> {
+    fn push(&mut self, seal: impl FnOnce(u64, &mut Vec<u8>) -> Result<()>) -> Result<u64> {
         self.check_open()?;
         let number = self.position.summary.tip.next;
         if let Some(unsent) = &mut self.unsent {
-            let size =
-                unsent.push_with(number, |out| record::seal(record, number, MAX_RECORD, out))?;
+            let size = unsent.push_with(number, |out| seal(number, out))?;
             self.position.read_cost.add_record(size);
         }
         self.position.summary.tip.next += 1;

@@ -39,6 +39,12 @@ impl bincode::enc::write::Writer for Append<'_> {
     }
 }
 
+/// Appends the bytes of `item`, with no envelope.
+#[inline]
+pub(super) fn append(item: &impl Encode, out: &mut Vec<u8>) -> Result<(), EncodeError> {
+    bincode::encode_into_writer(item, Append(out), CONFIG)
+}
+
 /// Covers the record's number too, so that a record in the wrong place is noticed.
 fn checksum(format: u8, number: u64, body: &[u8]) -> [u8; 4] {
     let seed = number as u32 ^ (u32::from(format) << 24);
@@ -50,21 +56,36 @@ fn checksum(format: u8, number: u64, body: &[u8]) -> [u8; 4] {
 /// Appends `item` to `out` as record `number`. If it would take more than `limit` bytes, `out` is
 /// left as it was.
 pub(crate) fn seal(item: &impl Encode, number: u64, limit: usize, out: &mut Vec<u8>) -> Result<()> {
+    seal_with(number, limit, out, |out| append(item, out))
+}
+
+/// As [`seal`], for the item that `write` appends.
+#[inline]
+pub(super) fn seal_with(
+    number: u64,
+    limit: usize,
+    out: &mut Vec<u8>,
+    write: impl FnOnce(&mut Vec<u8>) -> Result<(), EncodeError>,
+) -> Result<()> {
     let start = out.len();
     out.extend_from_slice(&[FORMAT, 0, 0, 0, 0]);
-    let written = bincode::encode_into_writer(item, Append(out), CONFIG);
+    let written = write(out);
     let size = out.len() - start;
     if written.is_err() || size > limit {
         out.truncate(start);
-        let message = format!(
-            "{size} bytes are too many to store at once; the limit is {} MiB",
-            limit >> 20
-        );
-        return Err(Error::new(ErrorKind::TooLarge, message));
+        return Err(too_large(size, limit));
     }
     let sum = checksum(FORMAT, number, &out[start + HEADER..]);
     out[start + 1..start + HEADER].copy_from_slice(&sum);
     Ok(())
+}
+
+#[cold]
+fn too_large(size: usize, limit: usize) -> Error {
+    let mebibytes = limit >> 20;
+    let message =
+        format!("{size} bytes are too many to store at once; the limit is {mebibytes} MiB");
+    Error::new(ErrorKind::TooLarge, message)
 }
 
 /// Decodes the item that was sealed as record `number`, in any format.

@@ -7,12 +7,13 @@
 #[macro_use]
 mod tables;
 
+mod commit_writer;
 mod envelope;
 mod formats;
 mod shared;
 mod v1;
 mod v2;
 
+pub(crate) use commit_writer::seal_commit;
 pub(crate) use envelope::*;
 pub(crate) use formats::{V1, V2};
-pub(crate) use v2::BorrowedCommit;

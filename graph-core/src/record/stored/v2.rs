@@ -1,10 +1,6 @@
 //! Format 2. A later field or variant joins it with a new tag, and a reader that meets a tag which
 //! it does not know refuses the record as newer.
 
-use bincode::Encode;
-use bincode::enc::Encoder;
-use bincode::error::EncodeError;
-
 use crate::record::child::{ChildLink, Ending, Parent};
 use crate::record::commit::{Commit, CommitCause, Frontier};
 use crate::record::failure::StoredError;
@@ -29,18 +25,6 @@ variants! { Record {
     10 => Reported,
     11 => Migrated { path, progress },
 } }
-
-/// Encodes as `Record::Commit` does, but leaves the commit with its owner.
-pub(crate) struct BorrowedCommit<'a>(pub &'a Commit);
-
-impl Encode for BorrowedCommit<'_> {
-    #[inline]
-    fn encode<E: Encoder>(&self, encoder: &mut E) -> Result<(), EncodeError> {
-        const COMMIT_TAG: u32 = 3;
-        COMMIT_TAG.encode(encoder)?;
-        self.0.encode(encoder)
-    }
-}
 
 by_tag! { Snapshot {
     1 => previous,
