@@ -23,12 +23,13 @@ mod postgres_sharing;
 #[cfg(feature = "postgres")]
 mod postgres_upgrade;
 mod probe;
+mod replay;
 mod schedules;
+mod signals;
+mod simulation;
 mod sled_backup;
 mod sled_damage;
 mod sled_support;
-mod replay;
-mod signals;
 mod state;
 mod stopping;
 mod store;
