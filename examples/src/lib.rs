@@ -3,5 +3,6 @@
 #[cfg(doctest)]
 #[doc = include_str!("../../README.md")]
 #[doc = include_str!("../../docs/tutorial.md")]
+#[doc = include_str!("../../docs/workflows.md")]
 #[doc = include_str!("../../docs/serving.md")]
 struct Manual;

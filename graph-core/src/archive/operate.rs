@@ -1,11 +1,8 @@
 //! Acting on a live thread without its graph: signalling it, cancelling it and clearing a failure.
 
-use std::sync::Arc;
-
 use serde_json::Value as Json;
 
 use super::threads::Archive;
-use crate::clock::{Clock, SystemClock, Time};
 use crate::error::Result;
 use crate::log::Cancelled;
 use crate::runtime::SendSignal;
@@ -16,8 +13,7 @@ impl Archive {
     /// Its type cannot be checked here. If it does not fit, the node that takes it sets it aside,
     /// says so in [`ThreadView::refused_signals`](crate::ThreadView::refused_signals) and waits on.
     pub fn signal(&self, graph: &str, thread: &str, name: &str, signal: Json) -> SendSignal {
-        let clock: Arc<dyn Clock> = Arc::new(SystemClock);
-        SendSignal::unchecked(Ok(&self.logs), graph, thread, &clock, name, &signal)
+        SendSignal::unchecked(Ok(&self.logs), graph, thread, &self.clock, name, &signal)
     }
 
     /// Cancels a thread as [`Thread::cancel`](crate::Thread::cancel) does, and returns whether it had
@@ -27,7 +23,7 @@ impl Archive {
     /// [queued](crate::Phase::Queued), and an engine that has its graph does the rest.
     pub async fn cancel(&self, thread: &str) -> Result<bool> {
         let summary = self.reader(thread).existing_summary().await?;
-        let cancelled = self.logs.cancel(summary, false, now()).await?;
+        let cancelled = self.logs.cancel(summary, false, self.now()).await?;
         Ok(cancelled != Cancelled::Nothing)
     }
 
@@ -37,8 +33,4 @@ impl Archive {
         let cleared = self.logs.clear_failure(summary, key).await;
         cleared.map_err(|error| error.in_thread(thread))
     }
-}
-
-fn now() -> Time {
-    SystemClock.now().into()
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::checkpoint::{Checkpointer, Query, Records, Summary, Tip, Write, check_thread_id};
-use crate::clock::{Clock, SystemClock};
+use crate::clock::{Clock, SystemClock, Time};
 use crate::error::{Error, ErrorKind, Result};
 use crate::log::{Checkpoint, History, Inbox, InternalLogs, Reader, is_claimed, queue_id};
 use crate::node::{PendingQuestion, StandingFailure, Waiting};
@@ -35,6 +35,7 @@ pub struct Archive {
     /// The internal logs of the same checkpointer.
     pub(super) logs: InternalLogs,
     pub(super) store: Option<Store>,
+    pub(super) clock: Arc<dyn Clock>,
 }
 
 /// A thread as it stands, without its types.
@@ -69,6 +70,7 @@ impl Archive {
             logs: InternalLogs::new(checkpointer.clone()),
             checkpointer,
             store: None,
+            clock: Arc::new(SystemClock),
         }
     }
 
@@ -77,6 +79,15 @@ impl Archive {
     pub fn with_store(self, store: Store) -> Self {
         Self {
             store: Some(store),
+            ..self
+        }
+    }
+
+    /// Takes the time of signals and cancels from `clock`. Give it the one that the graphs have.
+    #[must_use]
+    pub fn with_clock(self, clock: impl Clock) -> Self {
+        Self {
+            clock: Arc::new(clock),
             ..self
         }
     }
@@ -150,9 +161,7 @@ impl Archive {
         if let Some(summary) =
             summary.filter(|summary| !summary.phase.has_ended() || summary.wake.is_some())
         {
-            self.logs
-                .tell_parent(&summary, SystemClock.now().into())
-                .await?;
+            self.logs.tell_parent(&summary, self.now()).await?;
         }
         Ok(existed)
     }
@@ -181,6 +190,10 @@ impl Archive {
             store.visit_items(Vec::new(), tally).await?;
         }
         Ok(count)
+    }
+
+    pub(super) fn now(&self) -> Time {
+        self.clock.now().into()
     }
 
     pub(super) fn reader<'a>(&'a self, thread: &'a str) -> Reader<'a> {

@@ -14,8 +14,8 @@ use parking_lot::Mutex;
 use crate::backend::MemoryCheckpointer;
 use crate::clock::{Clock, SystemClock};
 use crate::error::{Error, ErrorKind, Result};
-use crate::node::{Answer, AnswerValue, Node, PendingQuestion, Question, START};
-use crate::runtime::{Graph, Thread};
+use crate::node::{Answer, AnswerValue, Node, PendingQuestion, Question, START, Signal};
+use crate::runtime::{Graph, SendSignal, Thread};
 use crate::state::State;
 use crate::store::Store;
 use crate::value::Value;
@@ -48,6 +48,8 @@ pub struct NodeTest<N: Node> {
     node: N,
     /// The answers that have yet to be given, by the key of their question.
     answers: HashMap<String, ScriptedAnswer>,
+    /// One function for each call to [`signal`](Self::signal), which sends it to the thread.
+    signals: Vec<SignalSender<N::State>>,
     store: Store,
     /// One function for each call to [`context`](Self::context), which gives its value to the graph.
     context_setters: Vec<ContextSetter<N::State>>,
@@ -56,6 +58,8 @@ pub struct NodeTest<N: Node> {
 debug_by_name!(NodeTest<N>, [N: Node]);
 
 type ContextSetter<S> = Box<dyn FnOnce(Graph<S>) -> Graph<S> + Send>;
+
+type SignalSender<S> = Box<dyn FnOnce(&Thread<S>) -> SendSignal + Send>;
 
 /// Where the graph's one node leaves the output of the node under test, once that has returned.
 type OutputSlot<N> = Arc<Mutex<Option<<N as Node>::Output>>>;
@@ -66,6 +70,7 @@ impl<N: Node> NodeTest<N> {
         Self {
             node,
             answers: HashMap::new(),
+            signals: Vec::new(),
             store: MemoryCheckpointer::new().store(),
             context_setters: Vec::new(),
         }
@@ -79,6 +84,12 @@ impl<N: Node> NodeTest<N> {
             value: Value::encode(&answer),
         };
         self.answers.insert(key, scripted);
+        self
+    }
+
+    /// Puts a signal in the thread's inbox before the node begins.
+    pub fn signal<T: Signal>(mut self, signal: T) -> Self {
+        self.signals.push(Box::new(|thread| thread.signal(signal)));
         self
     }
 
@@ -109,17 +120,18 @@ impl<N: Node> NodeTest<N> {
             graph = set_context(graph);
         }
 
-        run_to_end(&graph.thread("test"), &mut self.answers, &clock).await?;
-
-        let unused_key = self.answers.keys().min();
-        let output = output.lock().take();
-        match output {
-            Some(output) if unused_key.is_none() => Ok(output),
-            _ => {
-                let message = format!("the node never asked {unused_key:?}");
-                Err(Error::new(ErrorKind::NotAsked, message))
-            }
+        let thread = graph.thread("test");
+        for send in self.signals {
+            send(&thread).await?;
         }
+        run_to_end(&thread, &mut self.answers, &clock).await?;
+
+        if let Some(unused_key) = self.answers.keys().min() {
+            let message = format!("the node never asked `{unused_key}`");
+            return Err(Error::new(ErrorKind::NotAsked, message));
+        }
+        let output = output.lock().take();
+        output.ok_or_else(|| Error::new(ErrorKind::Pending, "the node never returned"))
     }
 }
 
@@ -190,6 +202,12 @@ async fn run_to_end<S: State>(
             run = thread.proceed();
         } else if let Some(unanswered) = questions.first() {
             let message = format!("no answer is scripted for `{}`", unanswered.key());
+            return Err(Error::new(ErrorKind::Pending, message));
+        } else if let Some(wait) = status.waits().first() {
+            let message = format!(
+                "`{}` waits for {}, which never comes",
+                wait.key, wait.reason
+            );
             return Err(Error::new(ErrorKind::Pending, message));
         } else {
             return Ok(());

@@ -357,9 +357,8 @@ async fn of_two_questions_the_one_that_is_answered_wins() -> Result<()> {
 #[tokio::test]
 async fn an_untyped_signal_that_does_not_fit_is_set_aside_and_the_deadline_holds() -> Result<()> {
     let rig = choosing();
-    rig.clock.set(std::time::SystemTime::now());
     let deadline = rig.start().await?.status().wake_at();
-    let archive = Archive::new(rig.probe.clone());
+    let archive = Archive::new(rig.probe.clone()).with_clock(rig.clock.clone());
     archive
         .signal("test", "t", "Note", json!({ "wrong": 1 }))
         .await?;
@@ -381,4 +380,22 @@ async fn a_run_without_a_thread_cannot_wait_for_a_signal() {
             .contains("needs a thread and a checkpointer"),
         "{error}"
     );
+}
+
+#[node]
+async fn listen(_: &Log, ctx: &Context) -> NodeResult<LogUpdate> {
+    Ok(item(ctx.signal::<Note>("note").await?.0))
+}
+
+#[tokio::test]
+async fn a_node_under_test_gets_its_signals() -> Result<()> {
+    let test = || testing::NodeTest::new(Listen);
+    let update = test().signal(note("hello")).run(Log::default(), ()).await?;
+    assert_eq!(update.to_json()?, json!({ "items": ["hello"] }));
+    let error = test().run(Log::default(), ()).await.unwrap_err();
+    assert_eq!(
+        error.to_string(),
+        "`note` waits for the signal `Note`, which never comes"
+    );
+    Ok(())
 }

@@ -267,7 +267,8 @@ impl Process<'_> {
         if write.is_multiple_of(2) {
             task.thread(ROOT).cancel().await?;
         } else {
-            Archive::new(self.database.clone()).cancel(ROOT).await?;
+            let archive = Archive::new(self.database.clone()).with_clock(self.clock.clone());
+            archive.cancel(ROOT).await?;
         }
         self.world.0.lock().is_cancelled = true;
         Ok(())
