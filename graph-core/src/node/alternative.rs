@@ -17,9 +17,11 @@ use crate::value::Value;
 pub struct Alternative<T> {
     /// A value that cannot be encoded is reported when the wait is awaited.
     pub(super) target: Result<Target>,
-    /// Makes the result from the wait, once that has ended.
-    pub(super) read: Box<dyn Fn(&Wait) -> Result<T> + Send + Sync>,
+    pub(super) read: ReadResult<T>,
 }
+
+/// Makes an alternative's result from its wait, once that has ended.
+pub(super) type ReadResult<T> = Box<dyn Fn(&Wait) -> Result<T> + Send + Sync>;
 
 debug_by_name!(Alternative<T>, [T]);
 

@@ -1,6 +1,6 @@
 //! The one way in which a task waits. A question, a sleep or a signal alone is a choice among one.
 
-use super::alternative::{Alternative, Target};
+use super::alternative::{Alternative, ReadResult, Target};
 use super::attempt::Attempt;
 use super::key::Key;
 use super::pause::Pause;
@@ -17,7 +17,7 @@ pub(super) struct Choice<'a, T> {
     /// Whether the node called `first`. Each alternative then has a key of its own.
     is_group: bool,
     targets: Vec<Target>,
-    readers: Vec<Box<dyn Fn(&Wait) -> Result<T> + Send + Sync>>,
+    readers: Vec<ReadResult<T>>,
     /// When the task first waited here, if that is not now.
     since: Option<Time>,
 }
