@@ -74,7 +74,7 @@ impl InternalLogs {
                     arrivals.signals.insert(name.clone(), signals.collect());
                 }
                 if wanted.turns {
-                    arrivals.turns.clone_from(inbox.turns());
+                    arrivals.turns.extend(inbox.turns());
                 }
                 if needs_word {
                     wanted.children.retain(|child| inbox.has_word_of(child));

@@ -3,7 +3,7 @@
 //! Of the alternatives of one `first`, the one that happened earliest wins, however late anyone
 //! looks. So a signal that was sent before a deadline beats it, even if no process ran in between.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use super::waits::PendingWait;
 use crate::clock::Time;
@@ -17,7 +17,7 @@ pub(crate) struct Arrivals {
     /// The children that have ended, by id, with the time of their end.
     pub children: BTreeMap<String, (Time, Ending)>,
     /// The waits for a limit whose turn has come. They end as if their deadlines had.
-    pub turns: HashSet<Id>,
+    pub turns: Vec<Id>,
 }
 
 /// One way in which a wait can end now.
