@@ -473,8 +473,8 @@ impl<S: State> NodeOptions<'_, S> {
     /// Reuses the node's result for `lifetime` when `key` and the task's input are the same.
     ///
     /// The cache is in memory and holds the 1,024 results that were used last. All threads share it,
-    /// so `key` must cover all that the node reads. The result of a task that asked a question is
-    /// not kept.
+    /// so `key` must cover all that the node reads. The result of a task that has waited or taken
+    /// signals is not kept.
     pub fn cache<K: Serialize>(
         self,
         lifetime: Duration,

@@ -312,6 +312,18 @@ impl Attempt {
         self.steps_in_flight.load(Ordering::SeqCst) > 0 || self.has_calls_in_flight()
     }
 
+    /// Notes that the task's result may depend on what its thread is sent, and so may that of every
+    /// task around it.
+    pub(super) fn note_wait(&self) {
+        for attempt in self.self_and_ancestors() {
+            attempt.work.lock().has_waited = true;
+        }
+    }
+
+    pub(crate) fn has_waited(&self) -> bool {
+        self.work.lock().has_waited
+    }
+
     pub(crate) fn begin_unwinding(&self) {
         self.is_unwinding.store(true, Ordering::SeqCst);
     }

@@ -46,6 +46,7 @@ impl<'a, T> Choice<'a, T> {
             readers.push(alternative.read);
         }
         task.use_key(&key)?;
+        task.note_wait();
         Ok(Self {
             task,
             key,

@@ -27,6 +27,7 @@ impl Context {
         async move {
             let task = &*self.attempt;
             task.use_key(&key)?;
+            task.note_wait();
             let recorded = || task.recorded(|progress| progress.steps.get(&key.0).cloned());
             if recorded().is_none() {
                 take::<T>(task, &key).await?;

@@ -22,6 +22,8 @@ pub(super) struct Work {
     /// How many failures have been recorded, and how many of those are known to be durable.
     pub failures_recorded: u64,
     pub failures_flushed: u64,
+    /// Whether the node, or one inside it, has waited or looked for signals.
+    pub has_waited: bool,
     /// Whether the node has begun a step that has an undo.
     pub has_undo: bool,
     /// In an attempt that unwinds: the `Undo` of each step that the node has passed, by key. The type
@@ -42,6 +44,7 @@ impl Work {
         self.used_keys.is_empty()
             && self.unread.is_empty()
             && !self.is_strict
+            && !self.has_waited
             && self.node_budgets.is_empty()
     }
 }

@@ -162,7 +162,10 @@ impl<S: State> TaskRunner<'_, S> {
             return Ok(TaskOutcome::Finished(result));
         }
         let outcome = self.run_with_retries(ctx, Attempts::default()).await?;
-        if let TaskOutcome::Finished(result) = &outcome {
+        // A signal that was already waiting is taken without a pause, and is this thread's alone too.
+        if let TaskOutcome::Finished(result) = &outcome
+            && !ctx.attempt.has_waited()
+        {
             entry.put(&ctx.attempt, result).await;
         }
         Ok(outcome)

@@ -399,3 +399,24 @@ async fn a_node_under_test_gets_its_signals() -> Result<()> {
     );
     Ok(())
 }
+
+#[tokio::test]
+async fn a_result_that_holds_a_signal_is_not_cached_for_other_threads() -> Result<()> {
+    let rig = Rig::<Log>::new(|graph| {
+        let listening = built("inner", |graph| {
+            let listen = graph.node(Listen);
+            graph.edge(START, listen);
+        });
+        let node = graph.node(listening);
+        graph
+            .edge(START, node)
+            .configure(node)
+            .cache(SECOND, |_| ());
+    });
+    for id in ["ada", "bo"] {
+        let thread = rig.graph.thread(id);
+        thread.signal(note(id)).await?;
+        assert_eq!(thread.start(Log::update()).await?.state().items, [id]);
+    }
+    Ok(())
+}
