@@ -29,9 +29,9 @@ pub(crate) struct Wanted {
 
 impl Wanted {
     /// What all the pending waits of a thread could use.
-    pub(crate) fn by_pending(progress: &Progress) -> Self {
+    pub(crate) fn by_pending(progress: &Progress, trusts_inbox: bool) -> Self {
         let mut wanted = Self {
-            trusts_inbox: true,
+            trusts_inbox,
             ..Self::default()
         };
         for pending in progress.pending() {

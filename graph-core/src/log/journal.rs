@@ -21,7 +21,7 @@ use crate::clock::Time;
 use crate::error::{Error, Result};
 use crate::progress::Arrivals;
 use crate::record::{
-    Commit, Durability, Execution, Fields, Frontier, Progress, Record, TaskRecord,
+    Commit, Durability, Execution, Fields, Frontier, Progress, Record, Stop, TaskRecord,
 };
 
 /// Under [`Durability::AtStop`], unsent records are flushed anyway once they take this many bytes.
@@ -190,6 +190,17 @@ impl Journal {
 
     pub(crate) fn append(&self, record: Record) -> Result<()> {
         self.lock_for_append().append(record)
+    }
+
+    /// Appends a run's last record. A child also notes the time, by which its parent tells whether it
+    /// ended before a deadline.
+    pub(crate) fn append_stop(&self, stop: Stop, now: impl FnOnce() -> Time) -> Result<()> {
+        let mut tail = self.lock_for_append();
+        let summary = &mut tail.position.summary;
+        if summary.header.parent.is_some() {
+            summary.updated = now();
+        }
+        tail.append(Record::Stop(stop))
     }
 
     /// Appends `record` unless `check` fails. No other record can come between the two.

@@ -16,7 +16,7 @@ use super::run_env::RunEnv;
 use super::work::Work;
 use crate::error::{Error, Result};
 use crate::progress::Arrivals;
-use crate::record::{Id, Name, Path, Record, TaskProgress, TaskRecord};
+use crate::record::{Call, Id, Name, Path, Record, TaskProgress, TaskRecord};
 
 /// One call of a node's function.
 ///
@@ -35,6 +35,10 @@ pub(crate) struct Attempt {
     pause: AtomicU8,
     /// The node runs only to hand over its undos. It pauses wherever it would begin new work.
     is_unwinding: AtomicBool,
+    /// A wait in one branch of the node does not keep its other branches from going on.
+    branches_run_on: AtomicBool,
+    /// The steps that wait in place for a retry or a limit.
+    steps_held_back: AtomicUsize,
     steps_in_flight: AtomicUsize,
     calls_in_flight: AtomicUsize,
     pub(super) work: Mutex<Work>,
@@ -66,8 +70,8 @@ pub(crate) struct GraphScope {
     pub path: Path,
     /// The names of the subgraph nodes around the graph, each followed by a slash.
     pub prefix: String,
-    /// The key with which `parent` has called the graph. `None` unless it is a called graph.
-    call_key: Option<String>,
+    /// Tells the call from the others that `parent` makes. `None` unless it is a called graph.
+    call_id: Option<String>,
     /// How many calls lead to the graph.
     pub call_depth: usize,
 }
@@ -80,7 +84,7 @@ impl GraphScope {
             parent: None,
             path: Path::new(),
             prefix: String::new(),
-            call_key: None,
+            call_id: None,
             call_depth: 0,
         }
     }
@@ -92,22 +96,27 @@ impl GraphScope {
             parent: Some(parent.clone()),
             path: parent.path(),
             prefix: parent.node_path() + "/",
-            call_key: None,
+            call_id: None,
             call_depth: parent.scope.call_depth,
         }
     }
 
-    /// The scope of the graph that `parent` has called with `key`, and that logs under `path`.
+    /// The scope of the graph that `parent` has called with `key`.
     pub(crate) fn called(
         parent: &Arc<Attempt>,
         key: &str,
-        path: Path,
+        call: &Call,
         node_names: Arc<[Name]>,
     ) -> Self {
+        // A call that has started over does new work, which must not get the keys of the old.
+        let call_id = match call.restarts {
+            0 => key.into(),
+            restarts => format!("{key}#{restarts}"),
+        };
         Self {
-            path,
+            path: [&parent.path()[..], &[call.position]].concat(),
             prefix: format!("{}/{key}/", parent.node_path()),
-            call_key: Some(key.into()),
+            call_id: Some(call_id),
             call_depth: parent.scope.call_depth + 1,
             ..Self::inside(parent, node_names)
         }
@@ -115,7 +124,7 @@ impl GraphScope {
 
     /// Identifies this visit to a subgraph or a called graph. `None` for the root graph.
     pub(crate) fn visit(&self) -> Option<String> {
-        Some(self.parent.as_ref()?.stable_id(self.call_key.as_deref()))
+        Some(self.parent.as_ref()?.stable_id(self.call_id.as_deref()))
     }
 
     #[inline]
@@ -145,6 +154,8 @@ impl Attempt {
             has_ended: AtomicBool::new(false),
             pause: AtomicU8::new(0),
             is_unwinding: AtomicBool::new(false),
+            branches_run_on: AtomicBool::new(false),
+            steps_held_back: AtomicUsize::new(0),
             steps_in_flight: AtomicUsize::new(0),
             calls_in_flight: AtomicUsize::new(0),
             work: Mutex::default(),
@@ -160,6 +171,7 @@ impl Attempt {
         *self.has_ended.get_mut() = false;
         *self.pause.get_mut() = 0;
         *self.is_unwinding.get_mut() = false;
+        *self.branches_run_on.get_mut() = false;
         let work = self.work.get_mut();
         if !work.is_empty() {
             *work = Work::default();
@@ -206,10 +218,10 @@ impl Attempt {
             hasher.update([0xFF]);
             hasher.update(attempt.position.superstep.to_be_bytes());
             hasher.update(attempt.position.task.to_be_bytes());
-            // Calls may begin in another order after a crash, so one is known by its key.
-            if let Some(call_key) = &attempt.scope.call_key {
+            // Calls may begin in another order after a crash, so their positions would not do.
+            if let Some(call_id) = &attempt.scope.call_id {
                 hasher.update([0xFE]);
-                hasher.update(call_key);
+                hasher.update(call_id);
             }
         }
         if let Some(key) = key {
@@ -302,6 +314,34 @@ impl Attempt {
     /// called graph runs on until it ends or pauses too, as a parallel task would.
     pub(crate) fn begin_call(&self) -> InFlight<'_> {
         InFlight::begin(self, &self.calls_in_flight)
+    }
+
+    /// Counts a step as held back until the guard is dropped.
+    pub(super) fn hold_back_step(&self) -> InFlight<'_> {
+        InFlight::begin(self, &self.steps_held_back)
+    }
+
+    /// Whether any branch of the node will go on by itself.
+    pub(crate) fn is_busy(&self) -> bool {
+        self.has_work_in_flight() || self.steps_held_back.load(Ordering::SeqCst) > 0
+    }
+
+    pub(crate) fn let_branches_run_on(&self) {
+        self.branches_run_on.store(true, Ordering::SeqCst);
+    }
+
+    /// Whether the attempt is paused only because some branch waits, while the others may go on.
+    pub(crate) fn runs_on(&self) -> bool {
+        self.branches_run_on.load(Ordering::SeqCst)
+            && self.paused() == Some(Pause::Waiting)
+            && self.work.lock().abort.is_none()
+    }
+
+    /// Why no step or call may begin, if so. A paused task is about to be dropped, unless its
+    /// branches run on. One that unwinds pauses wherever its record ends, and is not dropped for that.
+    pub(crate) fn stops_new_work(&self) -> Option<Pause> {
+        self.paused()
+            .filter(|_| !self.runs_on() && !self.is_unwinding())
     }
 
     pub(crate) fn has_calls_in_flight(&self) -> bool {
@@ -397,7 +437,7 @@ tokio::task_local! {
     static STEP_OWNER: usize;
 }
 
-/// Counts one step or call in one of an attempt's two counters.
+/// Counts one step or call in one of an attempt's counters.
 pub(crate) struct InFlight<'a> {
     attempt: &'a Attempt,
     count: &'a AtomicUsize,

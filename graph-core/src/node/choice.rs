@@ -130,9 +130,11 @@ impl<'a, T> Choice<'a, T> {
         let new: Vec<usize> = (0..self.targets.len())
             .filter(|&index| !self.is_pending(index))
             .collect();
-        if !new.is_empty() {
-            task.before_new_work(&self.key).await?;
+        // The run looks at all pending waits when it begins, and again before it stops.
+        if new.is_empty() {
+            return Ok(false);
         }
+        task.before_new_work(&self.key).await?;
         // A child that ended long ago sends no more word. So it is looked at before a wait for it is
         // recorded, which a crash could otherwise leave with nobody to end it.
         let arrivals = self.read_arrivals().await?;

@@ -66,7 +66,7 @@ impl Attempt {
         // To stay parked would pause the node, and so stop another of its steps whose turn has come.
         self.unpark(step)?;
         let taken = Box::pin(self.take_limits(Some(step), limits)).await?;
-        let pause = match (taken, self.paused().filter(|_| !self.is_unwinding())) {
+        let pause = match (taken, self.stops_new_work()) {
             (Ok(permits), None) => {
                 // A stray clone of the context may have waited beyond the end of its task.
                 self.check_not_ended()?;
@@ -121,6 +121,9 @@ impl Attempt {
             Some(_) => Some(self.gate(limit).lock_owned().await),
             None => None,
         };
+        // Once one step has parked the task, its wake brings the others back to their limits too.
+        let has_parked = self.work.lock().has_parked_at_limit;
+        let _held_back = (!has_parked).then(|| self.hold_back_step());
         loop {
             let mut pass = Pass::request(limit, &applicant);
             let sleeper = self.sleeper();
@@ -132,6 +135,7 @@ impl Attempt {
             match verdict {
                 Verdict::Admitted => return Ok(Waited::Admitted(pass)),
                 Verdict::Parked(wake) if !self.has_work_in_flight() => {
+                    self.work.lock().has_parked_at_limit = true;
                     return Ok(Waited::Parked(sleeper, wake));
                 }
                 // The next request takes the parked ticket up again.

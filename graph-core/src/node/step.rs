@@ -7,7 +7,7 @@ use futures_util::future::BoxFuture;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::attempt::Attempt;
+use super::attempt::{Attempt, InFlight};
 use super::context::Context;
 use super::key::Key;
 use super::pause::Pause;
@@ -91,7 +91,7 @@ impl Context {
     }
 }
 
-impl<T: Serialize + DeserializeOwned + Send> StepCall<'_, T> {
+impl<'a, T: Serialize + DeserializeOwned + Send> StepCall<'a, T> {
     /// Tries the step again after a failure, without running the node again.
     pub fn retry(self, retry: Retry) -> Self {
         Self {
@@ -187,38 +187,53 @@ impl<T: Serialize + DeserializeOwned + Send> StepCall<'_, T> {
     async fn run_with_retries(&mut self) -> Result<Result<T>> {
         let task = &*self.ctx.attempt;
         let key = self.key.clone();
+        if let Some(pause) = task.stops_new_work() {
+            return task.pause(pause).await;
+        }
+        // Only the first try is new work. A later one is no consequence of another step's failure.
+        {
+            let _in_flight = task.begin_step();
+            task.before_new_work(&key).await?;
+        }
         let retry = self.policy.retry.clone();
         let mut retries = Retries::of_step(retry.as_ref(), &key.0, task);
         loop {
-            // An attempt that unwinds has to see this step through, also its waits between tries.
-            let waiting = task.is_unwinding().then(|| task.begin_step());
+            let held_back = task.hold_back_step();
             let next = retries.next_attempt(task).await?;
-            drop(waiting);
-            let number = match next {
-                Ok(number) => number,
-                Err(pause) => return task.pause(pause).await,
+            drop(held_back);
+            let number = match (next, task.stops_new_work()) {
+                (Ok(number), None) => number,
+                (Err(pause), _) | (_, Some(pause)) => return task.pause(pause).await,
             };
-            // A paused task is about to be dropped, so it must not begin another effect. One that
-            // unwinds pauses wherever its record ends, and is not dropped before it is through.
-            if let Some(pause) = task.paused().filter(|_| !task.is_unwinding()) {
-                return task.pause(pause).await;
+            let (tried, _in_flight) = self.try_once(number).await?;
+            let Err(error) = tried else {
+                return Ok(tried);
+            };
+            // A cancel during the wait for the next try must not take this one for cut off.
+            if error.kind() != ErrorKind::Timeout {
+                self.disarm_undo()?;
             }
-            let in_flight = task.begin_step();
-            task.before_new_work(&key).await?;
-            let admitted = task.take_step_limits(&key.0, &self.limits, in_flight);
-            let (permits, _in_flight) = admitted.await?;
-            self.arm_undo().await?;
-            let permits = permits.start(task);
-            let result = self.call_body(number).await;
-            drop(permits);
-            let error = match result {
-                Ok(result) => return self.record_result(result).await,
-                Err(error) => error,
-            };
             if !retries.after_failure(task, &error).await? {
                 return Ok(Err(error));
             }
         }
+    }
+
+    /// Runs the body within the step's limits, and records its result. The step stays in flight for
+    /// as long as the guard is kept.
+    async fn try_once(&mut self, number: u32) -> Result<(Result<T>, InFlight<'a>)> {
+        let task = &*self.ctx.attempt;
+        let admitted = task.take_step_limits(&self.key.0, &self.limits, task.begin_step());
+        let (permits, in_flight) = admitted.await?;
+        self.arm_undo().await?;
+        let permits = permits.start(task);
+        let result = self.call_body(number).await;
+        drop(permits);
+        let result = match result {
+            Ok(result) => Ok(self.record_result(result).await?),
+            Err(error) => Err(error),
+        };
+        Ok((result, in_flight))
     }
 
     async fn call_body(&mut self, attempt: u32) -> Result<T> {
@@ -235,11 +250,11 @@ impl<T: Serialize + DeserializeOwned + Send> StepCall<'_, T> {
     }
 
     /// Returns the result as it reads back, so that the node gets the same value now and in a rerun.
-    async fn record_result(&mut self, result: T) -> Result<Result<T>> {
-        let (value, result) = match Value::round_trip(&result) {
-            Ok(encoded_and_decoded) => encoded_and_decoded,
-            Err(error) => return Ok(Err(error)),
-        };
+    ///
+    /// A result that cannot be stored is a mistake in the program, and not a failure of the step. The
+    /// effect has happened, so it is not retried, and its undo stays armed.
+    async fn record_result(&mut self, result: T) -> Result<T> {
+        let (value, result) = Value::round_trip(&result)?;
         let task = &self.ctx.attempt;
         let for_undo = self.undo.is_some().then(|| value.clone());
         let key = self.key.0.clone();
@@ -248,17 +263,22 @@ impl<T: Serialize + DeserializeOwned + Send> StepCall<'_, T> {
         if let Some(value) = for_undo {
             self.offer_undo(value);
         }
-        Ok(Ok(result))
+        Ok(result)
     }
 
-    /// In an attempt that unwinds, a step with no result runs only if it was cut off with its undo
+    /// In an attempt that unwinds, a step with no result is tried, once, only if it was cut off with its undo
     /// armed. Its effect may have happened, and the undo needs its result.
     async fn settle_doubt(&mut self) -> Result<T> {
         let task: &Attempt = &self.ctx.attempt;
         if self.undo.is_some() && self.is_armed() {
             // The step may be what hung, and a cancel must come to an end.
             self.policy.timeout.get_or_insert(task.env().grace_period);
-            match self.run_with_retries().await? {
+            let failed =
+                task.recorded(|progress| Some(progress.step_attempts.get(&self.key.0)?.failed));
+            let number = failed.unwrap_or(0).saturating_add(1);
+            let (tried, in_flight) = self.try_once(number).await?;
+            drop(in_flight);
+            match tried {
                 Ok(result) => return Ok(result),
                 Err(error) if error.kind() == ErrorKind::Timeout => {
                     let subject = format!("cannot tell whether `{}` has to be undone", self.key);

@@ -24,6 +24,7 @@ pub(super) struct Work {
     pub failures_flushed: u64,
     /// Whether the node, or one inside it, has waited or looked for signals.
     pub has_waited: bool,
+    pub has_parked_at_limit: bool,
     /// Whether the node has begun a step that has an undo.
     pub has_undo: bool,
     /// In an attempt that unwinds: the `Undo` of each step that the node has passed, by key. The type
@@ -45,6 +46,7 @@ impl Work {
             && self.unread.is_empty()
             && !self.is_strict
             && !self.has_waited
+            && !self.has_parked_at_limit
             && self.node_budgets.is_empty()
     }
 }

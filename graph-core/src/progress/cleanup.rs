@@ -1,8 +1,21 @@
 //! What is left to undo or to clean up, and what a cancel keeps.
 
+use crate::error::{Error, ErrorKind, Result};
 use crate::record::{Execution, Progress, TaskProgress, Writes};
 
 impl Execution {
+    /// Fails if dropping the progress would drop an undo or a clean-up with it.
+    pub(crate) fn check_nothing_to_undo(&self) -> Result<()> {
+        let message = if self.is_cancelling {
+            "has not finished cleaning up after a cancel; proceed, or use `discard_pending`"
+        } else if self.progress.needs_unwinding(&[], false) {
+            "has steps that could still be undone; proceed, cancel, or use `discard_pending`"
+        } else {
+            return Ok(());
+        };
+        Err(Error::new(ErrorKind::Pending, message))
+    }
+
     /// Whether cancelling the thread takes its graph's code.
     pub(crate) fn needs_cleanup(&self) -> bool {
         let cleans_up = self.claim.as_ref().is_some_and(|claim| claim.cleans_up);

@@ -50,7 +50,7 @@ impl Progress {
     }
 
     /// The path under which the graph runs that the task at `path` has called with `key`.
-    pub(crate) fn call_path(&self, path: &[u32], key: &str) -> Option<Path> {
+    fn call_path(&self, path: &[u32], key: &str) -> Option<Path> {
         let call = self.tasks.get(path)?.calls.get(key)?;
         Some([path, &[call.position]].concat())
     }
@@ -82,6 +82,9 @@ impl TaskProgress {
             TaskRecord::FailureCleared { key } => {
                 self.failures.remove(&key);
                 self.may_diverge = true;
+                if let Some(call) = self.calls.get_mut(&key) {
+                    call.restarts = call.restarts.saturating_add(1);
+                }
             }
             TaskRecord::Wait { key, wait } => {
                 self.waits.insert(key, *wait);
@@ -126,7 +129,11 @@ impl TaskProgress {
             }
             TaskRecord::Call { key, graph } => {
                 let position = self.calls.len() as u32;
-                self.calls.entry(key).or_insert(Call { position, graph });
+                self.calls.entry(key).or_insert(Call {
+                    position,
+                    graph,
+                    restarts: 0,
+                });
             }
             TaskRecord::Spawn { key, child } => {
                 self.children.insert(key, child);

@@ -143,6 +143,8 @@ pub(crate) struct Call {
     /// How many calls the task had made before this one.
     pub position: u32,
     pub graph: String,
+    /// How often its failure has been cleared.
+    pub restarts: u32,
 }
 
 /// How far the subgraph that a task runs has come.

@@ -90,7 +90,7 @@ pub(crate) struct Execution {
     /// `None` while the latest run is under way, and after a crash has cut it off.
     pub stop: Option<Stop>,
     pub progress: Progress,
-    /// What all the steps on the way to the head, and since, have used.
+    /// What the thread's steps have used, on all its branches.
     pub usage: Usage,
     /// The children that a cancel would cancel too, by id.
     pub children: BTreeMap<String, ChildLink>,

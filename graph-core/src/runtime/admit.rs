@@ -110,7 +110,16 @@ impl<S: State> RunRequest<S> {
             return Err(Error::new(ErrorKind::Busy, "another run is under way"));
         }
         if let Some(checkpoint) = self.options.at {
-            return LoadedThread::read_fork(topology, reader, summary, checkpoint).await;
+            let head = match reader.head(summary.clone()).await {
+                Ok((_, head)) => Some(head.execution),
+                // A fork is one way to get past a damaged record.
+                Err(error) if error.kind() == ErrorKind::Damaged => None,
+                Err(error) => return Err(error),
+            };
+            if let Some(head) = head.as_ref().filter(|_| !self.options.discard_pending) {
+                head.check_nothing_to_undo()?;
+            }
+            return LoadedThread::read_fork(topology, reader, summary, checkpoint, head).await;
         }
         match self.graph.cache.take(id, summary.tip) {
             Some(mut cached) => {
@@ -142,6 +151,16 @@ impl<S: State> RunRequest<S> {
 
     fn check_kind_fits(&self, thread: &LoadedThread<S>) -> Result<()> {
         let phase = thread.position.summary.phase;
+        let replaces_due_tasks = matches!(
+            self.kind,
+            RunKind::Edit {
+                as_node: Some(_),
+                ..
+            }
+        ) || !self.options.go_to.is_empty();
+        if replaces_due_tasks && !self.options.discard_pending {
+            thread.execution.check_nothing_to_undo()?;
+        }
         match &self.kind {
             RunKind::Start(_) if !self.options.discard_pending => {
                 check_nothing_pending(&thread.execution)
@@ -227,21 +246,17 @@ fn nothing_is_due() -> Error {
 
 /// Fails if new input would drop a wait, or something that is still to be undone.
 fn check_nothing_pending(execution: &Execution) -> Result<()> {
-    let progress = &execution.progress;
-    let problem = if let Some(wait) = progress.pending().next().map(Waiting::new) {
-        let what = match wait.reason {
-            Reason::Answer(_) => "an answer to".into(),
-            Reason::Timer => "the timer".into(),
-            other => format!("{other} at"),
-        };
-        format!("`{}` waits for {what} `{}`; resume", wait.node, wait.key)
-    } else if execution.is_cancelling {
-        "it has not finished cleaning up after a cancel; proceed".into()
-    } else if progress.needs_unwinding(&[], false) {
-        "an unfinished task has steps that can be undone; proceed, cancel".into()
-    } else {
-        return Ok(());
+    let Some(wait) = execution.progress.pending().next().map(Waiting::new) else {
+        return execution.check_nothing_to_undo();
     };
-    let message = format!("{problem}, or use `discard_pending`");
+    let what = match wait.reason {
+        Reason::Answer(_) => "an answer to".into(),
+        Reason::Timer => "the timer".into(),
+        other => format!("{other} at"),
+    };
+    let message = format!(
+        "`{}` waits for {what} `{}`; resume, or use `discard_pending`",
+        wait.node, wait.key
+    );
     Err(Error::new(ErrorKind::Pending, message))
 }

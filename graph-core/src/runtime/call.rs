@@ -12,7 +12,7 @@ use super::nested;
 use crate::error::{Error, ErrorKind, Result};
 use crate::graph::Topology;
 use crate::node::{Attempt, Context, GraphScope, Key, Pause, START};
-use crate::record::{CommitCause, Path, Record, StoredError, SubgraphProgress, TaskRecord};
+use crate::record::{Call, CommitCause, Record, StoredError, SubgraphProgress, TaskRecord};
 use crate::state::State;
 
 /// The deepest nesting of calls. It stops a graph that calls itself without end.
@@ -41,7 +41,7 @@ impl Context {
         callee: &C,
         input: C::Input,
     ) -> Pin<Box<dyn Future<Output = Result<C::Output>> + Send + 'a>> {
-        let call = Call {
+        let call = Caller {
             task: &self.attempt,
             key: self.scoped(key),
             graph: callee.graph().topology.clone(),
@@ -52,14 +52,14 @@ impl Context {
     }
 }
 
-/// One call, in one attempt at the calling task.
-struct Call<'a, C: State> {
+/// Makes one call, in one attempt at the calling task.
+struct Caller<'a, C: State> {
     task: &'a Arc<Attempt>,
     key: Key,
     graph: Arc<Topology<C>>,
 }
 
-impl<C: State> Call<'_, C> {
+impl<C: State> Caller<'_, C> {
     async fn run(self, input: C::Update) -> Result<C> {
         let task = self.task;
         task.use_key(&self.key)?;
@@ -96,10 +96,10 @@ impl<C: State> Call<'_, C> {
     /// Returns the graph's last state, or the reason for which the caller has to pause.
     async fn replay_or_drive(&self, input: C::Update) -> Result<Result<C, Pause>> {
         let task = self.task;
-        let (path, recorded) = match self.upgraded_progress()? {
+        let (scope, recorded) = match self.upgraded_progress()? {
             Some(begun) => begun,
             None if task.is_unwinding() => return Ok(Err(Pause::Waiting)),
-            None => match task.paused() {
+            None => match task.stops_new_work() {
                 Some(pause) => return Ok(Err(pause)),
                 None => self.begin().await?,
             },
@@ -110,7 +110,6 @@ impl<C: State> Call<'_, C> {
             return Ok(Ok(Arc::unwrap_or_clone(state)));
         }
 
-        let scope = self.scope(path);
         let mut driver = Box::new(Driver::nested(&self.graph, scope, state, &recorded)?);
         if recorded.step == 0 && !task.is_unwinding() {
             driver.commit_update(CommitCause::Input, START.index, input)?;
@@ -125,58 +124,58 @@ impl<C: State> Call<'_, C> {
         }
     }
 
-    async fn begin(&self) -> Result<(Path, SubgraphProgress)> {
+    async fn begin(&self) -> Result<(GraphScope, SubgraphProgress)> {
         self.task.before_new_work(&self.key).await?;
         self.task.record(TaskRecord::Call {
             key: self.key.0.clone(),
             graph: self.graph_name().into(),
         })?;
         let lost = || Error::damaged("a call that was just recorded is missing");
-        let scope = self.scope(self.path().ok_or_else(lost)?);
+        let scope = self.scope(&self.recorded_call().ok_or_else(lost)?);
         nested::record_entry(&self.graph, &scope, Some(&C::default()))?;
         let journal = &self.task.env().journal;
         let recorded = journal.with_progress(|progress| progress.subgraph(&scope.path).cloned());
-        Ok((scope.path, recorded.ok_or_else(lost)?))
+        Ok((scope, recorded.ok_or_else(lost)?))
     }
 
-    /// The path and progress of a call that has begun, fitted to today's graph. That could not be done
+    /// The scope and progress of a call that has begun, fitted to today's graph. That could not be done
     /// when the thread was loaded, since only the node knows which graph it calls.
-    fn upgraded_progress(&self) -> Result<Option<(Path, SubgraphProgress)>> {
-        let Some(path) = self.path() else {
+    fn upgraded_progress(&self) -> Result<Option<(GraphScope, SubgraphProgress)>> {
+        let Some(call) = self.recorded_call() else {
             return Ok(None);
         };
-        let called = self
-            .task
-            .recorded(|task| Some(task.calls.get(&self.key.0)?.graph.clone()));
-        if let Some(called) = called.filter(|called| called != self.graph_name()) {
+        let called = &call.graph;
+        if called != self.graph_name() {
             return Err(Error::incompatible(format!(
                 "`{}` has called the graph `{called}`, and now calls `{}`",
                 self.key,
                 self.graph_name()
             )));
         }
+        let scope = self.scope(&call);
+        let path = &scope.path;
         let journal = &self.task.env().journal;
-        let stored = journal.with_progress(|progress| progress.copy_at(&path));
+        let stored = journal.with_progress(|progress| progress.copy_at(path));
         let mut progress = stored.clone();
-        nested::upgrade(&self.graph, &path, &mut progress).map_err(|error| {
+        nested::upgrade(&self.graph, path, &mut progress).map_err(|error| {
             let error = error.with_subject(format_args!("in the call `{}`", self.key));
             error.with_kind(ErrorKind::Incompatible)
         })?;
-        let recorded = progress.subgraph(&path).cloned();
+        let recorded = progress.subgraph(path).cloned();
         if progress != stored {
             let path = path.clone();
             self.task.append(Record::Migrated { path, progress })?;
         }
-        Ok(recorded.map(|recorded| (path, recorded)))
+        Ok(recorded.map(|recorded| (scope, recorded)))
     }
 
-    fn path(&self) -> Option<Path> {
-        let journal = &self.task.env().journal;
-        journal.with_progress(|progress| progress.call_path(&self.task.path(), &self.key.0))
+    fn recorded_call(&self) -> Option<Call> {
+        self.task
+            .recorded(|task| task.calls.get(&self.key.0).cloned())
     }
 
-    fn scope(&self, path: Path) -> GraphScope {
-        GraphScope::called(self.task, &self.key.0, path, self.graph.names.clone())
+    fn scope(&self, call: &Call) -> GraphScope {
+        GraphScope::called(self.task, &self.key.0, call, self.graph.names.clone())
     }
 
     fn graph_name(&self) -> &str {

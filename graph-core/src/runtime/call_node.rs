@@ -39,20 +39,28 @@ pub(super) fn poll_node<T>(
 
 /// Ends an attempt whose node has returned or, if `returned` is `None`, has paused.
 ///
-/// The work that a paused node has in flight is given time to finish and be recorded.
+/// The other branches of a strict node run on until they wait too. In any other node, the work that
+/// is in flight is given time to finish and be recorded.
 pub(super) async fn conclude_attempt<S: State>(
     mut call: BoxFuture<'_, NodeResult<Output<S>>>,
-    returned: Option<NodeResult<Output<S>>>,
+    mut returned: Option<NodeResult<Output<S>>>,
     attempt: &Attempt,
 ) -> TaskOutcome<S> {
+    if returned.is_none() && attempt.runs_on() {
+        returned = poll_node(&mut call, attempt, || {
+            !attempt.runs_on() || !attempt.is_busy()
+        })
+        .await;
+    }
     if returned.is_none() && attempt.has_work_in_flight() {
         Box::pin(finish_work_in_flight(&mut call, attempt)).await;
     }
     drop(call);
     attempt.end();
     // A node can return after it has paused, through `select!` for example. It has not had its
-    // answer, so what it returns does not count.
-    if let Some(pause) = attempt.paused() {
+    // answer, so what it returns does not count. But a branch that was let run on may have failed it.
+    let has_failed = attempt.runs_on() && matches!(returned, Some(Err(_)));
+    if let Some(pause) = attempt.paused().filter(|_| !has_failed) {
         return match attempt.take_abort() {
             Some(error) => TaskOutcome::Failed(attempt.locate(error)),
             None => TaskOutcome::Paused(pause),

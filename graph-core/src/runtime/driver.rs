@@ -182,7 +182,7 @@ impl<S: State> Driver<S> {
     }
 
     /// Whether the superstep is one new task that needs nothing but a call of its node: it has no
-    /// retries, timeout, cache or handler, and nobody limits, watches or traces it.
+    /// retries, timeout, cache or handler, is not strict, and nobody limits, watches or traces it.
     #[inline]
     fn can_take_fast_path(&self) -> bool {
         let [only] = &self.machine.due[..] else {

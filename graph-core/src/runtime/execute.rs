@@ -120,7 +120,9 @@ async fn drive_to_stop<S: State>(driver: &mut Driver<S>) -> Result<Stop> {
             now = env.now().max(time);
         }
         // A signal may have come, or a deadline passed, while other tasks were still at work.
-        let wanted = env.journal.with_progress(Wanted::by_pending);
+        let wanted = env
+            .journal
+            .with_progress(|progress| Wanted::by_pending(progress, true));
         let arrivals = env.read_arrivals(wanted).await?;
         if !env.journal.end_waits(&arrivals, now)? {
             return Ok(Stop::Paused);
@@ -161,7 +163,7 @@ async fn write_stop<S: State>(driver: &mut Driver<S>, stop: Result<Stop>) -> Res
         Ok(stop) => stop.clone(),
         Err(error) => Stop::Failed(error.to_string()),
     };
-    let appended = env.journal.append(Record::Stop(record));
+    let appended = env.journal.append_stop(record, || env.now());
     let flushed = env.journal.flush().await;
     appended?;
     flushed?;

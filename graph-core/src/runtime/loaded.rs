@@ -59,17 +59,24 @@ impl<S: State> LoadedThread<S> {
         Self::upgrade(graph, position, snapshot)
     }
 
-    /// Reads the thread as it stood at `checkpoint`, as the start of a new branch.
+    /// Reads the thread as it stood at `checkpoint`, as the start of a new branch. `head` is how it
+    /// stands now, if that can be read.
     pub(super) async fn read_fork(
         graph: &Topology<S>,
         reader: Reader<'_>,
         summary: Summary,
         checkpoint: CheckpointId,
+        head: Option<Execution>,
     ) -> Result<Self> {
         summary.check_graph(&graph.outline.diagram.name)?;
         let mut snapshot = reader.checkpoint(checkpoint).await?.into_snapshot();
         snapshot.execution.branch = Id::random();
         snapshot.execution.progress.clear();
+        // What has been spent and started outside the thread stays so on any branch.
+        if let Some(head) = head {
+            snapshot.execution.usage = head.usage;
+            snapshot.execution.children = head.children;
+        }
         let position = LogPosition {
             summary,
             read_cost: Default::default(),

@@ -40,6 +40,7 @@ pub(super) struct TaskRunner<'a, S: State> {
 pub(super) fn needs_supervision<S: State>(node: &NodeSpec<S>, env: &RunEnv) -> bool {
     node.policy.retry.is_some()
         || node.policy.timeout.is_some()
+        || node.is_strict
         || node.cache.is_some()
         || !node.limits.is_empty()
         || !node.handlers.is_empty()
@@ -244,6 +245,9 @@ impl<S: State> TaskRunner<'_, S> {
             Ok(body) => body,
             Err(error) => return TaskOutcome::Failed(error),
         };
+        if self.node(ctx).is_strict {
+            attempt.let_branches_run_on();
+        }
         let is_rerun = self.may_have_progress || attempt.position.attempt > 1;
         // What a subgraph has recorded belongs to its own nodes.
         if is_rerun && body.as_subgraph().is_none() {

@@ -119,15 +119,23 @@ async fn poll_until_stuck<S: State>(
 ) -> Option<NodeResult<Output<S>>> {
     let is_idle = || !attempt.has_work_in_flight();
     loop {
-        let has_stopped = || is_idle() && (attempt.paused().is_some() || is_through(attempt));
-        let returned = poll_node(call, attempt, has_stopped).await;
-        let is_over = is_through(attempt) || attempt.is_aborted() || true_pause(attempt).is_some();
-        if returned.is_some() || is_over {
-            return returned;
+        if let Some(returned) = poll_node(call, attempt, is_idle).await {
+            return Some(returned);
         }
-        // One branch of the node has come to the end of its record. Another may still be on its way.
-        let goes_on = poll_node(call, attempt, || !is_idle() || is_through(attempt));
-        match tokio::time::timeout(REPLAY_PATIENCE, goes_on).await {
+        if is_through(attempt) || attempt.is_aborted() || true_pause(attempt).is_some() {
+            return None;
+        }
+        // The node awaits something outside its steps. If a branch of it has already come to the end
+        // of its record, that is most likely all there is to it.
+        let was_paused = attempt.paused().is_some();
+        let patience = if was_paused {
+            REPLAY_PATIENCE
+        } else {
+            attempt.env().grace_period
+        };
+        let has_moved =
+            || !is_idle() || attempt.paused().is_some() != was_paused || is_through(attempt);
+        match tokio::time::timeout(patience, poll_node(call, attempt, has_moved)).await {
             Ok(None) => {}
             Ok(returned) => return returned,
             Err(_) => return None,

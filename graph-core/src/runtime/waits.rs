@@ -9,7 +9,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::log::Wanted;
 use crate::node::{Answer, AnswerValue};
 use crate::progress::{Arrivals, PendingWait};
-use crate::record::{Id, Progress, Record};
+use crate::record::{Id, Progress, Record, Stop};
 use crate::state::State;
 use crate::value::Value;
 
@@ -26,7 +26,10 @@ impl<S: State> RunRequest<S> {
         }
         let summary = &thread.position.summary;
         let taken = &summary.header.signals_taken;
-        let wanted = Wanted::by_pending(progress);
+        // Word of a child's end is dropped if the thread cannot be woken for it, as when it has failed.
+        let trusts_inbox =
+            matches!(self.kind, RunKind::Wake) && thread.execution.stop == Some(Stop::Paused);
+        let wanted = Wanted::by_pending(progress, trusts_inbox);
         let mut arrivals = Arrivals::default();
         if !wanted.is_empty() {
             let logs = self.graph.logs()?;

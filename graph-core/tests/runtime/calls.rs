@@ -283,3 +283,27 @@ async fn a_call_that_is_under_way_is_migrated_once_and_another_graph_is_refused(
     );
     Ok(())
 }
+
+#[tokio::test]
+async fn a_call_whose_failure_was_cleared_starts_over_with_new_keys() -> Result<()> {
+    let inner = Workflow::new("inner", |(), ctx: Context| async move {
+        let key = ctx.step("key", |step| async move { Ok(step.idempotency_key()) });
+        calls(&ctx).note(&key.await?);
+        Ok(failing(&ctx, "charge", 1).await?)
+    })?;
+    let rig = Rig::single(move |_, ctx| {
+        let inner = inner.clone();
+        async move {
+            match ctx.call("x", &inner, ()).await {
+                Ok(text) => Ok(item(text)),
+                Err(_) => Ok(item(ctx.interrupt("ask", ask("?")).await?)),
+            }
+        }
+    });
+    rig.start().await?;
+    rig.thread().clear_failure("x").await?;
+    assert_eq!(rig.restarted().proceed().await?.state().items, ["charge"]);
+    let calls = rig.calls.all();
+    assert!(calls.len() == 4 && calls[0] != calls[2], "{calls:?}");
+    Ok(())
+}

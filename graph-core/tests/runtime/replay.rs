@@ -412,3 +412,72 @@ async fn an_input_is_given_once() -> Result<()> {
     assert_eq!(summary.last_input("queue"), Some(5));
     Ok(())
 }
+
+/// A graph of one strict node.
+fn strict<F>(body: impl Fn(Context) -> F + Send + Sync + 'static) -> Rig
+where
+    F: Future<Output = NodeResult<LogUpdate>> + Send + 'static,
+{
+    Rig::new(|graph| {
+        let node = graph.node_fn("only", move |_, ctx| body(ctx));
+        graph.edge(START, node).configure(node).strict_replay();
+    })
+}
+
+#[tokio::test]
+async fn a_wait_in_one_branch_of_a_strict_task_holds_up_no_other() -> Result<()> {
+    let rig = strict(|ctx| async move {
+        let send = async {
+            effect(&ctx, "draft").await?;
+            let retry = Retry::attempts(2).backoff(SECOND, 1.0);
+            failing(&ctx, "send", 1).retry(retry).await?;
+            ctx.sleep("patience", 60 * SECOND).await?;
+            effect(&ctx, "remind").await
+        };
+        let (reply, _) = tokio::try_join!(ctx.signal::<Note>("reply"), send)?;
+        Ok(item(reply.0))
+    });
+    let run = tokio::spawn(rig.start().into_future());
+    rig.calls.wait_for("send", 1).await;
+    rig.clock.advance(SECOND);
+    assert_eq!(run.await??.status().waits().len(), 2);
+    rig.clock.advance(60 * SECOND);
+    rig.restarted().wake().await?;
+    assert_eq!(rig.calls.all(), ["draft", "send", "send", "remind"]);
+    rig.thread().signal(note("yes")).await?;
+    assert_eq!(rig.restarted().wake().await?.state().items, ["yes"]);
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_wait_does_not_hide_the_failure_of_another_branch() -> Result<()> {
+    let rig = strict(|ctx| async move {
+        undoable(&ctx, "seat").await?;
+        let charge = failing(&ctx, "charge", 1).into_future();
+        tokio::try_join!(ctx.signal::<Note>("approval"), charge)?;
+        Ok(Log::update())
+    });
+    assert!(
+        rig.start()
+            .await
+            .unwrap_err()
+            .to_string()
+            .ends_with("declined")
+    );
+    assert_eq!(rig.calls.all(), ["seat", "charge", "undo seat"]);
+    assert!(rig.thread().status().await?.waits().is_empty());
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_retry_of_one_step_does_not_make_the_failure_of_another_stand() -> Result<()> {
+    let rig = Rig::single(|_, ctx| async move {
+        let retry = Retry::attempts(4).backoff(Duration::ZERO, 1.0);
+        let retried = failing(&ctx, "b", 3).retry(retry).into_future();
+        let (a, b) = tokio::join!(failing(&ctx, "a", 1).into_future(), retried);
+        Ok(Log::update().items([a?, b?]))
+    });
+    rig.start().await.unwrap_err();
+    assert_eq!(rig.restarted().proceed().await?.state().items, ["a", "b"]);
+    Ok(())
+}

@@ -357,3 +357,57 @@ async fn graphs_clean_up_from_the_inside_out() -> Result<()> {
     }
     Ok(())
 }
+
+#[tokio::test]
+async fn a_cancel_between_two_tries_makes_no_further_try() -> Result<()> {
+    let rig = Rig::single(|_, ctx| async move {
+        undoable(&ctx, "seat").await?;
+        let retry = Retry::attempts(5).backoff(3600 * SECOND, 1.0);
+        let charge = failing(&ctx, "charge", 1).retry(retry);
+        Ok(item(
+            charge
+                .undo(|_, _| async { Err("nothing was charged".into()) })
+                .await?,
+        ))
+    });
+    rig.start().park_after(SECOND).await?;
+    rig.restarted().cancel().await?;
+    assert_eq!(rig.thread().status().await?.phase(), Phase::Cancelled);
+    assert_eq!(rig.calls.all(), ["seat", "charge", "undo seat"]);
+    Ok(())
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_cancel_ends_even_if_the_node_hangs_on_its_way_to_an_undo() -> Result<()> {
+    let rig = Rig::single(|_, ctx| async move {
+        if calls(&ctx).note("run") > 1 {
+            std::future::pending::<()>().await;
+        }
+        reserve_then(&ctx, "ask").await
+    });
+    rig.start().await?;
+    assert_eq!(
+        rig.thread().cancel().await.unwrap_err().kind(),
+        ErrorKind::Undo
+    );
+    Ok(())
+}
+
+#[tokio::test]
+async fn no_branch_or_jump_drops_an_undo_unless_told_to() -> Result<()> {
+    let rig = Rig::new(reserving("ask"));
+    let input = rig.start().await?.status().checkpoint().unwrap();
+    let thread = rig.restarted();
+    rig.refuses(ErrorKind::Pending, thread.replay(input)).await;
+    rig.refuses(ErrorKind::Pending, thread.fork(input)).await;
+    rig.refuses(ErrorKind::Pending, thread.proceed().go_to("book"))
+        .await;
+    rig.refuses(
+        ErrorKind::Pending,
+        thread.edit(Log::update()).as_node("book"),
+    )
+    .await;
+    thread.replay(input).discard_pending().await?;
+    assert_eq!(rig.calls.all(), ["seat", "meal", "seat", "meal"]);
+    Ok(())
+}

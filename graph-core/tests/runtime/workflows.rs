@@ -3,6 +3,7 @@
 use std::ops::ControlFlow;
 
 use stepgraph::any::AnyGraph;
+use stepgraph::engine::Engine;
 use stepgraph::wait::{First, Reason, after};
 
 use crate::support::*;
@@ -244,6 +245,52 @@ async fn a_workflow_takes_and_gives_json_and_units() -> Result<()> {
     assert!(
         error.to_string().contains("was given no `input`"),
         "{error}"
+    );
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_cancel_reaches_the_children_of_an_earlier_branch() -> Result<()> {
+    let shop = Shop::with_order("plain").await?;
+    let input = shop.order().status().await?.checkpoint().unwrap();
+    shop.order().fork(input).await?;
+    shop.order().cancel().await?;
+    assert!(matches!(
+        shop.parcel().recover().await?,
+        Outcome::Cancelled(_)
+    ));
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_child_that_ends_while_its_parent_has_failed_is_not_missed() -> Result<()> {
+    let rig = Rig::<Log>::new(|graph| {
+        let parent = graph.node_fn("parent", |_, ctx| async move {
+            let child = ctx
+                .spawn("ship", &ship(), "book".into())
+                .id("parcel")
+                .await?;
+            Ok(item(child.result().await?))
+        });
+        let flaky = graph.node_fn("flaky", |_, ctx| async move {
+            Ok(item(failing(&ctx, "flaky", 1).await?))
+        });
+        let asks = asking(graph, "asks?");
+        graph.edge(START, [parent, flaky, asks]);
+    });
+    rig.start().await.unwrap_err();
+    let shipping = ship().with_context(rig.calls.clone());
+    let engine = Engine::new(rig.probe.clone()).clock(rig.clock.clone());
+    let engine = engine.graph(rig.graph.clone()).graph(shipping.clone());
+    let parcel = shipping
+        .with_checkpointer(rig.probe.clone())
+        .with_clock(rig.clock.clone())
+        .thread("parcel");
+    parcel.signal(note("Seoul")).await?;
+    engine.run_until_idle().await?;
+    assert_eq!(
+        rig.answer("ok").await?.state().items,
+        ["ok", "flaky", "book is in Seoul"]
     );
     Ok(())
 }

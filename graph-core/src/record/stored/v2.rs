@@ -212,6 +212,7 @@ by_tag! { SubgraphProgress {
 by_tag! { Call {
     1 => position,
     2 => graph,
+    3 => restarts,
 } }
 
 by_tag! { ChildLink {
