@@ -6,6 +6,7 @@ use super::export_format::{Line, Transferred};
 use super::threads::Archive;
 use crate::checkpoint::Query;
 use crate::error::{Error, Result};
+use crate::flow::is_log_of_limit;
 use crate::log::{Inbox, LogState, internal_name};
 use crate::record::FORMAT;
 use crate::store::{Item, Store};
@@ -38,7 +39,9 @@ impl Archive {
             .list(&Query::new().with_internal())
             .await?;
         let ids = summaries.into_iter().map(|summary| summary.id().to_owned());
-        let (logs, threads) = ids.partition(|id| internal_name(id).is_some());
+        let (mut logs, threads): (Vec<_>, _) = ids.partition(|id| internal_name(id).is_some());
+        // A limit's permits belong to processes of this database. Its waiters ask again when they wake.
+        logs.retain(|id| !is_log_of_limit(id));
         self.export_these(threads, logs, out, progress).await
     }
 

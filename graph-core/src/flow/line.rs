@@ -196,6 +196,11 @@ impl Line {
     }
 }
 
+/// Whether the internal log with this id is the line of a limit.
+pub(crate) fn is_log_of_limit(id: &str) -> bool {
+    id.starts_with(&Line::log_id(""))
+}
+
 impl LogState for Line {
     const KIND: &str = "limit";
 

@@ -16,5 +16,5 @@ mod pass;
 pub(crate) use desk::Verdict;
 pub use limit::Limit;
 pub(crate) use limit::in_taking_order;
-pub(crate) use line::{Sleeper, TicketId};
+pub(crate) use line::{Sleeper, TicketId, is_log_of_limit};
 pub(crate) use pass::{Applicant, Pass};

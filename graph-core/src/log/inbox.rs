@@ -83,10 +83,10 @@ impl Inbox {
     pub(crate) fn add_signal(
         &self,
         mut signal: StoredSignal,
-        id: Option<Id>,
+        id: Id,
         taken: &Cursors,
     ) -> Result<Vec<InboxChange>> {
-        if id.is_some_and(|id| self.ids.contains(&id)) {
+        if self.ids.contains(&id) {
             return Ok(Vec::new());
         }
         self.check_room(&signal, taken)?;
@@ -97,7 +97,7 @@ impl Inbox {
         signal.time = sent.max(self.last_time);
 
         let mut changes = self.drop_taken(taken);
-        changes.extend(id.map(InboxChange::SenderId));
+        changes.push(InboxChange::SenderId(id));
         changes.push(InboxChange::Signal(signal));
         changes.push(InboxChange::Due(sent));
         Ok(changes)

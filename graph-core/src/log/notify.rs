@@ -33,13 +33,18 @@ impl InternalLogs {
             summary.check_graph(graph)?;
             taken = &summary.header.signals_taken;
         }
-        let id = id.map(hash_id);
-        self.update(thread, graph, signal.time, |inbox: &Inbox| {
-            let changes = inbox.add_signal(signal.clone(), id, taken)?;
-            let is_new = !changes.is_empty();
-            Ok((changes, is_new))
-        })
-        .await
+        // A write whose acknowledgement was lost can look like one that was refused, and is then made
+        // again. So every signal has an id.
+        let has_own_id = id.is_some();
+        let id = id.map_or_else(Id::random, hash_id);
+        let is_new = self
+            .update(thread, graph, signal.time, |inbox: &Inbox| {
+                let changes = inbox.add_signal(signal.clone(), id, taken)?;
+                let is_new = !changes.is_empty();
+                Ok((changes, is_new))
+            })
+            .await?;
+        Ok(is_new || !has_own_id)
     }
 
     /// Tells the parent of a thread that has ended, unless that has been done.

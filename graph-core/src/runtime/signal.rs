@@ -36,7 +36,7 @@ debug_by_name!(SendSignal);
 
 impl SendSignal {
     /// Drops the signal if one with this id has been sent to the thread before, so that a sender can
-    /// safely try again. A thread remembers its last 100,000 ids.
+    /// safely try again. A thread remembers the ids of its last 100,000 signals.
     pub fn id(mut self, id: impl Into<String>) -> Self {
         self.id = Some(id.into());
         self
