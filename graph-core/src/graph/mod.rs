@@ -20,6 +20,8 @@ mod topology;
 
 mod links;
 
+mod node_options;
+
 mod builder;
 
 mod validate;
@@ -30,9 +32,10 @@ mod compile;
 
 pub use body::{AnyNode, IntoNode};
 pub(crate) use body::{Body, Output, SubgraphBody, SubgraphView, take_input};
-pub use builder::{Builder, NodeOptions};
+pub use builder::Builder;
 pub(crate) use cache::{CacheKey, NodeCache};
 pub use diagram::{Diagram, DiagramEdge};
 pub use failure::Failure;
+pub use node_options::NodeOptions;
 pub(crate) use outline::Outline;
 pub(crate) use topology::{NodeSpec, Topology};

@@ -2,18 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU8, AtomicUsize, Ordering};
-use std::task::Waker;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use futures_util::task::AtomicWaker;
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
-use tokio::sync::Notify;
 
 use super::events::TaskInfo;
-use super::pause::Pause;
 use super::run_env::RunEnv;
-use super::work::Work;
+use super::work::{Activity, Work};
 use crate::error::{Error, Result};
 use crate::progress::Arrivals;
 use crate::record::{Call, Id, Name, Path, Record, TaskProgress, TaskRecord};
@@ -31,21 +27,8 @@ pub(crate) struct Attempt {
     pub scope: Arc<GraphScope>,
     pub position: TaskPosition,
     has_ended: AtomicBool,
-    /// A [`Pause`], or 0 while the attempt is not paused.
-    pause: AtomicU8,
-    /// The node runs only to hand over its undos. It pauses wherever it would begin new work.
-    is_unwinding: AtomicBool,
-    /// A wait in one branch of the node does not keep its other branches from going on.
-    branches_run_on: AtomicBool,
-    /// The steps that wait in place for a retry or a limit.
-    steps_held_back: AtomicUsize,
-    steps_in_flight: AtomicUsize,
-    calls_in_flight: AtomicUsize,
+    pub(super) activity: Activity,
     pub(super) work: Mutex<Work>,
-    /// Wakes the branches of the node that wait for its other branches.
-    pub(super) changed: Notify,
-    /// Wakes the driver when the attempt is paused from another tokio task.
-    driver_waker: AtomicWaker,
 }
 
 /// Which attempt at which task of a graph.
@@ -152,15 +135,8 @@ impl Attempt {
             scope,
             position,
             has_ended: AtomicBool::new(false),
-            pause: AtomicU8::new(0),
-            is_unwinding: AtomicBool::new(false),
-            branches_run_on: AtomicBool::new(false),
-            steps_held_back: AtomicUsize::new(0),
-            steps_in_flight: AtomicUsize::new(0),
-            calls_in_flight: AtomicUsize::new(0),
+            activity: Activity::default(),
             work: Mutex::default(),
-            changed: Notify::new(),
-            driver_waker: AtomicWaker::new(),
         }
     }
 
@@ -169,9 +145,7 @@ impl Attempt {
     pub(super) fn reset(&mut self, position: TaskPosition) {
         self.position = position;
         *self.has_ended.get_mut() = false;
-        *self.pause.get_mut() = 0;
-        *self.is_unwinding.get_mut() = false;
-        *self.branches_run_on.get_mut() = false;
+        self.activity.reset();
         let work = self.work.get_mut();
         if !work.is_empty() {
             *work = Work::default();
@@ -304,54 +278,6 @@ impl Attempt {
         STEP_OWNER.try_with(|owner| *owner == self.address()) == Ok(true)
     }
 
-    /// Counts a step as in flight until the guard is dropped. If the attempt pauses meanwhile, the
-    /// step gets the grace period to finish.
-    pub(crate) fn begin_step(&self) -> InFlight<'_> {
-        InFlight::begin(self, &self.steps_in_flight)
-    }
-
-    /// Counts a call as in flight until the guard is dropped. If the attempt pauses meanwhile, the
-    /// called graph runs on until it ends or pauses too, as a parallel task would.
-    pub(crate) fn begin_call(&self) -> InFlight<'_> {
-        InFlight::begin(self, &self.calls_in_flight)
-    }
-
-    /// Counts a step as held back until the guard is dropped.
-    pub(super) fn hold_back_step(&self) -> InFlight<'_> {
-        InFlight::begin(self, &self.steps_held_back)
-    }
-
-    /// Whether any branch of the node will go on by itself.
-    pub(crate) fn is_busy(&self) -> bool {
-        self.has_work_in_flight() || self.steps_held_back.load(Ordering::SeqCst) > 0
-    }
-
-    pub(crate) fn let_branches_run_on(&self) {
-        self.branches_run_on.store(true, Ordering::SeqCst);
-    }
-
-    /// Whether the attempt is paused only because some branch waits, while the others may go on.
-    pub(crate) fn runs_on(&self) -> bool {
-        self.branches_run_on.load(Ordering::SeqCst)
-            && self.paused() == Some(Pause::Waiting)
-            && self.work.lock().abort.is_none()
-    }
-
-    /// Why no step or call may begin, if so. A paused task is about to be dropped, unless its
-    /// branches run on. One that unwinds pauses wherever its record ends, and is not dropped for that.
-    pub(crate) fn stops_new_work(&self) -> Option<Pause> {
-        self.paused()
-            .filter(|_| !self.runs_on() && !self.is_unwinding())
-    }
-
-    pub(crate) fn has_calls_in_flight(&self) -> bool {
-        self.calls_in_flight.load(Ordering::SeqCst) > 0
-    }
-
-    pub(crate) fn has_work_in_flight(&self) -> bool {
-        self.steps_in_flight.load(Ordering::SeqCst) > 0 || self.has_calls_in_flight()
-    }
-
     /// Notes that the task's result may depend on what its thread is sent, and so may that of every
     /// task around it.
     pub(super) fn note_wait(&self) {
@@ -362,43 +288,6 @@ impl Attempt {
 
     pub(crate) fn has_waited(&self) -> bool {
         self.work.lock().has_waited
-    }
-
-    pub(crate) fn begin_unwinding(&self) {
-        self.is_unwinding.store(true, Ordering::SeqCst);
-    }
-
-    pub(crate) fn is_unwinding(&self) -> bool {
-        self.is_unwinding.load(Ordering::SeqCst)
-    }
-
-    pub(super) fn wake_driver(&self) {
-        self.driver_waker.wake();
-    }
-
-    /// Pauses the attempt. This never returns: the driver notices, and drops the node's future.
-    pub(crate) async fn pause<T>(&self, reason: Pause) -> T {
-        self.mark_paused(reason);
-        std::future::pending().await
-    }
-
-    pub(super) fn mark_paused(&self, reason: Pause) {
-        self.pause.fetch_max(reason as u8, Ordering::SeqCst);
-        self.driver_waker.wake();
-    }
-
-    #[inline]
-    pub(crate) fn paused(&self) -> Option<Pause> {
-        match self.pause.load(Ordering::SeqCst) {
-            0 => None,
-            1 => Some(Pause::Waiting),
-            _ => Some(Pause::Drained),
-        }
-    }
-
-    /// Has `waker` woken when the attempt pauses, and when its last step in flight ends after that.
-    pub(crate) fn wake_on_pause(&self, waker: &Waker) {
-        self.driver_waker.register(waker);
     }
 
     #[inline]
@@ -435,30 +324,4 @@ tokio::task_local! {
     /// The address of the attempt whose step is being polled. A plain flag would not do: a step may
     /// run a whole other graph, whose nodes have steps of their own.
     static STEP_OWNER: usize;
-}
-
-/// Counts one step or call in one of an attempt's counters.
-pub(crate) struct InFlight<'a> {
-    attempt: &'a Attempt,
-    count: &'a AtomicUsize,
-}
-
-impl<'a> InFlight<'a> {
-    fn begin(attempt: &'a Attempt, count: &'a AtomicUsize) -> Self {
-        count.fetch_add(1, Ordering::SeqCst);
-        Self { attempt, count }
-    }
-}
-
-impl Drop for InFlight<'_> {
-    fn drop(&mut self) {
-        let attempt = self.attempt;
-        if self.count.fetch_sub(1, Ordering::SeqCst) > 1 {
-            return;
-        }
-        attempt.changed.notify_waiters();
-        if attempt.is_unwinding() || attempt.paused().is_some() {
-            attempt.wake_driver();
-        }
-    }
 }

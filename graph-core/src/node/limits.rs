@@ -4,7 +4,8 @@ use std::future::pending;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::attempt::{Attempt, InFlight};
+use super::attempt::Attempt;
+use super::branches::InFlight;
 use super::pause::Pause;
 use crate::clock::Time;
 use crate::control::StopRequest;
@@ -172,7 +173,7 @@ impl Attempt {
         let env = self.env();
         env.clock.sleep_until(env.now().after(delay).into()).await;
         loop {
-            let changed = self.changed.notified();
+            let changed = self.activity.changed.notified();
             if !self.has_work_in_flight() {
                 return;
             }

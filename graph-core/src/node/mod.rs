@@ -6,6 +6,7 @@
 
 pub(crate) mod alternative;
 mod attempt;
+mod branches;
 mod choice;
 mod context;
 mod events;

@@ -56,7 +56,7 @@ impl Attempt {
             )));
         }
         if work.unread.remove(&key.0) && work.is_strict {
-            self.changed.notify_waiters();
+            self.activity.changed.notify_waiters();
         }
         Ok(())
     }
@@ -104,7 +104,7 @@ impl Attempt {
             tokio::task::yield_now().await;
         }
         while self.is_unwinding() {
-            let changed = self.changed.notified();
+            let changed = self.activity.changed.notified();
             if !self.has_work_in_flight() {
                 break;
             }
@@ -135,7 +135,7 @@ impl Attempt {
     /// The attempt is aborted too if this fails, so catching the error gets the node nowhere.
     async fn wait_until_record_is_read(&self, key: &Key) -> Result<()> {
         loop {
-            let changed = self.changed.notified();
+            let changed = self.activity.changed.notified();
             if !self.must_read_record() {
                 return Ok(());
             }

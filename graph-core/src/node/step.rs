@@ -7,7 +7,8 @@ use futures_util::future::BoxFuture;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::attempt::{Attempt, InFlight};
+use super::attempt::Attempt;
+use super::branches::InFlight;
 use super::context::Context;
 use super::key::Key;
 use super::pause::Pause;

@@ -1,9 +1,13 @@
-//! What one attempt has done with its task's record: the keys it has used, the recorded work it has
-//! yet to read, and the failures and undos that exist only in memory.
+//! What one attempt keeps in memory: the keys it has used, the recorded work it has yet to read, its
+//! failures and undos, and what it has under way.
 
 use std::any::Any;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicUsize};
+
+use futures_util::task::AtomicWaker;
+use tokio::sync::Notify;
 
 use crate::error::Error;
 use crate::record::{StoredError, TaskProgress};
@@ -48,6 +52,35 @@ impl Work {
             && !self.has_waited
             && !self.has_parked_at_limit
             && self.node_budgets.is_empty()
+    }
+}
+
+/// What the node and its driver tell each other while the node is polled, without a lock.
+#[derive(Default)]
+pub(super) struct Activity {
+    /// A `Pause`, or 0 while the attempt is not paused.
+    pub pause: AtomicU8,
+    /// The node runs only to hand over its undos. It pauses wherever it would begin new work.
+    pub is_unwinding: AtomicBool,
+    /// A wait in one branch of the node does not keep its other branches from going on.
+    pub branches_run_on: AtomicBool,
+    /// The steps that wait in place for a retry or a limit.
+    pub steps_held_back: AtomicUsize,
+    pub steps_in_flight: AtomicUsize,
+    pub calls_in_flight: AtomicUsize,
+    /// Wakes the branches of the node that wait for its other branches.
+    pub changed: Notify,
+    /// Wakes the driver when the attempt is paused from another tokio task.
+    pub driver_waker: AtomicWaker,
+}
+
+impl Activity {
+    /// The counts need no reset, since nothing is in flight between two attempts.
+    #[inline]
+    pub(super) fn reset(&mut self) {
+        *self.pause.get_mut() = 0;
+        *self.is_unwinding.get_mut() = false;
+        *self.branches_run_on.get_mut() = false;
     }
 }
 
