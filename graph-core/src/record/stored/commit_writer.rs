@@ -140,12 +140,24 @@ fn bytes(bytes: &[u8], out: &mut Vec<u8>) {
 
 #[inline(always)]
 fn number(number: u64, out: &mut Vec<u8>) {
-    /// bincode stores a number up to this one as a single byte.
-    const MAX_SHORT: u64 = 250;
-    if number <= MAX_SHORT {
+    if number <= 250 {
         out.push(number as u8);
     } else {
-        by_table(&number, out);
+        long_number(number, out);
+    }
+}
+
+/// bincode begins a number above 250 with a byte that gives its width.
+fn long_number(number: u64, out: &mut Vec<u8>) {
+    if let Ok(number) = u16::try_from(number) {
+        out.push(251);
+        out.extend_from_slice(&number.to_le_bytes());
+    } else if let Ok(number) = u32::try_from(number) {
+        out.push(252);
+        out.extend_from_slice(&number.to_le_bytes());
+    } else {
+        out.push(253);
+        out.extend_from_slice(&number.to_le_bytes());
     }
 }
 
