@@ -139,12 +139,17 @@ impl Context {
     }
 
     /// Becomes the context of a new attempt. The allocation is reused unless a node has kept a clone.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn begin_attempt(&mut self, position: TaskPosition) {
         match Arc::get_mut(&mut self.attempt) {
             Some(attempt) => attempt.reset(position),
-            None => *self = Self::new(self.attempt.scope.clone(), position),
+            None => self.replace_attempt(position),
         }
+    }
+
+    #[cold]
+    fn replace_attempt(&mut self, position: TaskPosition) {
+        *self = Self::new(self.attempt.scope.clone(), position);
     }
 
     #[inline]

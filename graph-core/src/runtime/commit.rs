@@ -58,8 +58,11 @@ impl<S: State> Driver<S> {
         if !is_plain_edit {
             self.step += 1;
             self.may_have_progress = false;
-            self.breakpoint_hit =
-                (!pause_after.is_empty()).then(|| BreakpointHit::after(pause_after));
+            if !pause_after.is_empty() {
+                self.breakpoint_hit = Some(BreakpointHit::after(pause_after));
+            } else if self.breakpoint_hit.is_some() {
+                self.breakpoint_hit = None;
+            }
         }
         Ok(())
     }
