@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Parser;
-use stepgraph_tests::crash::{self, volume};
+use stepgraph_tests::crash::{self, orders, volume};
 use stepgraph_tests::scenario;
 
 #[derive(Parser)]
@@ -18,6 +18,14 @@ enum Command {
     },
     /// The process that `kill` starts
     Worker { folder: PathBuf },
+    /// Kill a shop that runs the order example at random moments, until its orders have ended
+    Orders {
+        orders: u64,
+        #[arg(default_value_t = 1)]
+        seed: u64,
+    },
+    /// The process that `orders` starts; it works in the current directory
+    Shop { orders: u64 },
     /// Write values of a size, and print the number of each that is acknowledged
     Write {
         folder: PathBuf,
@@ -52,6 +60,20 @@ async fn main() -> anyhow::Result<()> {
             println!("{rounds} kills: none of {steps} acknowledged steps was lost or repeated");
         }
         Command::Worker { folder } => crash::work_until_killed(&folder).await?,
+        Command::Orders { orders, seed } => {
+            let tally = orders::kill_shop(&std::env::current_exe()?, orders, seed).await?;
+            let outcome = tally.outcome;
+            println!(
+                "{} kills, {} of them in a run: {} orders were shipped once and {} released once; \
+                 the warehouse ignored {} repeated requests",
+                tally.kills,
+                tally.kills_in_a_run,
+                outcome.shipped,
+                outcome.released,
+                outcome.repeats
+            );
+        }
+        Command::Shop { orders } => orders::keep_shop(orders).await?,
         Command::Write {
             folder,
             size,

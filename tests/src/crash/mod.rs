@@ -1,6 +1,7 @@
 //! Crash tests: simulated at every write, and real.
 
 mod kill;
+pub mod orders;
 mod simulate;
 pub mod volume;
 
