@@ -38,6 +38,7 @@ mod support;
 mod time;
 mod transactions;
 mod undo;
+mod unfinished;
 mod upgrades;
 mod upkeep;
 mod values;
