@@ -7,7 +7,7 @@ use anyhow::{Result, anyhow, bail};
 use hex::FromHex;
 use stepgraph::store::StoreBackend;
 use stepgraph::{
-    Checkpointer, Compacted, Encrypted, PostgresCheckpointer, SledCheckpointer, Store,
+    Checkpointer, Compacted, Encrypted, ErrorKind, PostgresCheckpointer, SledCheckpointer, Store,
 };
 
 const DEFAULT_FOLDER: &str = ".stepgraph";
@@ -69,10 +69,10 @@ impl Location {
             }
             Backend::Sled { folder } => {
                 let sled = match if_missing {
-                    IfMissing::Create => SledCheckpointer::open(folder)?,
-                    IfMissing::Fail => SledCheckpointer::open_existing(folder)?,
+                    IfMissing::Create => SledCheckpointer::open(folder),
+                    IfMissing::Fail => SledCheckpointer::open_existing(folder),
                 };
-                Ok(Database::new(sled, key))
+                Ok(Database::new(sled.map_err(explain_lock)?, key))
             }
         }
     }
@@ -119,6 +119,13 @@ impl Location {
             Err(_) => bail!("{} must hold 64 hexadecimal digits", path.display()),
         }
     }
+}
+
+fn explain_lock(error: stepgraph::Error) -> anyhow::Error {
+    if error.kind() != ErrorKind::Busy {
+        return error.into();
+    }
+    anyhow!("{error}; only one process at a time can open a folder, so stop that one first")
 }
 
 impl Database {

@@ -3,8 +3,13 @@
 use std::io::Write;
 use std::path::Path;
 use std::process::{Command, Output, Stdio};
+use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
+use stepgraph::{
+    Archive, Context, Engine, NodeResult, Retry, Signal, SledCheckpointer, Step, wait, workflow,
+};
 
 struct Shell(tempfile::TempDir);
 
@@ -49,8 +54,25 @@ impl Shell {
         serde_json::from_slice(&output.stdout).unwrap()
     }
 
-    fn fails(&self, line: &str, complaint: &str) {
+    fn text(&self, line: &str) -> String {
         let output = self.run(line, "");
+        assert!(output.status.success(), "{line}: {output:?}");
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    /// Stands for the user's own program. The database is closed again on return.
+    fn with_database(&self, work: impl AsyncFnOnce(SledCheckpointer) -> stepgraph::Result<()>) {
+        let database = SledCheckpointer::open(self.path().join(".stepgraph")).unwrap();
+        let runtime = tokio::runtime::Runtime::new().unwrap();
+        runtime.block_on(work(database)).unwrap();
+    }
+
+    fn fails(&self, line: &str, complaint: &str) {
+        self.fails_on(line, "", complaint);
+    }
+
+    fn fails_on(&self, line: &str, input: &str, complaint: &str) {
+        let output = self.run(line, input);
         let message = String::from_utf8_lossy(&output.stderr);
         assert!(
             output.status.code() == Some(1)
@@ -119,7 +141,7 @@ fn each_mistake_gets_one_line_and_leaves_the_thread_alone() {
     shell.fails("threads delete", "say which threads");
     shell.fails("threads history typo", "thread `typo`: does not exist");
     shell.fails("threads list --db typo", "there is no database at typo");
-    let held = stepgraph::SledCheckpointer::open(shell.path().join(".stepgraph")).unwrap();
+    let held = SledCheckpointer::open(shell.path().join(".stepgraph")).unwrap();
     shell.fails("estate ask 강남구+시세", "in use by process");
     drop(held);
     assert_eq!(shell.json("threads history default"), before);
@@ -193,7 +215,7 @@ fn a_database_that_another_process_has_open_is_backed_up_and_restored() {
     let shell = Shell::new();
     shell.json("estate ask 강남구+시세");
     let history = shell.json("threads history default");
-    let open = stepgraph::SledCheckpointer::open(shell.path().join(".stepgraph")).unwrap();
+    let open = SledCheckpointer::open(shell.path().join(".stepgraph")).unwrap();
     shell.fails("threads list", "in use by process");
     assert!(shell.json("threads backup saved")["bytes"].as_u64() > Some(0));
     drop(open);
@@ -225,4 +247,210 @@ fn a_damaged_database_is_refused_and_salvaged() {
     assert_eq!(report["threads"], 1);
     assert_eq!(report["lost_threads"], json!([]));
     assert_eq!(shell.json("threads history default --db new"), history);
+}
+
+#[derive(Signal, Serialize, Deserialize)]
+struct Paid {
+    cents: u64,
+}
+
+#[derive(Signal, Serialize, Deserialize)]
+struct Withdrawn;
+
+const DAY: Duration = Duration::from_secs(24 * 3600);
+
+/// Has a child, some usage and a failure that stands, and then waits. It returns what it was paid.
+#[workflow]
+async fn invoice(ctx: &Context) -> NodeResult<u64> {
+    ctx.spawn("remind", &reminder(), ()).id("reminder").await?;
+    let look_up = |step: Step| async move {
+        step.add_usage("lookups", 1)?;
+        NodeResult::<u64>::Err("no such coupon".into())
+    };
+    let discount = ctx.step("coupon", look_up).await.unwrap_or(0);
+    let events = (
+        wait::signal::<Paid>(),
+        wait::signal::<Withdrawn>(),
+        wait::after(DAY),
+    );
+    match ctx.first("payment", events).await? {
+        wait::First::A(paid) => Ok(paid.cents + discount),
+        _ => Ok(0),
+    }
+}
+
+#[workflow]
+async fn reminder(ctx: &Context) -> NodeResult<()> {
+    let send = |_| async { NodeResult::<()>::Err("the mail server is busy".into()) };
+    let retry = Retry::attempts(2).backoff(DAY, 1.0).max_wait(DAY);
+    Ok(ctx.step("send", send).retry(retry.jitter(false)).await?)
+}
+
+fn engine(database: SledCheckpointer) -> Engine {
+    let engine = Engine::new(database);
+    engine.graph(invoice()).graph(reminder())
+}
+
+impl Shell {
+    /// Has the thread `bill`, which waits for its payment, and its child `reminder`, which is queued.
+    fn with_invoice() -> Self {
+        let shell = Self::new();
+        shell.with_database(async |database| {
+            let invoices = invoice().with_checkpointer(database);
+            invoices.start("bill", ()).await.map(drop)
+        });
+        shell
+    }
+
+    fn run_engine(&self) {
+        self.with_database(async |database| engine(database).run_until_idle().await.map(drop));
+    }
+}
+
+#[test]
+fn show_says_what_holds_a_thread_up() {
+    let shell = Shell::with_invoice();
+    assert_eq!(
+        shell.json("threads list --status queued")[0]["id"],
+        "reminder"
+    );
+    let children = shell.json("threads list --parent bill");
+    assert_eq!(children.as_array().unwrap().len(), 1);
+    assert_eq!(children[0]["parent"], "bill");
+
+    shell.json(r#"threads signal bill Paid {"cents":"many"}"#);
+    shell.json("threads signal bill Note 1 --keep");
+    shell.run_engine();
+    let bill = shell.json("threads show bill");
+    let waits = bill["waits"].as_array().unwrap();
+    let kinds: Vec<_> = waits.iter().map(|wait| &wait["kind"]).collect();
+    assert_eq!(kinds, ["signal", "signal", "timer"]);
+    assert_eq!(waits[2]["until"].as_str().unwrap(), bill["wake_at"]);
+    assert_eq!(bill["signals"], json!({ "Note": 1 }));
+    assert_eq!(bill["refused_signals"].as_array().unwrap().len(), 1);
+    assert_eq!(bill["failures"][0]["key"], "coupon");
+    assert_eq!(bill["children"][0]["id"], "reminder");
+    assert_eq!(bill["usage"], json!({ "lookups": 1 }));
+
+    let text = shell.text("threads show bill") + &shell.text("threads show reminder");
+    for line in [
+        "waits for   the signal `Paid` in invoice, at `payment`\n",
+        "waits for   a timer in invoice, at `payment`, until 2",
+        "signals     Note: 1 waiting\n",
+        "refused     ",
+        "failure     coupon: ",
+        "child       reminder (paused)\n",
+        "usage       lookups: 1\n",
+        "parent      bill\n",
+        "the mail server is busy\" in reminder, at `send`, until 2",
+    ] {
+        assert!(text.contains(line), "no `{line}` in\n{text}");
+    }
+}
+
+#[test]
+fn a_signal_is_sent_once_and_ends_the_wait() {
+    let shell = Shell::with_invoice();
+    let pay = r#"threads signal bill Paid {"cents":250} --id first"#;
+    assert_eq!(shell.json(pay)["sent"], true);
+    assert_eq!(shell.json(pay)["sent"], false);
+    shell.run_engine();
+    let bill = shell.json("threads show bill");
+    assert_eq!(bill["values"]["output"], 250);
+    assert_eq!(bill["signals"], json!({}));
+    shell.fails(
+        "threads signal bill Paid",
+        "is done and waits for no signal",
+    );
+
+    let shell = Shell::with_invoice();
+    shell.json("threads signal bill Withdrawn");
+    shell.run_engine();
+    assert_eq!(shell.json("threads show bill")["values"]["output"], 0);
+}
+
+#[test]
+fn a_signal_for_a_thread_that_does_not_exist_yet_is_kept_and_exported() {
+    let old = Shell::new();
+    old.with_database(async |_| Ok(()));
+    let pay = r#"threads signal bill Paid {"cents":7}"#;
+    old.fails(&format!("{pay} --keep"), "both --graph and --keep");
+    old.fails(&format!("{pay} --graph invoice"), "both --graph and --keep");
+    old.json(&format!("{pay} --graph invoice --keep"));
+
+    let new = Shell::new();
+    let import = new.run("threads import", &old.text("threads export"));
+    assert!(import.status.success());
+    new.with_database(async |database| {
+        let invoices = invoice().with_checkpointer(database);
+        assert_eq!(invoices.start("bill", ()).await?.state().output(), Some(7));
+        Ok(())
+    });
+}
+
+#[test]
+fn a_bad_signal_is_refused_and_changes_nothing() {
+    let shell = Shell::with_invoice();
+    let before = shell.text("threads export");
+    shell.fails(
+        "threads signal bill Payd",
+        "waits for Paid, Withdrawn, not for Payd",
+    );
+    shell.fails("threads signal bill Paid {cents", "is not JSON");
+    shell.fails("threads signal bill Paid --graph other", "`invoice`");
+    let large = json!("x".repeat(2 << 20)).to_string();
+    shell.fails_on("threads signal bill Paid -", &large, "the limit is");
+    let serving = SledCheckpointer::open(shell.path().join(".stepgraph")).unwrap();
+    shell.fails("threads signal bill Paid", "stop that one first");
+    drop(serving);
+    assert_eq!(shell.text("threads export"), before);
+
+    let note = json!("x".repeat(1_040_000));
+    shell.with_database(async |database| {
+        let archive = Archive::new(database);
+        for _ in 0..32 {
+            archive
+                .signal("invoice", "bill", "Note", note.clone())
+                .await?;
+        }
+        Ok(())
+    });
+    shell.fails_on(
+        "threads signal bill Paid -",
+        &note.to_string(),
+        "inbox is full",
+    );
+}
+
+#[test]
+fn cancel_leaves_clean_up_to_an_engine() {
+    let shell = Shell::with_invoice();
+    assert!(
+        shell
+            .text("threads cancel bill")
+            .contains("left to an engine")
+    );
+    assert_eq!(shell.json("threads show bill")["waits"], json!([]));
+    shell.run_engine();
+    let cancelled = shell.json("threads list --status cancelled");
+    assert_eq!(cancelled.as_array().unwrap().len(), 2);
+    assert_eq!(shell.json("threads cancel bill")["cancelled"], false);
+    shell.fails("threads cancel typo", "does not exist");
+
+    let shell = Shell::with_invoice();
+    assert_eq!(
+        shell.text("threads cancel reminder"),
+        "cancelled reminder\n"
+    );
+}
+
+#[test]
+fn a_cleared_failure_is_tried_again() {
+    let shell = Shell::with_invoice();
+    shell.fails("threads clear-failure bill typo", "no failure stands");
+    shell.json("threads clear-failure bill coupon");
+    assert_eq!(shell.json("threads show bill")["failures"], json!([]));
+    shell.json("threads signal bill Withdrawn");
+    shell.run_engine();
+    assert_eq!(shell.json("threads show bill")["usage"]["lookups"], 2);
 }

@@ -2,10 +2,12 @@
 //!
 //! The commands work through an [`Archive`], which needs neither a thread's graph nor its types, so
 //! they serve any program's database. `show` has the commands that only print, `transfer` those that
-//! copy threads, `upkeep` those that delete or check them, and `backup` those that copy a whole
-//! folder. Each returns a `Report`.
+//! copy threads, `operate` those that act on a live one, `upkeep` those that delete or check them,
+//! and `backup` those that copy a whole folder. Each returns a `Report`.
 
 mod backup;
+mod operate;
+mod pending;
 mod report;
 mod selection;
 mod show;
@@ -58,7 +60,13 @@ enum Command {
         #[arg(long, default_value_t = 100)]
         limit: usize,
     },
-    /// Write threads as JSON Lines; with no ids or filters, all of them and the store
+    /// Send a signal to a thread; its type is checked only when the thread takes it
+    Signal(operate::SignalArguments),
+    /// Cancel a thread, in whatever phase it is
+    Cancel { thread: String },
+    /// Have a step or a call whose failure stands tried again; `show` lists the keys
+    ClearFailure { thread: String, key: String },
+    /// Write threads as JSON Lines; with no ids or filters, the whole database
     Export {
         #[command(flatten)]
         selection: Selection,
@@ -120,6 +128,11 @@ pub(crate) async fn run(arguments: Arguments) -> Result<()> {
         } => {
             let archive = open(location).await?;
             return show::history(&archive, &thread, before, limit, arguments.json).await;
+        }
+        Command::Signal(signal) => operate::signal(&open(location).await?, signal).await?,
+        Command::Cancel { thread } => operate::cancel(&open(location).await?, &thread).await?,
+        Command::ClearFailure { thread, key } => {
+            operate::clear_failure(&open(location).await?, &thread, &key).await?
         }
         Command::Export { selection, output } => {
             let archive = open_for_selection(location, &selection).await?;

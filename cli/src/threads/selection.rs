@@ -14,9 +14,12 @@ pub(super) struct Filter {
     /// Only threads of this graph
     #[arg(long, value_name = "NAME")]
     graph: Option<String>,
-    /// Only those that are done, running, paused, failed, cancelled or drained
+    /// Only those that are done, running, paused, failed, cancelled, drained or queued
     #[arg(long)]
     status: Option<Phase>,
+    /// Only the children of this thread
+    #[arg(long, value_name = "ID")]
+    parent: Option<String>,
     /// Only those with this metadata; the value is JSON, or else text
     #[arg(long, value_name = "KEY=VALUE", value_parser = parse_key_value)]
     metadata: Vec<(String, Json)>,
@@ -29,7 +32,7 @@ pub(super) struct Filter {
 #[derive(clap::Args, Default, PartialEq)]
 pub(super) struct Selection {
     /// Threads' ids
-    #[arg(conflicts_with_all = ["graph", "status", "metadata", "older_than"])]
+    #[arg(conflicts_with_all = ["graph", "status", "parent", "metadata", "older_than"])]
     threads: Vec<String>,
     #[command(flatten)]
     filter: Filter,
@@ -40,6 +43,7 @@ impl Filter {
         let mut query = Query::new();
         query.graph = self.graph;
         query.phase = self.status;
+        query.parent = self.parent;
         query.metadata = self.metadata;
         query.updated_before = self.older_than.map(ago);
         query

@@ -4,6 +4,7 @@ use anyhow::Result;
 use serde_json::{Value as Json, json};
 use stepgraph::{Archive, Checkpoint, CheckpointId, PendingQuestion, Query, Summary, ThreadView};
 
+use super::pending;
 use super::report::Report;
 use crate::output::{self, JsonList};
 use crate::time::format_time;
@@ -12,9 +13,10 @@ use crate::time::format_time;
 const MAX_VALUE_CHARS: usize = 200;
 
 /// The keys of a thread's JSON that the text of `threads show` has, in the order of its lines.
-const SHOWN_KEYS: [&str; 10] = [
+const SHOWN_KEYS: [&str; 11] = [
     "id",
     "graph",
+    "parent",
     "status",
     "error",
     "updated_at",
@@ -45,6 +47,7 @@ fn summary_json(thread: &Summary) -> Json {
     json!({
         "id": thread.id(),
         "graph": thread.graph(),
+        "parent": thread.parent(),
         "status": thread.phase(),
         "metadata": thread.metadata(),
         "created_at": format_time(thread.created_at()),
@@ -54,8 +57,11 @@ fn summary_json(thread: &Summary) -> Json {
 }
 
 pub(super) async fn thread(archive: &Archive, id: &str) -> Result<Report> {
-    let json = thread_json(&archive.show(id).await?);
-    let text = thread_text(&json);
+    let view = archive.show(id).await?;
+    let children = archive.list(&Query::new().parent(id)).await?;
+    let mut json = thread_json(&view);
+    pending::add_json(&mut json, &view, &children);
+    let text = thread_text(&json, pending::lines(&view, &children));
     Ok(Report::new(json, text))
 }
 
@@ -80,8 +86,9 @@ fn question_json(question: &PendingQuestion) -> Json {
     })
 }
 
-/// Writes a line for each of the `SHOWN_KEYS` that has a value, and one for each field of the state.
-fn thread_text(thread: &Json) -> String {
+/// Writes a line for each of the `SHOWN_KEYS` that has a value, then the `pending` lines, and then one
+/// for each field of the state.
+fn thread_text(thread: &Json, pending: Vec<(&str, String)>) -> String {
     let mut lines = Vec::new();
     for key in SHOWN_KEYS {
         match &thread[key] {
@@ -89,6 +96,9 @@ fn thread_text(thread: &Json) -> String {
             Json::String(text) => lines.push(format!("{key:10}  {text}")),
             other => lines.push(format!("{key:10}  {other}")),
         }
+    }
+    for (label, text) in pending {
+        lines.push(format!("{label:10}  {text}"));
     }
     lines.push("values".into());
     if let Some(fields) = thread["values"].as_object() {

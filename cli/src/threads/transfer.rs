@@ -14,8 +14,7 @@ use super::selection::Selection;
 use crate::output::progress_bar;
 
 pub(super) async fn export_to_stdout(archive: &Archive, selection: Selection) -> Result<()> {
-    let ids = selection.into_ids(archive).await?;
-    export(archive, &ids, io::stdout()).await?;
+    export(archive, selection, io::stdout()).await?;
     Ok(())
 }
 
@@ -26,12 +25,11 @@ pub(super) async fn export_to_file(
     selection: Selection,
     path: &Path,
 ) -> Result<Report> {
-    let ids = selection.into_ids(archive).await?;
     ensure!(!path.exists(), "{} already exists", path.display());
 
     let folder = path.parent().unwrap_or(Path::new("."));
     let file = NamedTempFile::new_in(folder).map_err(|error| write_error(path, error))?;
-    let exported = export(archive, &ids, &file).await?;
+    let exported = export(archive, selection, &file).await?;
     persist(file, path).map_err(|error| write_error(path, error))?;
 
     let text = format!(
@@ -41,12 +39,16 @@ pub(super) async fn export_to_file(
     Ok(Report::new(json!(exported), text))
 }
 
-async fn export(archive: &Archive, ids: &[String], out: impl Write) -> Result<Transferred> {
+async fn export(archive: &Archive, selection: Selection, out: impl Write) -> Result<Transferred> {
+    let is_everything = selection.is_everything();
+    let ids = selection.into_ids(archive).await?;
     let bar = progress_bar("exporting", Some(ids.len()));
     let on_progress = |so_far: Transferred| bar.set_position(so_far.threads);
-    Ok(archive
-        .export(ids, BufWriter::new(out), on_progress)
-        .await?)
+    let out = BufWriter::new(out);
+    if is_everything {
+        return Ok(archive.export_all(out, on_progress).await?);
+    }
+    Ok(archive.export(ids, out, on_progress).await?)
 }
 
 /// Flushes the file to the disk, and then gives it its name.
