@@ -113,6 +113,13 @@ impl Clock for ManualClock {
 pub(crate) struct Time(pub(crate) u64);
 
 impl Time {
+    /// The wake time of work that arises now and is due at once. It lies a year back, so that the
+    /// work is due by any engine's clock and still sorts in the order of its arrival.
+    pub(crate) fn at_once(self) -> Self {
+        let year = Self(0).after(Duration::from_secs(365 * 24 * 60 * 60));
+        Self(self.0.saturating_sub(year.0))
+    }
+
     /// The end of the year 9999, which every back end and RFC 3339 can express.
     const MAX_MICROS: u64 = 253_402_300_799_000_000;
 

@@ -112,6 +112,11 @@ async fn roll_back(app: &App, order: &Order) -> Result<()> {
         Some(None) => app.archive.delete(&thread).await.map(drop),
         Some(Some(tip)) => match app.archive.rewind(&thread, tip).await {
             Err(pruned) if pruned.kind() == ErrorKind::NotFound => Ok(()),
+            // Trying again would not help, and the thread must keep what it has yet to undo.
+            Err(error) if error.kind() == ErrorKind::Pending => {
+                tracing::warn!(%error, "a run is not rolled back");
+                Ok(())
+            }
             result => result,
         },
     }

@@ -49,8 +49,11 @@ async fn once(app: &Arc<App>, tick: u32) -> Result<()> {
         .checkpointer
         .list(&Query::new().due_by(SystemTime::now()))
         .await?;
-    futures_util::future::try_join_all(due.iter().map(|thread| adopt(app, thread, Entry::Wake)))
-        .await?;
+    futures_util::future::try_join_all(
+        due.iter()
+            .map(|thread| adopt(app, thread, entry_when_due(thread))),
+    )
+    .await?;
     if tick.is_multiple_of(QUEUE_EVERY) {
         let (orders, mut seen) = (app.ledger.queue(None).await?, HashSet::new());
         app.metrics.open.set(orders.len() as i64);
@@ -80,6 +83,15 @@ async fn once(app: &Arc<App>, tick: u32) -> Result<()> {
         app.store.sweep().await?;
     }
     Ok(())
+}
+
+fn entry_when_due(thread: &Summary) -> Entry {
+    // A child has no mark of its owner, and must not run with another's store.
+    if thread.phase() == Phase::Queued && thread.parent().is_none() {
+        Entry::Recover
+    } else {
+        Entry::Wake
+    }
 }
 
 /// Takes up the runs that another program left unfinished in this database.

@@ -104,7 +104,10 @@ struct Worker<'a> {
 }
 
 fn is_open(summary: &Summary) -> bool {
-    matches!(summary.phase(), Phase::Running | Phase::Drained)
+    matches!(
+        summary.phase(),
+        Phase::Running | Phase::Drained | Phase::Queued
+    )
 }
 
 impl Worker<'_> {
@@ -214,8 +217,8 @@ impl Worker<'_> {
         if is_cancelled && begun.is_some() {
             // A thread that has paused or failed by itself keeps its questions and timers.
             let summary = app.checkpointer.summary(self.thread).await?;
-            if summary.as_ref().is_some_and(is_open) {
-                graph.thread(self.thread).cancel().await?;
+            if let Some(summary) = summary.filter(is_open) {
+                self.cancel_thread(graph, order, &summary).await?;
             }
         }
         let standing = if is_cancelled || begun.is_some_and(|seen| !is_open(seen)) {
@@ -249,6 +252,27 @@ impl Worker<'_> {
             result: Ok(result(app, &standing)),
             checkpoint: standing.checkpoint,
         }))
+    }
+
+    /// Takes the thread over with a run that is cancelled from the start. Unlike `Thread::cancel`,
+    /// that gives the undos and the clean-up node the owner's context and store.
+    async fn cancel_thread(&self, graph: &AnyGraph, order: &Order, seen: &Summary) -> Result<()> {
+        let control = Control::new();
+        control.cancel();
+        let launch = Launch {
+            control: &control,
+            is_recovery: true,
+            take_over: true,
+            ..self.launch(order, Some(seen))?
+        };
+        let events = launch.stream(graph).await?;
+        match events.try_for_each(async |_| Ok(())).await {
+            // This program cannot load the thread, so a plain cancel runs none of its code.
+            Err(error) if error.kind() == ErrorKind::Incompatible && error.node().is_none() => {
+                graph.thread(self.thread).cancel().await.map(drop)
+            }
+            result => result,
+        }
     }
 
     /// A temporary thread goes when its run ends, so finding none does not show that the run is new.

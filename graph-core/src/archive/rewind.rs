@@ -10,9 +10,15 @@ impl Archive {
     ///
     /// The later checkpoints are gone, and new ones may take their ids. What their nodes did
     /// elsewhere stays, and the signals that they took stay taken. Later steps get new idempotency keys.
+    ///
+    /// A thread with steps that could still be undone, or with an unfinished clean-up, is refused as
+    /// [`Pending`](ErrorKind::Pending). Cancel it first.
     pub async fn rewind(&self, thread: &str, to: Tip) -> Result<()> {
         let reader = self.reader(thread);
         let mut summary = self.idle_summary(thread).await?;
+        let head = reader.fold(summary.base..summary.tip.next).await?.execution;
+        head.check_may_take_back()
+            .map_err(|error| error.in_thread(thread))?;
         let ranges = reader.segment_ranges(&summary).await?;
         let last_kept = ranges
             .iter()

@@ -131,7 +131,8 @@ impl Summary {
     }
 
     /// Returns when the thread next needs an engine, if it does: for a timer or a deadline, because it
-    /// is [queued](Phase::Queued), or because it has ended and its parent has yet to be told.
+    /// is [queued](Phase::Queued), or because it has ended and its parent has yet to be told. In the
+    /// last two cases the time lies a year back, so that it has come by every engine's clock.
     pub fn wake_at(&self) -> Option<SystemTime> {
         self.wake.map(SystemTime::from)
     }
@@ -217,8 +218,8 @@ impl Summary {
         let must_report = self.phase.has_ended() && self.header.parent.is_some();
         self.wake = match execution.stop {
             Some(Stop::Paused | Stop::Edited) => execution.progress.wake_at(),
-            Some(Stop::Queued) => Some(self.updated),
-            _ => must_report.then_some(self.updated),
+            Some(Stop::Queued) => Some(self.updated.at_once()),
+            _ => must_report.then_some(self.updated.at_once()),
         };
     }
 

@@ -45,6 +45,8 @@ pub(super) struct Agenda {
     backlog: VecDeque<Job>,
     /// Those and the jobs that `shares` holds, with the tips that were listed for each.
     in_backlog: HashMap<Job, Vec<Tip>>,
+    /// One page of jobs that probably have nothing to do. They get only room that no other wants.
+    swept: Vec<Job>,
     setbacks: HashMap<Job, Setback>,
     /// The jobs to repeat when their threads stop.
     awaiting_stop: HashSet<Job>,
@@ -127,6 +129,24 @@ impl Agenda {
         if !has_failed && !self.running.contains_key(&job) {
             self.push(job, None);
         }
+    }
+
+    pub(super) fn set_swept(&mut self, jobs: Vec<Job>) {
+        self.swept = jobs;
+    }
+
+    pub(super) fn has_swept(&self) -> bool {
+        !self.swept.is_empty()
+    }
+
+    /// Offers one swept job if there is room that no other job waits for, and returns whether it did.
+    pub(super) fn offer_swept(&mut self) -> bool {
+        let has_spare_room = self.has_room() && self.backlog.is_empty();
+        let Some(job) = self.swept.pop_if(|_| has_spare_room) else {
+            return false;
+        };
+        self.offer(job);
+        true
     }
 
     /// Starts the first job of the backlog, if there is room.

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::accepted::{AcceptedRun, RunInfo};
-use super::crashes::Verdict;
+use super::crashes::{Verdict, try_again};
 use super::job::is_transient;
 use super::launch::{Launch, catch_panic};
 use super::plan::{INPUT_SOURCE, last_input, unblock_all};
@@ -16,6 +16,7 @@ use crate::archive::Archive;
 use crate::checkpoint::{Phase, Summary};
 use crate::error::{Error, ErrorKind, Result};
 use crate::log::is_claimed;
+use crate::record::Execution;
 
 /// How long another living engine is given to begin, end or stop a run that it holds.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -111,7 +112,12 @@ impl Turn<'_> {
             self.send(run, RunEvent::Rebase { by, before }).await?;
             return Ok(Next::LookAgain);
         }
-        let has_crashed = self.orphan.take() == Some(start.number);
+        // A suspect that had to wait was taken up in an earlier turn, and its crash is yet to be counted.
+        let is_suspect = current
+            .queue
+            .crashes
+            .is_some_and(|last| last.run == Some(start.number) && last.process != by.process);
+        let has_crashed = self.orphan.take() == Some(start.number) || is_suspect;
         let make_run = |graph: &AnyGraph, id: &str| {
             let request = run
                 .request
@@ -168,7 +174,7 @@ impl Turn<'_> {
                 .count_crash(self.job, queue, thread, Some(start.number))
                 .await?;
         }
-        let _permit = match verdict {
+        let permit = match verdict {
             Verdict::TryAgain(permit) => permit,
             Verdict::GiveUp(error) | Verdict::LeaveAlone(error) => {
                 return self.fail(current, error).await;
@@ -185,9 +191,8 @@ impl Turn<'_> {
         let info = RunInfo::new(self.job, thread, Some(AcceptedRun::new(&self.job.id, run)));
         let outcome = match make_run(self.graph, &self.job.id) {
             Ok(run) => {
-                Launch::new(engine, self.started)
-                    .execute(run, &info, fence)
-                    .await
+                let work = Launch::new(engine, self.started).execute(run, &info, fence);
+                try_again(permit, work).await
             }
             Err(error) => Err(error),
         };
@@ -204,13 +209,15 @@ impl Turn<'_> {
     }
 
     /// Ends a run that failed outside its nodes. If it left its thread cut off, recovery would only
-    /// fail in the same way, so the thread is cancelled.
+    /// fail in the same way, so the thread fails too.
     async fn fail(&mut self, current: &Current<'_>, error: Error) -> Result<Next> {
         // A thread that cannot go on cannot be rolled back either, so no request to stop is left open.
-        let next = self.end(current, Err(error), current.start.stop).await?;
+        let next = self
+            .end(current, Err(error.clone()), current.start.stop)
+            .await?;
         let thread = self.engine.checkpointer().summary(&self.job.id).await?;
-        if last_input(thread.as_ref()) == current.start.number && self.is_cut_off().await? {
-            self.cancel_thread().await?;
+        if last_input(thread.as_ref()) == current.start.number {
+            self.give_up(&error).await?;
         }
         Ok(next)
     }
@@ -224,7 +231,7 @@ impl Turn<'_> {
         } else if is_unfinished && self.cancelled_for == number {
             // What is left is the clean-up. It has to come before a rollback forgets what to undo.
             return self.recover(current).await;
-        } else if is_unfinished {
+        } else if is_unfinished || self.must_undo_first(current, stop).await? {
             self.cancelled_for = number;
             match self.cancel_thread().await {
                 Ok(()) => return Ok(Next::LookAgain),
@@ -233,7 +240,7 @@ impl Turn<'_> {
         } else if stop == Stop::Cancel {
             return self.end_as_thread_stands(current).await;
         } else {
-            self.roll_back(current.start).await
+            self.roll_back(current).await
         };
         let error = match stopped {
             Ok(()) => {
@@ -245,16 +252,46 @@ impl Turn<'_> {
         self.end(current, Err(error), Some(stop)).await
     }
 
-    async fn roll_back(&self, start: Start) -> Result<()> {
-        let checkpointer = self.engine.checkpointer();
-        match start.before {
-            Some(tip) => {
-                Archive::new(checkpointer.clone())
-                    .rewind(&self.job.id, tip)
-                    .await
-            }
-            None => checkpointer.delete(&self.job.id).await.map(drop),
+    /// Whether the thread has stopped by itself, with steps that a rollback has to undo.
+    async fn must_undo_first(&self, current: &Current<'_>, stop: Stop) -> Result<bool> {
+        let may_cancel = stop == Stop::RollBack && self.cancelled_for != Some(current.start.number);
+        let Some(thread) = current.thread.filter(|_| may_cancel) else {
+            return Ok(false);
+        };
+        match self.read_execution(thread).await {
+            Ok(head) => Ok(!head.is_cancelling && head.check_nothing_to_undo().is_err()),
+            Err(error) if is_transient(&error) => Err(error),
+            // The rollback meets the same error, and ends the run with it.
+            Err(_) => Ok(false),
         }
+    }
+
+    /// Puts the thread back as it was, unless that would forget an undo or a clean-up.
+    async fn roll_back(&self, current: &Current<'_>) -> Result<()> {
+        let (engine, id) = (self.engine, &self.job.id);
+        if let Some(tip) = current.start.before {
+            return Archive::new(engine.checkpointer().clone())
+                .rewind(id, tip)
+                .await;
+        }
+        if let Some(thread) = current.thread {
+            let head = self.read_execution(thread).await?;
+            head.check_may_take_back()
+                .map_err(|error| error.in_thread(id))?;
+            // Only the thread knows which signals it has taken.
+            engine
+                .shared
+                .logs
+                .drop_taken_signals(thread, engine.now())
+                .await?;
+        }
+        engine.checkpointer().delete(id).await.map(drop)
+    }
+
+    async fn read_execution(&self, thread: &Summary) -> Result<Execution> {
+        let reader = self.engine.shared.logs.reader(thread.id());
+        let (_, snapshot) = reader.head(thread.clone()).await?;
+        Ok(snapshot.execution)
     }
 
     /// Ends a run whose thread has stopped with nobody there to record that.

@@ -8,17 +8,18 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use tokio::sync::Notify;
+use tokio::sync::broadcast::error::RecvError;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::agenda::{Due, Started};
 use super::board::Board;
 use super::job::{Job, Report, Subject};
 use super::queue::Queue;
-use crate::checkpoint::{Change, Changes, Checkpointer, Phase};
+use crate::checkpoint::{Change, Changes, Checkpointer, Phase, Query, Summary};
 use crate::clock::{Clock, Time};
 use crate::control::{Control, StopRequest};
 use crate::error::Result;
-use crate::log::{LogState, internal_name};
+use crate::log::{DroppedRun, LogState, internal_name};
 
 /// How often to look for what no notification tells: dead processes, and their last writes.
 pub(super) const DEFAULT_POLL_INTERVAL: Duration = Duration::from_secs(5);
@@ -28,6 +29,9 @@ const SHORT_POLL_INTERVAL: Duration = Duration::from_secs(1);
 
 /// With notifications, only one poll in this many also looks at runs that wait for their threads.
 const THOROUGH_POLL_EVERY: u64 = 12;
+
+/// How many of those are read at a time.
+const SWEEP_PAGE: usize = 256;
 
 /// Each listing reads again the entries that cannot be started, such as those of a full share. A
 /// pause for each of them keeps that from taking all of the time.
@@ -42,15 +46,30 @@ pub(super) trait Worker: Send + Sync + 'static {
     /// The graphs whose entries in the index of wake times are jobs, internal ones included.
     fn listed_graphs(&self) -> Vec<(String, Subject)>;
 
-    /// Finds the jobs that have no wake time. Unless `is_thorough`, only those that a crash cut off.
-    async fn find_stranded(&self, _is_thorough: bool) -> Result<Vec<Job>> {
+    /// Finds the jobs that a crash or a drain cut off, which have no wake time.
+    async fn find_stranded(&self) -> Result<Vec<Job>> {
         Ok(Vec::new())
+    }
+
+    /// The queries for the jobs that wait for their threads, which may have stopped unnoticed.
+    fn blocked_queries(&self) -> Vec<Query> {
+        Vec::new()
     }
 
     /// Is told that the queue of `thread` has changed, or with `None` that any may have.
     fn queue_changed(&self, _thread: Option<&str>) {}
 
     async fn work(&self, started: Started) -> Report;
+}
+
+/// How the loops of a running dispatcher wake each other.
+#[derive(Default)]
+struct Prompts {
+    /// Notifications have been missed.
+    missed: Notify,
+    sweep: Notify,
+    /// A swept job has been taken from its page.
+    swept: Notify,
 }
 
 /// Owns the jobs that it starts: dropping it drops them, as a crash would.
@@ -83,7 +102,7 @@ impl<W: Worker> Dispatcher<W> {
             // This is read first, since a job that ends later may leave more to do.
             let was_idle = self.board.agenda.lock().is_running_nothing();
             let has_started = self.start_jobs();
-            match self.list_if_due().await {
+            match self.list_if_due(None).await {
                 Ok(true) => {}
                 Ok(false) if was_idle && !has_started => break,
                 Ok(false) => self.board.changed.notified().await,
@@ -96,28 +115,38 @@ impl<W: Worker> Dispatcher<W> {
 
     /// Does work as it falls due, until drained. It outlasts database errors.
     pub(super) async fn run(&self, changes: Option<Changes>, poll_interval: Duration) {
-        let missed = Notify::new();
+        let prompts = Prompts::default();
         let dispatch = async {
             tokio::select! {
                 biased;
                 () = self.control.until_requested(StopRequest::Drain) => {}
-                never = self.dispatch() => match never {},
-                never = self.poll(&missed, poll_interval) => match never {},
+                never = self.dispatch(&prompts) => match never {},
+                never = self.watch_dropped_runs(&prompts.missed) => match never {},
+                never = self.poll(&prompts, poll_interval) => match never {},
+                never = self.sweep(&prompts) => match never {},
             }
             self.wait_for_jobs().await;
         };
         // Listening goes on while jobs drain, so that they can still be cancelled.
         tokio::select! {
             () = dispatch => {}
-            never = self.listen(changes, &missed, poll_interval) => match never {},
+            never = self.listen(changes, &prompts.missed, poll_interval) => match never {},
         }
     }
 
-    async fn dispatch(&self) -> Infallible {
+    async fn dispatch(&self, prompts: &Prompts) -> Infallible {
         loop {
             self.start_jobs();
-            match self.list_if_due().await {
+            // A checkpointer without notifications may have no index either. It is asked only for
+            // what falls due before the next poll.
+            let horizon = (!self.board.is_notified).then(|| self.now().after(SHORT_POLL_INTERVAL));
+            match self.list_if_due(horizon).await {
                 Ok(true) => self.rest().await,
+                Ok(false) if self.board.agenda.lock().offer_swept() => {
+                    self.start_jobs();
+                    prompts.swept.notify_one();
+                    tokio::task::yield_now().await;
+                }
                 Ok(false) => self.sleep().await,
                 Err(error) => {
                     tracing::warn!(%error, "cannot look for due work");
@@ -182,15 +211,14 @@ impl<W: Worker> Dispatcher<W> {
     }
 
     /// Reads the index of wake times if the agenda wants that, and returns whether it did.
-    async fn list_if_due(&self) -> Result<bool> {
+    async fn list_if_due(&self, horizon: Option<Time>) -> Result<bool> {
         if self.graphs.is_empty() {
             return Ok(false);
         }
         let Some(limit) = self.board.agenda.lock().begin_listing(self.now()) else {
             return Ok(false);
         };
-        let names: Vec<String> = self.graphs.iter().map(|(name, _)| name.clone()).collect();
-        let summaries = self.checkpointer.list_due(&names, limit).await?;
+        let summaries = self.list_due(horizon, limit).await?;
         let mut entries = Vec::new();
         for summary in &summaries {
             if let (Some(job), Some(wake)) =
@@ -211,6 +239,71 @@ impl<W: Worker> Dispatcher<W> {
             .lock()
             .end_listing(entries, is_full, now, Instant::now());
         Ok(true)
+    }
+
+    async fn list_due(&self, horizon: Option<Time>, limit: usize) -> Result<Vec<Summary>> {
+        let names: Vec<String> = self.graphs.iter().map(|(name, _)| name.clone()).collect();
+        let Some(horizon) = horizon else {
+            return self.checkpointer.list_due(&names, limit).await;
+        };
+        let mut due = Vec::new();
+        for name in names {
+            let query = Query::new().graph(name).due_by(horizon.into());
+            due.extend(self.checkpointer.list(&query).await?);
+        }
+        due.sort_by_key(|summary| summary.wake);
+        due.truncate(limit);
+        Ok(due)
+    }
+
+    /// Repeats the jobs that were held up by a run of this process whose future has been dropped.
+    async fn watch_dropped_runs(&self, missed: &Notify) -> Infallible {
+        let mut dropped = DroppedRun::subscribe();
+        loop {
+            match dropped.recv().await {
+                Ok(run) if run.owner == self.checkpointer.owner() => self.board.change(|agenda| {
+                    for (graph, _) in &self.graphs {
+                        agenda.thread_stopped(&Job::new(Subject::Thread, graph, &run.thread));
+                    }
+                }),
+                Ok(_) => {}
+                Err(RecvError::Lagged(_)) => missed.notify_one(),
+                Err(RecvError::Closed) => return pending().await,
+            }
+        }
+    }
+
+    /// Goes through the jobs that wait for their threads, whenever a poll asks for that.
+    async fn sweep(&self, prompts: &Prompts) -> Infallible {
+        loop {
+            prompts.sweep.notified().await;
+            for query in self.worker.blocked_queries() {
+                self.sweep_pages(query.limit(SWEEP_PAGE), &prompts.swept)
+                    .await;
+            }
+        }
+    }
+
+    async fn sweep_pages(&self, mut query: Query, swept: &Notify) {
+        loop {
+            let page = match self.checkpointer.list(&query).await {
+                Ok(page) => page,
+                Err(error) => {
+                    tracing::warn!(%error, "cannot look for runs that wait");
+                    sleep(SHORT_POLL_INTERVAL).await;
+                    continue;
+                }
+            };
+            let jobs = page.iter().map(Job::for_thread).collect();
+            self.board.change(|agenda| agenda.set_swept(jobs));
+            while self.board.agenda.lock().has_swept() {
+                swept.notified().await;
+            }
+            match page.last() {
+                Some(last) if page.len() >= SWEEP_PAGE => query = query.after(last.id()),
+                _ => return,
+            }
+        }
     }
 
     /// Passes the checkpointer's notifications on to the agenda, or polls in their place.
@@ -274,12 +367,11 @@ impl<W: Worker> Dispatcher<W> {
 
     /// Looks for stranded work at the start, after missed notifications, and now and then if other
     /// processes share the database.
-    async fn poll(&self, missed: &Notify, interval: Duration) -> Infallible {
+    async fn poll(&self, prompts: &Prompts, interval: Duration) -> Infallible {
         let mut polls: u64 = 0;
         loop {
             self.board.change(|agenda| agenda.list_now());
-            let is_thorough = !self.board.is_notified || polls.is_multiple_of(THOROUGH_POLL_EVERY);
-            match self.worker.find_stranded(is_thorough).await {
+            match self.worker.find_stranded().await {
                 Ok(mut jobs) => {
                     fastrand::shuffle(&mut jobs);
                     self.board
@@ -291,10 +383,13 @@ impl<W: Worker> Dispatcher<W> {
                     continue;
                 }
             }
+            if !self.board.is_notified || polls.is_multiple_of(THOROUGH_POLL_EVERY) {
+                prompts.sweep.notify_one();
+            }
             let must_poll = self.checkpointer.is_shared() || !self.board.is_notified;
             tokio::select! {
                 () = sleep(interval), if must_poll => polls += 1,
-                () = missed.notified() => polls = 0,
+                () = prompts.missed.notified() => polls = 0,
             }
         }
     }

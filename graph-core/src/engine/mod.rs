@@ -19,6 +19,7 @@ mod shares;
 mod carry_out;
 mod crashes;
 mod launch;
+mod suspects;
 mod tick;
 mod turn;
 

@@ -155,10 +155,14 @@ impl QueuedRun {
 
     fn wake_at(&self) -> Option<Time> {
         match &self.state {
-            RunState::Waiting => Some(self.ticket.not_before.unwrap_or(self.ticket.accepted)),
+            RunState::Waiting => Some(
+                self.ticket
+                    .not_before
+                    .unwrap_or(self.ticket.accepted.at_once()),
+            ),
             RunState::Blocked => None,
             RunState::Started(start) => {
-                (start.holder.is_none() || start.stop.is_some()).then_some(start.since)
+                (start.holder.is_none() || start.stop.is_some()).then_some(start.since.at_once())
             }
             RunState::Ended(end) => {
                 // The delay lets one write forget all the runs that ended at about the same time.

@@ -36,7 +36,11 @@ impl Engine {
     pub async fn run_until_idle(&self) -> Result<usize> {
         let board = Board::new(self.agenda(true), false);
         let serving = Serving::begin(self, board.clone())?;
-        let stranded = self.find_stranded(true).await?;
+        let mut stranded = self.find_stranded().await?;
+        for query in self.blocked_queries() {
+            let blocked = self.checkpointer().list(&query).await?;
+            stranded.extend(blocked.iter().map(Job::for_thread));
+        }
         serving.0.run_until_idle(stranded).await?;
         let mut agenda = board.agenda.lock();
         agenda.storage_error.take().map_or(Ok(agenda.runs), Err)
@@ -94,7 +98,7 @@ impl Worker for Engine {
         listed
     }
 
-    async fn find_stranded(&self, is_thorough: bool) -> Result<Vec<Job>> {
+    async fn find_stranded(&self) -> Result<Vec<Job>> {
         let checkpointer = &**self.checkpointer();
         let mut stranded = HashSet::new();
         let mut under_way = HashSet::new();
@@ -109,14 +113,6 @@ impl Worker for Engine {
                     .iter()
                     .map(Job::for_thread),
             );
-            if is_thorough {
-                stranded.extend(
-                    self.list(&queues, Phase::Paused)
-                        .await?
-                        .iter()
-                        .map(Job::for_thread),
-                );
-            }
             for thread in self.list(graph, Phase::Running).await? {
                 let is_claimed = match is_alive.get(&thread.owner) {
                     Some(&is_alive) => is_alive,
@@ -135,6 +131,17 @@ impl Worker for Engine {
             stranded.extend(started.filter(|job| !under_way.contains(job)));
         }
         Ok(stranded.into_iter().collect())
+    }
+
+    fn blocked_queries(&self) -> Vec<Query> {
+        let queues = self
+            .settings
+            .graphs
+            .keys()
+            .map(|graph| Queue::graph_name(graph));
+        queues
+            .map(|name| Query::new().graph(name).phase(Phase::Paused))
+            .collect()
     }
 
     fn queue_changed(&self, thread: Option<&str>) {

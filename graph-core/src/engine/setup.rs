@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use tokio::sync::{Semaphore, watch};
+use tokio::sync::watch;
 
 use super::accepted::{AcceptedRun, RunInfo};
 use super::board::Board;
@@ -15,6 +15,7 @@ use super::job::Job;
 use super::queue::{Draft, Queue};
 use super::run_state::{Holder, RunState};
 use super::shares::ShareRule;
+use super::suspects::Suspects;
 use crate::any::{AnyGraph, AnyRun, AnyStatus};
 use crate::checkpoint::Checkpointer;
 use crate::clock::{Clock, SystemClock, Time};
@@ -86,7 +87,7 @@ pub(super) struct Shared {
     /// By thread, the callers of `join`.
     pub joiners: Mutex<HashMap<String, watch::Sender<()>>>,
     /// Lets one run at a time go on of those that keep being cut off by crashes.
-    pub suspects: Semaphore,
+    pub suspects: Mutex<Suspects>,
 }
 
 impl Engine {
@@ -119,7 +120,7 @@ impl Engine {
             logs: InternalLogs::new(Arc::new(database)),
             board: Mutex::default(),
             joiners: Mutex::default(),
-            suspects: Semaphore::new(1),
+            suspects: Mutex::default(),
         };
         Self {
             settings: Arc::new(settings),

@@ -6,7 +6,7 @@
 
 use super::accepted::RunInfo;
 use super::agenda::Started;
-use super::crashes::Verdict;
+use super::crashes::{Verdict, try_again};
 use super::job::{Job, Report, is_transient};
 use super::launch::Launch;
 use super::plan::{Availability, Planner, plan};
@@ -134,14 +134,15 @@ impl Turn<'_> {
             verdict = engine.count_crash(self.job, queue, thread, None).await?;
         }
         let outcome = match verdict {
-            Verdict::TryAgain(_permit) => {
-                match Launch::new(engine, self.started).attend(self.graph).await {
+            Verdict::TryAgain(permit) => {
+                let work = Launch::new(engine, self.started).attend(self.graph);
+                match try_again(permit, work).await {
                     Ok(None) => return Ok(false),
                     Ok(Some(outcome)) => outcome,
                     Err(error) => Err(error),
                 }
             }
-            Verdict::GiveUp(error) => self.cancel_thread().await.and(Err(error)),
+            Verdict::GiveUp(error) => self.give_up(&error).await.and(Err(error)),
             Verdict::LeaveAlone(error) => Err(error),
         };
         match &outcome {
@@ -158,9 +159,7 @@ impl Turn<'_> {
                     return Ok(true);
                 }
                 // A panic outside a node leaves the thread cut off, and would happen again.
-                if self.is_cut_off().await? {
-                    self.cancel_thread().await?;
-                }
+                self.give_up(error).await?;
             }
             _ => {}
         }
@@ -222,14 +221,18 @@ impl Turn<'_> {
         }
     }
 
-    /// Whether the thread, as it is now, has a run that is neither stopped nor under way.
-    pub(super) async fn is_cut_off(&self) -> Result<bool> {
-        let checkpointer = &**self.engine.checkpointer();
-        match checkpointer.summary(&self.job.id).await? {
+    /// Fails the thread if it is cut off. Whether it goes on or is cancelled is left to an operator.
+    pub(super) async fn give_up(&self, error: &Error) -> Result<()> {
+        let engine = self.engine;
+        match engine.checkpointer().summary(&self.job.id).await? {
             Some(thread) if thread.phase == Phase::Running => {
-                Ok(!is_claimed(checkpointer, &thread).await?)
+                engine
+                    .shared
+                    .logs
+                    .fail_cut_off(thread, error, engine.now())
+                    .await
             }
-            _ => Ok(false),
+            _ => Ok(()),
         }
     }
 }

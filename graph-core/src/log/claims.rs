@@ -6,6 +6,7 @@
 use std::sync::LazyLock;
 
 use dashmap::DashMap;
+use tokio::sync::broadcast;
 use tokio_util::sync::CancellationToken;
 
 use crate::checkpoint::{Checkpointer, Phase, Summary};
@@ -15,6 +16,29 @@ use crate::error::Result;
 /// This process's runs, by the writer id in their tips. It is global, because two graphs or two
 /// handles to one database must see each other's runs.
 static LIVE_RUNS: LazyLock<DashMap<u64, RunHandle>> = LazyLock::new(DashMap::new);
+
+/// Tells this process's engines of runs whose futures were dropped, since no write does.
+static DROPPED_RUNS: LazyLock<broadcast::Sender<DroppedRun>> =
+    LazyLock::new(|| broadcast::Sender::new(1024));
+
+/// A run that was dropped before its end, and may have left its thread cut off.
+#[derive(Clone)]
+pub(crate) struct DroppedRun {
+    /// The [`owner`](Checkpointer::owner) of its checkpointer.
+    pub owner: u64,
+    pub thread: String,
+}
+
+impl DroppedRun {
+    pub(crate) fn subscribe() -> broadcast::Receiver<Self> {
+        DROPPED_RUNS.subscribe()
+    }
+
+    pub(crate) fn announce(self) {
+        // It fails only if no engine is listening.
+        let _ = DROPPED_RUNS.send(self);
+    }
+}
 
 #[derive(Clone)]
 struct RunHandle {

@@ -158,7 +158,7 @@ impl Inbox {
         signals.range(..count)
     }
 
-    fn drop_taken(&self, taken: &Cursors) -> Vec<InboxChange> {
+    pub(super) fn drop_taken(&self, taken: &Cursors) -> Vec<InboxChange> {
         let mut changes = Vec::new();
         for (name, number) in taken {
             if self.taken_signals(name, taken).len() > 0 {
@@ -272,11 +272,12 @@ impl LogState for Inbox {
     }
 
     fn wake_at(&self) -> Option<Time> {
-        self.due_since
+        self.due_since.map(Time::at_once)
     }
 
     fn wake_after(&self, changes: &[InboxChange]) -> Option<Time> {
-        changes.iter().fold(self.due_since, due_after)
+        let due_since = changes.iter().fold(self.due_since, due_after);
+        due_since.map(Time::at_once)
     }
 }
 

@@ -23,7 +23,7 @@ mod tail;
 pub(crate) use arrivals::Wanted;
 pub(crate) use cancel::Cancelled;
 pub use checkpoint::{Checkpoint, CheckpointId, Origin};
-pub(crate) use claims::{LiveRun, is_claimed};
+pub(crate) use claims::{DroppedRun, LiveRun, is_claimed};
 pub use history::{History, HistoryStream};
 pub(crate) use inbox::Inbox;
 pub(crate) use internal::{InternalLogs, LogState, QUEUE_KIND, internal_name, queue_id};

@@ -127,6 +127,14 @@ impl InternalLogs {
         .await
     }
 
+    /// Drops the signals that a thread has taken from its inbox, which is to outlast the thread.
+    pub(crate) async fn drop_taken_signals(&self, thread: &Summary, now: Time) -> Result<()> {
+        self.update(thread.id(), thread.graph(), now, |inbox: &Inbox| {
+            Ok((inbox.drop_taken(&thread.header.signals_taken), ()))
+        })
+        .await
+    }
+
     pub(crate) fn reader<'a>(&'a self, thread: &'a str) -> Reader<'a> {
         let checkpointer = &**self.checkpointer();
         Reader {

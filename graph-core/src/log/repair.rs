@@ -1,12 +1,34 @@
-//! What an operator can change in a thread's record without its graph.
+//! What an operator or an engine can change in a thread's record without its graph.
 
 use super::claims::is_claimed;
 use super::internal::InternalLogs;
-use crate::checkpoint::Summary;
+use crate::checkpoint::{Phase, Summary};
+use crate::clock::Time;
 use crate::error::{Error, ErrorKind, Result};
-use crate::record::{Progress, Record, TaskRecord};
+use crate::record::{Progress, Record, Stop, TaskRecord};
 
 impl InternalLogs {
+    /// Ends a run that was cut off as failed, and tells the thread's parent. Nothing is undone, so
+    /// the thread can still proceed. A thread that is not cut off is left as it is.
+    pub(crate) async fn fail_cut_off(
+        &self,
+        summary: Summary,
+        error: &Error,
+        now: Time,
+    ) -> Result<()> {
+        let thread = summary.id().to_owned();
+        let (position, snapshot) = self.reader(&thread).head(summary).await?;
+        let summary = &position.summary;
+        if summary.phase != Phase::Running || is_claimed(&**self.checkpointer(), summary).await? {
+            return Ok(());
+        }
+        let journal = self.open_journal(position, snapshot.execution);
+        journal.append_stop(Stop::Failed(error.to_string()), || now)?;
+        journal.flush().await?;
+        let (position, _) = journal.close();
+        self.report_end(&position.summary, now).await
+    }
+
     /// Clears the failure that stands under `key`, in every task that has one. The thread keeps its
     /// phase.
     pub(crate) async fn clear_failure(&self, summary: Summary, key: &str) -> Result<()> {

@@ -16,6 +16,15 @@ impl Execution {
         Err(Error::new(ErrorKind::Pending, message))
     }
 
+    /// The same check for taking runs back, which has no way to discard what is pending.
+    pub(crate) fn check_may_take_back(&self) -> Result<()> {
+        self.check_nothing_to_undo().map_err(|_| {
+            let message =
+                "cannot be taken back until its steps are undone and its clean-up has finished";
+            Error::new(ErrorKind::Pending, message)
+        })
+    }
+
     /// Whether cancelling the thread takes its graph's code.
     pub(crate) fn needs_cleanup(&self) -> bool {
         let cleans_up = self.claim.as_ref().is_some_and(|claim| claim.cleans_up);

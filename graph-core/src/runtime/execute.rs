@@ -10,7 +10,7 @@ use super::status::Status;
 use crate::clock::Time;
 use crate::control::{Control, StopRequest};
 use crate::error::Result;
-use crate::log::{LiveRun, Wanted};
+use crate::log::{DroppedRun, LiveRun, Wanted};
 use crate::node::{Pause, RunEnv};
 use crate::record::{Record, Stop};
 use crate::state::State;
@@ -25,11 +25,30 @@ pub(super) async fn execute<S: State>(request: RunRequest<S>) -> Result<Status<S
         graph = request.graph.name(),
         thread = thread.as_deref()
     );
+    let logs = request.graph.services.logs.as_ref();
+    let owner = logs.map(|logs| logs.checkpointer().owner());
+    let mut unfinished = AnnounceOnDrop(owner.zip(thread.as_deref()));
     let result = claim_and_run(request).instrument(span).await;
+    unfinished.0 = None;
     result.map_err(|error| match &thread {
         Some(thread) => error.in_thread(thread),
         None => error,
     })
+}
+
+/// Holds the checkpointer's owner and the thread of a stored run, until the run has ended.
+struct AnnounceOnDrop<'a>(Option<(u64, &'a str)>);
+
+impl Drop for AnnounceOnDrop<'_> {
+    fn drop(&mut self) {
+        // An engine that was told of its own panics would repeat them without a delay.
+        if let Some((owner, thread)) = self.0
+            && !std::thread::panicking()
+        {
+            let thread = thread.into();
+            DroppedRun { owner, thread }.announce();
+        }
+    }
 }
 
 async fn claim_and_run<S: State>(mut request: RunRequest<S>) -> Result<Status<S>> {

@@ -101,6 +101,7 @@ pub(crate) struct Process {
     listed: Arc<AtomicUsize>,
     is_cut_off: Arc<AtomicBool>,
     cluster: Option<Cluster>,
+    notifies: bool,
 }
 
 /// The owners of the living processes that share a database.
@@ -115,7 +116,13 @@ impl Process {
             listed: Arc::default(),
             is_cut_off: Arc::default(),
             cluster: None,
+            notifies: true,
         }
+    }
+
+    pub(crate) fn without_notifications(mut self) -> Self {
+        self.notifies = false;
+        self
     }
 
     /// Joins a cluster, in which each call takes a random time, so that the processes race.
@@ -187,7 +194,7 @@ impl Checkpointer for Process {
     }
 
     fn subscribe(&self) -> Option<Changes> {
-        self.database.subscribe()
+        self.database.subscribe().filter(|_| self.notifies)
     }
 
     fn is_shared(&self) -> bool {

@@ -305,7 +305,7 @@ async fn work_that_keeps_killing_its_process_is_given_up() -> Result<()> {
     assert_eq!(items(&first, "accepted").await?, ["hang", "next", "ok"]);
     assert_eq!(
         graph(&first).thread("direct").status().await?.phase(),
-        Phase::Cancelled
+        Phase::Failed
     );
     Ok(())
 }

@@ -8,6 +8,7 @@ mod cost;
 mod damage;
 mod engine;
 mod engine_races;
+mod engine_recovery;
 mod engine_rig;
 mod engine_running;
 mod failure;
