@@ -32,7 +32,7 @@ pub(crate) struct Paid {
 #[derive(Signal, Serialize, Deserialize)]
 pub(crate) struct Withdrawn;
 
-/// Whenever this fails or is cancelled, the undo releases the goods.
+/// If this fails or is cancelled before the shipping begins, the undo releases the goods.
 #[workflow]
 pub(crate) async fn order(cart: Cart, ctx: &Context) -> NodeResult<String> {
     ctx.step("reserve", |step| warehouse("reserve", cart, step))
@@ -48,7 +48,7 @@ pub(crate) async fn order(cart: Cart, ctx: &Context) -> NodeResult<String> {
     let events = (signal::<Paid>(), signal::<Withdrawn>(), after(3 * DAY));
     match ctx.first("payment", events).await? {
         First::A(paid) if paid.cents >= cart.cents => {
-            let parcel = ctx.spawn("ship", &shipping(), cart).await?;
+            let parcel = ctx.spawn("ship", &shipping(), cart).irreversible().await?;
             Ok(parcel.result().await?)
         }
         First::A(_) => Err("underpaid".into()),

@@ -113,11 +113,12 @@ impl Clock for ManualClock {
 pub(crate) struct Time(pub(crate) u64);
 
 impl Time {
-    /// The wake time of work that arises now and is due at once. It lies a year back, so that the
-    /// work is due by any engine's clock and still sorts in the order of its arrival.
+    /// The wake time of work that arises now and is due at once. It lies a minute back, so that an
+    /// engine whose clock is a little behind does not wait. Any further, and under load such work
+    /// would keep timers waiting for as long.
     pub(crate) fn at_once(self) -> Self {
-        let year = Self(0).after(Duration::from_secs(365 * 24 * 60 * 60));
-        Self(self.0.saturating_sub(year.0))
+        let minute = Self(0).after(Duration::from_secs(60));
+        Self(self.0.saturating_sub(minute.0))
     }
 
     /// The end of the year 9999, which every back end and RFC 3339 can express.

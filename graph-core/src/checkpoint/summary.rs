@@ -132,7 +132,7 @@ impl Summary {
 
     /// Returns when the thread next needs an engine, if it does: for a timer or a deadline, because it
     /// is [queued](Phase::Queued), or because it has ended and its parent has yet to be told. In the
-    /// last two cases the time lies a year back, so that it has come by every engine's clock.
+    /// last two cases the time lies a minute back, to allow for engines whose clocks are behind.
     pub fn wake_at(&self) -> Option<SystemTime> {
         self.wake.map(SystemTime::from)
     }

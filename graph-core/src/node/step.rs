@@ -31,6 +31,7 @@ pub struct StepCall<'a, T> {
     limits: Vec<Limit>,
     body: StepBody<'a, T>,
     undo: Option<UndoBody>,
+    is_irreversible: bool,
     error_type: Option<ErrorType>,
 }
 
@@ -77,12 +78,26 @@ impl Context {
             limits: Vec::new(),
             body: Box::new(move |step| Box::pin(body(step))),
             undo: None,
+            is_irreversible: false,
             error_type: None,
         }
     }
 
+    /// Runs `undos` in their order, up to the first step that is irreversible.
+    pub(crate) async fn run_undos(&self, undos: Vec<Undo>) -> Result<()> {
+        let mut undos = undos.into_iter().peekable();
+        while let Some(undo) = undos.next_if(|undo| !undo.is_irreversible) {
+            self.run_undo(undo).await?;
+        }
+        // The irreversible step is disarmed last, so that no crash leaves the others armed without it.
+        for Undo { key, .. } in undos.rev() {
+            self.attempt.record(TaskRecord::UndoDisarmed { key })?;
+        }
+        Ok(())
+    }
+
     /// Runs an undo as a step of its own, with the policy of the step that it undoes.
-    pub(crate) async fn run_undo(&self, mut undo: Undo) -> Result<()> {
+    async fn run_undo(&self, mut undo: Undo) -> Result<()> {
         let key = format!("{}#undo", undo.key);
         let mut step = self.step(key, |step| (undo.body)(&undo.result, step));
         step.policy = undo.policy;
@@ -135,10 +150,22 @@ impl<'a, T: Serialize + DeserializeOwned + Send> StepCall<'a, T> {
     where
         F: Future<Output = NodeResult<()>> + Send + 'static,
     {
+        self.is_irreversible = false;
         self.undo = Some(Box::new(move |result, step| match decode_result(result) {
             Ok(result) => Box::pin(undo(result, step)),
             Err(error) => Box::pin(async { Err(error.into()) }),
         }));
+        self
+    }
+
+    /// Makes the step a point of no return, in place of an [undo](Self::undo): once it has had its
+    /// effect, the task's earlier steps are never undone.
+    ///
+    /// If the step is cut off, it is tried once more to tell whether that point was reached.
+    pub fn irreversible(mut self) -> Self {
+        // It is armed as an undo is, since unwinding has to learn of it in the same way.
+        self.undo = Some(Box::new(|_, _| Box::pin(async { Ok(()) })));
+        self.is_irreversible = true;
         self
     }
 
@@ -329,6 +356,7 @@ impl<'a, T: Serialize + DeserializeOwned + Send> StepCall<'a, T> {
                 policy: self.policy.clone(),
                 result,
                 body,
+                is_irreversible: self.is_irreversible,
             });
         }
     }

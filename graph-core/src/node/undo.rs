@@ -18,6 +18,8 @@ pub(crate) struct Undo {
     /// The step's recorded result.
     pub(super) result: Value,
     pub(super) body: UndoBody,
+    /// The step is a point of no return, which keeps the steps before it from being undone.
+    pub(super) is_irreversible: bool,
 }
 
 pub(super) type UndoBody =

@@ -29,6 +29,7 @@ pub struct Spawn<'a, C: Callable> {
     input: <C::State as State>::Update,
     id: Option<String>,
     is_detached: bool,
+    is_irreversible: bool,
 }
 
 debug_by_name!(Spawn<'a, C>, ['a, C: Callable]);
@@ -73,6 +74,7 @@ impl Context {
             input: C::to_update(input),
             id: None,
             is_detached: false,
+            is_irreversible: false,
         }
     }
 }
@@ -90,11 +92,22 @@ impl<C: Callable> Spawn<'_, C> {
         self
     }
 
+    /// Makes the child's start a [point of no return](crate::StepCall::irreversible): from then on the
+    /// task's earlier steps are never undone, and the child is [detached](Self::detached).
+    pub fn irreversible(mut self) -> Self {
+        self.is_irreversible = true;
+        self.detached()
+    }
+
     async fn start(self) -> Result<Child<C::Output>> {
         let logs = stored_logs(self.ctx)?;
         let this = &self;
         let create = |step: Step| async move { Ok(this.create(logs, &step).await?) };
-        let id = self.ctx.step(self.key.clone(), create).await?;
+        let mut step = self.ctx.step(self.key.clone(), create);
+        if self.is_irreversible {
+            step = step.irreversible();
+        }
+        let id = step.await?;
         Ok(Child {
             ctx: self.ctx.clone(),
             key: self.key,

@@ -72,12 +72,8 @@ impl<S: State> Unwinder<'_, S> {
 
         ctx.begin_attempt(position);
         let ctx = &*ctx;
-        let mut undo_all: BoxFuture<'_, NodeResult<()>> = Box::pin(async move {
-            for undo in undos {
-                ctx.run_undo(undo).await?;
-            }
-            Ok(())
-        });
+        let mut undo_all: BoxFuture<'_, NodeResult<()>> =
+            Box::pin(async move { Ok(ctx.run_undos(undos).await?) });
         let attempt = &*ctx.attempt;
         match poll_node(&mut undo_all, attempt, || attempt.paused().is_some()).await {
             Some(undone) => undone.map(|()| None).map_err(Error::from_user),

@@ -411,3 +411,33 @@ async fn no_branch_or_jump_drops_an_undo_unless_told_to() -> Result<()> {
     assert_eq!(rig.calls.all(), ["seat", "meal", "seat", "meal"]);
     Ok(())
 }
+
+#[tokio::test]
+async fn a_crash_and_a_cancel_either_pass_the_point_of_no_return_or_undo_all() -> Result<()> {
+    let mut ends = std::collections::BTreeSet::new();
+    for writes in 1..12 {
+        let rig = Rig::single(|_, ctx| async move {
+            undoable(&ctx, "reserve").await?;
+            effect(&ctx, "ship").irreversible().await?;
+            undoable(&ctx, "invoice").await?;
+            Ok(item(ctx.interrupt("ask", ask("?")).await?))
+        });
+        rig.probe.crash_after(writes);
+        if rig.start().await.is_ok() {
+            rig.thread().cancel().await.ok();
+        }
+        rig.restarted().cancel().await?;
+        assert_eq!(rig.thread().status().await?.phase(), Phase::Cancelled);
+        let mut calls = rig.calls.all();
+        calls.dedup();
+        ends.insert(calls.join(", "));
+    }
+    let expected = [
+        "",
+        "reserve, ship",
+        "reserve, ship, invoice, undo invoice",
+        "reserve, undo reserve",
+    ];
+    assert_eq!(Vec::from_iter(ends), expected);
+    Ok(())
+}

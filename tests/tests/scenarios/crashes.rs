@@ -23,8 +23,8 @@ async fn a_killed_process_loses_and_repeats_nothing_acknowledged() -> Result<()>
 
 #[tokio::test]
 async fn a_killed_shop_ships_or_releases_each_order_once() -> Result<()> {
-    let tally = crash::orders::kill_shop(Path::new(env!("CARGO_BIN_EXE_crash")), 22, 1).await?;
-    assert_eq!((tally.outcome.shipped, tally.outcome.released), (8, 14));
+    let tally = crash::orders::kill_shop(Path::new(env!("CARGO_BIN_EXE_crash")), 24, 1).await?;
+    assert_eq!((tally.outcome.shipped, tally.outcome.released), (10, 14));
     assert!(tally.kills_in_a_run > 0);
     Ok(())
 }

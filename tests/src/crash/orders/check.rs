@@ -68,8 +68,10 @@ async fn check_thread(archive: &Archive, id: &str, fate: &Fate) -> Result<()> {
     archive.verify(id).await?;
     let view = archive.show(id).await?;
     let (phase, error) = (view.summary.phase(), view.error.unwrap_or_default());
+    let is_right_phase =
+        phase == fate.phase || (fate.may_be_cancelled && phase == Phase::Cancelled);
     ensure!(
-        phase == fate.phase && fate.error.is_none_or(|end| error.ends_with(end)),
+        is_right_phase && fate.error.is_none_or(|end| error.ends_with(end)),
         "it is {phase}, with the error `{error}`"
     );
     let signals = view.signals;
@@ -79,7 +81,7 @@ async fn check_thread(archive: &Archive, id: &str, fate: &Fate) -> Result<()> {
     );
     let children = archive.list(&Query::new().parent(id)).await?.len();
     ensure!(
-        children == usize::from(phase == Phase::Done),
+        children == usize::from(fate.phase == Phase::Done),
         "it has {children} children"
     );
     Ok(())

@@ -62,7 +62,7 @@ pub async fn keep_shop(orders: u64) -> Result<()> {
         });
     let customers = Customers {
         engine: engine.clone(),
-        orders: (example::order().with_checkpointer(database)).with_clock(clock.clone()),
+        orders: (example::order().with_checkpointer(database.clone())).with_clock(clock.clone()),
         clock,
         notes,
         outcomes,
@@ -73,6 +73,11 @@ pub async fn keep_shop(orders: u64) -> Result<()> {
         anyhow::Ok(())
     };
     tokio::try_join!(async { Ok(engine.run().await?) }, shopping)?;
+    // The parcel of a cancelled order may still be on its way.
+    example::engine(database)
+        .clock(customers.clock)
+        .run_until_idle()
+        .await?;
     Ok(())
 }
 
@@ -142,6 +147,9 @@ impl Customers {
             Action::AwaitQuestion => {
                 self.until(order, asks).await?;
             }
+            Action::AwaitShipping => {
+                self.until(order, is_shipping_or_over).await?;
+            }
             Action::AwaitInvoice => {
                 self.until(order, awaits_payment).await?;
             }
@@ -179,6 +187,14 @@ fn asks(status: &Status<OrderState>) -> bool {
 fn awaits_payment(status: &Status<OrderState>) -> bool {
     let waits = status.waits();
     waits.iter().any(|wait| wait.reason == Reason::Timer)
+}
+
+fn is_shipping_or_over(status: &Status<OrderState>) -> bool {
+    let waits = status.waits();
+    has_ended(status)
+        || waits
+            .iter()
+            .any(|wait| matches!(wait.reason, Reason::Child(_)))
 }
 
 /// A thread that does not exist yet is done too, but has no checkpoint.

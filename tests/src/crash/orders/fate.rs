@@ -16,6 +16,7 @@ pub(super) enum Action {
     Cancel,
     AwaitQuestion,
     AwaitInvoice,
+    AwaitShipping,
 }
 
 pub(super) struct Fate {
@@ -23,6 +24,8 @@ pub(super) struct Fate {
     /// What is done once the three days are over.
     pub late_actions: &'static [Action],
     pub phase: Phase,
+    /// It is cancelled too late to stop the shipping, and perhaps too late to have any effect.
+    pub may_be_cancelled: bool,
     /// The end of the error's message, if the order fails.
     pub error: Option<&'static str>,
     /// How many payments stay in the inbox, because the order never takes them.
@@ -31,8 +34,10 @@ pub(super) struct Fate {
 
 impl Fate {
     pub(super) fn of(order: u64) -> Self {
-        use Action::{Answer, AwaitInvoice, AwaitQuestion, Cancel, CheckOut, Pay, Withdraw};
-        match order % 11 {
+        use Action::{
+            Answer, AwaitInvoice, AwaitQuestion, AwaitShipping, Cancel, CheckOut, Pay, Withdraw,
+        };
+        match order % 12 {
             0 => Self::shipped(&[CheckOut(LARGE), Answer(true), AwaitInvoice, Pay]),
             1 => Self::shipped(&[Pay, CheckOut(LARGE), Answer(true)]),
             2 => Self::shipped(&[CheckOut(SMALL), Pay]),
@@ -54,6 +59,10 @@ impl Fate {
             }
             .then_late(&[Pay]),
             9 => Self::cancelled(&[CheckOut(LARGE), AwaitQuestion, Cancel]),
+            10 => Self {
+                may_be_cancelled: true,
+                ..Self::shipped(&[CheckOut(SMALL), Pay, AwaitShipping, Cancel])
+            },
             _ => Self::cancelled(&[CheckOut(SMALL), AwaitInvoice, Cancel]),
         }
     }
@@ -63,6 +72,7 @@ impl Fate {
             actions,
             late_actions: &[],
             phase: Phase::Done,
+            may_be_cancelled: false,
             error: None,
             untaken_payments: 0,
         }
