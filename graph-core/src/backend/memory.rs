@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::SystemTime;
 
 use async_trait::async_trait;
@@ -11,7 +11,7 @@ use parking_lot::{Mutex, RwLock};
 
 use super::item_changes::ItemChanges;
 use crate::checkpoint::{
-    Changes, Checkpointer, Notifier, Query, Records, Summary, Write, earliest_due,
+    Changes, Checkpointer, ImmediateAppend, Notifier, Query, Records, Summary, Write, earliest_due,
 };
 use crate::clock::Time;
 use crate::error::Result;
@@ -109,13 +109,8 @@ impl MemoryCheckpointer {
     }
 }
 
-#[async_trait]
-impl Checkpointer for MemoryCheckpointer {
-    fn is_durable(&self) -> bool {
-        false
-    }
-
-    async fn append(&self, write: Write<'_>) -> Result<()> {
+impl ImmediateAppend for MemoryCheckpointer {
+    fn append_now(&self, write: Write<'_>) -> Result<()> {
         if let Some(mut stored) = self.threads.get_mut(write.thread()) {
             let StoredThread { summary, records } = &mut *stored;
             if write.admit(Some(summary.tip()))? {
@@ -128,11 +123,13 @@ impl Checkpointer for MemoryCheckpointer {
             }
             return Ok(());
         }
-        // The thread is new. `rewrite` checks the tip again, in case another writer creates it first.
-        self.rewrite(write).await
+        // The thread is new. A rewrite checks the tip again, in case another writer creates it first.
+        self.rewrite_now(write)
     }
+}
 
-    async fn rewrite(&self, write: Write<'_>) -> Result<()> {
+impl MemoryCheckpointer {
+    fn rewrite_now(&self, write: Write<'_>) -> Result<()> {
         let entry = self.threads.entry(write.thread().into());
         let old = match &entry {
             Entry::Occupied(stored) => Some(&stored.get().summary),
@@ -147,6 +144,31 @@ impl Checkpointer for MemoryCheckpointer {
             self.notifier.written(write.summary());
         }
         Ok(())
+    }
+}
+
+#[async_trait]
+impl Checkpointer for MemoryCheckpointer {
+    fn is_durable(&self) -> bool {
+        false
+    }
+
+    fn immediate(&self) -> Option<Box<dyn ImmediateAppend>> {
+        Some(Box::new(self.clone()))
+    }
+
+    // No other process shares this memory, so the check for a fork, which is a system call, can go.
+    fn owner(&self) -> u64 {
+        static OWNER: LazyLock<u64> = LazyLock::new(crate::random::process_token);
+        *OWNER
+    }
+
+    async fn append(&self, write: Write<'_>) -> Result<()> {
+        self.append_now(write)
+    }
+
+    async fn rewrite(&self, write: Write<'_>) -> Result<()> {
+        self.rewrite_now(write)
     }
 
     async fn summary(&self, thread: &str) -> Result<Option<Summary>> {

@@ -102,6 +102,19 @@ pub trait Checkpointer: Send + Sync + 'static {
     async fn is_alive(&self, _owner: u64) -> Result<bool> {
         Ok(false)
     }
+
+    /// Returns a way to append that never waits, which spares each write a future and a lock. This
+    /// is for `MemoryCheckpointer`, and is no part of the public API.
+    #[doc(hidden)]
+    fn immediate(&self) -> Option<Box<dyn ImmediateAppend>> {
+        None
+    }
+}
+
+/// Does what [`Checkpointer::append`] does, in no more time than a lock may be held for.
+#[doc(hidden)]
+pub trait ImmediateAppend: Send + Sync {
+    fn append_now(&self, write: Write<'_>) -> Result<()>;
 }
 
 #[async_trait]
@@ -152,6 +165,10 @@ impl<C: Checkpointer + ?Sized> Checkpointer for Arc<C> {
 
     async fn is_alive(&self, owner: u64) -> Result<bool> {
         (**self).is_alive(owner).await
+    }
+
+    fn immediate(&self) -> Option<Box<dyn ImmediateAppend>> {
+        (**self).immediate()
     }
 }
 

@@ -23,6 +23,8 @@ mod write;
 
 pub use changes::{Change, Changes, Notifier};
 pub use checkpointer::Checkpointer;
+#[doc(hidden)]
+pub use checkpointer::ImmediateAppend;
 pub(crate) use checkpointer::{earliest_due, list_matching};
 pub use phase::Phase;
 pub use query::Query;

@@ -16,7 +16,9 @@ use parking_lot::{Mutex, MutexGuard};
 
 use super::checkpoint::CheckpointId;
 use super::tail::{LogPosition, LogTail};
-use crate::checkpoint::{Checkpointer, Records, Summary, ThreadHeader, Tip, Write};
+use crate::checkpoint::{
+    Checkpointer, ImmediateAppend, Records, Summary, ThreadHeader, Tip, Write,
+};
 use crate::clock::Time;
 use crate::error::{Error, Result};
 use crate::progress::Arrivals;
@@ -42,8 +44,10 @@ const MAX_UNSENT: usize = 8 << 20;
 pub(crate) struct Journal {
     /// Locked only briefly, and never across an await.
     tail: Mutex<LogTail>,
-    /// Locked for the whole of a write. `None` if the run has no checkpointer.
+    /// Locked for the whole of a write. `None` if the run has no checkpointer that can wait.
     outbox: Option<Arc<tokio::sync::Mutex<Outbox>>>,
+    /// A checkpointer that never waits needs no outbox: a write is made under the tail's lock.
+    immediate: Option<Box<dyn ImmediateAppend>>,
     durability: Durability,
     /// Whether anything has been appended since [`clear_progress`](Self::clear_progress), which is
     /// spared the lock if not.
@@ -83,9 +87,14 @@ impl Journal {
         let summary = &mut position.summary;
         let stored_tip = (summary.tip.next > 0).then_some(summary.tip);
         summary.tip.writer = writer;
-        let mut outbox = None;
-        if let Some(checkpointer) = checkpointer {
+        let unsent = checkpointer.is_some().then(Records::new);
+        let mut immediate = None;
+        if let Some(checkpointer) = &checkpointer {
             summary.owner = checkpointer.owner();
+            immediate = checkpointer.immediate();
+        }
+        let mut outbox = None;
+        if let Some(checkpointer) = checkpointer.filter(|_| immediate.is_none()) {
             outbox = Some(Arc::new(tokio::sync::Mutex::new(Outbox {
                 checkpointer,
                 stored_tip,
@@ -96,12 +105,14 @@ impl Journal {
         let tail = LogTail {
             execution,
             position,
-            unsent: outbox.is_some().then(Records::new),
+            unsent,
+            stored_tip,
             closed: None,
         };
         Self {
             tail: Mutex::new(tail),
             outbox,
+            immediate,
             durability,
             has_appended: AtomicBool::new(false),
         }
@@ -110,6 +121,12 @@ impl Journal {
     /// Whether the run has a checkpointer.
     #[inline]
     pub(crate) fn is_stored(&self) -> bool {
+        self.outbox.is_some() || self.immediate.is_some()
+    }
+
+    /// Whether a write can take time. If not, no flush is ever pending.
+    #[inline]
+    pub(crate) fn can_wait(&self) -> bool {
         self.outbox.is_some()
     }
 
@@ -260,7 +277,7 @@ impl Journal {
     /// Returns once every record appended so far is durable.
     pub(crate) async fn flush(&self) -> Result<()> {
         let Some(outbox) = &self.outbox else {
-            return Ok(());
+            return self.flush_now();
         };
         // The lock is nearly always free, and `try_lock` costs less than awaiting it.
         let mut outbox = match outbox.try_lock() {
@@ -287,6 +304,25 @@ impl Journal {
         }
     }
 
+    /// Does what [`persist`](Self::persist) does, for a journal that [cannot wait](Self::can_wait).
+    #[inline]
+    pub(crate) fn persist_now(&self) -> Result<()> {
+        if self.immediate.is_none()
+            || (self.durability == Durability::AtStop && self.unsent_size() < MAX_UNSENT)
+        {
+            return Ok(());
+        }
+        self.flush_now()
+    }
+
+    #[inline]
+    fn flush_now(&self) -> Result<()> {
+        match &self.immediate {
+            Some(checkpointer) => self.tail.lock().write_to(&**checkpointer),
+            None => Ok(()),
+        }
+    }
+
     /// Ends the run's right to append, and returns the thread as the run leaves it. A node may
     /// have kept a clone of its context, which from now on gets an error.
     pub(crate) fn close(&self) -> (LogPosition, Execution) {
@@ -309,7 +345,7 @@ impl Journal {
     /// Waits for the previous write, and starts the next without waiting for it.
     async fn flush_in_background(self: &Arc<Self>) -> Result<()> {
         let Some(outbox) = &self.outbox else {
-            return Ok(());
+            return self.flush_now();
         };
         let mut outbox = outbox.clone().lock_owned().await;
         self.fill(&mut outbox)?;

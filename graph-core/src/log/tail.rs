@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::snapshot::{ReadCost, snapshot_records};
-use crate::checkpoint::{Phase, Records, Summary};
+use crate::checkpoint::{ImmediateAppend, Phase, Records, Summary, Tip, Write};
 use crate::error::{Error, Result};
 use crate::record::{self, Commit, Execution, Fields, Frontier, MAX_RECORD, Record, Snapshot};
 
@@ -17,13 +17,15 @@ pub(crate) struct LogPosition {
 
 /// The records that a run has appended and not yet sent, and what the whole log adds up to.
 ///
-/// The journal owns it, behind a lock. It does no I/O. `execution` and `position` always include
+/// The journal owns it, behind a lock. It never waits. `execution` and `position` always include
 /// the unsent records, and an append that is refused changes none of the three.
 pub(super) struct LogTail {
     pub execution: Execution,
     pub position: LogPosition,
     /// The encoded records that no write has taken yet. `None` if the run has no checkpointer.
     pub unsent: Option<Records>,
+    /// The tip that the stored thread has, if the tail writes by itself. `None` for a new thread.
+    pub stored_tip: Option<Tip>,
     /// Why nothing more may be appended: a write has failed, or the run has ended.
     pub closed: Option<Error>,
 }
@@ -82,6 +84,27 @@ impl LogTail {
         summary.tip.next = first + records.len() as u64;
         self.position.read_cost = ReadCost::of_snapshot(records.size());
         Ok(())
+    }
+
+    /// Hands the unsent records to a checkpointer that never waits.
+    #[inline]
+    pub(super) fn write_to(&mut self, checkpointer: &dyn ImmediateAppend) -> Result<()> {
+        self.check_open()?;
+        let Some(records) = self.unsent.as_mut().filter(|records| !records.is_empty()) else {
+            return Ok(());
+        };
+        let summary = &self.position.summary;
+        let expected_tip = self.stored_tip.replace(summary.tip);
+        let result = checkpointer.append_now(Write {
+            expected_tip,
+            records,
+            summary,
+        });
+        records.clear();
+        if let Err(error) = &result {
+            self.closed = Some(error.clone());
+        }
+        result
     }
 
     #[inline]

@@ -117,6 +117,10 @@ impl Target {
         is_same_question && wait.awaited == self.awaited
     }
 
+    pub(super) fn needs_answer(&self) -> bool {
+        self.question.is_some() && self.deadline.is_none()
+    }
+
     pub(super) fn deadline_from(&self, since: Time) -> Option<Deadline> {
         match self.after {
             Some(duration) => Some(timer(since.after(duration))),

@@ -260,8 +260,11 @@ impl Attempt {
     /// Gives a write a tokio task of its own. A node may leave a step unpolled for a while, as a
     /// buffered stream does, and that must not hold up the run's other writes.
     async fn write(&self, write: impl Future<Output = Result<()>> + Send + 'static) -> Result<()> {
-        if !self.env().journal.is_stored() {
-            return Ok(());
+        if !self.env().journal.can_wait() {
+            let written = write.await;
+            // A loop of steps that never waits must still let a cancel and other tasks through.
+            tokio::task::coop::consume_budget().await;
+            return written;
         }
         match tokio::spawn(write).await {
             Ok(written) => written,

@@ -142,6 +142,10 @@ impl<'a, T> Choice<'a, T> {
         for index in new {
             self.record_wait(index, since)?;
         }
+        // A question with no deadline is the usual case, and only an answer can end it.
+        if self.targets.iter().all(Target::needs_answer) {
+            return Ok(false);
+        }
         let has_ended = task.end_wait(&self.key.0, &arrivals)?;
         if has_ended {
             task.persist().await?;

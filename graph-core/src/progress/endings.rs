@@ -43,9 +43,14 @@ impl Arrivals {
         now: Time,
     ) -> Vec<Record> {
         let mut groups: BTreeMap<(&Path, &str), Vec<PendingWait<'_>>> = BTreeMap::new();
-        for wait in waits {
+        // Most waits have nothing that could end them, and need no place in a group.
+        let can_end = |wait: &PendingWait<'a>| self.candidate(*wait, taken, now).is_some();
+        for wait in waits.into_iter().filter(can_end) {
             let group = groups.entry((wait.path, wait.node_key()));
             group.or_default().push(wait);
+        }
+        if groups.is_empty() {
+            return Vec::new();
         }
         let mut taken = taken.clone();
         let mut records = Vec::new();

@@ -1,5 +1,7 @@
 //! The waits that are pending, and what each is for.
 
+use std::ops::Bound;
+
 use crate::clock::Time;
 use crate::record::{Awaited, Path, Progress, Record, TaskProgress, TaskRecord, Wait};
 use crate::value::Value;
@@ -75,10 +77,10 @@ impl TaskProgress {
         &'a self,
         key: &'a str,
     ) -> impl Iterator<Item = (&'a str, &'a Wait)> {
-        let prefix = format!("{key}#");
+        let prefix = [key, "#"].concat();
         let alternatives = self
             .waits
-            .range(prefix.clone()..)
+            .range::<str, _>((Bound::Included(&*prefix), Bound::Unbounded))
             .take_while(move |(other, _)| other.starts_with(&prefix))
             .filter(move |(_, wait)| wait.group.as_deref() == Some(key));
         let lone = self.waits.get_key_value(key);

@@ -111,8 +111,10 @@ impl<S: State> Driver<S> {
                 return Ok(halt);
             }
             // This publishes the previous commit. The last one is left to the caller.
-            if self.needs_publish() {
+            if self.publishing_can_wait() {
                 self.publish().await?;
+            } else {
+                self.env().journal.persist_now()?;
             }
             let pause = if self.can_take_fast_path() {
                 self.run_fast_path().await?
@@ -159,8 +161,8 @@ impl<S: State> Driver<S> {
     }
 
     #[inline]
-    fn needs_publish(&self) -> bool {
-        self.env().journal.is_stored() || !self.unsent_events.is_empty()
+    fn publishing_can_wait(&self) -> bool {
+        self.env().journal.can_wait() || !self.unsent_events.is_empty()
     }
 
     /// Makes the last commit as durable as the run asks for, and then sends its events.

@@ -255,7 +255,8 @@ async fn without_notifications_only_what_is_nearly_due_is_listed() -> Result<()>
 }
 
 #[tokio::test(start_paused = true)]
-async fn work_that_is_due_at_once_does_not_wait_for_a_clock_that_is_a_little_behind() -> Result<()> {
+async fn work_that_is_due_at_once_does_not_wait_for_a_clock_that_is_a_little_behind() -> Result<()>
+{
     let (behind, ahead) = (World::default(), World::default());
     let today = 50 * 365 * 86_400 * SECOND;
     behind.clock.advance(today);
