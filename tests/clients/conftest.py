@@ -51,7 +51,8 @@ def new_postgres():
 
 @pytest.fixture(scope="session", params=["sled", "postgres"])
 def server(request, tmp_path_factory):
-    running = Server("serve", tmp_path_factory.mktemp("db") if request.param == "sled" else new_postgres(), "--tight")
+    database = tmp_path_factory.mktemp("db") if request.param == "sled" else new_postgres()
+    running = Server("serve", database, "--tight", "--with-tally")
     yield running
     running.kill()
 

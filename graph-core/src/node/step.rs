@@ -107,7 +107,7 @@ impl Context {
     }
 }
 
-impl<'a, T: Serialize + DeserializeOwned + Send> StepCall<'a, T> {
+impl<T: Serialize + DeserializeOwned + Send> StepCall<'_, T> {
     /// Tries the step again after a failure, without running the node again.
     pub fn retry(self, retry: Retry) -> Self {
         Self {
@@ -182,7 +182,9 @@ impl<'a, T: Serialize + DeserializeOwned + Send> StepCall<'a, T> {
         });
         self
     }
+}
 
+impl<'a, T: Serialize + DeserializeOwned + Send> StepCall<'a, T> {
     /// Returns what the step has recorded or, if there is nothing, runs it.
     async fn replay_or_run(&mut self) -> Result<T> {
         let task = &*self.ctx.attempt;

@@ -28,6 +28,9 @@ struct Arguments {
     /// Allow only three runs a thread
     #[arg(long)]
     tight: bool,
+    /// Also serve `tally`, a graph whose reducer can overflow
+    #[arg(long)]
+    with_tally: bool,
     /// Serve under this path, as a program with routes of its own would
     #[arg(long)]
     nest: Option<String>,
@@ -175,6 +178,7 @@ async fn main() -> Result<()> {
         port,
         keys,
         tight,
+        with_tally,
         nest,
     } = Arguments::parse();
     tracing_subscriber::fmt()
@@ -203,8 +207,10 @@ async fn main() -> Result<()> {
         .graph(approval()?)
         .graph(nested()?)
         .graph(chat()?)
-        .graph(tally()?)
         .limits(limits);
+    if with_tally {
+        server = server.graph(tally()?);
+    }
     server = server
         .question::<Approve>()
         .question::<ApproveCall>()
