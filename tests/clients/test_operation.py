@@ -45,9 +45,12 @@ def test_any_replica_streams_cancels_and_resumes(start):
         thread = a.threads.create()["thread_id"]
         run = a.runs.create(thread, "count", input={"steps": 500, "pause": 20})["run_id"]
         stream = b.runs.join_stream(thread, run)
-        assert [next(stream).event for _ in range(4)] == ["metadata", *["values"] * 3]
+        parts = [next(stream) for _ in range(4)]
+        assert [part.event for part in parts] == ["metadata", *["values"] * 3]
         (a, b)[number % 2].runs.cancel(thread, run, wait=True)
-        assert list(stream)[-1].data["log"] == log_of(a, thread)
+        # A quick cancel leaves no further event to read.
+        parts.extend(stream)
+        assert parts[-1].data["log"] == log_of(a, thread)
         assert b.runs.get(thread, run)["status"] == "interrupted"
     a.runs.wait("t", "approval", input={}, if_not_exists="create")
     assert b.runs.wait("t", "approval", command={"resume": True})["answer"] is True
