@@ -12,6 +12,7 @@ use serde_json::json;
 use sha2::{Digest, Sha256};
 use stepgraph::{Context, Error, ErrorKind, Key, NodeResult, Result, Retry, Step};
 
+use super::spent::Prices;
 use super::{Message, Model, ModelError, Reply, Request, Tokens, Usage};
 
 /// A server that asks for a longer wait than this is not tried again.
@@ -26,6 +27,7 @@ pub struct Chat {
     model: Arc<dyn Model>,
     timeout: Duration,
     attempts: u32,
+    prices: Prices,
     cache: Option<Arc<Cache>>,
 }
 
@@ -38,6 +40,7 @@ impl Chat {
             model: Arc::new(model),
             timeout: Duration::from_secs(120),
             attempts: 3,
+            prices: Prices::default(),
             cache: None,
         }
     }
@@ -52,6 +55,12 @@ impl Chat {
     #[must_use]
     pub fn attempts(self, attempts: u32) -> Self {
         Self { attempts, ..self }
+    }
+
+    /// What the model's tokens cost, for [`Spent::cost`](super::Spent::cost).
+    #[must_use]
+    pub fn prices(self, prices: Prices) -> Self {
+        Self { prices, ..self }
     }
 
     /// Answers a request from memory if it equals one of the last `capacity`, in whatever thread.
@@ -143,7 +152,11 @@ impl Chat {
                         cached: true,
                     }
                 }
-                None => self.model.reply(request, tokens).await?,
+                None => {
+                    let reply = self.model.reply(request, tokens).await?;
+                    super::spent::record(&step, reply.usage, &self.prices)?;
+                    reply
+                }
             };
             check(&reply.message)?;
             cache.inspect(|(cache, key)| drop(cache.lock().put(*key, reply.message.clone())));
@@ -177,6 +190,7 @@ fn fingerprint(request: &Request) -> [u8; 32] {
         schema,
         max_tokens,
         temperature,
+        ..
     } = request;
     let messages: Vec<_> = messages
         .iter()

@@ -235,6 +235,7 @@ fn incoming(text: String, end: StreamEnd) -> Reply {
             name: call.fn_name,
             args: call.fn_arguments,
             signatures: call.thought_signatures.unwrap_or_default(),
+            extra_content: None,
         });
     Reply::new(
         calls.fold(Message::assistant(text), Message::calling),

@@ -1,0 +1,22 @@
+//! The trait that a provider implements.
+
+use async_trait::async_trait;
+
+use super::error::ModelError;
+use super::reply::Reply;
+use super::request::Request;
+use super::tokens::Tokens;
+
+/// A language model. Implement it with `#[stepgraph::async_trait]`.
+#[async_trait]
+pub trait Model: Send + Sync + 'static {
+    /// Makes one attempt at a reply, and hands its text to `tokens` as it comes.
+    ///
+    /// A reply that was cut short is no error here: set its message's `stop_reason`.
+    async fn reply(&self, request: &Request, tokens: Tokens<'_>) -> Result<Reply, ModelError>;
+
+    /// The most tokens that a request and its reply can have together, if that is known.
+    fn context_window(&self) -> Option<u32> {
+        None
+    }
+}
