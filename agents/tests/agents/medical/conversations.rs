@@ -1,44 +1,11 @@
-//! The medical assistant, on its built-in tables and on small made-up ones.
+//! Conversations with the medical assistant, on its built-in tables.
 
-use stepgraph::MemoryCheckpointer;
 use stepgraph_agents::medical::AlertKind::{self, *};
-use stepgraph_agents::medical::{Assistant, Kind, Reply, Settings, Status};
+use stepgraph_agents::medical::{Kind, Reply, Status};
 use stepgraph_agents::model::{Chat, Message, Scripted};
 
-use crate::support::{Result, folder, json};
-
-fn assistant(adjust: impl FnOnce(&mut Settings)) -> Result<Assistant> {
-    let mut settings = Settings::default();
-    adjust(&mut settings);
-    Ok(Assistant::new(settings, MemoryCheckpointer::new())?)
-}
-
-/// The turns are separated by `|`, and the conversation is its own thread.
-async fn play(assistant: &Assistant, turns: &str) -> Result<Vec<Reply>> {
-    let (thread, mut replies) = (turns.chars().take(80).collect::<String>(), Vec::new());
-    for turn in turns.split('|') {
-        replies.push(assistant.ask(&thread, turn).await?);
-    }
-    Ok(replies)
-}
-
-async fn assert_alerts(assistant: &Assistant, cases: &[(&str, Option<AlertKind>)]) -> Result {
-    let mut wrong = Vec::new();
-    for (turns, expected) in cases {
-        let replies = play(assistant, turns).await?;
-        let kinds: Vec<_> = replies
-            .iter()
-            .map(|reply| reply.alerts.first().map(|alert| alert.kind))
-            .collect();
-        let (last, earlier) = kinds.split_last().unwrap();
-        wrong.extend(
-            (last != expected || earlier.iter().any(Option::is_some))
-                .then(|| format!("{turns}: {kinds:?}")),
-        );
-    }
-    assert_eq!(wrong, [""; 0]);
-    Ok(())
-}
+use super::support::{assert_alerts, assistant, play};
+use crate::support::{Result, json};
 
 #[tokio::test]
 async fn a_danger_is_raised_in_the_turn_that_reveals_it() -> Result {
@@ -243,7 +210,7 @@ async fn nearly_all_of_the_short_conversations_alert_as_labelled() -> Result {
         alert: Option<AlertKind>,
     }
     let (assistant, mut wrong) = (assistant(|_| {})?, Vec::new());
-    for (thread, line) in include_str!("../data/medical/alerts.jsonl")
+    for (thread, line) in include_str!("../../data/medical/alerts.jsonl")
         .lines()
         .enumerate()
     {
@@ -425,80 +392,6 @@ async fn framingham_gives_the_papers_two_examples() -> Result {
         assert!(text.contains(risk), "{text}");
     }
     Ok(())
-}
-
-const PAIRS: &[u8] = b"\xef\xbb\xbfDrug_A,Drug_B,Level\r\nAlphazine (topical),Betamol sulfate,Major\r\nAlphazine,Gammex,Minor\r\n";
-
-#[tokio::test]
-async fn a_data_folder_adds_pairs_brands_combinations_concepts_and_passages() -> Result {
-    let page = json!({ "focus": "Gout", "qtype": "information", "url": "u", "answer": "Gout hurts. Stop taking it. It passes." });
-    let data = folder(&[
-        ("a/pairs.csv", PAIRS),
-        (
-            "a/dur.csv",
-            b"DUR list, 2024\n\nIngredient 1;Ingredient 2\nDeltine + Epsilol;Gammex\n",
-        ),
-        (
-            "names.tsv",
-            b"Common name\tSynonyms\nBetamol Injection\tBetrex|Aim\n",
-        ),
-        (
-            "s.obo",
-            b"[Term]\nid: SYMP:1\nname: headache\nxref: UMLS_CUI:C1\n",
-        ),
-        ("pages.jsonl", page.to_string().as_bytes()),
-        ("notes.csv", b"what,else\n"),
-    ]);
-    let assistant = assistant(|settings| settings.data = Some(data.path().into()))?;
-    let cases = [
-        ("I use alphazine|I take Betrex", Some(Interaction)),
-        ("I use alphazine|My aim is to get well", None),
-        (
-            "I take Gammex and alphazine|I take deltine|And epsilol",
-            Some(Interaction),
-        ),
-    ];
-    assert_alerts(&assistant, &cases).await?;
-    let mention = json!(assistant.extract("머리가  아프진 않아요")?[0]);
-    assert_eq!(
-        json!([
-            mention["text"],
-            mention["negated"],
-            mention["concept"],
-            mention["cui"]
-        ]),
-        json!(["머리가  아프", true, "SYMP:1", "C1"])
-    );
-    let replies = play(&assistant, "What is gout?|What is gout again?").await?;
-    assert!(replies[0].retrieved && !replies[1].retrieved && replies[0].profile.facts.is_empty());
-    assert_eq!(replies[1].citations[0].text, "Gout hurts. It passes.");
-    assert!(replies[0].warnings[0].contains("notes.csv: left out"));
-    Ok(())
-}
-
-#[test]
-fn a_table_that_cannot_be_read_whole_is_refused() {
-    for (bytes, cause) in [
-        (&[PAIRS, b"A,B,Grave"].concat(), "row 4: the level `Grave`"),
-        (&[PAIRS, b"\xb0\xa1"].concat(), "not UTF-8"),
-        (
-            &b"what,else\n".to_vec(),
-            "its header is not one that I know",
-        ),
-        (
-            &"ingredient,age,age_unit,comparison\nA,NaN,세,미만".into(),
-            "row 2: the age `NaN`",
-        ),
-    ] {
-        let data = folder(&[("pairs.csv", bytes)]);
-        let error = assistant(|settings| settings.data = Some(data.path().into()))
-            .unwrap_err()
-            .to_string();
-        assert!(
-            error.contains("pairs.csv") && error.contains(cause),
-            "{error}"
-        );
-    }
 }
 
 #[tokio::test]

@@ -1,0 +1,5 @@
+//! The medical assistant.
+
+mod conversations;
+mod data_tables;
+mod support;
