@@ -131,12 +131,14 @@ pub use engine::Background;
 #[doc(no_inline)]
 pub use engine::Engine;
 pub use error::{Error, ErrorKind, NodeError, NodeResult, Result};
-pub use graph::{AnyNode, Builder, Diagram, DiagramEdge, Failure, IntoNode, NodeOptions};
+pub use graph::{
+    AnyNode, Builder, Declarations, Diagram, DiagramEdge, Failure, IntoNode, NodeOptions,
+};
 pub use log::{Checkpoint, CheckpointId, History, HistoryStream, Origin};
 pub use node::{
-    Answer, Asked, Context, END, Goto, Handle, Interrupt, Key, NoPayload, Node, NodeId, NodeOutput,
-    PendingQuestion, Policy, Question, QuestionId, Retry, Route, Routes, START, Signal,
-    StandingFailure, Step, StepCall, Successor, TaskEnd, TaskInfo, Topic, UnreadWork,
+    Answer, Asked, CompoundStep, Context, END, Goto, Handle, Interrupt, Key, NoPayload, Node,
+    NodeId, NodeOutput, PendingQuestion, Policy, Question, QuestionId, Retry, Route, Routes, START,
+    Signal, StandingFailure, Step, StepCall, Successor, TaskEnd, TaskInfo, Topic, UnreadWork,
 };
 pub use record::Durability;
 pub use runtime::{

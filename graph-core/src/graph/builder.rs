@@ -9,6 +9,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use super::body::{AnyNode, IntoNode};
+use super::declarations::Declarations;
 use super::failure::Failure;
 use super::node_options::NodeOptions;
 use super::outline::Outline;
@@ -16,7 +17,7 @@ use super::topology::{Branch, Join, NodeSpec, RouteTable};
 use crate::error::{Error, NodeResult};
 use crate::node::{
     Context, Goto, Handle, Jump, Next, NoPayload, NodeId, NodeOutput, Policy, Question, Route,
-    RouteType, Routes, START, Signal, SignalType, json_answer,
+    RouteType, Routes, START, Signal,
 };
 use crate::state::State;
 use crate::value::Data;
@@ -343,21 +344,19 @@ impl<S: State> Builder<S> {
 
     /// Declares a question, so that it can be answered with [`Answer::json`](crate::Answer::json).
     pub fn asks<Q: Question>(&mut self) -> &mut Self {
-        self.outline
-            .answer_encoders
-            .insert(Q::NAME, json_answer::<Q>);
-        self
+        self.include(&Declarations::new().asks::<Q>())
     }
 
     /// Declares a signal, so that it can be sent as JSON. Once a graph declares any, a signal that
     /// it has not declared, or that does not fit the declared type, is refused when it is sent.
     pub fn receives<T: Signal>(&mut self) -> &mut Self {
-        self.outline.signals.insert(T::NAME, SignalType::of::<T>());
-        self
+        self.include(&Declarations::new().receives::<T>())
     }
 
-    pub(crate) fn include_declarations(&mut self, inner: &Outline) {
-        self.outline.include_declarations(inner);
+    /// Declares the questions and signals of a part that some node uses.
+    pub fn include(&mut self, declarations: &Declarations) -> &mut Self {
+        self.outline.declarations.extend(declarations);
+        self
     }
 
     pub(crate) fn mark_as_workflow(&mut self) {

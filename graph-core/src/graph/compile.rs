@@ -86,7 +86,7 @@ impl<S: State> Builder<S> {
         for node in &self.nodes {
             if let Some(subgraph) = node.as_subgraph() {
                 let inner = subgraph.outline();
-                self.outline.include_declarations(inner);
+                self.outline.declarations.extend(&inner.declarations);
                 self.outline.depth = self.outline.depth.max(inner.depth + 1);
             }
         }

@@ -8,6 +8,8 @@
 // Each module uses only those above it.
 mod diagram;
 
+mod declarations;
+
 mod outline;
 
 mod failure;
@@ -34,6 +36,7 @@ pub use body::{AnyNode, IntoNode};
 pub(crate) use body::{Body, Output, SubgraphBody, SubgraphView, take_input};
 pub use builder::Builder;
 pub(crate) use cache::{CacheKey, NodeCache};
+pub use declarations::Declarations;
 pub use diagram::{Diagram, DiagramEdge};
 pub use failure::Failure;
 pub use node_options::NodeOptions;

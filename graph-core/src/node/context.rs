@@ -85,6 +85,23 @@ impl Context {
         }
     }
 
+    /// The [idempotency key](crate::Step::idempotency_key) of the step under `key`, for an effect that
+    /// is tried in several steps and must happen once.
+    pub fn idempotency_key(&self, key: impl Into<Key>) -> String {
+        self.attempt.stable_id(Some(&self.scoped(key).0))
+    }
+
+    /// The keys, in this scope, of the questions that the task has asked before and has not come to
+    /// again in this attempt, answered or not.
+    ///
+    /// With it, a node whose settings have changed during a pause can still heed a person's decision.
+    pub fn unread_questions(&self) -> Vec<String> {
+        let prefix = self.scoped("").0;
+        let keys = self.attempt.unread_questions();
+        let own = keys.iter().filter_map(|key| key.strip_prefix(&prefix));
+        own.map(String::from).collect()
+    }
+
     /// Sends a custom event to the run's stream. It waits if the reader is far behind.
     pub async fn emit<T: Serialize + ?Sized>(&self, name: &str, data: &T) -> Result<()> {
         let Some(events) = self.env().events_for(Topic::Custom) else {

@@ -8,6 +8,7 @@ pub(crate) mod alternative;
 mod attempt;
 mod branches;
 mod choice;
+mod compound;
 mod context;
 mod events;
 mod key;
@@ -31,6 +32,7 @@ mod waiting;
 mod work;
 
 pub(crate) use attempt::{Attempt, GraphScope, TaskPosition};
+pub use compound::CompoundStep;
 pub use context::Context;
 pub(crate) use events::{EventSender, RawEvent};
 pub use events::{TaskEnd, TaskInfo, Topic, UnreadWork};

@@ -4,6 +4,7 @@
 //! record or is *new work*. Before new work begins, the failures that may have led the node to it
 //! are recorded, and a strict node must have read all of its record.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use tokio::time::timeout;
@@ -59,6 +60,43 @@ impl Attempt {
             self.activity.changed.notify_waiters();
         }
         Ok(())
+    }
+
+    /// Counts the work of a compound step as read, since the step's own result stands for it.
+    pub(super) fn skip_keys_under(&self, prefix: &str) {
+        let mut skipped = self.question_keys();
+        skipped.retain(|key| key.starts_with(prefix));
+        let mut work = self.work.lock();
+        work.used_keys.extend(skipped);
+        work.unread.retain(|key| !key.starts_with(prefix));
+        if work.is_strict {
+            self.activity.changed.notify_waiters();
+        }
+    }
+
+    pub(super) fn has_used_keys_under(&self, prefix: &str) -> bool {
+        let work = self.work.lock();
+        work.used_keys.iter().any(|key| key.starts_with(prefix))
+    }
+
+    /// The keys of the questions that earlier attempts asked, and that this one has not come to.
+    pub(super) fn unread_questions(&self) -> BTreeSet<String> {
+        let mut keys = self.question_keys();
+        let work = self.work.lock();
+        keys.retain(|key| !work.used_keys.contains(key));
+        keys
+    }
+
+    fn question_keys(&self) -> BTreeSet<String> {
+        let keys = self.recorded(|task| {
+            let questions = task
+                .waits
+                .iter()
+                .filter(|(_, wait)| wait.question.is_some());
+            let keys = questions.map(|(key, wait)| wait.group.as_ref().unwrap_or(key));
+            Some(keys.cloned().collect())
+        });
+        keys.unwrap_or_default()
     }
 
     /// Returns when the node may begin the work under `key`, which the record does not hold.

@@ -2,7 +2,7 @@
 
 use super::graph::Graph;
 use crate::error::Result;
-use crate::graph::Builder;
+use crate::graph::{Builder, Declarations};
 use crate::state::State;
 
 /// A [`Graph`] or a [`Workflow`](crate::Workflow), for [`Context::call`](crate::Context::call) and
@@ -57,7 +57,14 @@ impl<S: State> Builder<S> {
     /// Declares the questions and signals that a graph which this one calls has declared, so that
     /// they can be answered and sent as JSON. Calling it needs no declaration.
     pub fn calls(&mut self, callee: &impl Callable) -> &mut Self {
-        self.include_declarations(&callee.graph().topology.outline);
+        self.include(&callee.graph().topology.outline.declarations)
+    }
+}
+
+impl Declarations {
+    /// Adds all that a graph declares, as [`Builder::calls`] does.
+    pub fn calls(mut self, callee: &impl Callable) -> Self {
+        self.extend(&callee.graph().topology.outline.declarations);
         self
     }
 }

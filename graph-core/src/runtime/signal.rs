@@ -79,7 +79,7 @@ impl SendSignal {
 
     /// Holds a typed signal to the graph's declarations, if it has any.
     pub(super) fn checked_against(mut self, outline: &Outline) -> Self {
-        if !outline.signals.is_empty() {
+        if !outline.declarations.signals.is_empty() {
             let declared = declared(outline, &self.name);
             self.value = self.value.and_then(|value| {
                 (declared?.check)(&value)?;
@@ -113,12 +113,12 @@ impl SendSignal {
 }
 
 fn declared(outline: &Outline, name: &str) -> Result<SignalType> {
-    if let Some(declared) = outline.signals.get(name) {
+    if let Some(declared) = outline.declarations.signals.get(name) {
         return Ok(*declared);
     }
     let mut message =
         String::from("is not among those that the graph has declared with `receives`");
-    let names: Vec<&str> = outline.signals.keys().copied().collect();
+    let names: Vec<&str> = outline.declarations.signals.keys().copied().collect();
     if !names.is_empty() {
         message += &format!(": {}", names.join(", "));
     }

@@ -86,7 +86,8 @@ impl<S: State> RunRequest<S> {
             AnswerValue::Typed(value) => return value.clone(),
             AnswerValue::Json(json) => json,
         };
-        match self.graph.topology.outline.answer_encoders.get(question) {
+        let declarations = &self.graph.topology.outline.declarations;
+        match declarations.answer_encoders.get(question) {
             Some(check_and_encode) => check_and_encode(json),
             None => Err(Error::usage(format!(
                 "to take JSON answers, the graph must declare `asks::<{question}>()`"
