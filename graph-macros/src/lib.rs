@@ -6,12 +6,14 @@
 
 // Each macro has a module whose `expand` function returns the generated code, or an error at the
 // user's own token. The compiler's output for likely mistakes is pinned in graph-core/tests/compile.
+mod agent_state;
 mod node;
 mod node_fn;
 mod question;
 mod route;
 mod signal;
 mod state;
+mod tool;
 mod workflow;
 
 // These modules hold the parts that the macros are built from.
@@ -139,4 +141,34 @@ pub fn derive_signal(input: TokenStream) -> TokenStream {
 pub fn workflow(options: TokenStream, item: TokenStream) -> TokenStream {
     let function = parse_macro_input!(item as syn::ItemFn);
     code_or_error(workflow::expand(options.into(), &function))
+}
+
+/// Makes a tool of an async function.
+///
+/// `async fn refund(order: u64, cents: u64) -> NodeResult<String>` becomes `fn refund() -> Tool`. The
+/// model is told the function's name, its doc comment, and its parameters with theirs. A parameter
+/// may have `serde` and `schemars` attributes, and an `Option` may be left out.
+///
+/// A last parameter of type `&ToolContext` lets the tool step, ask and call. With
+/// `&ToolContext<Support>` it is a `Tool<Support>`, which can also read and update that state.
+///
+/// `#[tool(name = "…")]` gives it another name.
+#[proc_macro_attribute]
+pub fn tool(options: TokenStream, item: TokenStream) -> TokenStream {
+    let function = parse_macro_input!(item as syn::ItemFn);
+    code_or_error(tool::expand(options.into(), &function))
+}
+
+/// Lets an agent work on a state. It finds these fields by their names:
+///
+/// | Field | Holds |
+/// |---|---|
+/// | `#[state(upsert)] messages: Vec<Message>` | The conversation. Only this one is required |
+/// | `#[state(merge)] slots: Slots` | What middleware keeps, such as todos and summaries |
+/// | `#[state(reduce = Usage::include)] usage: Usage` | The tokens of the agent's own model calls |
+/// | `#[state(add, per_run)] rounds: u32` | The model calls since the last input |
+#[proc_macro_derive(AgentState)]
+pub fn derive_agent_state(input: TokenStream) -> TokenStream {
+    let item = parse_macro_input!(input as DeriveInput);
+    code_or_error(agent_state::expand(&item))
 }

@@ -2,7 +2,7 @@
 
 use stepgraph::{AnyNode, Event, Graph, MemoryCheckpointer, State, Topic};
 use stepgraph_agents::agent::{Agent, Approval, ApproveCall, Dialogue, DialogueUpdate};
-use stepgraph_agents::model::{Chat, Message, Role, Scripted, ToolCall};
+use stepgraph_agents::model::{Chat, Message, Role, Scripted, ToolCall, ToolChoice};
 use stepgraph_agents::supervisor::Supervisor;
 use stepgraph_agents::tool::Tool;
 
@@ -199,14 +199,16 @@ async fn a_model_that_keeps_calling_is_stopped() -> Result {
         .max_rounds(3)
         .build("agent")?;
     assert!(graph.run(said("Go")).await?.is_done());
+    let requests = model.requests();
+    let choices: Vec<_> = requests
+        .iter()
+        .map(|request| &request.tool_choice)
+        .collect();
     assert_eq!(
-        model
-            .requests()
-            .iter()
-            .map(|request| request.tools.len())
-            .collect::<Vec<_>>(),
-        [1, 1, 0]
+        choices,
+        [&ToolChoice::Auto, &ToolChoice::Auto, &ToolChoice::None]
     );
+    assert!(requests.iter().all(|request| request.tools.len() == 1));
     Ok(())
 }
 

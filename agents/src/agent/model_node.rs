@@ -1,0 +1,125 @@
+//! The node that asks the model for its next reply.
+
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use serde::{Deserialize, Serialize};
+use stepgraph::{Context, END, Error, ErrorKind, Goto, NodeResult};
+
+use super::unread::refuse_unread;
+use crate::conversation::AgentState;
+use crate::conversation::turn::{FOLLOW_UP, Round};
+use crate::middleware::{Layer, ModelCall, ModelOutput, NextModel};
+use crate::model::{Chat, Message, Request, ToolChoice};
+
+/// How many calls past the last round middleware may ask for, before the run fails.
+const SPARE_ROUNDS: u32 = 10;
+
+/// Writes a part of the system message.
+pub(super) type Prompt<S> = Arc<dyn Fn(&S, &Context) -> NodeResult<String> + Send + Sync>;
+
+/// The node's input when the agent has just been given input. After a tool it has none.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Entry {
+    NewTurn,
+}
+
+pub(super) struct ModelNode<S: AgentState> {
+    pub chat: Chat,
+    pub prompts: Vec<Prompt<S>>,
+    /// Every request is this one with messages.
+    pub template: Request,
+    pub layers: Vec<Layer<S>>,
+    pub max_rounds: u32,
+    /// Leads back to this node.
+    pub again: Goto,
+}
+
+impl<S: AgentState> ModelNode<S> {
+    pub(super) async fn run(
+        &self,
+        state: &S,
+        entry: Option<Entry>,
+        ctx: &Context,
+    ) -> NodeResult<(S::Update, Goto)> {
+        let is_first = entry.is_some();
+        if !is_first && needs_no_reply(state.messages()) {
+            return Ok((S::Update::default(), END));
+        }
+        let call = ModelCall {
+            request: self.request(state, ctx)?,
+            chat: self.chat.clone(),
+            update: S::Update::default(),
+            is_first,
+        };
+        let chain = NextModel::new(&self.layers, state, ctx.clone(), &call_model);
+        let ModelOutput {
+            reply,
+            mut update,
+            follow_ups,
+        } = chain.run(call).await?;
+        refuse_unread(&ctx.unread_questions())?;
+
+        S::add_message(&mut update, reply.message);
+        S::add_usage(&mut update, reply.usage);
+        S::add_round(&mut update);
+        let next = if follow_ups.is_empty() {
+            END
+        } else {
+            self.again.clone()
+        };
+        for mut message in follow_ups {
+            message.metadata.insert(FOLLOW_UP.into(), true.into());
+            S::add_message(&mut update, message);
+        }
+        Ok((update, next))
+    }
+
+    fn request(&self, state: &S, ctx: &Context) -> NodeResult<Request> {
+        let round = state.rounds().saturating_add(1);
+        if round > self.max_rounds.saturating_add(SPARE_ROUNDS) {
+            let message = format!("the agent has no answer after {} model calls", round - 1);
+            return Err(Error::new(ErrorKind::StepLimit, message).into());
+        }
+        let mut request = self.template.clone();
+        let prompts = self.prompts.iter().map(|prompt| prompt(state, ctx));
+        let prompts = prompts.collect::<NodeResult<Vec<_>>>()?;
+        if !prompts.is_empty() {
+            request
+                .messages
+                .insert(0, Message::system(prompts.join("\n\n")));
+        }
+        request.messages.extend_from_slice(state.messages());
+        // The tools stay in the request, since some providers bind earlier reasoning to them.
+        if round >= self.max_rounds {
+            request.tool_choice = ToolChoice::None;
+        }
+        Ok(request)
+    }
+}
+
+/// Whether a tool has ended the turn, or an edit has added calls that are yet to be made.
+fn needs_no_reply(messages: &[Message]) -> bool {
+    let Some(round) = Round::last(messages) else {
+        return false;
+    };
+    round.final_result().is_some() || !round.open_calls().is_empty()
+}
+
+fn call_model<'a, S: AgentState>(
+    call: ModelCall<S>,
+    ctx: Context,
+) -> BoxFuture<'a, NodeResult<ModelOutput<S>>> {
+    Box::pin(async move {
+        let mut reply = call.chat.reply(&ctx, "reply", &call.request).await?;
+        // Not every server heeds the choice.
+        let calls = &mut reply.message.tool_calls;
+        match &call.request.tool_choice {
+            ToolChoice::None => calls.clear(),
+            ToolChoice::Tool(name) => calls.retain(|call| call.name == *name),
+            _ => {}
+        }
+        Ok(call.answer(reply))
+    })
+}

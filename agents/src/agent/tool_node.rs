@@ -1,0 +1,185 @@
+//! The node that makes one of a reply's calls.
+
+use std::collections::BTreeMap;
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+use stepgraph::{Context, Error, ErrorKind, NodeResult, Result};
+use tokio::sync::Mutex;
+
+use super::approval::{self, Verdict};
+use super::unread::refuse_unread;
+use crate::conversation::AgentState;
+use crate::conversation::turn::{self, Round};
+use crate::middleware::{LastToolStep, Layer, NextTool, ToolRequest};
+use crate::model::ToolCall;
+use crate::tool::{Tool, ToolContext, ToolOutput};
+
+/// The key of the tool's step.
+const KEY: &str = "call";
+
+pub(super) struct ToolNode<S: AgentState> {
+    pub tools: BTreeMap<String, Tool<S>>,
+    pub layers: Vec<Layer<S>>,
+    /// The names of the routes to which a tool may hand over.
+    pub exits: Vec<&'static str>,
+}
+
+impl<S: AgentState> ToolNode<S> {
+    pub(super) async fn run(
+        &self,
+        state: Arc<S>,
+        sent: ToolCall,
+        ctx: Context,
+    ) -> NodeResult<S::Update> {
+        // The thread may have been edited since this task was made.
+        let open_calls = Round::last(state.messages()).map(|round| round.open_calls());
+        let Some(call) = open_calls
+            .into_iter()
+            .flatten()
+            .find(|call| call.id == sent.id)
+        else {
+            return Ok(S::Update::default());
+        };
+        let request = ToolRequest {
+            call: call.clone(),
+            needs_approval: self
+                .tools
+                .get(&call.name)
+                .is_some_and(|tool| tool.needs_approval),
+        };
+        let task = Task {
+            tools: &self.tools,
+            state: &state,
+            ctx: &ctx,
+            versions: Mutex::default(),
+        };
+        let last: &LastToolStep<'_, S> = &|request, ctx| task.make_call(request, ctx).boxed();
+        let chain = NextTool::new(&self.layers, &*state, ctx.clone(), last);
+        let (result, mut update) = chain.run(request).await?.split(call);
+
+        if let Some(route) = turn::handoff_of(&result).filter(|route| !self.exits.contains(route)) {
+            let message = format!(
+                "`{}` hands over to `{route}` without `hands_over`",
+                call.name
+            );
+            return Err(Error::new(ErrorKind::Usage, message).into());
+        }
+        S::add_message(&mut update, result);
+        Ok(update)
+    }
+}
+
+/// One attempt at the node, in which middleware may make the call several times.
+struct Task<'a, S: AgentState> {
+    tools: &'a BTreeMap<String, Tool<S>>,
+    state: &'a Arc<S>,
+    /// The node's own context, outside any scope.
+    ctx: &'a Context,
+    /// The different calls that middleware has made of the model's one, in order.
+    versions: Mutex<Vec<Version>>,
+}
+
+/// A tool with its arguments. However often it is tried, it has one approval and one idempotency key.
+struct Version {
+    call: ToolCall,
+    verdict: Option<Verdict>,
+}
+
+impl<S: AgentState> Task<'_, S> {
+    async fn make_call(&self, request: ToolRequest, ctx: Context) -> NodeResult<ToolOutput<S>> {
+        let Some(tool) = self.tools.get(&request.call.name) else {
+            let (name, known) = (&request.call.name, self.tools.keys());
+            return Ok(ToolOutput::error(format!(
+                "Error: there is no tool `{name}`, only {known:?}"
+            )));
+        };
+        let (verdict, idempotency_key) = self.decide(tool, &request).await?;
+        let mut call = request.call;
+        let mut preface = String::new();
+        match verdict {
+            Verdict::Make => {}
+            Verdict::MakeWith(args) => {
+                preface = format!("A person changed the arguments to {args}.\n");
+                call.args = args;
+            }
+            Verdict::Refuse(reason) => return Ok(ToolOutput::rejected(&reason)),
+        }
+
+        let state = self.state.clone();
+        let call = ToolContext {
+            state,
+            ctx,
+            call,
+            idempotency_key,
+        };
+        let running = tool.run(KEY.into(), call, |inner| self.check_questions(inner));
+        let mut output = match AssertUnwindSafe(running).catch_unwind().await {
+            Ok(Ok(output)) => output,
+            Ok(Err(error)) if fails_the_run(&error) => return Err(error.into()),
+            Ok(Err(error)) => ToolOutput::error(format!("Error: {error}")),
+            Err(_) => ToolOutput::error("Error: the tool crashed"),
+        };
+        // A result that ends the turn is the answer, and no model reads on.
+        if !output.metadata.contains_key(turn::ENDS_TURN) {
+            output.content.insert_str(0, &preface);
+        }
+        Ok(output)
+    }
+
+    /// Asks a person if that is needed. Returns what to do, and the call's idempotency key.
+    async fn decide(&self, tool: &Tool<S>, request: &ToolRequest) -> Result<(Verdict, String)> {
+        let call = &request.call;
+        let mut versions = self.versions.lock().await;
+        let is_same =
+            |version: &Version| version.call.name == call.name && version.call.args == call.args;
+        let number = versions.iter().position(is_same).unwrap_or(versions.len());
+        if number == versions.len() {
+            versions.push(Version {
+                call: call.clone(),
+                verdict: None,
+            });
+        }
+        let ctx = match number {
+            0 => self.ctx.clone(),
+            _ => self.ctx.scope(("version", number)),
+        };
+        let verdict = &mut versions[number].verdict;
+        if verdict.is_none() && (request.needs_approval || approval::has_been_asked(&ctx)) {
+            *verdict = Some(approval::ask(&ctx, call, tool.problem).await?);
+        }
+        let verdict = verdict.clone().unwrap_or(Verdict::Make);
+        Ok((verdict, ctx.idempotency_key(KEY)))
+    }
+
+    /// Before the tool runs, every earlier question must have been read but those of the tool itself.
+    fn check_questions(&self, tool_ctx: &Context) -> Result<()> {
+        let mut unread = self.ctx.unread_questions();
+        // Approvals that are left over were about arguments that have since been edited.
+        unread.retain(|key| !approval::is_approval_key(key));
+        if unread.len() > tool_ctx.unread_questions().len() {
+            refuse_unread(&unread)?;
+        }
+        Ok(())
+    }
+}
+
+/// Whether the fault is in the program or the database, where no other call by the model can mend it.
+fn fails_the_run(error: &Error) -> bool {
+    use ErrorKind::{
+        Busy, Damaged, Diverged, Incompatible, InvalidGraph, NewerFormat, Storage, Undo, Usage,
+    };
+    matches!(
+        error.kind(),
+        Usage
+            | InvalidGraph
+            | Diverged
+            | Incompatible
+            | Undo
+            | Storage
+            | Busy
+            | Damaged
+            | NewerFormat
+    )
+}
