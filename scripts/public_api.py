@@ -6,6 +6,9 @@ variant's fields, so that the line is lost when one is added or `#[non_exhaustiv
 
 Nothing private shows. An item has its public path, a type that users cannot name is `_`, generic
 parameters are numbered, and arguments have no names. Hidden items and bincode's traits are left out.
+
+A struct that has gained parameters with defaults since the promised listing is written as that listing's
+programs see it: without them, and with the defaults in their place.
 """
 
 import re
@@ -22,6 +25,7 @@ FORMAT_VERSION = 57
 UNLISTED_TRAITS = ("Drop", "Freeze", "StructuralPartialEq", "TrivialClone", "UnsafeUnpin")
 # The standard library has several items with each of these names, so they are written with their module.
 AMBIGUOUS_IN_STD = ("Context", "Error", "IntoIter", "Iter", "IterMut", "Result", "Write")
+AMBIGUOUS = ", but a call must now name the type's new parameter"
 
 
 def variant(value: Json) -> tuple[str, Json]:
@@ -105,6 +109,21 @@ class Names:
             definition: min(choices, key=lambda path: (path not in old_paths, path.count("::"), path))
             for definition, choices in paths.items()
         }
+        # For a struct with new parameters: how many it had before, and the default of each new one.
+        self.gained: dict[Definition, tuple[int, list[Default]]] = {}
+        declarations = dict(line.split(" ", 1) for line in promised if re.match(r"\S+ struct\b", line))
+        for crate in crates:
+            for path, id in crate.exports(crate.root, crate.root["name"]):
+                item = crate.item(id)
+                if item and "struct" in item["inner"] and path in declarations:
+                    self.note_new_parameters(crate, item, declarations[path])
+
+    def note_new_parameters(self, crate: Crate, struct: Json, old_declaration: str) -> None:
+        old_count = len(set(re.findall(r"(?:\bT|'l)\d+", old_declaration)))
+        new_parameters = struct["inner"]["struct"]["generics"]["params"][old_count:]
+        defaults = [parameter["kind"].get("type", {}).get("default") for parameter in new_parameters]
+        if defaults and all(defaults):
+            self.gained[crate.definition(struct["id"])] = old_count, [Default(crate, self, type) for type in defaults]
 
     def of(self, definition: Definition) -> str:
         if definition in self.public:
@@ -119,6 +138,27 @@ class Names:
         return f"{definition[1]}::{name}" if name in AMBIGUOUS_IN_STD else name
 
 
+class Default:
+    """The default of a new parameter, which is what older programs get for it."""
+
+    def __init__(self, crate: Crate, names: Names, type: Json) -> None:
+        self.writer = Writer(crate, names)
+        self.type = type
+
+    def written(self) -> str:
+        return self.writer.type(self.type)
+
+    def bounds_met(self) -> set[str]:
+        """The bounds that it is known to meet. Only a plain type of the same crate is known to meet any."""
+        item = self.writer.crate.item(self.type["resolved_path"]["id"]) if "resolved_path" in self.type else None
+        content = variant(item["inner"])[1] if item else {}
+        if "impls" not in content or content["generics"]["params"]:
+            return set()
+        blocks = [self.writer.crate.item(id)["inner"]["impl"] for id in content["impls"]]
+        traits = [block["trait"] for block in blocks if block["trait"] and not block["is_negative"]]
+        return {"'static", "Sized", "?Sized", *map(self.writer.path, traits)}
+
+
 class Writer:
     """Writes types and signatures within the scope of some generic parameters."""
 
@@ -127,15 +167,28 @@ class Writer:
         self.names = names
         # What each generic parameter in scope, and `Self`, is written as.
         self.parameters = parameters or {}
+        # The parameters in scope that stand for a default.
+        self.defaults: dict[str, Default] = {}
 
-    def within(self, generics: Json) -> "Writer":
-        parameters = dict(self.parameters)
+    def within(self, generics: Json, defaults: dict[str, Default] | None = None) -> "Writer":
+        defaults = defaults or {}
+        parameters = self.parameters | {name: default.written() for name, default in defaults.items()}
         for parameter in generics["params"]:
             letter = "'l" if "lifetime" in parameter["kind"] else "T"
-            if not is_impl_trait(parameter):
-                number = sum(name != "Self" and written.startswith(letter) for name, written in parameters.items())
-                parameters[parameter["name"]] = f"{letter}{number}"
-        return Writer(self.crate, self.names, parameters)
+            if not is_impl_trait(parameter) and parameter["name"] not in defaults:
+                numbered = [name for name, written in parameters.items() if re.fullmatch(rf"{letter}\d+", written)]
+                parameters[parameter["name"]] = f"{letter}{len(set(numbered) - {'Self'})}"
+        writer = Writer(self.crate, self.names, parameters)
+        writer.defaults = self.defaults | defaults
+        return writer
+
+    def new_arguments(self, path: Json) -> list[tuple[Json, Default]]:
+        """What `path` gives for the parameters that its struct has gained, each with that parameter's default."""
+        old_count, defaults = self.names.gained.get(self.crate.definition(path["id"]), (0, []))
+        if not defaults or not path["args"]:
+            return []
+        given = path["args"]["angle_bracketed"]["args"][old_count:]
+        return [(argument["type"], default) for argument, default in zip(given, defaults, strict=False)]
 
     def parameter(self, name: str) -> str:
         return self.parameters.get(name, name)
@@ -173,7 +226,12 @@ class Writer:
 
     def path(self, path: Json) -> str:
         name = self.names.of(self.crate.definition(path["id"]))
-        return name if name == "_" else name + self.arguments(path["args"])
+        arguments = path["args"]
+        new = self.new_arguments(path)
+        if new and all(self.type(argument) == default.written() for argument, default in new):
+            old = arguments["angle_bracketed"]["args"][: -len(new)]
+            arguments = {"angle_bracketed": {"args": old, "constraints": []}}
+        return name if name == "_" else name + self.arguments(arguments)
 
     def arguments(self, arguments: Json) -> str:
         if not arguments:
@@ -223,6 +281,8 @@ class Writer:
         for parameter in generics["params"]:
             kind, content = variant(parameter["kind"])
             name = self.parameter(parameter["name"])
+            if parameter["name"] in self.defaults:
+                continue
             if kind == "const":
                 parts.append(f"const {name}: {self.type(content['type'])}")
             elif content.get("default"):
@@ -247,6 +307,8 @@ class Writer:
             else:
                 writer = self.within({"params": content["generic_params"]})
                 bounds[writer.type(content["type"])].update(map(writer.bound, content["bounds"]))
+        for default in self.defaults.values():
+            bounds[default.written()] -= default.bounds_met()
         clauses = [f"{subject}: {' + '.join(sorted(each))}" for subject, each in sorted(bounds.items()) if each]
         return f" where {', '.join(clauses)}" if clauses else ""
 
@@ -256,11 +318,41 @@ def is_impl_trait(parameter: Json) -> bool:
     return bool(variant(parameter["kind"])[1].get("is_synthetic"))
 
 
+def new_parameters(item: Json, writer: Writer) -> dict[str, Default]:
+    """The parameters that `item` has gained, by name."""
+    if "struct" not in item["inner"]:
+        return {}
+    old_count, defaults = writer.names.gained.get(writer.crate.definition(item["id"]), (0, []))
+    parameters = item["inner"]["struct"]["generics"]["params"][old_count:]
+    return {parameter["name"]: default for parameter, default in zip(parameters, defaults, strict=False)}
+
+
+def is_ambiguous(member: Json, block: Json, writer: Writer) -> bool:
+    """Whether an older program's `Type::member()` no longer compiles, since `Type` has gained a parameter.
+
+    An expression does not use defaults. With no `self` to tell the parameter, exactly one impl must have
+    the member, and that impl must not be generic over it.
+    """
+    target = block["for"].get("resolved_path")
+    if not target or writer.crate.definition(target["id"]) not in writer.names.gained:
+        return False
+    inputs = member["inner"].get("function", {}).get("sig", {}).get("inputs", [])
+    if "assoc_type" in member["inner"] or (inputs and inputs[0][0] == "self"):
+        return False
+    if writer.defaults:
+        return True
+    struct = writer.crate.item(target["id"])
+    blocks = [writer.crate.item(id)["inner"]["impl"] for id in struct["inner"]["struct"]["impls"]] if struct else []
+    rivals = [other for other in blocks if other != block and other["trait"] == block["trait"]]
+    members = [writer.crate.item(id) for other in rivals for id in other["items"]]
+    return any(other and other["name"] == member["name"] for other in members)
+
+
 def item_lines(path: str, item: Json, outer: Writer) -> Iterator[str]:
     """The lines of an item and its members."""
     kind, content = variant(item["inner"])
     generics = content.get("generics") if isinstance(content, dict) else None
-    writer = outer.within(generics) if generics else outer
+    writer = outer.within(generics, new_parameters(item, outer)) if generics else outer
     declaration = writer.declaration(generics) if generics else ""
     where = writer.where(generics) if generics else ""
     match kind:
@@ -279,7 +371,8 @@ def item_lines(path: str, item: Json, outer: Writer) -> Iterator[str]:
             yield f"{path} type{declaration}{bounds}{value}{where}"
         case "struct":
             yield f"{path} struct{declaration}{where}"
-            yield from field_lines(path, item, writer)
+            # A literal does not use the defaults, so a field whose type is a new parameter has changed.
+            yield from field_lines(path, item, outer.within(generics))
         case "enum":
             yield f"{path} enum{declaration}{where}"
             yield from variant_lines(path, item, writer)
@@ -352,7 +445,9 @@ def impl_lines(path: str, item: Json, outer: Writer) -> Iterator[str]:
     # rustdoc repeats blanket impls, such as that of `Into`, at every type that they fit.
     if is_hidden(item) or block["blanket_impl"] or block["is_negative"]:
         return
-    writer = outer.within(block["generics"])
+    new_arguments = outer.new_arguments(block["for"]["resolved_path"]) if "resolved_path" in block["for"] else []
+    defaults = {argument["generic"]: default for argument, default in new_arguments if "generic" in argument}
+    writer = outer.within(block["generics"], defaults)
     target = writer.type(block["for"])
     writer.parameters["Self"] = target
     where = writer.where(block["generics"])
@@ -361,14 +456,16 @@ def impl_lines(path: str, item: Json, outer: Writer) -> Iterator[str]:
     if not block["trait"]:
         context = f" in impl {target}{where}" if target != path or where else ""
         for member in members:
+            note = AMBIGUOUS if is_ambiguous(member, block, writer) else ""
             for line in item_lines(f"{path}::{member['name']}", member, writer):
-                yield line + context
+                yield line + context + note
         return
     trait = writer.path(block["trait"])
     has_private_type = re.search(r"\b_\b", f"{trait} {target}")
     if has_private_type or trait in UNLISTED_TRAITS or trait.startswith("bincode::"):
         return
-    yield f"{path} impl {trait} for {target}{where}"
+    note = AMBIGUOUS if any(is_ambiguous(member, block, writer) for member in members) else ""
+    yield f"{path} impl {trait} for {target}{where}{note}"
     for member in members:
         if associated := member["inner"].get("assoc_type"):
             value = writer.within(associated["generics"]).type(associated["type"])

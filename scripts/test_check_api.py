@@ -89,3 +89,72 @@ def test_a_break_is_reported(tmp_path: Path, promised: set[str], old: str, new: 
 def test_a_compatible_change_passes(tmp_path: Path, promised: set[str], old: str, new: str) -> None:
     assert old in RELEASED
     assert breaks(promised, document(tmp_path, RELEASED.replace(old, new))) == []
+
+
+PLAIN = """
+pub trait State: 'static {}
+#[derive(Clone)] pub struct Chat;
+impl State for Chat {}
+pub struct Other;
+#[derive(Clone)] pub struct Agent<K> { key: K, pub limit: u8 }
+impl<K: Copy> Agent<K> {
+    pub fn new(key: K) -> Self { loop {} }
+    pub fn run<I: Send>(self, input: I) -> Vec<Chat> { loop {} }
+}
+impl<K> Default for Agent<K> { fn default() -> Self { loop {} } }
+pub fn all() -> Vec<Agent<u8>> { loop {} }
+"""
+
+GENERIC = """
+pub trait State: 'static {}
+#[derive(Clone)] pub struct Chat;
+impl State for Chat {}
+pub struct Other;
+#[derive(Clone)] pub struct Agent<K, S: 'static = Chat> { key: K, state: S, pub limit: u8 }
+impl<K: Copy> Agent<K> {
+    pub fn new(key: K) -> Self { loop {} }
+}
+impl<S: State, K: Copy> Agent<K, S> {
+    pub fn over(key: K) -> Self { loop {} }
+    pub fn run<I: Send>(self, input: I) -> Vec<S> { loop {} }
+}
+impl<K> Default for Agent<K> { fn default() -> Self { loop {} } }
+pub fn all() -> Vec<Agent<u8, Chat>> { loop {} }
+"""
+
+
+@pytest.fixture(scope="module")
+def plain(tmp_path_factory: pytest.TempPathFactory) -> set[str]:
+    return listing(document(tmp_path_factory.mktemp("plain"), PLAIN), promised=set())
+
+
+def test_a_struct_may_gain_a_parameter_with_a_default(tmp_path: Path, plain: set[str]) -> None:
+    assert breaks(plain, document(tmp_path, GENERIC)) == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "report"),
+    [
+        ("= Chat>", "= Other>", "lost: sample::Agent::run fn"),
+        ("Agent<u8, Chat>", "Agent<u8, Other>", "lost: sample::all fn"),
+        ("input: I", "input: &I", "lost: sample::Agent::run fn"),
+        ("S: State, K", "S: State + Copy, K", "lost: sample::Agent::run fn"),
+        ("-> Vec<S>", "-> Vec<S> where S: Copy", "lost: sample::Agent::run fn"),
+        ("#[derive(Clone)] pub struct Chat", "pub struct Chat", "lost: sample::Agent impl Clone"),
+        ("pub struct Chat;", "pub struct Chat(*const u8);", "lost: sample::Agent impl Send"),
+        ("pub limit: u8", "pub limit: S", "lost: sample::Agent.limit field"),
+        ("impl<K: Copy> Agent<K>", "impl<K: Copy> Agent<K, Other>", "lost: sample::Agent::new fn"),
+        # `Agent::new(1)` cannot be inferred after any of these.
+        ("impl<K: Copy> Agent<K>", "impl<K: Copy, S> Agent<K, S>", "lost: sample::Agent::new fn"),
+        ("pub fn all", "impl Agent<u8, Other> { pub fn new() {} } pub fn all", "lost: sample::Agent::new fn"),
+        ("impl<K> Default for Agent<K>", "impl<K, S> Default for Agent<K, S>", "lost: sample::Agent impl Default"),
+    ],
+)
+def test_a_new_parameter_hides_no_break(tmp_path: Path, plain: set[str], old: str, new: str, report: str) -> None:
+    assert old in GENERIC
+    assert report in "\n".join(breaks(plain, document(tmp_path, GENERIC.replace(old, new))))
+
+
+def test_a_parameter_without_a_default_is_a_break(tmp_path: Path, plain: set[str]) -> None:
+    source = GENERIC.replace(" = Chat>", ">").replace("Agent<K>", "Agent<K, Chat>")
+    assert "lost: sample::Agent struct<T0>" in breaks(plain, document(tmp_path, source))
