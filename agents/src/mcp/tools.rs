@@ -15,9 +15,9 @@ use serde_json::{Value as Json, json};
 use stepgraph::{NodeResult, Result};
 
 use super::connection::{Client, Connection};
-use super::content::Content;
+use super::content;
 use super::names::tool_name;
-use crate::tool::Tool;
+use crate::tool::{Tool, ToolContext, ToolOutput};
 
 /// Ends a listing whose server returns a next page for ever.
 const MAX_PAGES: usize = 1000;
@@ -96,9 +96,8 @@ fn remote_tool(connection: &Arc<Connection>, listed: &ListedTool) -> Tool {
     let schema = Json::Object((*listed.input_schema).clone());
     let connection = connection.clone();
     let request = CallToolRequestParams::new(listed.name.clone());
-    Tool::untyped(&name, description, schema, move |arguments, call| {
-        let key = call.idempotency_key();
-        call_tool(connection.clone(), request.clone(), arguments, key)
+    Tool::from_schema(&name, description, schema, move |arguments, call| {
+        call_tool(connection, request, arguments, call.idempotency_key())
     })
 }
 
@@ -107,10 +106,11 @@ async fn call_tool(
     mut request: CallToolRequestParams,
     arguments: Json,
     idempotency_key: String,
-) -> NodeResult<String> {
+) -> NodeResult<ToolOutput> {
     request.arguments = match arguments {
         Json::Object(arguments) => Some(arguments),
         Json::Null => None,
+        Json::String(text) if text.trim().is_empty() => None,
         _ => return Err("invalid arguments: they must be an object".into()),
     };
     let mut meta = RequestMetaObject::new();
@@ -118,27 +118,23 @@ async fn call_tool(
     request.meta = Some(meta);
 
     let calling = connection.request(|client| Box::pin(client.call_tool(request)));
-    let result = calling.await?;
-    let is_error = result.is_error == Some(true);
-    let content = Content::of_result(result);
-    if is_error {
-        return Err(connection.hide_secrets(&content.text()).into());
+    let mut output = content::of_result(calling.await?);
+    if output.is_error {
+        output.content = connection.hide_secrets(&output.content);
+        // Without parts to keep, it fails as a local tool does.
+        if output.parts.is_empty() {
+            return Err(output.content.into());
+        }
     }
-    Ok(content.text())
+    Ok(output)
 }
-
-#[derive(Deserialize, JsonSchema)]
-struct ListResources {}
 
 fn resource_lister(connection: &Arc<Connection>, name: &str) -> Tool {
     let description = "Lists this server's resources, and the templates of further URIs.";
     let connection = connection.clone();
-    Tool::new(name, description, move |ListResources {}, _| {
-        let connection = connection.clone();
-        async move {
-            let listing = connection.request(|client| Box::pin(list_resources(client)));
-            Ok(listing.await?)
-        }
+    Tool::from_fn(name, description, |(), _: ToolContext| async move {
+        let listing = connection.request(|client| Box::pin(list_resources(client)));
+        Ok(listing.await?)
     })
 }
 
@@ -165,12 +161,9 @@ struct ReadResource {
 fn resource_reader(connection: &Arc<Connection>, name: &str) -> Tool {
     let description = "Reads one of this server's resources.";
     let connection = connection.clone();
-    Tool::new(name, description, move |ReadResource { uri }, _| {
-        let connection = connection.clone();
-        async move {
-            let request = ReadResourceRequestParams::new(uri);
-            let reading = connection.request(|client| Box::pin(client.read_resource(request)));
-            Ok(Content::of_resources(reading.await?.contents).text())
-        }
+    Tool::from_fn(name, description, |ReadResource { uri }, _| async move {
+        let request = ReadResourceRequestParams::new(uri);
+        let reading = connection.request(|client| Box::pin(client.read_resource(request)));
+        Ok(content::of_resources(reading.await?.contents))
     })
 }

@@ -7,6 +7,7 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::post;
 use parking_lot::Mutex;
+use stepgraph_agents::model::Part;
 
 use super::*;
 
@@ -64,6 +65,11 @@ async fn answer(
             match action {
                 "crash" => return StatusCode::BAD_GATEWAY.into_response(),
                 "refuse" => return error("not today"),
+                "draw" => json!({ "isError": true, "content": [
+                    { "type": "image", "mimeType": "image/png", "data": "UE\n5H" },
+                    { "type": "audio", "mimeType": "audio/wav", "data": "?" },
+                    { "type": "resource", "resource": { "uri": "file:///a/b.bin", "blob": "AQ" } },
+                ]}),
                 "hang up" => return [("content-type", "text/event-stream")].into_response(),
                 _ => json!({ "content": [], "structuredContent": { "session": mock.session } }),
             }
@@ -123,6 +129,18 @@ async fn a_failed_call_is_not_repeated_and_the_session_goes_on() -> Result {
     assert_has(&act(&tools, "hang up").await?, "was not repeated");
     assert_eq!(act(&tools, "a").await?, r#"{"session":1}"#);
     assert_eq!(mock.lock().calls, ["crash", "refuse", "hang up", "a"]);
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_failure_keeps_its_parts_and_names_those_that_are_damaged() -> Result {
+    let tools = connect(serve(&Shared::default(), "").await? + "/mcp", "sk-right").await?;
+    let result = call(&tools, "s__act", json!({ "do": "draw" })).await?;
+    assert!(result.is_error);
+    let text = "[audio is not valid base64]\n[resource file:///a/b.bin]";
+    assert_eq!(result.content, text);
+    let file = Part::file("b.bin", "application/octet-stream", [1]);
+    assert_eq!(result.parts, [Part::image("image/png", *b"PNG"), file]);
     Ok(())
 }
 

@@ -2,6 +2,7 @@
 
 use std::process::Stdio;
 
+use stepgraph_agents::model::Part;
 use tokio::io::{AsyncBufReadExt, BufReader, Lines};
 use tokio::process::{Child, ChildStdout, Command};
 
@@ -56,6 +57,18 @@ async fn check_everything(tools: &[Tool]) -> Result {
     assert_eq!(sum.content, "The sum of 2 and 3 is 5.");
     let unfit = call(tools, "s__get-sum", json!({ "a": "two" })).await?;
     assert_has(&unfit.content, "Invalid arguments");
+
+    let picture = call(tools, "s__get-tiny-image", json!({})).await?;
+    let [Part::Image(image)] = &picture.parts[..] else {
+        panic!("{picture:?}");
+    };
+    assert!(image.bytes().unwrap().starts_with(b"\x89PNG"));
+    let uri = json!({ "uri": "demo://resource/dynamic/blob/1" });
+    let blob = call(tools, "s__read_resource", uri).await?;
+    let [Part::File(file)] = &blob.parts[..] else {
+        panic!("{blob:?}");
+    };
+    assert!(file.bytes().unwrap().starts_with(b"Resource 1"));
 
     let links = call(tools, "s__get-resource-links", json!({ "count": 2 })).await?;
     assert_has(&links.content, "[resource demo://resource/dynamic/text/2");
