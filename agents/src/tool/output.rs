@@ -85,6 +85,11 @@ impl<S: State> ToolOutput<S> {
         self
     }
 
+    /// Whether this result is the agent's answer.
+    pub fn ends_turn(&self) -> bool {
+        self.metadata.contains_key(ENDS_TURN)
+    }
+
     /// Ends the turn, and leaves the agent's graph by this exit. The tool must have declared the type
     /// with [`hands_over`](super::Tool::hands_over).
     pub fn hand_over<R: Route>(self, route: R) -> Self {

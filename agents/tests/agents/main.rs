@@ -3,6 +3,8 @@
 mod agent;
 #[cfg(feature = "estate")]
 mod estate;
+#[cfg(feature = "files")]
+mod files;
 #[cfg(feature = "mcp")]
 mod mcp;
 #[cfg(feature = "medical")]

@@ -5,7 +5,7 @@ pub(crate) use serde_json::json;
 pub(crate) type Result<T = ()> = stepgraph::NodeResult<T>;
 
 /// A data folder with these files.
-#[cfg(any(feature = "estate", feature = "medical"))]
+#[cfg(any(feature = "estate", feature = "files", feature = "medical"))]
 pub(crate) fn folder(files: &[(&str, &[u8])]) -> tempfile::TempDir {
     let folder = tempfile::tempdir().unwrap();
     for (name, bytes) in files {
