@@ -170,6 +170,13 @@ impl<'a> Batch<'a> {
         }
     }
 
+    /// Removes a value that is known to have `length` bytes, without reading anything.
+    pub(super) fn remove(&mut self, key: &[u8], length: usize) {
+        for index in 0..chunk_count(length) {
+            self.remove_chunk(key, index);
+        }
+    }
+
     /// Removes a value that is known to have only one chunk, without reading anything.
     pub(super) fn remove_single_chunk(&mut self, key: &[u8]) {
         self.remove_chunk(key, 0);

@@ -8,6 +8,7 @@
 //! | `d`, the CRC-32 of a graph's name, time, thread id | Nothing: the key says that the thread wakes then |
 //! | `i`, the escaped key of a store item, 0, 0 | The time at which the item expires, then its bytes |
 //! | `r`, thread id, 0, number | A pack of records, the last of which has that number |
+//! | `r`, thread id, 0, the largest number, a piece's id | A piece of one or more large packs |
 //! | `r`, 255, one byte | Nothing: this is padding (see [`padding_keys`]) |
 //! | `s`, thread id, 0 | The thread's summary |
 //! | `w`, time, thread id | Nothing: this is what format 1 had in place of a `d` key |
@@ -90,6 +91,11 @@ pub(super) fn pack_key(thread: &str, last_number: u64) -> Vec<u8> {
         &last_number.to_be_bytes(),
     ]
     .concat()
+}
+
+/// Returns the key of a piece. It sorts after the keys of all of the thread's packs.
+pub(super) fn piece_key(thread: &str, id: [u8; 8]) -> Vec<u8> {
+    [&pack_key(thread, u64::MAX)[..], &id].concat()
 }
 
 /// Returns the number in a key that [`pack_key`] made.

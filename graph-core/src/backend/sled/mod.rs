@@ -4,8 +4,9 @@
 //! single atomic batch can change a thread's records, its summary and the index of timers.
 //!
 //! A write passes through the files in this order. `threads` or `items` names what changes, using
-//! the layout in `keys`; `packs` joins a write's small records into one value; `chunks` cuts each
-//! value into small entries; `writer` gathers the waiting writes; and `engine` commits their `edits`
+//! the layout in `keys`; `packs` joins a write's small records into one value; `pieces` stores
+//! once what large ones share; `chunks` cuts each value into small entries;
+//! `writer` gathers the waiting writes; and `engine` commits their `edits`
 //! to the write-ahead log (`wal`) and to sled. `folder` and `layout` own the files on the disk,
 //! `database` holds an open folder together with its writer, `live` is what its readers share with
 //! the writer, and `checkpointer` is the public handle to all that.
@@ -43,6 +44,7 @@ mod keys;
 mod layout;
 mod live;
 mod packs;
+mod pieces;
 mod raw;
 mod salvage;
 mod threads;

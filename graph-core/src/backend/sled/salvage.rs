@@ -13,7 +13,7 @@ use super::files::sled_error;
 use super::folder::{Folder, ReadOnlyFolder, insert_padding};
 use super::inspection::{Inspection, inspect};
 use super::raw::{self, KeyRange};
-use super::{keys, packs, wakes};
+use super::{keys, packs, pieces, wakes};
 use crate::checkpoint::{Records, Summary};
 use crate::error::{Error, ErrorKind, Result};
 
@@ -202,7 +202,8 @@ impl Sifter<'_> {
             let Scanned { key, value } = scanned?;
             let last_number = keys::last_number_of_pack(&key);
             let mut pack = Records::new();
-            packs::unpack(&value?, last_number, &(0..u64::MAX), &mut pack)?;
+            let bytes = pieces::read_pack(self.db, summary.id(), value?)?;
+            packs::unpack(&bytes, last_number, &(0..u64::MAX), &mut pack)?;
             for (number, _) in pack.iter() {
                 if number < end {
                     return Ok(Coverage::Insufficient);

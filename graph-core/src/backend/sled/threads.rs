@@ -11,7 +11,7 @@ use async_trait::async_trait;
 use super::checkpointer::SledCheckpointer;
 use super::chunks::{self, Batch, Scanned};
 use super::database::Database;
-use super::{keys, packs, wakes};
+use super::{keys, packs, pieces, wakes};
 use crate::checkpoint::{
     Change, Changes, Checkpointer, Query, Records, Summary, Write, WriteMode, earliest_due,
 };
@@ -136,7 +136,7 @@ fn stage_write(
         batch.remove_prefix(&keys::records_prefix(thread))?;
     }
     packs::pack(write.records(), |last_number, pack| {
-        batch.insert(&keys::pack_key(thread, last_number), pack);
+        pieces::insert_pack(batch, thread, last_number, pack);
     });
 
     let old_length = old.as_ref().map_or(0, |old| old.length);
@@ -214,11 +214,13 @@ fn scan_records(database: &Database, thread: &str, range: Range<u64>) -> Result<
     let last_wanted = range.end.saturating_sub(1);
 
     let mut records = Records::new();
-    for scanned in chunks::scan(database.reader()?, &start, &end) {
+    let db = database.reader()?;
+    for scanned in chunks::scan(db, &start, &end) {
         let Scanned { key, value } = scanned?;
         let last_number = keys::last_number_of_pack(&key);
-        let unpacked =
-            value.and_then(|pack| packs::unpack(&pack, last_number, &range, &mut records));
+        let unpacked = value
+            .and_then(|stored| pieces::read_pack(db, thread, stored))
+            .and_then(|pack| packs::unpack(&pack, last_number, &range, &mut records));
         if let Err(error) = unpacked {
             return Err(error
                 .with_subject(format!("record {last_number}"))
