@@ -153,15 +153,14 @@ impl<'a> Framer<'a> {
                 text,
                 ..
             } => {
-                let (scope, name) = split(&task.node);
-                let chunk = json!({ "type": "AIMessageChunk", "id": message, "content": text });
-                self.send(
-                    "messages",
-                    scope,
-                    || json!([chunk, { "langgraph_node": name, "langgraph_step": task.superstep }]),
-                );
-                self.streamed.insert(message);
+                self.take_chunk(&task, message, json!({ "content": text }));
             }
+            AnyEvent::Chunk {
+                task,
+                message,
+                data,
+                ..
+            } => self.take_chunk(&task, message, data),
             AnyEvent::Custom {
                 task, name, data, ..
             } => {
@@ -175,6 +174,24 @@ impl<'a> Framer<'a> {
             AnyEvent::TaskEnded { task, end, .. } => self.take_task(task, Some(end)),
             _ => {}
         }
+    }
+
+    /// The keys of `fields` are those of LangChain's `AIMessageChunk`.
+    fn take_chunk(&mut self, task: &TaskInfo, message: String, fields: Json) {
+        let (scope, name) = split(&task.node);
+        let mut chunk = json!({ "type": "AIMessageChunk", "id": message, "content": "" });
+        match fields {
+            Json::Object(fields) => fields
+                .into_iter()
+                .for_each(|(key, value)| chunk[key] = value),
+            other => chunk["additional_kwargs"] = json!({ "data": other }),
+        }
+        self.send(
+            "messages",
+            scope,
+            || json!([chunk, { "langgraph_node": name, "langgraph_step": task.superstep }]),
+        );
+        self.streamed.insert(message);
     }
 
     fn take_task(&mut self, task: TaskInfo, end: Option<TaskEnd>) {

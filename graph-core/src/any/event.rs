@@ -70,6 +70,16 @@ pub enum AnyEvent {
         /// The piece.
         text: String,
     },
+    /// A piece of a message that is not text, such as a part of a tool call.
+    #[non_exhaustive]
+    Chunk {
+        /// The task that sent it.
+        task: TaskInfo,
+        /// The id of the message that it belongs to.
+        message: String,
+        /// The piece.
+        data: Json,
+    },
     /// What a node emitted.
     #[non_exhaustive]
     Custom {
@@ -125,6 +135,15 @@ impl AnyEvent {
                 task,
                 message,
                 text,
+            },
+            Event::Chunk {
+                task,
+                message,
+                data,
+            } => Self::Chunk {
+                task,
+                message,
+                data,
             },
             Event::Custom { task, name, data } => Self::Custom { task, name, data },
             Event::Unread { work } => Self::Unread { work },

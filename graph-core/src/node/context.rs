@@ -9,6 +9,7 @@ use super::attempt::{Attempt, GraphScope, TaskPosition};
 use super::events::{RawEvent, TaskInfo, Topic};
 use super::key::Key;
 use super::run_env::RunEnv;
+use crate::clock::Clock;
 use crate::error::{Error, ErrorKind, Result};
 use crate::store::Store;
 
@@ -49,6 +50,11 @@ impl Context {
     /// The time by the graph's clock. It differs when the node runs again, unless read in a step.
     pub fn now(&self) -> SystemTime {
         self.env().clock.now()
+    }
+
+    /// The graph's clock, for a timeout of your own inside a step. A wait on it is not recorded.
+    pub fn clock(&self) -> &dyn Clock {
+        &*self.env().clock
     }
 
     /// The value of this type that was given to [`Run::context`](crate::Run::context) or
@@ -126,6 +132,19 @@ impl Context {
                 task: self.info(),
                 message: message.into(),
                 text: text.into(),
+            };
+            events.send(event).await;
+        }
+    }
+
+    /// Sends a piece of the message whose id is `message` that is not text, such as a part of a tool
+    /// call. `data` is called only if someone watches [`Topic::Tokens`].
+    pub async fn chunk(&self, message: &str, data: impl FnOnce() -> serde_json::Value) {
+        if let Some(events) = self.env().events_for(Topic::Tokens) {
+            let event = RawEvent::Chunk {
+                task: self.info(),
+                message: message.into(),
+                data: data(),
             };
             events.send(event).await;
         }

@@ -22,7 +22,8 @@ pub enum Topic {
     Tasks,
     /// Each new checkpoint's id.
     Checkpoints,
-    /// Pieces of text from [`Context::token`](crate::Context::token).
+    /// Pieces of messages, from [`Context::token`](crate::Context::token) and
+    /// [`Context::chunk`](crate::Context::chunk).
     Tokens,
     /// Whatever nodes [`emit`](crate::Context::emit).
     Custom,
@@ -97,6 +98,11 @@ pub(crate) enum RawEvent {
         task: TaskInfo,
         message: String,
         text: String,
+    },
+    Chunk {
+        task: TaskInfo,
+        message: String,
+        data: Json,
     },
     Custom {
         task: TaskInfo,

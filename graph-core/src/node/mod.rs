@@ -11,6 +11,7 @@ mod choice;
 mod compound;
 mod context;
 mod events;
+mod interrupted;
 mod key;
 mod limits;
 mod parking;
@@ -48,7 +49,7 @@ pub use route::{
     END, Goto, Handle, NoPayload, NodeId, NodeOutput, Route, Routes, START, Successor,
 };
 pub(crate) use route::{Jump, Next, Payload, RouteType, decode_payload};
-pub(crate) use run_env::{Extensions, RunEnv};
+pub(crate) use run_env::{CutWork, Extensions, RunEnv};
 pub use signal::Signal;
 pub(crate) use signal::SignalType;
 pub use step::StepCall;

@@ -55,6 +55,15 @@ pub(crate) struct RunEnv {
     pub is_cancelling: AtomicBool,
     /// What the run's tasks have left unread, for its outcome.
     pub unread: Mutex<Vec<UnreadWork>>,
+    /// What the tasks that a cancel has dropped want kept, until a driver commits it.
+    pub cut_work: Mutex<Vec<CutWork>>,
+}
+
+/// An update from [`Context::keep_on_cancel`](crate::Context::keep_on_cancel).
+pub(crate) struct CutWork {
+    /// The task that made it.
+    pub path: Vec<u32>,
+    pub update: Box<dyn std::any::Any + Send>,
 }
 
 impl RunEnv {

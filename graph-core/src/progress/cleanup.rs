@@ -51,6 +51,17 @@ impl Progress {
         })
     }
 
+    /// Whether the task at `path` is one of the graph at `scope`, or of a subgraph that shares its state.
+    pub(crate) fn shares_state(&self, scope: &[u32], path: &[u32]) -> bool {
+        let is_shared = |depth| {
+            let subgraph = self.subgraph(&path[..depth]);
+            subgraph.is_some_and(|subgraph| subgraph.start.is_none())
+        };
+        path.len() > scope.len()
+            && path.starts_with(scope)
+            && (scope.len() + 1..path.len()).all(is_shared)
+    }
+
     /// The updates that the superstep under way at `scope` has produced so far, in merge order: those
     /// of its finished tasks, and those inside subgraphs that share its state.
     pub(crate) fn finished_updates<'a>(&'a self, scope: &'a [u32]) -> Vec<Writes> {

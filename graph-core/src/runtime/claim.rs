@@ -145,6 +145,7 @@ impl<S: State> RunRequest<S> {
             reads_back: self.reads_back(),
             is_cancelling: is_cancelling.into(),
             unread: Default::default(),
+            cut_work: Default::default(),
         };
         let graph = self.graph.topology.clone();
         let scope = GraphScope::root(Arc::new(env), graph.names.clone());

@@ -8,7 +8,7 @@ use super::unwind::Unwinder;
 use crate::error::{Error, ErrorKind, Result};
 use crate::graph::Topology;
 use crate::machine::{Superstep, TaskResult};
-use crate::node::{Goto, Jump, Next, Pause, START};
+use crate::node::{CutWork, Goto, Jump, Next, Pause, START};
 use crate::record::{CommitCause, Writes};
 use crate::state::State;
 
@@ -28,12 +28,19 @@ impl<S: State> Driver<S> {
         if let Some(pause) = self.unwind_tasks().await? {
             return Ok(Halt::Paused(pause));
         }
-        // With no clean-up node, the root graph stays as it is, so that it can be told to proceed.
-        let must_commit = self.graph.cleanup_node.is_some() || !self.scope.is_root();
-        if !self.env().is_cancelling() || self.machine.due.is_empty() || !must_commit {
+        if !self.env().is_cancelling() || self.machine.due.is_empty() {
             return Ok(Halt::Done);
         }
-        self.commit_cancel()?;
+        let cut_work = self.take_cut_work();
+        // An update from a subgraph has to follow those that the subgraph had finished.
+        let is_from_subgraph = cut_work.iter().any(|work| work.path.len() > 1);
+        let cut_updates = self.encode_cut_work(cut_work)?;
+        if self.graph.cleanup_node.is_none() && self.scope.is_root() && !is_from_subgraph {
+            // The graph's tasks stay due, so that it can be told to proceed.
+            self.commit_as_edit(&cut_updates)?;
+            return Ok(Halt::Done);
+        }
+        self.commit_cancel(cut_updates)?;
         self.drive().await
     }
 
@@ -56,11 +63,49 @@ impl<S: State> Driver<S> {
         Ok(pause)
     }
 
-    /// Commits what had finished, and makes the clean-up node due in place of all else.
-    fn commit_cancel(&mut self) -> Result<()> {
+    /// Takes what the dropped tasks want kept in this graph's state, in the order of the tasks.
+    fn take_cut_work(&self) -> Vec<CutWork> {
+        let env = self.env();
+        let is_ours = |work: &mut CutWork| {
+            env.journal
+                .with_progress(|progress| progress.shares_state(&self.scope.path, &work.path))
+        };
+        let mut ours: Vec<_> = env.cut_work.lock().extract_if(.., is_ours).collect();
+        ours.sort_by(|a, b| a.path.cmp(&b.path));
+        ours
+    }
+
+    fn encode_cut_work(&self, cut_work: Vec<CutWork>) -> Result<Vec<Writes>> {
+        let mut updates = Vec::new();
+        for work in cut_work {
+            let Some(update) = work.update.downcast_ref::<S::Update>() else {
+                let message = "`keep_on_cancel` was given an update of another state";
+                return Err(Error::usage(message));
+            };
+            let mut writes = Writes::new();
+            self.graph.schema.encode_update_into(update, &mut writes)?;
+            updates.push(writes);
+        }
+        Ok(updates)
+    }
+
+    fn commit_as_edit(&mut self, updates: &[Writes]) -> Result<()> {
+        let Some(update) = combine_finished(&self.graph, &self.state, updates) else {
+            return Ok(());
+        };
+        self.superstep = Superstep::new();
+        let result = TaskResult::from_update(START.index, update);
+        self.superstep.results.push(result);
+        self.commit(CommitCause::Edit)
+    }
+
+    /// Commits what had finished and then `cut_updates`, and makes the clean-up node due in place of
+    /// all else.
+    fn commit_cancel(&mut self, cut_updates: Vec<Writes>) -> Result<()> {
         let journal = &self.env().journal;
-        let finished =
+        let mut finished =
             journal.with_progress(|progress| progress.finished_updates(&self.scope.path));
+        finished.extend(cut_updates);
         let update = combine_finished(&self.graph, &self.state, &finished).unwrap_or_default();
         let jumps = self
             .graph

@@ -63,6 +63,16 @@ pub enum Event<S: State> {
         /// The piece.
         text: String,
     },
+    /// A piece of a message that is not text, such as a part of a tool call.
+    #[non_exhaustive]
+    Chunk {
+        /// The task that sent it.
+        task: TaskInfo,
+        /// The id of the message that it belongs to.
+        message: String,
+        /// The piece.
+        data: Json,
+    },
     /// What a node emitted.
     #[non_exhaustive]
     Custom {
@@ -116,6 +126,15 @@ impl<S: State> Event<S> {
                 message,
                 text,
             },
+            RawEvent::Chunk {
+                task,
+                message,
+                data,
+            } => Self::Chunk {
+                task,
+                message,
+                data,
+            },
             RawEvent::Custom { task, name, data } => Self::Custom { task, name, data },
             RawEvent::Unread(work) => Self::Unread { work },
             RawEvent::SubgraphState {
@@ -158,6 +177,7 @@ impl<S: State> std::fmt::Debug for Event<S> {
             Self::TaskStarted { task } => write!(f, "TaskStarted({})", task.node),
             Self::TaskEnded { task, end } => write!(f, "TaskEnded({}, {end:?})", task.node),
             Self::Token { task, text, .. } => write!(f, "Token({}, {text:?})", task.node),
+            Self::Chunk { task, data, .. } => write!(f, "Chunk({}, {data})", task.node),
             Self::Custom { task, name, data } => write!(f, "Custom({}, {name}, {data})", task.node),
             Self::Unread { work } => write!(f, "Unread({}, {:?})", work.task.node, work.keys),
             Self::SubgraphState { node, values, .. } => {

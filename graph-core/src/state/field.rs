@@ -267,7 +267,14 @@ impl<S: 'static, U, T: Clone + 'static, I: Clone + 'static> Field<S, U> for Type
             change.set((self.codec()?.from_json)(json)?);
             return Ok(());
         };
-        match Operation::parse(json) {
+        let operation = match Operation::parse(json) {
+            Operation::Input(input) => match input_codec.rewrite_json {
+                Some(rewrite) => Operation::parse(rewrite(input)),
+                None => Operation::Input(input),
+            },
+            operation => operation,
+        };
+        match operation {
             Operation::Set(value) => change.set((self.codec()?.from_json)(value)?),
             Operation::Remove(ids) => change.push((input_codec.removal_from_json)(ids)?),
             Operation::Input(input) => change.push((input_codec.from_json)(input)?),

@@ -44,6 +44,7 @@ mod read_back;
 mod schema;
 mod upgrade;
 
+pub use crate::value::Blob;
 pub use change::{Change, NoInput};
 pub use field::Lens;
 pub(crate) use merge::OpLog;

@@ -51,6 +51,8 @@ pub(super) enum Effect {
 pub(super) struct InputCodec<I> {
     pub encode: fn(&I) -> Result<Input>,
     pub decode: fn(&Input) -> Result<I>,
+    /// Rewrites the JSON of an input before it is read. The result may be an operator.
+    pub rewrite_json: Option<fn(Json) -> Json>,
     pub from_json: fn(Json) -> Result<I>,
     /// Reads the list of ids in `{"$remove": ids}`.
     pub removal_from_json: fn(Json) -> Result<I>,
@@ -90,6 +92,7 @@ impl<T: Data, I: Data> Reducer<T, I> {
                 Input::Apply(value) => value.decode(),
                 Input::Remove(_) => Err(removal_not_supported()),
             },
+            rewrite_json: None,
             from_json,
             removal_from_json: |_| Err(removal_not_supported()),
         };
@@ -186,6 +189,7 @@ impl<T: Identified> Reducer<Vec<T>, Edit<T>> {
                 Input::Apply(items) => items.decode().map(Edit::Upsert),
                 Input::Remove(ids) => ids.decode().map(Edit::Remove),
             },
+            rewrite_json: Some(T::rewrite_input),
             from_json: |items| from_json(items).map(Edit::Upsert),
             removal_from_json: |ids| from_json(ids).map(Edit::Remove),
         };
@@ -277,6 +281,15 @@ pub trait Identified: Data {
 
     /// Returns the id, which no other item in the same list should have.
     fn id(&self) -> &Self::Id;
+
+    /// Rewrites the JSON that a client gave as an input of an `upsert` list of these items, so that
+    /// the type can have spellings of its own, such as an item that stands for a removal.
+    ///
+    /// It returns a list of items or an operator of [`Update::from_json`](crate::Update::from_json).
+    /// The lists inside an operator are passed to it in turn. The default changes nothing.
+    fn rewrite_input(input: Json) -> Json {
+        input
+    }
 }
 
 /// Keeps other crates from implementing `Number` and `Map`, because the stored operations rely on

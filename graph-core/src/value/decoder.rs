@@ -3,13 +3,15 @@
 //! It accepts whatever `rmp-serde`, which read format 1, accepts, and calls the same methods of a
 //! visitor. It recurses without a limit of its own, since a `Value` is never too deep.
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use rmpv::ValueRef;
 use serde::de::value::{
     BorrowedStrDeserializer, Error, MapAccessDeserializer, SeqDeserializer, U32Deserializer,
 };
 use serde::de::{self, DeserializeSeed, Error as _, Visitor};
 
-use super::token::{EXTENSION_NEWTYPE, Token};
+use super::token::{BLOB, BLOB_NEWTYPE, EXTENSION_NEWTYPE, Token};
 
 type Result<T> = std::result::Result<T, Error>;
 
@@ -63,10 +65,9 @@ impl<'de> Decoder<'de> {
             Token::Bytes(bytes) => visitor.visit_borrowed_bytes(bytes),
             Token::List(length) => self.visit_all(length, |items| visitor.visit_seq(items)),
             Token::Map(length) => self.visit_all(length, |entries| visitor.visit_map(entries)),
-            Token::Extension(kind, bytes) => {
-                let pair = ValueRef::Array(vec![kind.into(), ValueRef::Binary(bytes)]);
-                visitor.visit_newtype_struct(pair).map_err(Error::custom)
-            }
+            // This is what lets `serde_json::Value`, and serde's buffer for enums, hold a blob.
+            Token::Extension(BLOB, bytes) => visitor.visit_string(BASE64_STANDARD.encode(bytes)),
+            Token::Extension(kind, bytes) => visit_extension(kind, bytes, visitor),
         }
     }
 
@@ -86,6 +87,15 @@ impl<'de> Decoder<'de> {
         }
         Ok(value)
     }
+}
+
+fn visit_extension<'de, V: Visitor<'de>>(
+    kind: i8,
+    bytes: &'de [u8],
+    visitor: V,
+) -> Result<V::Value> {
+    let pair = ValueRef::Array(vec![kind.into(), ValueRef::Binary(bytes)]);
+    visitor.visit_newtype_struct(pair).map_err(Error::custom)
 }
 
 /// Visits a number as the narrowest type that holds it. serde widens it as far as the visitor needs.
@@ -164,10 +174,14 @@ impl<'de> de::Deserializer<'de> for &mut Decoder<'de> {
         name: &str,
         visitor: V,
     ) -> Result<V::Value> {
-        if name == EXTENSION_NEWTYPE {
-            return self.deserialize_any(visitor);
+        if name != EXTENSION_NEWTYPE && name != BLOB_NEWTYPE {
+            return visitor.visit_newtype_struct(self);
         }
-        visitor.visit_newtype_struct(self)
+        match self.next()? {
+            Token::Extension(BLOB, bytes) if name == BLOB_NEWTYPE => visitor.visit_bytes(bytes),
+            Token::Extension(kind, bytes) => visit_extension(kind, bytes, visitor),
+            token => self.visit(token, visitor),
+        }
     }
 
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {

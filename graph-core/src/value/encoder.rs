@@ -12,7 +12,9 @@ use serde::ser::{self, Error as _, Serialize};
 use smallvec::SmallVec;
 
 use super::scan::MAX_DEPTH;
-use super::token::{EXTENSION_NEWTYPE, LARGE_NEGATIVE, LARGE_UNSIGNED, SOME_NULL, Token};
+use super::token::{
+    BLOB, BLOB_NEWTYPE, EXTENSION_NEWTYPE, LARGE_NEGATIVE, LARGE_UNSIGNED, SOME_NULL, Token,
+};
 
 /// The bytes of an encoded value. A small value needs no allocation.
 pub(super) type Bytes = SmallVec<[u8; 24]>;
@@ -28,6 +30,8 @@ pub(super) struct Encoder {
     pub is_too_deep: bool,
     /// How many lists and maps are open.
     depth: usize,
+    /// Whether the next value is the content of a `Blob`.
+    is_in_blob: bool,
 }
 
 /// A list or a map whose children are being written.
@@ -227,7 +231,17 @@ impl<'a> ser::Serializer for &'a mut Encoder {
         serialize_f32(f32) with write::write_f32;
         serialize_f64(f64) with write::write_f64;
         serialize_str(&str) with write::write_str;
-        serialize_bytes(&[u8]) with write::write_bin;
+    }
+
+    fn serialize_bytes(self, bytes: &[u8]) -> Result {
+        if std::mem::take(&mut self.is_in_blob) {
+            return self.extension(BLOB, bytes);
+        }
+        written(write::write_bin(self, bytes))
+    }
+
+    fn is_human_readable(&self) -> bool {
+        !self.is_in_blob
     }
 
     fn serialize_u128(self, value: u128) -> Result {
@@ -273,6 +287,7 @@ impl<'a> ser::Serializer for &'a mut Encoder {
 
     fn serialize_newtype_struct<T: Serialize + ?Sized>(self, name: &str, value: &T) -> Result {
         let start = self.bytes.len();
+        self.is_in_blob = name == BLOB_NEWTYPE;
         value.serialize(&mut *self)?;
         if name == EXTENSION_NEWTYPE {
             return self.pair_to_extension(start);

@@ -4,13 +4,15 @@
 //! except that JSON has one `null` for every empty value and for a float that is not finite. The serde implementations are for exports, and they are
 //! exact: importing a value gives back the very bytes that were exported.
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use rmpv::Value as Tree;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use serde_json::value::RawValue;
 use serde_json::{Number, Value as Json, json};
 
 use super::encoded::Value;
-use super::token::Token;
+use super::token::{BLOB, Token};
 
 impl Value {
     /// Converts the value to readable JSON. Map keys become strings and bytes become a list of
@@ -58,6 +60,7 @@ fn read_json(rest: &mut &[u8]) -> Option<Json> {
         Token::F64(number) => number.into(),
         Token::Text(text) => text.into(),
         Token::Bytes(bytes) => bytes.into(),
+        Token::Extension(BLOB, bytes) => BASE64_STANDARD.encode(bytes).into(),
         Token::Extension(kind, bytes) => json!([kind, bytes]),
         Token::List(length) => (0..length)
             .map(|_| read_json(rest))

@@ -20,8 +20,10 @@ mod encoder;
 mod scan;
 mod token;
 
+mod blob;
 mod from_json;
 
+pub use blob::Blob;
 pub use encoded::Data;
 pub(crate) use encoded::Value;
 pub(crate) use from_json::from_json;

@@ -1,4 +1,4 @@
-//! The tokens of an encoded value, with the three extension types that this crate adds.
+//! The tokens of an encoded value, with the four extension types that this crate adds.
 //!
 //! Plain MessagePack has no integer wider than 64 bits, and one `nil` for `None`, `Some(None)` and
 //! `Some(())`. The extensions keep such values apart. Format 1 has none of them: it holds every
@@ -13,6 +13,11 @@ pub(super) const SOME_NULL: i8 = 101;
 pub(super) const LARGE_UNSIGNED: i8 = 102;
 /// An integer below `i64::MIN`, in 16 big-endian bytes.
 pub(super) const LARGE_NEGATIVE: i8 = 103;
+/// The bytes of a `Blob`, which JSON shows as base64.
+pub(super) const BLOB: i8 = 104;
+
+/// The name of the newtype by which a `Blob` asks for its extension.
+pub(super) const BLOB_NEWTYPE: &str = "$stepgraph::Blob";
 
 /// The name of the newtype by which a user's type asks for an extension of its own.
 pub(super) const EXTENSION_NEWTYPE: &str = "_ExtStruct";
@@ -35,7 +40,7 @@ pub(super) enum Token<'a> {
     List(u32),
     /// This many keys follow, each with its value.
     Map(u32),
-    /// An extension that a user's type wrote.
+    /// A `Blob`, or an extension that a user's type wrote.
     Extension(i8, &'a [u8]),
 }
 
