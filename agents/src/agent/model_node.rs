@@ -112,7 +112,13 @@ fn call_model<'a, S: AgentState>(
     ctx: Context,
 ) -> BoxFuture<'a, NodeResult<ModelOutput<S>>> {
     Box::pin(async move {
-        let mut reply = call.chat.reply(&ctx, "reply", &call.request).await?;
+        let keep = |cut_reply| {
+            let mut update = call.update.clone();
+            S::add_message(&mut update, cut_reply);
+            update
+        };
+        let reply = call.chat.reply_or_keep(&ctx, "reply", &call.request, keep);
+        let mut reply = reply.await?;
         // Not every server heeds the choice.
         let calls = &mut reply.message.tool_calls;
         match &call.request.tool_choice {

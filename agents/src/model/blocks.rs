@@ -1,13 +1,13 @@
 //! Reads a message's content: a string, or blocks as LangChain, OpenAI and Anthropic spell them.
 
 use std::fmt;
-use std::sync::Arc;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde::de::{Error, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value as Json};
+use stepgraph::state::Blob;
 
 use super::call::ToolCall;
 use super::part::{Media, Part, Reasoning, Source, Spelling};
@@ -100,8 +100,11 @@ impl<'de> Visitor<'de> for BlockVisitor {
         let mut fields = Map::new();
         let mut data = None;
         while let Some(key) = entries.next_key::<String>()? {
-            if key == "base64" || key == "data" {
-                data = entries.next_value::<Option<Data>>()?.or(data);
+            let kind = fields.get("type").and_then(Json::as_str);
+            if key == "base64" || (key == "data" && matches!(kind, Some("image" | "file"))) {
+                let bytes = entries.next_value::<Option<Blob>>();
+                let blame = |cause| A::Error::custom(format!("a content block's `{key}`: {cause}"));
+                data = bytes.map_err(blame)?.or(data);
             } else {
                 fields.insert(key, entries.next_value()?);
             }
@@ -114,23 +117,13 @@ impl<'de> Visitor<'de> for BlockVisitor {
     }
 }
 
-/// The value of a block's `base64` or `data`. It is bytes in a stored message, which JSON cannot hold.
-#[derive(Deserialize)]
-#[serde(untagged)]
-enum Data {
-    Text(String),
-    Other(serde::de::IgnoredAny),
-}
-
 /// Why a block is refused, worded to follow its name.
 type Problem = &'static str;
 
-fn read_block(block: &Json, data: Option<Data>) -> Result<Block, Problem> {
+fn read_block(block: &Json, data: Option<Blob>) -> Result<Block, Problem> {
     let part = match block["type"].as_str().unwrap_or_default() {
         "image" | "image_url" | "input_image" => Part::Image(read_media(block, data)?),
-        "reasoning" | "thinking" | "redacted_thinking" => {
-            Part::Reasoning(read_reasoning(block, data))
-        }
+        "reasoning" | "thinking" | "redacted_thinking" => Part::Reasoning(read_reasoning(block)),
         "tool_call" | "tool_use" => return read_call(block).map(Block::Call),
         _ if block["text"].is_string() => {
             return Ok(Block::Text(text_at(block, &["/text"]).unwrap_or_default()));
@@ -158,7 +151,7 @@ const URL: &[&str] = &[
     "/file_url",
     "/source/url",
 ];
-const BASE64: &[&str] = &["/file/file_data", "/file_data", "/source/data"];
+const BASE64: &[&str] = &["/data", "/file/file_data", "/file_data", "/source/data"];
 const DETAIL: &[&str] = &[
     "/detail",
     "/image_url/detail",
@@ -175,20 +168,19 @@ const NAME: &[&str] = &[
     "/title",
 ];
 
-fn read_media(block: &Json, data: Option<Data>) -> Result<Media, Problem> {
+fn read_media(block: &Json, data: Option<Blob>) -> Result<Media, Problem> {
     let mut mime = text_at(block, MIME);
-    let data = data.or_else(|| text_at(block, BASE64).map(Data::Text));
-    let source = match (data, text_at(block, URL)) {
-        (Some(Data::Text(text)), _) if block["source"]["type"] == "text" => {
-            Source::Bytes(text.as_bytes().into())
+    let source = match (data, text_at(block, BASE64), text_at(block, URL)) {
+        (Some(bytes), _, _) => Source::Bytes(bytes),
+        (_, Some(text), _) if block["source"]["type"] == "text" => {
+            Source::Bytes(Blob::new(text.into_bytes()))
         }
-        (Some(Data::Text(text)), _) => Source::Bytes(decode(&text, &mut mime)?),
-        (Some(Data::Other(_)), _) => return Err("has data that is not base64"),
-        (None, Some(url)) if split_data_url(&url).is_some() => {
+        (_, Some(text), _) => Source::Bytes(decode(&text, &mut mime)?),
+        (_, _, Some(url)) if split_data_url(&url).is_some() => {
             Source::Bytes(decode(&url, &mut mime)?)
         }
-        (None, Some(url)) => Source::Url(url),
-        (None, None) => return Err("needs data or a URL; a provider's `file_id` is not supported"),
+        (_, _, Some(url)) => Source::Url(url),
+        _ => return Err("needs data or a URL; a provider's `file_id` is not supported"),
     };
     if matches!(source, Source::Bytes(_)) && mime.is_none() {
         return Err("needs a `mime_type`");
@@ -215,25 +207,27 @@ fn split_data_url(url: &str) -> Option<(&str, &str)> {
 }
 
 /// Decodes base64 or a data URL. The latter also gives the media type, if that is not yet known.
-fn decode(mut text: &str, mime: &mut Option<String>) -> Result<Arc<[u8]>, Problem> {
+fn decode(mut text: &str, mime: &mut Option<String>) -> Result<Blob, Problem> {
     if let Some((declared, base64)) = split_data_url(text) {
         mime.get_or_insert_with(|| declared.into());
         text = base64;
     }
     let bytes = BASE64_STANDARD.decode(text);
-    Ok(bytes.map_err(|_| "has data that is not base64")?.into())
+    bytes
+        .map(Blob::new)
+        .map_err(|_| "has data that is not base64")
 }
 
-fn read_reasoning(block: &Json, data: Option<Data>) -> Reasoning {
+fn read_reasoning(block: &Json) -> Reasoning {
     let summary = || {
         let paragraphs = block["summary"].as_array().into_iter().flatten();
         let texts: Vec<_> = paragraphs.filter_map(|one| one["text"].as_str()).collect();
         texts.join("\n\n")
     };
-    let encrypted = match data {
-        Some(Data::Text(redacted)) => Some(redacted),
-        _ => text_at(block, &["/encrypted_content", "/extras/encrypted_content"]),
-    };
+    let encrypted = text_at(
+        block,
+        &["/data", "/encrypted_content", "/extras/encrypted_content"],
+    );
     let is_anthropic = block["type"] != "reasoning";
     let extras = &block["extras"];
     let position = |key: &str| extras[key].as_u64().unwrap_or(0) as usize;

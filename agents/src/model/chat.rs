@@ -4,76 +4,92 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::time::Duration;
 
-use lru::LruCache;
-use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
-use serde_json::json;
-use sha2::{Digest, Sha256};
-use stepgraph::{Context, Error, ErrorKind, Key, NodeResult, Result, Retry, Step};
+use stepgraph::{Context, Error, ErrorKind, Key, Result, Retry, Update};
 
+use super::attempt::{Attempt, Mode, Settings};
+use super::cache::Cache;
+use super::error::ModelError;
+use super::message::Message;
+use super::reply::Reply;
+use super::request::Request;
 use super::spent::Prices;
-use super::{Message, Model, ModelError, Reply, Request, Tokens, Usage};
+use super::tokens::Draft;
+use super::traits::Model;
 
 /// A server that asks for a longer wait than this is not tried again.
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
 
+/// Even a stream that never falls silent is given up after this, unless the timeout is longer.
+const LONGEST_ATTEMPT: Duration = Duration::from_secs(3600);
+
+/// For a model that states none. If its window is smaller, its provider's error makes the request shrink.
+const DEFAULT_CONTEXT_WINDOW: u32 = 200_000;
+
 /// Calls a model from a node. Each call is a recorded step, so a resumed run never pays twice.
 ///
-/// By default an attempt may take 120 s, and there are three. Only failures that may pass are
-/// retried, after the wait that the server asks for. Clones share the model and the cache.
+/// Every request is first made to [fit](super::fit()), and what each call costs is added to the
+/// thread's [totals](super::Spent). A reply that ended by length, filter or refusal is a
+/// [`ModelError`] of that kind, unless the request [accepts it](Request::accept_incomplete()).
+///
+/// By default a model may be silent for 120 s, and there are three attempts. Only failures that may
+/// pass are retried, after the wait that the server asks for. Clones share the model and the cache.
 #[derive(Clone)]
-pub struct Chat {
-    model: Arc<dyn Model>,
-    timeout: Duration,
-    attempts: u32,
-    prices: Prices,
-    cache: Option<Arc<Cache>>,
-}
-
-type Cache = Mutex<LruCache<[u8; 32], Message>>;
+pub struct Chat(Settings);
 
 impl Chat {
     /// Calls `model`.
     pub fn new(model: impl Model) -> Self {
-        Self {
+        Self(Settings {
+            context_window: model.context_window().unwrap_or(DEFAULT_CONTEXT_WINDOW),
             model: Arc::new(model),
             timeout: Duration::from_secs(120),
             attempts: 3,
             prices: Prices::default(),
             cache: None,
-        }
+        })
     }
 
-    /// The limit for each attempt.
+    /// How long the model may be silent, before its first piece or between two. An attempt as a whole
+    /// may take an hour, or this long if that is longer.
     #[must_use]
-    pub fn timeout(self, timeout: Duration) -> Self {
-        Self { timeout, ..self }
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.0.timeout = timeout;
+        self
     }
 
     /// The most attempts at one call.
     #[must_use]
-    pub fn attempts(self, attempts: u32) -> Self {
-        Self { attempts, ..self }
+    pub fn attempts(mut self, attempts: u32) -> Self {
+        self.0.attempts = attempts;
+        self
+    }
+
+    /// The most tokens that a request and its reply can have together. The default is what the model
+    /// [states](Model::context_window), or else 200,000.
+    #[must_use]
+    pub fn context_window(mut self, tokens: u32) -> Self {
+        self.0.context_window = tokens;
+        self
     }
 
     /// What the model's tokens cost, for [`Spent::cost`](super::Spent::cost).
     #[must_use]
-    pub fn prices(self, prices: Prices) -> Self {
-        Self { prices, ..self }
+    pub fn prices(mut self, prices: Prices) -> Self {
+        self.0.prices = prices;
+        self
     }
 
     /// Answers a request from memory if it equals one of the last `capacity`, in whatever thread.
     #[must_use]
-    pub fn cache(self, capacity: usize) -> Self {
-        Self {
-            cache: NonZeroUsize::new(capacity)
-                .map(|capacity| Arc::new(LruCache::new(capacity).into())),
-            ..self
-        }
+    pub fn cache(mut self, capacity: usize) -> Self {
+        self.0.cache = NonZeroUsize::new(capacity).map(Cache::new).map(Arc::new);
+        self
     }
 
-    /// Gets a reply, and streams its text as token events under the id of its message.
+    /// Gets a reply, and streams it under the id of its message: text as token events, and reasoning
+    /// and calls as chunk events.
     ///
     /// Each attempt has its own id, so a reader can drop the text of one that failed.
     pub async fn reply(
@@ -82,7 +98,24 @@ impl Chat {
         key: impl Into<Key>,
         request: &Request,
     ) -> Result<Reply> {
-        self.call(ctx, key.into(), request, true, |_| Ok(())).await
+        self.call(ctx, key.into(), request, Mode::Shown(None)).await
+    }
+
+    /// As [`reply`](Self::reply), but if the thread is cancelled meanwhile, the text so far is kept.
+    ///
+    /// `keep` is given that text as a message whose stop reason is `Cancelled`, and returns the
+    /// update that is committed with the cancel.
+    pub async fn reply_or_keep<U: Update>(
+        &self,
+        ctx: &Context,
+        key: impl Into<Key>,
+        request: &Request,
+        keep: impl FnOnce(Message) -> U,
+    ) -> Result<Reply> {
+        let draft = Draft::default();
+        let call = self.call(ctx, key.into(), request, Mode::Shown(Some(&draft)));
+        ctx.keep_on_cancel(call, || draft.take_cancelled().map(keep))
+            .await
     }
 
     /// Gets a reply without streaming it, for text that is checked before anyone sees it.
@@ -92,10 +125,13 @@ impl Chat {
         key: impl Into<Key>,
         request: &Request,
     ) -> Result<Reply> {
-        self.call(ctx, key.into(), request, false, |_| Ok(())).await
+        self.call(ctx, key.into(), request, Mode::Quiet).await
     }
 
-    /// Gets a reply in the shape of `T`. One that does not fit is an error, and is not recorded.
+    /// Gets a reply in the shape of `T`.
+    ///
+    /// If a reply does not fit, the model is told why and asked again, which counts as an attempt.
+    /// If the last does not fit either, that is an error, and nothing is recorded.
     pub async fn typed<T: JsonSchema + DeserializeOwned>(
         &self,
         ctx: &Context,
@@ -106,19 +142,13 @@ impl Chat {
             schema: Some(super::schema::<T>()),
             ..request
         };
-        let parse = |message: &Message| {
-            let misfit = |cause| {
-                Error::new(ErrorKind::InvalidValue, "the model's reply does not fit")
-                    .caused_by(cause)
-            };
-            serde_json::from_str::<T>(&message.content).map_err(misfit)
-        };
-        let reply = self
-            .call(ctx, key.into(), &request, false, |message| {
-                parse(message).map(drop)
-            })
-            .await?;
-        Ok((parse(&reply.message)?, reply))
+        let mode = Mode::Typed(|text| serde_json::from_str::<T>(text).map(drop));
+        let reply = self.call(ctx, key.into(), &request, mode).await?;
+        // A recorded reply was checked against the type as it was then.
+        let value = serde_json::from_str(&reply.message.content).map_err(|cause| {
+            Error::new(ErrorKind::InvalidValue, "the model's reply does not fit").caused_by(cause)
+        })?;
+        Ok((value, reply))
     }
 
     async fn call(
@@ -126,46 +156,13 @@ impl Chat {
         ctx: &Context,
         key: Key,
         request: &Request,
-        stream: bool,
-        check: impl Fn(&Message) -> Result<()> + Sync,
+        mode: Mode<'_>,
     ) -> Result<Reply> {
-        let (check, cache) = (
-            &check,
-            self.cache
-                .as_ref()
-                .map(|cache| (cache, fingerprint(request))),
-        );
-        let attempt = |step: Step| async move {
-            let id = format!(
-                "{}-{}-{}",
-                step.idempotency_key(),
-                ctx.attempt(),
-                step.attempt()
-            );
-            let tokens = Tokens(stream.then_some((ctx, id.as_str())));
-            let mut reply = match cache.and_then(|(cache, key)| cache.lock().get(&key).cloned()) {
-                Some(message) => {
-                    tokens.send(&message.content).await;
-                    Reply {
-                        message,
-                        usage: Usage::default(),
-                        cached: true,
-                    }
-                }
-                None => {
-                    let reply = self.model.reply(request, tokens).await?;
-                    super::spent::record(&step, reply.usage, &self.prices)?;
-                    reply
-                }
-            };
-            check(&reply.message)?;
-            cache.inspect(|(cache, key)| drop(cache.lock().put(*key, reply.message.clone())));
-            reply.message.id = id;
-            NodeResult::Ok(reply)
-        };
+        let attempt = |step| Attempt::new(&self.0, ctx, step, mode).run(request);
         ctx.step(key, attempt)
-            .timeout(self.timeout)
+            .timeout(self.0.timeout.max(LONGEST_ATTEMPT))
             .retry(self.retry())
+            .fails_with::<ModelError>()
             .await
     }
 
@@ -176,33 +173,16 @@ impl Chat {
             }
             None => error.kind() == ErrorKind::Timeout,
         };
-        Retry::attempts(self.attempts)
+        Retry::attempts(self.0.attempts)
             .when(may_pass)
             .wait_from(|error| error.downcast_ref::<ModelError>()?.retry_after())
     }
 }
 
-/// Leaves out the messages' ids, which the model never sees.
-fn fingerprint(request: &Request) -> [u8; 32] {
-    let Request {
-        messages,
-        tools,
-        schema,
-        max_tokens,
-        temperature,
-        ..
-    } = request;
-    let messages: Vec<_> = messages
-        .iter()
-        .map(|m| (m.role, &m.content, &m.tool_calls, &m.tool_call_id))
-        .collect();
-    Sha256::digest(json!([messages, tools, schema, max_tokens, temperature]).to_string()).into()
-}
-
 impl std::fmt::Debug for Chat {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Chat")
-            .field("timeout", &self.timeout)
+            .field("timeout", &self.0.timeout)
             .finish_non_exhaustive()
     }
 }

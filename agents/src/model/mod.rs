@@ -1,9 +1,12 @@
 //! Language models. Implement [`Model`] for a provider, and call it from a node through [`Chat`].
 
+mod attempt;
 mod blocks;
+mod cache;
 mod call;
 mod chat;
 mod error;
+mod fit;
 mod message;
 mod part;
 #[cfg(feature = "providers")]
@@ -24,6 +27,7 @@ pub use stepgraph::store::Embedder;
 pub use call::ToolCall;
 pub use chat::Chat;
 pub use error::{ModelError, ModelErrorKind};
+pub use fit::{Cuts, Fitted, fit};
 pub use message::{Message, Role, StopReason};
 pub use part::{Media, Part, Reasoning};
 #[cfg(feature = "providers")]

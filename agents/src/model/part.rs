@@ -6,6 +6,7 @@ use std::sync::Arc;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::Value as Json;
+use stepgraph::state::Blob;
 
 /// Something in a message that is not text.
 #[derive(Clone, Debug, PartialEq)]
@@ -60,7 +61,7 @@ pub struct Media {
 
 #[derive(Clone, PartialEq)]
 pub(super) enum Source {
-    Bytes(Arc<[u8]>),
+    Bytes(Blob),
     Url(String),
 }
 
@@ -78,7 +79,7 @@ pub(super) enum Spelling {
 impl Media {
     /// Bytes of this media type.
     pub fn from_bytes(mime: impl Into<String>, bytes: impl Into<Arc<[u8]>>) -> Self {
-        Self::new(Source::Bytes(bytes.into())).with_mime(mime)
+        Self::new(Source::Bytes(Blob::new(bytes))).with_mime(mime)
     }
 
     /// Content that the provider fetches.

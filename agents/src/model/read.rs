@@ -5,7 +5,7 @@ use std::fmt;
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{Error, IgnoredAny, IntoDeserializer, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
-use serde_json::{Map, Value as Json};
+use serde_json::{Map, Value as Json, json};
 use stepgraph::Identified;
 
 use super::blocks::Content;
@@ -19,6 +19,48 @@ impl Identified for Message {
     fn id(&self) -> &String {
         &self.id
     }
+
+    /// Takes one message in place of a list, and turns LangChain's `remove` messages into operators.
+    fn rewrite_input(input: Json) -> Json {
+        let messages = match input {
+            Json::Array(messages) => messages,
+            Json::Null => return input,
+            one => vec![one],
+        };
+        if !messages.iter().any(|message| removed_id(message).is_some()) {
+            return messages.into();
+        }
+        let mut operations: Vec<Json> = Vec::new();
+        for message in messages {
+            // Neighbours share an operation, since each removal scans the whole list.
+            let last = operations.last_mut();
+            match removed_id(&message) {
+                Some(REMOVE_ALL) => operations = vec![json!({ "$set": [] })],
+                Some(id) => match last.and_then(|last| last.get_mut("$remove")?.as_array_mut()) {
+                    Some(ids) => ids.push(id.into()),
+                    None => operations.push(json!({ "$remove": [id] })),
+                },
+                None => match last.and_then(Json::as_array_mut) {
+                    Some(others) => others.push(message),
+                    None => operations.push(vec![message].into()),
+                },
+            }
+        }
+        Map::from_iter([("$each".into(), operations.into())]).into()
+    }
+}
+
+/// The id by which a `remove` message removes every message before it.
+const REMOVE_ALL: &str = "__remove_all__";
+
+/// The id that `message` removes, if it is LangChain's `RemoveMessage`.
+fn removed_id(message: &Json) -> Option<&str> {
+    let class = message["id"].as_array().and_then(|path| path.last());
+    if class.is_some_and(|class| class == "RemoveMessage") {
+        return message["kwargs"]["id"].as_str();
+    }
+    let is_removal = message["type"] == "remove" || message["role"] == "remove";
+    message["id"].as_str().filter(|_| is_removal)
 }
 
 impl<'de> Deserialize<'de> for Message {
@@ -170,6 +212,9 @@ impl Given {
             "AIMessage" => Ok(Role::Assistant),
             "SystemMessage" => Ok(Role::System),
             "ToolMessage" => Ok(Role::Tool),
+            "remove" | "RemoveMessage" => Err(E::custom(
+                "a `remove` message needs an `id`, and is read only as the input of an `upsert` list",
+            )),
             _ => Role::deserialize(name.into_deserializer()),
         }
     }

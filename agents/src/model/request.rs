@@ -108,6 +108,19 @@ impl Request {
         }
     }
 
+    /// The same request with other messages, without a copy of its own.
+    pub(super) fn with_messages(&self, messages: Vec<Message>) -> Self {
+        Self {
+            messages,
+            tools: self.tools.clone(),
+            schema: self.schema.clone(),
+            tool_choice: self.tool_choice.clone(),
+            stop: self.stop.clone(),
+            provider_options: self.provider_options.clone(),
+            ..*self
+        }
+    }
+
     /// Limits the reply's length.
     #[must_use]
     pub fn max_tokens(mut self, tokens: u32) -> Self {

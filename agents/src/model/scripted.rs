@@ -8,13 +8,56 @@ use parking_lot::Mutex;
 
 use super::{Message, Model, ModelError, Reply, Request, Tokens, Usage};
 
+/// The oldest requests are forgotten once those that are kept take about this many bytes.
+const MAX_KEPT_BYTES: usize = 32 << 20;
+
 /// A model that says what it is told to, and remembers what it was asked. Clones act as one.
 ///
 /// It streams word by word, and counts words as tokens.
 #[derive(Clone)]
 pub struct Scripted {
     script: Arc<Script>,
-    requests: Arc<Mutex<Vec<Request>>>,
+    requests: Arc<Mutex<Requests>>,
+}
+
+/// The latest requests, each with its size.
+#[derive(Default)]
+struct Requests {
+    kept: VecDeque<(Request, usize)>,
+    bytes: usize,
+    count: usize,
+    is_off: bool,
+}
+
+impl Requests {
+    fn add(&mut self, request: &Request) {
+        self.count += 1;
+        if self.is_off {
+            return;
+        }
+        let size = size_in_memory(request);
+        while self.bytes + size > MAX_KEPT_BYTES
+            && let Some((_, oldest)) = self.kept.pop_front()
+        {
+            self.bytes -= oldest;
+        }
+        self.bytes += size;
+        self.kept.push_back((request.clone(), size));
+    }
+}
+
+/// A guess at what a copy of the request takes.
+fn size_in_memory(request: &Request) -> usize {
+    // An object of JSON allocates room for several fields at once.
+    const JSON_OBJECT: usize = 600;
+    let objects = request
+        .messages
+        .iter()
+        .map(|message| message.tool_calls.len());
+    size_of::<Request>()
+        + request.messages.len() * size_of::<Message>()
+        + (objects.sum::<usize>() + request.tools.len()) * JSON_OBJECT
+        + request.estimated_tokens() * 4
 }
 
 type Script = dyn Fn(&Request) -> Result<Message, ModelError> + Send + Sync;
@@ -41,17 +84,33 @@ impl Scripted {
         }
     }
 
-    /// The requests so far.
+    /// Keeps no requests, and so spends no time on copying them. This is for benchmarks.
+    #[must_use]
+    pub fn forgetful(self) -> Self {
+        self.requests.lock().is_off = true;
+        self
+    }
+
+    /// The requests so far. The oldest are forgotten once all take 32 MiB.
     pub fn requests(&self) -> Vec<Request> {
-        self.requests.lock().clone()
+        let kept = &self.requests.lock().kept;
+        kept.iter().map(|(request, _)| request.clone()).collect()
+    }
+
+    /// How many requests there have been, the forgotten ones included.
+    pub fn calls(&self) -> usize {
+        self.requests.lock().count
     }
 }
 
 #[async_trait]
 impl Model for Scripted {
     async fn reply(&self, request: &Request, tokens: Tokens<'_>) -> Result<Reply, ModelError> {
-        self.requests.lock().push(request.clone());
+        self.requests.lock().add(request);
         let message = (self.script)(request)?;
+        for reasoning in message.reasoning() {
+            tokens.send_reasoning(&reasoning.text).await;
+        }
         for word in message.content.split_inclusive(' ') {
             tokens.send(word).await;
         }

@@ -2,8 +2,6 @@
 //!
 //! A field that is not set is left out, so a message of plain text has only an id, a type and a string.
 
-use base64::display::Base64Display;
-use base64::prelude::BASE64_STANDARD;
 use serde::ser::{SerializeMap, SerializeSeq};
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value as Json, json};
@@ -145,15 +143,13 @@ fn media_block<S: Serializer>(kind: &str, media: &Media, serializer: S) -> Resul
         (mime_key, json!(media.mime)),
         (extras_key, object_or_null(extras)),
     ]);
+    // The bytes come after the type, which tells the reader to take them as they are.
     let mut block = serializer.serialize_map(Some(fields.len() + 1))?;
     for (key, value) in &fields {
         block.serialize_entry(key, value)?;
     }
     match &media.source {
-        Source::Bytes(bytes) => {
-            let text = Base64Display::new(bytes, &BASE64_STANDARD).to_string();
-            block.serialize_entry(bytes_key, &text)?;
-        }
+        Source::Bytes(bytes) => block.serialize_entry(bytes_key, bytes)?,
         Source::Url(url) => block.serialize_entry("url", url)?,
     }
     block.end()

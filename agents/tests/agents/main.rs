@@ -1,6 +1,7 @@
 //! The agents crate, through its public API. `--all-features` runs every module.
 
 mod agent;
+mod chat;
 #[cfg(feature = "estate")]
 mod estate;
 #[cfg(feature = "files")]
@@ -10,6 +11,9 @@ mod mcp;
 #[cfg(feature = "medical")]
 mod medical;
 mod memory;
+mod messages;
 #[cfg(feature = "providers")]
 mod provider;
+mod requests;
 mod support;
+mod threads;
