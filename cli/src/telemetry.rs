@@ -48,6 +48,8 @@ mod otlp {
     use anyhow::Result;
     use opentelemetry::trace::TracerProvider;
     use opentelemetry_otlp::SpanExporter;
+    use opentelemetry_sdk::Resource;
+    use opentelemetry_sdk::propagation::TraceContextPropagator;
     use opentelemetry_sdk::trace::{SdkTracer, SdkTracerProvider};
     use tokio::task::block_in_place;
 
@@ -65,25 +67,40 @@ mod otlp {
     }
 
     impl Exporter {
-        /// Returns `None` if no variable names an endpoint, so that nothing is sent by default.
+        /// Returns `None` if no variable names an endpoint, so that nothing is sent by default, or if
+        /// `OTEL_SDK_DISABLED` is true.
         pub(super) fn from_env() -> Result<Option<Self>> {
             let has_endpoint = ENDPOINT_VARIABLES
                 .iter()
-                .any(|name| std::env::var_os(name).is_some());
-            if !has_endpoint {
+                .any(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()));
+            let is_disabled = std::env::var("OTEL_SDK_DISABLED")
+                .is_ok_and(|value| value.trim().eq_ignore_ascii_case("true"));
+            if !has_endpoint || is_disabled {
                 return Ok(None);
             }
             // The exporter has a blocking HTTP client, which cannot be built on an async thread.
             let exporter = block_in_place(|| SpanExporter::builder().with_http().build())?;
             let provider = SdkTracerProvider::builder()
                 .with_batch_exporter(exporter)
+                .with_resource(resource())
                 .build();
+            opentelemetry::global::set_text_map_propagator(TraceContextPropagator::new());
             Ok(Some(Self { provider }))
         }
 
         pub(super) fn tracer(&self) -> SdkTracer {
             self.provider.tracer("stepgraph")
         }
+    }
+
+    /// The service is named `stepgraph`, unless `OTEL_SERVICE_NAME` or `OTEL_RESOURCE_ATTRIBUTES` names it.
+    fn resource() -> Resource {
+        let detected = Resource::builder().build();
+        let name = detected.get(&"service.name".into());
+        if name.is_some_and(|name| !name.as_str().starts_with("unknown_service")) {
+            return detected;
+        }
+        Resource::builder().with_service_name("stepgraph").build()
     }
 
     impl Drop for Exporter {

@@ -148,6 +148,12 @@ impl Error {
         }
     }
 
+    /// Gives the span OpenTelemetry's error status. The message is left out, since it may quote the state.
+    pub(crate) fn record_in(&self, span: &tracing::Span) {
+        span.record("otel.status_code", "error");
+        span.record("error.type", tracing::field::debug(self.kind()));
+    }
+
     pub(crate) fn usage(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::Usage, message)
     }

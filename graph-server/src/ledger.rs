@@ -16,6 +16,7 @@ use stepgraph::{CheckpointId, Durability, Result, Store, Summary, Tip};
 
 use crate::objects::{Object, Run};
 use crate::owner::{Owner, ThreadId};
+use crate::trace::TraceHeaders;
 
 pub(crate) const NAMESPACE: &str = "stepgraph-server";
 
@@ -66,6 +67,8 @@ pub(crate) struct Options {
     pub context: Json,
     /// The thread goes when the run ends.
     pub temporary: bool,
+    #[serde(skip_serializing_if = "TraceHeaders::is_empty")]
+    pub trace: TraceHeaders,
 }
 
 /// A run that has ended.

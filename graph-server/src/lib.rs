@@ -29,6 +29,7 @@ mod owner;
 mod relay;
 mod served;
 mod server;
+mod trace;
 mod upkeep;
 mod worker;
 

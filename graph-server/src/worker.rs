@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use futures_util::TryStreamExt;
 use stepgraph::any::AnyEvent;
 use stepgraph::{AnyGraph, Control, Error, ErrorKind, Phase, Result, Summary, Topic};
+use tracing::Instrument;
 
 use crate::app::{App, Live};
 use crate::ending::Ending;
@@ -18,6 +19,7 @@ use crate::ledger::{Cancel, Entry, Mark, Order};
 use crate::objects::RunStatus;
 use crate::relay;
 use crate::served::{Launch, Standing};
+use crate::trace;
 
 /// How long to wait when someone else holds the thread, or the database fails.
 const PAUSE: Duration = Duration::from_millis(250);
@@ -139,6 +141,7 @@ impl Worker<'_> {
         };
         let feed = app.feeds.open(run);
         let work = self.see_through(&order, &feed, summary.as_ref(), is_cancelled);
+        let work = work.instrument(trace::run_span(run, &order.options.trace));
         if !app.is_shared() {
             return work.await;
         }

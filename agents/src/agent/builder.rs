@@ -17,7 +17,7 @@ use super::tool_node::ToolNode;
 use crate::conversation::AgentState;
 use crate::conversation::turn::Round;
 use crate::middleware::{Layer, Middleware, Output};
-use crate::model::{Chat, Request, ToolCall};
+use crate::model::{Chat, Request, ToolCall, trace};
 use crate::tool::{Exits, IntoTool, Tool};
 
 /// Builds the graph of a tool-calling agent.
@@ -133,6 +133,7 @@ impl<S: AgentState> Agent<S> {
     /// The graph, with the nodes `model` and `tool`.
     pub fn build(mut self, name: &str) -> stepgraph::Result<Graph<S>> {
         let mut graph = Graph::builder(name);
+        graph.span(trace::agent_span);
         let exits = self.declare(&mut graph);
         let specs = self.tools.iter().map(|tool| tool.spec().clone());
         self.template.tools.extend(specs);

@@ -8,7 +8,7 @@ use futures_util::stream::BoxStream;
 use reqwest::header::{HeaderName, HeaderValue};
 use reqwest::redirect::{Action, Attempt, Policy};
 use reqwest::{StatusCode, Url};
-use rmcp::model::{ClientJsonRpcMessage, ErrorData, ServerJsonRpcMessage};
+use rmcp::model::{ClientJsonRpcMessage, ClientRequest, ErrorData, ServerJsonRpcMessage};
 use rmcp::transport::common::client_side_sse::ExponentialBackoff;
 use rmcp::transport::streamable_http_client::{
     SseError, StreamableHttpClient, StreamableHttpClientTransport,
@@ -16,6 +16,8 @@ use rmcp::transport::streamable_http_client::{
     StreamableHttpResponseLimits,
 };
 use sse_stream::Sse;
+
+use crate::model::trace;
 
 /// The largest message that is read from a server, over any transport.
 pub(super) const MAX_MESSAGE_BYTES: usize = 64 * 1024 * 1024;
@@ -79,6 +81,17 @@ fn is_unknown_session(error: &ErrorData) -> bool {
     MESSAGES.contains(&&*error.message)
 }
 
+/// rmcp sends from a task of its own, so the caller's trace is taken from the call's `_meta`.
+fn trace_headers(request: &ClientRequest) -> impl Iterator<Item = (HeaderName, HeaderValue)> {
+    trace::HEADER_NAMES.into_iter().filter_map(move |name| {
+        let ClientRequest::CallToolRequest(call) = request else {
+            return None;
+        };
+        let value = call.params.meta.as_ref()?.get(name)?.as_str()?;
+        Some((HeaderName::from_static(name), value.parse().ok()?))
+    })
+}
+
 /// A URL may hold a key.
 fn without_url(error: HttpError) -> HttpError {
     match error {
@@ -99,13 +112,14 @@ impl StreamableHttpClient for Client {
         message: ClientJsonRpcMessage,
         session: Option<Arc<str>>,
         auth: Option<String>,
-        headers: Headers,
+        mut headers: Headers,
     ) -> Result<StreamableHttpPostResponse, HttpError> {
         let has_session = session.is_some();
-        let request_id = match &message {
-            ClientJsonRpcMessage::Request(request) => Some(request.id.clone()),
-            _ => None,
-        };
+        let mut request_id = None;
+        if let ClientJsonRpcMessage::Request(request) = &message {
+            request_id = Some(request.id.clone());
+            headers.extend(trace_headers(&request.request));
+        }
         let mut limits = StreamableHttpResponseLimits::default();
         limits.max_json_response_size = MAX_MESSAGE_BYTES;
         limits.max_sse_event_size = MAX_MESSAGE_BYTES;

@@ -17,6 +17,7 @@ use stepgraph::{NodeResult, Result};
 use super::connection::{Client, Connection};
 use super::content;
 use super::names::tool_name;
+use crate::model::trace;
 use crate::tool::{Tool, ToolContext, ToolOutput};
 
 /// Ends a listing whose server returns a next page for ever.
@@ -115,6 +116,9 @@ async fn call_tool(
     };
     let mut meta = RequestMetaObject::new();
     meta.insert(IDEMPOTENCY_KEY.into(), idempotency_key.into());
+    for (name, value) in trace::headers() {
+        meta.insert(name.into(), value.into());
+    }
     request.meta = Some(meta);
 
     let calling = connection.request(|client| Box::pin(client.call_tool(request)));

@@ -13,6 +13,7 @@ use super::reply::Reply;
 use super::request::{Request, ToolChoice};
 use super::spent::{self, Prices};
 use super::tokens::{Draft, Stream};
+use super::trace;
 use super::traits::Model;
 use super::usage::Usage;
 
@@ -145,7 +146,9 @@ impl<'a> Attempt<'a> {
             if !fitted.cuts().is_empty() {
                 self.ctx.emit("request_cut", fitted.cuts()).await?;
             }
-            let error = match self.ask(fitted.request(), request).await {
+            let asking = self.ask(fitted.request(), request);
+            let model = &*self.settings.model;
+            let error = match trace::chat(model, fitted.request(), self.ctx, asking).await {
                 Ok(reply) => return Ok(reply),
                 Err(error) => error,
             };

@@ -18,6 +18,7 @@ mod scripted;
 mod show;
 mod spent;
 mod tokens;
+pub(crate) mod trace;
 mod traits;
 mod usage;
 

@@ -19,4 +19,14 @@ pub trait Model: Send + Sync + 'static {
     fn context_window(&self) -> Option<u32> {
         None
     }
+
+    /// The model's name in traces, such as `gpt-5`.
+    fn model_name(&self) -> Option<&str> {
+        None
+    }
+
+    /// Who serves the model, as OpenTelemetry's `gen_ai.provider.name` has it, such as `openai`.
+    fn provider_name(&self) -> Option<&str> {
+        None
+    }
 }

@@ -12,11 +12,13 @@ use stepgraph::{
     Builder, Callable, Context, Declarations, Error, ErrorKind, Goto, Key, NodeResult, Question,
     Result, Route, Signal, State,
 };
+use tracing::Instrument;
 
 use super::arguments;
 use super::context::{Invocation, NoState, ToolContext};
 use super::output::{IntoToolOutput, ToolOutput};
 use crate::conversation::AgentState;
+use crate::model::trace::ToolSpan;
 use crate::model::{ToolCall, ToolSpec};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
@@ -168,15 +170,21 @@ impl<S: State> Tool<S> {
         // The record leaves out the state's `skip` fields, so a call that runs keeps its own output.
         let mut fresh_output = None;
         let outer = call.ctx.clone();
+        let trace = ToolSpan::default();
         let mut step = outer.compound_step(key, async |ctx| {
             guard(&ctx)?;
-            let output = (self.body)(ToolContext { ctx, ..call }).await?;
+            let span = trace.begin(&call.call, &ctx);
+            let running = (self.body)(ToolContext { ctx, ..call });
+            let output = running.instrument(span).await?;
+            if output.is_error {
+                trace.fail_by_result();
+            }
             Ok(fresh_output.insert(output).to_record()?)
         });
         if let Some(timeout) = self.timeout {
             step = step.timeout(timeout);
         }
-        let recorded = step.await?;
+        let recorded = step.await.inspect_err(|error| trace.fail(error))?;
         fresh_output.map_or_else(|| ToolOutput::from_record(recorded), Ok)
     }
 }

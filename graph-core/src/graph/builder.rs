@@ -359,6 +359,15 @@ impl<S: State> Builder<S> {
         self
     }
 
+    /// Puts the graph's supersteps in a span of its own, whether it runs as the root, as a subgraph or
+    /// in a call. `make` gets the graph's name and the thread's id. If the graph fails, the span's
+    /// fields `otel.status_code` and `error.type` are set.
+    #[doc(hidden)]
+    pub fn span(&mut self, make: fn(&str, &str) -> tracing::Span) -> &mut Self {
+        self.outline.make_span = Some(make);
+        self
+    }
+
     pub(crate) fn mark_as_workflow(&mut self) {
         self.is_workflow = true;
     }

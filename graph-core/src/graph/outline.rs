@@ -18,4 +18,6 @@ pub(crate) struct Outline {
     pub declarations: Declarations,
     /// How many levels of subgraphs the graph contains. This is 0 if it has none.
     pub depth: usize,
+    /// Makes the graph's own span from its name and the thread's id.
+    pub make_span: Option<fn(&str, &str) -> tracing::Span>,
 }

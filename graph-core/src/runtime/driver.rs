@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use tracing::{Instrument, Span};
+
 use super::call_node::{conclude_attempt, poll_node, task_result};
 use super::parallel::{ParallelTasks, QueuedTask};
 use super::task::{TaskRunner, needs_supervision};
@@ -99,6 +101,16 @@ impl<S: State> Driver<S> {
     /// The last records are left unflushed and their events unsent, so that the caller can write
     /// them together with its own.
     pub(super) async fn drive(&mut self) -> Result<Halt> {
+        let outline = &self.graph.outline;
+        let span = match outline.make_span {
+            Some(make) => make(&outline.diagram.name, &self.env().thread),
+            None => Span::none(),
+        };
+        let halt = self.run_supersteps().instrument(span.clone()).await;
+        halt.inspect_err(|error| error.record_in(&span))
+    }
+
+    async fn run_supersteps(&mut self) -> Result<Halt> {
         if self.may_have_progress {
             self.load_breakpoint_hit();
             if self.is_woken_at_breakpoint() {

@@ -1,6 +1,7 @@
 //! A run from its claim to its stop.
 
 use tracing::Instrument;
+use tracing::field::Empty;
 
 use super::claim::Claimed;
 use super::driver::{Driver, Halt};
@@ -23,13 +24,16 @@ pub(super) async fn execute<S: State>(request: RunRequest<S>) -> Result<Status<S
     let span = tracing::info_span!(
         "run",
         graph = request.graph.name(),
-        thread = thread.as_deref()
+        thread = thread.as_deref(),
+        otel.status_code = Empty,
+        "error.type" = Empty,
     );
     let logs = request.graph.services.logs.as_ref();
     let owner = logs.map(|logs| logs.checkpointer().owner());
     let mut unfinished = AnnounceOnDrop(owner.zip(thread.as_deref()));
-    let result = claim_and_run(request).instrument(span).await;
+    let result = claim_and_run(request).instrument(span.clone()).await;
     unfinished.0 = None;
+    let result = result.inspect_err(|error| error.record_in(&span));
     result.map_err(|error| match &thread {
         Some(thread) => error.in_thread(thread),
         None => error,

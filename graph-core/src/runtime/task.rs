@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use futures_util::FutureExt;
+use tracing::field::Empty;
 use tracing::{Instrument, Level};
 
 use super::cached::CacheEntry;
@@ -58,15 +59,25 @@ impl<S: State> TaskRunner<'_, S> {
                 outcome => outcome,
             };
         }
-        let span = tracing::info_span!("node", name = ctx.node(), step = ctx.superstep());
-        let supervised = self.supervise(ctx).instrument(span);
+        let span = tracing::info_span!(
+            "node",
+            name = ctx.node(),
+            step = ctx.superstep(),
+            otel.status_code = Empty,
+            "error.type" = Empty,
+        );
+        let supervised = self.supervise(ctx).instrument(span.clone());
         // Cache keys and the tests of retries and handlers are users' code too, and may panic. The
         // box keeps the future of the plain case small.
         let caught = Box::pin(AssertUnwindSafe(supervised).catch_unwind()).await;
-        match caught.unwrap_or_else(|panic| Err(Error::from_panic(panic))) {
+        let outcome = match caught.unwrap_or_else(|panic| Err(Error::from_panic(panic))) {
             Ok(outcome) => outcome,
             Err(error) => TaskOutcome::Failed(ctx.attempt.locate(error)),
+        };
+        if let TaskOutcome::Failed(error) = &outcome {
+            error.record_in(&span);
         }
+        outcome
     }
 
     /// Here and below, `Err` is a failure of the runtime, such as a failed write. Unlike a failure of

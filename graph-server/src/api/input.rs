@@ -15,6 +15,7 @@ use crate::app::App;
 use crate::error::{Refusal, Reply};
 use crate::objects::Object;
 use crate::owner::{Owner, ThreadId};
+use crate::trace::{self, TraceHeaders};
 
 /// The extractor that gives a handler the [`App`].
 pub(super) type Shared = State<Arc<App>>;
@@ -95,9 +96,10 @@ impl From<String> for Flag {
     }
 }
 
-/// The owner of a request, and the parameters in its path.
+/// The owner of a request, its trace, and the parameters in its path.
 pub(super) struct Caller {
     pub owner: Owner,
+    pub trace: TraceHeaders,
     path: HashMap<String, String>,
 }
 
@@ -113,7 +115,8 @@ impl<S: Send + Sync> FromRequestParts<S> for Caller {
             .get::<Owner>()
             .cloned()
             .ok_or_else(|| Refusal::missing("owner"))?;
-        Ok(Self { owner, path })
+        let trace = trace::headers_of(&parts.headers);
+        Ok(Self { owner, trace, path })
     }
 }
 

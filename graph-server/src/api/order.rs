@@ -177,6 +177,7 @@ impl RunBody {
             configurable: config.configurable.unwrap_or_default(),
             context: self.context,
             temporary,
+            trace: Default::default(),
         };
         let now = timestamp(SystemTime::now());
         let run = Run {

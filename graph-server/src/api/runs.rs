@@ -40,7 +40,9 @@ async fn accept(app: &Arc<App>, caller: &Caller, body: RunBody) -> Reply<Order> 
         caller.thread()?
     };
     let may_create = temporary || body.if_not_exists == IfNotExists::Create;
-    let (app, order) = (app.clone(), body.into_order(app, thread, temporary)?);
+    let mut order = body.into_order(app, thread, temporary)?;
+    order.options.trace.clone_from(&caller.trace);
+    let app = app.clone();
     // In a task of its own, so that a client who hangs up cannot leave it half done.
     let admitted = tokio::spawn(async move { admit(&app, order, may_create).await }).await;
     admitted.map_err(|_| Refusal(StatusCode::INTERNAL_SERVER_ERROR, "the run was lost".into()))?
