@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 
 use super::events::TaskInfo;
+use super::provided::Provided;
 use super::run_env::RunEnv;
 use super::work::{Activity, Work};
 use crate::error::{Error, Result};
@@ -57,6 +58,8 @@ pub(crate) struct GraphScope {
     call_id: Option<String>,
     /// How many calls lead to the graph.
     pub call_depth: usize,
+    /// The values of the context that called the graph, which its nodes inherit.
+    pub provided: Provided,
 }
 
 impl GraphScope {
@@ -69,6 +72,7 @@ impl GraphScope {
             prefix: String::new(),
             call_id: None,
             call_depth: 0,
+            provided: Provided::default(),
         }
     }
 
@@ -81,6 +85,7 @@ impl GraphScope {
             prefix: parent.node_path() + "/",
             call_id: None,
             call_depth: parent.scope.call_depth,
+            provided: parent.scope.provided.clone(),
         }
     }
 
@@ -89,6 +94,7 @@ impl GraphScope {
         parent: &Arc<Attempt>,
         key: &str,
         call: &Call,
+        provided: Provided,
         node_names: Arc<[Name]>,
     ) -> Self {
         // A call that has started over does new work, which must not get the keys of the old.
@@ -101,6 +107,7 @@ impl GraphScope {
             prefix: format!("{}/{key}/", parent.node_path()),
             call_id: Some(call_id),
             call_depth: parent.scope.call_depth + 1,
+            provided,
             ..Self::inside(parent, node_names)
         }
     }

@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::attempt::{Attempt, GraphScope, TaskPosition};
 use super::events::{RawEvent, TaskInfo, Topic};
 use super::key::Key;
+use super::provided::Provided;
 use super::run_env::RunEnv;
 use crate::clock::Clock;
 use crate::error::{Error, ErrorKind, Result};
@@ -24,6 +25,7 @@ pub struct Context {
     pub(crate) attempt: Arc<Attempt>,
     /// The keys of the [scopes](Self::scope) around it, joined by the separator.
     scope: Option<Arc<str>>,
+    pub(crate) provided: Provided,
 }
 
 impl Context {
@@ -57,13 +59,36 @@ impl Context {
         &*self.env().clock
     }
 
-    /// The value of this type that was given to [`Run::context`](crate::Run::context) or
-    /// [`Graph::with_context`](crate::Graph::with_context). Such values are never stored.
+    /// The value of this type that was given to [`with_value`](Self::with_value) or else to
+    /// [`Run::context`](crate::Run::context) or [`Graph::with_context`](crate::Graph::with_context).
+    /// Such values are never stored.
     pub fn get<T: 'static>(&self) -> Result<&T> {
-        self.env().extensions.get().ok_or_else(|| {
+        let value = self.provided.get().or_else(|| self.env().extensions.get());
+        value.ok_or_else(|| {
             let name = std::any::type_name::<T>();
             Error::usage(format!("the run has no context of type `{name}`"))
         })
+    }
+
+    /// A context in which [`get`](Self::get) finds `value`, in place of any other of its type.
+    ///
+    /// Its scopes and the graphs that it [calls](Self::call) inherit the value, at any depth. A child
+    /// thread does not. The value is not stored, so a node that runs again has to give it again.
+    ///
+    /// ```
+    /// # use stepgraph::{Context, NodeResult};
+    /// struct Tenant(&'static str);
+    /// # async fn node(ctx: &Context) -> NodeResult<()> {
+    /// let inner = ctx.with_value(Tenant("acme"));
+    /// assert_eq!(inner.get::<Tenant>()?.0, "acme");
+    /// # Ok(()) }
+    /// ```
+    #[must_use]
+    pub fn with_value<T: Send + Sync + 'static>(&self, value: T) -> Self {
+        Self {
+            provided: self.provided.with(value),
+            ..self.clone()
+        }
     }
 
     /// The graph's store.
@@ -88,6 +113,7 @@ impl Context {
         Self {
             attempt: self.attempt.clone(),
             scope: Some(self.scoped(key).0.into()),
+            provided: self.provided.clone(),
         }
     }
 
@@ -151,10 +177,12 @@ impl Context {
     }
 
     pub(crate) fn new(scope: Arc<GraphScope>, position: TaskPosition) -> Self {
+        let provided = scope.provided.clone();
         let attempt = Arc::new(Attempt::new(scope, position));
         Self {
             attempt,
             scope: None,
+            provided,
         }
     }
 

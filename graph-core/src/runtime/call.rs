@@ -11,7 +11,7 @@ use super::driver::{Driver, Halt};
 use super::nested;
 use crate::error::{Error, ErrorKind, Result};
 use crate::graph::Topology;
-use crate::node::{Attempt, Context, GraphScope, Key, Pause, START};
+use crate::node::{Attempt, Context, GraphScope, Key, Pause, Provided, START};
 use crate::record::{Call, CommitCause, Record, StoredError, SubgraphProgress, TaskRecord};
 use crate::state::State;
 
@@ -44,6 +44,7 @@ impl Context {
         let call = Caller {
             task: &self.attempt,
             key: self.scoped(key),
+            provided: &self.provided,
             graph: callee.graph().topology.clone(),
         };
         let input = C::to_update(input);
@@ -56,6 +57,7 @@ impl Context {
 struct Caller<'a, C: State> {
     task: &'a Arc<Attempt>,
     key: Key,
+    provided: &'a Provided,
     graph: Arc<Topology<C>>,
 }
 
@@ -175,7 +177,9 @@ impl<C: State> Caller<'_, C> {
     }
 
     fn scope(&self, call: &Call) -> GraphScope {
-        GraphScope::called(self.task, &self.key.0, call, self.graph.names.clone())
+        let provided = self.provided.clone();
+        let names = self.graph.names.clone();
+        GraphScope::called(self.task, &self.key.0, call, provided, names)
     }
 
     fn graph_name(&self) -> &str {

@@ -307,3 +307,40 @@ async fn a_call_whose_failure_was_cleared_starts_over_with_new_keys() -> Result<
     assert!(calls.len() == 4 && calls[0] != calls[2], "{calls:?}");
     Ok(())
 }
+
+#[tokio::test]
+async fn a_value_reaches_only_the_graphs_called_with_it_and_does_so_after_a_restart() -> Result<()> {
+    struct Tenant(&'static str);
+
+    let reader = built("reader", |graph| {
+        let review = asking(graph, "review");
+        let read = graph.node_fn("read", |_, ctx| async move {
+            Ok(item(ctx.get::<Tenant>().map_or("nobody", |tenant| tenant.0)))
+        });
+        graph.edge(START, review).edge(review, read);
+    });
+    let around = built("around", |graph| {
+        let subgraph = graph.node(reader);
+        graph.edge(START, subgraph);
+    });
+    let middle = built("middle", calling(around, &["in"]));
+    let rig = Rig::single(move |_, ctx| {
+        let middle = middle.clone();
+        async move {
+            let outer = ctx.with_value(Tenant("outer"));
+            let inner = outer.with_value(Tenant("inner")).with_value(7_u8);
+            let mut tenants = Vec::new();
+            for ctx in [inner.scope("a"), outer.scope("b"), ctx.scope("c")] {
+                let mut log = ctx.call("call", &middle, Log::update()).await?;
+                tenants.extend(log.items.pop());
+            }
+            Ok(Log::update().items(tenants))
+        }
+    });
+    rig.start().await?;
+    rig.answer("yes").await?;
+    rig.answer("yes").await?;
+    let done = rig.answer("yes").await?;
+    assert_eq!(done.state().items, ["inner", "outer", "nobody"]);
+    Ok(())
+}
