@@ -66,6 +66,8 @@ pub(super) enum Verdict {
     Make,
     MakeWith(Json),
     Refuse(String),
+    /// A guard has refused it.
+    Guarded(String),
 }
 
 /// Whether a person has been asked in this scope before. Their decision then holds, whatever the

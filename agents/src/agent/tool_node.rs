@@ -1,5 +1,6 @@
 //! The node that makes one of a reply's calls.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -13,7 +14,7 @@ use super::unread::refuse_unread;
 use crate::conversation::AgentState;
 use crate::conversation::turn::{self, Round};
 use crate::middleware::{LastToolStep, Layer, NextTool, ToolRequest};
-use crate::model::ToolCall;
+use crate::model::{Guards, ToolCall};
 use crate::tool::{Tool, ToolContext, ToolOutput};
 
 /// The key of the tool's step.
@@ -85,6 +86,8 @@ struct Task<'a, S: AgentState> {
 struct Version {
     call: ToolCall,
     verdict: Option<Verdict>,
+    /// Whether the guards have had their say.
+    is_checked: bool,
 }
 
 impl<S: AgentState> Task<'_, S> {
@@ -95,7 +98,7 @@ impl<S: AgentState> Task<'_, S> {
                 "Error: there is no tool `{name}`, only {known:?}"
             )));
         };
-        let (verdict, idempotency_key) = self.decide(tool, &request).await?;
+        let (verdict, idempotency_key) = self.decide(tool, &request, &Guards::of(&ctx)).await?;
         let mut call = request.call;
         let mut preface = String::new();
         match verdict {
@@ -105,6 +108,7 @@ impl<S: AgentState> Task<'_, S> {
                 call.args = args;
             }
             Verdict::Refuse(reason) => return Ok(ToolOutput::rejected(&reason)),
+            Verdict::Guarded(reason) => return Ok(ToolOutput::refused(reason)),
         }
 
         let state = self.state.clone();
@@ -128,8 +132,13 @@ impl<S: AgentState> Task<'_, S> {
         Ok(output)
     }
 
-    /// Asks a person if that is needed. Returns what to do, and the call's idempotency key.
-    async fn decide(&self, tool: &Tool<S>, request: &ToolRequest) -> Result<(Verdict, String)> {
+    /// Asks the guards, and a person if that is needed. Returns what to do, and the call's idempotency key.
+    async fn decide(
+        &self,
+        tool: &Tool<S>,
+        request: &ToolRequest,
+        guards: &Guards,
+    ) -> Result<(Verdict, String)> {
         let call = &request.call;
         let mut versions = self.versions.lock().await;
         let is_same =
@@ -139,15 +148,30 @@ impl<S: AgentState> Task<'_, S> {
             versions.push(Version {
                 call: call.clone(),
                 verdict: None,
+                is_checked: false,
             });
         }
         let ctx = match number {
             0 => self.ctx.clone(),
             _ => self.ctx.scope(("version", number)),
         };
-        let verdict = &mut versions[number].verdict;
+        let Version {
+            verdict,
+            is_checked,
+            ..
+        } = &mut versions[number];
         if verdict.is_none() && (request.needs_approval || approval::has_been_asked(&ctx)) {
-            *verdict = Some(approval::ask(&ctx, call, tool.problem).await?);
+            // Nobody is asked about a call that would be refused anyway.
+            *verdict = Some(match guards.check_tool(call, &ctx).await? {
+                Some(reason) => Verdict::Guarded(reason),
+                None => approval::ask(&ctx, call, tool.problem).await?,
+            });
+        }
+        if !std::mem::replace(is_checked, true)
+            && let Some(approved) = approved_call(call, verdict.as_ref())
+            && let Some(reason) = guards.admit_tool(&approved, &ctx).await?
+        {
+            *verdict = Some(Verdict::Guarded(reason));
         }
         let verdict = verdict.clone().unwrap_or(Verdict::Make);
         Ok((verdict, ctx.idempotency_key(KEY)))
@@ -162,6 +186,19 @@ impl<S: AgentState> Task<'_, S> {
             refuse_unread(&unread)?;
         }
         Ok(())
+    }
+}
+
+/// The call as it will be made, if it will be.
+fn approved_call<'a>(call: &'a ToolCall, verdict: Option<&Verdict>) -> Option<Cow<'a, ToolCall>> {
+    match verdict {
+        None | Some(Verdict::Make) => Some(Cow::Borrowed(call)),
+        Some(Verdict::MakeWith(args)) => {
+            let mut edited = call.clone();
+            edited.args = args.clone();
+            Some(Cow::Owned(edited))
+        }
+        Some(Verdict::Refuse(_) | Verdict::Guarded(_)) => None,
     }
 }
 

@@ -71,8 +71,9 @@ impl Memory {
 
     /// Updates the user's long-term memory for `new_turns`, which follow `old_turns`.
     ///
-    /// A node runs again after a crash, so a second call with the same turns must change nothing.
-    pub(super) async fn save(
+    /// It stores their pinned facts, and renews the conversation's summary if that is due. A second
+    /// call with the same turns changes nothing, so a node may run again.
+    pub async fn save(
         &self,
         ctx: &Context,
         user: &str,
@@ -83,7 +84,8 @@ impl Memory {
         self.renew_summary(ctx, user, old_turns, new_turns).await
     }
 
-    async fn save_facts(&self, store: &Store, user: &str, turns: &[Turn]) -> Result<()> {
+    /// Stores the pinned facts of `turns` for `user`, and deletes those that they withdraw.
+    pub async fn save_facts(&self, store: &Store, user: &str, turns: &[Turn]) -> Result<()> {
         let namespace = [ROOT, user, &self.name, FACTS];
         for slot in turns.iter().flat_map(|turn| &turn.slots) {
             let key = item_key(&slot.key);

@@ -43,7 +43,6 @@ pub use long_term::{Recollection, forget, recollect};
 pub use nodes::Remembering;
 pub use settings::Memory;
 pub use summary::Summary;
-#[cfg(feature = "medical")]
 pub(crate) use text::terms;
 pub use transcript::Transcript;
 pub use turn::{Slot, Turn};

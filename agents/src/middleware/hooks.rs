@@ -186,8 +186,25 @@ impl<'a, S: AgentState> NextModel<'a, S> {
     }
 
     /// Makes the call. Each run is recorded apart from the others, by its place in their order.
-    pub fn run(&self, mut call: ModelCall<S>) -> BoxFuture<'a, NodeResult<ModelOutput<S>>> {
-        let ctx = self.rest.begin_run();
+    pub fn run(&self, call: ModelCall<S>) -> BoxFuture<'a, NodeResult<ModelOutput<S>>> {
+        self.run_in(call, self.rest.begin_run())
+    }
+
+    /// Makes the call with one more [value](Context::with_value) in the contexts further in, such as
+    /// [`Guards`](crate::model::Guards).
+    pub fn run_with(
+        &self,
+        call: ModelCall<S>,
+        value: impl Send + Sync + 'static,
+    ) -> BoxFuture<'a, NodeResult<ModelOutput<S>>> {
+        self.run_in(call, self.rest.begin_run().with_value(value))
+    }
+
+    fn run_in(
+        &self,
+        mut call: ModelCall<S>,
+        ctx: Context,
+    ) -> BoxFuture<'a, NodeResult<ModelOutput<S>>> {
         let Some((Layer { name, middleware }, layers)) = self.rest.layers.split_first() else {
             return (self.last)(call, ctx);
         };
@@ -225,8 +242,25 @@ impl<'a, S: AgentState> NextTool<'a, S> {
 
     /// Makes the call. Each run is recorded apart from the others, by its place in their order. Runs
     /// with the same tool and arguments share one approval and one idempotency key.
-    pub fn run(&self, mut request: ToolRequest) -> BoxFuture<'a, NodeResult<ToolOutput<S>>> {
-        let ctx = self.rest.begin_run();
+    pub fn run(&self, request: ToolRequest) -> BoxFuture<'a, NodeResult<ToolOutput<S>>> {
+        self.run_in(request, self.rest.begin_run())
+    }
+
+    /// Makes the call with one more [value](Context::with_value) in the contexts further in. The tool
+    /// finds it in its own, and so does every graph and sub-agent that the tool calls.
+    pub fn run_with(
+        &self,
+        request: ToolRequest,
+        value: impl Send + Sync + 'static,
+    ) -> BoxFuture<'a, NodeResult<ToolOutput<S>>> {
+        self.run_in(request, self.rest.begin_run().with_value(value))
+    }
+
+    fn run_in(
+        &self,
+        mut request: ToolRequest,
+        ctx: Context,
+    ) -> BoxFuture<'a, NodeResult<ToolOutput<S>>> {
         let Some((Layer { name, middleware }, layers)) = self.rest.layers.split_first() else {
             return (self.last)(request, ctx);
         };

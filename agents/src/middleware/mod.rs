@@ -1,21 +1,54 @@
 //! Hooks around an agent's model and tools. The ready ones here use the same [`Middleware`] trait
 //! as yours.
 
+mod approve;
+mod budget;
 mod calls;
+mod clear_results;
+mod detector;
+mod fallback;
 #[cfg(feature = "files")]
 mod files;
 mod hooks;
+mod notice;
 mod output;
+mod redact;
+mod redaction;
+mod remember;
+mod retry_tools;
+mod reuse_tool;
+mod search_tools;
+mod select_tools;
+mod size;
 #[cfg(feature = "files")]
 mod skills;
 mod steering;
+mod summarize;
+mod todos;
+mod tool_limit;
+mod trim;
 
+pub use approve::Approve;
+pub use budget::{Budget, BudgetSpent, Measure};
 pub use calls::{ModelCall, ModelOutput, ToolRequest};
+pub use clear_results::ClearResults;
+pub use detector::Detector;
+pub use fallback::Fallback;
 #[cfg(feature = "files")]
 pub use files::{Access, Files};
 pub(crate) use hooks::{LastToolStep, Layer};
 pub use hooks::{Middleware, NextModel, NextTool};
 pub use output::Output;
+pub use redact::Redact;
+pub use remember::Remember;
+pub use retry_tools::RetryTools;
+pub use reuse_tool::ReuseTool;
+pub use search_tools::SearchTools;
+pub use select_tools::SelectTools;
 #[cfg(feature = "files")]
 pub use skills::Skills;
 pub use steering::{Steer, Steering};
+pub use summarize::Summarize;
+pub use todos::{Todo, TodoStatus, Todos};
+pub use tool_limit::ToolLimit;
+pub use trim::Trim;

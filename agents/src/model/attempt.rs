@@ -8,6 +8,7 @@ use stepgraph::{Context, Error, ErrorKind, NodeResult, Step};
 use super::cache::{Cache, fingerprint};
 use super::error::{ModelError, ModelErrorKind};
 use super::fit::{fit, fit_within};
+use super::guards::Guards;
 use super::message::{Message, StopReason};
 use super::reply::Reply;
 use super::request::{Request, ToolChoice};
@@ -27,7 +28,7 @@ pub(super) struct Settings {
     pub timeout: Duration,
     pub attempts: u32,
     pub context_window: u32,
-    pub prices: Prices,
+    pub prices: Option<Prices>,
     pub cache: Option<Arc<Cache>>,
 }
 
@@ -141,6 +142,12 @@ impl<'a> Attempt<'a> {
     /// Applies the rule for requests, and halves the request if the provider finds it too long.
     async fn ask_until_it_fits(&self, request: &Request) -> NodeResult<Reply> {
         let mut fitted = fit(request, self.settings.context_window);
+        let cuts = fitted.cuts();
+        if request.refuse_cuts && (cuts.dropped > 0 || !cuts.shortened.is_empty()) {
+            let message = "the request does not fit the model's context window";
+            return Err(ModelError::new(ModelErrorKind::ContextLength, message).into());
+        }
+        let max_halvings = if request.refuse_cuts { 0 } else { MAX_HALVINGS };
         let mut halvings = 0;
         loop {
             if !fitted.cuts().is_empty() {
@@ -153,7 +160,7 @@ impl<'a> Attempt<'a> {
                 Err(error) => error,
             };
             let kind = error.downcast_ref().map(ModelError::kind);
-            if kind != Some(ModelErrorKind::ContextLength) || halvings == MAX_HALVINGS {
+            if kind != Some(ModelErrorKind::ContextLength) || halvings == max_halvings {
                 return Err(error);
             }
             halvings += 1;
@@ -173,6 +180,8 @@ impl<'a> Attempt<'a> {
             prices,
             ..
         } = self.settings;
+        Guards::of(self.ctx).check_model(prices.as_ref(), self.ctx)?;
+        let prices = &prices.unwrap_or_default();
         let stream = self.stream(whole);
         let answer = tokio::select! {
             biased;

@@ -43,9 +43,16 @@ pub(super) fn fingerprint(request: &Request, context_window: u32) -> Fingerprint
         stop,
         provider_options,
         accept_incomplete,
+        refuse_cuts,
     } = request;
     let mut hash = Sha256::new();
-    let limits = json!([context_window, max_tokens, stop, accept_incomplete]);
+    let limits = json!([
+        context_window,
+        max_tokens,
+        stop,
+        accept_incomplete,
+        refuse_cuts
+    ]);
     let options = json!([
         temperature,
         reasoning_effort,

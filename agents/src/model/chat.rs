@@ -11,6 +11,7 @@ use stepgraph::{Context, Error, ErrorKind, Key, Result, Retry, Update};
 use super::attempt::{Attempt, Mode, Settings};
 use super::cache::Cache;
 use super::error::ModelError;
+use super::guards::Guards;
 use super::message::Message;
 use super::reply::Reply;
 use super::request::Request;
@@ -46,7 +47,7 @@ impl Chat {
             model: Arc::new(model),
             timeout: Duration::from_secs(120),
             attempts: 3,
-            prices: Prices::default(),
+            prices: None,
             cache: None,
         })
     }
@@ -77,7 +78,7 @@ impl Chat {
     /// What the model's tokens cost, for [`Spent::cost`](super::Spent::cost).
     #[must_use]
     pub fn prices(mut self, prices: Prices) -> Self {
-        self.0.prices = prices;
+        self.0.prices = Some(prices);
         self
     }
 
@@ -158,6 +159,12 @@ impl Chat {
         request: &Request,
         mode: Mode<'_>,
     ) -> Result<Reply> {
+        let guards = Guards::of(ctx);
+        let request = &*guards.rewritten(request);
+        let mode = match mode {
+            Mode::Shown(_) if guards.is_quiet() => Mode::Quiet,
+            mode => mode,
+        };
         let attempt = |step| Attempt::new(&self.0, ctx, step, mode).run(request);
         ctx.step(key, attempt)
             .timeout(self.0.timeout.max(LONGEST_ATTEMPT))

@@ -35,6 +35,18 @@ pub enum ModelErrorKind {
     Other,
 }
 
+impl ModelErrorKind {
+    /// The kind of a [`Chat`](super::Chat)'s error, also when it has been passed on as a node's error.
+    /// A timeout is `Unavailable`. It is `None` for an error that is not a model's.
+    pub fn of(error: &(dyn std::error::Error + 'static)) -> Option<Self> {
+        let error = error.downcast_ref::<stepgraph::Error>()?;
+        match error.downcast_ref::<ModelError>() {
+            Some(cause) => Some(cause.kind),
+            None => (error.kind() == stepgraph::ErrorKind::Timeout).then_some(Self::Unavailable),
+        }
+    }
+}
+
 /// A failed attempt at a reply. Its message may be stored, so it must hold no key.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ModelError {

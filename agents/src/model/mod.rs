@@ -7,6 +7,7 @@ mod call;
 mod chat;
 mod error;
 mod fit;
+mod guards;
 mod message;
 mod part;
 #[cfg(feature = "providers")]
@@ -29,6 +30,7 @@ pub use call::ToolCall;
 pub use chat::Chat;
 pub use error::{ModelError, ModelErrorKind};
 pub use fit::{Cuts, Fitted, fit};
+pub use guards::Guards;
 pub use message::{Message, Role, StopReason};
 pub use part::{Media, Part, Reasoning};
 #[cfg(feature = "providers")]

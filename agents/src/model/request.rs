@@ -89,6 +89,8 @@ pub struct Request {
     pub provider_options: BTreeMap<String, Json>,
     /// Has a reply that ended by length, filter or refusal returned as it is, and not as an error.
     pub accept_incomplete: bool,
+    /// Has a request that is too long fail as `ContextLength`, and not be cut to fit.
+    pub refuse_cuts: bool,
 }
 
 impl Request {

@@ -66,12 +66,22 @@ impl<D: Source> Reuse<D> {
     ) -> NodeResult<S::Update> {
         let (plan, evidence) = state.fields();
         let mut plan = plan.clone();
+        self.judge_plan(&mut plan, evidence, ctx).await?;
+        Ok(plan_update::<D, S>(plan))
+    }
+
+    pub(super) async fn judge_plan(
+        &self,
+        plan: &mut Plan<D::Need>,
+        evidence: &[EvidenceOf<D>],
+        ctx: &Context,
+    ) -> NodeResult<()> {
         let event = json!({ "turn": plan.metrics.turns, "evidence": evidence.len() });
         ctx.emit("history_retrieval_complete", &event).await?;
         for position in 0..plan.decisions.len() {
-            self.judge_need(&mut plan, position, evidence, ctx).await?;
+            self.judge_need(plan, position, evidence, ctx).await?;
         }
-        Ok(plan_update::<D, S>(plan))
+        Ok(())
     }
 
     /// Records the best evidence for the need at `position` in that need's decision.

@@ -46,6 +46,18 @@ impl<D: Source> Reuse<D> {
         ctx: &Context,
     ) -> NodeResult<S::Update> {
         let (plan, _) = state.fields();
+        let evidence = self.search_for(plan, position, ctx).await?;
+        let mut update = S::Update::default();
+        edit_evidence::<D, S>(&mut update, Edit::Upsert(vec![evidence]));
+        Ok(update)
+    }
+
+    pub(super) async fn search_for(
+        &self,
+        plan: &Plan<D::Need>,
+        position: usize,
+        ctx: &Context,
+    ) -> NodeResult<EvidenceOf<D>> {
         let Some(decision) = plan.decisions.get(position) else {
             return Err("the plan has changed under the search".into());
         };
@@ -59,18 +71,14 @@ impl<D: Source> Reuse<D> {
             Ok(version) => (version, self.source.search(&need, ctx).await),
             Err(error) => (String::new(), Err(error)),
         };
-        let evidence = Evidence {
+        Ok(Evidence {
             id: plan.new_evidence_id(position),
             need,
             found: found.map_err(|error| error.to_string()),
             time,
             took: stopwatch.elapsed(),
             version,
-        };
-
-        let mut update = S::Update::default();
-        edit_evidence::<D, S>(&mut update, Edit::Upsert(vec![evidence]));
-        Ok(update)
+        })
     }
 
     /// Adds the finished turn to the metrics, and drops the evidence that no turn can use again.
@@ -89,7 +97,7 @@ impl<D: Source> Reuse<D> {
 
     /// Lists the evidence to drop. What this turn uses always stays, since the answer is still to
     /// be written from it.
-    fn obsolete_evidence(
+    pub(super) fn obsolete_evidence(
         &self,
         plan: &Plan<D::Need>,
         evidence: &[EvidenceOf<D>],

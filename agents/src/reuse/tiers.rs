@@ -50,6 +50,16 @@ impl<D: Source> Reuse<D> {
     ) -> NodeResult<S::Update> {
         let (plan, evidence) = state.fields();
         let mut plan = plan.clone();
+        self.choose_actions(&mut plan, evidence, ctx).await?;
+        Ok(plan_update::<D, S>(plan))
+    }
+
+    pub(super) async fn choose_actions(
+        &self,
+        plan: &mut Plan<D::Need>,
+        evidence: &[EvidenceOf<D>],
+        ctx: &Context,
+    ) -> NodeResult<()> {
         for decision in &mut plan.decisions {
             if let Some(scores) = decision.scores() {
                 let (action, reason) = self.policy.decide(scores, plan.refers_back);
@@ -58,16 +68,16 @@ impl<D: Source> Reuse<D> {
                 decision.reason = Reason::EarlierResultsGone;
             }
         }
-        self.enforce_partial_policy(&mut plan);
+        self.enforce_partial_policy(plan);
 
         // The question is counted and announced here and not in `confirm`, because `confirm` runs
         // a second time when the answer arrives.
         if plan.has(Action::Asked) {
             plan.metrics.asked += 1;
-            let question = self.question(&plan, evidence);
+            let question = self.question(plan, evidence);
             ctx.emit("user_confirmation_required", &question).await?;
         }
-        Ok(plan_update::<D, S>(plan))
+        Ok(())
     }
 
     /// Tier 3: asks the person about the doubtful needs, if there are any, and then announces the
@@ -75,18 +85,28 @@ impl<D: Source> Reuse<D> {
     async fn confirm<S: Reusing<D>>(&self, state: &S, ctx: &Context) -> NodeResult<S::Update> {
         let (plan, evidence) = state.fields();
         let mut plan = plan.clone();
+        self.confirm_plan(&mut plan, evidence, ctx).await?;
+        Ok(plan_update::<D, S>(plan))
+    }
+
+    pub(super) async fn confirm_plan(
+        &self,
+        plan: &mut Plan<D::Need>,
+        evidence: &[EvidenceOf<D>],
+        ctx: &Context,
+    ) -> NodeResult<()> {
         if plan.has(Action::Asked) {
             let choice = ctx
-                .interrupt("confirm", self.question(&plan, evidence))
+                .interrupt("confirm", self.question(plan, evidence))
                 .or_after(self.policy.answer_timeout, Choice::SearchNew)
                 .await?;
-            apply_choice(&mut plan, choice);
-            self.enforce_partial_policy(&mut plan);
+            apply_choice(plan, choice);
+            self.enforce_partial_policy(plan);
         }
         for decision in &plan.decisions {
             self.announce(decision, ctx).await?;
         }
-        Ok(plan_update::<D, S>(plan))
+        Ok(())
     }
 
     /// If the policy forbids partial reuse and one need takes a search, makes every need take one.

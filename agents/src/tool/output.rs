@@ -10,6 +10,8 @@ use crate::model::{Message, Part, ToolCall};
 
 /// In the metadata of the result of a call that a person has rejected.
 const REJECTED: &str = "rejected";
+/// In the metadata of the result of a call that a guard has refused.
+const REFUSED: &str = "refused";
 
 /// A tool's result, with what else is to happen.
 ///
@@ -65,6 +67,17 @@ impl<S: State> ToolOutput<S> {
     /// Whether a person has rejected the call, so that trying it again is of no use.
     pub fn is_rejected(&self) -> bool {
         self.metadata.contains_key(REJECTED)
+    }
+
+    pub(crate) fn refused(reason: String) -> Self {
+        let mut output = Self::error(reason);
+        output.metadata.insert(REFUSED.into(), true.into());
+        output
+    }
+
+    /// Whether one of the context's [`Guards`](crate::model::Guards) has kept the call from being made.
+    pub fn is_refused(&self) -> bool {
+        self.metadata.contains_key(REFUSED)
     }
 
     /// Adds an image or a file.

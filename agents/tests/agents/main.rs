@@ -12,6 +12,7 @@ mod mcp;
 mod medical;
 mod memory;
 mod messages;
+mod middleware;
 #[cfg(feature = "providers")]
 mod provider;
 mod requests;

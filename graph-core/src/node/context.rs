@@ -63,11 +63,15 @@ impl Context {
     /// [`Run::context`](crate::Run::context) or [`Graph::with_context`](crate::Graph::with_context).
     /// Such values are never stored.
     pub fn get<T: 'static>(&self) -> Result<&T> {
-        let value = self.provided.get().or_else(|| self.env().extensions.get());
-        value.ok_or_else(|| {
+        self.find().ok_or_else(|| {
             let name = std::any::type_name::<T>();
             Error::usage(format!("the run has no context of type `{name}`"))
         })
+    }
+
+    /// As [`get`](Self::get), for a value that may well be missing.
+    pub fn find<T: 'static>(&self) -> Option<&T> {
+        self.provided.get().or_else(|| self.env().extensions.get())
     }
 
     /// A context in which [`get`](Self::get) finds `value`, in place of any other of its type.

@@ -309,13 +309,16 @@ async fn a_call_whose_failure_was_cleared_starts_over_with_new_keys() -> Result<
 }
 
 #[tokio::test]
-async fn a_value_reaches_only_the_graphs_called_with_it_and_does_so_after_a_restart() -> Result<()> {
+async fn a_value_reaches_only_the_graphs_called_with_it_and_does_so_after_a_restart() -> Result<()>
+{
     struct Tenant(&'static str);
 
     let reader = built("reader", |graph| {
         let review = asking(graph, "review");
         let read = graph.node_fn("read", |_, ctx| async move {
-            Ok(item(ctx.get::<Tenant>().map_or("nobody", |tenant| tenant.0)))
+            Ok(item(
+                ctx.get::<Tenant>().map_or("nobody", |tenant| tenant.0),
+            ))
         });
         graph.edge(START, review).edge(review, read);
     });

@@ -30,6 +30,13 @@ impl Request {
     }
 }
 
+impl Message {
+    /// About how many tokens it takes in a request, counted as [`Request::estimated_tokens`] does.
+    pub fn estimated_tokens(&self) -> usize {
+        of_message(self)
+    }
+}
+
 /// The tokens of the tools and the schema.
 pub(super) fn of_declarations(request: &Request) -> usize {
     let mut bytes = request.schema.as_ref().map_or(0, json_bytes);
