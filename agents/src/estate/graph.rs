@@ -254,7 +254,7 @@ impl Understand {
                 .typed(
                     ctx,
                     "intent",
-                    Request::instruct(instructions, question.to_string()).max_tokens(50),
+                    Request::instruct(instructions, question.to_string()).answer_tokens(50),
                 )
                 .await
             {
@@ -346,7 +346,7 @@ impl Respond {
                 .quiet_reply(
                     ctx,
                     "wording",
-                    &Request::instruct(instructions, &facts).max_tokens(200),
+                    &Request::instruct(instructions, &facts).answer_tokens(200),
                 )
                 .await
             {

@@ -33,7 +33,7 @@ pub(super) async fn hear(
         .typed(
             ctx,
             "terms",
-            Request::instruct(instructions, message).max_tokens(400),
+            Request::instruct(instructions, message).answer_tokens(400),
         )
         .await
     {
@@ -61,7 +61,7 @@ pub(super) async fn lead_in(
         .quiet_reply(
             ctx,
             "wording",
-            &Request::instruct(instructions, &given).max_tokens(200),
+            &Request::instruct(instructions, &given).answer_tokens(200),
         )
         .await
     {

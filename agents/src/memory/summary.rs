@@ -113,8 +113,8 @@ impl Memory {
         lines: &[SummaryLine],
     ) -> stepgraph::Result<Vec<SummaryLine>> {
         let notes: Vec<&str> = lines.iter().map(|line| line.text.as_str()).collect();
-        let max_tokens = self.budget.share(Tier::LongTerm) as u32;
-        let request = Request::instruct(INSTRUCTIONS, notes.join("\n")).max_tokens(max_tokens);
+        let tokens = self.budget.share(Tier::LongTerm) as u32;
+        let request = Request::instruct(INSTRUCTIONS, notes.join("\n")).answer_tokens(tokens);
         let reply = model.quiet_reply(ctx, "summary", &request).await?;
 
         let mut rewritten = Vec::new();

@@ -130,6 +130,14 @@ impl Request {
         self
     }
 
+    /// Limits the reply to an answer of about `tokens` and the reasoning before it, which providers
+    /// count against the same limit.
+    pub(crate) fn answer_tokens(self, tokens: u32) -> Self {
+        // A whole limit above 4,096 is refused by some older models.
+        const ROOM_FOR_REASONING: u32 = 3600;
+        self.max_tokens(tokens.saturating_add(ROOM_FOR_REASONING))
+    }
+
     /// Says whether the model has to call a tool.
     #[must_use]
     pub fn tool_choice(mut self, choice: ToolChoice) -> Self {

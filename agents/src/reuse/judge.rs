@@ -179,7 +179,7 @@ impl<D: Source> Reuse<D> {
             "new_need": self.source.describe(need),
         });
         let request =
-            Request::instruct(INSTRUCTIONS, prompt.to_string()).max_tokens(MAX_REPLY_TOKENS);
+            Request::instruct(INSTRUCTIONS, prompt.to_string()).answer_tokens(MAX_REPLY_TOKENS);
         let (Sufficiency { score }, reply) = model.typed(ctx, ("judge", position), request).await?;
         if !(0.0..=1.0).contains(&score) {
             return Err(format!("the model's score {score} is not between 0 and 1").into());
