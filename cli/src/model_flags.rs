@@ -11,7 +11,7 @@ use crate::time::parse_duration;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Models")]
 pub(crate) struct ModelFlags {
-    /// A chat model, such as gpt-4o-mini or ollama::qwen3 [default: rules only]
+    /// A chat model, such as gpt-4o-mini, qwen3 (on Ollama) or deepseek::deepseek-chat [default: rules only]
     #[arg(long, global = true, env = "STEPGRAPH_MODEL", value_name = "NAME")]
     model: Option<String>,
     /// Its server, such as http://localhost:8080/v1. A key for it goes in STEPGRAPH_MODEL_KEY
@@ -46,7 +46,8 @@ impl ModelFlags {
         let Some(chat) = self.chat()? else {
             return Ok(None);
         };
-        Ok(Some(chat.timeout(self.model_timeout).attempts(1)))
+        let limit = self.model_timeout;
+        Ok(Some(chat.timeout(limit).time_limit(limit).attempts(1)))
     }
 }
 

@@ -26,6 +26,7 @@ const MAX_HALVINGS: u32 = 8;
 pub(super) struct Settings {
     pub model: Arc<dyn Model>,
     pub timeout: Duration,
+    pub time_limit: Option<Duration>,
     pub attempts: u32,
     pub context_window: u32,
     pub prices: Option<Prices>,

@@ -36,6 +36,7 @@ pub(super) fn fingerprint(request: &Request, context_window: u32) -> Fingerprint
         tools,
         schema,
         max_tokens,
+        max_answer_tokens,
         temperature,
         tool_choice,
         reasoning_effort,
@@ -49,6 +50,7 @@ pub(super) fn fingerprint(request: &Request, context_window: u32) -> Fingerprint
     let limits = json!([
         context_window,
         max_tokens,
+        max_answer_tokens,
         stop,
         accept_incomplete,
         refuse_cuts

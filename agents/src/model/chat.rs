@@ -46,6 +46,7 @@ impl Chat {
             context_window: model.context_window().unwrap_or(DEFAULT_CONTEXT_WINDOW),
             model: Arc::new(model),
             timeout: Duration::from_secs(120),
+            time_limit: None,
             attempts: 3,
             prices: None,
             cache: None,
@@ -57,6 +58,13 @@ impl Chat {
     #[must_use]
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.0.timeout = timeout;
+        self
+    }
+
+    /// How long an attempt may take as a whole, even if the model is never silent.
+    #[must_use]
+    pub fn time_limit(mut self, limit: Duration) -> Self {
+        self.0.time_limit = Some(limit);
         self
     }
 
@@ -166,8 +174,9 @@ impl Chat {
             mode => mode,
         };
         let attempt = |step| Attempt::new(&self.0, ctx, step, mode).run(request);
+        let default_limit = self.0.timeout.max(LONGEST_ATTEMPT);
         ctx.step(key, attempt)
-            .timeout(self.0.timeout.max(LONGEST_ATTEMPT))
+            .timeout(self.0.time_limit.unwrap_or(default_limit))
             .retry(self.retry())
             .fails_with::<ModelError>()
             .await

@@ -91,6 +91,9 @@ pub struct Request {
     pub accept_incomplete: bool,
     /// Has a request that is too long fail as `ContextLength`, and not be cut to fit.
     pub refuse_cuts: bool,
+    /// About how many of `max_tokens` the text may take, so that a model which rambles cannot use
+    /// the room that was left for reasoning.
+    pub(crate) max_answer_tokens: Option<u32>,
 }
 
 impl Request {
@@ -132,9 +135,10 @@ impl Request {
 
     /// Limits the reply to an answer of about `tokens` and the reasoning before it, which providers
     /// count against the same limit.
-    pub(crate) fn answer_tokens(self, tokens: u32) -> Self {
+    pub(crate) fn answer_tokens(mut self, tokens: u32) -> Self {
         // A whole limit above 4,096 is refused by some older models.
         const ROOM_FOR_REASONING: u32 = 3600;
+        self.max_answer_tokens = Some(tokens);
         self.max_tokens(tokens.saturating_add(ROOM_FOR_REASONING))
     }
 

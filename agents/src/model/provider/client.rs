@@ -13,7 +13,7 @@ use stepgraph::store::Embedder;
 use super::draft::Draft;
 use super::failure::{self, unavailable};
 use super::http::{self, Events};
-use super::name::Name;
+use super::name::{Name, context_window, name_in_traces};
 use super::outgoing::Outgoing;
 use super::quirks::Quirks;
 use super::target::{Target, Wire};
@@ -120,7 +120,7 @@ impl Provider {
         quirks.add_known(&target.model);
         loop {
             let mut outgoing = Outgoing::new(request, target, quirks)?;
-            let mut draft = Draft::new(outgoing.tool_names.clone());
+            let mut draft = Draft::new(outgoing.tool_names.clone(), request.max_answer_tokens);
             let (mut body, read): (Json, ReadEvent) = match target.wire {
                 Wire::Anthropic => (anthropic::body(&mut outgoing)?, anthropic::read),
                 Wire::Responses => (responses::body(&outgoing)?, responses::read),
@@ -242,6 +242,18 @@ impl Model for Provider {
         let target = self.target().await?;
         let reply = self.call(&target, request, tokens).await;
         reply.map_err(|error| self.reword(error, Some(&target)))
+    }
+
+    fn context_window(&self) -> Option<u32> {
+        context_window(self.name.model())
+    }
+
+    fn model_name(&self) -> Option<&str> {
+        Some(self.name.model())
+    }
+
+    fn provider_name(&self) -> Option<&str> {
+        Some(name_in_traces(self.name.vendor(self.url.is_some())))
     }
 }
 

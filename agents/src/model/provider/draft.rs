@@ -15,6 +15,8 @@ use crate::model::usage::Usage;
 
 /// A reply longer than this is a server gone wrong.
 const MAX_REPLY: usize = 16 << 20;
+/// More than the tokens of any ordinary text have on average.
+const BYTES_PER_TOKEN: usize = 8;
 
 /// What has come of a reply so far. A wire's `read` adds to it, and the client passes the new
 /// pieces on after each event.
@@ -23,6 +25,8 @@ const MAX_REPLY: usize = 16 << 20;
 #[derive(Default)]
 pub(super) struct Draft {
     text: String,
+    /// The length in bytes past which the text is not read on.
+    max_text: Option<usize>,
     reasoning: Vec<Reasoning>,
     calls: Vec<Call>,
     /// The position in `calls` of each of the wire's indexes.
@@ -36,7 +40,7 @@ pub(super) struct Draft {
     pub stop_reason: Option<StopReason>,
     /// The text is a refusal, whatever the stop reason says.
     pub is_refusal: bool,
-    /// The wire's last event has come.
+    /// No more events are to be read.
     pub is_closed: bool,
 }
 
@@ -58,8 +62,10 @@ enum Piece {
 }
 
 impl Draft {
-    pub(super) fn new(tool_names: HashMap<String, String>) -> Self {
+    pub(super) fn new(tool_names: HashMap<String, String>, max_answer_tokens: Option<u32>) -> Self {
         Self {
+            max_text: max_answer_tokens
+                .map(|tokens| BYTES_PER_TOKEN.saturating_mul(tokens as usize)),
             tool_names,
             ..Self::default()
         }
@@ -133,7 +139,7 @@ impl Draft {
         }
     }
 
-    /// Passes on what has been added since the last time.
+    /// Passes on what has been added since the last time, and closes a reply that has run on too long.
     pub(super) async fn stream_to(&mut self, tokens: Tokens<'_>) -> Result<(), ModelError> {
         for piece in std::mem::take(&mut self.unsent) {
             let (Piece::Text(text) | Piece::Reasoning(text) | Piece::Args(_, text)) = &piece;
@@ -151,6 +157,10 @@ impl Draft {
                         .await;
                 }
             }
+        }
+        if self.max_text.is_some_and(|limit| self.text.len() > limit) {
+            self.stop_reason = Some(StopReason::Length);
+            self.is_closed = true;
         }
         Ok(())
     }

@@ -15,6 +15,7 @@ use super::failure::{self, invalid};
 use super::target::{Target, Wire};
 use crate::model::error::ModelError;
 use crate::model::tokens::Tokens;
+use crate::model::trace;
 
 /// A response longer than this is a server gone wrong. The longest replies take a fifth of it.
 pub(super) const MAX_RESPONSE: usize = 256 << 20;
@@ -52,7 +53,10 @@ pub(super) async fn post(
     url: Url,
     body: &Json,
 ) -> Result<Response, ModelError> {
-    let request = authorize(client.post(url), target)?.json(body);
+    let mut request = authorize(client.post(url), target)?.json(body);
+    for (name, value) in trace::headers() {
+        request = request.header(name, value);
+    }
     let response = request.send().await.map_err(|error| {
         if error.is_builder() {
             return invalid("the key or the URL holds a character that HTTP does not allow");

@@ -29,6 +29,14 @@ impl Name {
         Ok(Self { given, prefixed })
     }
 
+    pub(super) fn vendor(&self, has_url: bool) -> AdapterKind {
+        match self.prefixed {
+            Some(vendor) => vendor,
+            None if has_url => AdapterKind::OpenAI,
+            None => vendor_of_model(self.model()),
+        }
+    }
+
     pub(super) fn prefix(&self) -> &str {
         self.given.split_once("::").map_or("", |(prefix, _)| prefix)
     }
@@ -50,7 +58,7 @@ pub(super) fn vendor_of_prefix(prefix: &str) -> Option<AdapterKind> {
 
 /// Only a name that one vendor alone serves goes to that vendor. The name of a model with open
 /// weights may mean a copy on this machine, so it goes to Ollama.
-pub(super) fn vendor_of_model(model: &str) -> AdapterKind {
+fn vendor_of_model(model: &str) -> AdapterKind {
     const ONE_VENDOR: [&str; 14] = [
         "accounts/fireworks/",
         "chatgpt-",
@@ -74,6 +82,37 @@ pub(super) fn vendor_of_model(model: &str) -> AdapterKind {
     match AdapterKind::from_model(model) {
         Ok(vendor) if has_one_vendor && !has_ollama_tag => vendor,
         _ => AdapterKind::Ollama,
+    }
+}
+
+/// The vendor as OpenTelemetry's `gen_ai.provider.name` has it.
+pub(super) fn name_in_traces(vendor: AdapterKind) -> &'static str {
+    match vendor {
+        AdapterKind::OpenAIResp => "openai",
+        AdapterKind::Gemini | AdapterKind::GeminiIx => "gcp.gemini",
+        AdapterKind::Vertex => "gcp.vertex_ai",
+        AdapterKind::BedrockApi => "aws.bedrock",
+        AdapterKind::Mistral => "mistral_ai",
+        AdapterKind::Xai => "x_ai",
+        vendor => vendor.as_lower_str(),
+    }
+}
+
+/// The window of a family that differs from `Chat`'s default. A guess that is too large costs one
+/// refused request, and one that is too small costs messages, so each is its family's largest.
+pub(super) fn context_window(model: &str) -> Option<u32> {
+    let is_new_gpt = gpt_generation(model).is_some_and(|generation| generation >= 5);
+    let is_new_claude = claude_version(model).is_some_and(|version| version >= (4, 6));
+    if model.starts_with("gpt-4o") {
+        Some(128_000)
+    } else if is_new_gpt
+        || is_new_claude
+        || model.starts_with("gpt-4.1")
+        || model.starts_with("gemini-")
+    {
+        Some(1_000_000)
+    } else {
+        None
     }
 }
 

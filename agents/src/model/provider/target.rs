@@ -5,7 +5,7 @@ use genai::{ClientConfig, ModelIden};
 use reqwest::Url;
 
 use super::failure::invalid;
-use super::name::{Name, split_effort, vendor_of_model};
+use super::name::{Name, split_effort};
 use crate::model::error::{ModelError, ModelErrorKind};
 use crate::model::request::ReasoningEffort;
 
@@ -45,11 +45,7 @@ impl Target {
         url: Option<&str>,
         key: Option<&str>,
     ) -> Result<Self, ModelError> {
-        let vendor = match (name.prefixed, url) {
-            (Some(vendor), _) => vendor,
-            (None, Some(_)) => AdapterKind::OpenAI,
-            (None, None) => vendor_of_model(name.model()),
-        };
+        let vendor = name.vendor(url.is_some());
         let defaults = ClientConfig::default()
             .resolve_service_target(ModelIden::new(vendor, &name.given))
             .await

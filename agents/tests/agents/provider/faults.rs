@@ -418,3 +418,40 @@ async fn a_wire_that_genai_speaks_goes_to_the_given_url_and_reports_its_end() ->
     }
     Ok(())
 }
+
+/// A stream that repeats `event` and never ends.
+#[cfg(feature = "estate")]
+fn endless(event: String) -> Response {
+    let next = async |event: String| {
+        tokio::task::yield_now().await;
+        Some((std::io::Result::Ok(event.clone()), event))
+    };
+    axum::body::Body::from_stream(futures_util::stream::unfold(event, next)).into_response()
+}
+
+#[cfg(feature = "estate")]
+#[tokio::test]
+async fn the_assistant_goes_on_without_a_model_that_never_ends() -> Result {
+    let words = json!({ "choices": [{ "delta": { "content": "and so on " } }] });
+    let cases = [
+        (
+            format!("data: {words}\n\n"),
+            Duration::from_secs(3600),
+            "cut off",
+        ),
+        (": ping\n\n".into(), Duration::from_millis(50), "time"),
+    ];
+    for (event, limit, reason) in cases {
+        let (model, _) = mock("any", vec![endless(event)]).await?;
+        let chat = Chat::new(model).time_limit(limit).attempts(1);
+        let mut talk = Talk::new(|settings| (settings.model, settings.clock) = (Some(chat), None));
+        talk.ask("강남구 시세").await?;
+        let (_, fallback) = talk
+            .events
+            .iter()
+            .find(|(name, _)| name == "fallback")
+            .unwrap();
+        assert!(fallback.to_string().contains(reason), "{fallback}");
+    }
+    Ok(())
+}

@@ -121,7 +121,9 @@ async fn local_model_reports_an_overlong_prompt_and_a_cut_reply() -> Result {
 async fn local_model_serves_the_estate_assistant() -> Result {
     use crate::estate::support::Talk;
 
-    let chat = Chat::new(chat_model("local")?);
+    let chat = Chat::new(chat_model("local")?)
+        .time_limit(std::time::Duration::from_secs(20))
+        .attempts(1);
     let embedder = embedder()?;
     let mut talk = Talk::new(|settings| {
         settings.model = Some(chat);

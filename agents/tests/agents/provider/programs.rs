@@ -1,11 +1,11 @@
 //! The agent and the assistants, run against each wire.
 
-use stepgraph::MemoryCheckpointer;
+use stepgraph::{Event, MemoryCheckpointer, Topic};
 use stepgraph_agents::agent::Agent;
 use stepgraph_agents::conversation::AgentState;
-use stepgraph_agents::model::Chat;
+use stepgraph_agents::model::{Chat, ModelError, ModelErrorKind};
 
-use super::mock::{Mock, Say, Wire};
+use super::mock::{End, Mock, Say, THOUGHT, Wire};
 use crate::agent::{halve, results, said};
 use crate::support::{Result, json};
 
@@ -47,6 +47,63 @@ async fn the_agent_thinks_and_calls_tools_until_its_last_round() -> Result {
             "{wire:?}"
         );
         assert_eq!(outcome.state().usage.input, 600);
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn reasoning_and_calls_are_streamed() -> Result {
+    for wire in Wire::ALL {
+        let mock = Mock::start(wire, |asked| match asked.results {
+            0 => Say::default()
+                .call("halve", json!({ "n": 8 }))
+                .call("halve", json!({ "n": 6 })),
+            _ => Say::text("Done."),
+        })
+        .await;
+        let graph = Agent::new(Chat::new(mock.provider.clone()))
+            .tools([halve()])
+            .build("agent")?;
+        let mut events = graph.run(said("Halve 8 and 6.")).stream(&[Topic::Tokens]);
+        let mut thoughts = Vec::new();
+        let mut args = [String::new(), String::new()];
+        while let Some(event) = events.next().await {
+            let Event::Chunk { data, .. } = event? else {
+                continue;
+            };
+            thoughts.extend(
+                data["additional_kwargs"]["reasoning_content"]
+                    .as_str()
+                    .map(String::from),
+            );
+            let call = &data["tool_call_chunks"][0];
+            if let Some(index) = call["index"].as_u64() {
+                args[index as usize] += call["args"].as_str().unwrap();
+            }
+        }
+        assert_eq!(
+            (thoughts.len(), thoughts.concat()),
+            (4, THOUGHT.repeat(2)),
+            "{wire:?}"
+        );
+        assert_eq!(args, [r#"{"n":8}"#, r#"{"n":6}"#], "{wire:?}");
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_reply_that_is_cut_short_fails_the_agent() -> Result {
+    for wire in Wire::ALL {
+        let mock = Mock::start(wire, |_| {
+            Say::text("Take half of the ta").ending(End::Length)
+        })
+        .await;
+        let graph = Agent::new(Chat::new(mock.provider.clone())).build("agent")?;
+        let error = graph.run(said("How much?")).await.unwrap_err();
+        assert_eq!(
+            error.downcast_ref().map(ModelError::kind),
+            Some(ModelErrorKind::Length)
+        );
     }
     Ok(())
 }

@@ -5,12 +5,13 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde_json::Value as Json;
 use stepgraph_agents::model::{
-    Message, ModelErrorKind, Part, ReasoningEffort, Request, ToolChoice, ToolSpec,
+    Message, ModelErrorKind, Part, ReasoningEffort, Request, ToolChoice, ToolSpec, fit,
 };
 
 use super::mock::{Mock, Say, Wire};
 use super::support::{hello, not_sent, second_round, send, spec};
 use crate::support::{Result, json};
+use crate::threads::damaged_thread;
 
 fn assert_holds(body: &Json, expected: &Json) {
     for (pointer, value) in expected.as_object().unwrap() {
@@ -356,5 +357,29 @@ async fn an_azure_deployment_is_refused_each_option_only_once() -> Result {
         assert_eq!(mock.take_refusals().len(), refusals);
     }
     assert_eq!(mock.asked()[1].body["max_completion_tokens"], 2000);
+    Ok(())
+}
+
+#[tokio::test]
+async fn every_wire_accepts_the_request_made_from_any_thread() -> Result {
+    const SEEDS: u64 = 120;
+    for wire in Wire::ALL {
+        let mock = Mock::start(wire, |_| Say::default().call("look", json!({}))).await;
+        for seed in 0..SEEDS {
+            let window = [1_000, 4_000, 1_000_000][seed as usize % 3];
+            let mut request = Request::new(damaged_thread(seed));
+            request.tools = vec![spec("look")];
+            // The second request holds the model's own reasoning, after a history that may have changed.
+            for _ in 0..2 {
+                let reply = send(&mock.provider, fit(&request, window).request()).await;
+                assert_eq!(mock.take_refusals(), [""; 0], "{wire:?}, seed {seed}");
+                request
+                    .messages
+                    .drain(..request.messages.len().min(seed as usize % 4));
+                request.messages.push(reply?.message);
+            }
+        }
+        assert_eq!(mock.asked().len() as u64, 2 * SEEDS);
+    }
     Ok(())
 }

@@ -317,3 +317,82 @@ fn read_usage(given: &Json, draft: &mut Draft) {
         .reasoning
         .max(count(&given["output_tokens_details"]["thinking_tokens"]));
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::call::ToolCall;
+    use crate::model::provider::name::Name;
+    use crate::model::provider::quirks::Quirks;
+    use crate::model::provider::target::Target;
+    use crate::model::request::Request;
+
+    async fn body_for(model: &str, request: &Request) -> Result<Json, ModelError> {
+        let target = Target::resolve(&Name::parse(model.into())?, None, None).await?;
+        let mut quirks = Quirks::default();
+        quirks.add_known(&target.model);
+        body(&mut Outgoing::new(request, &target, quirks)?)
+    }
+
+    #[tokio::test]
+    async fn an_older_model_gets_a_temperature_or_a_budget_below_its_limit()
+    -> Result<(), ModelError> {
+        let request = Request::instruct("Be brief.", "Hi");
+        let body = body_for("claude-3-5-haiku-20241022", &request).await?;
+        assert_eq!(
+            [&body["temperature"], &body["max_tokens"]],
+            [&json!(0.0), &json!(8192)]
+        );
+
+        let body = body_for("claude-sonnet-4-5-high", &request.clone().max_tokens(4000)).await?;
+        assert_eq!(
+            body["thinking"],
+            json!({ "type": "enabled", "budget_tokens": 2000 })
+        );
+        assert_eq!(body.get("temperature"), None);
+        assert!(
+            body_for("claude-sonnet-4-5-high", &request.clone().max_tokens(50))
+                .await
+                .is_err()
+        );
+
+        let call = ToolCall::new("read", json!({}));
+        let mut begun_elsewhere = request;
+        begun_elsewhere
+            .messages
+            .push(Message::assistant("").calling(call.clone()));
+        begun_elsewhere.messages.push(Message::tool(&call, "ok"));
+        let body = body_for("claude-sonnet-4-5-high", &begun_elsewhere).await?;
+        assert_eq!(body.get("thinking"), None);
+        Ok(())
+    }
+
+    #[tokio::test]
+    async fn blocks_go_back_in_the_order_in_which_they_came() -> Result<(), ModelError> {
+        let blocks = json!([
+            { "type": "redacted_thinking", "data": "sealed" },
+            { "type": "text", "text": "First." },
+            { "type": "thinking", "thinking": "Hm.", "signature": "signed" },
+            { "type": "tool_use", "id": "toolu_1", "name": "read", "input": {} },
+        ]);
+        let mut draft = Draft::default();
+        for (index, block) in shared::list(&blocks).iter().enumerate() {
+            read(
+                &json!({ "type": "content_block_start", "index": index, "content_block": block }),
+                &mut draft,
+            )?;
+        }
+        draft.stop_reason = Some(StopReason::End);
+        let mut reply = draft.finish()?;
+        let mut request = Request::new([Message::user("Hi")]);
+        let target = Target::resolve(&Name::parse("claude-opus-4-7".into())?, None, None).await?;
+        Outgoing::new(&request, &target, Quirks::default())?.complete(&mut reply);
+
+        request.messages.push(reply.message);
+        assert_eq!(
+            body_for("claude-opus-4-7", &request).await?["messages"][1]["content"],
+            blocks
+        );
+        Ok(())
+    }
+}

@@ -288,3 +288,30 @@ fn read_call(piece: &Json, draft: &mut Draft) {
         call.extra_content = Some(piece["extra_content"].clone());
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn openrouters_reasoning_goes_back_whole() -> Result<(), ModelError> {
+        let details = [
+            json!({ "type": "reasoning.text", "index": 0, "text": "Let me " }),
+            json!({ "type": "reasoning.text", "index": 0, "text": "think.", "signature": "signed" }),
+            json!({ "type": "reasoning.encrypted", "index": 0, "data": "sealed" }),
+        ];
+        let mut draft = Draft::default();
+        for detail in &details {
+            let delta = json!({ "reasoning": detail["text"], DETAILS: [detail] });
+            read(
+                &json!({ "choices": [{ "delta": delta, "finish_reason": "stop" }] }),
+                &mut draft,
+            )?;
+        }
+        let written = reply(&draft.finish()?.message);
+        let whole = json!({ "type": "reasoning.text", "index": 0, "text": "Let me think.", "signature": "signed" });
+        assert_eq!(written["reasoning"], "Let me think.");
+        assert_eq!(written[DETAILS], json!([whole, details[2]]));
+        Ok(())
+    }
+}

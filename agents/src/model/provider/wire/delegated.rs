@@ -20,6 +20,7 @@ use crate::model::provider::outgoing::Outgoing;
 use crate::model::provider::target::Target;
 use crate::model::request::ToolChoice;
 use crate::model::tokens::Tokens;
+use crate::model::trace;
 use crate::model::usage::Usage;
 
 pub(in crate::model::provider) async fn reply(
@@ -84,6 +85,7 @@ fn options(outgoing: &mut Outgoing) -> Result<ChatOptions, ModelError> {
     let mut options = ChatOptions::default()
         .with_capture_usage(true)
         .with_capture_tool_calls(true);
+    options.extra_headers = Some(trace::headers().into());
     options.max_tokens = request.max_tokens;
     options.temperature = request.temperature;
     options.stop_sequences = request.stop.clone();

@@ -41,6 +41,8 @@ pub(in crate::model::provider) fn body(outgoing: &mut Outgoing) -> Json {
     set(&mut options, "stop", &request.stop);
 
     let mut body = json!({ "model": model, "messages": messages, "stream": true });
+    // Ollama would drop the oldest messages without a word. Told of it, `Chat` cuts them and says so.
+    body["truncate"] = json!(false);
     set(&mut body, "options", options);
     set(
         &mut body,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use axum::body::Body;
 use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
+use axum::serve::ListenerExt;
 use parking_lot::Mutex;
 use serde_json::{Value as Json, json};
 use stepgraph_agents::model::Provider;
@@ -149,6 +150,7 @@ impl Mock {
             listener.local_addr().unwrap(),
             wire.paths().0
         );
+        let listener = listener.tap_io(|connection| connection.set_nodelay(true).unwrap());
         let server = axum::serve(listener, axum::Router::new().fallback(handle));
         Self {
             provider: Provider::new(wire.model()).unwrap().url(&url).key(KEY),
