@@ -4,6 +4,7 @@ import contextlib
 import uuid
 
 import pytest
+from langchain_core.messages import AIMessage, AIMessageChunk, HumanMessage, RemoveMessage, convert_to_messages
 from langgraph.pregel.remote import RemoteGraph
 from langgraph.types import Command
 from langgraph_sdk import errors
@@ -226,6 +227,39 @@ def test_messages_stream_as_tokens_under_the_finished_id(client, thread):
     chunks, reply = [data[0] for name, data in parts if name == "messages"], parts[-1][1]["messages"][1]
     assert len(chunks) > 1 and "".join(chunk["content"] for chunk in chunks) == reply["content"] == "You said hello there"
     assert ({chunk["id"] for chunk in chunks}, reply["type"]) == ({reply["id"]}, "ai")
+
+
+def test_a_call_after_text_streams_as_a_chunk(client, thread):
+    parts = events(client.runs.stream(thread, "chat", input={"messages": "refund, please"}, stream_mode="messages-tuple"))
+    first, *others = [AIMessageChunk(**data[0]) for name, data in parts if name == "messages"]
+    streamed = first + others
+    (_, reply) = convert_to_messages(client.threads.get_state(thread)["values"]["messages"])
+    assert isinstance(reply, AIMessage)
+    assert (streamed.id, streamed.content, streamed.tool_calls) == (reply.id, "One moment.", reply.tool_calls)
+    assert [(call["name"], call["args"]) for call in reply.tool_calls] == [("refund", {"cents": 1250})]
+
+
+def test_langchains_own_messages_attach_files_and_remove_others(client, thread):
+    picture = {"type": "image", "base64": "UE5H", "mime_type": "image/png"}
+    see = HumanMessage([{"type": "text", "text": "see"}, picture], id="see")
+    messages = client.runs.wait(thread, "chat", input={"messages": [("user", "hello"), see]})["messages"]
+    assert convert_to_messages(messages)[1].content_blocks == see.content
+    client.threads.update_state(thread, {"messages": [RemoveMessage("see")]})
+    messages = client.threads.get_state(thread)["values"]["messages"]
+    assert [message["content"] for message in messages] == ["hello", "You said see"]
+    afresh = [RemoveMessage("__remove_all__"), HumanMessage("anew").to_json()]
+    messages = client.runs.wait(thread, "chat", input={"messages": afresh})["messages"]
+    assert [message["content"] for message in messages] == ["anew", "You said anew"]
+
+
+def test_a_cancel_keeps_the_text_that_the_client_saw(client, thread):
+    stream = client.runs.stream(thread, "chat", input={"messages": "hang"}, stream_mode="messages-tuple")
+    run = next(stream).data["run_id"]
+    chunk = next(stream).data[0]
+    client.runs.cancel(thread, run, wait=True)
+    kept = client.threads.get_state(thread)["values"]["messages"][1]
+    assert (kept["id"], kept["content"]) == (chunk["id"], chunk["content"])
+    assert kept["response_metadata"] == {"stop_reason": "cancelled"}
 
 
 def test_the_store(client):

@@ -12,7 +12,9 @@ use stepgraph::{
     State, node,
 };
 use stepgraph_agents::agent::{Agent, ApproveCall};
-use stepgraph_agents::model::{Chat, Message, Role, Scripted, ToolCall};
+use stepgraph_agents::model::{
+    Chat, Message, Model, ModelError, Reply, Request, Role, Scripted, Tokens, ToolCall,
+};
 use stepgraph_agents::tool::Tool;
 use stepgraph_server::{ApiKeys, Call, Limits, Server};
 
@@ -150,12 +152,32 @@ struct Refund {
     cents: u64,
 }
 
+/// Begins a reply to "hang" and never ends it. The inner model answers all else.
+struct Hanging(Scripted);
+
+#[stepgraph::async_trait]
+impl Model for Hanging {
+    async fn reply(&self, request: &Request, tokens: Tokens<'_>) -> Result<Reply, ModelError> {
+        if request
+            .messages
+            .last()
+            .is_some_and(|last| last.content == "hang")
+        {
+            tokens.send("Let me").await;
+            std::future::pending::<()>().await;
+        }
+        self.0.reply(request, tokens).await
+    }
+}
+
 /// Echoes, or asks to refund when told to.
 fn chat() -> stepgraph::Result<Graph<impl State>> {
     let model = Scripted::from_fn(|request| {
         Ok(match request.messages.last() {
             Some(last) if last.role == Role::User && last.content.contains("refund") => {
-                Message::assistant("").calling(ToolCall::new("refund", json!({ "cents": 1250 })))
+                let is_polite = last.content.contains("please");
+                Message::assistant(if is_polite { "One moment." } else { "" })
+                    .calling(ToolCall::new("refund", json!({ "cents": 1250 })))
             }
             last => Message::assistant(format!(
                 "You said {}",
@@ -166,7 +188,7 @@ fn chat() -> stepgraph::Result<Graph<impl State>> {
     let refund = Tool::new("refund", "Pays money back", async |Refund { cents }, _| {
         Ok(format!("paid {cents}"))
     });
-    Agent::new(Chat::new(model))
+    Agent::new(Chat::new(Hanging(model)))
         .tools([refund.needs_approval()])
         .build("chat")
 }
