@@ -1,18 +1,16 @@
 //! A tool agent whose refunds wait for a person. Put `Provider::new("…")?` in place of the scripted
 //! model, with the feature `providers`.
 
-use schemars::JsonSchema;
-use serde::Deserialize;
 use serde_json::json;
-use stepgraph::MemoryCheckpointer;
+use stepgraph::{MemoryCheckpointer, NodeResult};
 use stepgraph_agents::agent::{Agent, Approval, ApproveCall, Dialogue};
 use stepgraph_agents::model::{Chat, Message, Scripted, ToolCall};
-use stepgraph_agents::tool::Tool;
+use stepgraph_agents::tool::tool;
 
-#[derive(Deserialize, JsonSchema)]
-struct Refund {
-    /// The model reads this comment.
-    cents: u64,
+/// Pays money back. The model reads this comment.
+#[tool]
+async fn refund(cents: u64) -> NodeResult<String> {
+    Ok(format!("paid {cents}"))
 }
 
 #[tokio::main]
@@ -23,11 +21,8 @@ async fn main() -> stepgraph::Result<()> {
         .calling(call(9000))
         .calling(call(99_000));
     let model = Scripted::new([calls, Message::assistant("Two of the three are paid.")]);
-    let refund = Tool::new("refund", "Pays money back", async |Refund { cents }, _| {
-        Ok(format!("paid {cents}"))
-    });
     let graph = Agent::new(Chat::new(model))
-        .tools([refund.needs_approval()])
+        .tool(refund().needs_approval())
         .build("support")?;
     let thread = graph
         .with_checkpointer(MemoryCheckpointer::new())

@@ -34,19 +34,19 @@ pub fn sub_agent<C: AgentState>(name: &str, description: &str, agent: Graph<C>) 
         .calls(&agent)
 }
 
-/// A [`sub_agent`] that starts with its caller's values of these slots and their families, such as
+/// A [`sub_agent`] on the same type of state, which starts with its caller's values of these slots and their families, such as
 /// `files`. The values that it changes go back to the caller with its answer.
-pub fn sub_agent_sharing<S: HasSlots, C: HasSlots>(
+pub fn sub_agent_sharing<S: HasSlots>(
     name: &str,
     description: &str,
-    agent: Graph<C>,
+    agent: Graph<S>,
     slots: &'static [&'static str],
 ) -> Tool<S> {
     let callee = agent.clone();
     let body = move |Task { task }, call: ToolContext<S>| async move {
         let before = call.state().slots();
-        let mut input = C::Update::default();
-        C::merge_slots(&mut input, select(before, slots));
+        let mut input = S::Update::default();
+        S::merge_slots(&mut input, select(before, slots));
         let last = work_on(task, input, &callee, call.context()).await?;
 
         let mut changed = select(last.slots(), slots);

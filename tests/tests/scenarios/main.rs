@@ -2,3 +2,4 @@
 
 mod crashes;
 mod oracle;
+mod research;

@@ -1,4 +1,4 @@
-//! What reuse saves on a fixed mix of conversations. See docs/agents.md.
+//! What reuse saves on a fixed mix of conversations. See docs/reuse.md.
 
 use std::path::PathBuf;
 use std::time::{Duration, Instant};

@@ -1,5 +1,11 @@
 //! The tool-calling agent and the supervisor.
 
+mod decisions;
+mod hooks;
+mod rig;
+mod several;
+mod tools;
+
 use stepgraph::{AnyNode, Event, Graph, MemoryCheckpointer, State, Topic};
 use stepgraph_agents::agent::{Agent, Approval, ApproveCall, Dialogue, DialogueUpdate};
 use stepgraph_agents::model::{Chat, Message, Role, Scripted, ToolCall, ToolChoice};
