@@ -11,8 +11,8 @@
 //! | [`reuse`] | Nodes that search only for what a conversation lacks |
 //! | [`memory`] | Nodes that keep a prompt within a budget, and remember users |
 //!
-//! The feature `providers` adds real models, `mcp` adds MCP servers as tools, and `estate` and
-//! `medical` add the two assistants.
+//! The feature `providers` adds real models, `mcp` adds MCP servers as tools, `files` adds files
+//! and skills, and `estate` and `medical` add the two assistants.
 
 pub mod agent;
 #[cfg(any(feature = "estate", feature = "medical"))]

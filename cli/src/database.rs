@@ -98,6 +98,15 @@ impl Location {
         }
     }
 
+    /// Returns the database's folder and its key file, as far as it has them.
+    pub(crate) fn paths(&self) -> Vec<PathBuf> {
+        let mut paths = Vec::from_iter(self.key_file.clone());
+        if let Ok(Backend::Sled { folder }) = self.backend() {
+            paths.push(folder.into());
+        }
+        paths
+    }
+
     fn backend(&self) -> Result<Backend<'_>> {
         let db = self.db.as_deref().unwrap_or(DEFAULT_FOLDER);
         match db.split_once("://") {

@@ -9,6 +9,7 @@
 //!
 //! The doc comments on the fields and variants that clap reads are the text of `--help`.
 
+mod agent;
 mod api_keys;
 mod database;
 mod estate;
@@ -32,6 +33,8 @@ use clap::{CommandFactory, Parser};
 #[derive(Parser)]
 #[command(name = "stepgraph", version)]
 enum Command {
+    /// Work with a general agent that has files, skills, MCP tools and a sub-agent
+    Agent(Box<agent::Arguments>),
     /// Ask about Korean real estate: prices, loans, tenancy law and leases
     Estate(Box<estate::Arguments>),
     /// Ask about symptoms and medicines; it informs, and does not diagnose or prescribe
@@ -49,6 +52,7 @@ enum Command {
 #[tokio::main]
 async fn main() -> ExitCode {
     let result = match Command::parse() {
+        Command::Agent(arguments) => agent::run(*arguments).await,
         Command::Estate(arguments) => estate::run(*arguments).await,
         Command::Medical(arguments) => medical::run(*arguments).await,
         Command::Memory(arguments) => memory::run(arguments).await,

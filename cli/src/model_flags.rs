@@ -7,11 +7,13 @@ use stepgraph_agents::model::{Chat, Provider};
 
 use crate::time::parse_duration;
 
+const ASSISTANT_TIMEOUT: Duration = Duration::from_secs(20);
+
 /// The flags that choose the chat model. Every subcommand that runs an assistant has them.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Models")]
 pub(crate) struct ModelFlags {
-    /// A chat model, such as gpt-4o-mini, qwen3 (on Ollama) or deepseek::deepseek-chat [default: rules only]
+    /// A chat model, such as gpt-4o-mini, qwen3 (on Ollama) or deepseek::deepseek-chat [default: none; an assistant then uses rules]
     #[arg(long, global = true, env = "STEPGRAPH_MODEL", value_name = "NAME")]
     model: Option<String>,
     /// Its server, such as http://localhost:8080/v1. A key for it goes in STEPGRAPH_MODEL_KEY
@@ -23,9 +25,10 @@ pub(crate) struct ModelFlags {
         value_name = "URL"
     )]
     model_url: Option<String>,
-    /// How long an assistant waits for the model before going on without it
-    #[arg(long, global = true, default_value = "20s", value_name = "TIME", value_parser = parse_duration)]
-    model_timeout: Duration,
+    /// How long an assistant waits for the model before going on without it [default: 20s], and
+    /// how long the agent lets it stay silent [default: 2m]
+    #[arg(long, global = true, value_name = "TIME", value_parser = parse_duration)]
+    model_timeout: Option<Duration>,
 }
 
 impl ModelFlags {
@@ -46,8 +49,17 @@ impl ModelFlags {
         let Some(chat) = self.chat()? else {
             return Ok(None);
         };
-        let limit = self.model_timeout;
+        let limit = self.model_timeout.unwrap_or(ASSISTANT_TIMEOUT);
         Ok(Some(chat.timeout(limit).time_limit(limit).attempts(1)))
+    }
+
+    /// Returns the chat model with the library's retries, and its timeout unless one was given.
+    pub(crate) fn chat_for_agent(&self) -> Result<Option<Chat>> {
+        let chat = self.chat()?;
+        Ok(match self.model_timeout {
+            Some(timeout) => chat.map(|chat| chat.timeout(timeout)),
+            None => chat,
+        })
     }
 }
 

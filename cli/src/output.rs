@@ -15,9 +15,16 @@ pub(crate) fn print(text: impl ToString) -> Result<()> {
     Ok(())
 }
 
+/// Writes a piece of a longer text to standard output at once. Its tabs are kept.
+pub(crate) fn print_piece(text: &str) -> Result<()> {
+    let mut stdout = io::stdout();
+    write!(stdout, "{}", escape_all_but_tabs(text))?;
+    Ok(stdout.flush()?)
+}
+
 /// Writes JSON to standard output, on one line.
 pub(crate) fn print_json(json: &serde_json::Value) -> Result<()> {
-    writeln!(io::stdout(), "{json}")?;
+    writeln!(io::stdout(), "{}", escape_json(json))?;
     Ok(())
 }
 
@@ -37,7 +44,7 @@ impl JsonList {
     }
 
     pub(crate) fn push(&mut self, item: &serde_json::Value) -> Result<()> {
-        write!(io::stdout(), "{}{item}", self.separator)?;
+        write!(io::stdout(), "{}{}", self.separator, escape_json(item))?;
         self.separator = ",";
         Ok(())
     }
@@ -54,6 +61,11 @@ pub(crate) fn print_note(text: impl ToString) {
     let _ = writeln!(io::stderr(), "{}", escape_controls(&line));
 }
 
+/// Writes one line of a document to standard error. Its tabs are kept.
+pub(crate) fn print_indented_note(line: impl ToString) {
+    let _ = writeln!(io::stderr(), "{}", escape_all_but_tabs(&line.to_string()));
+}
+
 /// Writes an error to standard error, on one line and after the program's name.
 pub(crate) fn print_error(error: &anyhow::Error) {
     print_note(format_args!("stepgraph: {error}"));
@@ -63,13 +75,36 @@ pub(crate) fn print_error(error: &anyhow::Error) {
 fn escape_controls(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());
     for character in text.chars() {
-        if character.is_control() && character != '\n' {
+        if is_control(character) && character != '\n' {
             escaped.extend(character.escape_default());
         } else {
             escaped.push(character);
         }
     }
     escaped
+}
+
+fn escape_all_but_tabs(text: &str) -> String {
+    let cells: Vec<String> = text.split('\t').map(escape_controls).collect();
+    cells.join("\t")
+}
+
+/// JSON itself escapes only the controls below the space. The others can stand only in its strings.
+fn escape_json(json: &serde_json::Value) -> String {
+    let mut escaped = String::new();
+    for character in json.to_string().chars() {
+        if is_control(character) {
+            escaped.push_str(&format!("\\u{:04x}", u32::from(character)));
+        } else {
+            escaped.push(character);
+        }
+    }
+    escaped
+}
+
+/// The marks that reorder text count too, since they can make a command read as another.
+fn is_control(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// Returns whether the error only means that the reader of the output has gone.

@@ -6,6 +6,10 @@ use rustyline::error::ReadlineError;
 
 const EXIT_WORDS: [&str; 3] = ["exit", "quit", "종료"];
 
+pub(crate) fn is_exit_word(line: &str) -> bool {
+    EXIT_WORDS.contains(&line.trim())
+}
+
 /// Reads the next line that is not blank, and adds it to the editor's history.
 ///
 /// Returns `None` when the person leaves, with Ctrl-D, Ctrl-C or one of the `EXIT_WORDS`.
@@ -16,7 +20,7 @@ pub(crate) fn next_line(editor: &mut DefaultEditor, prompt: &str) -> Result<Opti
             Err(ReadlineError::Eof | ReadlineError::Interrupted) => return Ok(None),
             Err(error) => return Err(error.into()),
         };
-        if EXIT_WORDS.contains(&line.trim()) {
+        if is_exit_word(&line) {
             return Ok(None);
         }
         if !line.trim().is_empty() {

@@ -1,4 +1,4 @@
-//! `stepgraph serve`, which serves the two assistants over HTTP, and the tool-calling agent too if a
+//! `stepgraph serve`, which serves the two assistants over HTTP, and the deep agent too if a
 //! model is named.
 
 use std::net::IpAddr;
@@ -7,13 +7,14 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
-use stepgraph::MemoryCheckpointer;
-use stepgraph_agents::agent::{Agent, ApproveCall};
+use stepgraph::{Graph, MemoryCheckpointer};
+use stepgraph_agents::agent::{ApproveCall, Dialogue};
 use stepgraph_agents::reuse::Confirm;
 use stepgraph_agents::{estate, medical};
 use stepgraph_server::{Limits, Server};
 use tokio::net::TcpListener;
 
+use crate::agent::AgentFlags;
 use crate::database::{IfMissing, Location};
 use crate::model_flags::ModelFlags;
 use crate::time::parse_duration;
@@ -49,6 +50,8 @@ pub(crate) struct Arguments {
     location: Location,
     #[command(flatten)]
     model: ModelFlags,
+    #[command(flatten)]
+    agent: AgentFlags,
 }
 
 pub(crate) async fn run(arguments: Arguments) -> Result<()> {
@@ -66,6 +69,7 @@ pub(crate) async fn run(arguments: Arguments) -> Result<()> {
     // The database is opened last, so that bad data or a busy port leaves no new one behind.
     let estate = arguments.estate_assistant()?;
     let medical = arguments.medical_assistant()?;
+    let agent = arguments.agent_graph().await?;
     let listener = TcpListener::bind((host, port))
         .await
         .map_err(|error| anyhow!("cannot listen on port {port} of {host}: {error}"))?;
@@ -79,8 +83,8 @@ pub(crate) async fn run(arguments: Arguments) -> Result<()> {
         .count("data_reuse_decision", &["action", "reason"])
         .count("fallback", &["stage"])
         .limits(arguments.limits());
-    if let Some(chat) = arguments.model.chat()? {
-        server = server.graph(Agent::new(chat).build("agent")?);
+    if let Some(agent) = agent {
+        server = server.graph(agent);
     }
     if let Some(keys) = keys {
         server = server.authenticator(keys);
@@ -115,6 +119,19 @@ impl Arguments {
             settings,
             MemoryCheckpointer::new(),
         )?)
+    }
+
+    async fn agent_graph(&self) -> Result<Option<Graph<Dialogue>>> {
+        let Some(chat) = self.model.chat_for_agent()? else {
+            ensure!(
+                !self.agent.is_any_given(),
+                "the agent's flags need --model too"
+            );
+            return Ok(None);
+        };
+        let mut private = self.location.paths();
+        private.extend(self.api_keys.clone());
+        Ok(Some(self.agent.graph(chat, &private).await?))
     }
 
     fn limits(&self) -> Limits {

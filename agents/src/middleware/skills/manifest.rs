@@ -33,7 +33,7 @@ impl Manifest {
     pub(super) fn parse(bytes: &[u8]) -> Result<Self> {
         let text = Text::decode(bytes).filter(|text| !text.is_lossy);
         let text = text.ok_or_else(|| refusal("it is not text in UTF-8; save it as that"))?;
-        let (yaml, instructions) = split(text.as_str())?;
+        let (yaml, instructions) = split(&text.as_str().replace("\r\n", "\n").replace('\r', "\n"))?;
         let front = read_yaml(&yaml)?;
 
         let name = required("name", front.name, MAX_NAME_CHARS)?;
@@ -78,7 +78,12 @@ fn read_yaml(yaml: &str) -> Result<FrontMatter> {
         let lines: Vec<String> = yaml.lines().map(quote_description).collect();
         serde_saphyr::from_str(&lines.join("\n")).map_err(|_| {
             let error = error.without_snippet();
-            refusal(format!("its front matter is not valid: {error}"))
+            let hint = if yaml.contains('\u{a0}') {
+                "; it has a no-break space, which YAML does not take for a space"
+            } else {
+                ""
+            };
+            refusal(format!("its front matter is not valid: {error}{hint}"))
         })
     })
 }

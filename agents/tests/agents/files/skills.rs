@@ -38,7 +38,9 @@ async fn a_skill_is_listed_by_its_description_and_loaded_on_demand() -> Result {
 #[tokio::test]
 async fn front_matter_is_read_as_people_write_it() -> Result {
     let windows = format!("\u{feff}{}", HAIKU.replace('\n', "\r\n"));
+    let old_mac = HAIKU.replace('\n', "\r");
     let forms = [
+        (old_mac.as_str(), "Writes a haiku."),
         (windows.as_str(), "Writes a haiku."),
         (
             "\n--- \nname: haiku\ndescription: Use when: it's spring\n---",
@@ -71,6 +73,10 @@ fn a_bad_skill_is_named_and_the_rest_are_kept() -> Result {
         ("d/SKILL.md", b"---\nname: d\ndescription: [a, b]\n---\n"),
         ("e/README.md", b""),
         ("f/SKILL.md", b"---\nname: f\ndescription: caf\xe9\n---\n"),
+        (
+            "g/SKILL.md",
+            "---\nname: g\ndescription:\u{a0}x\n---\n".as_bytes(),
+        ),
         ("haiku/SKILL.md", HAIKU.as_bytes()),
         ("twin/SKILL.md", HAIKU.as_bytes()),
     ]);
@@ -83,6 +89,7 @@ fn a_bad_skill_is_named_and_the_rest_are_kept() -> Result {
         ("d", "line 3"),
         ("e", "no SKILL.md"),
         ("f", "UTF-8"),
+        ("g", "no-break space"),
         ("twin", "another skill is named `haiku`"),
     ];
     assert_eq!(skills.problems().len(), expected.len());

@@ -1,5 +1,8 @@
 //! The binary, one process a command.
 
+#[cfg(unix)]
+mod agent;
+
 use std::io::Write;
 use std::path::Path;
 use std::process::{Command, Output, Stdio};
