@@ -12,7 +12,7 @@ use super::quirks::Quirks;
 use super::schema;
 use super::target::{Target, Wire};
 use crate::model::error::ModelError;
-use crate::model::message::{Message, Role};
+use crate::model::message::{Message, Role, StopReason};
 use crate::model::part::{Media, Part};
 use crate::model::reply::Reply;
 use crate::model::request::{Request, ToolChoice};
@@ -248,7 +248,8 @@ impl<'a> Outgoing<'a> {
         Ok(())
     }
 
-    /// Notes in a reply whose reasoning it holds and what was left out, and unwraps its JSON.
+    /// Adds to a reply what only its request tells, such as whose reasoning it holds and what was
+    /// left out.
     pub(super) fn complete(&self, reply: &mut Reply) {
         let message = &mut reply.message;
         for part in &mut message.parts {
@@ -259,6 +260,14 @@ impl<'a> Outgoing<'a> {
                     reasoning.extra_content = Some(json!({ "binding": binding }));
                 }
             }
+        }
+        // llama.cpp's Responses call a reply complete when it was cut off at the limit.
+        let is_at_limit = self
+            .request
+            .max_tokens
+            .is_some_and(|limit| reply.usage.output >= limit.into());
+        if is_at_limit && self.target.wire == Wire::Responses && self.target.is_own_url {
+            message.stop_reason = Some(StopReason::Length);
         }
         if self.is_wrapped
             && let Ok(wrapper) = serde_json::from_str::<Json>(&message.content)

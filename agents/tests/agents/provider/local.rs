@@ -2,6 +2,7 @@
 
 use stepgraph::{Event, Graph, Topic};
 use stepgraph_agents::agent::{Agent, Dialogue};
+use stepgraph_agents::conversation::AgentState;
 use stepgraph_agents::model::{
     Chat, Embedder, Message, ModelErrorKind, Provider, Request, StopReason,
 };
@@ -65,6 +66,45 @@ async fn local_model_calls_a_tool_and_answers() -> Result {
         assert_eq!(results(messages), ["4"], "{name}: {messages:?}");
         assert!(messages.last().unwrap().tool_calls.is_empty());
     }
+    Ok(())
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs scripts/with-local-model"]
+async fn local_model_gives_an_agents_typed_result() -> Result {
+    #[derive(serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+    struct Verdict {
+        even: bool,
+    }
+    let agent = agent("local")?.tools([halve()]).output::<Verdict>();
+    let outcome = agent
+        .max_rounds(1)
+        .build("agent")?
+        .run(said("Is 4 even?"))
+        .await?;
+    assert!(outcome.state().output::<Verdict>().is_ok());
+    Ok(())
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs scripts/with-local-model"]
+async fn local_model_answers_a_thread_that_outgrew_its_context() -> Result {
+    let agent = agent("local")?.request(|request| {
+        request.max_tokens = Some(5);
+        request.accept_incomplete = true;
+    });
+    let messages = [
+        Message::user("word ".repeat(2500)),
+        Message::assistant("Noted."),
+        Message::user("Say hello."),
+    ];
+    let outcome = agent
+        .build("agent")?
+        .run(Dialogue::update().messages(messages))
+        .await?;
+    let state = outcome.state();
+    assert_eq!(state.messages.len(), 4);
+    assert!((1..2048).contains(&state.usage.input), "{:?}", state.usage);
     Ok(())
 }
 

@@ -112,3 +112,14 @@ async fn reasoning_goes_back_to_its_own_model_only() -> Result {
     }
     Ok(())
 }
+
+#[tokio::test]
+async fn a_response_that_used_every_token_was_cut_off_whatever_the_server_says() -> Result {
+    let mock = Mock::start(Wire::Responses, |_| Say::text("Take half of the ta")).await;
+    let used = THINKING_TOKENS as u32 + 10;
+    for (limit, reason) in [(used, StopReason::Length), (used + 1, StopReason::End)] {
+        let reply = send(&mock.provider, &hello().max_tokens(limit)).await?;
+        assert_eq!(reply.message.stop_reason, Some(reason));
+    }
+    Ok(())
+}

@@ -48,7 +48,8 @@ async fn every_option_is_sent_or_named() -> Result {
             vec![],
             json!({
                 "/model": "qwen3-max", "/max_tokens": 2000, "/temperature": 0.0, "/stop": ["END"],
-                "/reasoning_effort": "low", "/tool_choice/function/name": "read",
+                "/reasoning_effort": "low", "/tool_choice": "required",
+                "/tools/0/function/name": "read", "/tools/1": null,
             }),
         ),
         (
@@ -348,7 +349,10 @@ async fn reasoning_that_the_server_cannot_verify_does_not_end_a_thread() -> Resu
 #[tokio::test]
 async fn an_azure_deployment_is_refused_each_option_only_once() -> Result {
     let mock = Mock::start(Wire::Azure, |_| Say::text("Done.")).await;
-    let request = Request::instruct("Be brief.", "Hi").max_tokens(2000);
+    let mut request = Request::instruct("Be brief.", "Hi")
+        .max_tokens(2000)
+        .tool_choice(ToolChoice::Tool("read".into()));
+    request.tools = vec![spec("read")];
     for refusals in [2, 0] {
         assert_eq!(
             not_sent(&send(&mock.provider.clone(), &request).await?),
@@ -356,7 +360,8 @@ async fn an_azure_deployment_is_refused_each_option_only_once() -> Result {
         );
         assert_eq!(mock.take_refusals().len(), refusals);
     }
-    assert_eq!(mock.asked()[1].body["max_completion_tokens"], 2000);
+    let expected = json!({ "/max_completion_tokens": 2000, "/tool_choice/function/name": "read" });
+    assert_holds(&mock.asked()[1].body, &expected);
     Ok(())
 }
 

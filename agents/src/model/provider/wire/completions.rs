@@ -30,7 +30,16 @@ pub(in crate::model::provider) fn body(outgoing: &mut Outgoing) -> Json {
         outgoing.leave_out("cache_prompt");
     }
 
-    let request = &outgoing.request;
+    // llama.cpp ignores a choice that names a tool. This says the same in words that it knows.
+    let request = &mut outgoing.request;
+    if let ToolChoice::Tool(name) = &request.tool_choice
+        && target.is_own_url
+        && !target.is_azure()
+    {
+        request.tools.retain(|tool| tool.name == *name);
+        request.tool_choice = ToolChoice::Required;
+    }
+
     body["messages"] = messages(&request.messages, target.vendor).into();
     let tool_choice = match &request.tool_choice {
         ToolChoice::Auto => Json::Null,
