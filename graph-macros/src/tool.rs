@@ -37,9 +37,7 @@ pub(crate) fn expand(options: TokenStream, function: &ItemFn) -> Result<TokenStr
     let names = arguments.iter().map(|(name, _)| name);
     let pass_context = context.map(|_| quote!(&__call));
     let call = quote_spanned! {return_type.span()=>
-        __body(#(__arguments.#names,)* #pass_context)
-            .await
-            .map_err(::core::convert::Into::<::stepgraph::NodeError>::into)
+        ::stepgraph_agents::plumbing::box_error(__body(#(__arguments.#names,)* #pass_context).await)
     };
 
     let docs = attributes_named(&function.attrs, "doc");
