@@ -1,6 +1,7 @@
 //! The node that asks the model for its next reply.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use futures_util::future::BoxFuture;
 use serde::{Deserialize, Serialize};
@@ -52,6 +53,7 @@ impl<S: AgentState> ModelNode<S> {
             chat: self.chat.clone(),
             update: S::Update::default(),
             is_first,
+            has_added_messages: false,
         };
         let chain = NextModel::new(&self.layers, state, ctx.clone(), &call_model);
         let ModelOutput {
@@ -61,7 +63,11 @@ impl<S: AgentState> ModelNode<S> {
         } = chain.run(call).await?;
         refuse_unread(&ctx.unread_questions())?;
 
+        let declined = declined_calls(&reply.message, &follow_ups);
         S::add_message(&mut update, reply.message);
+        for result in declined {
+            S::add_message(&mut update, result);
+        }
         S::add_usage(&mut update, reply.usage);
         S::add_round(&mut update);
         let next = if follow_ups.is_empty() {
@@ -99,6 +105,23 @@ impl<S: AgentState> ModelNode<S> {
     }
 }
 
+/// If middleware asks again, results for the calls that it has not answered, so that none is made.
+fn declined_calls(reply: &Message, follow_ups: &[Message]) -> Vec<Message> {
+    if follow_ups.is_empty() {
+        return Vec::new();
+    }
+    let is_answered = |id: &String| {
+        let mut results = follow_ups.iter();
+        results.any(|result| result.tool_call_id.as_ref() == Some(id))
+    };
+    let open = reply
+        .tool_calls
+        .iter()
+        .filter(|call| !is_answered(&call.id));
+    open.map(|call| Message::tool_error(call, "This call was not made."))
+        .collect()
+}
+
 /// Whether a tool has ended the turn, or an edit has added calls that are yet to be made.
 fn needs_no_reply(messages: &[Message]) -> bool {
     let Some(round) = Round::last(messages) else {
@@ -112,13 +135,20 @@ fn call_model<'a, S: AgentState>(
     ctx: Context,
 ) -> BoxFuture<'a, NodeResult<ModelOutput<S>>> {
     Box::pin(async move {
+        let is_kept = AtomicBool::new(false);
         let keep = |cut_reply| {
+            is_kept.store(true, Ordering::Relaxed);
             let mut update = call.update.clone();
             S::add_message(&mut update, cut_reply);
             update
         };
         let reply = call.chat.reply_or_keep(&ctx, "reply", &call.request, keep);
-        let mut reply = reply.await?;
+        // An added message may be a signal that has been taken, so it is kept even if no text came.
+        let keep_messages = || {
+            let is_due = call.has_added_messages && !is_kept.load(Ordering::Relaxed);
+            is_due.then(|| call.update.clone())
+        };
+        let mut reply = ctx.keep_on_cancel(reply, keep_messages).await?;
         // Not every server heeds the choice.
         let calls = &mut reply.message.tool_calls;
         match &call.request.tool_choice {

@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
 use futures_util::FutureExt;
@@ -19,6 +18,8 @@ use crate::tool::{Tool, ToolContext, ToolOutput};
 
 /// The key of the tool's step.
 const KEY: &str = "call";
+/// Begins the scope of a call that middleware has changed between tries.
+const VERSION: &str = "version";
 
 pub(super) struct ToolNode<S: AgentState> {
     pub tools: BTreeMap<String, Tool<S>>,
@@ -59,6 +60,10 @@ impl<S: AgentState> ToolNode<S> {
         let last: &LastToolStep<'_, S> = &|request, ctx| task.make_call(request, ctx).boxed();
         let chain = NextTool::new(&self.layers, &*state, ctx.clone(), last);
         let (result, mut update) = chain.run(request).await?.split(call);
+        // A question that was asked after the tool had run is not noticed before it.
+        let mut unread = ctx.unread_questions();
+        unread.retain(|key| self.is_of_removed_middleware(key));
+        refuse_unread(&unread)?;
 
         if let Some(route) = turn::handoff_of(&result).filter(|route| !self.exits.contains(route)) {
             let message = format!(
@@ -69,6 +74,15 @@ impl<S: AgentState> ToolNode<S> {
         }
         S::add_message(&mut update, result);
         Ok(update)
+    }
+
+    fn is_of_removed_middleware(&self, key: &str) -> bool {
+        let Some((scope, _)) = key.split_once(" > ") else {
+            return false;
+        };
+        let owner = scope.split_once("/run/").map_or(scope, |(owner, _)| owner);
+        let is_own = owner == KEY || owner.starts_with(&format!("{VERSION}/"));
+        !is_own && self.layers.iter().all(|layer| layer.name != owner)
     }
 }
 
@@ -119,11 +133,10 @@ impl<S: AgentState> Task<'_, S> {
             idempotency_key,
         };
         let running = tool.run(KEY.into(), call, |inner| self.check_questions(inner));
-        let mut output = match AssertUnwindSafe(running).catch_unwind().await {
-            Ok(Ok(output)) => output,
-            Ok(Err(error)) if fails_the_run(&error) => return Err(error.into()),
-            Ok(Err(error)) => ToolOutput::error(format!("Error: {error}")),
-            Err(_) => ToolOutput::error("Error: the tool crashed"),
+        let mut output = match running.await {
+            Ok(output) => output,
+            Err(error) if fails_the_run(&error) => return Err(error.into()),
+            Err(error) => ToolOutput::error(format!("Error: {error}")),
         };
         // A result that ends the turn is the answer, and no model reads on.
         if !output.metadata.contains_key(turn::ENDS_TURN) {
@@ -153,7 +166,7 @@ impl<S: AgentState> Task<'_, S> {
         }
         let ctx = match number {
             0 => self.ctx.clone(),
-            _ => self.ctx.scope(("version", number)),
+            _ => self.ctx.scope((VERSION, number)),
         };
         let Version {
             verdict,

@@ -15,6 +15,7 @@ pub struct ModelCall<S: AgentState> {
     pub update: S::Update,
     /// This is the first call since the agent was given input.
     pub is_first: bool,
+    pub(crate) has_added_messages: bool,
 }
 
 impl<S: AgentState> ModelCall<S> {
@@ -29,10 +30,16 @@ impl<S: AgentState> ModelCall<S> {
         }
     }
 
-    /// Adds a message to the request, and to the thread before the reply.
+    /// Adds a message to the request, and to the thread before the reply. It replaces one with the same id.
     pub fn add_message(&mut self, message: Message) {
         S::add_message(&mut self.update, message.clone());
-        self.request.messages.push(message);
+        self.has_added_messages = true;
+        // The thread has it already if a cancel has kept it.
+        let messages = &mut self.request.messages;
+        match messages.iter().rposition(|known| known.id == message.id) {
+            Some(position) => messages[position] = message,
+            None => messages.push(message),
+        }
     }
 
     /// Ends the call with this reply, in place of the model's.

@@ -97,7 +97,10 @@ where
     ) -> NodeResult<()> {
         let is_refusal = |message: &&Message| message.name.as_deref() == Some(TOOL);
         let turn = turn::since_input(state.messages());
-        let refusals: Vec<_> = turn.iter().filter(is_refusal).collect();
+        // A graph may come back to an agent without new input.
+        let ends_turn = |message: &Message| message.metadata.contains_key(turn::ENDS_TURN);
+        let start = turn.iter().rposition(ends_turn).map_or(0, |end| end + 1);
+        let refusals: Vec<_> = turn[start..].iter().filter(is_refusal).collect();
         if let Some(last) = refusals.last().filter(|_| refusals.len() >= self.attempts) {
             let message = format!(
                 "the model gave no result that fits in {} attempts: {}",

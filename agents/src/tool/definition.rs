@@ -1,8 +1,10 @@
 //! A tool: how it is made, and how it is run as a recorded step.
 
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -174,8 +176,10 @@ impl<S: State> Tool<S> {
         let mut step = outer.compound_step(key, async |ctx| {
             guard(&ctx)?;
             let span = trace.begin(&call.call, &ctx);
-            let running = (self.body)(ToolContext { ctx, ..call });
-            let output = running.instrument(span).await?;
+            let running = async move { (self.body)(ToolContext { ctx, ..call }).await };
+            // Caught inside the step, a panic is recorded and undone like any other failure.
+            let caught = AssertUnwindSafe(running.instrument(span)).catch_unwind();
+            let output = caught.await.map_err(|_| "the tool crashed")??;
             if output.is_error {
                 trace.fail_by_result();
             }

@@ -1,5 +1,6 @@
 //! The tool-calling agent and the supervisor.
 
+mod awkward;
 mod decisions;
 mod hooks;
 mod rig;
