@@ -65,7 +65,11 @@ pub(crate) struct AgentFlags {
     /// The most model calls of the agent in one turn [default: 200]
     #[arg(long, value_name = "N")]
     max_rounds: Option<NonZeroU32>,
-    /// Summarise older messages when the conversation has more tokens [default: 100000]
+    /// The size of the model's context [default: by its name, or else 200000]
+    #[arg(long, value_name = "TOKENS")]
+    context_window: Option<NonZeroU32>,
+    /// Summarise older messages when the conversation has more tokens [default: 100000, or half of
+    /// --context-window]
     #[arg(long, value_name = "TOKENS")]
     summarize_over: Option<NonZeroUsize>,
 }
@@ -93,13 +97,13 @@ impl AgentFlags {
 
     /// Builds the graph `agent`, and starts the MCP servers. The agent cannot reach `private` paths.
     pub(crate) async fn graph(&self, chat: Chat, private: &[PathBuf]) -> Result<Graph<Dialogue>> {
-        let chat = self.with_prices(chat);
+        let mut chat = self.with_prices(chat);
+        if let Some(tokens) = self.context_window {
+            chat = chat.context_window(tokens.get());
+        }
         let (files, skills) = (self.open_files(private)?, self.open_skills()?);
         let tools = self.connect_servers().await?;
         let max_rounds = self.max_rounds.map_or(DEFAULT_ROUNDS, NonZeroU32::get);
-        let summary_tokens = self
-            .summarize_over
-            .map_or(DEFAULT_SUMMARY_TOKENS, NonZeroUsize::get);
         let equip = |agent: Agent, own_instructions: Option<&str>| {
             let paragraphs = [
                 Some(INSTRUCTIONS),
@@ -111,7 +115,7 @@ impl AgentFlags {
                 .instructions(paragraphs.join("\n\n"))
                 .max_rounds(max_rounds)
                 .tools(tools.clone())
-                .with(Summarize::over(summary_tokens))
+                .with(Summarize::over(self.summary_tokens()))
                 .with(Todos)
                 .with(files.clone())
                 .with(skills.clone())
@@ -132,6 +136,14 @@ impl AgentFlags {
             agent = agent.with(Budget::cost(amount).fails());
         }
         Ok(equip(agent.with(Steering), None).build("agent")?)
+    }
+
+    fn summary_tokens(&self) -> usize {
+        match (self.summarize_over, self.context_window) {
+            (Some(tokens), _) => tokens.get(),
+            (None, Some(window)) => window.get() as usize / 2,
+            (None, None) => DEFAULT_SUMMARY_TOKENS,
+        }
     }
 
     fn with_prices(&self, chat: Chat) -> Chat {

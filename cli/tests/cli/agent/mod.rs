@@ -270,19 +270,25 @@ fn a_spent_budget_stops_the_turn_until_it_is_raised() {
 
 #[test]
 fn a_long_conversation_is_summarised_out_of_sight() {
-    let desk = Desk::new();
-    let mut chat = desk.run("agent chat --summarize-over 300");
-    chat.type_line("first");
-    desk.model.next().say(&"long ".repeat(600));
-    chat.type_line("second");
-    desk.model.next().say("The gist.");
-    let next = desk.model.next();
-    assert_eq!(
-        (next.mentions("The gist."), next.mentions("long long")),
-        (1, 0)
-    );
-    next.say("Fine.");
-    assert!(!chat.succeed().stdout.contains("The gist."));
+    for flag in ["--summarize-over 4000", "--context-window 10000"] {
+        let desk = Desk::new();
+        let mut chat = desk.run(&format!("agent chat {flag}"));
+        chat.type_line("first");
+        desk.model.next().say(&"long ".repeat(6_000));
+        chat.type_line("second");
+        // A summary is asked for without tools, and perhaps in several pieces.
+        let mut next = desk.model.next();
+        while next.request.get("tools").is_none() {
+            next.say("The gist.");
+            next = desk.model.next();
+        }
+        assert_eq!(
+            (next.mentions("The gist."), next.mentions("long long")),
+            (1, 0)
+        );
+        next.say("Fine.");
+        assert!(!chat.succeed().stdout.contains("The gist."));
+    }
 }
 
 #[test]
