@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::access::Authenticator;
-use crate::error::{Refusal, Reply};
+use crate::error::{ApiError, ApiResult};
 use crate::feed::Feeds;
 use crate::ledger::Ledger;
 use crate::metrics::Metrics;
@@ -114,10 +114,10 @@ impl Admissions {
 }
 
 impl App {
-    pub(crate) fn graph(&self, name: &str) -> Reply<&AnyGraph> {
+    pub(crate) fn graph(&self, name: &str) -> ApiResult<&AnyGraph> {
         self.graphs
             .get(name)
-            .ok_or_else(|| Refusal::missing(format_args!("assistant `{name}`")))
+            .ok_or_else(|| ApiError::missing(format_args!("assistant `{name}`")))
     }
 
     pub(crate) fn is_shared(&self) -> bool {

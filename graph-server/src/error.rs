@@ -1,52 +1,69 @@
 //! Errors as the protocol words them.
 
+use std::fmt::Display;
+
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use serde_json::json;
 use stepgraph::ErrorKind;
 
+/// Why a request failed. The client gets the status, and the message as `{"detail": …}`.
 #[derive(Debug)]
-pub(crate) struct Refusal(pub StatusCode, pub String);
+pub(crate) struct ApiError {
+    pub status: StatusCode,
+    pub message: String,
+}
 
-pub(crate) type Reply<T> = Result<T, Refusal>;
+pub(crate) type ApiResult<T> = Result<T, ApiError>;
 
-impl Refusal {
-    pub(crate) fn missing(what: impl std::fmt::Display) -> Self {
-        Self(StatusCode::NOT_FOUND, format!("there is no {what}"))
+impl ApiError {
+    pub(crate) fn new(status: StatusCode, message: impl Display) -> Self {
+        let message = message.to_string();
+        Self { status, message }
     }
 
-    pub(crate) fn invalid(why: impl ToString) -> Self {
-        Self(StatusCode::UNPROCESSABLE_ENTITY, why.to_string())
+    /// 404, with "there is no `what`".
+    pub(crate) fn missing(what: impl Display) -> Self {
+        Self::new(StatusCode::NOT_FOUND, format_args!("there is no {what}"))
     }
 
-    pub(crate) fn conflict(why: impl ToString) -> Self {
-        Self(StatusCode::CONFLICT, why.to_string())
+    /// 422.
+    pub(crate) fn invalid(why: impl Display) -> Self {
+        Self::new(StatusCode::UNPROCESSABLE_ENTITY, why)
+    }
+
+    /// 409.
+    pub(crate) fn conflict(why: impl Display) -> Self {
+        Self::new(StatusCode::CONFLICT, why)
+    }
+
+    /// 503.
+    pub(crate) fn unavailable(why: impl Display) -> Self {
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, why)
     }
 }
 
-impl From<stepgraph::Error> for Refusal {
+impl From<stepgraph::Error> for ApiError {
     fn from(error: stepgraph::Error) -> Self {
         use ErrorKind::*;
         let status = match error.kind() {
             NotFound => StatusCode::NOT_FOUND,
             Busy | Pending | Incompatible | NotAsked | Expired => StatusCode::CONFLICT,
             Usage | InvalidValue | TooLarge | Node | Conflict => StatusCode::UNPROCESSABLE_ENTITY,
+            Full => StatusCode::TOO_MANY_REQUESTS,
             Storage => {
                 // Its message may name files and hosts.
                 tracing::error!(%error, "the database failed");
-                return Self(
-                    StatusCode::SERVICE_UNAVAILABLE,
-                    "the database failed".into(),
-                );
+                return Self::unavailable("the database failed");
             }
             _ => StatusCode::INTERNAL_SERVER_ERROR,
         };
-        Self(status, error.to_string())
+        Self::new(status, error)
     }
 }
 
-impl IntoResponse for Refusal {
+impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
-        (self.0, axum::Json(json!({ "detail": self.1 }))).into_response()
+        (self.status, axum::Json(json!({ "detail": self.message }))).into_response()
     }
 }

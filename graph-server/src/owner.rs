@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use stepgraph::Store;
 
-use crate::error::{Refusal, Reply};
+use crate::error::{ApiError, ApiResult};
 
 /// With the owner's name, it has to fit a thread's id and a key in the store.
 const MAX_THREAD_ID: usize = 180;
@@ -26,9 +26,9 @@ impl Owner {
             .map_or(String::new(), |name| format!("{name}/"))
     }
 
-    pub(crate) fn thread(&self, id: &str) -> Reply<ThreadId> {
+    pub(crate) fn thread(&self, id: &str) -> ApiResult<ThreadId> {
         if id.is_empty() || id.len() > MAX_THREAD_ID || id.contains(char::is_control) {
-            return Err(Refusal::invalid(format!(
+            return Err(ApiError::invalid(format!(
                 "a thread's id has 1 to {MAX_THREAD_ID} bytes and no control characters"
             )));
         }

@@ -212,7 +212,7 @@ impl Worker<'_> {
         let app = self.app;
         let graph = app
             .graph(&order.run.assistant_id)
-            .map_err(|missing| Error::new(ErrorKind::Usage, missing.1))?;
+            .map_err(|missing| Error::new(ErrorKind::Usage, missing.message))?;
         let (begun, mut framer) = (
             seen.filter(|seen| self.has_begun(seen)),
             Framer::new(order, feed),

@@ -2,16 +2,32 @@
 
 use axum::Json;
 use axum::extract::State;
-use axum::response::{AppendHeaders, IntoResponse};
+use axum::response::AppendHeaders;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use stepgraph::Diagram;
 
 use super::input::{Body, Caller, Page, Params, Shared};
+use super::openapi::Api;
 use crate::app::App;
-use crate::error::Reply;
+use crate::error::ApiResult;
 use crate::objects::{Assistant, Object, timestamp};
+
+pub(super) fn routes(api: &mut Api) {
+    api.post("/assistants/search", "List the graphs", search);
+    api.get("/assistants/{assistant_id}", "One graph", one);
+    api.get(
+        "/assistants/{assistant_id}/graph",
+        "Its nodes and edges",
+        drawing,
+    );
+    api.get(
+        "/assistants/{assistant_id}/schemas",
+        "Its state's fields",
+        schemas,
+    );
+}
 
 fn assistant(app: &App, name: &str) -> Assistant {
     Assistant {
@@ -43,7 +59,10 @@ pub(super) struct Search {
 pub(super) async fn search(
     State(app): Shared,
     Body(search): Body<Search>,
-) -> Reply<impl IntoResponse> {
+) -> ApiResult<(
+    AppendHeaders<Option<(&'static str, String)>>,
+    Json<Vec<Assistant>>,
+)> {
     let matches = |name: &&String| {
         search.metadata.is_empty()
             && search.graph_id.as_ref().is_none_or(|id| id == *name)
@@ -65,7 +84,7 @@ fn named(caller: &Caller) -> &str {
     caller.get("assistant_id").unwrap_or_default()
 }
 
-pub(super) async fn one(State(app): Shared, caller: Caller) -> Reply<Json<Assistant>> {
+pub(super) async fn one(State(app): Shared, caller: Caller) -> ApiResult<Json<Assistant>> {
     app.graph(named(&caller))
         .map(|_| Json(assistant(&app, named(&caller))))
 }
@@ -80,7 +99,7 @@ pub(super) async fn drawing(
     State(app): Shared,
     caller: Caller,
     Params(Xray { xray }): Params<Xray>,
-) -> Reply<Json<Value>> {
+) -> ApiResult<Json<Value>> {
     let depth = xray.map_or(0, |xray| {
         if xray.eq_ignore_ascii_case("true") {
             usize::MAX
@@ -134,7 +153,7 @@ fn draw(
 }
 
 /// A state type need not have a schema, so this gives each field's name and default.
-pub(super) async fn schemas(State(app): Shared, caller: Caller) -> Reply<Json<Value>> {
+pub(super) async fn schemas(State(app): Shared, caller: Caller) -> ApiResult<Json<Value>> {
     let defaults = app.graph(named(&caller))?.defaults()?;
     let fields = defaults.as_object().into_iter().flatten();
     let properties: Value = fields

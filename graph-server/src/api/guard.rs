@@ -9,11 +9,11 @@ use axum::middleware::Next;
 use axum::response::Response;
 
 use crate::app::App;
-use crate::error::{Refusal, Reply};
+use crate::error::{ApiError, ApiResult};
 use crate::owner::{Owner, is_a_name};
 
 /// With no keys, any page in the user's browser could reach the server, directly or by rebinding a name.
-fn check_local(app: &App, request: &Request) -> Reply<()> {
+fn check_local(app: &App, request: &Request) -> ApiResult<()> {
     let text = |name| {
         request
             .headers()
@@ -35,7 +35,7 @@ fn check_local(app: &App, request: &Request) -> Reply<()> {
         origin.strip_prefix("http://") == Some(host)
             || app.origins.iter().any(|allowed| allowed == origin)
     };
-    let refuse = |why: &str| Err(Refusal(StatusCode::FORBIDDEN, why.into()));
+    let refuse = |why: &str| Err(ApiError::new(StatusCode::FORBIDDEN, why));
     match text(header::ORIGIN) {
         _ if !is_loopback => refuse("without API keys, the server answers only as localhost"),
         Some(origin) if !is_ours(origin) => refuse("this origin is not allowed"),
@@ -48,7 +48,7 @@ pub(super) async fn guard(
     State(app): State<Arc<App>>,
     request: Request,
     next: Next,
-) -> Reply<Response> {
+) -> ApiResult<Response> {
     if app.authenticator.is_none() {
         check_local(&app, &request)?;
     }
@@ -60,22 +60,22 @@ pub(super) async fn identify(
     State(app): State<Arc<App>>,
     request: Request,
     next: Next,
-) -> Reply<Response> {
+) -> ApiResult<Response> {
     let (mut parts, body) = request.into_parts();
     let owner = match &app.authenticator {
         None => None,
         Some(authenticator) => {
             let owner = authenticator.owner(&parts).await.map_err(|error| {
                 tracing::error!(%error, "the authenticator failed");
-                Refusal(
+                ApiError::new(
                     StatusCode::SERVICE_UNAVAILABLE,
-                    "the key cannot be checked now".into(),
+                    "the key cannot be checked now",
                 )
             })?;
             let refusal = || {
-                Refusal(
+                ApiError::new(
                     StatusCode::UNAUTHORIZED,
-                    "a valid API key is needed, in x-api-key".into(),
+                    "a valid API key is needed, in x-api-key",
                 )
             };
             Some(owner.filter(|name| is_a_name(name)).ok_or_else(refusal)?)

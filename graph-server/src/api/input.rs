@@ -4,15 +4,16 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use axum::body::Bytes;
-use axum::extract::{FromRequest, FromRequestParts, Path, Query, Request, State};
+use axum::extract::{FromRequest, FromRequestParts, Path, Request, State};
 use axum::http::request::Parts;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 
+use super::openapi::{Input, LiteralParameter, Operation};
 use crate::app::App;
-use crate::error::{Refusal, Reply};
+use crate::error::{ApiError, ApiResult};
 use crate::objects::Object;
 use crate::owner::{Owner, ThreadId};
 use crate::trace::{self, TraceHeaders};
@@ -37,13 +38,13 @@ fn depth(json: &Json) -> usize {
 pub(super) struct Body<T>(pub T);
 
 impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
-    type Rejection = Refusal;
+    type Rejection = ApiError;
 
-    async fn from_request(request: Request, state: &S) -> Reply<Self> {
+    async fn from_request(request: Request, state: &S) -> ApiResult<Self> {
         let bytes = Bytes::from_request(request, state)
             .await
-            .map_err(|refused| Refusal(refused.status(), refused.body_text()))?;
-        let invalid = |error| Refusal::invalid(format_args!("the body does not fit: {error}"));
+            .map_err(|refused| ApiError::new(refused.status(), refused.body_text()))?;
+        let invalid = |error| ApiError::invalid(format_args!("the body does not fit: {error}"));
         let mut fields: Object = if bytes.is_empty() {
             Object::new()
         } else {
@@ -51,14 +52,20 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
         };
         fields.retain(|_, value| !value.is_null());
         if fields.values().any(|value| depth(value) >= MAX_DEPTH) {
-            return Err(Refusal::invalid(format_args!(
+            return Err(ApiError::invalid(format_args!(
                 "the body is nested more than {MAX_DEPTH} levels deep"
             )));
         }
-        let misfit = |error| Refusal::invalid(format_args!("the body does not fit: {error}"));
+        let misfit = |error| ApiError::invalid(format_args!("the body does not fit: {error}"));
         serde_path_to_error::deserialize(Json::Object(fields))
             .map(Self)
             .map_err(misfit)
+    }
+}
+
+impl<T: JsonSchema> Input for Body<T> {
+    fn describe(operation: &mut Operation) {
+        operation.body::<T>();
     }
 }
 
@@ -66,33 +73,57 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
 pub(super) struct Params<T>(pub T);
 
 impl<S: Send + Sync, T: DeserializeOwned> FromRequestParts<S> for Params<T> {
-    type Rejection = Refusal;
+    type Rejection = ApiError;
 
-    async fn from_request_parts(parts: &mut Parts, _: &S) -> Reply<Self> {
-        let Query(pairs) =
-            Query::<Vec<(String, String)>>::try_from_uri(&parts.uri).map_err(Refusal::invalid)?;
-        let mut fields = HashMap::<_, Vec<_>>::new();
-        pairs
-            .into_iter()
-            .filter(|(_, value)| !value.is_empty())
-            .for_each(|(key, value)| fields.entry(key).or_default().push(value));
-        let fields = fields
-            .into_iter()
-            .map(|(key, values)| (key, Json::from(values.join(","))));
-        serde_path_to_error::deserialize(fields.collect::<Json>())
-            .map(Self)
-            .map_err(Refusal::invalid)
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> ApiResult<Self> {
+        let pairs = parts.uri.query().unwrap_or_default().split('&');
+        let has_value = |pair: &&str| {
+            pair.split_once('=')
+                .is_some_and(|(_, value)| !value.is_empty())
+        };
+        let query = pairs.filter(has_value).collect::<Vec<_>>().join("&");
+        serde_path_to_error::deserialize(serde_html_form::Deserializer::from_bytes(
+            query.as_bytes(),
+        ))
+        .map(Self)
+        .map_err(|error| ApiError::invalid(format_args!("the query does not fit: {error}")))
+    }
+}
+
+impl<T: JsonSchema> Input for Params<T> {
+    fn describe(operation: &mut Operation) {
+        operation.query::<T>();
     }
 }
 
 /// `true`, `false`, `1` or `0` in a query.
-#[derive(Clone, Copy, Default, Deserialize, JsonSchema)]
-#[serde(from = "String")]
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(try_from = "String")]
 pub(super) struct Flag(pub bool);
 
-impl From<String> for Flag {
-    fn from(text: String) -> Self {
-        Self(text == "1" || text.eq_ignore_ascii_case("true"))
+impl TryFrom<String> for Flag {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        match text.to_ascii_lowercase().as_str() {
+            "true" | "1" => Ok(Self(true)),
+            "false" | "0" => Ok(Self(false)),
+            _ => Err("expected true, false, 1 or 0"),
+        }
+    }
+}
+
+impl JsonSchema for Flag {
+    fn inline_schema() -> bool {
+        true
+    }
+
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        bool::schema_name()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        bool::json_schema(generator)
     }
 }
 
@@ -104,28 +135,33 @@ pub(super) struct Caller {
 }
 
 impl<S: Send + Sync> FromRequestParts<S> for Caller {
-    type Rejection = Refusal;
+    type Rejection = ApiError;
 
-    async fn from_request_parts(parts: &mut Parts, state: &S) -> Reply<Self> {
-        let Path(path) = Path::from_request_parts(parts, state)
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> ApiResult<Self> {
+        let Path(mut path) = Path::<HashMap<String, String>>::from_request_parts(parts, state)
             .await
-            .map_err(|refused| Refusal::invalid(refused.body_text()))?;
+            .map_err(|refused| ApiError::invalid(refused.body_text()))?;
+        if let Some(literal) = parts.extensions.remove::<LiteralParameter>() {
+            path.insert(literal.name, literal.value);
+        }
         let owner = parts
             .extensions
             .get::<Owner>()
             .cloned()
-            .ok_or_else(|| Refusal::missing("owner"))?;
+            .ok_or_else(|| ApiError::missing("owner"))?;
         let trace = trace::headers_of(&parts.headers);
         Ok(Self { owner, trace, path })
     }
 }
+
+impl Input for Caller {}
 
 impl Caller {
     pub(super) fn get(&self, name: &str) -> Option<&str> {
         self.path.get(name).map(String::as_str)
     }
 
-    pub(super) fn thread(&self) -> Reply<ThreadId> {
+    pub(super) fn thread(&self) -> ApiResult<ThreadId> {
         self.owner.thread(self.get("thread_id").unwrap_or_default())
     }
 }
@@ -140,25 +176,25 @@ pub(super) struct Page {
 
 impl Page {
     /// The offset and the limit.
-    pub(super) fn bounds(self) -> Reply<(usize, usize)> {
+    pub(super) fn bounds(self) -> ApiResult<(usize, usize)> {
         match self.limit.unwrap_or(10) {
             limit @ ..=MAX_PAGE => Ok((self.offset.unwrap_or(0), limit)),
-            _ => Err(Refusal::invalid(format_args!(
+            _ => Err(ApiError::invalid(format_args!(
                 "`limit` is at most {MAX_PAGE}"
             ))),
         }
     }
 
-    pub(super) fn of<T>(self, all: impl IntoIterator<Item = T>) -> Reply<Vec<T>> {
+    pub(super) fn of<T>(self, all: impl IntoIterator<Item = T>) -> ApiResult<Vec<T>> {
         self.bounds()
             .map(|(offset, limit)| all.into_iter().skip(offset).take(limit).collect())
     }
 }
 
-pub(super) fn check_metadata(metadata: &Object) -> Reply<()> {
+pub(super) fn check_metadata(metadata: &Object) -> ApiResult<()> {
     match serde_json::to_vec(metadata).map_or(0, |bytes| bytes.len()) {
         ..=MAX_METADATA => Ok(()),
-        _ => Err(Refusal::invalid(format_args!(
+        _ => Err(ApiError::invalid(format_args!(
             "metadata takes at most {MAX_METADATA} bytes"
         ))),
     }

@@ -9,10 +9,19 @@ use serde_json::{Value, json};
 use stepgraph::Store;
 
 use super::input::{Body, Caller, Page, Params, Shared};
+use super::openapi::Api;
 use crate::app::App;
-use crate::error::{Refusal, Reply};
+use crate::error::{ApiError, ApiResult};
 use crate::ledger::NAMESPACE;
 use crate::objects::{Item, Object};
+
+pub(super) fn routes(api: &mut Api) {
+    api.put("/store/items", "Set an item", put);
+    api.get("/store/items", "One item, or null", get);
+    api.delete("/store/items", "Remove an item", delete);
+    api.post("/store/items/search", "Find items", search);
+    api.post("/store/namespaces", "List namespaces", namespaces);
+}
 
 /// Where nodes cache their results. A client that could write there would choose what they return.
 const NODE_CACHE: &str = "stepgraph-cache";
@@ -24,9 +33,13 @@ fn is_ours(namespace: &[impl AsRef<str>]) -> bool {
 }
 
 /// The caller's store, and the namespace in the form that it takes.
-fn place<'a>(app: &App, caller: &Caller, namespace: &'a [String]) -> Reply<(Store, Vec<&'a str>)> {
+fn place<'a>(
+    app: &App,
+    caller: &Caller,
+    namespace: &'a [String],
+) -> ApiResult<(Store, Vec<&'a str>)> {
     if is_ours(namespace) || namespace.iter().any(|label| label.contains('.')) {
-        return Err(Refusal::invalid(format_args!(
+        return Err(ApiError::invalid(format_args!(
             "a label has no dot, and the first is not `{NAMESPACE}` or `{NODE_CACHE}`"
         )));
     }
@@ -50,7 +63,7 @@ pub(super) async fn put(
     State(app): Shared,
     caller: Caller,
     Body(put): Body<Put>,
-) -> Reply<StatusCode> {
+) -> ApiResult<StatusCode> {
     let (store, namespace) = place(&app, &caller, &put.namespace)?;
     match put
         .ttl
@@ -62,7 +75,7 @@ pub(super) async fn put(
                     &namespace,
                     &put.key,
                     &put.value,
-                    lifetime.map_err(Refusal::invalid)?,
+                    lifetime.map_err(ApiError::invalid)?,
                 )
                 .await?
         }
@@ -83,7 +96,7 @@ pub(super) async fn get(
     State(app): Shared,
     caller: Caller,
     Params(address): Params<Address>,
-) -> Reply<Json<Option<Item>>> {
+) -> ApiResult<Json<Option<Item>>> {
     let labels: Vec<_> = address
         .namespace
         .split_terminator('.')
@@ -106,7 +119,7 @@ pub(super) async fn delete(
     State(app): Shared,
     caller: Caller,
     Body(key): Body<Key>,
-) -> Reply<StatusCode> {
+) -> ApiResult<StatusCode> {
     let (store, namespace) = place(&app, &caller, &key.namespace)?;
     store.delete(&namespace, &key.key).await?;
     Ok(StatusCode::NO_CONTENT)
@@ -129,7 +142,7 @@ fn narrow<'a>(
     search: stepgraph::store::Search<'a>,
     field: &str,
     wanted: &Value,
-) -> Reply<stepgraph::store::Search<'a>> {
+) -> ApiResult<stepgraph::store::Search<'a>> {
     use std::ops::Bound::{Excluded, Unbounded};
     let Some(tests) = wanted
         .as_object()
@@ -151,7 +164,7 @@ fn narrow<'a>(
                 "$gte" => search.in_range(field, value..),
                 "$lt" => search.in_range(field, ..value),
                 "$lte" => search.in_range(field, ..=value),
-                _ => return Err(Refusal::invalid(format_args!("`{test}` is not a filter"))),
+                _ => return Err(ApiError::invalid(format_args!("`{test}` is not a filter"))),
             })
         })
 }
@@ -160,7 +173,7 @@ pub(super) async fn search(
     State(app): Shared,
     caller: Caller,
     Body(wanted): Body<Search>,
-) -> Reply<Json<Value>> {
+) -> ApiResult<Json<Value>> {
     let ((store, prefix), (offset, limit)) = (
         place(&app, &caller, &wanted.namespace_prefix)?,
         wanted.page.bounds()?,
@@ -205,7 +218,7 @@ pub(super) async fn namespaces(
     State(app): Shared,
     caller: Caller,
     Body(wanted): Body<Namespaces>,
-) -> Reply<Json<Value>> {
+) -> ApiResult<Json<Value>> {
     let (store, prefix) = place(&app, &caller, &wanted.prefix)?;
     let literal: Vec<_> = prefix
         .into_iter()

@@ -3,7 +3,7 @@
 use stepgraph::Summary;
 
 use crate::app::App;
-use crate::error::{Refusal, Reply};
+use crate::error::{ApiError, ApiResult};
 use crate::ledger::{Created, Mark};
 use crate::objects::Object;
 use crate::owner::ThreadId;
@@ -16,7 +16,7 @@ pub(super) struct Known {
 }
 
 impl Known {
-    pub(super) async fn find(app: &App, id: ThreadId) -> Reply<Option<Self>> {
+    pub(super) async fn find(app: &App, id: ThreadId) -> ApiResult<Option<Self>> {
         let (summary, created) = (
             app.checkpointer.summary(&id.key()).await?,
             app.ledger.created(&id).await?,
@@ -32,8 +32,8 @@ impl Known {
         }))
     }
 
-    pub(super) async fn get(app: &App, id: ThreadId) -> Reply<Self> {
-        let missing = Refusal::missing(format_args!("thread `{}`", id.id));
+    pub(super) async fn get(app: &App, id: ThreadId) -> ApiResult<Self> {
+        let missing = ApiError::missing(format_args!("thread `{}`", id.id));
         Self::find(app, id).await?.ok_or(missing)
     }
 

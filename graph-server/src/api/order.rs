@@ -10,7 +10,7 @@ use stepgraph::{AnyGraph, Durability};
 use super::input::{Names, check_metadata};
 use super::states::checkpoint_id;
 use crate::app::App;
-use crate::error::{Refusal, Reply};
+use crate::error::{ApiError, ApiResult};
 use crate::ledger::{Entry, Options, Order};
 use crate::objects::{Checkpoint, Object, Run, RunStatus, Strategy, timestamp};
 use crate::owner::ThreadId;
@@ -82,7 +82,7 @@ pub(super) fn events_of(modes: impl IntoIterator<Item = impl AsRef<str>>) -> Vec
 }
 
 /// A parent graph passes its whole state, so unknown fields are dropped, unless there are no others.
-fn known_fields(graph: &AnyGraph, mut update: Object) -> Reply<Json> {
+fn known_fields(graph: &AnyGraph, mut update: Object) -> ApiResult<Json> {
     let is_known = |name: &String| graph.has_field(name);
     if update.keys().any(is_known) {
         update.retain(|name, _| is_known(name));
@@ -92,13 +92,13 @@ fn known_fields(graph: &AnyGraph, mut update: Object) -> Reply<Json> {
     Ok(update)
 }
 
-fn entry(graph: &AnyGraph, input: Option<Object>, mut command: Object) -> Reply<Entry> {
+fn entry(graph: &AnyGraph, input: Option<Object>, mut command: Object) -> ApiResult<Entry> {
     let mut take = |key| command.remove(key).filter(|value| !value.is_null());
     let (update, go_to) = (take("update"), take("goto"));
     let resume: Vec<_> = command.remove("resume").into_iter().collect();
     let go_to = go_to.map(serde_json::from_value).transpose();
     let go_to =
-        Names::list(go_to.map_err(|_| Refusal::invalid("`goto` takes the names of nodes"))?);
+        Names::list(go_to.map_err(|_| ApiError::invalid("`goto` takes the names of nodes"))?);
     let update = match update {
         None => None,
         Some(Json::Object(fields)) => Some(fields),
@@ -107,7 +107,7 @@ fn entry(graph: &AnyGraph, input: Option<Object>, mut command: Object) -> Reply<
             let pairs = serde_json::from_value::<Vec<(String, Json)>>(pairs);
             Some(
                 pairs
-                    .map_err(|_| Refusal::invalid("`update` must be an object"))?
+                    .map_err(|_| ApiError::invalid("`update` must be an object"))?
                     .into_iter()
                     .collect(),
             )
@@ -120,10 +120,10 @@ fn entry(graph: &AnyGraph, input: Option<Object>, mut command: Object) -> Reply<
         Some(input) if resume.is_empty() && update.is_none() && go_to.is_empty() => {
             Ok(Entry::Start(known_fields(graph, input)?))
         }
-        Some(input) if !input.is_empty() => Err(Refusal::invalid(
+        Some(input) if !input.is_empty() => Err(ApiError::invalid(
             "a run takes `input` or `command`, not both",
         )),
-        _ if !resume.is_empty() && !go_to.is_empty() => Err(Refusal::invalid(
+        _ if !resume.is_empty() && !go_to.is_empty() => Err(ApiError::invalid(
             "a command takes `resume` or `goto`, not both",
         )),
         _ => Ok(Entry::Proceed {
@@ -135,16 +135,21 @@ fn entry(graph: &AnyGraph, input: Option<Object>, mut command: Object) -> Reply<
 }
 
 impl RunBody {
-    pub(super) fn into_order(self, app: &App, thread: ThreadId, temporary: bool) -> Reply<Order> {
+    pub(super) fn into_order(
+        self,
+        app: &App,
+        thread: ThreadId,
+        temporary: bool,
+    ) -> ApiResult<Order> {
         if self.assistant_id.is_empty() {
-            return Err(Refusal::invalid("`assistant_id` is missing"));
+            return Err(ApiError::invalid("`assistant_id` is missing"));
         }
         let (graph, config) = (app.graph(&self.assistant_id)?, self.config);
         if config
             .recursion_limit
             .is_some_and(|steps| steps > app.limits.steps)
         {
-            return Err(Refusal::invalid(format_args!(
+            return Err(ApiError::invalid(format_args!(
                 "`recursion_limit` is at most {}",
                 app.limits.steps
             )));

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::State;
 use axum::http::{HeaderMap, HeaderName, StatusCode, header};
-use axum::response::{IntoResponse, Response};
 use futures_util::StreamExt;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use schemars::JsonSchema;
@@ -15,9 +14,10 @@ use stepgraph::Phase;
 use super::follow::Follower;
 use super::input::{Body, Caller, Flag, Page, Params, Shared};
 use super::known::Known;
+use super::openapi::{Api, EventStream, JsonStream};
 use super::order::{IfNotExists, OnDisconnect, RunBody, events_of};
 use crate::app::App;
-use crate::error::{Refusal, Reply};
+use crate::error::{ApiError, ApiResult};
 use crate::feed::FrameId;
 use crate::frames::announce;
 use crate::ledger::{Cancel, Mark, Order};
@@ -25,12 +25,38 @@ use crate::objects::{Run, RunStatus, Strategy};
 use crate::owner::ThreadId;
 use crate::worker;
 
+pub(super) fn routes(api: &mut Api) {
+    for runs in ["/threads/{thread_id}/runs", "/runs"] {
+        api.post(runs, "Begin a run", create);
+        api.post(
+            &format!("{runs}/stream"),
+            "Begin a run and stream it",
+            stream,
+        );
+        api.post(
+            &format!("{runs}/wait"),
+            "Begin a run and wait for its values",
+            wait,
+        );
+    }
+    let run = "/threads/{thread_id}/runs/{run_id}";
+    api.get("/threads/{thread_id}/runs", "Its runs, newest first", list);
+    api.get(run, "One run", one);
+    api.get(&format!("{run}/join"), "Wait for its values", join);
+    api.get(
+        &format!("{run}/stream"),
+        "Stream it, after Last-Event-ID",
+        rejoin,
+    );
+    api.post(&format!("{run}/cancel"), "Stop it", cancel);
+}
+
 /// Returns once the run is stored, so that it will be carried out whatever happens next.
-async fn accept(app: &Arc<App>, caller: &Caller, body: RunBody) -> Reply<Order> {
+async fn accept(app: &Arc<App>, caller: &Caller, body: RunBody) -> ApiResult<Order> {
     if app.draining.is_cancelled() {
-        return Err(Refusal(
+        return Err(ApiError::new(
             StatusCode::SERVICE_UNAVAILABLE,
-            "the server is draining".into(),
+            "the server is draining",
         ));
     }
     let temporary = caller.get("thread_id").is_none();
@@ -45,10 +71,10 @@ async fn accept(app: &Arc<App>, caller: &Caller, body: RunBody) -> Reply<Order> 
     let app = app.clone();
     // In a task of its own, so that a client who hangs up cannot leave it half done.
     let admitted = tokio::spawn(async move { admit(&app, order, may_create).await }).await;
-    admitted.map_err(|_| Refusal(StatusCode::INTERNAL_SERVER_ERROR, "the run was lost".into()))?
+    admitted.map_err(|_| ApiError::new(StatusCode::INTERNAL_SERVER_ERROR, "the run was lost"))?
 }
 
-async fn admit(app: &Arc<App>, mut order: Order, may_create: bool) -> Reply<Order> {
+async fn admit(app: &Arc<App>, mut order: Order, may_create: bool) -> ApiResult<Order> {
     let (key, strategy) = (order.thread.key(), order.run.multitask_strategy);
     let _turn = app.admissions.lock(&key).await;
     let summary = if may_create {
@@ -57,13 +83,13 @@ async fn admit(app: &Arc<App>, mut order: Order, may_create: bool) -> Reply<Orde
         Known::get(app, order.thread.clone()).await?.summary
     };
     if let Some(other) = summary.filter(|summary| summary.graph() != order.run.assistant_id) {
-        return Err(Refusal::conflict(format_args!(
+        return Err(ApiError::conflict(format_args!(
             "the thread belongs to the graph `{}`",
             other.graph()
         )));
     }
     let (earlier, busy) = (app.ledger.queue(Some(&key)).await?, || {
-        Refusal::conflict("the thread has a run that has not ended")
+        ApiError::conflict("the thread has a run that has not ended")
     });
     if strategy == Strategy::Reject && !earlier.is_empty() {
         return Err(busy());
@@ -71,9 +97,9 @@ async fn admit(app: &Arc<App>, mut order: Order, may_create: bool) -> Reply<Orde
     if earlier.len() >= app.limits.runs_per_thread
         || app.metrics.open.get() >= app.limits.open_runs as i64
     {
-        return Err(Refusal(
+        return Err(ApiError::new(
             StatusCode::TOO_MANY_REQUESTS,
-            "too many runs are waiting".into(),
+            "too many runs are waiting",
         ));
     }
     match strategy {
@@ -110,22 +136,22 @@ async fn admit(app: &Arc<App>, mut order: Order, may_create: bool) -> Reply<Orde
 }
 
 /// The newest first, so that none begins because the one before it has stopped.
-pub(super) async fn stop_all(app: &Arc<App>, orders: &[Order], how: Cancel) -> Reply<()> {
+pub(super) async fn stop_all(app: &Arc<App>, orders: &[Order], how: Cancel) -> ApiResult<()> {
     for order in orders.iter().rev() {
         worker::cancel(app, &order.thread.key(), &order.run.run_id, how).await?;
     }
     Ok(())
 }
 
-pub(super) async fn until_ended(app: &Arc<App>, thread: &ThreadId, run: &str) -> Reply<()> {
+pub(super) async fn until_ended(app: &Arc<App>, thread: &ThreadId, run: &str) -> ApiResult<()> {
     Follower::new(app, thread, run)
         .frames()
         .for_each(async |_| ())
         .await;
     match app.ledger.order(&thread.key(), run).await? {
-        Some(_) => Err(Refusal(
+        Some(_) => Err(ApiError::new(
             StatusCode::SERVICE_UNAVAILABLE,
-            "the server stopped before the run did".into(),
+            "the server stopped before the run did",
         )),
         None => Ok(()),
     }
@@ -149,40 +175,46 @@ pub(super) async fn create(
     State(app): Shared,
     caller: Caller,
     Body(body): Body<RunBody>,
-) -> Reply<Response> {
+) -> ApiResult<([(HeaderName, String); 1], Json<Run>)> {
     let Order { run, thread, .. } = accept(&app, &caller, body).await?;
     let [_, place] = places(&thread, &run.run_id, "");
-    Ok(([place], Json(run)).into_response())
+    Ok(([place], Json(run)))
 }
 
 pub(super) async fn stream(
     State(app): Shared,
     caller: Caller,
     Body(body): Body<RunBody>,
-) -> Reply<Response> {
+) -> ApiResult<EventStream> {
     let cancels = body.on_disconnect == OnDisconnect::Cancel;
     let Order { run, thread, .. } = accept(&app, &caller, body).await?;
     let events = Follower::new(&app, &thread, &run.run_id)
         .cancelling(cancels)
         .events(Vec::new());
-    Ok((places(&thread, &run.run_id, "stream"), events).into_response())
+    Ok(EventStream::new((
+        places(&thread, &run.run_id, "stream"),
+        events,
+    )))
 }
 
 pub(super) async fn wait(
     State(app): Shared,
     caller: Caller,
     Body(body): Body<RunBody>,
-) -> Reply<Response> {
+) -> ApiResult<JsonStream<serde_json::Value>> {
     let cancels = body.on_disconnect == OnDisconnect::Cancel;
     let Order { run, thread, .. } = accept(&app, &caller, body).await?;
     let result = Follower::new(&app, &thread, &run.run_id)
         .cancelling(cancels)
         .result();
-    Ok((places(&thread, &run.run_id, "join"), result).into_response())
+    Ok(JsonStream::new((
+        places(&thread, &run.run_id, "join"),
+        result,
+    )))
 }
 
 /// An open run is running once the thread has its mark.
-async fn current(app: &App, order: Order) -> Reply<Run> {
+async fn current(app: &App, order: Order) -> ApiResult<Run> {
     let summary = app
         .checkpointer
         .summary(&order.thread.key())
@@ -202,7 +234,7 @@ async fn current(app: &App, order: Order) -> Reply<Run> {
     })
 }
 
-async fn find(app: &App, caller: &Caller) -> Reply<(ThreadId, Run)> {
+async fn find(app: &App, caller: &Caller) -> ApiResult<(ThreadId, Run)> {
     let (thread, id) = (
         caller.thread()?,
         caller
@@ -221,11 +253,11 @@ async fn find(app: &App, caller: &Caller) -> Reply<(ThreadId, Run)> {
     };
     Ok((
         thread,
-        run.ok_or_else(|| Refusal::missing(format_args!("run `{id}`")))?,
+        run.ok_or_else(|| ApiError::missing(format_args!("run `{id}`")))?,
     ))
 }
 
-pub(super) async fn one(State(app): Shared, caller: Caller) -> Reply<Json<Run>> {
+pub(super) async fn one(State(app): Shared, caller: Caller) -> ApiResult<Json<Run>> {
     Ok(Json(find(&app, &caller).await?.1))
 }
 
@@ -240,12 +272,12 @@ pub(super) async fn list(
     State(app): Shared,
     caller: Caller,
     Params(list): Params<List>,
-) -> Reply<Json<Vec<Run>>> {
+) -> ApiResult<Json<Vec<Run>>> {
     let key = Known::get(&app, caller.thread()?).await?.id.key();
     let number = |text: Option<String>| {
         text.map(|text| text.parse())
             .transpose()
-            .map_err(Refusal::invalid)
+            .map_err(ApiError::invalid)
     };
     let (page, mut runs) = (
         Page {
@@ -281,19 +313,22 @@ pub(super) async fn list(
 pub(super) struct Join {
     cancel_on_disconnect: Flag,
     /// Those of the run's own modes to send; all by default.
-    stream_mode: String,
+    stream_mode: Vec<String>,
 }
 
 pub(super) async fn join(
     State(app): Shared,
     caller: Caller,
     Params(join): Params<Join>,
-) -> Reply<Response> {
+) -> ApiResult<JsonStream<serde_json::Value>> {
     let (thread, run) = find(&app, &caller).await?;
     let result = Follower::new(&app, &thread, &run.run_id)
         .cancelling(join.cancel_on_disconnect.0)
         .result();
-    Ok((places(&thread, &run.run_id, "join"), result).into_response())
+    Ok(JsonStream::new((
+        places(&thread, &run.run_id, "join"),
+        result,
+    )))
 }
 
 pub(super) async fn rejoin(
@@ -301,7 +336,7 @@ pub(super) async fn rejoin(
     caller: Caller,
     headers: HeaderMap,
     Params(join): Params<Join>,
-) -> Reply<Response> {
+) -> ApiResult<EventStream> {
     let (thread, run) = find(&app, &caller).await?;
     let last = headers
         .get("last-event-id")
@@ -311,14 +346,18 @@ pub(super) async fn rejoin(
     // Some clients send the list as JSON.
     let modes = events_of(
         join.stream_mode
-            .split(['[', ']', '"', ',', ' '])
+            .iter()
+            .flat_map(|modes| modes.split(['[', ']', '"', ',', ' ']))
             .filter(|mode| !mode.is_empty()),
     );
     let events = Follower::new(&app, &thread, &run.run_id)
         .after(last)
         .cancelling(join.cancel_on_disconnect.0)
         .events(modes);
-    Ok((places(&thread, &run.run_id, "stream"), events).into_response())
+    Ok(EventStream::new((
+        places(&thread, &run.run_id, "stream"),
+        events,
+    )))
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -333,9 +372,9 @@ pub(super) async fn cancel(
     State(app): Shared,
     caller: Caller,
     Params(stop): Params<Stop>,
-) -> Reply<StatusCode> {
+) -> ApiResult<StatusCode> {
     let (thread, run) = find(&app, &caller).await?;
-    let too_late = || Refusal::conflict("the run has ended, and can no longer be rolled back");
+    let too_late = || ApiError::conflict("the run has ended, and can no longer be rolled back");
     if matches!(run.status, RunStatus::Pending | RunStatus::Running) {
         worker::cancel(&app, &thread.key(), &run.run_id, stop.action).await?;
     } else if stop.action == Cancel::Rollback {

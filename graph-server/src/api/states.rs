@@ -2,7 +2,6 @@
 
 use axum::Json;
 use axum::extract::State as Using;
-use axum::response::Response;
 use futures_util::{StreamExt, TryStreamExt, future};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -13,27 +12,44 @@ use stepgraph::{CheckpointId, Origin};
 use super::input::{Body, Caller, Flag, Page, Params, Shared};
 use super::json_list::json_list;
 use super::known::Known;
+use super::openapi::{Api, JsonStream};
 use crate::app::App;
-use crate::error::{Refusal, Reply};
+use crate::error::{ApiError, ApiResult};
 use crate::objects::{Checkpoint, Object, State, Task, timestamp};
 use crate::served::Standing;
+
+pub(super) fn routes(api: &mut Api) {
+    api.get("/threads/{thread_id}/state", "Its state", head);
+    api.get(
+        "/threads/{thread_id}/state/{checkpoint_id}",
+        "An earlier state",
+        by_id,
+    );
+    api.post("/threads/{thread_id}/state/checkpoint", "A state", at);
+    api.post("/threads/{thread_id}/state", "Edit or fork the state", edit);
+    api.post(
+        "/threads/{thread_id}/history",
+        "Its states, newest first",
+        history,
+    );
+}
 
 pub(super) fn checkpoint_id(
     checkpoint: Option<Checkpoint>,
     id: Option<String>,
-) -> Reply<Option<CheckpointId>> {
+) -> ApiResult<Option<CheckpointId>> {
     let checkpoint = checkpoint.unwrap_or_default();
     if checkpoint
         .checkpoint_ns
         .is_some_and(|namespace| !namespace.is_empty())
     {
-        return Err(Refusal::invalid(
+        return Err(ApiError::invalid(
             "a subgraph has no checkpoints of its own; ask for the state with `subgraphs`",
         ));
     }
     let parse = |id: String| {
         id.parse()
-            .map_err(|_| Refusal::missing(format_args!("checkpoint `{id}`")))
+            .map_err(|_| ApiError::missing(format_args!("checkpoint `{id}`")))
     };
     checkpoint
         .checkpoint_id
@@ -157,7 +173,7 @@ fn fill(app: &App, state: &mut State, standing: &Standing, scope: &str, subgraph
 }
 
 /// The head with its tasks, but without what only the log tells.
-pub(super) async fn standing(app: &App, known: &Known, subgraphs: bool) -> Reply<State> {
+pub(super) async fn standing(app: &App, known: &Known, subgraphs: bool) -> ApiResult<State> {
     let Some(summary) = &known.summary else {
         return Ok(blank(
             Checkpoint::new(&known.id.id, None),
@@ -201,7 +217,7 @@ async fn state(
     caller: &Caller,
     id: Option<CheckpointId>,
     subgraphs: bool,
-) -> Reply<Json<State>> {
+) -> ApiResult<Json<State>> {
     let known = Known::get(app, caller.thread()?).await?;
     let head = standing(app, &known, subgraphs).await?;
     let head_id = checkpoint_id(Some(head.checkpoint.clone()), None)?;
@@ -217,7 +233,7 @@ async fn state(
     let found = found
         .first()
         .filter(|found| found.id() == id)
-        .ok_or_else(|| Refusal::missing(format_args!("checkpoint {id}")))?;
+        .ok_or_else(|| ApiError::missing(format_args!("checkpoint {id}")))?;
     let past = past(&known.id.id, found);
     Ok(Json(if Some(id) == head_id {
         joined(head, past)
@@ -236,7 +252,7 @@ pub(super) async fn head(
     Using(app): Shared,
     caller: Caller,
     Params(depth): Params<Depth>,
-) -> Reply<Json<State>> {
+) -> ApiResult<Json<State>> {
     state(&app, &caller, None, depth.subgraphs.0).await
 }
 
@@ -244,7 +260,7 @@ pub(super) async fn by_id(
     Using(app): Shared,
     caller: Caller,
     Params(depth): Params<Depth>,
-) -> Reply<Json<State>> {
+) -> ApiResult<Json<State>> {
     state(
         &app,
         &caller,
@@ -266,7 +282,7 @@ pub(super) async fn at(
     Using(app): Shared,
     caller: Caller,
     Body(at): Body<At>,
-) -> Reply<Json<State>> {
+) -> ApiResult<Json<State>> {
     state(
         &app,
         &caller,
@@ -290,7 +306,7 @@ pub(super) async fn edit(
     Using(app): Shared,
     caller: Caller,
     Body(edit): Body<Edit>,
-) -> Reply<Json<Value>> {
+) -> ApiResult<Json<Value>> {
     let known = Known::get(&app, caller.thread()?).await?;
     let (key, metadata) = (known.id.key(), known.metadata());
     let only = app
@@ -301,11 +317,13 @@ pub(super) async fn edit(
         .map(String::as_str);
     let name = metadata.get("graph_id").and_then(Value::as_str).or(only);
     let graph = app.graph(name.ok_or_else(|| {
-        Refusal::conflict("the thread has no graph yet; create it with `graph_id` in its metadata")
+        ApiError::conflict("the thread has no graph yet; create it with `graph_id` in its metadata")
     })?)?;
     let _turn = app.admissions.lock(&key).await;
     if !app.ledger.queue(Some(&key)).await?.is_empty() {
-        return Err(Refusal::conflict("the thread has a run that has not ended"));
+        return Err(ApiError::conflict(
+            "the thread has a run that has not ended",
+        ));
     }
     let mut at = checkpoint_id(edit.checkpoint, edit.checkpoint_id)?;
     let thread = graph.thread(&key);
@@ -347,7 +365,7 @@ pub(super) async fn history(
     Using(app): Shared,
     caller: Caller,
     Body(wanted): Body<History>,
-) -> Reply<Response> {
+) -> ApiResult<JsonStream<Vec<State>>> {
     let known = Known::get(&app, caller.thread()?).await?;
     let (_, limit) = Page {
         limit: wanted.limit,

@@ -12,12 +12,24 @@ use stepgraph::{Phase, Query, Summary};
 
 use super::input::{Body, Caller, Page, Shared, check_metadata};
 use super::known::Known;
+use super::openapi::Api;
 use super::{runs, states};
 use crate::app::App;
-use crate::error::{Refusal, Reply};
+use crate::error::{ApiError, ApiResult};
 use crate::ledger::Cancel;
 use crate::objects::{Object, Thread, ThreadStatus, contains, timestamp};
 use crate::owner::{Owner, ThreadId};
+
+pub(super) fn routes(api: &mut Api) {
+    api.post("/threads", "Create a thread", create);
+    api.post("/threads/search", "Find threads", search);
+    api.get("/threads/{thread_id}", "One thread", one);
+    api.delete(
+        "/threads/{thread_id}",
+        "Cancel its runs and delete it",
+        delete,
+    );
+}
 
 impl Known {
     /// Without its values and interrupts.
@@ -46,7 +58,7 @@ impl Known {
         }
     }
 
-    async fn fill(&self, app: &App, outline: Thread) -> Reply<Thread> {
+    async fn fill(&self, app: &App, outline: Thread) -> ApiResult<Thread> {
         let state = states::standing(app, self, false).await?;
         let asking = state
             .tasks
@@ -59,7 +71,7 @@ impl Known {
         })
     }
 
-    async fn show(&self, app: &App) -> Reply<Json<Thread>> {
+    async fn show(&self, app: &App) -> ApiResult<Json<Thread>> {
         let is_busy = !app.ledger.queue(Some(&self.id.key())).await?.is_empty();
         self.fill(app, self.outline(is_busy)).await.map(Json)
     }
@@ -86,7 +98,7 @@ pub(super) async fn create(
     State(app): Shared,
     caller: Caller,
     Body(create): Body<Create>,
-) -> Reply<Json<Thread>> {
+) -> ApiResult<Json<Thread>> {
     let id = caller.owner.thread(
         &create
             .thread_id
@@ -98,7 +110,7 @@ pub(super) async fn create(
         None => app.ledger.create_thread(&id, &create.metadata).await?,
         Some(_) if create.if_exists == IfExists::DoNothing => {}
         Some(_) => {
-            return Err(Refusal::conflict(format_args!(
+            return Err(ApiError::conflict(format_args!(
                 "thread `{}` already exists",
                 id.id
             )));
@@ -108,11 +120,11 @@ pub(super) async fn create(
     Known::get(&app, id).await?.show(&app).await
 }
 
-pub(super) async fn one(State(app): Shared, caller: Caller) -> Reply<Json<Thread>> {
+pub(super) async fn one(State(app): Shared, caller: Caller) -> ApiResult<Json<Thread>> {
     Known::get(&app, caller.thread()?).await?.show(&app).await
 }
 
-pub(super) async fn delete(State(app): Shared, caller: Caller) -> Reply<StatusCode> {
+pub(super) async fn delete(State(app): Shared, caller: Caller) -> ApiResult<StatusCode> {
     let id = Known::get(&app, caller.thread()?).await?.id;
     // Held to the end, so that no run is accepted meanwhile.
     let _turn = loop {
@@ -165,7 +177,7 @@ pub(super) struct Search {
     page: Page,
 }
 
-async fn owned_by(app: &App, owner: &Owner) -> Reply<Vec<Known>> {
+async fn owned_by(app: &App, owner: &Owner) -> ApiResult<Vec<Known>> {
     const BATCH: usize = 1000;
     let (prefix, mut all) = (owner.prefix(), BTreeMap::new());
     let known = |key: &str| Known {
@@ -211,7 +223,7 @@ pub(super) async fn search(
     State(app): Shared,
     caller: Caller,
     Body(search): Body<Search>,
-) -> Reply<Json<Vec<Thread>>> {
+) -> ApiResult<Json<Vec<Thread>>> {
     let (offset, limit) = search.page.bounds()?;
     let busy: HashSet<_> = app
         .ledger

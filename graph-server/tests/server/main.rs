@@ -1,0 +1,4 @@
+//! The server's routes, called in process.
+
+mod harness;
+mod http;
