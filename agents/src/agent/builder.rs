@@ -152,7 +152,7 @@ impl<S: AgentState> Agent<S> {
             template: self.template,
             layers: self.layers.clone(),
             max_rounds: self.max_rounds,
-            again: model.into(),
+            handle: model,
         });
         let ask_model = AnyNode::from_fn("model", move |state: Arc<S>, entry, ctx| {
             let node = model_node.clone();

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use futures_util::future::BoxFuture;
 use serde::{Deserialize, Serialize};
-use stepgraph::{Context, END, Error, ErrorKind, Goto, NodeResult};
+use stepgraph::{Context, END, Error, ErrorKind, Goto, Handle, NodeResult};
 
 use super::unread::refuse_unread;
 use crate::conversation::AgentState;
@@ -33,8 +33,8 @@ pub(super) struct ModelNode<S: AgentState> {
     pub template: Request,
     pub layers: Vec<Layer<S>>,
     pub max_rounds: u32,
-    /// Leads back to this node.
-    pub again: Goto,
+    /// This node itself.
+    pub handle: Handle<Option<Entry>, Goto>,
 }
 
 impl<S: AgentState> ModelNode<S> {
@@ -45,7 +45,15 @@ impl<S: AgentState> ModelNode<S> {
         ctx: &Context,
     ) -> NodeResult<(S::Update, Goto)> {
         let is_first = entry.is_some();
-        if !is_first && needs_no_reply(state.messages()) {
+        // A round that ended before new input came is over, whatever it holds.
+        let round = Round::last(state.messages()).filter(|_| !is_first);
+        if round.as_ref().is_some_and(leads_elsewhere) {
+            return Ok((S::Update::default(), END));
+        }
+        if let Some(update) = self.new_messages(state, ctx).await? {
+            return Ok((update, self.handle.send(entry)));
+        }
+        if round.is_some_and(|round| round.final_result().is_some()) {
             return Ok((S::Update::default(), END));
         }
         let call = ModelCall {
@@ -73,13 +81,25 @@ impl<S: AgentState> ModelNode<S> {
         let next = if follow_ups.is_empty() {
             END
         } else {
-            self.again.clone()
+            self.handle.into()
         };
         for mut message in follow_ups {
             message.metadata.insert(FOLLOW_UP.into(), true.into());
             S::add_message(&mut update, message);
         }
         Ok((update, next))
+    }
+
+    /// An update that adds the messages of all middleware, if any has some.
+    async fn new_messages(&self, state: &S, ctx: &Context) -> NodeResult<Option<S::Update>> {
+        let mut update = None;
+        for Layer { name, middleware } in &self.layers {
+            let own = ctx.scope(name.as_str());
+            for message in middleware.new_messages(state, &own).await? {
+                S::add_message(update.get_or_insert_default(), message);
+            }
+        }
+        Ok(update)
     }
 
     fn request(&self, state: &S, ctx: &Context) -> NodeResult<Request> {
@@ -122,12 +142,9 @@ fn declined_calls(reply: &Message, follow_ups: &[Message]) -> Vec<Message> {
         .collect()
 }
 
-/// Whether a tool has ended the turn, or an edit has added calls that are yet to be made.
-fn needs_no_reply(messages: &[Message]) -> bool {
-    let Some(round) = Round::last(messages) else {
-        return false;
-    };
-    round.final_result().is_some() || !round.open_calls().is_empty()
+/// Whether a tool has handed over, or an edit has added calls that are yet to be made.
+fn leads_elsewhere(round: &Round<'_>) -> bool {
+    round.handoff().is_some() || !round.open_calls().is_empty()
 }
 
 fn call_model<'a, S: AgentState>(

@@ -9,6 +9,7 @@ use stepgraph::{Context, Declarations, NodeResult};
 
 use super::calls::{ModelCall, ModelOutput, ToolRequest};
 use crate::conversation::AgentState;
+use crate::model::Message;
 use crate::tool::{Tool, ToolOutput};
 
 /// Code that runs before, around and after an agent's model calls and tool calls. Implement it with
@@ -53,6 +54,12 @@ pub trait Middleware<S: AgentState>: Send + Sync + 'static {
     /// The questions that it asks and the signals that it takes, so that they can be given as JSON.
     fn declarations(&self) -> Declarations {
         Declarations::new()
+    }
+
+    /// Messages from outside, which are committed to the thread before the model is next called. So
+    /// they are kept whatever becomes of that call. It is asked again until it returns none.
+    async fn new_messages(&self, state: &S, ctx: &Context) -> NodeResult<Vec<Message>> {
+        Ok(Vec::new())
     }
 
     /// Changes a call to the model.

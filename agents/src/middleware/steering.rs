@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use stepgraph::{Context, Declarations, NodeResult, Signal};
 
-use super::{Middleware, ModelCall, ModelOutput};
+use super::{Middleware, ModelOutput};
 use crate::conversation::AgentState;
 use crate::model::Message;
 
@@ -40,11 +40,9 @@ impl<S: AgentState> Middleware<S> for Steering {
         Declarations::new().receives::<Steer>()
     }
 
-    async fn before_model(&self, call: &mut ModelCall<S>, _: &S, ctx: &Context) -> NodeResult<()> {
-        for Steer(message) in ctx.take_signals("before").await? {
-            call.add_message(message);
-        }
-        Ok(())
+    async fn new_messages(&self, _: &S, ctx: &Context) -> NodeResult<Vec<Message>> {
+        let signals = ctx.take_signals("before").await?;
+        Ok(signals.into_iter().map(|Steer(message)| message).collect())
     }
 
     async fn after_model(

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use serde::{Deserialize, Serialize};
 use stepgraph::{Context, ErrorKind, NodeResult, Question, async_trait};
 use stepgraph_agents::agent::{Agent, Dialogue};
+use stepgraph_agents::conversation::AgentState;
 use stepgraph_agents::middleware::{Middleware, ModelOutput, Output, Steer, Steering, ToolRequest};
 use stepgraph_agents::model::{
     Chat, Message, Model, ModelError, Reply, Request, Scripted, Tokens, ToolCall,
@@ -181,5 +182,32 @@ async fn a_steering_message_outlasts_a_cancel_and_is_sent_once() -> Result {
         let steers = sent.iter().filter(|sent| sent.content == "Use euros.");
         assert_eq!(steers.count(), 1, "{sent:?}");
     }
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_steering_message_outlasts_a_failure_of_the_model_and_new_input() -> Result {
+    let bank = Bank::default();
+    let failing = bank.deploy(Agent::new(Chat::new(Scripted::new([]))).with(Steering))?;
+    failing.signal(Steer::new("Use euros.")).await?;
+    failing.start(said("Pay")).await.unwrap_err();
+
+    let model = Scripted::new([Message::assistant("Done.")]);
+    let thread = bank.deploy(Agent::new(Chat::new(model)).with(Steering))?;
+    let done = thread.start(said("Go on")).await?;
+    let messages = done.state().messages.iter();
+    let texts: Vec<_> = messages.map(|message| &*message.content).collect();
+    assert_eq!(texts, ["Pay", "Use euros.", "Go on", "Done."]);
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_steering_message_that_comes_with_a_typed_result_gets_another() -> Result {
+    let result = |number| calling([("final_result", json!({ "result": number }))]);
+    let agent = Agent::new(Chat::new(Scripted::new([result(1), result(2)])));
+    let thread = Bank::default().deploy(agent.with(Steering).output::<u32>())?;
+    thread.start(said("Count")).pause_before("tool").await?;
+    thread.signal(Steer::new("Count again.")).await?;
+    assert_eq!(thread.proceed().await?.state().output::<u32>()?, 2);
     Ok(())
 }
