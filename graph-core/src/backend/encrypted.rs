@@ -6,13 +6,18 @@
 //! therefore fails to decrypt.
 
 use std::ops::Range;
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use async_trait::async_trait;
 use chacha20poly1305::aead::{Aead, Generate, KeyInit, Payload};
 use chacha20poly1305::{XChaCha20Poly1305, XNonce};
+use futures_util::StreamExt;
 
-use crate::checkpoint::{Changes, Checkpointer, Query, Records, Summary, Write};
+use crate::checkpoint::{
+    Changes, Channels, Checkpointer, Delivery, Phase, Query, Records, Subscription, Summary,
+    Transport, Write,
+};
 use crate::error::{Error, ErrorKind, Result};
 use crate::store::{AtomicWrite, Cursor, Puts, Store, StoreBackend, Watch};
 
@@ -22,8 +27,8 @@ const CIPHER_ID: u8 = 0xE1;
 
 const NONCE_SIZE: usize = 24;
 
-/// Wraps a back end, and encrypts records and store values with XChaCha20-Poly1305 before that back
-/// end sees them.
+/// Wraps a back end, and encrypts records, store values and published messages with
+/// XChaCha20-Poly1305 before that back end sees them.
 ///
 /// Thread ids, summaries with their metadata, and store keys stay in the clear. Each value is bound
 /// to its thread and number, or to its key, so it cannot be moved unnoticed.
@@ -176,6 +181,24 @@ impl<B: Checkpointer> Checkpointer for Encrypted<B> {
         self.inner.list_due(graphs, limit).await
     }
 
+    async fn list_in_phase(
+        &self,
+        graphs: &[String],
+        phase: Phase,
+        after: &str,
+        limit: usize,
+    ) -> Result<Vec<Summary>> {
+        self.inner.list_in_phase(graphs, phase, after, limit).await
+    }
+
+    fn channels(&self) -> Option<Channels> {
+        let encrypted = Encrypted {
+            inner: self.inner.channels()?,
+            ciphers: self.ciphers.clone(),
+        };
+        Some(Channels::new(Arc::new(encrypted)))
+    }
+
     fn subscribe(&self) -> Option<Changes> {
         self.inner.subscribe()
     }
@@ -194,6 +217,34 @@ impl<B: Checkpointer> Checkpointer for Encrypted<B> {
 
     async fn is_alive(&self, owner: u64) -> Result<bool> {
         self.inner.is_alive(owner).await
+    }
+}
+
+/// A message is bound to its channel, as a record with a number that no record has.
+impl Transport for Encrypted<Channels> {
+    fn publish(&self, channel: &str, message: &[u8]) -> Result<()> {
+        let associated_data = record_associated_data(channel, u64::MAX);
+        let encrypted = self.encrypt(&associated_data, message)?;
+        self.inner.publish(channel, &encrypted)
+    }
+
+    fn subscribe(&self, channel: &str) -> Subscription {
+        let associated_data = record_associated_data(channel, u64::MAX);
+        let keys = self.clone();
+        let decrypt = move |delivery| {
+            let Delivery::Message(encrypted) = delivery else {
+                return Some(delivery);
+            };
+            let message = keys.decrypt(&associated_data, &encrypted);
+            let warn = |error: &Error| tracing::warn!(%error, "a published message is dropped");
+            message.inspect_err(warn).ok().map(Delivery::Message)
+        };
+        let encrypted = self.inner.subscribe(channel).deliveries;
+        let deliveries =
+            encrypted.filter_map(move |delivery| std::future::ready(decrypt(delivery)));
+        Subscription {
+            deliveries: deliveries.boxed(),
+        }
     }
 }
 

@@ -11,7 +11,8 @@ use parking_lot::{Mutex, RwLock};
 
 use super::item_changes::ItemChanges;
 use crate::checkpoint::{
-    Changes, Checkpointer, ImmediateAppend, Notifier, Query, Records, Summary, Write, earliest_due,
+    Changes, Channels, Checkpointer, ImmediateAppend, Notifier, Query, Records, Summary, Write,
+    earliest_due,
 };
 use crate::clock::Time;
 use crate::error::Result;
@@ -28,6 +29,7 @@ pub struct MemoryCheckpointer {
     /// The threads that have a wake time. It changes only under the lock of the thread's entry.
     wakes: Arc<Mutex<BTreeSet<Wake>>>,
     notifier: Notifier,
+    channels: Channels,
     /// The store's items by encoded key.
     items: Arc<RwLock<BTreeMap<Vec<u8>, StoredItem>>>,
     item_changes: Arc<ItemChanges>,
@@ -211,6 +213,10 @@ impl Checkpointer for MemoryCheckpointer {
         stored.remove();
         self.notifier.deleted(thread);
         Ok(true)
+    }
+
+    fn channels(&self) -> Option<Channels> {
+        Some(self.channels.clone())
     }
 
     fn subscribe(&self) -> Option<Changes> {

@@ -6,6 +6,8 @@ use std::sync::Arc;
 use async_trait::async_trait;
 
 use super::changes::Changes;
+use super::channels::Channels;
+use super::phase::Phase;
 use super::query::Query;
 use super::records::Records;
 use super::summary::Summary;
@@ -58,6 +60,29 @@ pub trait Checkpointer: Send + Sync + 'static {
         Ok(earliest_due(due, limit))
     }
 
+    /// Returns the summaries of the threads of `graphs` that are in `phase`. It returns the first
+    /// `limit` by id of those whose ids sort after `after`.
+    ///
+    /// The default lists each graph in turn. A database across a network should ask only once.
+    async fn list_in_phase(
+        &self,
+        graphs: &[String],
+        phase: Phase,
+        after: &str,
+        limit: usize,
+    ) -> Result<Vec<Summary>> {
+        let mut summaries = Vec::new();
+        for graph in graphs {
+            let mut query = Query::new().graph(graph).phase(phase);
+            query.after = (!after.is_empty()).then(|| after.into());
+            query.limit = (limit < usize::MAX).then_some(limit);
+            summaries.extend(self.list(&query).await?);
+        }
+        summaries.sort_by(|a, b| a.id().cmp(b.id()));
+        summaries.truncate(limit);
+        Ok(summaries)
+    }
+
     /// Removes a thread with its records. Returns whether it existed.
     async fn delete(&self, thread: &str) -> Result<bool>;
 
@@ -68,6 +93,12 @@ pub trait Checkpointer: Send + Sync + 'static {
     /// for itself now and then. The default returns `None`, which tells the caller to poll. To
     /// implement this, keep a [`Notifier`](crate::checkpoint::Notifier).
     fn subscribe(&self) -> Option<Changes> {
+        None
+    }
+
+    /// Returns the channels on which the users of this database can send each other messages. The
+    /// default returns `None`, for a database that has none.
+    fn channels(&self) -> Option<Channels> {
         None
     }
 
@@ -149,6 +180,20 @@ impl<C: Checkpointer + ?Sized> Checkpointer for Arc<C> {
 
     fn subscribe(&self) -> Option<Changes> {
         (**self).subscribe()
+    }
+
+    async fn list_in_phase(
+        &self,
+        graphs: &[String],
+        phase: Phase,
+        after: &str,
+        limit: usize,
+    ) -> Result<Vec<Summary>> {
+        (**self).list_in_phase(graphs, phase, after, limit).await
+    }
+
+    fn channels(&self) -> Option<Channels> {
+        (**self).channels()
     }
 
     fn is_shared(&self) -> bool {

@@ -14,6 +14,7 @@
 //! [`conformance`](crate::testing::conformance).
 
 mod changes;
+mod channels;
 mod checkpointer;
 mod phase;
 mod query;
@@ -22,6 +23,11 @@ mod summary;
 mod write;
 
 pub use changes::{Change, Changes, Notifier};
+#[cfg(feature = "postgres")]
+pub(crate) use channels::Subscribers;
+#[cfg(any(feature = "encryption", feature = "postgres"))]
+pub(crate) use channels::Transport;
+pub use channels::{Channels, Delivery, Subscription};
 pub use checkpointer::Checkpointer;
 #[doc(hidden)]
 pub use checkpointer::ImmediateAppend;

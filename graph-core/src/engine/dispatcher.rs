@@ -51,8 +51,8 @@ pub(super) trait Worker: Send + Sync + 'static {
         Ok(Vec::new())
     }
 
-    /// The queries for the jobs that wait for their threads, which may have stopped unnoticed.
-    fn blocked_queries(&self) -> Vec<Query> {
+    /// The graphs of the queues. A paused one waits for its thread, which may have stopped unnoticed.
+    fn queue_graphs(&self) -> Vec<String> {
         Vec::new()
     }
 
@@ -277,16 +277,17 @@ impl<W: Worker> Dispatcher<W> {
     async fn sweep(&self, prompts: &Prompts) -> Infallible {
         loop {
             prompts.sweep.notified().await;
-            for query in self.worker.blocked_queries() {
-                self.sweep_pages(query.limit(SWEEP_PAGE), &prompts.swept)
-                    .await;
-            }
+            self.sweep_pages(&prompts.swept).await;
         }
     }
 
-    async fn sweep_pages(&self, mut query: Query, swept: &Notify) {
+    async fn sweep_pages(&self, swept: &Notify) {
+        let graphs = self.worker.queue_graphs();
+        let mut after = String::new();
         loop {
-            let page = match self.checkpointer.list(&query).await {
+            let checkpointer = &self.checkpointer;
+            let listing = checkpointer.list_in_phase(&graphs, Phase::Paused, &after, SWEEP_PAGE);
+            let page = match listing.await {
                 Ok(page) => page,
                 Err(error) => {
                     tracing::warn!(%error, "cannot look for runs that wait");
@@ -300,7 +301,7 @@ impl<W: Worker> Dispatcher<W> {
                 swept.notified().await;
             }
             match page.last() {
-                Some(last) if page.len() >= SWEEP_PAGE => query = query.after(last.id()),
+                Some(last) if page.len() >= SWEEP_PAGE => after = last.id().into(),
                 _ => return,
             }
         }

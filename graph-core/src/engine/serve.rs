@@ -12,7 +12,7 @@ use super::job::{Job, Report, Subject};
 use super::queue::Queue;
 use super::schedule::ScheduleLog;
 use super::setup::Engine;
-use crate::checkpoint::{Phase, Query, Summary};
+use crate::checkpoint::{Phase, Summary};
 use crate::error::{Error, Result};
 use crate::log::{Inbox, LogState, is_claimed};
 
@@ -37,10 +37,8 @@ impl Engine {
         let board = Board::new(self.agenda(true), false);
         let serving = Serving::begin(self, board.clone())?;
         let mut stranded = self.find_stranded().await?;
-        for query in self.blocked_queries() {
-            let blocked = self.checkpointer().list(&query).await?;
-            stranded.extend(blocked.iter().map(Job::for_thread));
-        }
+        let blocked = self.list(&self.queue_graphs(), Phase::Paused).await?;
+        stranded.extend(blocked.iter().map(Job::for_thread));
         serving.0.run_until_idle(stranded).await?;
         let mut agenda = board.agenda.lock();
         agenda.storage_error.take().map_or(Ok(agenda.runs), Err)
@@ -51,9 +49,11 @@ impl Engine {
         Agenda::new(settings.concurrency, never_retries).with_shares(settings.shares.clone())
     }
 
-    async fn list(&self, graph: &str, phase: Phase) -> Result<Vec<Summary>> {
-        let query = Query::new().graph(graph).phase(phase);
-        self.checkpointer().list(&query).await
+    async fn list(&self, graphs: &[String], phase: Phase) -> Result<Vec<Summary>> {
+        let checkpointer = self.checkpointer();
+        checkpointer
+            .list_in_phase(graphs, phase, "", usize::MAX)
+            .await
     }
 }
 
@@ -104,44 +104,32 @@ impl Worker for Engine {
         let mut under_way = HashSet::new();
         // Each other process is asked about once, however many threads it has.
         let mut is_alive = HashMap::new();
-        for graph in self.settings.graphs.keys() {
-            let queues = Queue::graph_name(graph);
-            let started = self.list(&queues, Phase::Running).await?;
-            stranded.extend(
-                self.list(graph, Phase::Drained)
-                    .await?
-                    .iter()
-                    .map(Job::for_thread),
-            );
-            for thread in self.list(graph, Phase::Running).await? {
-                let is_claimed = match is_alive.get(&thread.owner) {
-                    Some(&is_alive) => is_alive,
-                    None => is_claimed(checkpointer, &thread).await?,
-                };
-                if thread.owner != self.shared.me.process {
-                    is_alive.insert(thread.owner, is_claimed);
-                }
-                if is_claimed {
-                    under_way.insert(Job::for_thread(&thread));
-                } else {
-                    stranded.insert(Job::for_thread(&thread));
-                }
+        let graphs: Vec<String> = self.settings.graphs.keys().cloned().collect();
+        let started = self.list(&self.queue_graphs(), Phase::Running).await?;
+        let drained = self.list(&graphs, Phase::Drained).await?;
+        stranded.extend(drained.iter().map(Job::for_thread));
+        for thread in self.list(&graphs, Phase::Running).await? {
+            let is_claimed = match is_alive.get(&thread.owner) {
+                Some(&is_alive) => is_alive,
+                None => is_claimed(checkpointer, &thread).await?,
+            };
+            if thread.owner != self.shared.me.process {
+                is_alive.insert(thread.owner, is_claimed);
             }
-            let started = started.iter().map(Job::for_thread);
-            stranded.extend(started.filter(|job| !under_way.contains(job)));
+            if is_claimed {
+                under_way.insert(Job::for_thread(&thread));
+            } else {
+                stranded.insert(Job::for_thread(&thread));
+            }
         }
+        let started = started.iter().map(Job::for_thread);
+        stranded.extend(started.filter(|job| !under_way.contains(job)));
         Ok(stranded.into_iter().collect())
     }
 
-    fn blocked_queries(&self) -> Vec<Query> {
-        let queues = self
-            .settings
-            .graphs
-            .keys()
-            .map(|graph| Queue::graph_name(graph));
-        queues
-            .map(|name| Query::new().graph(name).phase(Phase::Paused))
-            .collect()
+    fn queue_graphs(&self) -> Vec<String> {
+        let graphs = self.settings.graphs.keys();
+        graphs.map(|graph| Queue::graph_name(graph)).collect()
     }
 
     fn queue_changed(&self, thread: Option<&str>) {

@@ -21,6 +21,8 @@ mod people;
 #[cfg(feature = "postgres")]
 mod postgres;
 #[cfg(feature = "postgres")]
+mod postgres_operation;
+#[cfg(feature = "postgres")]
 mod postgres_sharing;
 #[cfg(feature = "postgres")]
 mod postgres_upgrade;

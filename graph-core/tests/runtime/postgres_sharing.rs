@@ -24,7 +24,7 @@ async fn count(client: &Client, sql: &str) -> Result<i64> {
 }
 
 /// Ends every other session of the client's database.
-async fn cut_connections(client: &Client) -> Result<()> {
+pub(crate) async fn cut_connections(client: &Client) -> Result<()> {
     let sql = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity
         WHERE datname = current_database() AND pid <> pg_backend_pid()";
     Ok(client.batch_execute(sql).await?)

@@ -1,34 +1,44 @@
 //! How connections are opened: the URL, TLS and the pool.
 
-use std::net::IpAddr;
-use std::sync::Arc;
 use std::time::Duration;
 
 use deadpool_postgres::{Hook, HookError, Manager, Pool, Runtime};
-use tokio_postgres::Config;
-use tokio_postgres::config::{Host, SslMode};
+use tokio_postgres::{Client, Config, SimpleQueryMessage};
 use tokio_postgres_rustls::MakeRustlsConnect;
+use tokio_util::task::AbortOnDropHandle;
 
 use super::convert::storage_error;
-use crate::error::{ErrorKind, Result};
+use super::{tls, url};
+use crate::error::{Error, ErrorKind, Result};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long a connection may be idle before TCP starts to probe whether the server is still there.
 const KEEPALIVE_IDLE: Duration = Duration::from_secs(30);
 /// How long sent data may go unacknowledged before the connection counts as broken.
 const TCP_USER_TIMEOUT: Duration = Duration::from_secs(60);
-const POOL_SIZE: usize = 16;
+const DEFAULT_POOL_SIZE: usize = 16;
+const MAX_POOL_SIZE: usize = 1000;
 
 /// Everything that is needed to open a connection. The pool, the presence lock and the relay use it.
 #[derive(Clone)]
 pub(super) struct ConnectOptions {
     pub config: Config,
     pub tls: MakeRustlsConnect,
+    pool_size: usize,
+}
+
+/// A connection outside the pool, which closes when this is dropped.
+pub(super) struct Session {
+    pub client: Client,
+    /// The task that drives the connection, which ends when the connection does.
+    task: AbortOnDropHandle<Result<(), tokio_postgres::Error>>,
 }
 
 impl ConnectOptions {
     /// Parses a URL, and adds stepgraph's timeouts and its default for TLS.
-    pub(super) fn parse(url: &str) -> Result<Self> {
+    pub(super) fn parse(text: &str) -> Result<Self> {
+        let own_names = [&tls::PARAMETERS[..], &["pool_size"]].concat();
+        let (url, parameters) = url::take_parameters(text, &own_names);
         // The URL may hold a password, so no message repeats it.
         let mut config: Config = url.parse().map_err(|error| {
             storage_error("the PostgreSQL URL is not valid", error).with_kind(ErrorKind::Usage)
@@ -36,13 +46,55 @@ impl ConnectOptions {
         if config.get_connect_timeout().is_none() {
             config.connect_timeout(CONNECT_TIMEOUT);
         }
-        if config.get_ssl_mode() == SslMode::Prefer {
-            config.ssl_mode(default_ssl_mode(&config));
-        }
         config.keepalives_idle(KEEPALIVE_IDLE);
         config.tcp_user_timeout(TCP_USER_TIMEOUT);
-        let tls = tls_connector()?;
-        Ok(Self { config, tls })
+        let tls = tls::set_up(&mut config, &parameters)?;
+        let pool_size = match parameters.get("pool_size").map(|text| text.parse()) {
+            None => DEFAULT_POOL_SIZE,
+            Some(Ok(size @ 1..=MAX_POOL_SIZE)) => size,
+            Some(_) => {
+                let message = format!("pool_size must be a number from 1 to {MAX_POOL_SIZE}");
+                return Err(Error::usage(message));
+            }
+        };
+        Ok(Self {
+            config,
+            tls,
+            pool_size,
+        })
+    }
+
+    pub(super) async fn open_session(&self) -> Result<Session, tokio_postgres::Error> {
+        let (client, connection) = self.config.connect(self.tls.clone()).await?;
+        let task = AbortOnDropHandle::new(tokio::spawn(connection));
+        Ok(Session { client, task })
+    }
+
+    /// Fails if connections share the server's sessions, since locks and `LISTEN` would then go
+    /// wrong in silence. A busy pooler can escape this test by chance.
+    pub(super) async fn refuse_transaction_pooler(&self) -> Result<()> {
+        let shares_sessions = self
+            .shares_sessions()
+            .await
+            .map_err(|error| storage_error("cannot connect to PostgreSQL", error))?;
+        if shares_sessions {
+            return Err(Error::usage(
+                "the URL leads to a transaction pooler, such as PgBouncer with \
+                 pool_mode=transaction; connect directly, or through a pooler in session mode",
+            ));
+        }
+        Ok(())
+    }
+
+    async fn shares_sessions(&self) -> Result<bool, tokio_postgres::Error> {
+        let (first, second) = tokio::try_join!(self.open_session(), self.open_session())?;
+        let first_before = first.backend().await?;
+        let second_before = second.backend().await?;
+        let second_after = second.backend().await?;
+        let first_after = first.backend().await?;
+        Ok(first_before == second_before
+            || first_before != first_after
+            || second_before != second_after)
     }
 
     /// Creates a pool, which opens connections as they are needed.
@@ -55,7 +107,7 @@ impl ConnectOptions {
             Box::pin(async { client.batch_execute(sql).await.map_err(HookError::Backend) })
         });
         Pool::builder(manager)
-            .max_size(POOL_SIZE)
+            .max_size(self.pool_size)
             .post_create(set_idle_timeout)
             .runtime(Runtime::Tokio1)
             .create_timeout(Some(CONNECT_TIMEOUT))
@@ -64,40 +116,20 @@ impl ConnectOptions {
     }
 }
 
-/// Chooses the mode to use in place of `sslmode=prefer`, which is PostgreSQL's default.
-///
-/// A server on this machine mostly offers a self-signed certificate, which would be refused, so TLS
-/// is off. For any other server it is required, since "prefer" lets anyone on the path turn it off.
-fn default_ssl_mode(config: &Config) -> SslMode {
-    let hosts_are_local = config.get_hosts().iter().all(is_local);
-    let addresses_are_local = config.get_hostaddrs().iter().all(IpAddr::is_loopback);
-    if hosts_are_local && addresses_are_local {
-        SslMode::Disable
-    } else {
-        SslMode::Require
+impl Session {
+    /// Returns when the connection has ended. It must not be called again after that.
+    pub(super) async fn closed(&mut self) {
+        // How it ended makes no difference to the caller.
+        let _ = (&mut self.task).await;
     }
-}
 
-fn is_local(host: &Host) -> bool {
-    match host {
-        Host::Tcp(name) => match name.parse::<IpAddr>() {
-            Ok(address) => address.is_loopback(),
-            Err(_) => name == "localhost",
-        },
-        #[cfg(unix)]
-        Host::Unix(_) => true,
+    /// Returns the id of the server's process that answers. It prepares no statement, since that
+    /// could fail behind a pooler.
+    async fn backend(&self) -> Result<Option<String>, tokio_postgres::Error> {
+        let messages = self.client.simple_query("SELECT pg_backend_pid()").await?;
+        Ok(messages.iter().find_map(|message| match message {
+            SimpleQueryMessage::Row(row) => row.get(0).map(String::from),
+            _ => None,
+        }))
     }
-}
-
-/// Sets up TLS so that it checks the server's certificate against the system's roots.
-fn tls_connector() -> Result<MakeRustlsConnect> {
-    let mut roots = rustls::RootCertStore::empty();
-    roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
-    let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
-    let config = rustls::ClientConfig::builder_with_provider(provider)
-        .with_safe_default_protocol_versions()
-        .map_err(|error| storage_error("cannot set up TLS", error))?
-        .with_root_certificates(roots)
-        .with_no_client_auth();
-    Ok(MakeRustlsConnect::new(config))
 }

@@ -71,3 +71,14 @@ EXCEPTION WHEN SQLSTATE 'SG001' THEN
     -- Catching the error has undone everything above.
     RETURN false;
 END $$;
+
+-- The foreign key ran a query for each record that was added. Records are only added by a statement
+-- that has locked their thread's row, so all that is needed of it is to delete them with the thread.
+ALTER TABLE stepgraph_records DROP CONSTRAINT stepgraph_records_thread_fkey;
+CREATE FUNCTION stepgraph_delete_records() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    EXECUTE format('DELETE FROM %I.stepgraph_records WHERE thread = $1', TG_TABLE_SCHEMA) USING OLD.id;
+    RETURN NULL;
+END $$;
+CREATE TRIGGER stepgraph_delete_records AFTER DELETE ON stepgraph_threads
+    FOR EACH ROW EXECUTE FUNCTION stepgraph_delete_records();

@@ -5,11 +5,12 @@
 //! atomic without an explicit transaction, and every statement is safe to repeat, so a call can
 //! outlast a restart of the server by trying again.
 //!
-//! `connect` sets up TLS and the pool, `migrations` the tables, and `retry` runs statements on the
-//! pool. `presence` shows other processes that this one is alive, and `relay` sends them a `notice`
-//! of each change. `checkpointer` is the public handle to all of these, for which `threads` and
-//! `items` implement the two storage traits. A write to a thread goes to the `committer`, which
-//! sends it alone as a `thread_write`, or with others as a `group_write`.
+//! `connect` sets up the pool from the `url` and `tls`, `migrations` the tables, and `retry` runs
+//! statements on the pool. `presence` shows other processes that this one is alive, and `relay` sends
+//! them a `notice` of each change, and published `messages`. `checkpointer` is the public handle to
+//! all of these, for which `threads` and `items` implement the two storage traits. A write to a thread
+//! goes to the `committer`, which sends it alone as a `thread_write`, or with others as a
+//! `group_write`. Reads of `summaries` are grouped in the same way.
 
 mod checkpointer;
 mod committer;
@@ -17,13 +18,18 @@ mod connect;
 mod convert;
 mod group_write;
 mod items;
+mod messages;
 mod migrations;
 mod notice;
+mod own_thread;
 mod presence;
 mod relay;
 mod retry;
+mod summaries;
 mod tags;
 mod thread_write;
 mod threads;
+mod tls;
+mod url;
 
 pub use checkpointer::PostgresCheckpointer;

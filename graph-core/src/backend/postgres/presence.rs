@@ -4,18 +4,30 @@
 //! The server frees the lock when that connection ends, as it does when the process dies. Another
 //! process learns whether an owner is alive by trying to take its lock.
 //!
-//! Between a restart of the server and the reconnection, this process looks dead, and one of its
-//! runs may be taken over. That is safe, because the old run's next write is refused.
+//! A frozen process keeps its connections open. So the session has an idle timeout, which the server
+//! measures by its own clock, and the process sends heartbeats. They write nothing, and they come
+//! from a thread of their own, so a node that blocks the runtime does not pass for a dead process.
+//!
+//! From the loss of the lock until it is taken again, this process looks dead, and its runs may be
+//! taken over. That is safe, because an old run's next write is refused.
 
 use std::time::Duration;
 
-use tokio_util::task::AbortOnDropHandle;
+use tokio::sync::{oneshot, watch};
+use tokio::time::{sleep, timeout};
+use tokio_postgres::error::SqlState;
+use tokio_util::sync::CancellationToken;
 
-use super::connect::ConnectOptions;
+use super::connect::{ConnectOptions, Session};
 use super::convert::{storage_error, to_bigint};
+use super::own_thread::OwnThread;
 use super::retry::RetryingPool;
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 
+const DEFAULT_SILENCE: Duration = Duration::from_secs(30);
+const MIN_SILENCE: Duration = Duration::from_secs(1);
+const MAX_SILENCE: Duration = Duration::from_secs(24 * 3600);
+const HEARTBEATS_PER_SILENCE: u32 = 4;
 const RECONNECT_DELAY: Duration = Duration::from_millis(200);
 
 /// Holds the advisory lock of one owner, and takes it again whenever the connection is lost.
@@ -23,25 +35,44 @@ const RECONNECT_DELAY: Duration = Duration::from_millis(200);
 /// The clones of one `PostgresCheckpointer` share it. Dropping it releases the lock.
 pub(super) struct Presence {
     owner: u64,
-    _lock_task: AbortOnDropHandle<()>,
+    silence: watch::Sender<Duration>,
+    _thread: OwnThread,
 }
 
 impl Presence {
     /// Draws a new owner number, and returns once its lock is held.
     pub(super) async fn announce(options: ConnectOptions) -> Result<Self> {
         let owner = crate::random::token();
-        let lock = AdvisoryLock::acquire(&options, owner)
-            .await
-            .map_err(|error| storage_error("cannot connect to PostgreSQL", error))?;
-        let lock_task = tokio::spawn(keep_locked(lock, options, owner));
+        let silence = watch::Sender::new(DEFAULT_SILENCE);
+        let holder = LockHolder {
+            options,
+            owner,
+            silence: silence.subscribe(),
+        };
+        let (locked, first_attempt) = oneshot::channel();
+        let closing = CancellationToken::new();
+        let work = closing
+            .clone()
+            .run_until_cancelled_owned(holder.run(locked));
+        let thread = OwnThread::spawn("stepgraph-presence", closing, async {
+            work.await;
+        })?;
+        let ended = |_| Error::new(ErrorKind::Storage, "the thread for heartbeats has ended");
+        first_attempt.await.map_err(ended)??;
         Ok(Self {
             owner,
-            _lock_task: AbortOnDropHandle::new(lock_task),
+            silence,
+            _thread: thread,
         })
     }
 
     pub(super) fn owner(&self) -> u64 {
         self.owner
+    }
+
+    pub(super) fn set_silence(&self, silence: Duration) {
+        self.silence
+            .send_replace(silence.clamp(MIN_SILENCE, MAX_SILENCE));
     }
 }
 
@@ -54,46 +85,67 @@ pub(super) async fn is_present(pool: &RetryingPool, owner: u64) -> Result<bool> 
     Ok(is_held > 0)
 }
 
-/// Takes the lock again each time that it is lost. This runs until its task is aborted.
-async fn keep_locked(first_lock: AdvisoryLock, options: ConnectOptions, owner: u64) {
-    first_lock.hold_until_lost().await;
-    loop {
-        match AdvisoryLock::acquire(&options, owner).await {
-            Ok(lock) => lock.hold_until_lost().await,
-            Err(_) => tokio::time::sleep(RECONNECT_DELAY).await,
+struct LockHolder {
+    options: ConnectOptions,
+    owner: u64,
+    silence: watch::Receiver<Duration>,
+}
+
+impl LockHolder {
+    /// Reports how the first attempt went. If it got the lock, this keeps it until it is dropped.
+    async fn run(mut self, first_attempt: oneshot::Sender<Result<()>>) {
+        // Nobody receives the report if the caller has gone, and this is then about to be dropped.
+        match self.lock().await {
+            Ok(session) => {
+                let _ = first_attempt.send(Ok(()));
+                self.hold_until_lost(session).await;
+            }
+            Err(error) => {
+                let error = storage_error("cannot connect to PostgreSQL", error);
+                let _ = first_attempt.send(Err(error));
+                return;
+            }
+        }
+        loop {
+            match self.lock().await {
+                Ok(session) => self.hold_until_lost(session).await,
+                Err(_) => sleep(RECONNECT_DELAY).await,
+            }
         }
     }
-}
 
-/// A connection whose session holds an owner's lock.
-struct AdvisoryLock {
-    /// Dropping the client would close the connection.
-    _client: tokio_postgres::Client,
-    /// The task that drives the connection, which ends when the connection does.
-    connection_task: AbortOnDropHandle<Result<(), tokio_postgres::Error>>,
-}
-
-impl AdvisoryLock {
-    async fn acquire(options: &ConnectOptions, owner: u64) -> Result<Self, tokio_postgres::Error> {
-        let (client, connection) = options.config.connect(options.tls.clone()).await?;
-        let connection_task = AbortOnDropHandle::new(tokio::spawn(connection));
+    async fn lock(&self) -> Result<Session, tokio_postgres::Error> {
+        let session = self.options.open_session().await?;
         // The keepalives let the server notice within a minute that this machine is gone.
         let sql = format!(
             "SET tcp_keepalives_idle = 20;
              SET tcp_keepalives_interval = 10;
              SET tcp_keepalives_count = 3;
              SELECT pg_advisory_lock({})",
-            to_bigint(owner)
+            to_bigint(self.owner)
         );
-        client.batch_execute(&sql).await?;
-        Ok(Self {
-            _client: client,
-            connection_task,
-        })
+        session.client.batch_execute(&sql).await?;
+        Ok(session)
     }
 
-    async fn hold_until_lost(self) {
-        // However the connection ends, the lock is gone and the caller has to take it again.
-        let _ = self.connection_task.await;
+    /// Sends heartbeats until one fails or the connection ends. Each sets the timeout anew.
+    async fn hold_until_lost(&mut self, mut session: Session) {
+        loop {
+            let silence = *self.silence.borrow_and_update();
+            let sql = format!("SET idle_session_timeout = {}", silence.as_millis());
+            match timeout(silence, session.client.batch_execute(&sql)).await {
+                Ok(Ok(())) => {}
+                Ok(Err(error)) if error.code() == Some(&SqlState::UNDEFINED_OBJECT) => {
+                    tracing::warn!("before PostgreSQL 14, a frozen process keeps its claims");
+                    return session.closed().await;
+                }
+                Ok(Err(_)) | Err(_) => return sleep(RECONNECT_DELAY).await,
+            }
+            tokio::select! {
+                () = session.closed() => return,
+                () = sleep(silence / HEARTBEATS_PER_SILENCE) => {}
+                Ok(()) = self.silence.changed() => {}
+            }
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! Carries notices of changes between processes, with `LISTEN` and `NOTIFY`.
+//! Carries notices of changes and published messages between processes, with `LISTEN` and `NOTIFY`.
 //!
 //! PostgreSQL commits transactions that notify one at a time, under a lock that is held while the
 //! disk syncs. So a write never notifies. Once it has committed, it hands a notice to the relay,
@@ -8,21 +8,25 @@
 //! The relay has a thread and a runtime of its own, so that it can still send the last notices of a
 //! program whose runtime is shutting down.
 
+use std::collections::HashSet;
 use std::future::poll_fn;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::thread::JoinHandle;
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::sync::Notify;
-use tokio_postgres::{AsyncMessage, Client};
+use tokio_postgres::{AsyncMessage, Client, Notification};
 use tokio_util::sync::CancellationToken;
 
 use super::connect::ConnectOptions;
+use super::messages::{self, Unpacker, channel_key};
 use super::notice::{self, Notice};
-use crate::checkpoint::{Change, Changes, Notifier};
-use crate::error::{Error, Result};
+use super::own_thread::OwnThread;
+use crate::checkpoint::{
+    Change, Changes, Delivery, Notifier, Subscribers, Subscription, Transport,
+};
+use crate::error::Result;
 use crate::store::{Watch, Watchers};
 
 /// The least time between two statements that notify. Notices gather meanwhile.
@@ -32,9 +36,11 @@ const RECONNECT_DELAY: Duration = Duration::from_millis(200);
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(2);
 /// The most notices that wait to be sent. More than that are replaced by [`Notice::Missed`].
 const MAX_WAITING: usize = 10_000;
+/// The same for the bytes of published messages, each of which counts as at least a kibibyte.
+const MAX_WAITING_SIZE: usize = 64 << 20;
 
 /// Selects the channel's name. Channels belong to the whole database, and the table's number keeps
-/// apart two sets of tables in different schemas.
+/// apart two sets of tables in different schemas. Channels for messages add their keys to this name.
 const SELECT_CHANNEL: &str = "SELECT 'stepgraph_' || 'stepgraph_threads'::regclass::oid";
 
 type SessionResult = Result<(), tokio_postgres::Error>;
@@ -45,8 +51,28 @@ type SessionResult = Result<(), tokio_postgres::Error>;
 /// Dropping the handle waits until the last notices are sent.
 pub(super) struct Relay {
     shared: Arc<Shared>,
-    /// It is `None` only during `drop`.
-    thread: Option<JoinHandle<()>>,
+    _thread: OwnThread,
+}
+
+/// What other processes have yet to be sent.
+#[derive(Default)]
+struct Outbox {
+    notices: Vec<Notice>,
+    /// Each message with the key of its channel.
+    messages: Vec<(String, Vec<u8>)>,
+    messages_size: usize,
+}
+
+impl Outbox {
+    fn is_empty(&self) -> bool {
+        self.notices.is_empty() && self.messages.is_empty()
+    }
+
+    /// Replaces all that waits with the notice that it was lost.
+    fn give_up(&mut self) {
+        *self = Self::default();
+        self.notices.push(Notice::Missed);
+    }
 }
 
 /// What the relay's thread shares with its handle.
@@ -56,11 +82,14 @@ struct Shared {
     owner: u64,
     notifier: Notifier,
     watchers: Watchers,
-    /// The notices that other processes have yet to be sent.
-    outbox: Mutex<Vec<Notice>>,
+    /// The subscribers to published messages, by their channels' keys.
+    subscribers: Subscribers,
+    /// The keys that have gained a subscriber, or had a message and no subscriber.
+    changed_keys: Mutex<HashSet<String>>,
+    outbox: Mutex<Outbox>,
     /// Whether anyone in this process has ever subscribed or watched.
     should_listen: AtomicBool,
-    /// Wakes the thread after `outbox` or `should_listen` has changed.
+    /// Wakes the thread after `outbox`, `changed_keys` or `should_listen` has changed.
     has_work: Notify,
     closing: CancellationToken,
 }
@@ -72,33 +101,24 @@ impl Relay {
             owner,
             notifier: Notifier::new(),
             watchers: Watchers::new(),
+            subscribers: Subscribers::default(),
+            changed_keys: Mutex::default(),
             outbox: Mutex::default(),
             should_listen: AtomicBool::new(false),
             has_work: Notify::new(),
             closing: CancellationToken::new(),
         });
-        let cannot_start = |cause| Error::storage("cannot start the thread that notifies", cause);
-        let runtime = tokio::runtime::Builder::new_current_thread()
-            .enable_all()
-            .build()
-            .map_err(cannot_start)?;
         let for_thread = Arc::clone(&shared);
-        let thread = std::thread::Builder::new()
-            .name("stepgraph-relay".into())
-            .spawn(move || {
-                runtime.block_on(for_thread.run());
-                // A look-up of the host's name may still be under way, and must not be waited for.
-                runtime.shutdown_background();
-            })
-            .map_err(cannot_start)?;
+        let work = async move { for_thread.run().await };
+        let thread = OwnThread::spawn("stepgraph-relay", shared.closing.clone(), work)?;
         Ok(Self {
             shared,
-            thread: Some(thread),
+            _thread: thread,
         })
     }
 
     /// Subscribes to the changes of threads in every process.
-    pub(super) fn subscribe(&self) -> Changes {
+    pub(super) fn changes(&self) -> Changes {
         let changes = self.shared.notifier.subscribe();
         self.start_listening();
         changes
@@ -114,14 +134,18 @@ impl Relay {
     /// Tells every process of a change that has committed.
     pub(super) fn announce(&self, notice: Notice) {
         self.shared.deliver(&notice);
+        self.send(|outbox| outbox.notices.push(notice));
+    }
+
+    fn send(&self, add: impl FnOnce(&mut Outbox)) {
         let mut outbox = self.shared.outbox.lock();
-        if outbox.len() == MAX_WAITING {
-            *outbox = vec![Notice::Missed];
-        }
-        outbox.push(notice);
-        if outbox.len() == 1 {
+        if outbox.is_empty() {
             self.shared.has_work.notify_one();
         }
+        if outbox.notices.len() >= MAX_WAITING || outbox.messages_size >= MAX_WAITING_SIZE {
+            outbox.give_up();
+        }
+        add(&mut outbox);
     }
 
     fn start_listening(&self) {
@@ -132,13 +156,24 @@ impl Relay {
     }
 }
 
-impl Drop for Relay {
-    fn drop(&mut self) {
-        self.shared.closing.cancel();
-        if let Some(thread) = self.thread.take() {
-            // A panic of the thread has been printed already, and only notices were lost.
-            let _ = thread.join();
-        }
+impl Transport for Relay {
+    fn publish(&self, channel: &str, message: &[u8]) -> Result<()> {
+        let key = channel_key(channel);
+        self.shared.subscribers.publish(&key, message)?;
+        self.send(|outbox| {
+            outbox.messages_size += message.len().max(1 << 10);
+            outbox.messages.push((key, message.into()));
+        });
+        Ok(())
+    }
+
+    fn subscribe(&self, channel: &str) -> Subscription {
+        let key = channel_key(channel);
+        let subscription = self.shared.subscribers.subscribe(&key);
+        // Word of lost messages comes on the channel for notices.
+        self.start_listening();
+        self.shared.review_key(key);
+        subscription
     }
 }
 
@@ -175,9 +210,10 @@ impl Shared {
         let tls = self.options.tls.clone();
         let (client, mut connection) = self.options.config.connect(tls).await?;
         let receive = async {
+            let mut unpacker = Unpacker::default();
             while let Some(message) = poll_fn(|context| connection.poll_message(context)).await {
                 if let AsyncMessage::Notification(notification) = message? {
-                    self.receive(notification.payload());
+                    self.receive(&notification, &mut unpacker);
                 }
             }
             Ok(())
@@ -190,7 +226,10 @@ impl Shared {
 
     async fn listen_and_send(&self, client: &Client) -> SessionResult {
         let channel: String = client.query_one(SELECT_CHANNEL, &[]).await?.get(0);
-        let notify_sql = "SELECT pg_notify($1, payload) FROM unnest($2::text[]) AS payload";
+        // A frozen listener would otherwise keep the server from ever emptying its queue.
+        client.batch_execute("SET tcp_user_timeout = '60s'").await?;
+        let notify_sql = "SELECT count(pg_notify(channel, payload))
+            FROM unnest($1::text[], $2::text[]) AS given (channel, payload)";
         let notify = client.prepare(notify_sql).await?;
         let mut is_listening = false;
         while !self.is_finished() {
@@ -198,21 +237,59 @@ impl Shared {
                 client.batch_execute(&format!("LISTEN {channel}")).await?;
                 is_listening = true;
                 // What other processes sent until now did not reach this one.
-                self.deliver(&Notice::Missed);
+                self.notifier.missed();
+                self.watchers.missed();
+                self.changed_keys.lock().extend(self.subscribers.channels());
+            }
+            if is_listening {
+                self.update_listening(client, &channel).await?;
             }
 
             let mut sending = Sending::take(&self.outbox);
-            if sending.notices.is_empty() {
+            if sending.taken.is_empty() {
                 self.wait_for_work().await;
                 continue;
             }
-            let payloads = notice::pack(self.owner, &sending.notices);
-            client.execute(&notify, &[&channel, &payloads]).await?;
-            sending.notices.clear();
+            let mut payloads = notice::pack(self.owner, &sending.taken.notices);
+            let mut channels = vec![channel.clone(); payloads.len()];
+            for (key, message) in &sending.taken.messages {
+                messages::pack(self.owner, message, &mut payloads);
+                channels.resize(payloads.len(), format!("{channel}_{key}"));
+            }
+            client.execute(&notify, &[&channels, &payloads]).await?;
+            sending.taken = Outbox::default();
             let interval = tokio::time::sleep(SEND_INTERVAL);
             self.closing.run_until_cancelled(interval).await;
         }
         Ok(())
+    }
+
+    /// Listens to the changed keys that have subscribers, and no longer to the others.
+    async fn update_listening(&self, client: &Client, channel: &str) -> SessionResult {
+        let changed_keys = std::mem::take(&mut *self.changed_keys.lock());
+        if changed_keys.is_empty() {
+            return Ok(());
+        }
+        let wanted: HashSet<String> = self.subscribers.channels().into_iter().collect();
+        let mut sql = String::new();
+        for key in &changed_keys {
+            let verb = if wanted.contains(key) {
+                "LISTEN"
+            } else {
+                "UNLISTEN"
+            };
+            sql += &format!("{verb} {channel}_{key};");
+        }
+        client.batch_execute(&sql).await?;
+        for key in changed_keys.intersection(&wanted) {
+            self.subscribers.deliver(key, || Delivery::Missed);
+        }
+        Ok(())
+    }
+
+    fn review_key(&self, key: String) {
+        self.changed_keys.lock().insert(key);
+        self.has_work.notify_one();
     }
 
     async fn wait_for_work(&self) {
@@ -224,9 +301,21 @@ impl Shared {
         self.closing.is_cancelled() && self.outbox.lock().is_empty()
     }
 
-    fn receive(&self, payload: &str) {
-        for notice in notice::unpack(self.owner, payload) {
-            self.deliver(&notice);
+    fn receive(&self, notification: &Notification, unpacker: &mut Unpacker) {
+        let payload = notification.payload();
+        match notification.channel().splitn(3, '_').nth(2) {
+            None => {
+                for notice in notice::unpack(self.owner, payload) {
+                    self.deliver(&notice);
+                }
+            }
+            Some(key) => {
+                if let Some(message) = unpacker.unpack(self.owner, payload)
+                    && !self.subscribers.deliver(key, || Delivery::Message(message))
+                {
+                    self.review_key(key.into());
+                }
+            }
         }
     }
 
@@ -249,29 +338,32 @@ impl Shared {
             Notice::Missed => {
                 self.notifier.missed();
                 self.watchers.missed();
+                for key in self.subscribers.channels() {
+                    self.subscribers.deliver(&key, || Delivery::Missed);
+                }
             }
         }
     }
 }
 
-/// Notices that have left the outbox and may not have reached the server. If they are dropped
-/// without being cleared, as they are when the connection is lost, the outbox says so.
+/// What has left the outbox and may not have reached the server. If it is dropped without being
+/// cleared, as it is when the connection is lost, the outbox says so.
 struct Sending<'a> {
-    notices: Vec<Notice>,
-    outbox: &'a Mutex<Vec<Notice>>,
+    taken: Outbox,
+    outbox: &'a Mutex<Outbox>,
 }
 
 impl<'a> Sending<'a> {
-    fn take(outbox: &'a Mutex<Vec<Notice>>) -> Self {
-        let notices = std::mem::take(&mut *outbox.lock());
-        Self { notices, outbox }
+    fn take(outbox: &'a Mutex<Outbox>) -> Self {
+        let taken = std::mem::take(&mut *outbox.lock());
+        Self { taken, outbox }
     }
 }
 
 impl Drop for Sending<'_> {
     fn drop(&mut self) {
-        if !self.notices.is_empty() {
-            *self.outbox.lock() = vec![Notice::Missed];
+        if !self.taken.is_empty() {
+            self.outbox.lock().give_up();
         }
     }
 }

@@ -14,8 +14,9 @@ use super::notice::Notice;
 use super::presence;
 use super::retry::Param;
 use super::tags::tags_required_by;
-use super::thread_write::read_summary;
-use crate::checkpoint::{Changes, Checkpointer, Phase, Query, Records, Summary, Write, WriteMode};
+use crate::checkpoint::{
+    Changes, Channels, Checkpointer, Phase, Query, Records, Summary, Write, WriteMode,
+};
 use crate::error::Result;
 
 #[async_trait]
@@ -29,7 +30,7 @@ impl Checkpointer for PostgresCheckpointer {
     }
 
     async fn summary(&self, thread: &str) -> Result<Option<Summary>> {
-        read_summary(&self.pool, thread).await
+        self.summaries.read(thread).await
     }
 
     async fn read(&self, thread: &str, range: Range<u64>) -> Result<Records> {
@@ -105,8 +106,29 @@ impl Checkpointer for PostgresCheckpointer {
         }
     }
 
+    async fn list_in_phase(
+        &self,
+        graphs: &[String],
+        phase: Phase,
+        after: &str,
+        limit: usize,
+    ) -> Result<Vec<Summary>> {
+        let sql = "SELECT id, summary
+            FROM (SELECT DISTINCT unnest($1::text[]) AS name) AS graphs,
+                LATERAL (SELECT id, summary FROM stepgraph_threads
+                    WHERE graph = name AND phase = $2 AND id > $3 ORDER BY id LIMIT $4) AS found
+            ORDER BY id LIMIT $4";
+        let params: [Param<'_>; 4] = [&graphs, &phase.as_str(), &after, &to_bigint(limit as u64)];
+        let rows = self.pool.query(sql, &params).await?;
+        let decode = |row: &tokio_postgres::Row| {
+            let thread: &str = row.get(0);
+            Summary::from_bytes(thread, row.get(1)).unwrap_or_else(|_| Summary::placeholder(thread))
+        };
+        Ok(rows.iter().map(decode).collect())
+    }
+
     async fn delete(&self, thread: &str) -> Result<bool> {
-        // The records' foreign key deletes them with the thread.
+        // A trigger deletes the records with the thread.
         let sql = "DELETE FROM stepgraph_threads WHERE id = $1 RETURNING id";
         let deleted = self.pool.query(sql, &[&thread]).await?;
         let existed = !deleted.is_empty();
@@ -116,8 +138,12 @@ impl Checkpointer for PostgresCheckpointer {
         Ok(existed)
     }
 
+    fn channels(&self) -> Option<Channels> {
+        Some(Channels::new(self.relay.clone()))
+    }
+
     fn subscribe(&self) -> Option<Changes> {
-        Some(self.relay.subscribe())
+        Some(self.relay.changes())
     }
 
     fn owner(&self) -> u64 {

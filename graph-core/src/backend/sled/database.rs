@@ -9,7 +9,7 @@ use super::folder::Folder;
 use super::live::Live;
 use super::writer::Writer;
 use crate::backend::item_changes::ItemChanges;
-use crate::checkpoint::Notifier;
+use crate::checkpoint::{Channels, Notifier};
 use crate::error::{Error, Result};
 
 /// An open database: its locked folder, sled's handle, and the thread that writes to it.
@@ -27,6 +27,7 @@ pub(super) struct Database {
     /// A random number that identifies this opening in the threads that its runs claim.
     owner: u64,
     notifier: Notifier,
+    channels: Channels,
     item_changes: Arc<ItemChanges>,
 }
 
@@ -43,6 +44,7 @@ impl Database {
             folder,
             owner: crate::random::token(),
             notifier: Notifier::new(),
+            channels: Channels::default(),
             item_changes: Arc::default(),
         })
     }
@@ -57,6 +59,10 @@ impl Database {
 
     pub(super) fn notifier(&self) -> &Notifier {
         &self.notifier
+    }
+
+    pub(super) fn channels(&self) -> &Channels {
+        &self.channels
     }
 
     pub(super) fn item_changes(&self) -> &Arc<ItemChanges> {

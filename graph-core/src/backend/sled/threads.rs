@@ -13,7 +13,8 @@ use super::chunks::{self, Batch, Scanned};
 use super::database::Database;
 use super::{keys, packs, pieces, wakes};
 use crate::checkpoint::{
-    Change, Changes, Checkpointer, Query, Records, Summary, Write, WriteMode, earliest_due,
+    Change, Changes, Channels, Checkpointer, Query, Records, Summary, Write, WriteMode,
+    earliest_due,
 };
 use crate::clock::Time;
 use crate::error::{ErrorKind, Result};
@@ -74,6 +75,10 @@ impl Checkpointer for SledCheckpointer {
         };
         let removed = self.database.writer().write_then(change, notify).await?;
         Ok(removed > 0)
+    }
+
+    fn channels(&self) -> Option<Channels> {
+        Some(self.database.channels().clone())
     }
 
     fn subscribe(&self) -> Option<Changes> {
