@@ -39,6 +39,10 @@ pub enum AnyEvent {
     Checkpoint {
         /// Its id.
         id: CheckpointId,
+        /// The number of its superstep, as in [`Checkpoint::superstep`](crate::Checkpoint::superstep).
+        superstep: u64,
+        /// The node of each task that is due after it.
+        next: Vec<String>,
     },
     /// An attempt at a task began.
     #[non_exhaustive]
@@ -124,7 +128,15 @@ impl AnyEvent {
                 node,
                 update: schemas.shown(update.to_json()?),
             },
-            Event::Checkpoint { id } => Self::Checkpoint { id },
+            Event::Checkpoint {
+                id,
+                superstep,
+                next,
+            } => Self::Checkpoint {
+                id,
+                superstep,
+                next,
+            },
             Event::TaskStarted { task } => Self::TaskStarted { task },
             Event::TaskEnded { task, end } => Self::TaskEnded { task, end },
             Event::Token {

@@ -9,8 +9,12 @@ use super::job::{Job, Subject};
 use super::queue::{Draft, Queue, QueueChange};
 use super::run_state::{RunEvent, Stop};
 use super::setup::Engine;
-use crate::checkpoint::check_thread_id;
+use crate::checkpoint::{Query, Summary, check_thread_id};
 use crate::error::{Error, ErrorKind, Result};
+use crate::log::{LogState, internal_name, queue_id};
+
+/// How many queues are listed at a time.
+const PAGE: usize = 1000;
 
 /// How often `join` reads a run when nothing would tell it of a change in another process.
 const JOIN_POLL_INTERVAL: Duration = Duration::from_millis(250);
@@ -26,6 +30,35 @@ impl Engine {
                 .collect()
         })
         .await
+    }
+
+    /// The runs that have not ended, of all threads whose ids begin with `prefix`.
+    ///
+    /// It reads the runs of every such thread that remembers any.
+    pub async fn open_runs(&self, prefix: &str) -> Result<Vec<AcceptedRun>> {
+        let prefix = queue_id(prefix);
+        let mut open = Vec::new();
+        for graph in self.settings.graphs.keys() {
+            // The page begins after this id, which lies just before the prefix.
+            let mut after = prefix[..prefix.floor_char_boundary(prefix.len() - 1)].to_owned();
+            loop {
+                let query = Query::new().graph(Queue::graph_name(graph));
+                let query = query.after(&after).limit(PAGE);
+                let page = self.checkpointer().list(&query).await?;
+                for queue in page.iter().filter(|queue| queue.id().starts_with(&prefix)) {
+                    let thread = internal_name(queue.id()).unwrap_or_default();
+                    let runs = self.runs(thread).await?.into_iter();
+                    open.extend(runs.filter(|run| run.ended_at().is_none()));
+                }
+                match page.get(PAGE - 1).map(Summary::id) {
+                    Some(last) if last < prefix.as_str() || last.starts_with(&prefix) => {
+                        after = last.into();
+                    }
+                    _ => break,
+                }
+            }
+        }
+        Ok(open)
     }
 
     /// One of the thread's runs, or `None` if there never was one with this id or it is forgotten.

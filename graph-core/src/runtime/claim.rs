@@ -195,7 +195,7 @@ impl<S: State> RunRequest<S> {
     /// Replaces the due tasks with the nodes of [`Run::go_to`](crate::Run::go_to).
     fn commit_jump(&self, driver: &mut Driver<S>) -> Result<()> {
         let mut jumps = Vec::new();
-        for name in &self.options.go_to {
+        for name in self.nodes_to_go_to() {
             let index = self.find_node(name)?;
             jumps.push(Jump::Node(NodeId { index, ..START }));
         }
@@ -206,6 +206,11 @@ impl<S: State> RunRequest<S> {
         driver.superstep.results.push(result);
         let start = driver.graph.node(START.index).name.clone();
         driver.commit(CommitCause::EditAs(start))
+    }
+
+    /// Going to `END` adds no task.
+    pub(super) fn nodes_to_go_to(&self) -> impl Iterator<Item = &String> {
+        self.options.go_to.iter().filter(|name| *name != "END")
     }
 
     pub(super) fn find_node(&self, name: &str) -> Result<u32> {

@@ -86,6 +86,7 @@ impl<S: State> Driver<S> {
                 self.graph.schema.combine(combined, result.update.clone());
             }
         }
+        let superstep = self.step + u64::from(cause != CommitCause::Edit);
         let mut checkpoint = None;
         if self.keeps_records() {
             let commit = self.apply_into_record(cause, pause_after)?;
@@ -97,7 +98,7 @@ impl<S: State> Driver<S> {
             self.apply_without_record(&cause)?;
         }
         if self.env().events.is_some() {
-            self.queue_events(update_events, checkpoint)?;
+            self.queue_events(update_events, checkpoint, superstep)?;
         }
         Ok(())
     }
@@ -241,6 +242,7 @@ impl<S: State> Driver<S> {
         &mut self,
         mut events: Vec<RawEvent>,
         checkpoint: Option<CheckpointId>,
+        superstep: u64,
     ) -> Result<()> {
         if self.is_streamed(Topic::States) {
             events.push(self.state_event()?);
@@ -248,7 +250,16 @@ impl<S: State> Driver<S> {
         if let Some(id) = checkpoint
             && self.is_streamed(Topic::Checkpoints)
         {
-            events.push(Event::<S>::Checkpoint { id }.into_raw());
+            let due = self.machine.due.iter();
+            let next = due.map(|task| self.scope.node_path(task.node)).collect();
+            events.push(
+                Event::<S>::Checkpoint {
+                    id,
+                    superstep,
+                    next,
+                }
+                .into_raw(),
+            );
         }
         self.unsent_events.extend(events);
         Ok(())

@@ -32,6 +32,10 @@ pub enum Event<S: State> {
     Checkpoint {
         /// Its id.
         id: CheckpointId,
+        /// The number of its superstep, as in [`Checkpoint::superstep`](crate::Checkpoint::superstep).
+        superstep: u64,
+        /// The node of each task that is due after it.
+        next: Vec<String>,
     },
     /// An attempt at a task began.
     #[non_exhaustive]
@@ -173,7 +177,7 @@ impl<S: State> std::fmt::Debug for Event<S> {
                     update.to_json().unwrap_or_default()
                 )
             }
-            Self::Checkpoint { id } => write!(f, "Checkpoint({id})"),
+            Self::Checkpoint { id, .. } => write!(f, "Checkpoint({id})"),
             Self::TaskStarted { task } => write!(f, "TaskStarted({})", task.node),
             Self::TaskEnded { task, end } => write!(f, "TaskEnded({}, {end:?})", task.node),
             Self::Token { task, text, .. } => write!(f, "Token({}, {text:?})", task.node),

@@ -11,7 +11,7 @@ use crate::value::Value;
 impl<S: State> RunRequest<S> {
     pub(super) fn check_options(&self) -> Result<()> {
         self.checked_settings()?;
-        for node in &self.options.go_to {
+        for node in self.nodes_to_go_to() {
             self.find_node(node)?;
         }
         Ok(())

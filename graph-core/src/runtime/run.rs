@@ -101,7 +101,8 @@ impl<S: State> Run<S> {
         self
     }
 
-    /// Goes on at this node in place of the due tasks. Call it again to add more.
+    /// Goes on at this node in place of the due tasks. Call it again to add more. With `"END"`
+    /// alone, nothing is left to do.
     pub fn go_to(mut self, node: impl Into<String>) -> Self {
         self.request.options.go_to.push(node.into());
         self
