@@ -1,4 +1,4 @@
-//! What all requests and workers of one server share.
+//! What all requests and runs of one server share.
 
 use std::collections::{BTreeMap, HashMap};
 use std::hash::{BuildHasher, RandomState};
@@ -7,17 +7,19 @@ use std::time::{Duration, SystemTime};
 
 use parking_lot::Mutex;
 use serde_json::Value as Json;
-use stepgraph::{AnyGraph, Archive, Checkpointer, Control, PendingQuestion, Store};
-use tokio::sync::Semaphore;
+use stepgraph::{AnyGraph, Archive, Checkpointer, Engine, PendingQuestion, Store};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::access::Authenticator;
+use crate::approvals::list_all_calls;
 use crate::error::{ApiError, ApiResult};
 use crate::feed::Feeds;
 use crate::ledger::Ledger;
 use crate::metrics::Metrics;
-use crate::objects::Interrupt;
+use crate::objects::{Interrupt, Run};
+use crate::quota::OpenRuns;
+use crate::run_data::RunData;
 
 /// What a server accepts. Change the fields of the default.
 #[derive(Clone, Debug)]
@@ -29,10 +31,16 @@ pub struct Limits {
     pub steps: u64,
     /// The runs that one thread may have pending or running; 100.
     pub runs_per_thread: usize,
-    /// The same for all threads together; 10,000.
+    /// The same for all threads together, of the runs that this process has accepted; 10,000.
     pub open_runs: usize,
+    /// One owner's share of those, on a server with keys; half by default.
+    pub open_runs_per_owner: Option<usize>,
     /// The runs that this process works on at once; 2,000.
     pub concurrency: usize,
+    /// One owner's share of those, on a server with keys; half by default.
+    pub concurrency_per_owner: Option<usize>,
+    /// How long a run can be read after it has ended; 30 days.
+    pub run_lifetime: Duration,
     /// How long a shutdown waits for running nodes; 30 s.
     pub drain: Duration,
     /// How long a replica may be silent before others take its runs; 30 s.
@@ -41,35 +49,26 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        let (drain, silence) = (Duration::from_secs(30), Duration::from_secs(30));
         Self {
             body: 8 << 20,
             steps: 10_000,
             runs_per_thread: 100,
             open_runs: 10_000,
+            open_runs_per_owner: None,
             concurrency: 2000,
-            drain,
-            silence,
+            concurrency_per_owner: None,
+            run_lifetime: Duration::from_secs(30 * 24 * 3600),
+            drain: Duration::from_secs(30),
+            silence: Duration::from_secs(30),
         }
     }
 }
 
-/// Hands runs to whichever replica is free.
-#[stepgraph::async_trait]
-pub(crate) trait Queue: Send + Sync {
-    /// Does nothing if the run is already queued or being worked on.
-    async fn add(&self, thread: &str, run: &str) -> stepgraph::Result<()>;
-}
-
-/// A run that this process works on.
-#[derive(Default)]
-pub(crate) struct Live {
-    pub control: Control,
-    /// Something has changed since its worker last looked.
-    pub look_again: bool,
-}
-
+/// One server. Its [`Service`](crate::Service) and its router own it, and the engine calls back into it.
 pub(crate) struct App {
+    /// Schedules, stores and carries out all runs.
+    pub engine: Engine,
+    /// The engine's graphs, by name.
     pub graphs: BTreeMap<String, AnyGraph>,
     /// The JSON Schema of each question's answer, by the question's name.
     pub answers: HashMap<&'static str, Json>,
@@ -82,10 +81,16 @@ pub(crate) struct App {
     pub origins: Vec<String>,
     pub metrics: Metrics,
     pub feeds: Feeds,
-    /// Set if other replicas share the database.
-    pub queue: std::sync::OnceLock<Box<dyn Queue>>,
-    pub live: Mutex<HashMap<String, Live>>,
-    pub slots: Semaphore,
+    /// The server's own namespace, for the records of runs that the engine does not keep.
+    pub run_store: Store,
+    pub open_runs: OpenRuns,
+    /// The runs that release 1 had begun and that have yet to end, by id.
+    pub adopted_runs: Mutex<HashMap<String, (Run, RunData)>>,
+    /// Carries out the workflows that deliver webhooks.
+    #[cfg(feature = "webhooks")]
+    pub webhooks: Engine,
+    #[cfg(feature = "webhooks")]
+    pub allows_private_webhooks: bool,
     pub admissions: Admissions,
     pub tasks: TaskTracker,
     /// No more runs begin.
@@ -120,8 +125,13 @@ impl App {
             .ok_or_else(|| ApiError::missing(format_args!("assistant `{name}`")))
     }
 
-    pub(crate) fn is_shared(&self) -> bool {
-        self.queue.get().is_some()
+    /// Does `work` in the background, and logs its failure. A drain waits for it.
+    pub(crate) fn spawn(&self, work: impl Future<Output = stepgraph::Result<()>> + Send + 'static) {
+        self.tasks.spawn(async move {
+            if let Err(error) = work.await {
+                tracing::warn!(%error, "work in the background failed");
+            }
+        });
     }
 
     pub(crate) fn interrupts<'a>(
@@ -133,6 +143,8 @@ impl App {
             value: question.payload(),
             response_schema: self.answers.get(question.name()).cloned(),
         };
-        questions.into_iter().map(interrupt).collect()
+        let mut interrupts: Vec<_> = questions.into_iter().map(interrupt).collect();
+        list_all_calls(&mut interrupts);
+        interrupts
     }
 }

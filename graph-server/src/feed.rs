@@ -1,203 +1,394 @@
-//! A run's events, kept so that a client can leave and come back.
+//! The recent events of each thread, kept in memory so that a client can leave and come back.
+//!
+//! A run writes through a [`Writer`], and each client has a [`Reader`]. Every frame that is made in
+//! this process passes [`Feeds::publish`], and every frame that readers see passes [`Feeds::deliver`].
 
 use std::collections::{HashMap, VecDeque};
+use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::{Instant, SystemTime, UNIX_EPOCH};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
-use serde_json::Value as Json;
-use tokio::sync::{Notify, watch};
+use tokio::sync::watch;
 
-use crate::ledger::AFTERLIFE;
+/// How long events are kept after their run has ended.
+const LIFETIME: Duration = Duration::from_secs(600);
 
-/// What one run keeps, and what all ended runs keep together. A reader that is further behind gets a `gap`.
-const MAX_FEED: usize = 16 << 20;
-const MAX_ENDED: usize = 32 << 20;
+/// The bytes that one thread keeps, and those that all ended runs keep together.
+const MAX_THREAD_BYTES: usize = 16 << 20;
+const MAX_ENDED_BYTES: usize = 32 << 20;
 
-/// Past this much in all of the process's feeds, each keeps only the second.
-const CROWDED: (usize, usize) = (256 << 20, 64 << 10);
-static HELD: AtomicUsize = AtomicUsize::new(0);
+/// Once all threads together hold this much, each keeps only [`CROWDED_THREAD_BYTES`].
+const CROWDED_BYTES: usize = 256 << 20;
+const CROWDED_THREAD_BYTES: usize = 64 << 10;
 
-/// About what a frame takes beside its text.
-const OVERHEAD: usize = 160;
+/// A thread keeps this many frames however large they are, so that a run's end arrives whole.
+const MIN_FRAMES: usize = 4;
 
-/// The last frame, which clients never see. Its data is the run's result.
+/// About what a frame, and a thread's buffer, take beside their text.
+const FRAME_OVERHEAD: usize = 192;
+const BUFFER_OVERHEAD: usize = 768;
+
+/// The first event of each attempt at a run.
+pub(crate) const METADATA: &str = "metadata";
+
+/// A run's last frame, which clients never see as such. Its data is the run's result, or is empty
+/// if that has to be read from the database.
 pub(crate) const END: &str = "end";
 
-/// When the feed began, and the frame's number in it. A recovered run has a new feed, which sorts later.
+/// Orders the frames of a run. A recovered run is a new attempt, which sorts later.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) struct FrameId(pub u64, pub u64);
+pub(crate) struct FrameId {
+    /// When the attempt began, in microseconds.
+    pub attempt: u64,
+    /// The frame's place in the attempt, from 1.
+    pub number: u64,
+}
 
 impl FrameId {
-    /// Anything else, such as `-1`, is before every frame.
+    /// Anything but an id, such as `-1`, is before every frame.
     pub(crate) fn parse(text: &str) -> Self {
-        let parts = text
-            .split_once('-')
-            .and_then(|(feed, number)| Some(Self(feed.parse().ok()?, number.parse().ok()?)));
-        parts.unwrap_or_default()
+        let parse = |(attempt, number): (&str, &str)| {
+            Some(Self {
+                attempt: attempt.parse().ok()?,
+                number: number.parse().ok()?,
+            })
+        };
+        text.split_once('-').and_then(parse).unwrap_or_default()
     }
 
-    /// Whether frames lie between the two. Within a new feed, that shows in the number alone.
-    pub(crate) fn skips_from(self, last: Self) -> bool {
-        self.1
-            != if self.0 == last.0 {
-                last.1.saturating_add(1)
-            } else {
-                1
-            }
+    /// Whether no frame lies between `last` and this one.
+    pub(crate) fn follows(self, last: Self) -> bool {
+        let before = if self.attempt == last.attempt {
+            last.number
+        } else {
+            0
+        };
+        self.number == before.saturating_add(1)
+    }
+
+    pub(crate) fn attempt_began(self) -> SystemTime {
+        UNIX_EPOCH + Duration::from_micros(self.attempt)
     }
 }
 
+impl fmt::Display for FrameId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}-{}", self.attempt, self.number)
+    }
+}
+
+/// One event of one run.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Frame {
+    pub run: Arc<str>,
     pub id: FrameId,
     pub event: String,
+    /// JSON.
     pub data: String,
 }
 
+impl Frame {
+    fn size(&self) -> usize {
+        self.data.len() + FRAME_OVERHEAD
+    }
+}
+
+/// One thread's frames, in the order of their arrival. A position counts all that ever arrived.
+#[derive(Default)]
 struct Buffer {
     frames: VecDeque<Arc<Frame>>,
+    /// The position of the first frame.
+    start: u64,
     bytes: usize,
-    last: FrameId,
-    closed: bool,
+    /// The bytes that have arrived since frames were last retired.
+    unretired_bytes: usize,
 }
 
-impl Drop for Buffer {
-    fn drop(&mut self) {
-        HELD.fetch_sub(self.bytes, Ordering::Relaxed);
-    }
-}
-
-#[derive(Clone)]
-pub(crate) struct Feed(watch::Sender<Buffer>);
-
-impl Feed {
-    fn new() -> Self {
-        let began = SystemTime::now()
-            .duration_since(UNIX_EPOCH)
-            .unwrap_or_default()
-            .as_millis() as u64;
-        Self(watch::Sender::new(Buffer {
-            frames: VecDeque::new(),
-            bytes: 0,
-            last: FrameId(began, 0),
-            closed: false,
-        }))
+impl Buffer {
+    fn end(&self) -> u64 {
+        self.start + self.frames.len() as u64
     }
 
-    pub(crate) fn push(&self, event: String, data: &Json) {
-        let data = data.to_string();
-        self.0.send_modify(|buffer| {
-            buffer.last.1 += 1;
-            let size = data.len() + OVERHEAD;
-            let limit = if HELD.fetch_add(size, Ordering::Relaxed) > CROWDED.0 {
-                CROWDED.1
-            } else {
-                MAX_FEED
-            };
-            buffer.bytes += size;
-            buffer.frames.push_back(Arc::new(Frame {
-                id: buffer.last,
-                event,
-                data,
-            }));
-            while buffer.bytes > limit && buffer.frames.len() > 4 {
-                let size = buffer
-                    .frames
-                    .pop_front()
-                    .map_or(0, |old| old.data.len() + OVERHEAD);
-                buffer.bytes -= size;
-                HELD.fetch_sub(size, Ordering::Relaxed);
-            }
-        });
-    }
-
-    pub(crate) fn is_empty(&self) -> bool {
-        self.0.borrow().frames.is_empty()
-    }
-
-    /// The frames after `last`, once there are any. None if the feed has been closed.
-    pub(crate) async fn after(&self, last: FrameId) -> Vec<Arc<Frame>> {
-        let mut changes = self.0.subscribe();
-        let has_news = |buffer: &Buffer| {
-            buffer.closed || buffer.frames.back().is_some_and(|frame| frame.id > last)
-        };
-        let Ok(buffer) = changes.wait_for(has_news).await else {
-            return Vec::new();
-        };
-        buffer
-            .frames
-            .range(buffer.frames.partition_point(|frame| frame.id <= last)..)
-            .cloned()
-            .collect()
+    /// Drops the oldest frames for as long as `is_excess` holds, and returns their size.
+    fn trim(&mut self, is_excess: impl Fn(&Self) -> bool) -> usize {
+        let before = self.bytes;
+        while is_excess(self)
+            && let Some(frame) = self.frames.pop_front()
+        {
+            self.start += 1;
+            self.bytes -= frame.size();
+        }
+        before - self.bytes
     }
 }
 
-/// The feeds of this process, by run.
-#[derive(Default)]
-pub(crate) struct Feeds {
-    kept: Mutex<Kept>,
-    /// Rings for each new feed.
-    pub opened: Notify,
+/// Frames to which nothing more is being added, and which will therefore expire.
+struct Retired {
+    thread: Arc<str>,
+    /// The position after the last of them.
+    end: u64,
+    bytes: usize,
+    since: Instant,
 }
 
 #[derive(Default)]
-struct Kept {
-    feeds: HashMap<String, Feed>,
-    ended: VecDeque<(String, Instant, usize)>,
-    ended_bytes: usize,
+struct Buffers {
+    /// By the thread's key. A buffer exists for as long as it has frames or readers.
+    by_thread: HashMap<Arc<str>, watch::Sender<Buffer>>,
+    bytes: usize,
+    retired: VecDeque<Retired>,
+    retired_bytes: usize,
 }
 
-impl Feeds {
-    pub(crate) fn open(&self, run: &str) -> Feed {
-        let mut kept = self.kept.lock();
-        let open = kept
-            .feeds
-            .get(run)
-            .filter(|feed| !feed.0.borrow().closed)
-            .cloned()
-            .unwrap_or_else(Feed::new);
-        kept.feeds.insert(run.into(), open.clone());
-        self.opened.notify_waiters();
-        open
-    }
-
-    pub(crate) fn get(&self, run: &str) -> Option<Feed> {
-        self.kept.lock().feeds.get(run).cloned()
-    }
-
-    /// Keeps it for a while, or with `keep` false drops it. Its readers still get what it has.
-    pub(crate) fn close(&self, run: &str, keep: bool) {
-        let mut kept = self.kept.lock();
-        let Some(feed) = kept
-            .feeds
-            .get(run)
-            .filter(|feed| !feed.0.borrow().closed)
-            .cloned()
-        else {
+impl Buffers {
+    fn drop_frames_before(&mut self, thread: &str, end: u64) {
+        let Some(buffer) = self.by_thread.get(thread) else {
             return;
         };
-        feed.0.send_modify(|buffer| buffer.closed = true);
-        if !keep {
-            kept.feeds.remove(run);
-        } else {
-            let bytes = feed.0.borrow().bytes + 4 * OVERHEAD;
-            kept.ended.push_back((run.into(), Instant::now(), bytes));
-            kept.ended_bytes += bytes;
+        buffer.send_if_modified(|buffer| {
+            self.bytes -= buffer.trim(|buffer| buffer.start < end);
+            false
+        });
+        if buffer.is_closed() && buffer.borrow().frames.is_empty() {
+            self.by_thread.remove(thread);
         }
-        drop(kept);
+    }
+
+    fn retire(&mut self, thread: &Arc<str>) {
+        let Some(buffer) = self.by_thread.get(thread) else {
+            return;
+        };
+        buffer.send_if_modified(|buffer| {
+            if buffer.unretired_bytes > 0 {
+                let bytes = std::mem::take(&mut buffer.unretired_bytes) + BUFFER_OVERHEAD;
+                self.retired_bytes += bytes;
+                self.retired.push_back(Retired {
+                    thread: thread.clone(),
+                    end: buffer.end(),
+                    bytes,
+                    since: Instant::now(),
+                });
+            }
+            false
+        });
         self.expire();
     }
 
-    pub(crate) fn expire(&self) {
-        let kept = &mut *self.kept.lock();
-        while let Some((run, _, bytes)) = kept.ended.pop_front_if(|(_, ended, _)| {
-            kept.ended_bytes > MAX_ENDED || ended.elapsed() > AFTERLIFE
+    fn expire(&mut self) {
+        while let Some(old) = self.retired.pop_front_if(|old| {
+            self.retired_bytes > MAX_ENDED_BYTES || old.since.elapsed() > LIFETIME
         }) {
-            kept.feeds.remove(&run);
-            kept.ended_bytes -= bytes;
+            self.retired_bytes -= old.bytes;
+            self.drop_frames_before(&old.thread, old.end);
         }
+    }
+}
+
+/// The frames of all threads in this process. Clones share them.
+#[derive(Clone, Default)]
+pub(crate) struct Feeds {
+    buffers: Arc<Mutex<Buffers>>,
+    last_attempt: Arc<AtomicU64>,
+}
+
+impl Feeds {
+    /// Begins a new attempt at a run.
+    pub(crate) fn begin(&self, thread: &str, run: &str) -> Writer {
+        let now = SystemTime::now().duration_since(UNIX_EPOCH);
+        let now = now.unwrap_or_default().as_micros() as u64;
+        self.last_attempt.fetch_max(now, Ordering::Relaxed);
+        let attempt = self.last_attempt.fetch_add(1, Ordering::Relaxed);
+        self.writer(thread, run, FrameId { attempt, number: 0 })
+    }
+
+    /// Goes on with a run's latest attempt, or begins one if none of its frames is here.
+    pub(crate) fn resume(&self, thread: &str, run: &str) -> Writer {
+        match self.find_last(thread, |frame| *frame.run == *run) {
+            Some(last) => self.writer(thread, run, last),
+            None => self.begin(thread, run),
+        }
+    }
+
+    fn writer(&self, thread: &str, run: &str, last: FrameId) -> Writer {
+        Writer {
+            feeds: self.clone(),
+            thread: thread.into(),
+            run: run.into(),
+            last,
+        }
+    }
+
+    /// The id of the thread's latest frame that passes `test`.
+    pub(crate) fn find_last(&self, thread: &str, test: impl Fn(&Frame) -> bool) -> Option<FrameId> {
+        let buffers = self.buffers.lock();
+        let buffer = buffers.by_thread.get(thread)?.borrow();
+        let found = buffer.frames.iter().rfind(|frame| test(frame));
+        found.map(|frame| frame.id)
+    }
+
+    /// Takes a frame that a run in this process has made.
+    fn publish(&self, thread: &Arc<str>, frame: Arc<Frame>) {
+        self.deliver(thread, frame);
+    }
+
+    /// Gives a frame to this process's readers.
+    pub(crate) fn deliver(&self, thread: &Arc<str>, frame: Arc<Frame>) {
+        let is_end = frame.event == END;
+        let buffers = &mut *self.buffers.lock();
+        buffers.bytes += frame.size();
+        let limit = if buffers.bytes > CROWDED_BYTES {
+            CROWDED_THREAD_BYTES
+        } else {
+            MAX_THREAD_BYTES
+        };
+        let buffer = buffers.by_thread.entry(thread.clone()).or_default();
+        buffer.send_modify(|buffer| {
+            buffer.bytes += frame.size();
+            buffer.unretired_bytes += frame.size();
+            buffer.frames.push_back(frame);
+            buffers.bytes -=
+                buffer.trim(|buffer| buffer.bytes > limit && buffer.frames.len() > MIN_FRAMES);
+        });
+        if is_end {
+            buffers.retire(thread);
+        }
+    }
+
+    /// Reads the frames that the thread still has, and then those that arrive.
+    pub(crate) fn read(&self, thread: &str) -> Reader {
+        let thread: Arc<str> = thread.into();
+        let mut buffers = self.buffers.lock();
+        let buffer = buffers
+            .by_thread
+            .entry(thread.clone())
+            .or_default()
+            .subscribe();
+        let position = buffer.borrow().start;
+        Reader {
+            feeds: self.clone(),
+            thread,
+            buffer: Some(buffer),
+            position,
+        }
+    }
+
+    /// Drops all frames of a thread.
+    pub(crate) fn forget(&self, thread: &str) {
+        self.buffers.lock().drop_frames_before(thread, u64::MAX);
+    }
+
+    /// Drops the frames that have outlived their time.
+    pub(crate) fn expire(&self) {
+        self.buffers.lock().expire();
+    }
+}
+
+/// Numbers the frames of one attempt at a run.
+pub(crate) struct Writer {
+    feeds: Feeds,
+    thread: Arc<str>,
+    run: Arc<str>,
+    last: FrameId,
+}
+
+impl Writer {
+    pub(crate) fn write(&mut self, event: impl Into<String>, data: String) {
+        self.last.number += 1;
+        let frame = Frame {
+            run: self.run.clone(),
+            id: self.last,
+            event: event.into(),
+            data,
+        };
+        self.feeds.publish(&self.thread, Arc::new(frame));
+    }
+
+    /// The id of the last frame. Its number is 0 before the first.
+    pub(crate) fn last(&self) -> FrameId {
+        self.last
+    }
+}
+
+impl Drop for Writer {
+    /// An attempt that is drained or overtaken has no [`END`], and its frames must expire all the same.
+    fn drop(&mut self) {
+        self.feeds.buffers.lock().retire(&self.thread);
+    }
+}
+
+/// One client's place among a thread's frames.
+pub(crate) struct Reader {
+    feeds: Feeds,
+    thread: Arc<str>,
+    /// `None` only while the reader is dropped.
+    buffer: Option<watch::Receiver<Buffer>>,
+    position: u64,
+}
+
+impl Reader {
+    /// The frames that have arrived since the last call, but for those that were dropped meanwhile.
+    pub(crate) fn take(&mut self) -> Vec<Arc<Frame>> {
+        let Some(buffer) = self.buffer.as_mut().map(watch::Receiver::borrow_and_update) else {
+            return Vec::new();
+        };
+        let unread = self.position.saturating_sub(buffer.start) as usize;
+        self.position = buffer.end();
+        buffer.frames.range(unread..).cloned().collect()
+    }
+
+    /// Waits until a frame has arrived since the last [`take`](Self::take).
+    pub(crate) async fn changed(&mut self) {
+        if let Some(buffer) = &mut self.buffer {
+            // The sender stays in its map for as long as it has a reader.
+            let _ = buffer.changed().await;
+        }
+    }
+}
+
+impl Drop for Reader {
+    fn drop(&mut self) {
+        self.buffer = None;
+        self.feeds
+            .buffers
+            .lock()
+            .drop_frames_before(&self.thread, 0);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ended_runs_give_way_and_leave_nothing_behind() {
+        let feeds = Feeds::default();
+        drop(feeds.read("never written"));
+        for number in 0..100 {
+            let mut writer = feeds.begin(&number.to_string(), "run");
+            writer.write("values", "x".repeat(1 << 20));
+        }
+        assert!(feeds.read("0").take().is_empty());
+        assert_eq!(feeds.read("99").take().len(), 1);
+        assert_eq!(feeds.buffers.lock().by_thread.len(), 31);
+        (0..100).for_each(|number| feeds.forget(&number.to_string()));
+        let buffers = feeds.buffers.lock();
+        assert_eq!((buffers.by_thread.len(), buffers.bytes), (0, 0));
+    }
+
+    #[test]
+    fn a_reader_that_falls_behind_can_tell() {
+        let feeds = Feeds::default();
+        let mut reader = feeds.read("t");
+        let mut writer = feeds.begin("t", "run");
+        writer.write(METADATA, String::new());
+        let first = reader.take()[0].id;
+        assert!(first.follows(FrameId::default()));
+        (0..20).for_each(|_| writer.write("values", "x".repeat(1 << 20)));
+        let rest = reader.take();
+        assert_eq!(rest.len(), 15);
+        assert!(!rest[0].id.follows(first) && rest[1].id.follows(rest[0].id));
     }
 }

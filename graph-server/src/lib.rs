@@ -15,25 +15,23 @@
 mod access;
 mod api;
 mod app;
-#[cfg(feature = "postgres")]
-mod cluster;
-mod ending;
+mod approvals;
 mod error;
 mod feed;
-mod frames;
 mod inspector;
 mod ledger;
 mod metrics;
 mod objects;
 mod owner;
-mod relay;
+mod quota;
+mod run_data;
+mod runs;
 mod served;
 mod server;
+mod stream;
 mod trace;
-mod upkeep;
-mod worker;
 
 pub use access::{ApiKeys, Authenticator};
 pub use app::Limits;
-pub use served::Call;
+pub use run_data::Call;
 pub use server::{Server, Service};

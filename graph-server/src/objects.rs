@@ -73,6 +73,12 @@ pub(crate) enum RunStatus {
     Interrupted,
 }
 
+impl RunStatus {
+    pub(crate) fn is_open(self) -> bool {
+        matches!(self, Self::Pending | Self::Running)
+    }
+}
+
 /// What becomes of a new run on a busy thread.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -94,6 +100,9 @@ pub(crate) struct Run {
     pub metadata: Object,
     pub multitask_strategy: Strategy,
     pub status: RunStatus,
+    /// What the run was given: `input`, `command`, `config`, `context` and its options.
+    #[serde(default)]
+    pub kwargs: Object,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]

@@ -1,41 +1,46 @@
 //! Setting a server up, and stopping it.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use axum::Router;
 use axum::serve::ListenerExt;
+use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde_json::Value as Json;
 use stepgraph::{
-    AnyGraph, Archive, Checkpointer, Error, ErrorKind, Graph, Question, Result, State, Store,
+    AnyGraph, Archive, Checkpointer, Control, Engine, Error, ErrorKind, Graph, Question, Result,
+    State, Store,
 };
 use tokio::net::TcpListener;
-use tokio::sync::Semaphore;
+use tokio_util::task::AbortOnDropHandle;
 
 use crate::app::{Admissions, App, Limits};
-use crate::ledger::Ledger;
+use crate::ledger::{Ledger, NAMESPACE};
 use crate::metrics::Metrics;
-use crate::{Authenticator, api, upkeep};
+use crate::{Authenticator, api, runs};
+
+/// The longest time between two looks for the runs of replicas that have died.
+const MAX_POLL_INTERVAL: Duration = Duration::from_secs(5);
 
 /// A server that has not started.
 #[must_use]
 pub struct Server {
     checkpointer: Arc<dyn Checkpointer>,
     store: Store,
-    graphs: Vec<(String, AnyGraph)>,
+    graphs: Vec<AnyGraph>,
     answers: HashMap<&'static str, Json>,
     counted: Vec<(String, Vec<String>)>,
     authenticator: Option<Box<dyn Authenticator>>,
     origins: Vec<String>,
     limits: Limits,
-    #[cfg(feature = "postgres")]
-    shared: Option<stepgraph::PostgresCheckpointer>,
+    #[cfg(feature = "webhooks")]
+    allows_private_webhooks: bool,
 }
 
 impl Server {
-    /// Keeps threads in `checkpointer`, and its record of runs in `store`, which should be in the same database.
+    /// Keeps threads and runs in `checkpointer`, and items in `store`, which should be in the same database.
     pub fn new(checkpointer: impl Checkpointer, store: Store) -> Self {
         Self {
             checkpointer: Arc::new(checkpointer),
@@ -46,19 +51,41 @@ impl Server {
             authenticator: None,
             origins: Vec::new(),
             limits: Limits::default(),
-            #[cfg(feature = "postgres")]
-            shared: None,
+            #[cfg(feature = "webhooks")]
+            allows_private_webhooks: false,
         }
     }
 
     /// Serves a graph as the assistant of its name, on the server's checkpointer and store.
     ///
     /// Clients can answer the questions that the graph declares with [`asks`](stepgraph::Builder::asks).
-    pub fn graph<S: State>(mut self, graph: Graph<S>) -> Self {
-        self.graphs.push((
-            graph.name().into(),
-            graph.with_checkpointer(self.checkpointer.clone()).into(),
-        ));
+    pub fn graph<S: State>(self, graph: Graph<S>) -> Self {
+        self.any_graph(graph)
+    }
+
+    /// Serves a [`Workflow`](stepgraph::Workflow), or an [`AnyGraph`] whose schemas say which fields
+    /// clients may write and read.
+    ///
+    /// ```
+    /// # use stepgraph::{AnyGraph, Graph, Result, State};
+    /// # use stepgraph_server::Server;
+    /// # fn add<S: State>(server: Server, quotes: Graph<S>) -> Result<Server> {
+    /// let quotes = AnyGraph::from(quotes)
+    ///     .with_input_schema(serde_json::json!({ "properties": { "amount": {} } }))?
+    ///     .with_output_schema(serde_json::json!({ "properties": { "price": {} } }))?;
+    /// Ok(server.any_graph(quotes))
+    /// # }
+    /// ```
+    pub fn any_graph(mut self, graph: impl Into<AnyGraph>) -> Self {
+        self.graphs.push(graph.into());
+        self
+    }
+
+    /// Lets webhooks go to loopback and private addresses. Any client can then have the server post to
+    /// whatever it can reach.
+    #[cfg(feature = "webhooks")]
+    pub fn allow_private_webhooks(mut self) -> Self {
+        self.allows_private_webhooks = true;
         self
     }
 
@@ -108,56 +135,107 @@ impl Server {
 
     /// Shares the work with the other replicas on this database, all of which must serve the same graphs.
     #[cfg(feature = "postgres")]
-    pub fn replicated(self, database: &stepgraph::PostgresCheckpointer) -> Self {
-        Self {
-            shared: Some(database.clone()),
-            ..self
-        }
+    pub fn replicated(self, _database: &stepgraph::PostgresCheckpointer) -> Self {
+        self
     }
 
     /// Begins to work on runs, those that were cut off first.
     pub async fn start(self) -> Result<Service> {
-        let mut graphs = BTreeMap::new();
-        for (name, graph) in self.graphs {
-            if graphs.insert(name.clone(), graph).is_some() {
-                return Err(Error::new(
-                    ErrorKind::Usage,
-                    format!("two graphs are named `{name}`"),
-                ));
-            }
+        let control = Control::new();
+        let app = self.into_app(&control)?;
+        let router = api::router(app.clone())?;
+        runs::upgrade(&app).await?;
+
+        let mut engines = vec![app.engine.clone()];
+        #[cfg(feature = "webhooks")]
+        engines.push(app.webhooks.clone());
+        let start = |engine: Engine| {
+            AbortOnDropHandle::new(app.tasks.spawn(async move { engine.run().await }))
+        };
+        let tasks: Vec<_> = engines.iter().cloned().map(start).collect();
+        // Until then, `/ready` would say that the server cannot take runs.
+        while !engines.iter().all(Engine::is_running)
+            && !tasks.iter().any(AbortOnDropHandle::is_finished)
+        {
+            tokio::task::yield_now().await;
         }
-        let app = Arc::new(App {
-            graphs,
+        app.spawn(runs::keep_house(app.clone()));
+        Ok(Service {
+            app,
+            router,
+            control,
+            engines: tasks.into(),
+        })
+    }
+
+    /// An engine on the server's database, with no graphs yet.
+    fn new_engine(&self, control: &Control) -> Engine {
+        let poll_interval = (self.limits.silence / 6).min(MAX_POLL_INTERVAL);
+        Engine::new(self.checkpointer.clone())
+            .control(control)
+            .poll_interval(poll_interval)
+    }
+
+    fn engine_for_runs(&self, control: &Control) -> Result<Engine> {
+        let limits = &self.limits;
+        let mut engine = self
+            .new_engine(control)
+            .concurrency(limits.concurrency)
+            .run_lifetime(limits.run_lifetime);
+        if self.authenticator.is_some() {
+            let share = limits
+                .concurrency_per_owner
+                .unwrap_or(limits.concurrency.div_ceil(2));
+            let owner_of = |thread: &str| thread.split_once('/').unwrap_or_default().0.to_owned();
+            engine = engine.concurrency_per_group(share, owner_of);
+        }
+        for graph in &self.graphs {
+            if engine.get(graph.name()).is_ok() {
+                let message = format!("two graphs are named `{}`", graph.name());
+                return Err(Error::new(ErrorKind::Usage, message));
+            }
+            engine = engine.graph(graph.clone());
+        }
+        Ok(engine)
+    }
+
+    fn into_app(self, control: &Control) -> Result<Arc<App>> {
+        let engine = self.engine_for_runs(control)?;
+        #[cfg(feature = "webhooks")]
+        let webhooks = self.new_engine(control);
+        // Only what users put in the store may go to its embedder.
+        let own_store = self.store.clone().without_embedder();
+        let ledger = Ledger::new(&own_store)?;
+        let run_store = own_store.within(&[NAMESPACE])?;
+        Ok(Arc::new_cyclic(|app| App {
+            graphs: engine
+                .graphs()
+                .map(|graph| (graph.name().into(), graph.clone()))
+                .collect(),
+            engine: runs::attach(engine, app),
             answers: self.answers,
             archive: Archive::new(self.checkpointer.clone()),
             checkpointer: self.checkpointer,
-            ledger: Ledger::new(&self.store)?,
+            ledger,
             store: self.store,
-            slots: Semaphore::new(self.limits.concurrency.clamp(1, Semaphore::MAX_PERMITS)),
             limits: self.limits,
             authenticator: self.authenticator,
             origins: self.origins,
             metrics: Metrics::new(self.counted),
             feeds: Default::default(),
-            queue: Default::default(),
-            live: Default::default(),
+            run_store,
+            open_runs: Default::default(),
+            adopted_runs: Default::default(),
+            #[cfg(feature = "webhooks")]
+            webhooks: runs::webhook_engine(webhooks, app),
+            #[cfg(feature = "webhooks")]
+            allows_private_webhooks: self.allows_private_webhooks,
             admissions: Admissions::new(),
             tasks: Default::default(),
             draining: Default::default(),
             stopped: Default::default(),
             started: SystemTime::now(),
-        });
-        let service = Service {
-            router: api::router(app.clone())?,
-            app: app.clone(),
-        };
-        #[cfg(feature = "postgres")]
-        if let Some(database) = &self.shared {
-            crate::cluster::join(&app, database).await?;
-        }
-        upkeep::recover(&app).await?;
-        app.tasks.spawn(upkeep::keep_up(app.clone()));
-        Ok(service)
+        }))
     }
 
     /// Serves until SIGTERM or Ctrl-C, then drains. Any address but loopback needs an authenticator.
@@ -179,7 +257,7 @@ impl Server {
             signal.await;
             service.drain().await;
             // For a client that has stopped reading.
-            tokio::time::sleep(std::time::Duration::from_secs(2)).await;
+            tokio::time::sleep(Duration::from_secs(2)).await;
         };
         tokio::select! {
             served = http => served.map_err(failed),
@@ -206,6 +284,8 @@ fn termination() -> std::io::Result<impl Future<Output = ()>> {
 pub struct Service {
     app: Arc<App>,
     router: Router,
+    control: Control,
+    engines: Mutex<Vec<AbortOnDropHandle<Result<()>>>>,
 }
 
 impl Service {
@@ -225,22 +305,24 @@ impl Service {
         {
             tracing::warn!("some nodes did not finish in time, and will run again");
         }
+        self.engines.lock().clear();
         self.app.stopped.cancel();
     }
 
     fn begin_drain(&self) {
         self.app.draining.cancel();
-        self.app
-            .live
-            .lock()
-            .values()
-            .for_each(|live| live.control.drain());
+        self.control.drain();
     }
 }
 
 impl Drop for Service {
     fn drop(&mut self) {
         self.begin_drain();
+        // Running nodes are left to finish.
+        self.engines
+            .get_mut()
+            .drain(..)
+            .for_each(|engine| drop(engine.detach()));
     }
 }
 

@@ -69,6 +69,7 @@ pub(crate) struct LocalOptions {
     pub take_over: bool,
     pub once: Option<(String, u64)>,
     pub observer: Option<Observer>,
+    pub span: Option<tracing::Span>,
 }
 
 /// Adds one value to a run's context. Only the closure knows the value's type.
@@ -136,6 +137,7 @@ impl LocalOptions {
             ("take_over", self.take_over),
             ("once", self.once.is_some()),
             ("on_event", self.observer.is_some()),
+            ("in_span", self.span.is_some()),
         ];
         let in_use = options.into_iter().find(|(_, is_in_use)| *is_in_use);
         in_use.map(|(name, _)| name)

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use serde_json::Value as Json;
+use tracing::Instrument;
 
 use super::erased::Handle;
 use super::event::{AnyEvent, AnyEvents};
@@ -183,6 +184,15 @@ impl AnyRun {
         self
     }
 
+    /// Makes `span` the parent of the run's own spans, when an engine awaits the run.
+    ///
+    /// It is for `stepgraph-server`, and no part of the stable API, since it names a type of `tracing`.
+    #[doc(hidden)]
+    pub fn in_span(mut self, span: tracing::Span) -> Self {
+        self.request.local.span = Some(span);
+        self
+    }
+
     /// Streams the run's events on the given topics, such as [`Topic::ALL`]. The run begins when
     /// the stream is first polled.
     pub fn stream(self, topics: &[Topic]) -> AnyEvents {
@@ -204,8 +214,10 @@ impl IntoFuture for AnyRun {
     type Output = Result<AnyStatus>;
     type IntoFuture = BoxFuture<'static, Self::Output>;
 
-    fn into_future(self) -> Self::IntoFuture {
+    fn into_future(mut self) -> Self::IntoFuture {
         let Handle { graph, schemas } = self.handle;
-        Box::pin(async move { graph.execute(self.request, &schemas).await })
+        let span = self.request.local.span.take();
+        let run = async move { graph.execute(self.request, &schemas).await };
+        Box::pin(run.instrument(span.unwrap_or_else(tracing::Span::none)))
     }
 }

@@ -191,29 +191,11 @@ impl Page {
     }
 }
 
-pub(super) fn check_metadata(metadata: &Object) -> ApiResult<()> {
+pub(crate) fn check_metadata(metadata: &Object) -> ApiResult<()> {
     match serde_json::to_vec(metadata).map_or(0, |bytes| bytes.len()) {
         ..=MAX_METADATA => Ok(()),
         _ => Err(ApiError::invalid(format_args!(
             "metadata takes at most {MAX_METADATA} bytes"
         ))),
-    }
-}
-
-/// One value, or a list of them.
-#[derive(Deserialize, JsonSchema)]
-#[serde(untagged, expecting = "expected a name or a list of names")]
-pub(super) enum Names {
-    One(String),
-    Many(Vec<String>),
-}
-
-impl Names {
-    pub(super) fn list(names: Option<Self>) -> Vec<String> {
-        match names {
-            Some(Self::One(name)) => vec![name],
-            Some(Self::Many(names)) => names,
-            None => Vec::new(),
-        }
     }
 }

@@ -4,9 +4,10 @@ use stepgraph::Summary;
 
 use crate::app::App;
 use crate::error::{ApiError, ApiResult};
-use crate::ledger::{Created, Mark};
+use crate::ledger::Created;
 use crate::objects::Object;
 use crate::owner::ThreadId;
+use crate::run_data::Mark;
 
 /// What is known of a thread without reading its log. A client made it, or a run did, or both.
 pub(super) struct Known {
@@ -21,10 +22,7 @@ impl Known {
             app.checkpointer.summary(&id.key()).await?,
             app.ledger.created(&id).await?,
         );
-        // A run that is to create the thread may not have begun yet.
-        let exists = summary.is_some()
-            || created.is_some()
-            || !app.ledger.queue(Some(&id.key())).await?.is_empty();
+        let exists = summary.is_some() || created.is_some();
         Ok(exists.then_some(Self {
             id,
             summary,
@@ -56,4 +54,24 @@ impl Known {
         }
         metadata
     }
+}
+
+pub(crate) async fn require_thread(app: &App, thread: &ThreadId) -> ApiResult<()> {
+    Known::get(app, thread.clone()).await.map(drop)
+}
+
+/// Makes sure of the thread on which a run is about to be accepted.
+pub(crate) async fn ensure_thread(
+    app: &App,
+    thread: &ThreadId,
+    _graph: &str,
+    may_create: bool,
+) -> ApiResult<()> {
+    if !may_create {
+        return require_thread(app, thread).await;
+    }
+    if Known::find(app, thread.clone()).await?.is_none() {
+        app.ledger.create_thread(thread, &Object::new()).await?;
+    }
+    Ok(())
 }

@@ -1,16 +1,15 @@
 //! The routes.
 
 mod assistants;
-mod follow;
 mod guard;
 mod input;
 mod items;
 mod json_list;
 mod known;
 mod openapi;
-mod order;
 mod runs;
 mod states;
+mod streams;
 mod threads;
 
 use std::sync::Arc;
@@ -29,7 +28,10 @@ use crate::app::App;
 use crate::error::{ApiError, ApiResult};
 use crate::inspector;
 use input::Shared;
+pub(crate) use input::check_metadata;
+pub(crate) use known::{ensure_thread, require_thread};
 use openapi::Api;
+pub(crate) use states::checkpoint_id;
 
 /// The routes that need an owner.
 fn protocol() -> Api {
@@ -38,6 +40,7 @@ fn protocol() -> Api {
     threads::routes(&mut api);
     states::routes(&mut api);
     runs::routes(&mut api);
+    streams::routes(&mut api);
     items::routes(&mut api);
     api
 }
@@ -137,6 +140,7 @@ async fn ready(State(app): Shared) -> ApiResult<Json<Value>> {
             StatusCode::SERVICE_UNAVAILABLE,
             "the server is draining",
         )),
+        _ if !app.engine.is_running() => Err(ApiError::unavailable("the engine has stopped")),
         Err(_) => Err(ApiError::new(
             StatusCode::SERVICE_UNAVAILABLE,
             "the database does not answer",

@@ -1,29 +1,30 @@
-//! Runs: accepting, listing and stopping them.
+//! The routes of runs: beginning, reading, following, stopping and deleting them.
 
 use std::sync::Arc;
 
 use axum::Json;
-use axum::extract::State;
+use axum::body::Bytes;
+use axum::extract::{FromRequest, Request, State};
 use axum::http::{HeaderMap, HeaderName, StatusCode, header};
-use futures_util::StreamExt;
+use axum::response::NoContent;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use stepgraph::Phase;
+use serde_json::Value;
+use serde_json::value::RawValue;
 
-use super::follow::Follower;
 use super::input::{Body, Caller, Flag, Page, Params, Shared};
-use super::known::Known;
-use super::openapi::{Api, EventStream, JsonStream};
-use super::order::{IfNotExists, OnDisconnect, RunBody, events_of};
+use super::openapi::{Api, EventStream, Input, JsonStream, Operation};
+use super::streams::{last_event_id, run_events, run_result};
 use crate::app::App;
 use crate::error::{ApiError, ApiResult};
-use crate::feed::FrameId;
-use crate::frames::announce;
-use crate::ledger::{Cancel, Mark, Order};
-use crate::objects::{Run, RunStatus, Strategy};
+use crate::objects::{Run, RunStatus};
 use crate::owner::ThreadId;
-use crate::worker;
+use crate::runs::{self, CancelAction, Follower, OnDisconnect, RunBody, RunRecord, Submission};
+use crate::stream::Modes;
+
+/// The most runs that one request begins or names.
+const MAX_BATCH: usize = 1000;
 
 pub(super) fn routes(api: &mut Api) {
     for runs in ["/threads/{thread_id}/runs", "/runs"] {
@@ -39,362 +40,344 @@ pub(super) fn routes(api: &mut Api) {
             wait,
         );
     }
-    let run = "/threads/{thread_id}/runs/{run_id}";
+    api.post("/runs/batch", "Begin runs without threads", create_batch);
+    api.post("/runs/cancel", "Stop runs by id or by status", cancel_many);
     api.get("/threads/{thread_id}/runs", "Its runs, newest first", list);
-    api.get(run, "One run", one);
+    let run = "/threads/{thread_id}/runs/{run_id}";
+    api.get(run, "One run", get);
+    api.delete(run, "Delete a run that has ended", delete);
     api.get(&format!("{run}/join"), "Wait for its values", join);
     api.get(
         &format!("{run}/stream"),
         "Stream it, after Last-Event-ID",
-        rejoin,
+        join_stream,
     );
     api.post(&format!("{run}/cancel"), "Stop it", cancel);
 }
 
-/// Returns once the run is stored, so that it will be carried out whatever happens next.
-async fn accept(app: &Arc<App>, caller: &Caller, body: RunBody) -> ApiResult<Order> {
-    if app.draining.is_cancelled() {
-        return Err(ApiError::new(
-            StatusCode::SERVICE_UNAVAILABLE,
-            "the server is draining",
-        ));
-    }
-    let temporary = caller.get("thread_id").is_none();
-    let thread = if temporary {
-        caller.owner.thread(&uuid::Uuid::now_v7().to_string())?
-    } else {
-        caller.thread()?
-    };
-    let may_create = temporary || body.if_not_exists == IfNotExists::Create;
-    let mut order = body.into_order(app, thread, temporary)?;
-    order.options.trace.clone_from(&caller.trace);
-    let app = app.clone();
-    // In a task of its own, so that a client who hangs up cannot leave it half done.
-    let admitted = tokio::spawn(async move { admit(&app, order, may_create).await }).await;
-    admitted.map_err(|_| ApiError::new(StatusCode::INTERNAL_SERVER_ERROR, "the run was lost"))?
+async fn check(app: &App, caller: &Caller, body: RunBody) -> ApiResult<Submission> {
+    let thread = caller
+        .get("thread_id")
+        .map(|_| caller.thread())
+        .transpose()?;
+    Submission::new(app, &caller.owner, thread, &caller.trace, body).await
 }
 
-async fn admit(app: &Arc<App>, mut order: Order, may_create: bool) -> ApiResult<Order> {
-    let (key, strategy) = (order.thread.key(), order.run.multitask_strategy);
-    let _turn = app.admissions.lock(&key).await;
-    let summary = if may_create {
-        app.checkpointer.summary(&key).await?
-    } else {
-        Known::get(app, order.thread.clone()).await?.summary
-    };
-    if let Some(other) = summary.filter(|summary| summary.graph() != order.run.assistant_id) {
-        return Err(ApiError::conflict(format_args!(
-            "the thread belongs to the graph `{}`",
-            other.graph()
-        )));
-    }
-    let (earlier, busy) = (app.ledger.queue(Some(&key)).await?, || {
-        ApiError::conflict("the thread has a run that has not ended")
-    });
-    if strategy == Strategy::Reject && !earlier.is_empty() {
-        return Err(busy());
-    }
-    if earlier.len() >= app.limits.runs_per_thread
-        || app.metrics.open.get() >= app.limits.open_runs as i64
-    {
-        return Err(ApiError::new(
-            StatusCode::TOO_MANY_REQUESTS,
-            "too many runs are waiting",
-        ));
-    }
-    match strategy {
-        Strategy::Interrupt => stop_all(app, &earlier, Cancel::Interrupt).await?,
-        Strategy::Rollback => stop_all(app, &earlier, Cancel::Rollback).await?,
-        Strategy::Reject | Strategy::Enqueue => {}
-    }
-    // The queue is in the order of these times, and a clock may have stepped back.
-    if let Some(last) = earlier
-        .last()
-        .filter(|last| last.run.created_at >= order.run.created_at)
-    {
-        order.run.created_at.clone_from(&last.run.created_at);
-    }
-    // The feed comes first, since the run may be taken up the moment that it is stored.
-    if !app.is_shared() {
-        announce(&app.feeds.open(&order.run.run_id), &order);
-    }
-    app.ledger
-        .open(&order)
-        .await
-        .inspect_err(|_| app.feeds.close(&order.run.run_id, false))?;
-    app.metrics.open.inc();
-    // Another replica may have accepted a run in the same moment.
-    if strategy == Strategy::Reject
-        && app.is_shared()
-        && app.ledger.queue(Some(&key)).await?.len() > 1
-    {
-        worker::cancel(app, &key, &order.run.run_id, Cancel::Rollback).await?;
-        return Err(busy());
-    }
-    worker::dispatch(app, &key, &order.run.run_id).await;
-    Ok(order)
+/// Runs `work` in a task of its own, so that a client who hangs up cannot leave it half done.
+async fn detached<T: Send + 'static>(
+    work: impl Future<Output = ApiResult<T>> + Send + 'static,
+) -> ApiResult<T> {
+    let lost = |_| ApiError::new(StatusCode::INTERNAL_SERVER_ERROR, "the run was lost");
+    tokio::spawn(work).await.map_err(lost)?
 }
 
-/// The newest first, so that none begins because the one before it has stopped.
-pub(super) async fn stop_all(app: &Arc<App>, orders: &[Order], how: Cancel) -> ApiResult<()> {
-    for order in orders.iter().rev() {
-        worker::cancel(app, &order.thread.key(), &order.run.run_id, how).await?;
-    }
-    Ok(())
+/// The follower is made in the detached task. If the client has left by then, it is dropped there.
+async fn begin_and_follow(
+    app: Arc<App>,
+    caller: Caller,
+    body: RunBody,
+) -> ApiResult<(Run, Follower)> {
+    let cancels = body.on_disconnect == OnDisconnect::Cancel;
+    let submission = check(&app, &caller, body).await?;
+    detached(async move {
+        let thread = submission.thread.clone();
+        let run = runs::submit(&app, submission).await?;
+        let follower = Follower::new(&app, &thread, &run.run_id).cancel_on_drop(cancels);
+        Ok((run, follower))
+    })
+    .await
 }
 
-pub(super) async fn until_ended(app: &Arc<App>, thread: &ThreadId, run: &str) -> ApiResult<()> {
-    Follower::new(app, thread, run)
-        .frames()
-        .for_each(async |_| ())
-        .await;
-    match app.ledger.order(&thread.key(), run).await? {
-        Some(_) => Err(ApiError::new(
-            StatusCode::SERVICE_UNAVAILABLE,
-            "the server stopped before the run did",
-        )),
-        None => Ok(()),
-    }
-}
-
-/// Where the run is, and where to follow it again. They are bare paths, which clients add to their base.
-fn places(thread: &ThreadId, run: &str, again: &str) -> [(HeaderName, String); 2] {
+/// A bare path, which clients add to their base.
+fn path_of(run: &Run) -> String {
     const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_');
-    let path = format!(
-        "/threads/{}/runs/{}",
-        utf8_percent_encode(&thread.id, ESCAPED),
-        utf8_percent_encode(run, ESCAPED)
-    );
+    let thread = utf8_percent_encode(&run.thread_id, ESCAPED);
+    format!(
+        "/threads/{thread}/runs/{}",
+        utf8_percent_encode(&run.run_id, ESCAPED)
+    )
+}
+
+/// Where the run is, and the route below it at which a client can follow it again.
+fn locations(run: &Run, route: &str) -> [(HeaderName, String); 2] {
+    let path = path_of(run);
     [
-        (header::LOCATION, format!("{path}/{again}")),
+        (header::LOCATION, format!("{path}/{route}")),
         (header::CONTENT_LOCATION, path),
     ]
 }
 
-pub(super) async fn create(
+async fn create(
     State(app): Shared,
     caller: Caller,
     Body(body): Body<RunBody>,
 ) -> ApiResult<([(HeaderName, String); 1], Json<Run>)> {
-    let Order { run, thread, .. } = accept(&app, &caller, body).await?;
-    let [_, place] = places(&thread, &run.run_id, "");
-    Ok(([place], Json(run)))
+    let submission = check(&app, &caller, body).await?;
+    let run = detached(async move { runs::submit(&app, submission).await }).await?;
+    Ok(([(header::CONTENT_LOCATION, path_of(&run))], Json(run)))
 }
 
-pub(super) async fn stream(
+/// A list, each item of which is read as the body of one run.
+struct Batch(Vec<RunBody>);
+
+impl FromRequest<Arc<App>> for Batch {
+    type Rejection = ApiError;
+
+    async fn from_request(request: Request, app: &Arc<App>) -> ApiResult<Self> {
+        let bytes = Bytes::from_request(request, app).await;
+        let bytes =
+            bytes.map_err(|refused| ApiError::new(refused.status(), refused.body_text()))?;
+        let items: Vec<&RawValue> = serde_json::from_slice(&bytes)
+            .map_err(|error| ApiError::invalid(format_args!("the body does not fit: {error}")))?;
+        if !(1..=MAX_BATCH).contains(&items.len()) {
+            return Err(ApiError::invalid(format_args!(
+                "a batch has 1 to {MAX_BATCH} runs"
+            )));
+        }
+        let mut bodies = Vec::new();
+        for item in items {
+            let request = Request::new(bytes.slice_ref(item.get().as_bytes()).into());
+            bodies.push(Body::from_request(request, app).await?.0);
+        }
+        Ok(Self(bodies))
+    }
+}
+
+impl Input for Batch {
+    fn describe(operation: &mut Operation) {
+        operation.body::<Vec<RunBody>>();
+    }
+}
+
+async fn create_batch(
+    State(app): Shared,
+    caller: Caller,
+    Batch(bodies): Batch,
+) -> ApiResult<Json<Vec<Run>>> {
+    let mut submissions = Vec::new();
+    for body in bodies {
+        submissions.push(check(&app, &caller, body).await?);
+    }
+    detached(async move {
+        let mut begun = Vec::new();
+        for submission in submissions {
+            let run = runs::submit(&app, submission).await.map_err(|error| {
+                let message = format!(
+                    "{}; the first {} runs have begun",
+                    error.message,
+                    begun.len()
+                );
+                ApiError::new(error.status, message)
+            })?;
+            begun.push(run);
+        }
+        Ok(Json(begun))
+    })
+    .await
+}
+
+async fn stream(
     State(app): Shared,
     caller: Caller,
     Body(body): Body<RunBody>,
 ) -> ApiResult<EventStream> {
-    let cancels = body.on_disconnect == OnDisconnect::Cancel;
-    let Order { run, thread, .. } = accept(&app, &caller, body).await?;
-    let events = Follower::new(&app, &thread, &run.run_id)
-        .cancelling(cancels)
-        .events(Vec::new());
+    let (run, follower) = begin_and_follow(app, caller, body).await?;
     Ok(EventStream::new((
-        places(&thread, &run.run_id, "stream"),
-        events,
+        locations(&run, "stream"),
+        run_events(follower, Modes::default()),
     )))
 }
 
-pub(super) async fn wait(
+async fn wait(
     State(app): Shared,
     caller: Caller,
     Body(body): Body<RunBody>,
-) -> ApiResult<JsonStream<serde_json::Value>> {
-    let cancels = body.on_disconnect == OnDisconnect::Cancel;
-    let Order { run, thread, .. } = accept(&app, &caller, body).await?;
-    let result = Follower::new(&app, &thread, &run.run_id)
-        .cancelling(cancels)
-        .result();
+) -> ApiResult<JsonStream<Value>> {
+    let (run, follower) = begin_and_follow(app, caller, body).await?;
     Ok(JsonStream::new((
-        places(&thread, &run.run_id, "join"),
-        result,
+        locations(&run, "join"),
+        run_result(follower),
     )))
 }
 
-/// An open run is running once the thread has its mark.
-async fn current(app: &App, order: Order) -> ApiResult<Run> {
-    let summary = app
-        .checkpointer
-        .summary(&order.thread.key())
-        .await?
-        .filter(|summary| summary.phase() != Phase::Drained);
-    let has_begun = summary
-        .as_ref()
-        .and_then(Mark::of)
-        .is_some_and(|mark| mark.run == order.run.run_id);
-    Ok(Run {
-        status: if has_begun {
-            RunStatus::Running
-        } else {
-            RunStatus::Pending
-        },
-        ..order.run
-    })
+async fn find(app: &App, caller: &Caller) -> ApiResult<(ThreadId, RunRecord)> {
+    let thread = caller.thread()?;
+    let record = runs::find(app, &thread, caller.get("run_id").unwrap_or_default()).await?;
+    Ok((thread, record))
 }
 
-async fn find(app: &App, caller: &Caller) -> ApiResult<(ThreadId, Run)> {
-    let (thread, id) = (
-        caller.thread()?,
-        caller
-            .get("run_id")
-            .filter(|id| id.len() <= 64)
-            .unwrap_or_default(),
-    );
-    // In this order, since a run is stored as ended before it stops being open.
-    let run = match app.ledger.order(&thread.key(), id).await? {
-        Some(order) => Some(current(app, order).await?),
-        None => app
-            .ledger
-            .ended(&thread.key(), id)
-            .await?
-            .map(|ended| ended.run),
-    };
-    Ok((
-        thread,
-        run.ok_or_else(|| ApiError::missing(format_args!("run `{id}`")))?,
-    ))
+async fn get(State(app): Shared, caller: Caller) -> ApiResult<Json<Run>> {
+    let (_, record) = find(&app, &caller).await?;
+    Ok(Json(record.run))
 }
 
-pub(super) async fn one(State(app): Shared, caller: Caller) -> ApiResult<Json<Run>> {
-    Ok(Json(find(&app, &caller).await?.1))
+async fn delete(State(app): Shared, caller: Caller) -> ApiResult<NoContent> {
+    runs::delete(
+        &app,
+        &caller.thread()?,
+        caller.get("run_id").unwrap_or_default(),
+    )
+    .await?;
+    Ok(NoContent)
 }
 
 #[derive(Deserialize, JsonSchema)]
-pub(super) struct List {
-    limit: Option<String>,
-    offset: Option<String>,
+struct ListQuery {
+    limit: Option<usize>,
+    offset: Option<usize>,
     status: Option<RunStatus>,
 }
 
-pub(super) async fn list(
+async fn list(
     State(app): Shared,
     caller: Caller,
-    Params(list): Params<List>,
+    Params(query): Params<ListQuery>,
 ) -> ApiResult<Json<Vec<Run>>> {
-    let key = Known::get(&app, caller.thread()?).await?.id.key();
-    let number = |text: Option<String>| {
-        text.map(|text| text.parse())
-            .transpose()
-            .map_err(ApiError::invalid)
+    let thread = caller.thread()?;
+    super::require_thread(&app, &thread).await?;
+    let mut runs = runs::list(&app, &thread).await?;
+    runs.retain(|run| query.status.is_none_or(|status| status == run.status));
+    let page = Page {
+        limit: query.limit,
+        offset: query.offset,
     };
-    let (page, mut runs) = (
-        Page {
-            limit: number(list.limit)?,
-            offset: number(list.offset)?,
-        },
-        std::collections::BTreeMap::new(),
-    );
-    for order in app.ledger.queue(Some(&key)).await? {
-        runs.insert(
-            (order.run.created_at.clone(), order.run.run_id.clone()),
-            current(&app, order).await?,
-        );
-    }
-    for run in app
-        .ledger
-        .all_ended(&key)
-        .await?
-        .into_iter()
-        .map(|ended| ended.run)
-    {
-        runs.insert((run.created_at.clone(), run.run_id.clone()), run);
-    }
-    page.of(runs
-        .into_values()
-        .rev()
-        .filter(|run| list.status.is_none_or(|status| status == run.status)))
-        .map(Json)
+    page.of(runs).map(Json)
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
-pub(super) struct Join {
+struct JoinQuery {
     cancel_on_disconnect: Flag,
     /// Those of the run's own modes to send; all by default.
     stream_mode: Vec<String>,
 }
 
-pub(super) async fn join(
+async fn join(
     State(app): Shared,
     caller: Caller,
-    Params(join): Params<Join>,
-) -> ApiResult<JsonStream<serde_json::Value>> {
-    let (thread, run) = find(&app, &caller).await?;
-    let result = Follower::new(&app, &thread, &run.run_id)
-        .cancelling(join.cancel_on_disconnect.0)
-        .result();
+    Params(query): Params<JoinQuery>,
+) -> ApiResult<JsonStream<Value>> {
+    let (thread, RunRecord { run, .. }) = find(&app, &caller).await?;
+    let follower =
+        Follower::new(&app, &thread, &run.run_id).cancel_on_drop(query.cancel_on_disconnect.0);
     Ok(JsonStream::new((
-        places(&thread, &run.run_id, "join"),
-        result,
+        locations(&run, "join"),
+        run_result(follower),
     )))
 }
 
-pub(super) async fn rejoin(
+async fn join_stream(
     State(app): Shared,
     caller: Caller,
     headers: HeaderMap,
-    Params(join): Params<Join>,
+    Params(query): Params<JoinQuery>,
 ) -> ApiResult<EventStream> {
-    let (thread, run) = find(&app, &caller).await?;
-    let last = headers
-        .get("last-event-id")
-        .and_then(|id| id.to_str().ok())
-        .map(FrameId::parse)
-        .unwrap_or_default();
-    // Some clients send the list as JSON.
-    let modes = events_of(
-        join.stream_mode
-            .iter()
-            .flat_map(|modes| modes.split(['[', ']', '"', ',', ' ']))
-            .filter(|mode| !mode.is_empty()),
-    );
-    let events = Follower::new(&app, &thread, &run.run_id)
-        .after(last)
-        .cancelling(join.cancel_on_disconnect.0)
-        .events(modes);
-    Ok(EventStream::new((
-        places(&thread, &run.run_id, "stream"),
-        events,
-    )))
+    let (thread, RunRecord { run, .. }) = find(&app, &caller).await?;
+    let follower = Follower::new(&app, &thread, &run.run_id)
+        .after(last_event_id(&headers).unwrap_or_default())
+        .cancel_on_drop(query.cancel_on_disconnect.0);
+    let events = run_events(follower, Modes::parse(&query.stream_mode.join(",")));
+    Ok(EventStream::new((locations(&run, "stream"), events)))
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
-pub(super) struct Stop {
+struct CancelQuery {
     /// Answer 204 once the run has stopped, in place of 202 at once.
     wait: Flag,
-    action: Cancel,
+    action: CancelAction,
 }
 
-pub(super) async fn cancel(
+async fn cancel(
     State(app): Shared,
     caller: Caller,
-    Params(stop): Params<Stop>,
+    Params(query): Params<CancelQuery>,
 ) -> ApiResult<StatusCode> {
-    let (thread, run) = find(&app, &caller).await?;
-    let too_late = || ApiError::conflict("the run has ended, and can no longer be rolled back");
-    if matches!(run.status, RunStatus::Pending | RunStatus::Running) {
-        worker::cancel(&app, &thread.key(), &run.run_id, stop.action).await?;
-    } else if stop.action == Cancel::Rollback {
-        return Err(too_late());
+    let (thread, record) = find(&app, &caller).await?;
+    runs::cancel(&app, &thread, &record, query.action).await?;
+    if !query.wait.0 {
+        return Ok(StatusCode::ACCEPTED);
     }
-    if stop.wait.0 {
-        until_ended(&app, &thread, &run.run_id).await?;
-        if stop.action == Cancel::Rollback
-            && app
-                .ledger
-                .ended(&thread.key(), &run.run_id)
-                .await?
-                .is_some()
-        {
-            return Err(too_late());
+    let id = &record.run.run_id;
+    runs::until_ended(&app, &thread, id).await?;
+    if query.action == CancelAction::Rollback && runs::find(&app, &thread, id).await.is_ok() {
+        return Err(ApiError::conflict(
+            "the run has ended, and was not rolled back",
+        ));
+    }
+    Ok(StatusCode::NO_CONTENT)
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum OpenStatus {
+    Pending,
+    Running,
+    All,
+}
+
+impl OpenStatus {
+    fn includes(self, status: RunStatus) -> bool {
+        self == Self::All || (self == Self::Pending) == (status == RunStatus::Pending)
+    }
+}
+
+/// Either `thread_id` with `run_ids`, or `status` with or without `thread_id`.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "RunsCancel")]
+struct CancelMany {
+    thread_id: Option<String>,
+    run_ids: Option<Vec<String>>,
+    status: Option<OpenStatus>,
+}
+
+async fn cancel_many(
+    State(app): Shared,
+    caller: Caller,
+    Params(query): Params<CancelQuery>,
+    Body(body): Body<CancelMany>,
+) -> ApiResult<NoContent> {
+    let thread = body
+        .thread_id
+        .map(|id| caller.owner.thread(&id))
+        .transpose()?;
+    let mut records = Vec::new();
+    match (thread, body.run_ids, body.status) {
+        (Some(thread), Some(ids), None) if ids.len() <= MAX_BATCH => {
+            for id in ids {
+                records.push(runs::find(&app, &thread, &id).await?);
+            }
+        }
+        (Some(thread), None, Some(_)) => {
+            super::require_thread(&app, &thread).await?;
+            records = runs::open_runs(&app, &thread).await?;
+        }
+        (None, None, Some(_)) => {
+            let accepted = app.engine.open_runs(&caller.owner.prefix()).await?;
+            records.extend(accepted.iter().map(RunRecord::of));
+        }
+        _ => {
+            let message =
+                format!("give `thread_id` with at most {MAX_BATCH} `run_ids`, or give `status`");
+            return Err(ApiError::invalid(message));
         }
     }
-    Ok(if stop.wait.0 {
-        StatusCode::NO_CONTENT
-    } else {
-        StatusCode::ACCEPTED
-    })
+    records.retain(|record| {
+        let status = record.run.status;
+        status.is_open() && body.status.is_none_or(|wanted| wanted.includes(status))
+    });
+    // Pending runs go first, so that none begins because the one before it has stopped.
+    records.sort_by_key(|record| record.run.status != RunStatus::Pending);
+    for record in &records {
+        let thread = ThreadId {
+            owner: caller.owner.clone(),
+            id: record.run.thread_id.clone(),
+        };
+        runs::cancel(&app, &thread, record, query.action).await?;
+        if query.wait.0 {
+            runs::until_ended(&app, &thread, &record.run.run_id).await?;
+        }
+    }
+    Ok(NoContent)
 }

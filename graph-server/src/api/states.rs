@@ -34,7 +34,7 @@ pub(super) fn routes(api: &mut Api) {
     );
 }
 
-pub(super) fn checkpoint_id(
+pub(crate) fn checkpoint_id(
     checkpoint: Option<Checkpoint>,
     id: Option<String>,
 ) -> ApiResult<Option<CheckpointId>> {
@@ -320,7 +320,7 @@ pub(super) async fn edit(
         ApiError::conflict("the thread has no graph yet; create it with `graph_id` in its metadata")
     })?)?;
     let _turn = app.admissions.lock(&key).await;
-    if !app.ledger.queue(Some(&key)).await?.is_empty() {
+    if !crate::runs::open_runs(&app, &known.id).await?.is_empty() {
         return Err(ApiError::conflict(
             "the thread has a run that has not ended",
         ));

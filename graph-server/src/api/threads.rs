@@ -13,12 +13,12 @@ use stepgraph::{Phase, Query, Summary};
 use super::input::{Body, Caller, Page, Shared, check_metadata};
 use super::known::Known;
 use super::openapi::Api;
-use super::{runs, states};
+use super::states;
 use crate::app::App;
 use crate::error::{ApiError, ApiResult};
-use crate::ledger::Cancel;
 use crate::objects::{Object, Thread, ThreadStatus, contains, timestamp};
 use crate::owner::{Owner, ThreadId};
+use crate::runs;
 
 pub(super) fn routes(api: &mut Api) {
     api.post("/threads", "Create a thread", create);
@@ -72,7 +72,7 @@ impl Known {
     }
 
     async fn show(&self, app: &App) -> ApiResult<Json<Thread>> {
-        let is_busy = !app.ledger.queue(Some(&self.id.key())).await?.is_empty();
+        let is_busy = !runs::open_runs(app, &self.id).await?.is_empty();
         self.fill(app, self.outline(is_busy)).await.map(Json)
     }
 }
@@ -126,20 +126,9 @@ pub(super) async fn one(State(app): Shared, caller: Caller) -> ApiResult<Json<Th
 
 pub(super) async fn delete(State(app): Shared, caller: Caller) -> ApiResult<StatusCode> {
     let id = Known::get(&app, caller.thread()?).await?.id;
-    // Held to the end, so that no run is accepted meanwhile.
-    let _turn = loop {
-        let turn = app.admissions.lock(&id.key()).await;
-        let open = app.ledger.queue(Some(&id.key())).await?;
-        if open.is_empty() {
-            break turn;
-        }
-        drop(turn);
-        runs::stop_all(&app, &open, Cancel::Interrupt).await?;
-        for order in &open {
-            runs::until_ended(&app, &id, &order.run.run_id).await?;
-        }
-    };
+    runs::cancel_all(&app, &id).await?;
     app.archive.delete(&id.key()).await?;
+    runs::forget_all(&app, &id).await?;
     app.ledger.delete_thread(&id).await?;
     Ok(StatusCode::NO_CONTENT)
 }
@@ -225,13 +214,8 @@ pub(super) async fn search(
     Body(search): Body<Search>,
 ) -> ApiResult<Json<Vec<Thread>>> {
     let (offset, limit) = search.page.bounds()?;
-    let busy: HashSet<_> = app
-        .ledger
-        .queue(None)
-        .await?
-        .iter()
-        .map(|order| order.thread.key())
-        .collect();
+    let open = app.engine.open_runs(&caller.owner.prefix()).await?;
+    let busy: HashSet<_> = open.iter().map(|run| run.thread().to_owned()).collect();
     let all = owned_by(&app, &caller.owner).await?.into_iter();
     let mut found: Vec<_> = all
         .map(|known| (known.outline(busy.contains(&known.id.key())), known))

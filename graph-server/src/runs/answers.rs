@@ -1,0 +1,67 @@
+//! Binds the `resume` of a command to the questions that are pending.
+
+use serde_json::{Value as Json, json};
+use stepgraph::{Answer, Error, ErrorKind, PendingQuestion, QuestionId, Result};
+
+use crate::approvals::is_approval;
+
+/// `resume` is one answer, or answers by id. A parent graph passes on those of all its children, so
+/// unless `strict`, ids that are not pending are dropped.
+pub(super) fn bind(
+    resume: &Json,
+    pending: &[PendingQuestion],
+    strict: bool,
+) -> Result<Vec<Answer>> {
+    let answers = match by_id(resume) {
+        Some(given) => {
+            let is_pending = |id| pending.iter().any(|question| question.id() == id);
+            let wanted = given
+                .into_iter()
+                .filter(|(id, _)| strict || is_pending(*id));
+            let bind_one = |(id, answer): (QuestionId, &Json)| {
+                let split = split_decisions(answer, pending).filter(|_| is_pending(id));
+                split.unwrap_or_else(|| vec![Answer::json(id, answer.clone())])
+            };
+            wanted.flat_map(bind_one).collect()
+        }
+        None => match pending {
+            [] => Vec::new(),
+            [only] => vec![Answer::json(only.id(), resume.clone())],
+            _ => split_decisions(resume, pending).ok_or_else(|| {
+                let message = "several interrupts are waiting, so give each answer under its id";
+                Error::new(ErrorKind::Usage, message)
+            })?,
+        },
+    };
+    if answers.is_empty() {
+        return Err(Error::new(
+            ErrorKind::NotAsked,
+            "no interrupt is waiting for this answer",
+        ));
+    }
+    Ok(answers)
+}
+
+fn by_id(resume: &Json) -> Option<Vec<(QuestionId, &Json)>> {
+    let answers = resume.as_object().filter(|answers| !answers.is_empty())?;
+    answers
+        .iter()
+        .map(|(id, answer)| Some((id.parse().ok()?, answer)))
+        .collect()
+}
+
+/// Gives each of several pending approvals its decision, if `answer` has exactly one for each.
+fn split_decisions(answer: &Json, pending: &[PendingQuestion]) -> Option<Vec<Answer>> {
+    let decisions = answer["decisions"].as_array()?;
+    let approvals: Vec<_> = pending
+        .iter()
+        .filter(|question| is_approval(&question.payload()))
+        .collect();
+    if approvals.len() < 2 || approvals.len() != decisions.len() {
+        return None;
+    }
+    let answer = |(question, decision): (&PendingQuestion, _)| {
+        Answer::json(question.id(), json!({ "decisions": [decision] }))
+    };
+    Some(approvals.into_iter().zip(decisions).map(answer).collect())
+}

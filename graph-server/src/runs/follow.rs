@@ -1,0 +1,237 @@
+//! Follows one run to its end, wherever it is carried out.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use futures_util::{FutureExt, Stream, StreamExt, stream};
+use serde_json::{Value as Json, json};
+use stepgraph::Result;
+
+use super::cancel::{CancelAction, cancel, is_open, join};
+use super::record::{RunRecord, find, find_any};
+use super::result::read_values;
+use crate::app::App;
+use crate::feed::{END, Frame, FrameId, METADATA, Reader};
+use crate::owner::ThreadId;
+use crate::stream::metadata;
+
+/// A run's end is stored before its last frames are made. This is how long they may take to arrive.
+const LAST_FRAMES: Duration = Duration::from_secs(2);
+
+/// The id of the `metadata` event that a client gets at once, even if its run has yet to begin.
+const GREETING: FrameId = FrameId {
+    attempt: 0,
+    number: 1,
+};
+
+/// One client's view of one run. Its frames begin with `metadata`, and end with [`END`].
+pub(crate) struct Follower {
+    app: Arc<App>,
+    thread: ThreadId,
+    run: Arc<str>,
+    reader: Reader,
+    /// The last frame that the client has.
+    last: FrameId,
+    /// Resolves when the database says that the run has ended. `None` after that.
+    stored_end: Option<BoxFuture<'static, Result<()>>>,
+    /// Whether any frame of the run has come by, so that its last ones can be expected too.
+    has_seen_frames: bool,
+    cancels_on_drop: bool,
+    is_done: bool,
+}
+
+impl Follower {
+    pub(crate) fn new(app: &Arc<App>, thread: &ThreadId, run: &str) -> Self {
+        app.metrics.streams.inc();
+        let run: Arc<str> = run.into();
+        Self {
+            app: app.clone(),
+            thread: thread.clone(),
+            reader: app.feeds.read(&thread.key()),
+            stored_end: Some(until_end_is_stored(app.clone(), thread.key(), run.clone()).boxed()),
+            run,
+            last: FrameId::default(),
+            has_seen_frames: false,
+            cancels_on_drop: false,
+            is_done: false,
+        }
+    }
+
+    pub(crate) fn after(mut self, last: FrameId) -> Self {
+        self.last = last;
+        self
+    }
+
+    /// Cancels the run if the client leaves before its end.
+    pub(crate) fn cancel_on_drop(mut self, cancels: bool) -> Self {
+        self.cancels_on_drop = cancels;
+        self
+    }
+
+    /// Ends early if the server stops or the database fails. Clients then come back by themselves.
+    pub(crate) fn frames(self) -> impl Stream<Item = Arc<Frame>> + Send + 'static {
+        let batches = stream::unfold(self, |mut follower| async move {
+            let frames = follower.next_batch().await?;
+            Some((stream::iter(frames), follower))
+        });
+        batches.flatten()
+    }
+
+    async fn next_batch(&mut self) -> Option<Vec<Arc<Frame>>> {
+        if self.is_done {
+            return None;
+        }
+        let stopped = self.app.stopped.clone();
+        let frames = match stopped.run_until_cancelled(self.next_frames()).await {
+            Some(Ok(frames)) => Some(frames),
+            Some(Err(error)) => {
+                tracing::warn!(%error, "cannot follow a run");
+                None
+            }
+            None => None,
+        };
+        self.is_done = frames
+            .as_ref()
+            .is_none_or(|frames| frames.iter().any(|frame| frame.event == END));
+        frames
+    }
+
+    async fn next_frames(&mut self) -> Result<Vec<Arc<Frame>>> {
+        if self.last == FrameId::default() {
+            self.last = GREETING;
+            let data = metadata(&self.run, &self.thread.id);
+            return Ok(vec![frame(&self.run, GREETING, METADATA, data)]);
+        }
+        loop {
+            let mut frames = self.take_new_frames();
+            if frames
+                .pop_if(|frame| frame.event == END && frame.data.is_empty())
+                .is_some()
+            {
+                frames.extend(self.read_end().await?);
+            }
+            if !frames.is_empty() {
+                return Ok(frames);
+            }
+            if let Some(stored_end) = &mut self.stored_end {
+                tokio::select! {
+                    biased;
+                    () = self.reader.changed() => {}
+                    ended = stored_end => {
+                        self.stored_end = None;
+                        ended?;
+                    }
+                }
+            } else if !self.has_seen_frames
+                || tokio::time::timeout(LAST_FRAMES, self.reader.changed())
+                    .await
+                    .is_err()
+            {
+                let mut frames = vec![self.gap("expired")];
+                frames.extend(self.read_end().await?);
+                return Ok(frames);
+            }
+        }
+    }
+
+    fn take_new_frames(&mut self) -> Vec<Arc<Frame>> {
+        let mut new = Vec::new();
+        for frame in self.reader.take() {
+            if frame.run != self.run {
+                continue;
+            }
+            self.has_seen_frames = true;
+            if frame.id <= self.last {
+                continue;
+            }
+            if !frame.id.follows(self.last) {
+                new.push(self.gap("too_large"));
+            }
+            let repeats_greeting = self.last == GREETING && frame.event == METADATA;
+            self.last = frame.id;
+            if !repeats_greeting {
+                new.push(frame);
+            }
+        }
+        new
+    }
+
+    fn gap(&self, reason: &str) -> Arc<Frame> {
+        unnumbered(&self.run, "gap", &json!({ "reason": reason }))
+    }
+
+    /// Makes the last frames from the database. Few streams come to that, so the future is boxed.
+    fn read_end(&self) -> BoxFuture<'static, Result<[Arc<Frame>; 2]>> {
+        let app = self.app.clone();
+        let thread = self.thread.key();
+        let run = self.run.clone();
+        Box::pin(async move {
+            let values = match find_any(&app, &thread, &run).await? {
+                Some(RunRecord {
+                    error: Some(error), ..
+                }) => {
+                    let result = json!({ "__error__": error });
+                    return Ok([
+                        unnumbered(&run, "error", &error),
+                        unnumbered(&run, END, &result),
+                    ]);
+                }
+                Some(record) => read_values(&app, &thread, &record).await?,
+                None => json!({}),
+            };
+            Ok([
+                unnumbered(&run, "values", &values),
+                unnumbered(&run, END, &values),
+            ])
+        })
+    }
+}
+
+/// Unless the database is shared, a run that is still open will end in this process and write its [`END`].
+async fn until_end_is_stored(app: Arc<App>, thread: String, run: Arc<str>) -> Result<()> {
+    if app.checkpointer.is_shared() {
+        return Box::pin(join(&app, &thread, &run)).await;
+    }
+    if app.open_runs.contains(&run) || Box::pin(is_open(&app, &thread, &run)).await? {
+        std::future::pending::<()>().await;
+    }
+    Ok(())
+}
+
+fn frame(run: &Arc<str>, id: FrameId, event: &str, data: String) -> Arc<Frame> {
+    Arc::new(Frame {
+        run: run.clone(),
+        id,
+        event: event.into(),
+        data,
+    })
+}
+
+/// A frame that is no part of the run's own sequence.
+fn unnumbered(run: &Arc<str>, event: &str, data: &Json) -> Arc<Frame> {
+    frame(run, FrameId::default(), event, data.to_string())
+}
+
+impl Drop for Follower {
+    fn drop(&mut self) {
+        self.app.metrics.streams.dec();
+        if !self.cancels_on_drop || self.is_done || self.app.draining.is_cancelled() {
+            return;
+        }
+        let app = self.app.clone();
+        let thread = self.thread.clone();
+        let run = self.run.clone();
+        self.app.spawn(async move {
+            if let Ok(record) = find(&app, &thread, &run).await
+                && let Err(error) = cancel(&app, &thread, &record, CancelAction::Interrupt).await
+            {
+                tracing::warn!(
+                    error = error.message,
+                    "cannot cancel the run of a client that has left"
+                );
+            }
+            Ok(())
+        });
+    }
+}
