@@ -7,6 +7,7 @@ mod approval;
 mod builder;
 mod decisions;
 mod dialogue;
+mod history;
 mod model_node;
 mod tool_node;
 mod unread;

@@ -7,6 +7,7 @@ use futures_util::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 use stepgraph::{Context, END, Error, ErrorKind, Goto, Handle, NodeResult};
 
+use super::history;
 use super::unread::refuse_unread;
 use crate::conversation::AgentState;
 use crate::conversation::turn::{FOLLOW_UP, Round};
@@ -116,7 +117,7 @@ impl<S: AgentState> ModelNode<S> {
                 .messages
                 .insert(0, Message::system(prompts.join("\n\n")));
         }
-        request.messages.extend_from_slice(state.messages());
+        request.messages = history::copy(request.messages.iter().chain(state.messages()), ctx);
         // The tools stay in the request, since some providers bind earlier reasoning to them.
         if round >= self.max_rounds {
             request.tool_choice = ToolChoice::None;
@@ -148,7 +149,7 @@ fn leads_elsewhere(round: &Round<'_>) -> bool {
 }
 
 fn call_model<'a, S: AgentState>(
-    call: ModelCall<S>,
+    mut call: ModelCall<S>,
     ctx: Context,
 ) -> BoxFuture<'a, NodeResult<ModelOutput<S>>> {
     Box::pin(async move {
@@ -173,6 +174,7 @@ fn call_model<'a, S: AgentState>(
             ToolChoice::Tool(name) => calls.retain(|call| call.name == *name),
             _ => {}
         }
+        history::recycle(std::mem::take(&mut call.request.messages), &ctx);
         Ok(call.answer(reply))
     })
 }

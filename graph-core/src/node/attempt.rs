@@ -1,5 +1,6 @@
 //! One attempt at a task: what the node's context and the driver share while the node runs.
 
+use std::any::Any;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -60,6 +61,8 @@ pub(crate) struct GraphScope {
     pub call_depth: usize,
     /// The values of the context that called the graph, which its nodes inherit.
     pub provided: Provided,
+    /// What a node has left for a later one with `Context::swap_scratch`.
+    pub scratch: Mutex<Option<Box<dyn Any + Send>>>,
 }
 
 impl GraphScope {
@@ -73,6 +76,7 @@ impl GraphScope {
             call_id: None,
             call_depth: 0,
             provided: Provided::default(),
+            scratch: Mutex::default(),
         }
     }
 
@@ -86,6 +90,7 @@ impl GraphScope {
             call_id: None,
             call_depth: parent.scope.call_depth,
             provided: parent.scope.provided.clone(),
+            scratch: Mutex::default(),
         }
     }
 

@@ -74,6 +74,15 @@ impl Context {
         self.provided.get().or_else(|| self.env().extensions.get())
     }
 
+    /// Leaves `value` for a later node of this graph, and returns the `T` that an earlier one left, or
+    /// else the default. It is for buffers: the value is not stored, and goes when the graph stops.
+    #[doc(hidden)]
+    pub fn swap_scratch<T: Default + Send + 'static>(&self, value: T) -> T {
+        let earlier = self.attempt.scope.scratch.lock().replace(Box::new(value));
+        let earlier = earlier.and_then(|earlier| earlier.downcast().ok());
+        earlier.map_or_else(T::default, |earlier| *earlier)
+    }
+
     /// A context in which [`get`](Self::get) finds `value`, in place of any other of its type.
     ///
     /// Its scopes and the graphs that it [calls](Self::call) inherit the value, at any depth. A child
