@@ -1,17 +1,18 @@
 #!/usr/bin/env python3
 """Runs stepgraph's benchmarks beside other systems, and prints ratios.
 
-The part `graphs` stands beside LangGraph, the Rust peers and a raw sync, and `workflows` beside DBOS and
-Temporal. `scale` has long workflows and many waiting threads. It installs and builds what it needs under
-target/. Run it on an idle machine.
+The part `graphs` stands beside LangGraph, the Rust peers and a raw sync, `agents` beside LangChain and Rig,
+and `workflows` beside DBOS and Temporal. `scale` has long workflows and many waiting threads. It installs
+and builds what it needs under target/. Run it on an idle machine.
 """
 
 import argparse
 
+import compare_agents
 import compare_workflows
 from running import BENCH, TARGET, Line, lines, python_with
 
-PARTS = ["graphs", "workflows", "scale"]
+PARTS = ["graphs", "agents", "workflows", "scale"]
 LANGGRAPH = ["langgraph==1.3.6", "langgraph-checkpoint-sqlite==3.1.2"]
 PEER_WORKLOADS = {"chain_100": "chain", "loop_1000": "loop", "loop_1000_history_100kb": "loop_100kb"}
 SHARED_WORKLOADS = ["chain", "loop", "fanout", "resume", "concurrent", "chat_delta"]
@@ -77,7 +78,7 @@ def graphs(repeats: int, round_count: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS, help="these parts")
-    parser.add_argument("--repeats", type=int, default=3, help="of each LangGraph workload")
+    parser.add_argument("--repeats", type=int, default=3, help="of each LangGraph and LangChain workload")
     parser.add_argument("--rounds", type=int, default=3, help="of stepgraph and the peers, in turn")
     parser.add_argument("--workflows", type=int, default=200, help="that DBOS and Temporal run in each way")
     parser.add_argument("--trips", type=int, default=100, help="of a signal in DBOS and Temporal")
@@ -86,6 +87,8 @@ def main() -> None:
         parser.error("every count must be at least 1")
     if "graphs" in arguments.only:
         graphs(arguments.repeats, arguments.rounds)
+    if "agents" in arguments.only:
+        compare_agents.beside_rivals(arguments.repeats, arguments.rounds)
     if "workflows" in arguments.only:
         compare_workflows.beside_rivals(arguments.workflows, arguments.trips)
     if "scale" in arguments.only:

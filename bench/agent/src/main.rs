@@ -79,7 +79,9 @@ fn agent(entries: &Arc<[String]>) -> Result<Graph<Dialogue>> {
     let rounds = entries.len();
     let entries = entries.clone();
     let lookup = |Lookup { n }, _: ToolContext| async move { Ok(entries[n].clone()) };
-    let agent = Agent::new(Chat::new(InstantModel { rounds }))
+    // As in the other systems, the model gets the whole history.
+    let chat = Chat::new(InstantModel { rounds }).context_window(u32::MAX);
+    let agent = Agent::new(chat)
         .tool(Tool::from_fn("lookup", "Returns an entry.", lookup))
         .max_rounds(u32::try_from(rounds)? + 1);
     Ok(agent.build("loop")?)
