@@ -28,13 +28,14 @@ def print_row(store: str, ours: float, rival: str, theirs: float, target: int) -
 def print_bytes(langchain_bytes: int) -> None:
     cases = [(200, 0), (2000, 0), (200, ATTACHMENT_BYTES)]
     found = [lines(*OURS, "sled", "--repeats=1", f"--rounds={rounds}", f"--attachment={size}")[0] for rounds, size in cases]
-    print("\n| Rounds | Text, MB | Attachment, MB | On sled, MB | Against the text and attachment |")
-    print("|---|---|---|---|---|")
+    print("\n| Rounds | Text, MB | Attachment, MB | Stored, MB | Against text and attachment | sled's files, MB |")
+    print("|---|---|---|---|---|---|")
     for (rounds, size), line in zip(cases, found, strict=True):
-        text, stored = line["text_bytes"], line["bytes_on_disk"]
-        print(f"| {rounds:,} | {text / 1e6:.2f} | {size / 1e6:.0f} | {stored / 1e6:.2f} | {stored / (text + size):.1f}× |")
-    added = found[2]["bytes_on_disk"] - found[0]["bytes_on_disk"]
-    print(f"\nThe attachment adds {added / ATTACHMENT_BYTES:.2f} times its size.")
+        text, stored, files = (line[key] / 1e6 for key in ("text_bytes", "bytes_stored", "bytes_on_disk"))
+        ratio = stored / (text + size / 1e6)
+        print(f"| {rounds:,} | {text:.2f} | {size / 1e6:.0f} | {stored:.2f} | {ratio:.1f}× | {files:.1f} |")
+    added = found[2]["bytes_stored"] - found[0]["bytes_stored"]
+    print(f"\nThe attachment adds {added / ATTACHMENT_BYTES:.2f} times its size to what is stored.")
     print(f"LangChain's 200 rounds take {langchain_bytes / 1e6:.1f} MB in SQLite.")
 
 
@@ -47,7 +48,7 @@ def beside_rivals(repeats: int, round_count: int) -> None:
     for _ in range(round_count):
         rig.append(lines(*RIG, env=RIG_ENV)[0]["ms"])
         for store, times in ours.items():
-            times.append(lines(*OURS, store)[0]["ms"])
+            times.append(lines(*OURS, store, f"--repeats={5 if store == 'sled' else 21}")[0]["ms"])
 
     print("| Store | stepgraph, ms | Rival | Rival, ms | Ratio | Target |")
     print("|---|---|---|---|---|---|")

@@ -91,16 +91,23 @@ struct Sample {
     elapsed: Duration,
     /// Of the messages' text, and of the calls' ids, names and arguments.
     text_bytes: usize,
+    /// Of the live keys and values, which is what a backup holds.
+    bytes_stored: u64,
+    /// Of sled's files, with the space that it has not yet reused.
     bytes_on_disk: u64,
 }
 
 async fn sample(arguments: &Arguments, entries: &Arc<[String]>) -> Result<Sample> {
     let folder = tempfile::tempdir()?;
     let graph = agent(entries)?;
+    let mut sled = None;
     let thread = match arguments.store {
         Store::None => None,
         Store::Memory => Some(graph.clone().with_checkpointer(MemoryCheckpointer::new())),
-        Store::Sled => Some((graph.clone()).with_checkpointer(SledCheckpointer::open(&folder)?)),
+        Store::Sled => {
+            let database = sled.insert(SledCheckpointer::open(folder.path().join("db"))?);
+            Some(graph.clone().with_checkpointer(database.clone()))
+        }
     };
     let thread = thread.map(|graph| graph.thread("0"));
     let mut question = Message::user("Look up every entry.");
@@ -127,10 +134,16 @@ async fn sample(arguments: &Arguments, entries: &Arc<[String]>) -> Result<Sample
     let call_bytes =
         calls.map(|call| call.id.len() + call.name.len() + call.args.to_string().len());
     let content_bytes = messages.iter().map(|message| message.content.len());
+    let bytes_on_disk = bytes_in(folder.path());
+    let bytes_stored = match sled {
+        Some(database) => database.backup(folder.path().join("backup")).await?,
+        None => 0,
+    };
     Ok(Sample {
         elapsed,
         text_bytes: content_bytes.chain(call_bytes).sum(),
-        bytes_on_disk: bytes_in(folder.path()),
+        bytes_stored,
+        bytes_on_disk,
     })
 }
 
@@ -152,6 +165,7 @@ async fn report(arguments: Arguments) -> Result<()> {
     let line = json!({
         "ms": median.elapsed.as_secs_f64() * 1e3,
         "text_bytes": median.text_bytes,
+        "bytes_stored": median.bytes_stored,
         "bytes_on_disk": median.bytes_on_disk,
     });
     println!("{line}");
