@@ -13,6 +13,7 @@ use petgraph::visit::EdgeRef;
 #[derive(Clone, Debug, Default)]
 pub struct Diagram {
     pub(crate) name: String,
+    pub(super) fields: Vec<String>,
     /// The name of each node and, if the node is a subgraph, the diagram of its inside.
     pub(super) nodes: Vec<(String, Option<Diagram>)>,
     pub(super) edges: Vec<DiagramEdge>,
@@ -33,6 +34,16 @@ pub struct DiagramEdge {
 }
 
 impl Diagram {
+    /// The graph's name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The names of the stored fields of the graph's state.
+    pub fn fields(&self) -> impl Iterator<Item = &str> {
+        self.fields.iter().map(String::as_str)
+    }
+
     /// Returns the names of the nodes, without `START` and `END`.
     pub fn nodes(&self) -> impl Iterator<Item = &str> {
         self.nodes.iter().map(|(name, _)| name.as_str())

@@ -240,6 +240,12 @@ impl<S: State> Schema<S> {
         self.find(name).is_ok()
     }
 
+    /// Returns the names of the stored fields.
+    pub(crate) fn stored_names(&self) -> impl Iterator<Item = &str> {
+        let stored = self.fields.iter().filter(|field| field.stored);
+        stored.map(|field| &*field.name)
+    }
+
     /// Finds the field that has this name or alias.
     pub(super) fn find(&self, name: &str) -> Result<&FieldSpec<S>> {
         for spec in &self.fields {

@@ -16,11 +16,32 @@ pub trait Embedder: Send + Sync + 'static {
 }
 
 /// Returns the text that is embedded for a value: the strings in it, at any depth, one to a line.
-/// Field names and empty strings are left out.
-pub(super) fn text_to_embed(value: &Json) -> String {
+/// Field names and empty strings are left out. With `fields`, so is all that lies outside them.
+pub(super) fn text_to_embed(value: &Json, fields: Option<&[String]>) -> String {
     let mut strings = Vec::new();
-    collect_strings(value, &mut strings);
+    match fields {
+        None => collect_strings(value, &mut strings),
+        Some(fields) => {
+            for path in fields {
+                collect_strings_at(value, path, &mut strings);
+            }
+        }
+    }
     strings.join("\n")
+}
+
+/// Follows a path such as `sections.title`, into each element of any list on the way.
+fn collect_strings_at<'a>(value: &'a Json, path: &str, strings: &mut Vec<&'a str>) {
+    if let Json::Array(elements) = value {
+        for element in elements {
+            collect_strings_at(element, path, strings);
+        }
+        return;
+    }
+    match path.split_once('.') {
+        Some((name, rest)) => collect_strings_at(&value[name], rest, strings),
+        None => collect_strings(&value[path], strings),
+    }
 }
 
 fn collect_strings<'a>(value: &'a Json, strings: &mut Vec<&'a str>) {

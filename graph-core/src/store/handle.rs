@@ -7,6 +7,7 @@ use std::time::{Duration, SystemTime};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::atomic_write::AtomicWrite;
 use super::backend::StoreBackend;
 use super::embedding::{Embedder, text_to_embed};
 #[cfg(feature = "similarity-index")]
@@ -42,6 +43,8 @@ pub struct Store {
     backend: Arc<dyn StoreBackend>,
     clock: Arc<dyn Clock>,
     embedder: Option<Arc<dyn Embedder>>,
+    /// The fields whose text is embedded, if not all.
+    embedded_fields: Option<Arc<[String]>>,
     #[cfg(feature = "similarity-index")]
     indexes: Indexes,
 }
@@ -53,6 +56,7 @@ impl Store {
             backend: Arc::new(backend),
             clock: Arc::new(SystemClock),
             embedder: None,
+            embedded_fields: None,
             #[cfg(feature = "similarity-index")]
             indexes: Indexes::new(),
         }
@@ -74,6 +78,16 @@ impl Store {
     pub fn without_embedder(self) -> Self {
         Self {
             embedder: None,
+            ..self
+        }
+    }
+
+    /// Returns the same store, which embeds only these fields of each value that is put. A dot
+    /// reaches into an object, or into each object of a list: `sections.title`.
+    #[must_use]
+    pub fn with_embedded_fields(self, fields: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self {
+            embedded_fields: Some(fields.into_iter().map(Into::into).collect()),
             ..self
         }
     }
@@ -157,6 +171,43 @@ impl Store {
             return Ok(None);
         }
         Ok(Some(item))
+    }
+
+    /// Begins the lifetime of an item again, as if it had just been put, without calling the embedder.
+    ///
+    /// Returns whether it did. It does not if the item has no lifetime, or has changed or expired
+    /// since it was read.
+    pub async fn renew(&self, item: &Item) -> Result<bool> {
+        let Some(expires) = item.expires_at() else {
+            return Ok(false);
+        };
+        let namespace: Vec<_> = item.namespace().iter().map(String::as_str).collect();
+        let encoded_key = encode_key(&namespace, item.key())?;
+        let Some(bytes) = self.backend.get(&encoded_key).await? else {
+            return Ok(false);
+        };
+        let now = self.now();
+        let current = Item::decode(&encoded_key, &bytes)?;
+        if current.version() != item.version() || current.is_expired(now) {
+            return Ok(false);
+        }
+        let lifetime = expires
+            .duration_since(item.updated_at())
+            .unwrap_or_default();
+        let updated = now.max(current.stored.updated);
+        let renewed = Stored {
+            updated,
+            expires: Some(updated.after(lifetime)),
+            ..current.stored
+        };
+        let mut write = AtomicWrite::new();
+        write.expect(&encoded_key, Some(bytes));
+        write.put(
+            &encoded_key,
+            renewed.encode()?,
+            renewed.expires.map(SystemTime::from),
+        );
+        self.backend.write_if(&write).await
     }
 
     /// Removes a value. Returns whether it was stored.
@@ -244,7 +295,10 @@ impl Store {
     /// Returns the vector to store with `value`, which is empty if the store has no embedder.
     pub(super) async fn vector_of(&self, value: &Value) -> Result<Vec<f32>> {
         match self.embedder {
-            Some(_) => self.embed(text_to_embed(&value.to_json())).await,
+            Some(_) => {
+                let text = text_to_embed(&value.to_json(), self.embedded_fields.as_deref());
+                self.embed(text).await
+            }
             None => Ok(Vec::new()),
         }
     }

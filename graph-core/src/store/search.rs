@@ -28,6 +28,8 @@ pub struct Search<'a> {
     prefix: Result<Vec<u8>>,
     /// The tests that an item's value must all pass.
     filters: Vec<Filter<'a>>,
+    /// The namespaces to leave out, with all below them.
+    excluded: Vec<Vec<String>>,
     /// The text by which to rank the items.
     query_text: Option<String>,
     /// Whether the ranking must not use an index.
@@ -49,6 +51,7 @@ impl Store {
             store: self,
             prefix: namespace_prefix(prefix),
             filters: Vec::new(),
+            excluded: Vec::new(),
             query_text: None,
             is_exact: false,
             offset: 0,
@@ -78,6 +81,14 @@ impl<'a> Search<'a> {
     /// Keeps the items for whose value `test` returns `true`.
     pub fn filter(mut self, test: impl Fn(&Json) -> bool + Send + Sync + 'a) -> Self {
         self.filters.push(Box::new(test));
+        self
+    }
+
+    /// Leaves out the items in `namespace` and below it. The namespace is whole, and not relative to
+    /// the search's prefix.
+    pub fn except(mut self, namespace: &[&str]) -> Self {
+        let labels = namespace.iter().map(ToString::to_string);
+        self.excluded.push(labels.collect());
         self
     }
 
@@ -120,6 +131,19 @@ impl<'a> Search<'a> {
         self.filter(move |value| field_at(value, &path).is_some_and(&test))
     }
 
+    fn accepts(&self, item: &Item) -> bool {
+        let is_below = |namespace: &Vec<String>| item.namespace().starts_with(namespace);
+        if self.excluded.iter().any(is_below) {
+            return false;
+        }
+        // A search without filters need not pay for converting every value to JSON.
+        if self.filters.is_empty() {
+            return true;
+        }
+        let value = item.to_json();
+        self.filters.iter().all(|filter| filter(&value))
+    }
+
     async fn run(self) -> Result<Vec<Item>> {
         let prefix = self.prefix.clone()?;
         let needed = self.offset.saturating_add(self.limit);
@@ -137,7 +161,7 @@ impl<'a> Search<'a> {
     async fn first_matches(&self, prefix: Vec<u8>, needed: usize) -> Result<Vec<Item>> {
         let mut matches = Vec::new();
         let visit = |item: Item| {
-            if passes_all(&self.filters, &item) {
+            if self.accepts(&item) {
                 matches.push(item);
             }
             matches.len() < needed
@@ -150,7 +174,7 @@ impl<'a> Search<'a> {
     async fn most_similar(&self, prefix: &[u8], query: &[f32], needed: usize) -> Result<Vec<Item>> {
         #[cfg(feature = "similarity-index")]
         if !self.is_exact {
-            let passes = |item: &Item| passes_all(&self.filters, item);
+            let passes = |item: &Item| self.accepts(item);
             let found = super::nearest::search(self.store, prefix, query, needed, &passes).await?;
             if let Some(matches) = found {
                 return Ok(matches);
@@ -161,7 +185,7 @@ impl<'a> Search<'a> {
         let mut comparable = 0;
         let visit = |mut item: Item| {
             comparable += usize::from(!query.is_empty() && item.stored.vector.len() == query.len());
-            if passes_all(&self.filters, &item) {
+            if self.accepts(&item) {
                 item.score = cosine_similarity(query, &item.stored.vector);
                 matches.push(item);
             }
@@ -188,15 +212,6 @@ impl<'a> IntoFuture for Search<'a> {
     fn into_future(self) -> Self::IntoFuture {
         Box::pin(self.run())
     }
-}
-
-fn passes_all(filters: &[Filter<'_>], item: &Item) -> bool {
-    // A search without filters need not pay for converting every value to JSON.
-    if filters.is_empty() {
-        return true;
-    }
-    let value = item.to_json();
-    filters.iter().all(|filter| filter(&value))
 }
 
 /// Sorts the items by falling score and keeps the first `count`. The sort is stable, so items with

@@ -101,3 +101,45 @@ async fn threads_share_items_until_they_expire_by_the_graphs_clock() -> Result<(
     assert_eq!(graph.store().unwrap().sweep().await?, 1);
     Ok(())
 }
+
+#[tokio::test]
+async fn only_the_chosen_fields_are_embedded() -> Result<()> {
+    let store = MemoryCheckpointer::new().store().with_embedder(Letters);
+    let value = serde_json::json!({ "body": "bbb", "parts": [{ "title": "a", "text": "ccc" }] });
+    let titles = store
+        .clone()
+        .with_embedded_fields(["parts.title", "missing.field"]);
+    titles.put(&["notes"], "one", &value).await?;
+    let found = store.search(&["notes"]).similar_to("a").await?;
+    assert_eq!(found[0].score(), Some(1.0));
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_renewed_item_gets_its_whole_lifetime_again() -> Result<()> {
+    let minutes = |count: u64| std::time::Duration::from_secs(60 * count);
+    let clock = ManualClock::default();
+    let store = MemoryCheckpointer::new().store().with_clock(clock.clone());
+    store.put_for(&["notes"], "one", "old", minutes(10)).await?;
+    for _ in 0..3 {
+        clock.advance(minutes(9));
+        let item = store.item(&["notes"], "one").await?.unwrap();
+        assert!(store.renew(&item).await?);
+    }
+    let stale = store.item(&["notes"], "one").await?.unwrap();
+    store.put_for(&["notes"], "one", "new", minutes(1)).await?;
+    assert!(!store.renew(&stale).await?);
+    clock.advance(minutes(1));
+    assert!(store.item(&["notes"], "one").await?.is_none());
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_search_leaves_out_a_namespace_before_it_counts() -> Result<()> {
+    let store = MemoryCheckpointer::new().store();
+    store.put(&["a", "inner"], "hidden", &1).await?;
+    store.put(&["ab"], "shown", &2).await?;
+    let found = store.search(&[]).except(&["a"]).limit(1).await?;
+    assert_eq!(keys(&found), ["shown"]);
+    Ok(())
+}
