@@ -1,6 +1,6 @@
 //! The checks on a turn's input that both assistants make.
 
-use stepgraph::{Error, ErrorKind, NodeError, Result};
+use stepgraph::{Error, ErrorKind, Migration, NodeError, Result};
 
 use crate::model::{Message, Role};
 
@@ -58,4 +58,16 @@ pub(crate) fn user(stored: Option<&str>, given: Option<&str>) -> Result<Option<S
         }
         _ => Ok(stored.or(given).map(String::from)),
     }
+}
+
+/// Threads of version 1 have no `first_user`, and new input could replace their `user` unseen.
+pub(crate) fn migrations() -> Vec<Migration> {
+    let copy_user = Migration::to(2).state(|values| {
+        let user: Option<String> = match values.get("user") {
+            Err(error) if error.kind() == ErrorKind::NotFound => None,
+            user => user?,
+        };
+        Ok(values.set("first_user", &user)?)
+    });
+    vec![copy_user]
 }

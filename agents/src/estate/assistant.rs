@@ -18,6 +18,7 @@ use super::source::Sources;
 use super::understand;
 use crate::assistants::ask::{Ask, Options};
 use crate::assistants::turn::bad_data;
+use crate::memory::Remembering;
 use crate::model::{Chat, Embedder, Message};
 use crate::reuse::{Choice, Confirm, Metrics, Policy};
 
@@ -127,7 +128,7 @@ impl Assistant {
         let (thread, messages) = (self.graph.thread(thread), [Message::user(message)]);
         crate::assistants::turn::checked(&messages, MAX_MESSAGE)?;
         let status = thread.status().await?;
-        let user = crate::assistants::turn::user(status.state().user.as_deref(), user)?;
+        let user = crate::assistants::turn::user(status.state().user(), user)?;
         // The planner compiles its vocabulary on first use, which can overlap the reading of the files.
         let (places, _) = tokio::join!(
             self.sources.gazetteer(),
@@ -167,7 +168,7 @@ impl Assistant {
         } = options;
         let thread = self.graph.thread(thread);
         let status = thread.status().await?;
-        crate::assistants::turn::user(status.state().user.as_deref(), user)?;
+        crate::assistants::turn::user(status.state().user(), user)?;
         let none = |_| {
             Error::new(
                 ErrorKind::NotAsked,
@@ -203,6 +204,7 @@ impl Assistant {
     }
 
     /// The graph, to serve it. Its input is `messages`, and optionally `user`.
+    /// A turn fails if it names another user than its thread has had.
     pub fn graph(&self) -> Graph<impl State + use<>> {
         self.graph.clone()
     }

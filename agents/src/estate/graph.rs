@@ -32,10 +32,14 @@ pub(super) const NAME: &str = "estate";
 pub(super) const MAX_MESSAGE: usize = 100_000;
 
 #[derive(State, Clone, Default)]
+#[state(migrations = crate::assistants::turn::migrations)]
 pub(super) struct Conversation {
     #[state(upsert)]
     pub messages: Vec<Message>,
+    /// Whom the latest input named.
     pub user: Option<String>,
+    /// Whose thread this is. A turn that names anyone else fails.
+    pub first_user: Option<String>,
     #[state(append)]
     transcript: Transcript,
     #[state(per_run)]
@@ -67,7 +71,7 @@ impl Remembering for Conversation {
     }
 
     fn user(&self) -> Option<&str> {
-        self.user.as_deref()
+        self.first_user.as_deref().or(self.user.as_deref())
     }
 
     fn question(&self) -> &str {
@@ -220,6 +224,8 @@ struct Reading {
 
 impl Understand {
     async fn run(&self, state: &Conversation, ctx: &Context) -> NodeResult<ConversationUpdate> {
+        let user =
+            crate::assistants::turn::user(state.first_user.as_deref(), state.user.as_deref())?;
         let message = crate::assistants::turn::checked(&state.messages, MAX_MESSAGE)?;
         let mut earlier = state.focus.clone();
         if state.transcript.turns().is_empty() {
@@ -285,6 +291,7 @@ impl Understand {
             refers_back,
         } = planned;
         let update = Conversation::update()
+            .first_user(user)
             .understanding(understanding)
             .focus(focus);
         Ok(update.plan(counted.next(needs).referring_back(refers_back)))

@@ -15,6 +15,7 @@ use super::state::Consultation;
 use super::{Mention, Parts, Reply, read};
 use crate::assistants::ask::{Ask, Options};
 use crate::memory::Memory;
+use crate::memory::Remembering;
 use crate::model::{Chat, Message};
 use crate::reuse::Action;
 
@@ -75,8 +76,7 @@ impl Assistant {
     ) -> Result<Reply> {
         let (thread, messages) = (self.graph.thread(thread), [Message::user(message)]);
         crate::assistants::turn::checked(&messages, MAX_MESSAGE)?;
-        let user =
-            crate::assistants::turn::user(thread.status().await?.state().user.as_deref(), user)?;
+        let user = crate::assistants::turn::user(thread.status().await?.state().user(), user)?;
         let run = thread
             .start(Consultation::update().messages(messages).user(user))
             .discard_pending();
@@ -111,6 +111,7 @@ impl Assistant {
     }
 
     /// The graph, to serve it. Its input is `messages`, and optionally `user`.
+    /// A turn fails if it names another user than its thread has had.
     pub fn graph(&self) -> Graph<impl State + use<>> {
         self.graph.clone()
     }

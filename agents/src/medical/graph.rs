@@ -107,6 +107,7 @@ pub(super) fn build(
 
 #[node]
 async fn extract(state: &Consultation, ctx: &Context) -> NodeResult<ConsultationUpdate> {
+    let user = crate::assistants::turn::user(state.first_user.as_deref(), state.user.as_deref())?;
     let (
         Shared {
             knowledge, model, ..
@@ -122,6 +123,7 @@ async fn extract(state: &Consultation, ctx: &Context) -> NodeResult<Consultation
     };
     let reading = read::read(knowledge, message, &state.focus, &heard);
     let update = Consultation::update()
+        .first_user(user)
         .turn(state.turn + 1)
         .korean(reading.korean.unwrap_or(state.korean));
     Ok(update.reading(reading).plan(state.plan.next([])))

@@ -13,10 +13,14 @@ use crate::model::Message;
 use crate::reuse::{Changes, Evidence, Plan, Reusing};
 
 #[derive(State, Clone, Default)]
+#[state(migrations = crate::assistants::turn::migrations)]
 pub(super) struct Consultation {
     #[state(upsert)]
     pub messages: Vec<Message>,
+    /// Whom the latest input named.
     pub user: Option<String>,
+    /// Whose thread this is. A turn that names anyone else fails.
+    pub first_user: Option<String>,
     pub turn: u32,
     pub korean: bool,
     pub profile: Profile,
@@ -86,7 +90,7 @@ impl Remembering for Consultation {
     }
 
     fn user(&self) -> Option<&str> {
-        self.user.as_deref()
+        self.first_user.as_deref().or(self.user.as_deref())
     }
 
     fn question(&self) -> &str {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use stepgraph::{Context, NodeResult};
+use stepgraph::{Context, Error, ErrorKind, NodeResult};
 
 use super::size::{after_instructions, take_before};
 use super::{Middleware, ModelCall, ModelOutput, NextModel};
@@ -26,7 +26,8 @@ const PREFACE: &str = "This is what you remember that may bear on the next messa
 ///
 /// The context is built once a turn, and kept in the slot `recalled`. The model gets the tool `remember`,
 /// with which it pins and withdraws facts. With a [user](Self::user), facts and a summary of the
-/// conversation also go to the graph's store, for that user's other threads.
+/// conversation also go to the graph's store, for that user's other threads. A thread holds
+/// what its user has said, so a turn of any other user fails.
 #[must_use]
 pub struct Remember<S> {
     memory: Memory,
@@ -43,6 +44,9 @@ struct Recalled {
     text: String,
     /// The id of the message with which the present turn began.
     turn: String,
+    /// The first user that the thread has had.
+    #[serde(default)]
+    user: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -207,7 +211,12 @@ impl<S: HasSlots> Middleware<S> for Remember<S> {
     ) -> NodeResult<ModelOutput<S>> {
         let user = (self.user)(state, ctx);
         let messages = &mut call.request.messages;
-        let stored = slot().get(state)?.filter(|_| !call.is_first);
+        let stored = slot().get(state)?;
+        let first_user = stored.as_ref().and_then(|stored| stored.user.clone());
+        if first_user.is_some() && user.is_some() && first_user != user {
+            return Err(Error::new(ErrorKind::Usage, "the thread belongs to another user").into());
+        }
+        let stored = stored.filter(|_| !call.is_first);
         let stored =
             stored.and_then(|stored| Some((position_of(messages, &stored.turn)?, stored.text)));
         let (start, text) = match (stored, start_of_turn(messages)) {
@@ -218,6 +227,7 @@ impl<S: HasSlots> Middleware<S> for Remember<S> {
                 let recalled = Recalled {
                     text: self.recall(turn, earlier, user.as_deref(), ctx).await?,
                     turn: turn[0].id.clone(),
+                    user: first_user.or_else(|| user.clone()),
                 };
                 slot().set(&mut call.update, &recalled)?;
                 (start, recalled.text)

@@ -18,3 +18,5 @@ mod provider;
 mod requests;
 mod support;
 mod threads;
+#[cfg(any(feature = "estate", feature = "medical"))]
+mod users;

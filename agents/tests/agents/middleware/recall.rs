@@ -87,6 +87,25 @@ async fn a_fact_reaches_only_its_users_other_threads_until_it_is_withdrawn() -> 
     Ok(())
 }
 
+#[tokio::test]
+async fn a_thread_does_not_pass_to_another_user() -> Result {
+    let checkpointer = MemoryCheckpointer::new();
+    let say = async |model: &Scripted, user: Option<&'static str>| {
+        let remember = Remember::new(Memory::new("travel").counter(str::len));
+        let agent = agent(model).with(remember.user(move |_, _| user.map(String::from)));
+        let graph = agent.build("agent")?.with_store(checkpointer.store());
+        let thread = graph.with_checkpointer(checkpointer.clone()).thread("t");
+        thread.start(said("I take warfarin")).await.map(drop)
+    };
+    say(&saying("ok"), Some("ada")).await?;
+    say(&saying("ok"), None).await?;
+    let model = saying("ok");
+    let error = say(&model, Some("bo")).await.unwrap_err();
+    assert!(error.to_string().contains("another user"), "{error}");
+    assert!(model.requests().is_empty());
+    Ok(())
+}
+
 #[derive(Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 struct Parcel {
     kilos: f64,
