@@ -34,6 +34,9 @@ pub(crate) struct Arguments {
     /// Let the pages of this origin call the server; may be repeated
     #[arg(long, value_name = "ORIGIN")]
     allow_origin: Vec<String>,
+    /// Let webhooks go to loopback and private addresses
+    #[arg(long)]
+    allow_private_webhooks: bool,
     /// The real-estate assistant's data [default: a made-up sample]
     #[arg(long, value_name = "DIR", env = "STEPGRAPH_ESTATE_DATA")]
     estate_data: Option<PathBuf>,
@@ -88,6 +91,9 @@ pub(crate) async fn run(arguments: Arguments) -> Result<()> {
     }
     if let Some(keys) = keys {
         server = server.authenticator(keys);
+    }
+    if arguments.allow_private_webhooks {
+        server = server.allow_private_webhooks();
     }
     for origin in arguments.allow_origin {
         server = server.allow_origin(origin);

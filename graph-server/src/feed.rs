@@ -272,6 +272,7 @@ impl Feeds {
             thread,
             buffer: Some(buffer),
             position,
+            has_missed_frames: false,
         }
     }
 
@@ -326,14 +327,21 @@ pub(crate) struct Reader {
     /// `None` only while the reader is dropped.
     buffer: Option<watch::Receiver<Buffer>>,
     position: u64,
+    has_missed_frames: bool,
 }
 
 impl Reader {
+    /// Whether the last [`take`](Self::take) came too late for some frames.
+    pub(crate) fn has_missed_frames(&self) -> bool {
+        self.has_missed_frames
+    }
+
     /// The frames that have arrived since the last call, but for those that were dropped meanwhile.
     pub(crate) fn take(&mut self) -> Vec<Arc<Frame>> {
         let Some(buffer) = self.buffer.as_mut().map(watch::Receiver::borrow_and_update) else {
             return Vec::new();
         };
+        self.has_missed_frames = self.position < buffer.start;
         let unread = self.position.saturating_sub(buffer.start) as usize;
         self.position = buffer.end();
         buffer.frames.range(unread..).cloned().collect()

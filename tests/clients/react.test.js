@@ -59,6 +59,43 @@ test("a chat is answered, approved and branched", async (t) => {
   assert.equal((await until(rests(6))).messages[2].content, "refund me");
 });
 
+/** What agent-chat-ui does: it shows one interrupt's `action_requests`, and answers them all with no id. */
+test("approvals in LangChain's form are decided together, or closed", async (t) => {
+  const until = mount(t, { apiUrl: await start(t, "serve"), assistantId: "chat" });
+  await (await until(rests(0))).submit(say("refund twice"));
+  let stream = await until(rests(2));
+  for (const { value } of [stream.interrupt].flat()) {
+    assert.deepEqual(value.action_requests.map(({ args }) => args.cents), [1, 2]);
+    assert.equal(value.review_configs.length, 2);
+  }
+  const decisions = [{ type: "reject", message: "too little" }, { type: "approve" }];
+  await stream.submit({}, { command: { resume: { decisions } } });
+  stream = await until(rests(5));
+  assert.match(stream.messages[2].content, /too little/);
+  assert.match(stream.messages[3].content, /paid 2/);
+
+  await stream.submit(say("refund me"));
+  stream = await until(rests(7));
+  assert.equal(stream.interrupt.value.action_requests.length, 1);
+  await stream.submit({}, { command: { goto: "__end__" } });
+  stream = await until((latest) => rests(7)(latest) && !latest.interrupt);
+  assert.equal(stream.error, undefined);
+});
+
+test("a message has an image, and the first message is edited", async (t) => {
+  const until = mount(t, { apiUrl: await start(t, "serve"), assistantId: "chat" });
+  const image = { type: "image", mimeType: "image/png", data: "UE5H", metadata: { name: "a.png" } };
+  const options = { streamMode: ["values"], streamSubgraphs: true, streamResumable: true };
+  await (await until(rests(0))).submit(say([{ type: "text", text: "see" }, image]), options);
+  let stream = await until(rests(2));
+  assert.match(JSON.stringify(stream.messages[0].content), /UE5H/);
+
+  const checkpoint = stream.getMessagesMetadata(stream.messages[0]).firstSeenState.parent_checkpoint;
+  await stream.submit(say("anew"), { ...options, checkpoint });
+  stream = await until((latest) => rests(2)(latest) && latest.messages[1].content === "You said anew");
+  assert.equal(stream.getMessagesMetadata(stream.messages[0]).branchOptions.length, 2);
+});
+
 test("the stop button cancels the run, and a failure is shown", async (t) => {
   let run;
   const until = mount(t, { apiUrl: await start(t, "serve"), assistantId: "count", onCreated: (created) => (run = created) });

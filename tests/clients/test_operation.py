@@ -38,6 +38,17 @@ def test_runs_and_deadlines_go_on_after_a_restart(start, tmp_path, how):
     assert start("serve", tmp_path).client.runs.join("t", runs[1]["run_id"])["log"] == numbered("a", 60)
 
 
+def test_a_run_that_keeps_killing_its_process_is_failed(start, tmp_path):
+    server = start("serve", tmp_path)
+    crashing = {"tag": "crash", "pause": 300}
+    run = server.client.runs.create("t", "count", input=crashing, if_not_exists="create")["run_id"]
+    for _ in range(5):
+        assert server.process.wait(30) == 3
+        server = start("serve", tmp_path)
+    assert "__error__" in server.client.runs.join("t", run)
+    assert server.client.runs.wait("t", "count", input={})["log"] == ["1"]
+
+
 def test_any_replica_streams_cancels_and_resumes(start):
     database = new_postgres()
     a, b = (start("serve", database).client for _ in range(2))

@@ -52,7 +52,7 @@ def test_threads(client):
 
 
 def test_a_stream_and_its_run(client, thread):
-    modes = ["updates", "values", "custom", "debug"]
+    modes = ["updates", "values", "custom", "events"]
     parts = events(client.runs.stream(thread, "count", input={"steps": 2}, stream_mode=modes, metadata={"by": "ada"}))
     assert [name for name, _ in parts] == ["metadata", "values", *["custom", "updates", "values"] * 2]
     assert parts[3][1] == {"step": {"taken": 1, "log": ["1"]}}
@@ -260,6 +260,15 @@ def test_a_cancel_keeps_the_text_that_the_client_saw(client, thread):
     kept = client.threads.get_state(thread)["values"]["messages"][1]
     assert (kept["id"], kept["content"]) == (chunk["id"], chunk["content"])
     assert kept["response_metadata"] == {"stop_reason": "cancelled"}
+
+
+def test_tools_are_streamed_from_their_start_to_their_end(client, thread):
+    client.runs.wait(thread, "chat", input={"messages": "refund"})
+    parts = events(client.runs.stream(thread, "chat", command={"resume": "approve"}, stream_mode="tools"))
+    started, ended = [data for name, data in parts if name == "tools"]
+    assert (started["event"], started["name"], started["input"]) == ("on_tool_start", "refund", {"cents": 1250})
+    assert (ended["event"], ended["toolCallId"]) == ("on_tool_end", started["toolCallId"])
+    assert "paid 1250" in ended["output"]["content"]
 
 
 def test_the_store(client):

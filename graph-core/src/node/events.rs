@@ -29,10 +29,13 @@ pub enum Topic {
     Custom,
     /// States and updates from inside subgraphs too. Their other events always come.
     Subgraphs,
+    /// The state from which a run goes on that brings no input or edit, as its first event. It is no
+    /// news to whoever has followed the thread, so [`ALL`](Self::ALL) leaves it out.
+    StartingState,
 }
 
 impl Topic {
-    /// Every topic.
+    /// Every topic that tells of what the run does.
     pub const ALL: &[Self] = &[
         Self::States,
         Self::Updates,

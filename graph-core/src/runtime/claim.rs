@@ -187,7 +187,7 @@ impl<S: State> RunRequest<S> {
             _ if !self.options.go_to.is_empty() => self.commit_jump(driver),
             _ => match self.edit.clone() {
                 Some(update) => driver.commit_update(CommitCause::Edit, START.index, update),
-                None => Ok(()),
+                None => driver.queue_starting_state(),
             },
         }
     }

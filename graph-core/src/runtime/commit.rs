@@ -265,6 +265,13 @@ impl<S: State> Driver<S> {
         Ok(())
     }
 
+    pub(super) fn queue_starting_state(&mut self) -> Result<()> {
+        if self.is_streamed(Topic::StartingState) {
+            self.unsent_events.push(self.state_event()?);
+        }
+        Ok(())
+    }
+
     fn state_event(&self) -> Result<RawEvent> {
         let Some(visit) = self.scope.visit() else {
             let state = self.state.clone();

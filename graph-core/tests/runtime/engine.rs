@@ -408,3 +408,49 @@ async fn a_crash_at_any_write_loses_no_run_and_gives_no_input_twice() -> Result<
     }
     Ok(())
 }
+
+#[tokio::test]
+async fn open_runs_are_found_by_the_prefix_of_their_threads() -> Result<()> {
+    let (_, _, engine) = on_probe();
+    engine.accept(order(&engine, "a/ended", "one")).await?;
+    engine.run_until_idle().await?;
+    for thread in ["a", "a/", "a/open", "b/open"] {
+        engine.accept(order(&engine, thread, "one")).await?;
+    }
+    let open = engine.open_runs("a/").await?;
+    let threads: Vec<_> = open.iter().map(|run| run.thread()).collect();
+    assert_eq!(threads, ["a/", "a/open"]);
+    assert_eq!(engine.open_runs("").await?.len(), 4);
+    Ok(())
+}
+
+#[tokio::test]
+async fn an_observer_is_told_the_starting_state_and_what_is_due() -> Result<()> {
+    let (world, probe, _) = on_probe();
+    let told = std::sync::Arc::new(parking_lot::Mutex::new(Vec::new()));
+    let notes = told.clone();
+    let engine = world.engine(probe).prepare(move |run, _| {
+        let notes = notes.clone();
+        let note = move |event| match event {
+            Ok(AnyEvent::Checkpoint {
+                superstep, next, ..
+            }) => notes.lock().push(json!([superstep, next])),
+            Ok(AnyEvent::State { values, .. }) => notes.lock().push(values["items"].clone()),
+            _ => {}
+        };
+        run.context(Calls::default())
+            .on_event(&[Topic::StartingState, Topic::Checkpoints], note)
+    });
+    let thread = graph(&engine).thread("t");
+    engine.accept(order(&engine, "t", "ask")).await?;
+    engine.accept(thread.proceed()).await?;
+    engine.accept(thread.proceed().go_to("END")).await?;
+    engine.run_until_idle().await?;
+    assert_eq!(
+        *told.lock(),
+        [json!([1, ["obey"]]), json!(["ask"]), json!([2, []])]
+    );
+    let status = thread.status().await?;
+    assert_eq!((status.phase(), status.questions().len()), (Phase::Done, 0));
+    Ok(())
+}

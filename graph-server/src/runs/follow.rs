@@ -154,6 +154,11 @@ impl Follower {
                 new.push(frame);
             }
         }
+        // The run's end may have been among them.
+        if self.reader.has_missed_frames() {
+            let end = until_end_is_stored(self.app.clone(), self.thread.key(), self.run.clone());
+            self.stored_end = Some(end.boxed());
+        }
         new
     }
 

@@ -274,6 +274,9 @@ async fn store_end(
 }
 
 fn send_end(app: &App, mut output: Output, record: RunRecord) {
+    // Whoever hears of the end must find the room free.
+    app.open_runs.remove(&record.run.run_id);
+    app.metrics.open.set(app.open_runs.count() as i64);
     match record.error {
         Some(error) => {
             output.send("error", "", || error.clone());
@@ -281,6 +284,4 @@ fn send_end(app: &App, mut output: Output, record: RunRecord) {
         }
         None => output.end(record.values.as_ref()),
     }
-    app.open_runs.remove(&record.run.run_id);
-    app.metrics.open.set(app.open_runs.count() as i64);
 }

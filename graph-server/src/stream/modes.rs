@@ -49,7 +49,7 @@ impl Modes {
     pub(super) fn topics(&self, subgraphs: bool) -> Vec<Topic> {
         let mut topics = vec![Topic::Checkpoints, Topic::Custom, Topic::Tasks];
         if self.has_any(&["values", "tasks", "tools", "checkpoints", "debug"]) {
-            topics.push(Topic::States);
+            topics.extend([Topic::States, Topic::StartingState]);
         }
         if self.has_any(&[
             "updates",

@@ -2,3 +2,9 @@
 
 mod harness;
 mod http;
+mod run_rig;
+mod runs;
+mod streams;
+mod upgrade;
+#[cfg(feature = "webhooks")]
+mod webhooks;

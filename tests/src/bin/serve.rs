@@ -63,6 +63,9 @@ async fn step(work: &Work, ctx: &Context) -> NodeResult<WorkUpdate> {
     if work.tag == "fail" {
         return Err("it was told to fail".into());
     }
+    if work.tag == "crash" {
+        std::process::exit(3);
+    }
     ctx.emit("progress", &json!({ "taken": work.taken }))
         .await?;
     Ok(Work::update()
@@ -174,6 +177,11 @@ impl Model for Hanging {
 fn chat() -> stepgraph::Result<Graph<impl State>> {
     let model = Scripted::from_fn(|request| {
         Ok(match request.messages.last() {
+            Some(last) if last.role == Role::User && last.content == "refund twice" => {
+                Message::assistant("")
+                    .calling(ToolCall::new("refund", json!({ "cents": 1 })))
+                    .calling(ToolCall::new("refund", json!({ "cents": 2 })))
+            }
             Some(last) if last.role == Role::User && last.content.contains("refund") => {
                 let is_polite = last.content.contains("please");
                 Message::assistant(if is_polite { "One moment." } else { "" })
