@@ -47,6 +47,8 @@ pub(crate) struct RunData {
     pub trace: TraceHeaders,
     /// The other parts of the request that the run's `kwargs` show.
     pub request: Object,
+    /// When release 1 had accepted the run, if it did.
+    pub created_at: Option<String>,
 }
 
 impl Default for RunData {
@@ -66,6 +68,7 @@ impl Default for RunData {
             webhook: None,
             trace: TraceHeaders::new(),
             request: Object::new(),
+            created_at: None,
         }
     }
 }
@@ -110,7 +113,7 @@ impl RunData {
             run_id: id.into(),
             thread_id: self.thread_id(thread).into(),
             assistant_id: self.assistant_id.as_deref().unwrap_or(graph).into(),
-            created_at: timestamp(created),
+            created_at: self.created_at.clone().unwrap_or(timestamp(created)),
             updated_at: timestamp(created),
             metadata: self.metadata.clone(),
             multitask_strategy: self.strategy,

@@ -33,7 +33,8 @@ pub(super) fn bind(
             })?,
         },
     };
-    if answers.is_empty() {
+    // The engine refuses no answers too, and a strict run then fails with that error.
+    if answers.is_empty() && !strict {
         return Err(Error::new(
             ErrorKind::NotAsked,
             "no interrupt is waiting for this answer",

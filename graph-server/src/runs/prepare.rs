@@ -100,6 +100,7 @@ pub(crate) async fn prepare(
         webhook: body.webhook,
         trace: Default::default(),
         request,
+        created_at: None,
     };
     let entry = entry(graph, body.input, body.command)?;
     let key = thread.map(ThreadId::key);

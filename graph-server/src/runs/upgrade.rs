@@ -95,6 +95,7 @@ impl OldRun {
             context: options.context.clone(),
             temporary: options.temporary,
             trace: options.trace.clone(),
+            created_at: Some(self.run.created_at.clone()),
             ..RunData::default()
         }
     }

@@ -39,9 +39,10 @@ pub(crate) struct Rig {
 
 impl Rig {
     pub(crate) fn new() -> Self {
+        let database = MemoryCheckpointer::new();
         Self {
-            database: MemoryCheckpointer::new(),
-            store: Store::in_memory(),
+            store: database.store(),
+            database,
             gate: Semaphore::new(0).into(),
         }
     }
