@@ -47,6 +47,7 @@
 //! | run in the background, later or on a schedule | [`Engine`], [`Background`] |
 //! | limit concurrency and rates | [`flow`] |
 //! | keep threads | [`SledCheckpointer`], [`MemoryCheckpointer`], [`Archive`] |
+//! | describe threads, find them and give them lifetimes | [`catalog`] |
 //! | share memory between threads | [`Store`] |
 //!
 //! The features `postgres` and `encryption` add `PostgresCheckpointer` and `Encrypted`, and
@@ -96,6 +97,8 @@ mod workflow;
 pub mod wait;
 
 mod archive;
+
+pub mod catalog;
 
 pub mod any;
 

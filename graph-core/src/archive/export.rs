@@ -7,12 +7,12 @@ use super::threads::Archive;
 use crate::checkpoint::Query;
 use crate::error::{Error, Result};
 use crate::flow::is_log_of_limit;
-use crate::log::{Inbox, LogState, internal_name};
+use crate::log::{Inbox, LogState, details_id, internal_name, no_thread};
 use crate::record::FORMAT;
 use crate::store::{Item, Store};
 
 impl Archive {
-    /// Writes the given threads with their inboxes, and the store if there is one. Values are written
+    /// Writes the given threads with their inboxes and details, and the store if there is one. Values are written
     /// in the clear.
     ///
     /// `progress` is called after each thread. Writing to `out` blocks.
@@ -23,8 +23,9 @@ impl Archive {
         progress: impl FnMut(Transferred),
     ) -> Result<Transferred> {
         let threads: Vec<String> = threads.into_iter().map(|id| id.as_ref().into()).collect();
-        let inboxes = threads.iter().map(|id| Inbox::log_id(id)).collect();
-        self.export_these(threads, inboxes, out, progress).await
+        let logs_of = |id: &String| [Inbox::log_id(id), details_id(id)];
+        let logs = threads.iter().flat_map(logs_of).collect();
+        self.export_these(threads, logs, out, progress).await
     }
 
     /// Writes the whole database, as [`export`](Self::export) does some threads. That includes the
@@ -65,7 +66,12 @@ impl Archive {
             }
         }
         for thread in threads {
-            let summary = self.reader(&thread).existing_summary().await?;
+            let Some(summary) = self.reader(&thread).summary().await? else {
+                // A thread that has had no run is all in its details.
+                let details = self.checkpointer.summary(&details_id(&thread)).await?;
+                details.ok_or_else(|| no_thread(&thread))?;
+                continue;
+            };
             let records = self.all_records(&summary).await?;
             write_line(&mut out, &Line::Thread(summary.into()))?;
             for (number, record) in records {

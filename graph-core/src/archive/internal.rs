@@ -1,10 +1,13 @@
 //! Moving internal logs, such as inboxes, in and out of an export. Their records stay as they are.
 
+use std::sync::Arc;
+
 use super::export_format::{ExportedLog, ExportedRecord};
 use super::threads::Archive;
-use crate::checkpoint::{Records, Summary};
+use crate::checkpoint::index::DETAILS_PREFIX;
+use crate::checkpoint::{Records, Summary, terms};
 use crate::error::{Error, ErrorKind, Result};
-use crate::log::internal_name;
+use crate::log::{Details, internal_name};
 use crate::record;
 
 impl Archive {
@@ -37,7 +40,7 @@ impl Archive {
 
     /// Stores an internal log, unless the same one is there already.
     pub(super) async fn import_log(&self, log: ExportedLog) -> Result<()> {
-        let summary = Summary::from(log.summary);
+        let mut summary = Summary::from(log.summary);
         let Some(name) = internal_name(summary.id()).map(String::from) else {
             return Err(Error::new(
                 ErrorKind::InvalidValue,
@@ -50,6 +53,11 @@ impl Archive {
         check_log(&summary, &records)?;
         if self.checkpointer.read(summary.id(), 0..u64::MAX).await? == records {
             return Ok(());
+        }
+        if summary.id().starts_with(DETAILS_PREFIX)
+            && let Some(details) = Details::decode(&records)?
+        {
+            Arc::make_mut(&mut summary.header).terms = terms::of_metadata(&details.metadata);
         }
         match self.rewrite(None, summary, &records).await {
             Err(error) if error.kind() == ErrorKind::Busy => Err(Error::usage(format!(

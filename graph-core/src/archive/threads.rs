@@ -3,10 +3,15 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::checkpoint::{Checkpointer, Query, Records, Summary, Tip, Write, check_thread_id};
+use crate::checkpoint::{
+    Checkpointer, Query, Records, Summary, Tip, Write, check_thread_id, terms,
+};
 use crate::clock::{Clock, SystemClock, Time};
 use crate::error::{Error, ErrorKind, Result};
-use crate::log::{Checkpoint, History, Inbox, InternalLogs, Reader, is_claimed, queue_id};
+use crate::log::{
+    Checkpoint, Details, History, Inbox, InternalLogs, Reader, StoredDetails, details_id,
+    is_claimed, queue_id,
+};
 use crate::node::{PendingQuestion, StandingFailure, Waiting};
 use crate::record::{self, MAX_RECORD, Record};
 use crate::store::Store;
@@ -129,14 +134,44 @@ impl Archive {
         History::new(Ok(self.checkpointer.clone()), thread)
     }
 
-    /// Copies a thread, with its history and pending questions, to an id that is not in use.
+    /// Copies a thread, with its history, details and pending questions, to an id that is not in use.
     ///
     /// Steps that the copy has yet to run get new idempotency keys. The copy has no parent, and none of
     /// the original's children or waiting signals.
     pub async fn copy(&self, from: &str, to: &str) -> Result<()> {
+        self.copy_at(from, to, None).await
+    }
+
+    /// With a `time`, the copy counts as created then, and lacks the notes on the original's runs.
+    pub(crate) async fn copy_at(&self, from: &str, to: &str, time: Option<Time>) -> Result<()> {
+        check_thread_id(from)?;
+        check_thread_id(to)?;
+        let details = Details::read(&*self.checkpointer, from).await?;
+        let has_log = self.checkpointer.summary(from).await?.is_some();
+        for id in [to.into(), details_id(to)] {
+            if self.checkpointer.summary(&id).await?.is_some() {
+                return Err(Error::usage("already exists").in_thread(to));
+            }
+        }
+        if has_log || details.is_none() {
+            self.copy_log(from, to, time).await?;
+        }
+        if let Some(details) = details {
+            let details = StoredDetails::new(details, time.unwrap_or(self.now()));
+            details.write(&*self.checkpointer, to, None).await?;
+        }
+        Ok(())
+    }
+
+    async fn copy_log(&self, from: &str, to: &str, time: Option<Time>) -> Result<()> {
         let mut summary = self.idle_summary(from).await?;
         let records = self.all_records(&summary).await?;
         let header = Arc::make_mut(&mut summary.header);
+        if let Some(time) = time {
+            header.created = time;
+            header.metadata.retain(|key, _| !terms::is_reserved(key));
+            summary.updated = time;
+        }
         header.id = to.into();
         header.inputs_given.clear();
         if header.parent.take().is_some() && summary.phase.has_ended() {
@@ -145,7 +180,7 @@ impl Archive {
         self.create(summary, &encode_records(records)?).await
     }
 
-    /// Removes a thread with its inbox and its accepted runs, also a damaged one, and returns whether it existed.
+    /// Removes a thread with its details, inbox and accepted runs, also a damaged one, and returns whether it existed.
     ///
     /// A run on it can commit nothing more. The bytes stay on the disk until it is compacted.
     pub async fn delete(&self, thread: &str) -> Result<bool> {
@@ -157,13 +192,15 @@ impl Archive {
         // The inbox goes before the thread too. Left behind by a crash, it would offer a new thread the signals that
         // this one has taken.
         self.logs.delete::<Inbox>(thread).await?;
-        let existed = self.checkpointer.delete(thread).await?;
+        let had_log = self.checkpointer.delete(thread).await?;
+        // The details go last, so that a crash cannot leave the thread's state without its lifetime.
+        let had_details = self.checkpointer.delete(&details_id(thread)).await?;
         if let Some(summary) =
             summary.filter(|summary| !summary.phase.has_ended() || summary.wake.is_some())
         {
             self.logs.tell_parent(&summary, self.now()).await?;
         }
-        Ok(existed)
+        Ok(had_log || had_details)
     }
 
     /// Reads and replays all of a thread and its inbox, and counts its records. The error names the first bad one.
@@ -176,6 +213,7 @@ impl Archive {
             reader.fold(range).await?;
         }
         self.logs.read(thread, |_: &Inbox| ()).await?;
+        Details::read(&*self.checkpointer, thread).await?;
         Ok(count)
     }
 
@@ -192,7 +230,11 @@ impl Archive {
         Ok(count)
     }
 
-    pub(super) fn now(&self) -> Time {
+    pub(crate) fn checkpointer(&self) -> &Arc<dyn Checkpointer> {
+        &self.checkpointer
+    }
+
+    pub(crate) fn now(&self) -> Time {
         self.clock.now().into()
     }
 

@@ -13,10 +13,12 @@ use async_trait::async_trait;
 use chacha20poly1305::aead::{Aead, Generate, KeyInit, Payload};
 use chacha20poly1305::{XChaCha20Poly1305, XNonce};
 use futures_util::StreamExt;
+use sha2::{Digest, Sha256};
 
+use crate::checkpoint::terms::{self, Term};
 use crate::checkpoint::{
-    Changes, Channels, Checkpointer, Delivery, Phase, Query, Records, Subscription, Summary,
-    Transport, Write,
+    Changes, Channels, Checkpointer, Delivery, IndexPage, IndexScan, Phase, Query, Records,
+    Subscription, Summary, Transport, Write,
 };
 use crate::error::{Error, ErrorKind, Result};
 use crate::store::{AtomicWrite, Cursor, Puts, Store, StoreBackend, Watch};
@@ -38,6 +40,22 @@ pub struct Encrypted<B> {
     /// One cipher for each key, and never none. The first has the current key, and is the only one
     /// that encrypts. Decryption tries each in turn.
     ciphers: Vec<XChaCha20Poly1305>,
+    /// For each key in the same order, the secret under which the terms of details are stored.
+    term_keys: Vec<TermKey>,
+}
+
+/// Hides a term, which could otherwise be found by hashing guesses of the metadata.
+#[derive(Clone)]
+struct TermKey([u8; 32]);
+
+impl TermKey {
+    fn new(key: &[u8; 32]) -> Self {
+        Self(Sha256::digest([b"stepgraph index terms", &key[..]].concat()).into())
+    }
+
+    fn hide(&self, term: Term) -> Term {
+        terms::hash([&self.0[..], &term.to_be_bytes()].concat())
+    }
 }
 
 impl<B> Encrypted<B> {
@@ -46,6 +64,7 @@ impl<B> Encrypted<B> {
         Self {
             inner,
             ciphers: vec![XChaCha20Poly1305::new(key.into())],
+            term_keys: vec![TermKey::new(key)],
         }
     }
 
@@ -54,6 +73,7 @@ impl<B> Encrypted<B> {
     #[must_use]
     pub fn with_old_key(mut self, key: &[u8; 32]) -> Self {
         self.ciphers.push(XChaCha20Poly1305::new(key.into()));
+        self.term_keys.push(TermKey::new(key));
         self
     }
 
@@ -94,6 +114,16 @@ impl<B> Encrypted<B> {
         Err(Error::damaged(
             "cannot be decrypted: the key is wrong, or it is damaged",
         ))
+    }
+
+    fn hide_terms(&self, summary: &Summary) -> Summary {
+        let mut summary = summary.clone();
+        if !summary.header.terms.is_empty() {
+            for term in &mut Arc::make_mut(&mut summary.header).terms {
+                *term = self.term_keys[0].hide(*term);
+            }
+        }
+        summary
     }
 
     fn encrypt_records(&self, thread: &str, records: &Records) -> Result<Records> {
@@ -152,11 +182,15 @@ impl<B: std::fmt::Debug> std::fmt::Debug for Encrypted<B> {
 impl<B: Checkpointer> Checkpointer for Encrypted<B> {
     async fn append(&self, write: Write<'_>) -> Result<()> {
         let encrypted = self.encrypt_records(write.thread(), write.records())?;
+        let summary = &self.hide_terms(write.summary());
+        let write = Write { summary, ..write };
         self.inner.append(write.with_records(&encrypted)).await
     }
 
     async fn rewrite(&self, write: Write<'_>) -> Result<()> {
         let encrypted = self.encrypt_records(write.thread(), write.records())?;
+        let summary = &self.hide_terms(write.summary());
+        let write = Write { summary, ..write };
         self.inner.rewrite(write.with_records(&encrypted)).await
     }
 
@@ -195,8 +229,27 @@ impl<B: Checkpointer> Checkpointer for Encrypted<B> {
         let encrypted = Encrypted {
             inner: self.inner.channels()?,
             ciphers: self.ciphers.clone(),
+            term_keys: Vec::new(),
         };
         Some(Channels::new(Arc::new(encrypted)))
+    }
+
+    async fn build_index(&self) -> Result<()> {
+        self.inner.build_index().await
+    }
+
+    async fn scan_index(&self, scan: &IndexScan) -> Result<Option<IndexPage>> {
+        let mut scan = scan.clone();
+        for condition in &mut scan.conditions {
+            let secret = std::mem::take(&mut condition.secret);
+            for key in &self.term_keys {
+                condition
+                    .secret
+                    .extend(secret.iter().map(|term| key.hide(*term)));
+            }
+            condition.terms.extend(&condition.secret);
+        }
+        self.inner.scan_index(&scan).await
     }
 
     fn subscribe(&self) -> Option<Changes> {

@@ -7,6 +7,7 @@ use async_trait::async_trait;
 
 use super::changes::Changes;
 use super::channels::Channels;
+use super::index::{IndexPage, IndexScan};
 use super::phase::Phase;
 use super::query::Query;
 use super::records::Records;
@@ -134,6 +135,19 @@ pub trait Checkpointer: Send + Sync + 'static {
         Ok(false)
     }
 
+    /// Builds the index of a [`Catalog`](crate::catalog::Catalog), if the back end can keep one.
+    /// This is no part of the public API.
+    #[doc(hidden)]
+    async fn build_index(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Reads that index, or returns `None` if there is none. This is no part of the public API.
+    #[doc(hidden)]
+    async fn scan_index(&self, _scan: &IndexScan) -> Result<Option<IndexPage>> {
+        Ok(None)
+    }
+
     /// Returns a way to append that never waits, which spares each write a future and a lock. This
     /// is for `MemoryCheckpointer`, and is no part of the public API.
     #[doc(hidden)]
@@ -176,6 +190,14 @@ impl<C: Checkpointer + ?Sized> Checkpointer for Arc<C> {
 
     async fn delete(&self, thread: &str) -> Result<bool> {
         (**self).delete(thread).await
+    }
+
+    async fn build_index(&self) -> Result<()> {
+        (**self).build_index().await
+    }
+
+    async fn scan_index(&self, scan: &IndexScan) -> Result<Option<IndexPage>> {
+        (**self).scan_index(scan).await
     }
 
     fn subscribe(&self) -> Option<Changes> {

@@ -16,10 +16,12 @@
 mod changes;
 mod channels;
 mod checkpointer;
+pub(crate) mod index;
 mod phase;
 mod query;
 mod records;
 mod summary;
+pub(crate) mod terms;
 mod write;
 
 pub use changes::{Change, Changes, Notifier};
@@ -32,6 +34,8 @@ pub use checkpointer::Checkpointer;
 #[doc(hidden)]
 pub use checkpointer::ImmediateAppend;
 pub(crate) use checkpointer::{earliest_due, list_matching};
+#[doc(hidden)]
+pub use index::{IndexPage, IndexScan};
 pub use phase::Phase;
 pub use query::Query;
 pub use records::Records;

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
 use super::phase::Phase;
+use super::terms;
 use crate::clock::Time;
 use crate::error::{Error, ErrorKind, Result};
 use crate::record::{self, ChildLink, Execution, MAX_RECORD, Parent, Stop, V1};
@@ -56,6 +57,10 @@ pub(crate) struct ThreadHeader {
     pub signals_taken: BTreeMap<String, u64>,
     /// By source, the number of the last input that was given with `Run::once`.
     pub inputs_given: BTreeMap<String, u64>,
+    /// In the log of a thread's details, the terms of their metadata. An export leaves them out,
+    /// since they may depend on the database's key.
+    #[serde(skip)]
+    pub terms: Vec<u64>,
 }
 
 /// The end of a thread's log, and the run that wrote it.
@@ -80,6 +85,7 @@ by_tag! { ThreadHeader {
     5 => parent,
     6 => signals_taken,
     7 => inputs_given,
+    8 => terms,
 } }
 
 shared_variants! { Phase {
@@ -142,6 +148,15 @@ impl Summary {
         self.header
             .metadata
             .iter()
+            .map(|(key, value)| (key.clone(), value.to_json()))
+            .collect()
+    }
+
+    /// Returns the metadata without its [reserved](terms::is_reserved) keys.
+    pub(crate) fn searchable_metadata(&self) -> BTreeMap<String, Json> {
+        let entries = self.header.metadata.iter();
+        entries
+            .filter(|(key, _)| !terms::is_reserved(key))
             .map(|(key, value)| (key.clone(), value.to_json()))
             .collect()
     }

@@ -2,7 +2,7 @@
 //!
 //! The queue is an internal log beside the thread. Its summary is how engines find it: it has a wake
 //! time when one of them has to act, the phase `Running` while a run is started, and `Paused` while
-//! runs wait for the thread.
+//! runs wait for the thread. It is `Queued` while they only wait for their time or for an engine.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -203,6 +203,8 @@ impl Queue {
             Phase::Running
         } else if self.open().any(|run| run.state == RunState::Blocked) {
             Phase::Paused
+        } else if self.open().next().is_some() {
+            Phase::Queued
         } else {
             Phase::Done
         }

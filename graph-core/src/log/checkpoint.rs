@@ -19,6 +19,14 @@ use crate::value::{Pool, SharedValue};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct CheckpointId(pub(crate) u64);
 
+impl CheckpointId {
+    /// Names the thread as it was before its first input: the default state, with nothing due.
+    ///
+    /// A history does not list it, but a run or an edit can begin a branch there, unless the thread
+    /// has been pruned.
+    pub const EMPTY: Self = Self(0);
+}
+
 impl fmt::Display for CheckpointId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)

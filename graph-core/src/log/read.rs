@@ -69,6 +69,7 @@ impl Reader<'_> {
         let fold = self.fold(base..id.0 + 1).await?;
         match &fold.execution.head {
             Some(head) if head.id == id.0 => Ok(fold),
+            None if id == CheckpointId::EMPTY => Ok(fold),
             _ => Err(self.no_checkpoint(id)),
         }
     }

@@ -20,6 +20,18 @@ use crate::state::{Schema, State};
 /// How much of its graph's name a child's id may begin with.
 const MAX_NAME_IN_ID: usize = 200;
 
+/// Put in a run's [context](crate::Run::context), this text begins the id of every child that the run
+/// starts, whether the node names the child or not. It keeps a tenant's children among its threads.
+#[derive(Clone, Debug)]
+pub struct ChildPrefix(String);
+
+impl ChildPrefix {
+    /// The prefix counts towards the 255 bytes of an id.
+    pub fn new(prefix: impl Into<String>) -> Self {
+        Self(prefix.into())
+    }
+}
+
 /// A child that is started when it is awaited.
 #[must_use = "a child is not started until it is awaited"]
 pub struct Spawn<'a, C: Callable> {
@@ -82,7 +94,7 @@ impl Context {
 impl<C: Callable> Spawn<'_, C> {
     /// Gives the child this id, which must not be in use. By default it gets one that is its own.
     pub fn id(mut self, id: impl Into<String>) -> Self {
-        self.id = Some(id.into());
+        self.id = Some(format!("{}{}", self.prefix(), id.into()));
         self
     }
 
@@ -161,13 +173,20 @@ impl<C: Callable> Spawn<'_, C> {
         Ok(child)
     }
 
+    fn prefix(&self) -> &str {
+        let prefix = self.ctx.env().extensions.get::<ChildPrefix>();
+        prefix.map_or("", |prefix| &prefix.0)
+    }
+
     fn new_link(&self, token: String) -> Result<ChildLink> {
         let graph = self.graph.name();
-        let short_name = &graph[..graph.floor_char_boundary(MAX_NAME_IN_ID)];
+        let prefix = self.prefix();
+        let room = MAX_NAME_IN_ID.saturating_sub(prefix.len());
+        let short_name = &graph[..graph.floor_char_boundary(room)];
         let id = self
             .id
             .clone()
-            .unwrap_or_else(|| format!("{short_name}-{token}"));
+            .unwrap_or_else(|| format!("{prefix}{short_name}-{token}"));
         check_thread_id(&id)?;
         Ok(ChildLink {
             id,

@@ -50,7 +50,7 @@ mod waits;
 
 pub(crate) use attend::Attended;
 pub use callable::Callable;
-pub use child::{Child, Spawn};
+pub use child::{Child, ChildPrefix, Spawn};
 pub use event::Event;
 pub use graph::Graph;
 pub use outcome::Outcome;

@@ -4,6 +4,7 @@ mod any;
 mod backends;
 mod cache;
 mod calls;
+mod catalog;
 mod compound;
 mod cost;
 mod damage;

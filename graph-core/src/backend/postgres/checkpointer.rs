@@ -104,7 +104,8 @@ impl PostgresCheckpointer {
         require_owner(&self.pool, "compact them").await?;
         let before = self.size_of_tables().await?;
         let sql =
-            "VACUUM FULL stepgraph_threads, stepgraph_records, stepgraph_items, stepgraph_receipts";
+            "VACUUM FULL stepgraph_threads, stepgraph_records, stepgraph_items, stepgraph_receipts,
+            stepgraph_index";
         self.pool.query(sql, &[]).await?;
         let after = self.size_of_tables().await?;
         Ok(Compacted { before, after })

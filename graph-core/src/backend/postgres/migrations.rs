@@ -41,7 +41,7 @@ const FORMAT_1: &str = r#"
 
 /// Rows stay as they are. A release that knows only format 1 refuses tables of this version, which
 /// keeps it from reading records that it does not understand.
-const FORMAT_2: &str = include_str!("format_2.sql");
+const FORMAT_2: &str = concat!(include_str!("format_2.sql"), include_str!("index.sql"));
 
 /// Brings the tables to the latest version. Fails if a later stepgraph has already gone past it.
 pub(super) async fn migrate(pool: &Pool) -> Result<()> {

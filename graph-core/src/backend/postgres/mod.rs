@@ -17,6 +17,7 @@ mod committer;
 mod connect;
 mod convert;
 mod group_write;
+mod index;
 mod items;
 mod messages;
 mod migrations;

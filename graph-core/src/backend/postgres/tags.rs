@@ -1,20 +1,39 @@
 //! The `tags` column, by which threads are found by metadata or by parent, through one index.
+//!
+//! The first eight bytes of each tag are one of the thread's [terms]. An empty tag ends the terms.
 
 use serde_json::Value as Json;
 use sha2::{Digest, Sha256};
 
-use crate::checkpoint::{Query, Summary};
+use crate::checkpoint::{Query, Summary, terms};
 
 /// How many bytes of its hash stand for a metadata entry or a parent.
 const TAG_SIZE: usize = 16;
 
 /// Returns the tags of a thread's row.
 pub(super) fn tags_of(summary: &Summary) -> Vec<Vec<u8>> {
+    let metadata = summary.metadata();
+    let (reserved, searchable): (Vec<_>, Vec<_>) = metadata
+        .iter()
+        .partition(|(key, _)| terms::is_reserved(key));
     let mut tags = Vec::new();
-    for (key, value) in &summary.metadata() {
+    for (key, value) in &searchable {
         tags.push(metadata_tag(key, value));
     }
     tags.extend(summary.parent().map(parent_tag));
+    let nested = searchable
+        .into_iter()
+        .filter(|(_, value)| value.is_object() || value.is_array());
+    for term in terms::of_metadata(nested)
+        .iter()
+        .chain(&summary.header.terms)
+    {
+        tags.push(term.to_be_bytes().to_vec());
+    }
+    if !reserved.is_empty() {
+        tags.push(Vec::new());
+        tags.extend(reserved.iter().map(|(key, value)| metadata_tag(key, value)));
+    }
     tags
 }
 

@@ -10,12 +10,14 @@ use tokio_postgres::types::ToSql;
 
 use super::checkpointer::PostgresCheckpointer;
 use super::convert::{to_bigint, to_micros};
+use super::index;
 use super::notice::Notice;
 use super::presence;
 use super::retry::Param;
 use super::tags::tags_required_by;
 use crate::checkpoint::{
-    Changes, Channels, Checkpointer, Phase, Query, Records, Summary, Write, WriteMode,
+    Changes, Channels, Checkpointer, IndexPage, IndexScan, Phase, Query, Records, Summary, Write,
+    WriteMode,
 };
 use crate::error::Result;
 
@@ -26,7 +28,12 @@ impl Checkpointer for PostgresCheckpointer {
     }
 
     async fn rewrite(&self, write: Write<'_>) -> Result<()> {
-        self.committer.commit(write, WriteMode::Rewrite).await
+        self.committer.commit(write, WriteMode::Rewrite).await?;
+        // An import or a copy may bring a thread that was created before its last update.
+        if write.after().is_none() {
+            index::add(&self.pool, std::slice::from_ref(write.summary())).await?;
+        }
+        Ok(())
     }
 
     async fn summary(&self, thread: &str) -> Result<Option<Summary>> {
@@ -140,6 +147,14 @@ impl Checkpointer for PostgresCheckpointer {
 
     fn channels(&self) -> Option<Channels> {
         Some(Channels::new(self.relay.clone()))
+    }
+
+    async fn build_index(&self) -> Result<()> {
+        index::build(&self.pool).await
+    }
+
+    async fn scan_index(&self, scan: &IndexScan) -> Result<Option<IndexPage>> {
+        index::scan(&self.pool, scan).await
     }
 
     fn subscribe(&self) -> Option<Changes> {

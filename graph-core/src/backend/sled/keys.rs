@@ -12,6 +12,9 @@
 //! | `r`, 255, one byte | Nothing: this is padding (see [`padding_keys`]) |
 //! | `s`, thread id, 0 | The thread's summary |
 //! | `w`, time, thread id | Nothing: this is what format 1 had in place of a `d` key |
+//! | `x`, `c` or `u`, term, time, thread id | Nothing: the thread has the term, and was created or updated then |
+//! | `x`, `e`, thread id, 0 | The thread's entry in the index of terms |
+//! | `x`, `s` | Whether that index is built; without this key it is not kept |
 //!
 //! A thread's id never contains a zero byte, so the 0 after it keeps one thread's keys from being a
 //! prefix of another's. An item's key may contain any byte, so each 0 in it is escaped as 0, 1. That
@@ -22,6 +25,8 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use crate::checkpoint::index::{Position, SortBy};
+use crate::checkpoint::terms::Term;
 use crate::clock::Time;
 
 const ITEM: u8 = b'i';
@@ -29,6 +34,9 @@ const RECORD: u8 = b'r';
 const SUMMARY: u8 = b's';
 const WAKE: u8 = b'd';
 const FORMAT_1_WAKE: u8 = b'w';
+const INDEX: u8 = b'x';
+
+pub(super) const INDEX_STATE: &[u8] = &[INDEX, b's'];
 
 /// Sorts before the key of every item.
 pub(super) const ITEMS_START: &[u8] = &[ITEM];
@@ -142,9 +150,9 @@ pub(super) fn is_internal_log(thread: &str) -> bool {
     thread.starts_with('\u{1}')
 }
 
-/// Returns whether a key belongs to the index of wake times, in either format.
-pub(super) fn is_wake_key(key: &[u8]) -> bool {
-    matches!(key.first(), Some(&(WAKE | FORMAT_1_WAKE)))
+/// Returns whether a key belongs to an index, and so can be made again from the summaries.
+pub(super) fn is_derived(key: &[u8]) -> bool {
+    matches!(key.first(), Some(&(WAKE | FORMAT_1_WAKE | INDEX)))
 }
 
 /// Returns the number under which a graph's wake keys lie together. A name could be too long for a
@@ -204,4 +212,52 @@ pub(super) fn split_wake_key(key: &[u8]) -> (Time, Cow<'_, str>) {
 /// Returns a key that sorts after the one chunk of the wake key `key`, and before the next wake key.
 pub(super) fn after(key: &[u8]) -> Vec<u8> {
     [key, &[0, 1]].concat()
+}
+
+/// Returns a key that sorts after all chunks of a thread's summary, and before the next summary.
+pub(super) fn after_summary(thread: &str) -> Vec<u8> {
+    [&[SUMMARY], thread.as_bytes(), &[1]].concat()
+}
+
+pub(super) fn index_entry_key(thread: &str) -> Vec<u8> {
+    [&[INDEX, b'e'], thread.as_bytes(), &[0]].concat()
+}
+
+/// Returns the key that puts `thread` in a list of `term`.
+pub(super) fn index_key(sort_by: SortBy, term: Term, time: Time, thread: &str) -> Vec<u8> {
+    let list = match sort_by {
+        SortBy::Created => b'c',
+        SortBy::Updated => b'u',
+    };
+    let numbers = [term.to_be_bytes(), time.0.to_be_bytes()];
+    [&[INDEX, list], numbers.as_flattened(), thread.as_bytes()].concat()
+}
+
+/// Returns the range of a list's keys that a scan in the given direction meets after `position`.
+pub(super) fn index_list(
+    sort_by: SortBy,
+    term: Term,
+    position: Option<&Position>,
+    is_ascending: bool,
+) -> Range<Vec<u8>> {
+    let start = index_key(sort_by, term, Time(0), "");
+    let end = index_key(sort_by, term, Time(u64::MAX), "");
+    match position.map(|(time, thread)| index_key(sort_by, term, *time, thread)) {
+        None => start..end,
+        Some(key) if is_ascending => after(&key)..end,
+        Some(key) => start..key,
+    }
+}
+
+/// Returns the time and the thread's id in the key of the one chunk of an [`index_key`].
+pub(super) fn split_index_chunk_key(key: &[u8]) -> Position {
+    let time_start = 2 + size_of::<Term>();
+    let end = key.len().saturating_sub(size_of::<u16>());
+    match key.get(time_start..end).and_then(<[u8]>::split_first_chunk) {
+        Some((time, thread)) => (
+            Time(u64::from_be_bytes(*time)),
+            String::from_utf8_lossy(thread).into_owned(),
+        ),
+        None => Position::default(),
+    }
 }

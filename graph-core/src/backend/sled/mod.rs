@@ -38,6 +38,7 @@ mod edits;
 mod engine;
 mod files;
 mod folder;
+mod index;
 mod inspection;
 mod items;
 mod keys;

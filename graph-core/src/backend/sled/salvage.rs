@@ -89,7 +89,7 @@ fn refuse_folder_inside(from: &Path, to: &Path) -> Result<()> {
     }
 }
 
-/// Copies the readable entries, except for the index of wake times, which is built anew. Returns
+/// Copies the readable entries, except for the indexes, which are built anew. Returns
 /// the ranges of keys that are known to be damaged.
 fn copy_readable(
     inspection: &Inspection,
@@ -102,14 +102,14 @@ fn copy_readable(
         damaged_ranges = raw::read_entries(log, replayed, |key, value| {
             copied += (key.len() + value.len()) as u64;
             progress(copied);
-            if !keys::is_wake_key(&key) {
+            if !keys::is_derived(&key) {
                 db.insert(key, value)?;
             }
             Ok(())
         })?;
     }
     for edit in &inspection.wal.edits {
-        if !keys::is_wake_key(&edit.key) {
+        if !keys::is_derived(&edit.key) {
             edit.apply(db)?;
         }
     }

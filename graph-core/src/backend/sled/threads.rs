@@ -11,10 +11,10 @@ use async_trait::async_trait;
 use super::checkpointer::SledCheckpointer;
 use super::chunks::{self, Batch, Scanned};
 use super::database::Database;
-use super::{keys, packs, pieces, wakes};
+use super::{index, keys, packs, pieces, wakes};
 use crate::checkpoint::{
-    Change, Changes, Channels, Checkpointer, Query, Records, Summary, Write, WriteMode,
-    earliest_due,
+    Change, Changes, Channels, Checkpointer, IndexPage, IndexScan, Query, Records, Summary, Write,
+    WriteMode, earliest_due,
 };
 use crate::clock::Time;
 use crate::error::{ErrorKind, Result};
@@ -79,6 +79,16 @@ impl Checkpointer for SledCheckpointer {
 
     fn channels(&self) -> Option<Channels> {
         Some(self.database.channels().clone())
+    }
+
+    async fn build_index(&self) -> Result<()> {
+        index::build(&self.database).await
+    }
+
+    async fn scan_index(&self, scan: &IndexScan) -> Result<Option<IndexPage>> {
+        let scan = scan.clone();
+        let read = move |database: &Database| index::scan(database, &scan);
+        self.database.spawn_read(read).await
     }
 
     fn subscribe(&self) -> Option<Changes> {
@@ -149,7 +159,7 @@ fn stage_write(
 
     let old_summary = old.as_ref().map(|old| &old.summary);
     wakes::stage_change(batch, old_summary, Some(write.summary()));
-    Ok(())
+    index::stage_change(batch, thread, old_summary, Some(write.summary()))
 }
 
 /// Stages the removal of a thread. Returns 1 if the thread existed, and 0 if it did not.
@@ -165,6 +175,9 @@ fn stage_delete(batch: &mut Batch<'_>, thread: &str) -> Result<u64> {
     batch.remove_prefix(&keys::records_prefix(thread))?;
     wakes::stage_change(batch, old_summary.as_ref(), None);
     let existed = batch.remove_prefix(&summary_key)?;
+    if existed {
+        index::stage_change(batch, thread, None, None)?;
+    }
     Ok(u64::from(existed))
 }
 

@@ -1,0 +1,15 @@
+//! Threads as a service lists them: created before their first run, with metadata that can change at
+//! any time, found by a search, and deleted when their lifetime ends. See [`Catalog`].
+
+mod info;
+mod search;
+mod sweeper;
+mod threads;
+
+pub use crate::checkpoint::index::{Activity, SortBy};
+pub use crate::log::Details;
+pub use crate::runtime::ChildPrefix;
+pub use info::ThreadInfo;
+pub use search::{Matches, Search, json_contains};
+pub use sweeper::Sweeper;
+pub use threads::Catalog;
