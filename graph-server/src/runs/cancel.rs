@@ -1,6 +1,7 @@
 //! Stopping runs.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -9,11 +10,12 @@ use stepgraph::{ErrorKind, Result};
 use super::record::{RunRecord, find_any, open_runs};
 use crate::app::App;
 use crate::error::{ApiError, ApiResult};
+use crate::feed::END;
 use crate::owner::ThreadId;
 
 /// How often a wait reads the record of a run that the engine began by itself, since the end of such a
 /// run on another replica may not be announced here.
-const UNANNOUNCED_END: std::time::Duration = std::time::Duration::from_secs(2);
+const UNANNOUNCED_END: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -84,11 +86,7 @@ pub(super) async fn join(app: &App, thread: &str, id: &str) -> Result<()> {
     let mut frames = app.feeds.read(thread);
     while is_open(app, thread, id).await? {
         let ended = async {
-            while !frames
-                .take()
-                .iter()
-                .any(|frame| frame.event == crate::feed::END)
-            {
+            while !frames.take().iter().any(|frame| frame.event == END) {
                 frames.changed().await;
             }
         };

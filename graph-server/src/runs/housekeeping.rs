@@ -13,30 +13,33 @@ const INTERVAL: Duration = Duration::from_secs(60);
 
 /// Runs until the server drains, and outlasts errors of the database.
 pub(crate) async fn keep_house(app: Arc<App>) -> Result<()> {
-    let mut has_cleared_leftovers = false;
     let work = async {
+        let mut has_leftovers = true;
         loop {
             app.feeds.expire();
-            let tidied = async {
-                if !has_cleared_leftovers {
-                    temporary::delete_leftovers(&app).await?;
-                    #[cfg(feature = "webhooks")]
-                    super::webhook::delete_leftovers(&app).await?;
-                    has_cleared_leftovers = true;
-                }
-                recount_open_runs(&app).await?;
-                app.store.sweep().await
-            };
-            if let Err(error) = tidied.await {
-                tracing::warn!(%error, "cannot remove what has expired");
-            }
+            has_leftovers = has_leftovers && log_failure(delete_leftovers(&app).await);
+            log_failure(recount_open_runs(&app).await);
+            log_failure(app.store.sweep().await);
             tokio::time::sleep(INTERVAL).await;
         }
     };
     app.draining
-        .run_until_cancelled::<_>(work)
+        .run_until_cancelled(work)
         .await
         .unwrap_or(Ok(()))
+}
+
+/// Returns whether there was a failure.
+fn log_failure<T>(result: Result<T>) -> bool {
+    let log = |error: &stepgraph::Error| tracing::warn!(%error, "cannot remove what has expired");
+    result.inspect_err(log).is_err()
+}
+
+/// Deletes what an earlier process died too soon to delete.
+async fn delete_leftovers(app: &App) -> Result<()> {
+    #[cfg(feature = "webhooks")]
+    super::webhook::delete_leftovers(app).await?;
+    temporary::delete_leftovers(app).await
 }
 
 /// Stops counting the runs that other replicas have ended.

@@ -9,6 +9,7 @@ use stepgraph::{AnyGraph, CheckpointId, Error, ErrorKind};
 
 use super::answers;
 use super::body::{Config, Durability, Names, OnCompletion, RunBody};
+use super::result::read_status;
 use crate::api::{check_metadata, checkpoint_id};
 use crate::app::App;
 use crate::error::{ApiError, ApiResult};
@@ -304,7 +305,9 @@ async fn enter(
     settings: &mut Settings,
 ) -> stepgraph::Result<AnyRun> {
     // Clients name the head too, whose questions and finished tasks must not be lost to a new branch.
-    if settings.checkpoint.is_some() && settings.checkpoint == thread.status().await?.checkpoint() {
+    if settings.checkpoint.is_some()
+        && settings.checkpoint == read_status(thread).await?.checkpoint()
+    {
         settings.checkpoint = None;
     }
     let (resume, update, go_to) = match entry {
@@ -322,7 +325,7 @@ async fn enter(
             return Err(Error::new(ErrorKind::NotAsked, message));
         }
         Some(resume) => {
-            let pending = thread.status().await?.questions();
+            let pending = read_status(thread).await?.questions();
             thread.resume_all(answers::bind(&resume, &pending, settings.strict_resume)?)
         }
     };

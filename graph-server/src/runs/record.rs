@@ -142,8 +142,12 @@ fn marked_run(app: &App, summary: &Summary) -> Option<RunRecord> {
 }
 
 async fn read_marked_run(app: &App, thread: &str) -> Result<Option<RunRecord>> {
-    let summary = app.checkpointer.summary(thread).await?;
-    Ok(summary.and_then(|summary| marked_run(app, &summary)))
+    match app.checkpointer.summary(thread).await {
+        Ok(summary) => Ok(summary.and_then(|summary| marked_run(app, &summary))),
+        // Nothing runs on such a thread, and it must stay possible to delete it.
+        Err(error) if error.kind() == ErrorKind::Damaged => Ok(None),
+        Err(error) => Err(error),
+    }
 }
 
 pub(super) async fn find_stored(app: &App, thread: &str, id: &str) -> Result<Option<RunRecord>> {

@@ -1,11 +1,21 @@
 //! What a run gives when it has ended.
 
+use std::panic::AssertUnwindSafe;
+
+use futures_util::FutureExt;
 use serde_json::{Value as Json, json};
-use stepgraph::any::AnyStatus;
-use stepgraph::{CheckpointId, ErrorKind, Result};
+use stepgraph::any::{AnyStatus, AnyThread};
+use stepgraph::{CheckpointId, Error, ErrorKind, Result};
 
 use super::record::{RunRecord, find_stored};
 use crate::app::App;
+
+/// Loading a thread calls the graph's migrations and reducers, which may panic.
+pub(super) async fn read_status(thread: &AnyThread) -> Result<AnyStatus> {
+    let loaded = AssertUnwindSafe(thread.status()).catch_unwind().await;
+    let message = "a migration or a reducer panicked while the thread was loaded";
+    loaded.map_err(|_| Error::new(ErrorKind::Incompatible, message))?
+}
 
 /// A thread's values, with the questions that it waits for.
 pub(super) fn values_of(app: &App, status: &AnyStatus) -> Result<Json> {
@@ -37,7 +47,7 @@ async fn read_thread(app: &App, key: &str, at: Option<CheckpointId>) -> Result<O
         return Ok(None);
     };
     let thread = graph.thread(key);
-    let head = thread.status().await?;
+    let head = read_status(&thread).await?;
     let Some(earlier) = at.filter(|_| at != head.checkpoint()) else {
         return values_of(app, &head).map(Some);
     };

@@ -13,7 +13,7 @@ use stepgraph::{AnyGraph, CheckpointId, Control, Durability, ErrorKind, Result, 
 
 use super::prepare::{Entry, Settings, make_run};
 use super::record::{RunRecord, find_stored, status_in};
-use super::result::read_values;
+use super::result::{read_status, read_values};
 use super::temporary;
 use crate::app::App;
 use crate::objects::{Object, Run, RunStatus};
@@ -168,7 +168,7 @@ async fn take_over(app: &App, thread: &str, id: &str) -> Result<()> {
             return Ok(());
         }
         (Ok(graph), Some(summary)) => {
-            let status = graph.thread(thread).status().await?;
+            let status = read_status(&graph.thread(thread)).await?;
             record.run.status = status_in(summary.phase());
             record.checkpoint = status.checkpoint();
             if let Some(message) = status.error() {

@@ -2,6 +2,7 @@
 
 mod harness;
 mod http;
+mod run_faults;
 mod run_rig;
 mod runs;
 mod streams;
