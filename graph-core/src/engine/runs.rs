@@ -1,5 +1,6 @@
 //! What callers can do with runs that have been accepted: read, await, stop and forget them.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use tokio::sync::watch;
@@ -9,12 +10,9 @@ use super::job::{Job, Subject};
 use super::queue::{Draft, Queue, QueueChange};
 use super::run_state::{RunEvent, Stop};
 use super::setup::Engine;
-use crate::checkpoint::{Query, Summary, check_thread_id};
+use crate::checkpoint::{Phase, Query, check_thread_id};
 use crate::error::{Error, ErrorKind, Result};
-use crate::log::{LogState, internal_name, queue_id};
-
-/// How many queues are listed at a time.
-const PAGE: usize = 1000;
+use crate::log::{LogState, internal_name};
 
 /// How often `join` reads a run when nothing would tell it of a change in another process.
 const JOIN_POLL_INTERVAL: Duration = Duration::from_millis(250);
@@ -33,30 +31,20 @@ impl Engine {
     }
 
     /// The runs that have not ended, of all threads whose ids begin with `prefix`.
-    ///
-    /// It reads the runs of every such thread that remembers any.
     pub async fn open_runs(&self, prefix: &str) -> Result<Vec<AcceptedRun>> {
-        let prefix = queue_id(prefix);
-        let mut open = Vec::new();
+        let mut threads = BTreeSet::new();
         for graph in self.settings.graphs.keys() {
-            // The page begins after this id, which lies just before the prefix.
-            let mut after = prefix[..prefix.floor_char_boundary(prefix.len() - 1)].to_owned();
-            loop {
-                let query = Query::new().graph(Queue::graph_name(graph));
-                let query = query.after(&after).limit(PAGE);
-                let page = self.checkpointer().list(&query).await?;
-                for queue in page.iter().filter(|queue| queue.id().starts_with(&prefix)) {
-                    let thread = internal_name(queue.id()).unwrap_or_default();
-                    let runs = self.runs(thread).await?.into_iter();
-                    open.extend(runs.filter(|run| run.ended_at().is_none()));
-                }
-                match page.get(PAGE - 1).map(Summary::id) {
-                    Some(last) if last < prefix.as_str() || last.starts_with(&prefix) => {
-                        after = last.into();
-                    }
-                    _ => break,
-                }
+            for phase in [Phase::Queued, Phase::Paused, Phase::Running] {
+                let query = Query::new().graph(Queue::graph_name(graph)).phase(phase);
+                let queues = self.checkpointer().list(&query).await?;
+                let ids = queues.iter().filter_map(|queue| internal_name(queue.id()));
+                threads.extend(ids.filter(|id| id.starts_with(prefix)).map(String::from));
             }
+        }
+        let mut open = Vec::new();
+        for thread in threads {
+            let runs = self.runs(&thread).await?.into_iter();
+            open.extend(runs.filter(|run| run.ended_at().is_none()));
         }
         Ok(open)
     }
