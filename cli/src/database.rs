@@ -98,6 +98,10 @@ impl Location {
         }
     }
 
+    pub(crate) fn is_postgres(&self) -> Result<bool> {
+        Ok(matches!(self.backend()?, Backend::Postgres { .. }))
+    }
+
     /// Returns the database's folder and its key file, as far as it has them.
     pub(crate) fn paths(&self) -> Vec<PathBuf> {
         let mut paths = Vec::from_iter(self.key_file.clone());

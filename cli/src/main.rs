@@ -15,6 +15,7 @@ mod database;
 mod estate;
 mod medical;
 mod memory;
+mod migrate;
 mod model_flags;
 mod output;
 mod prompt;
@@ -41,6 +42,8 @@ enum Command {
     Medical(Box<medical::Arguments>),
     /// Show or delete what the assistants remember of a user
     Memory(memory::Arguments),
+    /// Create or upgrade the database, for servers whose role may not
+    Migrate(migrate::Arguments),
     /// Serve the assistants to LangGraph's clients, with a page to watch and answer runs
     Serve(Box<serve::Arguments>),
     /// Look after the threads in a database, whatever program wrote them
@@ -56,6 +59,7 @@ async fn main() -> ExitCode {
         Command::Estate(arguments) => estate::run(*arguments).await,
         Command::Medical(arguments) => medical::run(*arguments).await,
         Command::Memory(arguments) => memory::run(arguments).await,
+        Command::Migrate(arguments) => migrate::run(arguments).await,
         Command::Serve(arguments) => serve::run(*arguments).await,
         Command::Threads(arguments) => threads::run(*arguments).await,
         Command::Completions { shell } => print_completions(shell),
