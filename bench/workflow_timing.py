@@ -3,11 +3,12 @@
 import asyncio
 import json
 import math
+import os
 import time
 import uuid
 from collections.abc import Awaitable, Callable
 
-STEPS = 10
+STEPS = int(os.environ.get("WORKFLOW_STEPS", "10"))
 AT_ONCE = 100
 WARM_UP_TRIPS = 10
 
@@ -36,7 +37,7 @@ async def run_many(run: Run, count: int) -> None:
 
 
 async def report_workflows(way: str, run: Run, count: int) -> None:
-    """Times `count` ten-step workflows after a warm-up."""
+    """Times `count` workflows after a warm-up."""
     await run_many(run, min(count, AT_ONCE))
     start = time.perf_counter()
     await run_many(run, count)
