@@ -19,6 +19,7 @@ use crate::ledger::Ledger;
 use crate::metrics::Metrics;
 use crate::objects::{Interrupt, Run};
 use crate::quota::OpenRuns;
+use crate::relay::Relay;
 use crate::run_data::RunData;
 
 /// What a server accepts. Change the fields of the default.
@@ -81,6 +82,8 @@ pub(crate) struct App {
     pub origins: Vec<String>,
     pub metrics: Metrics,
     pub feeds: Feeds,
+    /// `None` unless the database is shared and can carry messages.
+    pub relay: Option<Relay>,
     /// The server's own namespace, for the records of runs that the engine does not keep.
     pub run_store: Store,
     pub open_runs: OpenRuns,

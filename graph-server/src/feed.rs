@@ -1,7 +1,7 @@
 //! The recent events of each thread, kept in memory so that a client can leave and come back.
 //!
-//! A run writes through a [`Writer`], and each client has a [`Reader`]. Every frame that is made in
-//! this process passes [`Feeds::publish`], and every frame that readers see passes [`Feeds::deliver`].
+//! A run writes through a [`Writer`], and each client has a [`Reader`]. The relay reads frames for other
+//! replicas as a client would, and passes theirs to [`Feeds::deliver`].
 
 use std::collections::{HashMap, VecDeque};
 use std::fmt;
@@ -81,17 +81,31 @@ impl fmt::Display for FrameId {
 }
 
 /// One event of one run.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug)]
 pub(crate) struct Frame {
     pub run: Arc<str>,
     pub id: FrameId,
     pub event: String,
     /// JSON.
     pub data: String,
+    pub made: Instant,
+    /// Whether another replica made it.
+    pub is_relayed: bool,
 }
 
 impl Frame {
-    fn size(&self) -> usize {
+    pub(crate) fn new(run: &Arc<str>, id: FrameId, event: impl Into<String>, data: String) -> Self {
+        Self {
+            run: run.clone(),
+            id,
+            event: event.into(),
+            data,
+            made: Instant::now(),
+            is_relayed: false,
+        }
+    }
+
+    pub(crate) fn size(&self) -> usize {
         self.data.len() + FRAME_OVERHEAD
     }
 }
@@ -141,6 +155,8 @@ struct Buffers {
     bytes: usize,
     retired: VecDeque<Retired>,
     retired_bytes: usize,
+    /// By the id of each run that has a [`Writer`], a channel that closes when that is dropped.
+    writers: HashMap<Arc<str>, watch::Sender<()>>,
 }
 
 impl Buffers {
@@ -213,10 +229,12 @@ impl Feeds {
     }
 
     fn writer(&self, thread: &str, run: &str, last: FrameId) -> Writer {
+        let run: Arc<str> = run.into();
+        self.buffers.lock().writers.entry(run.clone()).or_default();
         Writer {
             feeds: self.clone(),
             thread: thread.into(),
-            run: run.into(),
+            run,
             last,
         }
     }
@@ -229,13 +247,19 @@ impl Feeds {
         found.map(|frame| frame.id)
     }
 
-    /// Takes a frame that a run in this process has made.
-    fn publish(&self, thread: &Arc<str>, frame: Arc<Frame>) {
-        self.deliver(thread, frame);
+    /// If the run is being written in this process, returns a future that waits until it is not.
+    pub(crate) fn writing(&self, run: &str) -> Option<impl Future<Output = ()> + use<>> {
+        let mut writer = self.buffers.lock().writers.get(run)?.subscribe();
+        Some(async move { while writer.changed().await.is_ok() {} })
     }
 
     /// Gives a frame to this process's readers.
     pub(crate) fn deliver(&self, thread: &Arc<str>, frame: Arc<Frame>) {
+        if frame.is_relayed {
+            // If this process takes the run over, its attempt must sort later, whatever its clock says.
+            let later = frame.id.attempt.saturating_add(1);
+            self.last_attempt.fetch_max(later, Ordering::Relaxed);
+        }
         let is_end = frame.event == END;
         let buffers = &mut *self.buffers.lock();
         buffers.bytes += frame.size();
@@ -276,6 +300,11 @@ impl Feeds {
         }
     }
 
+    /// Lets the thread's frames expire although their run has not ended.
+    pub(crate) fn retire(&self, thread: &Arc<str>) {
+        self.buffers.lock().retire(thread);
+    }
+
     /// Drops all frames of a thread.
     pub(crate) fn forget(&self, thread: &str) {
         self.buffers.lock().drop_frames_before(thread, u64::MAX);
@@ -298,13 +327,8 @@ pub(crate) struct Writer {
 impl Writer {
     pub(crate) fn write(&mut self, event: impl Into<String>, data: String) {
         self.last.number += 1;
-        let frame = Frame {
-            run: self.run.clone(),
-            id: self.last,
-            event: event.into(),
-            data,
-        };
-        self.feeds.publish(&self.thread, Arc::new(frame));
+        let frame = Frame::new(&self.run, self.last, event, data);
+        self.feeds.deliver(&self.thread, Arc::new(frame));
     }
 
     /// The id of the last frame. Its number is 0 before the first.
@@ -316,7 +340,9 @@ impl Writer {
 impl Drop for Writer {
     /// An attempt that is drained or overtaken has no [`END`], and its frames must expire all the same.
     fn drop(&mut self) {
-        self.feeds.buffers.lock().retire(&self.thread);
+        let mut buffers = self.feeds.buffers.lock();
+        buffers.writers.remove(&self.run);
+        buffers.retire(&self.thread);
     }
 }
 

@@ -24,6 +24,7 @@ mod metrics;
 mod objects;
 mod owner;
 mod quota;
+mod relay;
 mod run_data;
 mod runs;
 mod served;

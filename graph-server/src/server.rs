@@ -6,19 +6,22 @@ use std::time::{Duration, SystemTime};
 
 use axum::Router;
 use axum::serve::ListenerExt;
+use futures_util::future::select;
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde_json::Value as Json;
 use stepgraph::{
-    AnyGraph, Archive, Checkpointer, Control, Engine, Error, ErrorKind, Graph, Question, Result,
-    State, Store,
+    AnyGraph, Archive, Checkpointer, Clock, Control, Engine, Error, ErrorKind, Graph, Question,
+    Result, State, Store, SystemClock,
 };
 use tokio::net::TcpListener;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::app::{Admissions, App, Limits};
+use crate::feed::Feeds;
 use crate::ledger::{Ledger, NAMESPACE};
 use crate::metrics::Metrics;
+use crate::relay::Relay;
 use crate::{Authenticator, api, runs};
 
 /// The longest time between two looks for the runs of replicas that have died.
@@ -35,6 +38,9 @@ pub struct Server {
     authenticator: Option<Box<dyn Authenticator>>,
     origins: Vec<String>,
     limits: Limits,
+    clock: Arc<dyn Clock>,
+    #[cfg(feature = "postgres")]
+    postgres: Option<stepgraph::PostgresCheckpointer>,
     #[cfg(feature = "webhooks")]
     allows_private_webhooks: bool,
 }
@@ -51,6 +57,9 @@ impl Server {
             authenticator: None,
             origins: Vec::new(),
             limits: Limits::default(),
+            clock: Arc::new(SystemClock::default()),
+            #[cfg(feature = "postgres")]
+            postgres: None,
             #[cfg(feature = "webhooks")]
             allows_private_webhooks: false,
         }
@@ -133,14 +142,25 @@ impl Server {
         Self { limits, ..self }
     }
 
+    /// Has the served graphs, delayed runs and crons take their time from `clock`.
+    pub fn clock(mut self, clock: impl Clock) -> Self {
+        self.clock = Arc::new(clock);
+        self
+    }
+
     /// Shares the work with the other replicas on this database, all of which must serve the same graphs.
     #[cfg(feature = "postgres")]
-    pub fn replicated(self, _database: &stepgraph::PostgresCheckpointer) -> Self {
+    pub fn replicated(mut self, database: &stepgraph::PostgresCheckpointer) -> Self {
+        self.postgres = Some(database.clone());
         self
     }
 
     /// Begins to work on runs, those that were cut off first.
     pub async fn start(self) -> Result<Service> {
+        #[cfg(feature = "postgres")]
+        if let Some(postgres) = &self.postgres {
+            postgres.set_silence(self.limits.silence);
+        }
         let control = Control::new();
         let app = self.into_app(&control)?;
         let router = api::router(app.clone())?;
@@ -159,6 +179,10 @@ impl Server {
         {
             tokio::task::yield_now().await;
         }
+        if let Some(relay) = app.relay.clone() {
+            // Runs that finish during a drain still have readers elsewhere.
+            tokio::spawn(select(Box::pin(relay.run()), Box::pin(until_drained(&app))));
+        }
         app.spawn(runs::keep_house(app.clone()));
         Ok(Service {
             app,
@@ -173,6 +197,7 @@ impl Server {
         let poll_interval = (self.limits.silence / 6).min(MAX_POLL_INTERVAL);
         Engine::new(self.checkpointer.clone())
             .control(control)
+            .clock(self.clock.clone())
             .poll_interval(poll_interval)
     }
 
@@ -207,6 +232,10 @@ impl Server {
         let own_store = self.store.clone().without_embedder();
         let ledger = Ledger::new(&own_store)?;
         let run_store = own_store.within(&[NAMESPACE])?;
+        let feeds = Feeds::default();
+        let channels = self.checkpointer.channels();
+        let channels = channels.filter(|_| self.checkpointer.is_shared());
+        let relay = channels.map(|channels| Relay::new(channels, feeds.clone()));
         Ok(Arc::new_cyclic(|app| App {
             graphs: engine
                 .graphs()
@@ -222,7 +251,8 @@ impl Server {
             authenticator: self.authenticator,
             origins: self.origins,
             metrics: Metrics::new(self.counted),
-            feeds: Default::default(),
+            feeds,
+            relay,
             run_store,
             open_runs: Default::default(),
             adopted_runs: Default::default(),
@@ -263,6 +293,17 @@ impl Server {
             served = http => served.map_err(failed),
             () = stop => Ok(()),
         }
+    }
+}
+
+/// Also returns if the service was dropped, in which case nothing marks the end of its drain.
+fn until_drained(app: &App) -> impl Future<Output = ()> + use<> {
+    let draining = app.draining.clone();
+    let stopped = app.stopped.clone();
+    let limit = app.limits.drain;
+    async move {
+        draining.cancelled().await;
+        stopped.run_until_cancelled(tokio::time::sleep(limit)).await;
     }
 }
 

@@ -3,7 +3,7 @@
 use std::convert::Infallible;
 use std::future::ready;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use axum::body::Body;
 use axum::extract::State;
@@ -20,6 +20,7 @@ use super::openapi::{Api, EventStream};
 use crate::app::App;
 use crate::error::{ApiError, ApiResult};
 use crate::feed::{END, Frame, FrameId, METADATA, Reader};
+use crate::relay::Interest;
 use crate::runs::Follower;
 use crate::stream::Modes;
 
@@ -68,7 +69,10 @@ pub(super) fn run_events(follower: Follower, modes: Modes) -> Response {
 
 /// The final values, after blank lines that keep the connection alive.
 pub(super) fn run_result(follower: Follower) -> Response {
-    let ends = follower.frames().filter(|frame| ready(frame.event == END));
+    let ends = follower
+        .result_only()
+        .frames()
+        .filter(|frame| ready(frame.event == END));
     let body = stream::unfold(Some(ends.boxed()), async |ends| {
         let mut ends = ends?;
         Some(match tokio::time::timeout(HEARTBEAT, ends.next()).await {
@@ -119,7 +123,9 @@ async fn thread_stream(
     }
     let thread = caller.thread()?;
     super::require_thread(&app, &thread).await?;
+    let opened = Instant::now();
     let mut reader = app.feeds.read(&thread.key());
+    let interest = app.relay.as_ref().map(|relay| relay.ask_for(&thread.key()));
     let last = last_event_id(&headers);
     let mut kept = reader.take();
     let newest = kept.last().map(|frame| frame.id);
@@ -130,6 +136,9 @@ async fn thread_stream(
         reader,
         modes,
         last: last.or(newest),
+        opened,
+        resumed_after: last,
+        _interest: interest,
     };
     let replayed = follower.events(kept);
     let live = stream::unfold(follower, |mut follower| async move {
@@ -151,6 +160,10 @@ struct ThreadFollower {
     reader: Reader,
     modes: Modes,
     last: Option<FrameId>,
+    opened: Instant,
+    /// The client's `Last-Event-ID`.
+    resumed_after: Option<FrameId>,
+    _interest: Option<Interest>,
 }
 
 impl ThreadFollower {
@@ -160,6 +173,12 @@ impl ThreadFollower {
         let mut events = Vec::new();
         for frame in frames {
             let id = frame.id;
+            // Other replicas send all that they hold, whether this client has asked for it or not.
+            let was_asked_for = self.resumed_after.is_some_and(|last| id > last);
+            if frame.is_relayed && frame.made < self.opened && !was_asked_for {
+                self.last = self.last.max(Some(id));
+                continue;
+            }
             // A pending run that is cancelled writes its frames between those of the running one.
             if self
                 .last

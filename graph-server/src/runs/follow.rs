@@ -8,12 +8,14 @@ use futures_util::{FutureExt, Stream, StreamExt, stream};
 use serde_json::{Value as Json, json};
 use stepgraph::Result;
 
-use super::cancel::{CancelAction, cancel, is_open, join};
+use super::cancel::{CancelAction, cancel};
+use super::elsewhere::until_end_is_stored;
 use super::record::{RunRecord, find, find_any};
 use super::result::read_values;
 use crate::app::App;
 use crate::feed::{END, Frame, FrameId, METADATA, Reader};
 use crate::owner::ThreadId;
+use crate::relay::Interest;
 use crate::stream::metadata;
 
 /// A run's end is stored before its last frames are made. This is how long they may take to arrive.
@@ -34,7 +36,9 @@ pub(crate) struct Follower {
     /// The last frame that the client has.
     last: FrameId,
     /// Resolves when the database says that the run has ended. `None` after that.
-    stored_end: Option<BoxFuture<'static, Result<()>>>,
+    stored_end: Option<BoxFuture<'static, Result<Option<Interest>>>>,
+    /// Keeps the run's last frames coming from another replica after that.
+    _interest: Option<Interest>,
     /// Whether any frame of the run has come by, so that its last ones can be expected too.
     has_seen_frames: bool,
     cancels_on_drop: bool,
@@ -49,7 +53,10 @@ impl Follower {
             app: app.clone(),
             thread: thread.clone(),
             reader: app.feeds.read(&thread.key()),
-            stored_end: Some(until_end_is_stored(app.clone(), thread.key(), run.clone()).boxed()),
+            stored_end: Some(
+                until_end_is_stored(app.clone(), thread.key(), run.clone(), true).boxed(),
+            ),
+            _interest: None,
             run,
             last: FrameId::default(),
             has_seen_frames: false,
@@ -60,6 +67,13 @@ impl Follower {
 
     pub(crate) fn after(mut self, last: FrameId) -> Self {
         self.last = last;
+        self
+    }
+
+    /// Asks no other replica for the run's events, since the client wants only its result.
+    pub(crate) fn result_only(mut self) -> Self {
+        let (app, run) = (self.app.clone(), self.run.clone());
+        self.stored_end = Some(until_end_is_stored(app, self.thread.key(), run, false).boxed());
         self
     }
 
@@ -120,7 +134,7 @@ impl Follower {
                     () = self.reader.changed() => {}
                     ended = stored_end => {
                         self.stored_end = None;
-                        ended?;
+                        self._interest = ended?;
                     }
                 }
             } else if !self.has_seen_frames
@@ -193,24 +207,8 @@ impl Follower {
     }
 }
 
-/// Unless the database is shared, a run that is still open will end in this process and write its [`END`].
-async fn until_end_is_stored(app: Arc<App>, thread: String, run: Arc<str>) -> Result<()> {
-    if app.checkpointer.is_shared() {
-        return Box::pin(join(&app, &thread, &run)).await;
-    }
-    if app.open_runs.contains(&run) || Box::pin(is_open(&app, &thread, &run)).await? {
-        std::future::pending::<()>().await;
-    }
-    Ok(())
-}
-
 fn frame(run: &Arc<str>, id: FrameId, event: &str, data: String) -> Arc<Frame> {
-    Arc::new(Frame {
-        run: run.clone(),
-        id,
-        event: event.into(),
-        data,
-    })
+    Arc::new(Frame::new(run, id, event, data))
 }
 
 /// A frame that is no part of the run's own sequence.

@@ -8,6 +8,7 @@ mod prepare;
 
 // Reading, following and stopping runs.
 mod cancel;
+mod elsewhere;
 mod follow;
 mod record;
 mod result;

@@ -235,6 +235,9 @@ pub(crate) async fn delete(app: &App, thread: &ThreadId, id: &str) -> ApiResult<
 pub(crate) async fn forget_all(app: &App, thread: &ThreadId) -> Result<()> {
     let key = thread.key();
     app.feeds.forget(&key);
+    if let Some(relay) = &app.relay {
+        relay.forget(&key);
+    }
     for item in app.run_store.search(&[ENDED, &key]).await? {
         app.run_store.delete(&[ENDED, &key], item.key()).await?;
     }

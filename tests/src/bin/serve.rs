@@ -1,15 +1,15 @@
 //! A server of small graphs, for the client, browser, replica and load tests. It prints its address.
 
 use std::io::Write;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 use clap::Parser;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 use stepgraph::{
-    Context, END, Graph, NodeResult, PostgresCheckpointer, Question, START, SledCheckpointer,
-    State, node,
+    Clock, Context, END, Graph, NodeResult, PostgresCheckpointer, Question, START, Signal,
+    SledCheckpointer, State, node,
 };
 use stepgraph_agents::agent::{Agent, ApproveCall};
 use stepgraph_agents::model::{
@@ -36,6 +36,34 @@ struct Arguments {
     /// Serve under this path, as a program with routes of its own would
     #[arg(long)]
     nest: Option<String>,
+    /// Set the server's clock ahead by this many milliseconds, or back if negative
+    #[arg(long, default_value_t = 0, allow_negative_numbers = true)]
+    skew: i64,
+    /// Also serve `mailbox`, a graph that waits for signals
+    #[arg(long)]
+    with_mailbox: bool,
+    /// Also serve this many copies of `count`
+    #[arg(long, default_value_t = 0)]
+    more_graphs: usize,
+}
+
+/// The system's clock, moved by some milliseconds.
+struct Skewed(i64);
+
+#[stepgraph::async_trait]
+impl Clock for Skewed {
+    fn now(&self) -> SystemTime {
+        let offset = Duration::from_millis(self.0.unsigned_abs());
+        if self.0 < 0 {
+            SystemTime::now() - offset
+        } else {
+            SystemTime::now() + offset
+        }
+    }
+
+    async fn sleep_until(&self, time: SystemTime) {
+        tokio::time::sleep(time.duration_since(self.now()).unwrap_or_default()).await;
+    }
 }
 
 #[derive(State, Clone, Default)]
@@ -73,8 +101,8 @@ async fn step(work: &Work, ctx: &Context) -> NodeResult<WorkUpdate> {
         .log([format!("{}{}", work.tag, work.taken + 1)]))
 }
 
-fn count() -> stepgraph::Result<Graph<Work>> {
-    let mut graph = Graph::builder("count");
+fn count(name: &str) -> stepgraph::Result<Graph<Work>> {
+    let mut graph = Graph::builder(name);
     let step = graph.node(Step);
     graph.edge(START, step).conditional(
         step,
@@ -127,9 +155,32 @@ fn approval() -> stepgraph::Result<Graph<Work>> {
     graph.build()
 }
 
+#[derive(Signal, Serialize, Deserialize)]
+struct Note {
+    text: String,
+}
+
+#[node]
+async fn receive(_: &Work, ctx: &Context) -> NodeResult<WorkUpdate> {
+    let note: Note = ctx.signal("note").await?;
+    Ok(Work::update().log([note.text]))
+}
+
+/// Logs the texts of as many signals as `steps` says.
+fn mailbox() -> stepgraph::Result<Graph<Work>> {
+    let mut graph = Graph::builder("mailbox");
+    let receive = graph.node(Receive);
+    graph.edge(START, receive).receives::<Note>().conditional(
+        receive,
+        |work: &Work| work.log.len() < work.steps as usize,
+        |more| if more { receive.into() } else { END },
+    );
+    graph.build()
+}
+
 fn nested() -> stepgraph::Result<Graph<Work>> {
     let mut graph = Graph::builder("nested");
-    let nodes = [graph.node(count()?), graph.node(approval()?)];
+    let nodes = [graph.node(count("count")?), graph.node(approval()?)];
     graph.sequence(nodes);
     graph.build()
 }
@@ -210,6 +261,9 @@ async fn main() -> Result<()> {
         tight,
         with_tally,
         nest,
+        skew,
+        with_mailbox,
+        more_graphs,
     } = Arguments::parse();
     tracing_subscriber::fmt()
         .with_writer(std::io::stderr)
@@ -233,11 +287,18 @@ async fn main() -> Result<()> {
     limits.silence = Duration::from_secs(3);
     limits.runs_per_thread = if tight { 3 } else { limits.runs_per_thread };
     server = server
-        .graph(count()?)
+        .graph(count("count")?)
         .graph(approval()?)
         .graph(nested()?)
         .graph(chat()?)
+        .clock(Skewed(skew))
         .limits(limits);
+    if with_mailbox {
+        server = server.graph(mailbox()?);
+    }
+    for number in 0..more_graphs {
+        server = server.graph(count(&format!("count-{number}"))?);
+    }
     if with_tally {
         server = server.graph(tally()?);
     }
