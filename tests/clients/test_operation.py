@@ -1,6 +1,7 @@
 """Crashes, shutdowns, replicas, metrics and traces."""
 
 import http.server
+import json
 import signal
 import subprocess
 import threading
@@ -8,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from conftest import log_of, new_postgres, until
+from conftest import BINARIES, log_of, new_postgres, until
 
 
 def numbered(tag, count):
@@ -67,6 +68,57 @@ def test_any_replica_streams_cancels_and_resumes(start):
     assert b.runs.wait("t", "approval", command={"resume": True})["answer"] is True
 
 
+def test_a_thread_stream_on_another_replica_gets_only_new_events_however_large(start):
+    database = new_postgres()
+    a, b = (start("serve", database) for _ in range(2))
+    a.client.runs.wait("t", "count", input={"tag": "old"}, if_not_exists="create")
+    large = "é" * 200_000
+    with b.http.stream("GET", "/threads/t/stream") as stream:
+        run = a.client.runs.create("t", "count", input={"tag": "new", "seen": large})["run_id"]
+        events = []
+        for line in stream.iter_lines():
+            if line.startswith("data:"):
+                events.append(json.loads(line[5:]))
+                if events[-1].get("status") == "run_done":
+                    break
+    assert [event.get("run_id") for event in events] == [run, None, None, run]
+    assert [(event["log"], event["seen"]) for event in events[1:3]] == [(["old1"], large), (["old1", "new1"], large)]
+    # A late reader gets the same events on either replica.
+    assert list(b.client.runs.join_stream("t", run)) == list(a.client.runs.join_stream("t", run))
+
+
+def test_a_served_folder_is_backed_up_and_restored(start, tmp_path):
+    server = start("stepgraph", "serve", "--port", "0", "--db", tmp_path / "live")
+    given = {"messages": [{"role": "user", "content": "I take warfarin"}], "user": "ada"}
+    values = server.client.runs.wait("t", "medical", input=given, if_not_exists="create")
+    for command, folder in [("backup", "live"), ("restore", "restored")]:
+        subprocess.run([BINARIES / "stepgraph", "threads", command, "saved", "--db", folder], cwd=tmp_path, check=True)
+    assert server.http.get("/ready").is_success
+    restored = start("stepgraph", "serve", "--port", "0", "--db", tmp_path / "restored").client
+    assert restored.threads.get_state("t")["values"] == values
+    assert [run["status"] for run in restored.runs.list("t")] == ["success"]
+
+
+def test_a_dump_of_a_served_database_goes_on_with_its_open_runs(start):
+    live, restored = new_postgres(), new_postgres()
+    client = start("serve", live).client
+    run = client.runs.create("t", "count", input={"steps": 40, "pause": 20}, if_not_exists="create")
+    dump = subprocess.check_output(["pg_dump", "--format", "custom", live])
+    subprocess.run(["pg_restore", "--dbname", restored], input=dump, check=True)
+    assert start("serve", restored).client.runs.join("t", run["run_id"])["log"] == numbered("", 40)
+
+
+def test_a_role_that_may_not_create_tables_serves_after_a_migration(start):
+    database = new_postgres()
+    role = f"role_{database[-12:]}"
+    create_role = f"CREATE ROLE {role} LOGIN; REVOKE CREATE ON SCHEMA public FROM PUBLIC"
+    subprocess.run(["psql", "--quiet", database, "-c", create_role], check=True)
+    subprocess.run([BINARIES / "stepgraph", "migrate", "--db", database, "--grant", role], check=True)
+    client = start("serve", database.replace("test@", f"{role}@")).client
+    assert client.runs.wait("t", "count", input={"steps": 2}, if_not_exists="create")["log"] == ["1", "2"]
+    assert [thread["thread_id"] for thread in client.threads.search()] == ["t"]
+
+
 def gauge(server, name):
     return sum(float(line.split()[-1]) for line in server.http.get("/metrics").text.splitlines() if line.startswith(name))
 
@@ -108,13 +160,11 @@ def test_a_replica_that_freezes_while_it_looks_for_dead_ones_does_not_stop_recov
     frozen, psql = start("serve", database), ["psql", "--quiet", "--no-align", "--tuples-only", database]
     run = frozen.client.runs.create("t", "count", input={"steps": 50, "pause": 100}, if_not_exists="create")
     until(lambda: log_of(frozen.client, "t"))
-    # Holds the sweep up inside its transaction, where it has the lock that every replica's sweep needs.
+    # Holds up its search for due and stranded threads.
     with subprocess.Popen(psql, stdin=subprocess.PIPE, text=True) as holder:
-        print("BEGIN; LOCK stepgraph_queue._private_workers;", file=holder.stdin, flush=True)
-        sweeping = (
-            "SELECT pid FROM pg_locks WHERE locktype = 'advisory' INTERSECT SELECT pid FROM pg_locks WHERE NOT granted"
-        )
-        until(lambda: subprocess.check_output([*psql, "-c", sweeping]).strip())
+        print("BEGIN; LOCK stepgraph_threads;", file=holder.stdin, flush=True)
+        searching = "SELECT pid FROM pg_stat_activity WHERE wait_event_type = 'Lock' AND query LIKE '%AS graphs%'"
+        until(lambda: subprocess.check_output([*psql, "-c", searching]).strip())
         frozen.process.send_signal(signal.SIGSTOP)
     client = start("serve", database).client
     until(lambda: client.runs.get("t", run["run_id"])["status"] == "success")
@@ -143,14 +193,16 @@ def test_a_replica_that_wakes_after_a_run_without_a_thread_has_ended_does_not_ru
         return subprocess.check_output([*psql, "-c", query]).strip()
 
     # Holds up the run's first write and then cuts it off, so that the replica sends it again when it wakes.
-    locks = "FROM pg_locks JOIN pg_stat_activity USING (pid) WHERE datname = current_database() AND"
-    with subprocess.Popen(psql, stdin=subprocess.PIPE, text=True) as holder:
-        print("BEGIN; LOCK stepgraph_threads IN EXCLUSIVE MODE;", file=holder.stdin, flush=True)
-        until(lambda: ask(f"SELECT 1 {locks} relation = 'stepgraph_threads'::regclass AND mode = 'ExclusiveLock'"))
-        run = frozen.client.runs.create(None, "count", input={"steps": 3})
-        until(lambda: ask(f"SELECT 1 {locks} NOT granted"))
-        frozen.process.send_signal(signal.SIGSTOP)
-        ask(f"SELECT pg_terminate_backend(pid, 5000) {locks} NOT granted")
+    ask("CREATE FUNCTION hold() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(100); RETURN NEW; END'")
+    ask(
+        "CREATE TRIGGER hold BEFORE INSERT ON stepgraph_threads FOR EACH ROW WHEN (NEW.graph = 'count') EXECUTE FUNCTION hold()"
+    )
+    held = "FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'"
+    run = frozen.client.runs.create(None, "count", input={"steps": 3})
+    until(lambda: ask(f"SELECT 1 {held}"))
+    frozen.process.send_signal(signal.SIGSTOP)
+    ask(f"SELECT pg_terminate_backend(pid, 5000) {held}")
+    ask("DROP TRIGGER hold ON stepgraph_threads")
     other = start("serve", database)
     assert other.client.runs.join(run["thread_id"], run["run_id"])["log"] == numbered("", 3)
     until(lambda: not ask("SELECT 1 FROM stepgraph_threads"))

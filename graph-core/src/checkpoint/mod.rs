@@ -42,4 +42,4 @@ pub use records::Records;
 pub use summary::{Summary, Tip};
 pub(crate) use summary::{ThreadHeader, check_thread_id};
 pub use write::Write;
-pub(crate) use write::WriteMode;
+pub(crate) use write::{INPUT_SOURCE, WriteMode};

@@ -4,6 +4,9 @@ use super::records::Records;
 use super::summary::{Summary, Tip};
 use crate::error::{Error, ErrorKind, Result};
 
+/// The source under which accepted runs give their input [once](crate::Run::once). It is stored.
+pub(crate) const INPUT_SOURCE: &str = "stepgraph-engine";
+
 /// One atomic change to a thread: the records to store, the new summary, and the tip that the
 /// writer expects to find.
 ///
@@ -52,6 +55,18 @@ impl<'a> Write<'a> {
         'a: 'b,
     {
         Write { records, ..*self }
+    }
+
+    /// If an accepted run creates its thread with this append, returns the id of the thread's queue.
+    ///
+    /// No tip fences such a write: a process that wakes after another has finished the run and
+    /// deleted the thread finds the thread missing, as it expects. A shared database therefore
+    /// stores the write only while that queue is running.
+    #[cfg(feature = "postgres")]
+    pub(crate) fn required_queue(&self) -> Option<String> {
+        let is_accepted = self.summary.last_input(INPUT_SOURCE).is_some();
+        (self.expected_tip.is_none() && is_accepted)
+            .then(|| format!("\u{1}queue:{}", self.thread()))
     }
 
     /// Decides whether to store this write, given the tip that is `stored` now.

@@ -56,6 +56,7 @@ pub(super) struct Terms {
     pub not_before: Option<Time>,
     pub if_busy: IfBusy,
     pub data: Json,
+    pub max_open: Option<usize>,
     /// The schedule that makes the run, and the time of its tick.
     pub tick: Option<(String, Time)>,
 }
@@ -65,6 +66,7 @@ pub(super) struct Terms {
 struct Submission {
     job: Job,
     run: QueuedRun,
+    max_open: Option<usize>,
     tick: Option<(String, Time)>,
 }
 
@@ -134,6 +136,7 @@ impl Engine {
                 data: Arc::new(data),
                 state: RunState::Waiting,
             },
+            max_open: terms.max_open,
             tick: terms.tick,
         })
     }
@@ -203,6 +206,12 @@ impl Submission {
             }
             draft.push(QueueChange::Ticked(schedule.clone(), *time));
         }
+        if let Some(limit) = self.max_open
+            && draft.queue.open().count() >= limit
+        {
+            let message = format!("too many runs are waiting; the limit is {limit}");
+            return Err(Error::new(ErrorKind::Full, message));
+        }
         draft.accept(&self.run)?;
         plan(draft, planner);
         if draft.queue.runs.get(id).is_some_and(QueuedRun::has_ended) {
@@ -255,6 +264,12 @@ impl Accept {
     /// What to do if the thread is busy when the run's time comes. By default the run waits.
     pub fn if_busy(mut self, policy: IfBusy) -> Self {
         self.terms.if_busy = policy;
+        self
+    }
+
+    /// Refuses the run as [`Full`](ErrorKind::Full) if the thread has this many that have not ended.
+    pub fn max_open(mut self, runs: usize) -> Self {
+        self.terms.max_open = Some(runs);
         self
     }
 

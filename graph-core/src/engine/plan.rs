@@ -4,11 +4,8 @@ use std::sync::Arc;
 
 use super::queue::{Draft, IfBusy, QueuedRun, Ticket};
 use super::run_state::{Ending, Holder, RunEvent, RunState, Stop};
-use crate::checkpoint::{Phase, Summary};
+use crate::checkpoint::{INPUT_SOURCE, Phase, Summary};
 use crate::error::ErrorKind;
-
-/// The source under which accepted runs give their input [once](crate::Run::once). It is stored.
-pub(super) const INPUT_SOURCE: &str = "stepgraph-engine";
 
 /// What a thread can take.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -83,6 +83,7 @@ impl Engine {
         let terms = Terms {
             id: Some(name),
             not_before: None,
+            max_open: None,
             if_busy: match rules.overlap {
                 Overlap::Skip => IfBusy::Reject,
                 Overlap::Interrupt => IfBusy::Interrupt,

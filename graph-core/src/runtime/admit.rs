@@ -93,6 +93,10 @@ impl<S: State> RunRequest<S> {
             checkpointer,
             thread: id,
         };
+        // The claim is refused if a thread that was missing has been created, so it needs no read.
+        if self.options.if_unchanged == Some(None) && self.may_create_thread() {
+            return Ok(LoadedThread::new(topology, id, Id::random(), now));
+        }
         let summary = reader.summary().await?;
         let tip = summary.as_ref().map(|summary| summary.tip);
         if self.options.if_unchanged.is_some_and(|seen| seen != tip) {

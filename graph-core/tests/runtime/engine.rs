@@ -211,6 +211,18 @@ async fn a_run_that_cannot_work_is_refused_and_nothing_is_written() -> Result<()
 }
 
 #[tokio::test]
+async fn a_run_is_refused_past_its_own_limit_of_open_runs() -> Result<()> {
+    let (_, _, engine) = on_probe();
+    let accept = |id| engine.accept(order(&engine, "t", id)).id(id).max_open(1);
+    accept("first").await?;
+    accept("first").await?;
+    assert_eq!(accept("second").await.unwrap_err().kind(), ErrorKind::Full);
+    assert_eq!(engine.run_until_idle().await?, 1);
+    accept("second").await?;
+    Ok(())
+}
+
+#[tokio::test]
 async fn a_full_queue_refuses_the_next_run() -> Result<()> {
     let engine = World::default().engine(MemoryCheckpointer::new());
     for _ in 0..1000 {

@@ -82,21 +82,6 @@ pub(crate) async fn submit(app: &Arc<App>, submission: Submission) -> ApiResult<
 }
 
 async fn reserve_room(app: &App, thread: &ThreadId, id: &str) -> ApiResult<()> {
-    let too_many = |whose| {
-        ApiError::new(
-            StatusCode::TOO_MANY_REQUESTS,
-            format_args!("too many runs are waiting {whose}"),
-        )
-    };
-    let earlier = app.engine.runs(&thread.key()).await?;
-    if earlier
-        .iter()
-        .filter(|run| run.ended_at().is_none())
-        .count()
-        >= app.limits.runs_per_thread
-    {
-        return Err(too_many("on this thread"));
-    }
     let limit = app.limits.open_runs;
     let owner_limit = match thread.owner.0 {
         Some(_) => app.limits.open_runs_per_owner.unwrap_or(limit.div_ceil(2)),
@@ -107,9 +92,11 @@ async fn reserve_room(app: &App, thread: &ThreadId, id: &str) -> ApiResult<()> {
         return Ok(());
     }
     recount_open_runs(app).await?;
-    try_add()
-        .then_some(())
-        .ok_or_else(|| too_many("on this server"))
+    if try_add() {
+        return Ok(());
+    }
+    let message = "too many runs are waiting on this server";
+    Err(ApiError::new(StatusCode::TOO_MANY_REQUESTS, message))
 }
 
 async fn store(app: &Arc<App>, id: &str, submission: Submission) -> ApiResult<Run> {
@@ -129,6 +116,7 @@ async fn store(app: &Arc<App>, id: &str, submission: Submission) -> ApiResult<Ru
         crate::api::ensure_thread(app, &thread, &graph, may_create_thread).await?;
     }
     let accept = app.engine.accept(run).id(id).after(delay);
+    let accept = accept.max_open(app.limits.runs_per_thread);
     let accepted = match accept
         .if_busy(if_busy(data.strategy))
         .data(data.to_json())

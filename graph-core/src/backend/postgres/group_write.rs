@@ -1,7 +1,8 @@
 //! The statement that appends to several threads at once.
 //!
 //! Each placeholder is an array. `$1` to `$9` are the columns of the threads' rows, `$10` and `$11`
-//! the tips that the writes expect, and `$12` to `$14` the columns of the records.
+//! the tips that the writes expect, `$12` to `$14` the columns of the records, and `$15` the queues
+//! that must be running for new threads.
 
 use std::collections::HashSet;
 
@@ -19,8 +20,9 @@ const APPEND_TO_THREADS: &str = "
     WITH given AS (
         SELECT * FROM unnest(
             $1::text[], $2::text[], $3::text[], $4::bigint[], $5::bigint[], $6::text[],
-            $7::bigint[], $8::bigint[], $9::bytea[], $10::bigint[], $11::bigint[]
-        ) AS given (id, graph, phase, updated, wake, tags, next, writer, summary, old_next, old_writer)
+            $7::bigint[], $8::bigint[], $9::bytea[], $10::bigint[], $11::bigint[], $15::text[]
+        ) AS given (id, graph, phase, updated, wake, tags, next, writer, summary, old_next, old_writer, queue)
+        WHERE queue IS NULL OR (SELECT phase FROM stepgraph_threads WHERE id = queue) = 'running'
     ), claimed AS (
         INSERT INTO stepgraph_threads
         SELECT id, graph, phase, updated, wake, tags::bytea[], next, writer, summary FROM given
@@ -72,6 +74,7 @@ struct Arrays<'a> {
     summaries: Vec<&'a [u8]>,
     old_nexts: Vec<Option<i64>>,
     old_writers: Vec<Option<i64>>,
+    required_queues: Vec<Option<&'a str>>,
     record_threads: Vec<&'a str>,
     record_numbers: Vec<i64>,
     records: Vec<&'a [u8]>,
@@ -95,6 +98,7 @@ impl<'a> Arrays<'a> {
         let old_tip = write.expected_tip.map(TipColumns::from);
         self.old_nexts.push(old_tip.as_ref().map(|tip| tip.next));
         self.old_writers.push(old_tip.map(|tip| tip.writer));
+        self.required_queues.push(write.required_queue.as_deref());
 
         for (number, record) in write.records.iter() {
             self.record_threads.push(summary.id());
@@ -103,7 +107,7 @@ impl<'a> Arrays<'a> {
         }
     }
 
-    fn params(&self) -> [Param<'_>; 14] {
+    fn params(&self) -> [Param<'_>; 15] {
         [
             &self.ids,
             &self.graphs,
@@ -119,6 +123,7 @@ impl<'a> Arrays<'a> {
             &self.record_threads,
             &self.record_numbers,
             &self.records,
+            &self.required_queues,
         ]
     }
 }

@@ -10,16 +10,18 @@
 //! | `$1` to `$9` | The columns of the thread's row, in the table's order |
 //! | `$10`, `$11` | The records' numbers and their bytes, as two arrays |
 //! | `$12`, `$13` | The expected tip's `next` and `writer`, unless the thread is new |
+//! | `$12` | For a new thread, the queue that must be running, or null |
 
 use super::convert::{to_bigint, to_micros};
 use super::retry::{Param, RetryingPool};
 use super::tags::tags_of;
 use crate::checkpoint::{Records, Summary, Tip, Write, WriteMode};
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 
-/// Creates the thread's row, unless it exists.
+/// Creates the thread's row, unless it exists or its run is over.
 const INSERT_THREAD: &str = "INSERT INTO stepgraph_threads
-    VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
+    SELECT $1::text, $2::text, $3::text, $4::bigint, $5::bigint, $6::bytea[], $7::bigint, $8::bigint, $9::bytea
+    WHERE $12::text IS NULL OR (SELECT phase FROM stepgraph_threads WHERE id = $12) = 'running'
     ON CONFLICT DO NOTHING RETURNING id";
 
 /// Updates the thread's row, if it has the expected tip.
@@ -41,6 +43,8 @@ pub(super) struct ThreadWrite {
     pub summary: Summary,
     pub records: Records,
     pub expected_tip: Option<Tip>,
+    /// See [`Write::required_queue`].
+    pub required_queue: Option<String>,
     pub columns: Columns,
 }
 
@@ -82,6 +86,7 @@ impl ThreadWrite {
             summary: summary.clone(),
             records: write.records().clone(),
             expected_tip: write.after(),
+            required_queue: write.required_queue().filter(|_| mode == WriteMode::Append),
             columns,
         })
     }
@@ -114,6 +119,10 @@ impl ThreadWrite {
             if !should_write {
                 return Ok(());
             }
+            if self.required_queue.is_some() {
+                let error = Error::new(ErrorKind::Busy, "its accepted run is over");
+                return Err(error.in_thread(self.summary.id()));
+            }
             // The thread has changed again and now has the expected tip, so the write can succeed.
         }
     }
@@ -142,6 +151,7 @@ impl ThreadWrite {
             numbers,
             records,
             expected_tip: self.expected_tip.map(TipColumns::from),
+            required_queue: self.required_queue.as_deref(),
         }
     }
 }
@@ -186,6 +196,7 @@ struct Values<'a> {
     numbers: Vec<i64>,
     records: Vec<&'a [u8]>,
     expected_tip: Option<TipColumns>,
+    required_queue: Option<&'a str>,
 }
 
 impl Values<'_> {
@@ -207,6 +218,8 @@ impl Values<'_> {
         if let Some(expected_tip) = &self.expected_tip {
             params.push(&expected_tip.next);
             params.push(&expected_tip.writer);
+        } else {
+            params.push(&self.required_queue);
         }
         params
     }
