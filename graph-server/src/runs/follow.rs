@@ -41,6 +41,8 @@ pub(crate) struct Follower {
     _interest: Option<Interest>,
     /// Whether any frame of the run has come by, so that its last ones can be expected too.
     has_seen_frames: bool,
+    /// Whether to ask other replicas for the run's frames.
+    wants_frames: bool,
     cancels_on_drop: bool,
     is_done: bool,
 }
@@ -60,6 +62,7 @@ impl Follower {
             run,
             last: FrameId::default(),
             has_seen_frames: false,
+            wants_frames: true,
             cancels_on_drop: false,
             is_done: false,
         }
@@ -72,9 +75,15 @@ impl Follower {
 
     /// Asks no other replica for the run's events, since the client wants only its result.
     pub(crate) fn result_only(mut self) -> Self {
-        let (app, run) = (self.app.clone(), self.run.clone());
-        self.stored_end = Some(until_end_is_stored(app, self.thread.key(), run, false).boxed());
+        self.wants_frames = false;
+        self.watch_stored_end();
         self
+    }
+
+    fn watch_stored_end(&mut self) {
+        let app = self.app.clone();
+        let end = until_end_is_stored(app, self.thread.key(), self.run.clone(), self.wants_frames);
+        self.stored_end = Some(end.boxed());
     }
 
     /// Cancels the run if the client leaves before its end.
@@ -155,7 +164,7 @@ impl Follower {
             if frame.run != self.run {
                 continue;
             }
-            self.has_seen_frames = true;
+            self.has_seen_frames |= self.wants_frames || !frame.is_relayed;
             if frame.id <= self.last {
                 continue;
             }
@@ -170,8 +179,7 @@ impl Follower {
         }
         // The run's end may have been among them.
         if self.reader.has_missed_frames() {
-            let end = until_end_is_stored(self.app.clone(), self.thread.key(), self.run.clone());
-            self.stored_end = Some(end.boxed());
+            self.watch_stored_end();
         }
         new
     }
