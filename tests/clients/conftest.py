@@ -13,6 +13,10 @@ from langgraph_sdk import get_sync_client
 BINARIES = Path(os.environ.get("CARGO_TARGET_DIR", Path(__file__).parents[2] / "target")) / "debug"
 
 
+def pytest_addoption(parser):
+    parser.addoption("--trial-rounds", type=int, default=1, help="how often test_trial.py repeats each fault")
+
+
 class Server:
     def __init__(self, *command, env=None):
         self.process = subprocess.Popen([BINARIES / command[0], *command[1:]], stdout=subprocess.PIPE, text=True, env=env)
