@@ -49,6 +49,9 @@ pub(crate) struct Arguments {
     /// How long a shutdown waits for running nodes [default: 30s]
     #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     drain_timeout: Option<Duration>,
+    /// Delete a thread this long after its last update, unless it has a `ttl` [default: never]
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
+    thread_lifetime: Option<Duration>,
     #[command(flatten)]
     location: Location,
     #[command(flatten)]
@@ -145,6 +148,7 @@ impl Arguments {
         if let Some(concurrency) = self.concurrency {
             limits.concurrency = concurrency.get();
         }
+        limits.thread_lifetime = self.thread_lifetime;
         if let Some(timeout) = self.drain_timeout {
             limits.drain = timeout;
         }

@@ -1,13 +1,14 @@
 //! What all requests and runs of one server share.
 
 use std::collections::{BTreeMap, HashMap};
-use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use parking_lot::Mutex;
 use serde_json::Value as Json;
+use stepgraph::catalog::Catalog;
 use stepgraph::{AnyGraph, Archive, Checkpointer, Engine, PendingQuestion, Store};
+use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -15,12 +16,14 @@ use crate::access::Authenticator;
 use crate::approvals::list_all_calls;
 use crate::error::{ApiError, ApiResult};
 use crate::feed::Feeds;
-use crate::ledger::Ledger;
 use crate::metrics::Metrics;
 use crate::objects::{Interrupt, Run};
 use crate::quota::OpenRuns;
 use crate::relay::Relay;
 use crate::run_data::RunData;
+
+/// The namespace of the store that the server keeps for itself, and no client can reach.
+pub(crate) const NAMESPACE: &str = "stepgraph-server";
 
 /// What a server accepts. Change the fields of the default.
 #[derive(Clone, Debug)]
@@ -42,6 +45,8 @@ pub struct Limits {
     pub concurrency_per_owner: Option<usize>,
     /// How long a run can be read after it has ended; 30 days.
     pub run_lifetime: Duration,
+    /// How long a thread without a `ttl` is kept after its last update; for ever by default.
+    pub thread_lifetime: Option<Duration>,
     /// How long a shutdown waits for running nodes; 30 s.
     pub drain: Duration,
     /// How long a replica may be silent before others take its runs; 30 s.
@@ -59,6 +64,7 @@ impl Default for Limits {
             concurrency: 2000,
             concurrency_per_owner: None,
             run_lifetime: Duration::from_secs(30 * 24 * 3600),
+            thread_lifetime: None,
             drain: Duration::from_secs(30),
             silence: Duration::from_secs(30),
         }
@@ -76,7 +82,9 @@ pub(crate) struct App {
     pub checkpointer: Arc<dyn Checkpointer>,
     pub archive: Archive,
     pub store: Store,
-    pub ledger: Ledger,
+    pub catalog: Catalog,
+    /// Tells the sweeper that a thread may expire sooner than it thought.
+    pub lifetime_given: Notify,
     pub limits: Limits,
     pub authenticator: Option<Box<dyn Authenticator>>,
     pub origins: Vec<String>,
@@ -94,31 +102,12 @@ pub(crate) struct App {
     pub webhooks: Engine,
     #[cfg(feature = "webhooks")]
     pub allows_private_webhooks: bool,
-    pub admissions: Admissions,
     pub tasks: TaskTracker,
     /// No more runs begin.
     pub draining: CancellationToken,
     /// The runs have stopped, so streams end.
     pub stopped: CancellationToken,
     pub started: SystemTime,
-}
-
-/// Lets one request at a time decide on a thread's queue.
-pub(crate) struct Admissions(RandomState, Vec<tokio::sync::Mutex<()>>);
-
-impl Admissions {
-    pub(crate) fn new() -> Self {
-        Self(
-            RandomState::new(),
-            (0..4096).map(|_| tokio::sync::Mutex::new(())).collect(),
-        )
-    }
-
-    pub(crate) async fn lock(&self, thread: &str) -> tokio::sync::MutexGuard<'_, ()> {
-        self.1[self.0.hash_one(thread) as usize % self.1.len()]
-            .lock()
-            .await
-    }
 }
 
 impl App {

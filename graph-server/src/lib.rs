@@ -19,7 +19,6 @@ mod approvals;
 mod error;
 mod feed;
 mod inspector;
-mod ledger;
 mod metrics;
 mod objects;
 mod owner;
@@ -27,9 +26,9 @@ mod quota;
 mod relay;
 mod run_data;
 mod runs;
-mod served;
 mod server;
 mod stream;
+mod threads;
 mod trace;
 
 pub use access::{ApiKeys, Authenticator};

@@ -10,6 +10,7 @@ use futures_util::future::select;
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde_json::Value as Json;
+use stepgraph::catalog::Catalog;
 use stepgraph::{
     AnyGraph, Archive, Checkpointer, Clock, Control, Engine, Error, ErrorKind, Graph, Question,
     Result, State, Store, SystemClock,
@@ -17,11 +18,11 @@ use stepgraph::{
 use tokio::net::TcpListener;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::app::{Admissions, App, Limits};
+use crate::app::{Admissions, App, Limits, NAMESPACE};
 use crate::feed::Feeds;
-use crate::ledger::{Ledger, NAMESPACE};
 use crate::metrics::Metrics;
 use crate::relay::Relay;
+use crate::threads;
 use crate::{Authenticator, api, runs};
 
 /// The longest time between two looks for the runs of replicas that have died.
@@ -164,6 +165,7 @@ impl Server {
         let control = Control::new();
         let app = self.into_app(&control)?;
         let router = api::router(app.clone())?;
+        threads::upgrade(&app).await?;
         runs::upgrade(&app).await?;
 
         let mut engines = vec![app.engine.clone()];
@@ -184,6 +186,7 @@ impl Server {
             tokio::spawn(select(Box::pin(relay.run()), Box::pin(until_drained(&app))));
         }
         app.spawn(runs::keep_house(app.clone()));
+        app.spawn(threads::sweep_until_drained(app.clone()));
         Ok(Service {
             app,
             router,
@@ -230,7 +233,7 @@ impl Server {
         let webhooks = self.new_engine(control);
         // Only what users put in the store may go to its embedder.
         let own_store = self.store.clone().without_embedder();
-        let ledger = Ledger::new(&own_store)?;
+        let archive = Archive::new(self.checkpointer.clone());
         let run_store = own_store.within(&[NAMESPACE])?;
         let feeds = Feeds::default();
         let channels = self.checkpointer.channels();
@@ -243,9 +246,10 @@ impl Server {
                 .collect(),
             engine: runs::attach(engine, app),
             answers: self.answers,
-            archive: Archive::new(self.checkpointer.clone()),
+            catalog: Catalog::new(archive.clone()),
+            archive,
             checkpointer: self.checkpointer,
-            ledger,
+            lifetime_given: Default::default(),
             store: self.store,
             limits: self.limits,
             authenticator: self.authenticator,
@@ -260,7 +264,6 @@ impl Server {
             webhooks: runs::webhook_engine(webhooks, app),
             #[cfg(feature = "webhooks")]
             allows_private_webhooks: self.allows_private_webhooks,
-            admissions: Admissions::new(),
             tasks: Default::default(),
             draining: Default::default(),
             stopped: Default::default(),

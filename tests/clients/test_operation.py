@@ -150,7 +150,7 @@ def test_each_step_is_committed_once_though_one_replica_dies_and_one_freezes(sta
     until(lambda: not client.threads.search(status="busy", limit=1), seconds=180)
     for thread in (f"t{number}" for number in range(100)):
         assert log_of(client, thread) == numbered("a", 12) + numbered("b", 12)
-        assert len(client.threads.get_history(thread, limit=100)) == 2 * 13
+        assert len(client.threads.get_history(thread, limit=100)) == 1 + 2 * 13
         assert [run["status"] for run in client.runs.list(thread)] == ["success"] * 2
     until(lambda: gauge(frozen, "stepgraph_runs_running") == 0)
 

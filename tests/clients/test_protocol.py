@@ -147,24 +147,25 @@ def test_a_thread_whose_reducer_fails_can_be_read_and_mended(client, thread):
 def test_a_history_of_several_megabytes_arrives_whole(client, thread):
     client.runs.wait(thread, "count", input={"steps": 20, "tag": "x" * 10_000})
     history = client.threads.get_history(thread, limit=100)
-    assert [len(each["values"]["log"]) for each in history] == list(range(20, -1, -1))
+    assert [len(each["values"]["log"]) for each in history] == [*range(20, -1, -1), 0]
 
 
 def test_history_and_forks(client, thread):
     client.runs.wait(thread, "count", input={"steps": 3})
     history = client.threads.get_history(thread)
-    assert [(each["metadata"]["step"], each["metadata"]["source"]) for each in history][2:] == [(1, "loop"), (0, "input")]
+    steps = [(each["metadata"]["step"], each["metadata"]["source"]) for each in history]
+    assert steps[2:] == [(1, "loop"), (0, "input"), (-1, "input")]
     assert [each["parent_checkpoint"] for each in history] == [each["checkpoint"] for each in history[1:]] + [None]
     second = history[2]["checkpoint"]
     assert client.threads.get_state(thread, checkpoint=second) == history[2]
     assert client.threads.get_state(thread, checkpoint_id=second["checkpoint_id"]) == history[2]
-    assert client.threads.get_history(thread, before=second) == client.threads.get_history(thread, metadata={"step": 0})
+    assert client.threads.get_history(thread, before=second, limit=1) == client.threads.get_history(thread, metadata={"step": 0})
 
     fork = client.threads.update_state(thread, {"tag": "f"}, checkpoint=second)["checkpoint"]
     assert client.runs.wait(thread, "count", checkpoint=fork)["log"] == ["1", "f2", "f3"]
     assert client.runs.wait(thread, "count", checkpoint=second)["log"] == ["1", "2", "3"]
     ids = [each["checkpoint"]["checkpoint_id"] for each in client.threads.get_history(thread, limit=100)]
-    assert len(ids) == 9 and ids == sorted(ids, reverse=True)
+    assert len(ids) == 10 and ids == sorted(ids, reverse=True)
 
 
 @pytest.mark.parametrize("strategy", ["reject", "enqueue", "interrupt", "rollback"])
@@ -183,7 +184,7 @@ def test_a_busy_thread(client, thread, strategy):
     assert log == ["before1", *[f"a{n}" for n in range(1, len(log) - 1)], "b1"]
     statuses = [run["status"] for run in client.runs.list(thread)]
     if strategy == "rollback":
-        assert (len(log), statuses, len(client.threads.get_history(thread))) == (2, ["success"] * 2, 4)
+        assert (len(log), statuses, len(client.threads.get_history(thread))) == (2, ["success"] * 2, 5)
     else:
         assert len(log) == 42 if strategy == "enqueue" else 2 < len(log) < 500
         assert statuses[1] == ("success" if strategy == "enqueue" else "interrupted")
@@ -292,7 +293,7 @@ def test_remote_graph(server):
     assert graph.get_state(config).tasks[0].interrupts[0].value == {"tag": "r"}
     graph.update_state(config, {"log": ["edited"]})
     assert graph.invoke(Command(resume=True), config)["log"] == ["draft", "edited"]
-    assert len(list(graph.get_state_history(config))) == 5
+    assert len(list(graph.get_state_history(config))) == 6
     assert "review" in graph.get_graph().draw_mermaid()
     counted = RemoteGraph("count", sync_client=server.client).stream({"steps": 2}, stream_mode="updates")
     assert [update["step"]["taken"] for update in counted] == [1, 2]

@@ -149,7 +149,7 @@ pub(crate) async fn run(arguments: Arguments) -> Result<()> {
             transfer::import(&archive, input).await?
         }
         Command::Copy { from, to } => transfer::copy(&open(location).await?, &from, &to).await?,
-        Command::Delete(selection) => upkeep::delete(&open(location).await?, selection).await?,
+        Command::Delete(selection) => upkeep::delete(location, selection).await?,
         Command::Prune {
             selection,
             keep_last,

@@ -3,21 +3,24 @@
 use anyhow::{Result, ensure};
 use indicatif::{HumanBytes, ProgressIterator};
 use serde_json::json;
-use stepgraph::{Archive, Compacted, Error, ErrorKind, Keep};
+use stepgraph::{Archive, Compacted, Error, ErrorKind, Keep, Store};
 
 use super::report::Report;
 use super::selection::Selection;
-use crate::database::Location;
+use crate::database::{IfMissing, Location};
 use crate::output::progress_bar;
 
-pub(super) async fn delete(archive: &Archive, selection: Selection) -> Result<Report> {
+pub(super) async fn delete(location: &Location, selection: Selection) -> Result<Report> {
     ensure!(
         !selection.is_everything(),
         "say which threads to delete, by ids or filters"
     );
-    let tally = for_each_thread(archive, selection, "deleting", async |id| {
+    let database = location.open(IfMissing::Fail).await?;
+    let archive = Archive::new(database.checkpointer);
+    let tally = for_each_thread(&archive, selection, "deleting", async |id| {
         let existed = archive.delete(id).await?;
-        if !existed {
+        let had_old_metadata = delete_old_metadata(&database.store, id).await?;
+        if !existed && !had_old_metadata {
             let message = format!("thread `{id}` does not exist");
             return Err(Error::new(ErrorKind::NotFound, message));
         }
@@ -29,6 +32,27 @@ pub(super) async fn delete(archive: &Archive, selection: Selection) -> Result<Re
         text: format!("deleted {} threads", tally.threads),
         problems: tally.problems,
     })
+}
+
+/// Release 1's server kept a thread's metadata in the store, under the prefix of its owner, if any.
+/// It stays there until a server starts, which would bring the thread back from it.
+async fn delete_old_metadata(store: &Store, thread: &str) -> stepgraph::Result<bool> {
+    let owner = thread
+        .split_once('/')
+        .map(|(owner, _)| format!("{owner}//"));
+    let mut existed = false;
+    for label in owner.as_deref().into_iter().chain(["/"]) {
+        match store
+            .delete(&["stepgraph-server", "threads", label], thread)
+            .await
+        {
+            Ok(deleted) => existed |= deleted,
+            Err(error) if error.kind() == ErrorKind::Storage => return Err(error),
+            // An id that makes no valid key has no item.
+            Err(_) => {}
+        }
+    }
+    Ok(existed)
 }
 
 pub(super) async fn prune(archive: &Archive, selection: Selection, keep: Keep) -> Result<Report> {

@@ -11,8 +11,8 @@ use stepgraph::Store;
 use super::input::{Body, Caller, Page, Params, Shared};
 use super::openapi::Api;
 use crate::app::App;
+use crate::app::NAMESPACE;
 use crate::error::{ApiError, ApiResult};
-use crate::ledger::NAMESPACE;
 use crate::objects::{Item, Object};
 
 pub(super) fn routes(api: &mut Api) {

@@ -5,12 +5,14 @@ mod guard;
 mod input;
 mod items;
 mod json_list;
-mod known;
 mod openapi;
 mod runs;
+mod select;
 mod states;
 mod streams;
+mod thread_search;
 mod threads;
+mod waits;
 
 use std::sync::Arc;
 
@@ -29,16 +31,16 @@ use crate::error::{ApiError, ApiResult};
 use crate::inspector;
 use input::Shared;
 pub(crate) use input::check_metadata;
-pub(crate) use known::{ensure_thread, require_thread};
 use openapi::Api;
-pub(crate) use states::checkpoint_id;
 
 /// The routes that need an owner.
 fn protocol() -> Api {
     let mut api = Api::default();
     assistants::routes(&mut api);
     threads::routes(&mut api);
+    thread_search::routes(&mut api);
     states::routes(&mut api);
+    waits::routes(&mut api);
     runs::routes(&mut api);
     streams::routes(&mut api);
     items::routes(&mut api);

@@ -234,7 +234,7 @@ async fn list(
     Params(query): Params<ListQuery>,
 ) -> ApiResult<Json<Vec<Run>>> {
     let thread = caller.thread()?;
-    super::require_thread(&app, &thread).await?;
+    crate::threads::require(&app, &thread).await?;
     let mut runs = runs::list(&app, &thread).await?;
     runs.retain(|run| query.status.is_none_or(|status| status == run.status));
     let page = Page {
@@ -350,7 +350,7 @@ async fn cancel_many(
             }
         }
         (Some(thread), None, Some(_)) => {
-            super::require_thread(&app, &thread).await?;
+            crate::threads::require(&app, &thread).await?;
             records = runs::open_runs(&app, &thread).await?;
         }
         (None, None, Some(_)) => {

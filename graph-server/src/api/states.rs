@@ -1,31 +1,49 @@
-//! A thread's state and history.
+//! Reading and editing a thread's state, and reading its history.
 
 use axum::Json;
-use axum::extract::State as Using;
-use futures_util::{StreamExt, TryStreamExt, future};
+use axum::extract;
+use futures_util::{StreamExt, TryStreamExt, future, stream};
 use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
-use stepgraph::{CheckpointId, Origin};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use stepgraph::any::AnyThread;
+use stepgraph::catalog::json_contains;
+use stepgraph::{CheckpointId, ErrorKind};
 
 use super::input::{Body, Caller, Flag, Page, Params, Shared};
 use super::json_list::json_list;
-use super::known::Known;
 use super::openapi::{Api, JsonStream};
+use super::select::{Partial, Selection};
 use crate::app::App;
 use crate::error::{ApiError, ApiResult};
-use crate::objects::{Checkpoint, Object, State, Task, timestamp};
-use crate::served::Standing;
+use crate::objects::{Checkpoint, Object, State};
+use crate::threads::{
+    FoundThread, checkpoint_id, empty_state, past_state, read_head, with_history_entry,
+};
+
+const FIELDS: [&str; 8] = [
+    "values",
+    "next",
+    "tasks",
+    "checkpoint",
+    "metadata",
+    "created_at",
+    "parent_checkpoint",
+    "interrupts",
+];
 
 pub(super) fn routes(api: &mut Api) {
-    api.get("/threads/{thread_id}/state", "Its state", head);
+    api.get("/threads/{thread_id}/state", "Its state", get);
     api.get(
         "/threads/{thread_id}/state/{checkpoint_id}",
         "An earlier state",
-        by_id,
+        get,
     );
-    api.post("/threads/{thread_id}/state/checkpoint", "A state", at);
+    api.post(
+        "/threads/{thread_id}/state/checkpoint",
+        "A state, or a subgraph's",
+        get_at,
+    );
     api.post("/threads/{thread_id}/state", "Edit or fork the state", edit);
     api.post(
         "/threads/{thread_id}/history",
@@ -34,377 +52,228 @@ pub(super) fn routes(api: &mut Api) {
     );
 }
 
-pub(crate) fn checkpoint_id(
-    checkpoint: Option<Checkpoint>,
-    id: Option<String>,
-) -> ApiResult<Option<CheckpointId>> {
-    let checkpoint = checkpoint.unwrap_or_default();
-    if checkpoint
-        .checkpoint_ns
-        .is_some_and(|namespace| !namespace.is_empty())
-    {
-        return Err(ApiError::invalid(
-            "a subgraph has no checkpoints of its own; ask for the state with `subgraphs`",
-        ));
-    }
-    let parse = |id: String| {
-        id.parse()
-            .map_err(|_| ApiError::missing(format_args!("checkpoint `{id}`")))
-    };
-    checkpoint
-        .checkpoint_id
-        .or(id)
-        .filter(|id| !id.is_empty())
-        .map(parse)
-        .transpose()
+#[derive(Deserialize, JsonSchema)]
+struct StateQuery {
+    #[serde(default)]
+    subgraphs: Flag,
+    /// The only fields to send. `values.KEY` names one of the values.
+    #[serde(default)]
+    select: Vec<String>,
 }
 
-fn tasks(checkpoint: &Checkpoint, next: &[String]) -> Vec<Task> {
-    let task = |(position, name): (usize, &String)| Task {
-        id: hex::encode(&Sha256::digest(json!([checkpoint, position, name]).to_string())[..16]),
-        name: name.clone(),
-        error: None,
-        interrupts: Vec::new(),
-        checkpoint: None,
-        state: None,
-        result: Value::Null,
-    };
-    next.iter().enumerate().map(task).collect()
+async fn get(
+    extract::State(app): Shared,
+    caller: Caller,
+    Params(query): Params<StateQuery>,
+) -> ApiResult<Json<Partial<State>>> {
+    let selection = Selection::new(query.select, &FIELDS)?;
+    let thread = FoundThread::get(&app, caller.thread()?).await?;
+    let id = checkpoint_id(None, caller.get("checkpoint_id").map(String::from))?;
+    let state = read_state(&app, &thread, id, query.subgraphs.0).await?;
+    Ok(Json(selection.apply(Partial::new(state))))
 }
 
-fn blank(checkpoint: Checkpoint, values: Value, next: Vec<String>) -> State {
-    let (tasks, metadata) = (tasks(&checkpoint, &next), Object::new());
-    State {
-        values,
-        next,
-        tasks,
-        interrupts: Vec::new(),
-        checkpoint,
-        parent_checkpoint: None,
-        created_at: None,
-        metadata,
-    }
-}
-
-fn past(thread: &str, checkpoint: &stepgraph::Checkpoint) -> State {
-    let source = match checkpoint.origin() {
-        Origin::Input => "input",
-        Origin::Step => "loop",
-        _ => "update",
-    };
-    let mut writes = Object::new();
-    for (node, update) in checkpoint.changes() {
-        let node = if node == "START" { "__start__" } else { node };
-        // The tasks of a fan-out have one name.
-        let name = if writes.contains_key(node) {
-            format!("{node} #{}", writes.len() + 1)
-        } else {
-            node.into()
-        };
-        writes.insert(name, update);
-    }
-    let ours = [
-        ("source", json!(source)),
-        ("step", json!(checkpoint.superstep().saturating_sub(1))),
-        ("parents", json!({})),
-        ("writes", writes.into()),
-    ];
-    let next = checkpoint.next().into_iter().map(String::from).collect();
-    State {
-        parent_checkpoint: checkpoint
-            .parent()
-            .map(|parent| Checkpoint::new(thread, Some(parent))),
-        created_at: Some(timestamp(checkpoint.time())),
-        metadata: checkpoint
-            .metadata()
-            .clone()
-            .into_iter()
-            .chain(ours.map(|(key, value)| (key.into(), value)))
-            .collect(),
-        ..blank(
-            Checkpoint::new(thread, Some(checkpoint.id())),
-            checkpoint.values().to_json(),
-            next,
-        )
-    }
-}
-
-/// Gives the tasks of the graph at `scope` their questions and, if wanted, their subgraphs' states.
-fn fill(app: &App, state: &mut State, standing: &Standing, scope: &str, subgraphs: bool) {
-    let is_within = |path: &str, task: &str| {
-        path.strip_prefix(task)
-            .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
-    };
-    let mut questions: Vec<_> = standing
-        .questions
-        .iter()
-        .filter(|question| question.node().starts_with(scope))
-        .collect();
-    state.interrupts = app.interrupts(questions.iter().copied());
-    let mut inner: Vec<_> = standing.subgraphs.iter().filter(|_| subgraphs).collect();
-    for (at, task) in state.tasks.iter_mut().enumerate() {
-        let path = format!("{scope}{}", task.name);
-        // Of several tasks of one node, each gets one question and the last gets the rest.
-        let most = if state.next[at + 1..].contains(&task.name) {
-            1
-        } else {
-            usize::MAX
-        };
-        task.interrupts = app.interrupts(
-            questions
-                .extract_if(.., |question| is_within(question.node(), &path))
-                .take(most)
-                .collect::<Vec<_>>(),
-        );
-        task.error.clone_from(&standing.error);
-        if let Some(subgraph) = inner
-            .extract_if(.., |subgraph| subgraph.node == path)
-            .next()
-        {
-            let checkpoint = Checkpoint {
-                checkpoint_ns: Some(format!("{}:{}", task.name, task.id)),
-                ..state.checkpoint.clone()
-            };
-            let mut inside = blank(checkpoint, subgraph.values.to_json(), subgraph.next.clone());
-            fill(app, &mut inside, standing, &format!("{path}/"), true);
-            task.state = Some(Box::new(inside));
-        }
-    }
-}
-
-/// The head with its tasks, but without what only the log tells.
-pub(super) async fn standing(app: &App, known: &Known, subgraphs: bool) -> ApiResult<State> {
-    let Some(summary) = &known.summary else {
-        return Ok(blank(
-            Checkpoint::new(&known.id.id, None),
-            json!({}),
-            Vec::new(),
-        ));
-    };
-    let standing = Standing::read(app.graph(summary.graph())?, summary.id()).await?;
-    let mut state = blank(
-        Checkpoint::new(&known.id.id, standing.checkpoint),
-        standing.values.clone(),
-        standing.next.clone(),
-    );
-    fill(app, &mut state, &standing, "", subgraphs);
-    let about = |question: &stepgraph::PendingQuestion| {
-        let about = json!({ "name": question.name(), "node": question.node(), "deadline": question.deadline().map(timestamp) });
-        (question.id().to_string(), about)
-    };
-    if !standing.questions.is_empty() {
-        state.metadata.insert(
-            "questions".into(),
-            standing.questions.iter().map(about).collect(),
-        );
-    }
-    Ok(state)
-}
-
-/// The head, given its entry in the history.
-fn joined(head: State, past: State) -> State {
-    let metadata = past.metadata.into_iter().chain(head.metadata).collect();
-    State {
-        parent_checkpoint: past.parent_checkpoint,
-        created_at: past.created_at,
-        metadata,
-        ..head
-    }
-}
-
-async fn state(
-    app: &App,
-    caller: &Caller,
-    id: Option<CheckpointId>,
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+struct StateAt {
+    /// With a `checkpoint_ns`, it is the `checkpoint` of a task that runs a subgraph.
+    checkpoint: Checkpoint,
     subgraphs: bool,
-) -> ApiResult<Json<State>> {
-    let known = Known::get(app, caller.thread()?).await?;
-    let head = standing(app, &known, subgraphs).await?;
+    select: Vec<String>,
+}
+
+async fn get_at(
+    extract::State(app): Shared,
+    caller: Caller,
+    Body(mut body): Body<StateAt>,
+) -> ApiResult<Json<Partial<State>>> {
+    let selection = Selection::new(body.select, &FIELDS)?;
+    let thread = FoundThread::get(&app, caller.thread()?).await?;
+    let namespace = body.checkpoint.checkpoint_ns.take().unwrap_or_default();
+    let id = checkpoint_id(Some(body.checkpoint), None)?;
+    let mut state = read_state(&app, &thread, id, body.subgraphs || !namespace.is_empty()).await?;
+    for task_name in namespace.split_terminator('|') {
+        let mut tasks = state.tasks.into_iter();
+        let task = tasks.find(|task| format!("{}:{}", task.name, task.id) == task_name);
+        let missing = || ApiError::missing(format_args!("subgraph under way at `{namespace}`"));
+        state = *task.and_then(|task| task.state).ok_or_else(missing)?;
+    }
+    if !body.subgraphs {
+        state.tasks.iter_mut().for_each(|task| task.state = None);
+    }
+    Ok(Json(selection.apply(Partial::new(state))))
+}
+
+/// Reads the state at a checkpoint, or with `None` the latest.
+async fn read_state(
+    app: &App,
+    thread: &FoundThread,
+    id: Option<CheckpointId>,
+    with_subgraphs: bool,
+) -> ApiResult<State> {
+    let head = read_head(app, thread, with_subgraphs).await?;
     let head_id = checkpoint_id(Some(head.checkpoint.clone()), None)?;
     let Some(id) = id.or(head_id) else {
-        return Ok(Json(head));
+        return Ok(head);
     };
-    let found = app
-        .archive
-        .history(&known.id.key())
+    let missing = || ApiError::missing(format_args!("checkpoint {id}"));
+    thread.info.summary().ok_or_else(missing)?;
+    let graph = thread.graph(app)?;
+    let page = graph
+        .thread(thread.info.id())
+        .history()
         .up_to(id)
         .limit(1)
         .await?;
-    let found = found
-        .first()
-        .filter(|found| found.id() == id)
-        .ok_or_else(|| ApiError::missing(format_args!("checkpoint {id}")))?;
-    let past = past(&known.id.id, found);
-    Ok(Json(if Some(id) == head_id {
-        joined(head, past)
-    } else {
-        past
-    }))
+    if id == CheckpointId::EMPTY {
+        return empty_state(thread, graph);
+    }
+    let found = page.first().filter(|found| found.id() == id);
+    let entry = past_state(&thread.id.id, found.ok_or_else(missing)?);
+    if Some(id) == head_id {
+        return Ok(with_history_entry(head, entry));
+    }
+    Ok(entry)
 }
 
-#[derive(Deserialize, JsonSchema)]
-pub(super) struct Depth {
-    #[serde(default)]
-    subgraphs: Flag,
-}
-
-pub(super) async fn head(
-    Using(app): Shared,
-    caller: Caller,
-    Params(depth): Params<Depth>,
-) -> ApiResult<Json<State>> {
-    state(&app, &caller, None, depth.subgraphs.0).await
-}
-
-pub(super) async fn by_id(
-    Using(app): Shared,
-    caller: Caller,
-    Params(depth): Params<Depth>,
-) -> ApiResult<Json<State>> {
-    state(
-        &app,
-        &caller,
-        checkpoint_id(None, caller.get("checkpoint_id").map(String::from))?,
-        depth.subgraphs.0,
-    )
-    .await
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[schemars(rename = "StateAt")]
-pub(super) struct At {
-    checkpoint: Option<Checkpoint>,
-    #[serde(default)]
-    subgraphs: bool,
-}
-
-pub(super) async fn at(
-    Using(app): Shared,
-    caller: Caller,
-    Body(at): Body<At>,
-) -> ApiResult<Json<State>> {
-    state(
-        &app,
-        &caller,
-        checkpoint_id(at.checkpoint, None)?,
-        at.subgraphs,
-    )
-    .await
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[schemars(rename = "StateEdit")]
-pub(super) struct Edit {
-    #[serde(default)]
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+struct StateEdit {
     values: Object,
+    /// The node whose edges decide what is due next. Without it, the due tasks stay.
     as_node: Option<String>,
+    /// An earlier checkpoint begins a new branch.
     checkpoint: Option<Checkpoint>,
     checkpoint_id: Option<String>,
 }
 
-pub(super) async fn edit(
-    Using(app): Shared,
-    caller: Caller,
-    Body(edit): Body<Edit>,
-) -> ApiResult<Json<Value>> {
-    let known = Known::get(&app, caller.thread()?).await?;
-    let (key, metadata) = (known.id.key(), known.metadata());
-    let only = app
-        .graphs
-        .keys()
-        .next()
-        .filter(|_| app.graphs.len() == 1)
-        .map(String::as_str);
-    let name = metadata.get("graph_id").and_then(Value::as_str).or(only);
-    let graph = app.graph(name.ok_or_else(|| {
-        ApiError::conflict("the thread has no graph yet; create it with `graph_id` in its metadata")
-    })?)?;
-    let _turn = app.admissions.lock(&key).await;
-    if !crate::runs::open_runs(&app, &known.id).await?.is_empty() {
-        return Err(ApiError::conflict(
-            "the thread has a run that has not ended",
-        ));
-    }
-    let mut at = checkpoint_id(edit.checkpoint, edit.checkpoint_id)?;
-    let thread = graph.thread(&key);
-    if at.is_some() && at == thread.status().await?.checkpoint() {
-        at = None;
-    }
-    let node = edit.as_node.map(|node| {
-        if node == "__start__" {
-            "START".into()
-        } else {
-            node
-        }
-    });
-    let mut edit = thread.edit(edit.values.into());
-    if let Some(node) = node {
-        edit = edit.as_node(node);
-    }
-    if let Some(checkpoint) = at {
-        edit = edit.at(checkpoint);
-    }
-    let checkpoint = Checkpoint::new(&known.id.id, edit.await?.checkpoint());
-    Ok(Json(
-        json!({ "checkpoint": checkpoint, "configurable": checkpoint }),
-    ))
+#[derive(Serialize, JsonSchema)]
+struct StateEdited {
+    checkpoint: Checkpoint,
+    /// The same, where JavaScript's client reads it.
+    configurable: Checkpoint,
 }
 
-#[derive(Deserialize, JsonSchema)]
-pub(super) struct History {
+async fn edit(
+    extract::State(app): Shared,
+    caller: Caller,
+    Body(body): Body<StateEdit>,
+) -> ApiResult<Json<StateEdited>> {
+    let found = FoundThread::get(&app, caller.thread()?).await?;
+    found.check_not_busy()?;
+    let thread = found.graph(&app)?.thread(found.info.id());
+    let mut edit = thread.edit(body.values.into());
+    if let Some(node) = body.as_node {
+        edit = edit.as_node(node_name(node));
+    }
+    // Clients name the head too, whose questions and finished tasks must not be lost to a new branch.
+    if let Some(id) = checkpoint_id(body.checkpoint, body.checkpoint_id)?
+        && Some(id) != thread.status().await?.checkpoint()
+    {
+        edit = edit.at(id);
+    }
+    let checkpoint = Checkpoint::new(&found.id.id, edit.await?.checkpoint());
+    Ok(Json(StateEdited {
+        configurable: checkpoint.clone(),
+        checkpoint,
+    }))
+}
+
+/// The core's name for a node that a client has named.
+pub(super) fn node_name(name: String) -> String {
+    match name.as_str() {
+        "__start__" | "__input__" => "START".into(),
+        _ => name,
+    }
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+struct HistoryPage {
+    /// 10 by default, and at most 1,000.
     limit: Option<usize>,
     /// An id, a checkpoint, or `{"configurable": checkpoint}`.
-    #[serde(default)]
     before: Value,
-    #[serde(default)]
+    /// A part of each state's metadata.
     metadata: Object,
+    /// The newest state to send, unless there is a `before`.
     checkpoint: Option<Checkpoint>,
+    select: Vec<String>,
 }
 
-pub(super) async fn history(
-    Using(app): Shared,
+async fn history(
+    extract::State(app): Shared,
     caller: Caller,
-    Body(wanted): Body<History>,
-) -> ApiResult<JsonStream<Vec<State>>> {
-    let known = Known::get(&app, caller.thread()?).await?;
-    let (_, limit) = Page {
-        limit: wanted.limit,
+    Body(body): Body<HistoryPage>,
+) -> ApiResult<JsonStream<Vec<Partial<State>>>> {
+    let page = Page {
+        limit: body.limit,
         offset: None,
+    };
+    let (_, limit) = page.bounds()?;
+    let selection = Selection::new(body.select, &FIELDS)?;
+    let found = FoundThread::get(&app, caller.thread()?).await?;
+    let before = read_before(&body.before)?;
+    let newest = checkpoint_id(body.checkpoint, None)?;
+    if found.info.summary().is_none() || before == Some(CheckpointId::EMPTY) {
+        return json_list(stream::empty()).await;
     }
-    .bounds()?;
-    let before = [
-        &wanted.before,
-        &wanted.before["checkpoint_id"],
-        &wanted.before["configurable"]["checkpoint_id"],
-    ];
-    let before = checkpoint_id(
-        None,
-        before.into_iter().find_map(Value::as_str).map(String::from),
-    )?;
-    let mut head = Some(standing(&app, &known, false).await?);
-    // A filter may name our own keys too, so it is applied here, and the limit after it.
-    let most_read = if wanted.metadata.is_empty() {
+
+    let graph = found.graph(&app)?;
+    let thread = graph.thread(found.info.id());
+    let mut head = Some(read_head(&app, &found, false).await?);
+    // A filter may name the keys that are added here, so it is applied here, and the limit after it.
+    let most_read = if body.metadata.is_empty() {
         limit
     } else {
         usize::MAX
     };
-    let history = app.archive.history(&known.id.key()).limit(most_read);
-    let history = match (before, checkpoint_id(wanted.checkpoint, None)?) {
+    let history = thread.history().limit(most_read);
+    let history = match (before, newest) {
         (Some(id), _) => history.before(id),
         (None, Some(id)) => history.up_to(id),
         (None, None) => history,
     };
+    let first = stream::once(unless_pruned(thread, empty_state(&found, graph)?));
     let to_state = move |checkpoint| {
-        let state = past(&known.id.id, &checkpoint);
-        let id = &state.checkpoint.checkpoint_id;
+        let entry = past_state(&found.id.id, &checkpoint);
+        let id = &entry.checkpoint.checkpoint_id;
         match head.take_if(|head| head.checkpoint.checkpoint_id == *id) {
-            Some(head) => joined(head, state),
-            None => state,
+            Some(head) => with_history_entry(head, entry),
+            None => entry,
         }
     };
-    let is_wanted = move |state: &State| {
-        future::ready(crate::objects::contains(&state.metadata, &wanted.metadata))
+    let wanted = Value::from(body.metadata);
+    let states = history
+        .stream()
+        .map_ok(to_state)
+        .chain(first.try_filter_map(future::ok))
+        .map_ok(Partial::new)
+        .try_filter(move |state| future::ready(json_contains(&state.fields["metadata"], &wanted)))
+        .take(limit)
+        .map_ok(move |state| selection.apply(state));
+    json_list(states.err_into()).await
+}
+
+/// Returns the empty state with which the thread began, if its history still reaches back to it.
+async fn unless_pruned(thread: AnyThread, empty: State) -> stepgraph::Result<Option<State>> {
+    match thread.history().up_to(CheckpointId::EMPTY).await {
+        Ok(_) => Ok(Some(empty)),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(error),
+    }
+}
+
+fn read_before(before: &Value) -> ApiResult<Option<CheckpointId>> {
+    let checkpoint = before.get("configurable").unwrap_or(before);
+    let id = if checkpoint.is_object() {
+        &checkpoint["checkpoint_id"]
+    } else {
+        checkpoint
     };
-    let states = history.stream().map_ok(to_state).try_filter(is_wanted);
-    json_list(states.take(limit).err_into()).await
+    match id {
+        Value::Null => Ok(None),
+        Value::String(id) => checkpoint_id(None, Some(id.clone())),
+        _ => Err(ApiError::invalid("`before` is a checkpoint or its id")),
+    }
 }

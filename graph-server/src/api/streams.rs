@@ -122,7 +122,7 @@ async fn thread_stream(
         modes = Modes::parse("run_modes");
     }
     let thread = caller.thread()?;
-    super::require_thread(&app, &thread).await?;
+    crate::threads::require(&app, &thread).await?;
     let opened = Instant::now();
     let mut reader = app.feeds.read(&thread.key());
     let interest = app.relay.as_ref().map(|relay| relay.ask_for(&thread.key()));

@@ -1,263 +1,373 @@
-//! Threads: creating, finding and deleting them.
+//! Creating, changing, copying and deleting threads.
 
-use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+use std::time::Duration;
 
 use axum::Json;
 use axum::extract::State;
-use axum::http::StatusCode;
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::{IntoResponse, NoContent};
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use stepgraph::{Phase, Query, Summary};
+use stepgraph::Keep;
+use stepgraph::catalog::Details;
 
-use super::input::{Body, Caller, Page, Shared, check_metadata};
-use super::known::Known;
-use super::openapi::Api;
-use super::states;
+use super::input::{Body, Caller, Params, Shared, check_metadata};
+use super::openapi::{Api, JsonStream};
+use super::states::node_name;
 use crate::app::App;
 use crate::error::{ApiError, ApiResult};
-use crate::objects::{Object, Thread, ThreadStatus, contains, timestamp};
-use crate::owner::{Owner, ThreadId};
+use crate::objects::{Object, Thread, timestamp};
+use crate::owner::ThreadId;
 use crate::runs;
+use crate::threads::{FoundThread, graph_named_in, require, show};
+
+const MAX_PRUNED: usize = 1000;
+const MAX_SUPERSTEPS: usize = 1000;
+
+/// A hundred years.
+const MAX_TTL_MINUTES: f64 = 100.0 * 366.0 * 24.0 * 60.0;
 
 pub(super) fn routes(api: &mut Api) {
     api.post("/threads", "Create a thread", create);
-    api.post("/threads/search", "Find threads", search);
-    api.get("/threads/{thread_id}", "One thread", one);
+    api.post("/threads/prune", "Delete threads, or their history", prune);
+    api.get("/threads/{thread_id}", "One thread", get);
+    api.patch(
+        "/threads/{thread_id}",
+        "Merge metadata, or set its lifetime",
+        patch,
+    );
     api.delete(
         "/threads/{thread_id}",
         "Cancel its runs and delete it",
         delete,
     );
+    api.post(
+        "/threads/{thread_id}/copy",
+        "Copy it with its history",
+        copy,
+    );
 }
 
-impl Known {
-    /// Without its values and interrupts.
-    fn outline(&self, is_busy: bool) -> Thread {
-        let (made, summary) = (
-            self.created.as_ref().map(|created| created.time),
-            self.summary.as_ref(),
-        );
-        let created = made
-            .or(summary.map(Summary::created_at))
-            .unwrap_or_else(std::time::SystemTime::now);
-        Thread {
-            thread_id: self.id.id.clone(),
-            created_at: timestamp(created),
-            updated_at: timestamp(summary.map_or(created, Summary::updated_at)),
-            metadata: self.metadata(),
-            status: match summary.map(Summary::phase) {
-                _ if is_busy => ThreadStatus::Busy,
-                Some(Phase::Running | Phase::Drained) => ThreadStatus::Busy,
-                Some(Phase::Paused) => ThreadStatus::Interrupted,
-                Some(Phase::Failed) => ThreadStatus::Error,
-                _ => ThreadStatus::Idle,
-            },
-            values: Value::Null,
-            interrupts: BTreeMap::new(),
-        }
-    }
-
-    async fn fill(&self, app: &App, outline: Thread) -> ApiResult<Thread> {
-        let state = states::standing(app, self, false).await?;
-        let asking = state
-            .tasks
-            .into_iter()
-            .filter(|task| !task.interrupts.is_empty());
-        Ok(Thread {
-            values: state.values,
-            interrupts: asking.map(|task| (task.id, task.interrupts)).collect(),
-            ..outline
-        })
-    }
-
-    async fn show(&self, app: &App) -> ApiResult<Json<Thread>> {
-        let is_busy = !runs::open_runs(app, &self.id).await?.is_empty();
-        self.fill(app, self.outline(is_busy)).await.map(Json)
-    }
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+struct ThreadCreate {
+    thread_id: Option<String>,
+    metadata: Object,
+    if_exists: IfExists,
+    ttl: Option<Ttl>,
+    /// Edits with which the thread begins, in order.
+    supersteps: Vec<Superstep>,
 }
 
 #[derive(Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[schemars(rename = "IfThreadExists")]
 enum IfExists {
     #[default]
     Raise,
     DoNothing,
 }
 
-#[derive(Default, Deserialize, JsonSchema)]
-#[serde(default)]
-#[schemars(rename = "ThreadCreate")]
-pub(super) struct Create {
-    thread_id: Option<String>,
-    metadata: Object,
-    if_exists: IfExists,
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "ThreadTtl")]
+struct Ttl {
+    /// How many minutes the thread is kept after its last update.
+    ttl: f64,
+    strategy: Option<PruneStrategy>,
 }
 
-pub(super) async fn create(
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum PruneStrategy {
+    #[default]
+    Delete,
+    /// Drops the history, and keeps the thread with its latest state.
+    KeepLatest,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Superstep {
+    /// Exactly one.
+    updates: Vec<SuperstepUpdate>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct SuperstepUpdate {
+    values: Option<Object>,
+    as_node: String,
+    /// Not supported.
+    command: Option<Value>,
+}
+
+impl Ttl {
+    fn check(&self) -> ApiResult<()> {
+        if self.ttl > 0.0 && self.ttl <= MAX_TTL_MINUTES {
+            return Ok(());
+        }
+        Err(ApiError::invalid(format_args!(
+            "`ttl` is more than 0 and at most {MAX_TTL_MINUTES} minutes"
+        )))
+    }
+
+    /// It must have been checked.
+    fn apply_to(&self, details: &mut Details) {
+        details.lifetime = Some(Duration::from_secs_f64(self.ttl * 60.0));
+        details.keeps_latest = self.strategy == Some(PruneStrategy::KeepLatest);
+    }
+}
+
+async fn create(
     State(app): Shared,
     caller: Caller,
-    Body(create): Body<Create>,
+    Body(body): Body<ThreadCreate>,
 ) -> ApiResult<Json<Thread>> {
-    let id = caller.owner.thread(
-        &create
-            .thread_id
-            .unwrap_or_else(|| uuid::Uuid::now_v7().to_string()),
-    )?;
-    check_metadata(&create.metadata)?;
-    let turn = app.admissions.lock(&id.key()).await;
-    match Known::find(&app, id.clone()).await? {
-        None => app.ledger.create_thread(&id, &create.metadata).await?,
-        Some(_) if create.if_exists == IfExists::DoNothing => {}
-        Some(_) => {
-            return Err(ApiError::conflict(format_args!(
-                "thread `{}` already exists",
-                id.id
-            )));
-        }
+    let id = caller
+        .owner
+        .thread(&body.thread_id.unwrap_or_else(new_id))?;
+    check_metadata(&body.metadata)?;
+    let updates = updates_of(body.supersteps)?;
+    let mut details = Details::default();
+    details.graph = graph_named_in(&app, &body.metadata);
+    details.metadata = body.metadata;
+    if let Some(ttl) = &body.ttl {
+        ttl.check()?;
+        ttl.apply_to(&mut details);
     }
-    drop(turn);
-    Known::get(&app, id).await?.show(&app).await
+
+    let is_new = app.catalog.create(&id.key(), details).await?;
+    if !is_new && body.if_exists == IfExists::Raise {
+        return Err(ApiError::conflict(format_args!(
+            "thread `{}` already exists",
+            id.id
+        )));
+    }
+    if body.ttl.is_some() {
+        app.lifetime_given.notify_one();
+    }
+    if is_new
+        && !updates.is_empty()
+        && let Err(error) = apply_updates(&app, &id, updates).await
+    {
+        app.archive.delete(&id.key()).await?;
+        return Err(error);
+    }
+    show_by_id(&app, id).await.map(Json)
 }
 
-pub(super) async fn one(State(app): Shared, caller: Caller) -> ApiResult<Json<Thread>> {
-    Known::get(&app, caller.thread()?).await?.show(&app).await
+fn updates_of(supersteps: Vec<Superstep>) -> ApiResult<Vec<SuperstepUpdate>> {
+    if supersteps.len() > MAX_SUPERSTEPS {
+        return Err(ApiError::invalid(format_args!(
+            "a thread can begin with at most {MAX_SUPERSTEPS} `supersteps`"
+        )));
+    }
+    let mut updates = Vec::new();
+    for superstep in supersteps {
+        let Ok([update]) = <[_; 1]>::try_from(superstep.updates) else {
+            return Err(ApiError::invalid(
+                "each of the `supersteps` must have exactly one update",
+            ));
+        };
+        if update.command.is_some() {
+            return Err(ApiError::invalid(
+                "`command` is not supported in `supersteps`",
+            ));
+        }
+        updates.push(update);
+    }
+    Ok(updates)
 }
 
-pub(super) async fn delete(State(app): Shared, caller: Caller) -> ApiResult<StatusCode> {
-    let id = Known::get(&app, caller.thread()?).await?.id;
-    runs::cancel_all(&app, &id).await?;
-    app.archive.delete(&id.key()).await?;
-    runs::forget_all(&app, &id).await?;
-    app.ledger.delete_thread(&id).await?;
-    Ok(StatusCode::NO_CONTENT)
+async fn apply_updates(app: &App, id: &ThreadId, updates: Vec<SuperstepUpdate>) -> ApiResult<()> {
+    let found = FoundThread::get(app, id.clone()).await?;
+    let needs_graph =
+        |_| ApiError::invalid("`supersteps` need a served graph as `graph_id` in the metadata");
+    let thread = found.graph(app).map_err(needs_graph)?.thread(id.key());
+    for update in updates {
+        let edit = thread.edit(update.values.unwrap_or_default().into());
+        edit.as_node(node_name(update.as_node)).await?;
+    }
+    Ok(())
 }
 
-#[derive(Default, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-enum SortBy {
-    ThreadId,
-    Status,
-    #[default]
-    CreatedAt,
-    #[serde(alias = "state_updated_at")]
-    UpdatedAt,
+#[derive(Deserialize, JsonSchema)]
+struct Include {
+    /// `ttl` adds the thread's lifetime.
+    #[serde(default)]
+    include: Vec<String>,
 }
 
-#[derive(Default, PartialEq, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-enum SortOrder {
-    Asc,
-    #[default]
-    Desc,
-}
-
-#[derive(Default, Deserialize, JsonSchema)]
-#[serde(default)]
-#[schemars(rename = "ThreadSearch")]
-pub(super) struct Search {
-    metadata: Object,
-    values: Object,
-    ids: Option<Vec<String>>,
-    status: Option<ThreadStatus>,
-    sort_by: SortBy,
-    sort_order: SortOrder,
+#[derive(Serialize, JsonSchema)]
+struct ThreadWithTtl {
     #[serde(flatten)]
-    page: Page,
+    thread: Thread,
+    /// Present if it was asked for and the thread has a lifetime, its own or the server's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ttl: Option<TtlInfo>,
 }
 
-async fn owned_by(app: &App, owner: &Owner) -> ApiResult<Vec<Known>> {
-    const BATCH: usize = 1000;
-    let (prefix, mut all) = (owner.prefix(), BTreeMap::new());
-    let known = |key: &str| Known {
-        id: ThreadId {
-            owner: owner.clone(),
-            id: key[prefix.len()..].into(),
-        },
-        summary: None,
-        created: None,
-    };
-    for created in app.ledger.created_by(owner).await? {
-        let blank = known(&created.key);
-        all.insert(
-            created.key.clone(),
-            Known {
-                created: Some(created),
-                ..blank
-            },
-        );
-    }
-    let mut after = Some(prefix.clone());
-    while let Some(last) = after {
-        let mut batch = app
-            .checkpointer
-            .list(&Query::new().after(last).limit(BATCH))
-            .await?;
-        batch.retain(|summary| summary.id().starts_with(&prefix));
-        after = batch.get(BATCH - 1).map(|summary| summary.id().into());
-        for summary in batch
-            .into_iter()
-            .filter(|summary| app.graphs.contains_key(summary.graph()))
-        {
-            let entry = all
-                .entry(summary.id().into())
-                .or_insert_with(|| known(summary.id()));
-            entry.summary = Some(summary);
-        }
-    }
-    Ok(all.into_values().collect())
+#[derive(Serialize, JsonSchema)]
+struct TtlInfo {
+    strategy: PruneStrategy,
+    ttl_minutes: f64,
+    expires_at: Option<String>,
 }
 
-pub(super) async fn search(
+async fn get(
     State(app): Shared,
     caller: Caller,
-    Body(search): Body<Search>,
-) -> ApiResult<Json<Vec<Thread>>> {
-    let (offset, limit) = search.page.bounds()?;
-    let open = app.engine.open_runs(&caller.owner.prefix()).await?;
-    let busy: HashSet<_> = open.iter().map(|run| run.thread().to_owned()).collect();
-    let all = owned_by(&app, &caller.owner).await?.into_iter();
-    let mut found: Vec<_> = all
-        .map(|known| (known.outline(busy.contains(&known.id.key())), known))
-        .collect();
-    found.retain(|(thread, _)| {
-        contains(&thread.metadata, &search.metadata)
-            && search.status.is_none_or(|status| status == thread.status)
-            && search
-                .ids
-                .as_ref()
-                .is_none_or(|ids| ids.contains(&thread.thread_id))
-    });
-    found.sort_by(|(a, _), (b, _)| match search.sort_by {
-        SortBy::ThreadId => a.thread_id.cmp(&b.thread_id),
-        SortBy::Status => a.status.cmp(&b.status),
-        SortBy::CreatedAt => a.created_at.cmp(&b.created_at),
-        SortBy::UpdatedAt => a.updated_at.cmp(&b.updated_at),
-    });
-    if search.sort_order == SortOrder::Desc {
-        found.reverse();
+    Params(query): Params<Include>,
+) -> ApiResult<Json<ThreadWithTtl>> {
+    let mut names = query.include.iter().flat_map(|names| names.split(','));
+    if let Some(name) = names.find(|name| *name != "ttl") {
+        return Err(ApiError::invalid(format_args!(
+            "`include` cannot have `{name}`; it takes ttl"
+        )));
     }
-    // Only a search by values has to read the threads before the page.
-    let unread = if search.values.is_empty() { offset } else { 0 };
-    let (mut to_skip, mut page) = (offset - unread, Vec::new());
-    for (outline, known) in found.into_iter().skip(unread) {
-        if page.len() == limit {
-            break;
+    let found = FoundThread::get(&app, caller.thread()?).await?;
+    Ok(Json(ThreadWithTtl {
+        thread: show(&app, &found).await?,
+        ttl: ttl_of(&app, &found).filter(|_| !query.include.is_empty()),
+    }))
+}
+
+fn ttl_of(app: &App, thread: &FoundThread) -> Option<TtlInfo> {
+    let details = thread.info.details();
+    let lifetime = details.lifetime.or(app.limits.thread_lifetime)?;
+    let minutes = lifetime.as_secs_f64() / 60.0;
+    Some(TtlInfo {
+        strategy: if details.keeps_latest {
+            PruneStrategy::KeepLatest
+        } else {
+            PruneStrategy::Delete
+        },
+        ttl_minutes: minutes,
+        expires_at: (minutes <= MAX_TTL_MINUTES)
+            .then(|| timestamp(thread.info.updated_at() + lifetime)),
+    })
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+struct ThreadPatch {
+    /// Each of its keys replaces the key of that name.
+    metadata: Object,
+    ttl: Option<Ttl>,
+}
+
+async fn patch(
+    State(app): Shared,
+    caller: Caller,
+    headers: HeaderMap,
+    Body(body): Body<ThreadPatch>,
+) -> ApiResult<JsonStream<Thread>> {
+    let id = caller.thread()?;
+    check_metadata(&body.metadata)?;
+    body.ttl.iter().try_for_each(Ttl::check)?;
+    require(&app, &id).await?;
+    let change = |details: &mut Details| {
+        details.metadata.extend(body.metadata.clone());
+        details.graph = graph_named_in(&app, &details.metadata);
+        if let Some(ttl) = &body.ttl {
+            ttl.apply_to(details);
         }
-        // A thread that cannot be read is listed all the same, so that it can be found and deleted.
-        let thread = known.fill(&app, outline).await.unwrap_or_else(|_| Thread {
-            status: ThreadStatus::Error,
-            ..known.outline(false)
-        });
-        if search.values.is_empty()
-            || thread
-                .values
-                .as_object()
-                .is_some_and(|values| contains(values, &search.values))
-        {
-            page.extend((to_skip == 0).then_some(thread));
-            to_skip = to_skip.saturating_sub(1);
+    };
+    app.catalog.update(&id.key(), change).await?;
+    if body.ttl.is_some() {
+        app.lifetime_given.notify_one();
+    }
+    let response = match headers.get("prefer") {
+        Some(wish) if wish == "return=minimal" => StatusCode::NO_CONTENT.into_response(),
+        _ => Json(show_by_id(&app, id).await?).into_response(),
+    };
+    Ok(JsonStream::new(response))
+}
+
+async fn copy(State(app): Shared, caller: Caller) -> ApiResult<Json<Thread>> {
+    let original = caller.thread()?;
+    let copy = caller.owner.thread(&new_id())?;
+    FoundThread::get(&app, original.clone())
+        .await?
+        .check_not_busy()?;
+    app.catalog.copy(&original.key(), &copy.key()).await?;
+    app.lifetime_given.notify_one();
+    show_by_id(&app, copy).await.map(Json)
+}
+
+async fn delete(State(app): Shared, caller: Caller) -> ApiResult<NoContent> {
+    let thread = FoundThread::get(&app, caller.thread()?).await?;
+    delete_with_runs(&app, &thread).await?;
+    Ok(NoContent)
+}
+
+async fn delete_with_runs(app: &Arc<App>, thread: &FoundThread) -> ApiResult<()> {
+    if thread.check_not_busy().is_err()
+        && let Err(error) = runs::cancel_all(app, &thread.id).await
+        // Runs that cannot be read must not keep their thread. Deleting it refuses their next write.
+        && error.status == StatusCode::SERVICE_UNAVAILABLE
+    {
+        return Err(error);
+    }
+    app.archive.delete(thread.info.id()).await?;
+    Ok(runs::forget_all(app, &thread.id).await?)
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct ThreadPrune {
+    /// At most 1,000. Those that do not exist are not counted.
+    thread_ids: Vec<String>,
+    #[serde(default)]
+    strategy: PruneStrategy,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Pruned {
+    pruned_count: usize,
+}
+
+async fn prune(
+    State(app): Shared,
+    caller: Caller,
+    Body(mut body): Body<ThreadPrune>,
+) -> ApiResult<Json<Pruned>> {
+    if body.thread_ids.len() > MAX_PRUNED {
+        return Err(ApiError::invalid(format_args!(
+            "`thread_ids` has at most {MAX_PRUNED} ids"
+        )));
+    }
+    body.thread_ids.sort();
+    body.thread_ids.dedup();
+    // All are checked before any is changed.
+    let mut threads = Vec::new();
+    for id in &body.thread_ids {
+        let id = caller.owner.thread(id)?;
+        if let Some(info) = app.catalog.get(&id.key()).await? {
+            threads.push(FoundThread { id, info });
         }
     }
-    Ok(Json(page))
+    if body.strategy == PruneStrategy::KeepLatest {
+        threads.iter().try_for_each(FoundThread::check_not_busy)?;
+    }
+    for thread in &threads {
+        if body.strategy == PruneStrategy::Delete {
+            delete_with_runs(&app, thread).await?;
+        } else if thread.info.summary().is_some() {
+            app.archive.prune(thread.info.id(), Keep::Last(1)).await?;
+        }
+    }
+    let pruned_count = threads.len();
+    Ok(Json(Pruned { pruned_count }))
+}
+
+async fn show_by_id(app: &App, id: ThreadId) -> ApiResult<Thread> {
+    show(app, &FoundThread::get(app, id).await?).await
+}
+
+fn new_id() -> String {
+    uuid::Uuid::now_v7().to_string()
 }

@@ -89,7 +89,8 @@ async function refresh() {
   let open = thread && view.open;
   if (thread && JSON.stringify(thread) !== JSON.stringify(open?.thread)) {
     const [head, history] = await Promise.all([call(`${threadPath(id)}/state`), call(`${threadPath(id)}/history`, { limit: PAGE })]);
-    open = { thread, head, history };
+    // The empty state at step -1 has nothing to show or to go on from.
+    open = { thread, head, history: history.filter((/** @type {State} */ state) => state.metadata.step >= 0) };
   }
   // An answer that has been overtaken would show the past.
   if (turn !== refreshes) return;

@@ -113,7 +113,7 @@ async fn store(app: &Arc<App>, id: &str, submission: Submission) -> ApiResult<Ru
         delay,
     } = prepared;
     if !data.temporary {
-        crate::api::ensure_thread(app, &thread, &graph, may_create_thread).await?;
+        crate::threads::ensure(app, &thread, may_create_thread).await?;
     }
     let accept = app.engine.accept(run).id(id).after(delay);
     let accept = accept.max_open(app.limits.runs_per_thread);

@@ -6,6 +6,7 @@ use std::time::SystemTime;
 use serde_json::{Value as Json, json};
 use sha2::{Digest, Sha256};
 use stepgraph::any::{AnyEvent, AnyRun, AnyStatus};
+use stepgraph::catalog::ChildPrefix;
 use stepgraph::engine::RunInfo;
 use stepgraph::{Engine, ErrorKind, Phase, Result, Summary};
 
@@ -111,6 +112,15 @@ fn before_run(app: &Arc<App>, mut run: AnyRun, info: &RunInfo) -> AnyRun {
     // An owner's name has been checked, so it always makes a namespace.
     if let Ok(store) = store {
         run = run.store(store);
+    }
+    run = run.context(ChildPrefix::new(data.owner.prefix()));
+    // A thread is found by its graph's name without this.
+    if let Some(assistant) = data
+        .assistant_id
+        .as_deref()
+        .filter(|id| *id != info.graph())
+    {
+        run = run.thread_metadata("assistant_id", assistant);
     }
     if data.temporary {
         run = run.thread_metadata(TEMPORARY_KEY, true);

@@ -10,12 +10,13 @@ use stepgraph::{AnyGraph, CheckpointId, Error, ErrorKind};
 use super::answers;
 use super::body::{Config, Durability, Names, OnCompletion, RunBody};
 use super::result::read_status;
-use crate::api::{check_metadata, checkpoint_id};
+use crate::api::check_metadata;
 use crate::app::App;
 use crate::error::{ApiError, ApiResult};
 use crate::objects::{Object, Strategy};
 use crate::owner::{Owner, ThreadId};
 use crate::run_data::RunData;
+use crate::threads::checkpoint_id;
 
 /// A run's `kwargs` show an input or a command of at most this many bytes, since they outlast the run.
 const MAX_SHOWN_BYTES: usize = 64 << 10;

@@ -6,6 +6,7 @@ mod run_faults;
 mod run_rig;
 mod runs;
 mod streams;
+mod threads;
 mod upgrade;
 #[cfg(feature = "webhooks")]
 mod webhooks;

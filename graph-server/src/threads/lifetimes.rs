@@ -1,0 +1,43 @@
+//! Deletes the threads whose lifetimes have ended.
+
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use stepgraph::Result;
+use stepgraph::catalog::Sweeper;
+
+use crate::app::App;
+
+/// The shortest pause between two sweeps, so that threads which end one after another go together.
+const MIN_PAUSE: Duration = Duration::from_millis(500);
+
+/// The longest. It matters only if the replica that gave a thread its lifetime has gone since.
+const MAX_PAUSE: Duration = Duration::from_secs(60);
+
+/// Sleeps until the next lifetime ends, and outlasts errors of the database.
+pub(crate) async fn sweep_until_drained(app: Arc<App>) -> Result<()> {
+    let mut sweeper = Sweeper::new(app.catalog.clone(), app.graphs.keys());
+    if let Some(lifetime) = app.limits.thread_lifetime {
+        sweeper = sweeper.default_lifetime(lifetime);
+    }
+    let work = async {
+        loop {
+            let pause = match sweeper.sweep().await {
+                Ok(Some(next)) => next.duration_since(SystemTime::now()).unwrap_or_default(),
+                Ok(None) => MAX_PAUSE,
+                Err(error) => {
+                    tracing::warn!(%error, "cannot delete the threads that have expired");
+                    MAX_PAUSE
+                }
+            };
+            tokio::time::sleep(MIN_PAUSE).await;
+            let rest = pause.min(MAX_PAUSE).saturating_sub(MIN_PAUSE);
+            // Whether a new lifetime or the time ends the wait, the next sweep follows.
+            let _ = tokio::time::timeout(rest, app.lifetime_given.notified()).await;
+        }
+    };
+    app.draining
+        .run_until_cancelled(work)
+        .await
+        .unwrap_or(Ok(()))
+}
