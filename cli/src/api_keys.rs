@@ -9,7 +9,7 @@ use anyhow::{Result, anyhow, bail, ensure};
 use stepgraph_server::ApiKeys;
 
 /// Reads the keys. A file with none is an error, since nobody could then use the server.
-pub(crate) fn read(path: &Path) -> Result<ApiKeys> {
+pub(crate) fn read(path: &Path, metrics_readers: &[String]) -> Result<ApiKeys> {
     let bytes =
         std::fs::read(path).map_err(|error| anyhow!("cannot read {}: {error}", path.display()))?;
     // Decoding obeys a byte order mark, and turns bad bytes into the replacement character.
@@ -27,6 +27,9 @@ pub(crate) fn read(path: &Path) -> Result<ApiKeys> {
         has_keys = true;
     }
     ensure!(has_keys, "{} has no keys", path.display());
+    for owner in metrics_readers {
+        keys.allow_metrics(owner)?;
+    }
     Ok(keys)
 }
 

@@ -17,6 +17,7 @@ use tokio::net::TcpListener;
 use crate::agent::AgentFlags;
 use crate::database::{IfMissing, Location};
 use crate::model_flags::ModelFlags;
+use crate::telemetry::LogFormat;
 use crate::time::parse_duration;
 use crate::{api_keys, output, telemetry};
 
@@ -31,6 +32,17 @@ pub(crate) struct Arguments {
     /// A file with an owner and a key on each line
     #[arg(long, value_name = "FILE", env = "STEPGRAPH_API_KEYS_FILE")]
     api_keys: Option<PathBuf>,
+    /// Let this owner read /metrics; may be repeated
+    #[arg(long, value_name = "OWNER", requires = "api_keys")]
+    metrics_reader: Vec<String>,
+    /// How to write the log; RUST_LOG chooses what is in it
+    #[arg(
+        long,
+        value_name = "FORMAT",
+        default_value = "text",
+        env = "STEPGRAPH_LOG_FORMAT"
+    )]
+    log_format: LogFormat,
     /// Let the pages of this origin call the server; may be repeated
     #[arg(long, value_name = "ORIGIN")]
     allow_origin: Vec<String>,
@@ -63,14 +75,14 @@ pub(crate) struct Arguments {
 pub(crate) async fn run(arguments: Arguments) -> Result<()> {
     let Arguments { host, port, .. } = arguments;
     let keys = match &arguments.api_keys {
-        Some(path) => Some(api_keys::read(path)?),
+        Some(path) => Some(api_keys::read(path, &arguments.metrics_reader)?),
         None => None,
     };
     ensure!(
         host.is_loopback() || keys.is_some(),
         "serving on {host} needs --api-keys"
     );
-    let _telemetry = telemetry::start()?;
+    let _telemetry = telemetry::start(arguments.log_format)?;
 
     // The database is opened last, so that bad data or a busy port leaves no new one behind.
     let estate = arguments.estate_assistant()?;

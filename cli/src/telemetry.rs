@@ -1,8 +1,17 @@
 //! The server's logs on standard error and, with the feature `otel`, its traces over OTLP.
 
 use anyhow::Result;
-use tracing_subscriber::filter::{LevelFilter, Targets};
+use tracing_subscriber::filter::{FilterExt, LevelFilter, Targets, filter_fn};
 use tracing_subscriber::prelude::*;
+
+/// How each line of the log is written.
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub(crate) enum LogFormat {
+    /// For people
+    Text,
+    /// One object a line, with the ids of its run and thread
+    Json,
+}
 
 /// Keeps the export of traces running. Dropping it sends the traces that are still queued, so it
 /// must live until the server has stopped.
@@ -12,10 +21,18 @@ pub(crate) struct Telemetry {
 }
 
 /// Installs the process's `tracing` subscriber. It can be called only once.
-pub(crate) fn start() -> Result<Telemetry> {
-    let logs = tracing_subscriber::fmt::layer()
-        .with_writer(std::io::stderr)
-        .with_filter(log_filter()?);
+pub(crate) fn start(format: LogFormat) -> Result<Telemetry> {
+    let logs = tracing_subscriber::fmt::layer().with_writer(std::io::stderr);
+    let logs = match format {
+        LogFormat::Text => logs.with_filter(log_filter()?).boxed(),
+        LogFormat::Json => {
+            // The spans hold the ids, so they are kept whatever level is logged.
+            let our_spans =
+                filter_fn(|site| site.is_span() && site.target().starts_with("stepgraph"));
+            let logs = logs.json().flatten_event(true).with_current_span(false);
+            logs.with_filter(log_filter()?.or(our_spans)).boxed()
+        }
+    };
     let subscriber = tracing_subscriber::registry().with(logs);
 
     #[cfg(feature = "otel")]

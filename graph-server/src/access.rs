@@ -1,6 +1,6 @@
 //! Who gets in.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use axum::http::header;
 use axum::http::request::Parts;
@@ -28,11 +28,20 @@ use crate::owner::{MAX_OWNER, is_a_name};
 pub trait Authenticator: Send + Sync + 'static {
     /// The owner's name, of 1 to 64 bytes and no slash. `None` is answered with 401, and an error with 503.
     async fn owner(&self, request: &Parts) -> NodeResult<Option<String>>;
+
+    /// Whether this owner may read `/metrics`, which counts the work of all owners. By default none may.
+    fn may_read_metrics(&self, _owner: &str) -> bool {
+        false
+    }
 }
 
 /// A fixed set of keys, which arrive in `x-api-key` or as a bearer token.
 #[derive(Clone, Default)]
-pub struct ApiKeys(HashMap<[u8; 32], String>);
+pub struct ApiKeys {
+    /// By the hash of each key.
+    owners: HashMap<[u8; 32], String>,
+    metrics_readers: HashSet<String>,
+}
 
 impl ApiKeys {
     /// No keys.
@@ -52,14 +61,22 @@ impl ApiKeys {
             return refuse("a key has at least 16 characters, all ASCII and no spaces".into());
         }
         // Only hashes are compared, so the time that a look-up takes tells nothing of a key.
-        if self
-            .0
-            .entry(Sha256::digest(key).into())
-            .or_insert(owner.into())
-            != owner
-        {
+        let hash = Sha256::digest(key).into();
+        if self.owners.entry(hash).or_insert(owner.into()) != owner {
             return refuse("two owners have the same key".into());
         }
+        Ok(())
+    }
+
+    /// Lets an owner who has a key read `/metrics`, which counts the work of all owners.
+    pub fn allow_metrics(&mut self, owner: &str) -> stepgraph::Result<()> {
+        if !self.owners.values().any(|known| known == owner) {
+            return Err(Error::new(
+                ErrorKind::Usage,
+                format!("the owner `{owner}` has no key"),
+            ));
+        }
+        self.metrics_readers.insert(owner.into());
         Ok(())
     }
 }
@@ -77,7 +94,12 @@ impl Authenticator for ApiKeys {
             .get("x-api-key")
             .map(|key| key.as_bytes())
             .or_else(bearer);
-        Ok(key.and_then(|key| self.0.get(&<[u8; 32]>::from(Sha256::digest(key))).cloned()))
+        let hash = key.map(|key| <[u8; 32]>::from(Sha256::digest(key)));
+        Ok(hash.and_then(|hash| self.owners.get(&hash).cloned()))
+    }
+
+    fn may_read_metrics(&self, owner: &str) -> bool {
+        self.metrics_readers.contains(owner)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use serde_json::Value as Json;
@@ -31,6 +31,13 @@ pub(crate) const NAMESPACE: &str = "stepgraph-server";
 pub struct Limits {
     /// The bytes of a request's body; 8 MiB.
     pub body: usize,
+    /// How long a new connection may take to send a request's headers, and then how long its body may
+    /// take, with a second more for each 16 KiB that has come; 10 s.
+    pub read_timeout: Duration,
+    /// The assistants that one owner may create; 1,000.
+    pub assistants_per_owner: usize,
+    /// The crons that one owner may have; 1,000.
+    pub crons_per_owner: usize,
     /// The supersteps that a run gets, and the most that a client may ask for; 10,000.
     pub steps: u64,
     /// The runs that one thread may have pending or running; 100.
@@ -57,6 +64,9 @@ impl Default for Limits {
     fn default() -> Self {
         Self {
             body: 8 << 20,
+            read_timeout: Duration::from_secs(10),
+            assistants_per_owner: 1000,
+            crons_per_owner: 1000,
             steps: 10_000,
             runs_per_thread: 100,
             open_runs: 10_000,
@@ -107,14 +117,13 @@ pub(crate) struct App {
     pub draining: CancellationToken,
     /// The runs have stopped, so streams end.
     pub stopped: CancellationToken,
-    pub started: SystemTime,
 }
 
 impl App {
     pub(crate) fn graph(&self, name: &str) -> ApiResult<&AnyGraph> {
         self.graphs
             .get(name)
-            .ok_or_else(|| ApiError::missing(format_args!("assistant `{name}`")))
+            .ok_or_else(|| ApiError::missing(format_args!("graph `{name}`")))
     }
 
     /// Does `work` in the background, and logs its failure. A drain waits for it.

@@ -24,21 +24,6 @@ pub(crate) fn contains(object: &Object, wanted: &Object) -> bool {
         .all(|(key, value)| object.get(key) == Some(value))
 }
 
-/// A served graph.
-#[derive(Serialize, JsonSchema)]
-pub(crate) struct Assistant {
-    pub assistant_id: String,
-    pub graph_id: String,
-    pub name: String,
-    pub description: Option<String>,
-    pub config: Object,
-    pub context: Object,
-    pub metadata: Object,
-    pub version: u32,
-    pub created_at: String,
-    pub updated_at: String,
-}
-
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum ThreadStatus {
@@ -159,28 +144,4 @@ pub(crate) struct State {
     /// `source`, `step`, `parents`, `writes` and the run's own. At the head, also `questions`: the
     /// `name`, `node` and `deadline` of each interrupt, by its id.
     pub metadata: Object,
-}
-
-/// A value in the store.
-#[derive(Serialize, JsonSchema)]
-pub(crate) struct Item {
-    pub namespace: Vec<String>,
-    pub key: String,
-    pub value: Json,
-    pub created_at: String,
-    pub updated_at: String,
-    pub score: Option<f32>,
-}
-
-impl From<stepgraph::store::Item> for Item {
-    fn from(item: stepgraph::store::Item) -> Self {
-        Self {
-            namespace: item.namespace().into(),
-            key: item.key().into(),
-            value: item.to_json(),
-            created_at: timestamp(item.created_at()),
-            updated_at: timestamp(item.updated_at()),
-            score: item.score(),
-        }
-    }
 }

@@ -2,10 +2,9 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use axum::Router;
-use axum::serve::ListenerExt;
 use futures_util::future::select;
 use parking_lot::Mutex;
 use schemars::JsonSchema;
@@ -18,7 +17,7 @@ use stepgraph::{
 use tokio::net::TcpListener;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::app::{Admissions, App, Limits, NAMESPACE};
+use crate::app::{App, Limits, NAMESPACE};
 use crate::feed::Feeds;
 use crate::metrics::Metrics;
 use crate::relay::Relay;
@@ -267,7 +266,6 @@ impl Server {
             tasks: Default::default(),
             draining: Default::default(),
             stopped: Default::default(),
-            started: SystemTime::now(),
         }))
     }
 
@@ -282,10 +280,9 @@ impl Server {
             ));
         }
         let (signal, service) = (termination().map_err(failed)?, self.start().await?);
-        // Events are small writes that must not wait for each other.
-        let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-        let http = axum::serve(listener, service.router())
-            .with_graceful_shutdown(service.app.stopped.clone().cancelled_owned());
+        let read_timeout = service.app.limits.read_timeout;
+        let stopped = service.app.stopped.clone();
+        let http = crate::listener::serve(listener, service.router(), read_timeout, stopped);
         let stop = async {
             signal.await;
             service.drain().await;
@@ -293,7 +290,7 @@ impl Server {
             tokio::time::sleep(Duration::from_secs(2)).await;
         };
         tokio::select! {
-            served = http => served.map_err(failed),
+            () = http => Ok(()),
             () = stop => Ok(()),
         }
     }

@@ -25,7 +25,7 @@ def test_without_keys_foreign_hosts_and_origins_are_refused(server):
     [
         ('{"input": {"tag": "' + "x" * (8 << 20) + '"}}', 413, "limit"),
         ('{"input": ' + "[" * 70 + "]" * 70 + "}", 422, "nested"),
-        ('{"input": ' + "[" * 100_000, 422, "recursion limit"),
+        ('{"input": ' + "[" * 100_000, 422, "nested"),
         ('{"assistant_id": "count", "config": {"recursion_limit": 10001}}', 422, "at most 10000"),
         ('{"assistant_id": "count", "input": {"stepz": 1}}', 422, "no field `stepz`"),
         ('{"assistant_id": "count", "input": {"steps": "many"}}', 422, "field `steps`"),

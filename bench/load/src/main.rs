@@ -6,6 +6,7 @@
 mod costs;
 mod crossing;
 mod postgres;
+mod search;
 mod server;
 mod throughput;
 
@@ -44,6 +45,10 @@ enum Measurement {
     Wal,
     /// How long an event and a cancel take between two replicas
     Crossing,
+    /// Searches among 5,000 and 50,000 threads on sled
+    Search,
+    /// The same on PostgreSQL
+    SearchPostgres,
 }
 
 impl Arguments {
@@ -67,6 +72,13 @@ impl Arguments {
             Measurement::Idle => costs::idle(&program).await,
             Measurement::Wal => costs::wal(&program).await,
             Measurement::Crossing => crossing::measure(&program).await,
+            Measurement::Search => {
+                let folder = tempfile::tempdir()?;
+                search::measure(&program, &folder.path().to_string_lossy()).await
+            }
+            Measurement::SearchPostgres => {
+                search::measure(&program, &Database::create().await?.url).await
+            }
         }
     }
 }

@@ -11,6 +11,9 @@ use axum::http::Request;
 use hyper::client::conn::http1::{SendRequest, handshake};
 use serde_json::{Value as Json, json};
 
+/// A key that `serve --keys` accepts. Without that flag it is not looked at.
+const KEY: &str = "ada-0123456789abcdef";
+
 /// A `serve` process, which is killed when this is dropped.
 pub(crate) struct Server {
     process: Child,
@@ -80,6 +83,7 @@ impl Connection {
             .method(method)
             .uri(path)
             .header("host", "localhost")
+            .header("x-api-key", KEY)
             .header("content-type", "application/json")
             .body(body)?;
         self.0.ready().await?;
@@ -90,6 +94,10 @@ impl Connection {
             bail!("{path}: {status} {:?}", to_bytes(body, usize::MAX).await?);
         }
         Ok(body)
+    }
+
+    pub(crate) async fn post(&mut self, path: &str, body: &Json) -> Result<Json> {
+        read_json(self.send("POST", path, body.to_string().into()).await?).await
     }
 
     /// Posts a run of the graph `count` to a route under the thread, such as `runs/wait`.

@@ -50,43 +50,49 @@ impl Load {
         for number in 0..self.clients {
             clients.spawn(send_runs(server.connect().await?, number, until));
         }
-        let mut times = Vec::new();
-        for client_times in clients.join_all().await {
-            times.extend(client_times?);
-        }
+        let outcomes = clients.join_all().await.concat();
         let elapsed = began.elapsed();
-        ensure!(streams.try_join_next().is_none(), "a stream has ended");
+        let times: Vec<_> = outcomes.iter().flatten().copied().collect();
         let runs = times.len();
-        ensure!(runs > 0, "no run was sent");
+        ensure!(runs > 0, "no run has succeeded");
+        let failed = outcomes.len() - runs;
+        let ended_streams = std::iter::from_fn(|| streams.try_join_next()).count();
+        let latency = percentiles(times);
 
         let cpu = server.cpu_time().zip(cpu_before);
         let mut report = json!({
             "runs": runs,
+            "failed": failed,
             "runs_per_second": (runs as f64 / elapsed.as_secs_f64()).round(),
-            "latency_ms": percentiles(times),
-            "open_streams": self.streams,
+            "p50_ms": latency["p50"],
+            "p99_ms": latency["p99"],
+            "open_streams": self.streams - ended_streams,
             "server_peak_mb": server.peak_megabytes(),
             "server_cpu_us_per_run": cpu.map(|(after, before)| (after - before).as_micros() as usize / runs),
         });
         if let Some((database, before)) = database.zip(counts_before) {
             report["per_run"] = database.counts_since(before).await?.per_run(runs);
         }
+        ensure!(
+            failed == 0 && ended_streams == 0,
+            "some runs or streams failed: {report}"
+        );
         Ok(report)
     }
 }
 
-/// Returns how long each run took.
+/// Returns how long each run took, or `None` for one that failed.
 async fn send_runs(
     mut connection: Connection,
     client: usize,
     until: Instant,
-) -> Result<Vec<Duration>> {
+) -> Vec<Option<Duration>> {
     let mut times = Vec::new();
     while Instant::now() < until {
         let began = Instant::now();
         let thread = format!("{client}-{}", times.len());
-        connection.run_three_steps(&thread).await?;
-        times.push(began.elapsed());
+        let outcome = connection.run_three_steps(&thread).await;
+        times.push(outcome.ok().map(|()| began.elapsed()));
     }
-    Ok(times)
+    times
 }

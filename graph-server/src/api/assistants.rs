@@ -1,167 +1,321 @@
-//! Graphs, which the protocol calls assistants.
+//! The routes that create, change and find assistants.
+
+use std::time::SystemTime;
 
 use axum::Json;
 use axum::extract::State;
-use axum::response::AppendHeaders;
+use axum::response::NoContent;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Value, json};
-use stepgraph::Diagram;
 
-use super::input::{Body, Caller, Page, Params, Shared};
+use super::cron_schedule::follow_assistant;
+use super::input::{Body, Caller, Flag, Page, Params, Shared, check_metadata};
+use super::listing::{Listing, SortOrder, listing};
 use super::openapi::Api;
 use crate::app::App;
-use crate::error::ApiResult;
-use crate::objects::{Assistant, Object, timestamp};
+use crate::assistants::{Assistant, Assistants};
+use crate::crons::Crons;
+use crate::error::{ApiError, ApiResult};
+use crate::objects::{Object, contains, timestamp};
 
 pub(super) fn routes(api: &mut Api) {
-    api.post("/assistants/search", "List the graphs", search);
-    api.get("/assistants/{assistant_id}", "One graph", one);
-    api.get(
-        "/assistants/{assistant_id}/graph",
-        "Its nodes and edges",
-        drawing,
+    let one = "/assistants/{assistant_id}";
+    api.post("/assistants", "Create an assistant", create);
+    api.post("/assistants/search", "Find assistants", search);
+    api.post("/assistants/count", "Count assistants", count);
+    api.get(one, "One assistant", get);
+    api.patch(one, "Make a new version of it", update);
+    api.delete(one, "Delete it, with its versions and crons", delete);
+    api.post(
+        &format!("{one}/versions"),
+        "Its versions, newest first",
+        versions,
     );
-    api.get(
-        "/assistants/{assistant_id}/schemas",
-        "Its state's fields",
-        schemas,
+    api.post(
+        &format!("{one}/latest"),
+        "Choose the version that runs use",
+        set_latest,
     );
-}
-
-fn assistant(app: &App, name: &str) -> Assistant {
-    Assistant {
-        assistant_id: name.into(),
-        graph_id: name.into(),
-        name: name.into(),
-        description: None,
-        config: Object::new(),
-        context: Object::new(),
-        metadata: Object::new(),
-        version: 1,
-        created_at: timestamp(app.started),
-        updated_at: timestamp(app.started),
-    }
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[schemars(rename = "AssistantSearch")]
-pub(super) struct Search {
-    graph_id: Option<String>,
-    /// A part of the name.
+#[serde(deny_unknown_fields)]
+struct AssistantCreate {
+    graph_id: String,
+    /// A new UUID by default.
+    assistant_id: Option<String>,
     name: Option<String>,
+    description: Option<String>,
+    #[serde(default)]
+    config: Object,
+    #[serde(default)]
+    context: Object,
+    #[serde(default)]
+    metadata: Object,
+    #[serde(default)]
+    if_exists: IfExists,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[schemars(inline)]
+enum IfExists {
+    #[default]
+    Raise,
+    DoNothing,
+}
+
+async fn create(
+    State(app): Shared,
+    caller: Caller,
+    Body(body): Body<AssistantCreate>,
+) -> ApiResult<Json<Assistant>> {
+    let now = timestamp(SystemTime::now());
+    let assistant = Assistant {
+        assistant_id: body
+            .assistant_id
+            .unwrap_or_else(|| uuid::Uuid::now_v7().to_string()),
+        graph_id: body.graph_id,
+        name: body.name.unwrap_or_else(|| "Untitled".into()),
+        description: body.description,
+        config: body.config,
+        context: body.context,
+        metadata: body.metadata,
+        version: 1,
+        created_at: now.clone(),
+        updated_at: now,
+    };
+    check(&app, &assistant)?;
+    let assistants = Assistants::of(&app, &caller.owner)?;
+    if assistants.create(&assistant).await? {
+        return Ok(Json(assistant));
+    }
+    let id = &assistant.assistant_id;
+    match body.if_exists {
+        IfExists::Raise => Err(ApiError::conflict(format_args!("assistant `{id}` exists"))),
+        IfExists::DoNothing => assistants.get(id).await.map(Json),
+    }
+}
+
+/// Refuses settings with which every run would be refused.
+fn check(app: &App, assistant: &Assistant) -> ApiResult<()> {
+    if !app.graphs.contains_key(&assistant.graph_id) {
+        return Err(ApiError::missing(format_args!(
+            "graph `{}`",
+            assistant.graph_id
+        )));
+    }
+    check_metadata(&assistant.metadata)?;
+    crate::runs::check_config(app, &assistant.config)
+}
+
+async fn get(State(app): Shared, caller: Caller) -> ApiResult<Json<Assistant>> {
+    let assistants = Assistants::of(&app, &caller.owner)?;
+    assistants.get(caller.assistant_id()).await.map(Json)
+}
+
+/// `metadata` is merged into the assistant's, and each other field replaces its own.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct AssistantPatch {
+    graph_id: Option<String>,
+    name: Option<String>,
+    description: Option<String>,
+    config: Option<Object>,
+    context: Option<Object>,
+    #[serde(default)]
+    metadata: Object,
+}
+
+impl AssistantPatch {
+    fn apply(&self, assistant: &mut Assistant) {
+        fn replace<T: Clone>(field: &mut T, value: &Option<T>) {
+            if let Some(value) = value {
+                field.clone_from(value);
+            }
+        }
+        replace(&mut assistant.graph_id, &self.graph_id);
+        replace(&mut assistant.name, &self.name);
+        replace(&mut assistant.config, &self.config);
+        replace(&mut assistant.context, &self.context);
+        if self.description.is_some() {
+            assistant.description.clone_from(&self.description);
+        }
+        assistant.metadata.extend(self.metadata.clone());
+    }
+}
+
+async fn update(
+    State(app): Shared,
+    caller: Caller,
+    Body(patch): Body<AssistantPatch>,
+) -> ApiResult<Json<Assistant>> {
+    let id = caller.assistant_id();
+    let change = |assistant: &mut Assistant| {
+        patch.apply(assistant);
+        check(&app, assistant)
+    };
+    let assistant = Assistants::of(&app, &caller.owner)?
+        .update(id, change)
+        .await?;
+    follow_assistant(&app, &caller.owner, id).await?;
+    Ok(Json(assistant))
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct AssistantLatest {
+    version: u32,
+}
+
+async fn set_latest(
+    State(app): Shared,
+    caller: Caller,
+    Body(body): Body<AssistantLatest>,
+) -> ApiResult<Json<Assistant>> {
+    let id = caller.assistant_id();
+    let assistants = Assistants::of(&app, &caller.owner)?;
+    let assistant = assistants.set_current(id, body.version).await?;
+    follow_assistant(&app, &caller.owner, id).await?;
+    Ok(Json(assistant))
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct DeleteOptions {
+    /// Only `false` is supported.
+    #[serde(default)]
+    delete_threads: Flag,
+}
+
+async fn delete(
+    State(app): Shared,
+    caller: Caller,
+    Params(options): Params<DeleteOptions>,
+) -> ApiResult<NoContent> {
+    if options.delete_threads.0 {
+        return Err(ApiError::invalid(
+            "`delete_threads` is not supported; find the threads and delete them",
+        ));
+    }
+    let id = caller.assistant_id();
+    let assistants = Assistants::of(&app, &caller.owner)?;
+    assistants.check_changeable(id).await?;
+    let crons = Crons::of(&app, &caller.owner)?;
+    // The crons go first, so that a delete which fails can be repeated, and again for any made meanwhile.
+    crons.delete_of_assistant(id).await?;
+    assistants.delete(id).await?;
+    crons.delete_of_assistant(id).await?;
+    Ok(NoContent)
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct AssistantVersions {
     #[serde(default)]
     metadata: Object,
     #[serde(flatten)]
     page: Page,
 }
 
-pub(super) async fn search(
+async fn versions(
     State(app): Shared,
-    Body(search): Body<Search>,
-) -> ApiResult<(
-    AppendHeaders<Option<(&'static str, String)>>,
-    Json<Vec<Assistant>>,
-)> {
-    let matches = |name: &&String| {
-        search.metadata.is_empty()
-            && search.graph_id.as_ref().is_none_or(|id| id == *name)
-            && search
-                .name
-                .as_ref()
-                .is_none_or(|part| name.to_lowercase().contains(&part.to_lowercase()))
-    };
-    let (all, (offset, limit)) = (app.graphs.keys().filter(matches), search.page.bounds()?);
-    let next = Some(offset.saturating_add(limit)).filter(|next| *next < all.clone().count());
-    let page = search.page.of(all.map(|name| assistant(&app, name)))?;
-    Ok((
-        AppendHeaders(next.map(|next| ("x-pagination-next", next.to_string()))),
-        Json(page),
-    ))
-}
-
-fn named(caller: &Caller) -> &str {
-    caller.get("assistant_id").unwrap_or_default()
-}
-
-pub(super) async fn one(State(app): Shared, caller: Caller) -> ApiResult<Json<Assistant>> {
-    app.graph(named(&caller))
-        .map(|_| Json(assistant(&app, named(&caller))))
+    caller: Caller,
+    Body(body): Body<AssistantVersions>,
+) -> ApiResult<Json<Vec<Assistant>>> {
+    let id = caller.assistant_id();
+    let (offset, limit) = body.page.bounds()?;
+    let assistants = Assistants::of(&app, &caller.owner)?;
+    let mut found = Vec::new();
+    for number in assistants.version_numbers(id).await? {
+        if found.len() >= offset.saturating_add(limit) {
+            break;
+        }
+        let version = assistants.version(id, number).await?;
+        found.extend(version.filter(|version| contains(&version.metadata, &body.metadata)));
+    }
+    Ok(Json(found.into_iter().skip(offset).collect()))
 }
 
 #[derive(Deserialize, JsonSchema)]
-pub(super) struct Xray {
-    /// How many levels of subgraphs to open, or `true` for all.
-    xray: Option<String>,
+#[serde(deny_unknown_fields)]
+struct AssistantFilter {
+    graph_id: Option<String>,
+    /// A part of the name, in any case.
+    name: Option<String>,
+    #[serde(default)]
+    metadata: Object,
 }
 
-pub(super) async fn drawing(
+impl AssistantFilter {
+    async fn find(&self, app: &App, caller: &Caller) -> ApiResult<Vec<Assistant>> {
+        check_metadata(&self.metadata)?;
+        let part = self.name.as_deref().unwrap_or_default().to_lowercase();
+        let matches = |assistant: &Assistant| {
+            self.graph_id
+                .as_ref()
+                .is_none_or(|id| *id == assistant.graph_id)
+                && assistant.name.to_lowercase().contains(&part)
+                && contains(&assistant.metadata, &self.metadata)
+        };
+        Assistants::of(app, &caller.owner)?.matching(matches).await
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct AssistantSearch {
+    #[serde(flatten)]
+    filter: AssistantFilter,
+    #[serde(default)]
+    sort_by: SortBy,
+    #[serde(default)]
+    sort_order: SortOrder,
+    /// The fields to return; all by default.
+    #[serde(default)]
+    select: Vec<String>,
+    #[serde(flatten)]
+    page: Page,
+}
+
+#[derive(Clone, Copy, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[schemars(inline)]
+enum SortBy {
+    AssistantId,
+    GraphId,
+    Name,
+    #[default]
+    CreatedAt,
+    UpdatedAt,
+}
+
+impl SortBy {
+    fn key(self, assistant: &Assistant) -> &str {
+        match self {
+            Self::AssistantId => &assistant.assistant_id,
+            Self::GraphId => &assistant.graph_id,
+            Self::Name => &assistant.name,
+            Self::CreatedAt => &assistant.created_at,
+            Self::UpdatedAt => &assistant.updated_at,
+        }
+    }
+}
+
+async fn search(
     State(app): Shared,
     caller: Caller,
-    Params(Xray { xray }): Params<Xray>,
-) -> ApiResult<Json<Value>> {
-    let depth = xray.map_or(0, |xray| {
-        if xray.eq_ignore_ascii_case("true") {
-            usize::MAX
-        } else {
-            xray.parse().unwrap_or(0)
-        }
-    });
-    let (mut nodes, mut edges) = (Vec::new(), Vec::new());
-    draw(
-        app.graph(named(&caller))?.diagram(),
-        "",
-        depth,
-        &mut nodes,
-        &mut edges,
-    );
-    Ok(Json(json!({ "nodes": nodes, "edges": edges })))
+    Body(search): Body<AssistantSearch>,
+) -> ApiResult<Listing<Assistant>> {
+    let mut found = search.filter.find(&app, &caller).await?;
+    let by = search.sort_by;
+    found.sort_by(|a, b| search.sort_order.apply(by.key(a).cmp(by.key(b))));
+    listing(found, search.page, &search.select)
 }
 
-fn draw(
-    diagram: &Diagram,
-    prefix: &str,
-    depth: usize,
-    nodes: &mut Vec<Value>,
-    edges: &mut Vec<Value>,
-) {
-    let inside = |name: &str| diagram.subgraph(name).filter(|_| depth > 0);
-    let id = |name: &str, door: &str| match name {
-        "START" => format!("{prefix}__start__"),
-        "END" => format!("{prefix}__end__"),
-        _ if inside(name).is_some() => format!("{prefix}{name}:{door}"),
-        _ => format!("{prefix}{name}"),
-    };
-    for name in ["START"].into_iter().chain(diagram.nodes()).chain(["END"]) {
-        match inside(name) {
-            Some(subgraph) => draw(
-                subgraph,
-                &format!("{prefix}{name}:"),
-                depth - 1,
-                nodes,
-                edges,
-            ),
-            None => nodes.push(
-                json!({ "id": id(name, ""), "type": "runnable", "data": { "name": id(name, "") } }),
-            ),
-        }
-    }
-    for edge in diagram.edges() {
-        let (source, target) = (id(&edge.from, "__end__"), id(&edge.to, "__start__"));
-        edges.push(json!({ "source": source, "target": target, "conditional": edge.conditional, "data": edge.label }));
-    }
-}
-
-/// A state type need not have a schema, so this gives each field's name and default.
-pub(super) async fn schemas(State(app): Shared, caller: Caller) -> ApiResult<Json<Value>> {
-    let defaults = app.graph(named(&caller))?.defaults()?;
-    let fields = defaults.as_object().into_iter().flatten();
-    let properties: Value = fields
-        .map(|(name, default)| (name.clone(), json!({ "title": name, "default": default })))
-        .collect();
-    let state = json!({ "title": named(&caller), "type": "object", "properties": properties });
-    Ok(Json(json!({
-        "graph_id": named(&caller), "input_schema": state, "output_schema": state, "state_schema": state,
-        "config_schema": null, "context_schema": null,
-    })))
+async fn count(
+    State(app): Shared,
+    caller: Caller,
+    Body(filter): Body<AssistantFilter>,
+) -> ApiResult<Json<usize>> {
+    Ok(Json(filter.find(&app, &caller).await?.len()))
 }

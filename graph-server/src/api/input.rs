@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use axum::body::Bytes;
 use axum::extract::{FromRequest, FromRequestParts, Path, Request, State};
 use axum::http::request::Parts;
 use schemars::JsonSchema;
@@ -11,6 +10,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 
+use super::body;
 use super::openapi::{Input, LiteralParameter, Operation};
 use crate::app::App;
 use crate::error::{ApiError, ApiResult};
@@ -21,45 +21,60 @@ use crate::trace::{self, TraceHeaders};
 /// The extractor that gives a handler the [`App`].
 pub(super) type Shared = State<Arc<App>>;
 
-/// A stored value may be 100 levels deep, and the server wraps what it is given in a few more.
-const MAX_DEPTH: usize = 64;
 const MAX_PAGE: usize = 1000;
 const MAX_METADATA: usize = 16 << 10;
-
-fn depth(json: &Json) -> usize {
-    match json {
-        Json::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
-        Json::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
-        _ => 0,
-    }
-}
 
 /// A JSON object, in which a null is an absent field. No body is an empty object.
 pub(super) struct Body<T>(pub T);
 
-impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
+impl<T: DeserializeOwned> Body<T> {
+    /// Parses bytes that [`body::read`] has checked.
+    pub(super) fn parse(bytes: &[u8]) -> ApiResult<Self> {
+        let mut fields = parse_object(bytes)?;
+        fields.retain(|_, value| !value.is_null());
+        from_json(fields.into()).map(Self)
+    }
+}
+
+impl<T: DeserializeOwned> FromRequest<Arc<App>> for Body<T> {
     type Rejection = ApiError;
 
-    async fn from_request(request: Request, state: &S) -> ApiResult<Self> {
-        let bytes = Bytes::from_request(request, state)
-            .await
-            .map_err(|refused| ApiError::new(refused.status(), refused.body_text()))?;
-        let invalid = |error| ApiError::invalid(format_args!("the body does not fit: {error}"));
-        let mut fields: Object = if bytes.is_empty() {
-            Object::new()
-        } else {
-            serde_json::from_slice(&bytes).map_err(invalid)?
-        };
-        fields.retain(|_, value| !value.is_null());
-        if fields.values().any(|value| depth(value) >= MAX_DEPTH) {
-            return Err(ApiError::invalid(format_args!(
-                "the body is nested more than {MAX_DEPTH} levels deep"
-            )));
-        }
-        let misfit = |error| ApiError::invalid(format_args!("the body does not fit: {error}"));
-        serde_path_to_error::deserialize(Json::Object(fields))
-            .map(Self)
-            .map_err(misfit)
+    async fn from_request(request: Request, app: &Arc<App>) -> ApiResult<Self> {
+        Self::parse(&body::read(request, &app.limits).await?)
+    }
+}
+
+/// A JSON object in which a null means something.
+pub(super) struct BodyWithNulls<T>(pub T);
+
+impl<T: DeserializeOwned> FromRequest<Arc<App>> for BodyWithNulls<T> {
+    type Rejection = ApiError;
+
+    async fn from_request(request: Request, app: &Arc<App>) -> ApiResult<Self> {
+        let fields = parse_object(&body::read(request, &app.limits).await?)?;
+        from_json(fields.into()).map(Self)
+    }
+}
+
+fn parse_object(bytes: &[u8]) -> ApiResult<Object> {
+    if bytes.is_empty() {
+        return Ok(Object::new());
+    }
+    serde_json::from_slice(bytes).map_err(misfit)
+}
+
+/// Reads a part of a body. The error names the field that does not fit.
+pub(super) fn from_json<T: DeserializeOwned>(json: Json) -> ApiResult<T> {
+    serde_path_to_error::deserialize(json).map_err(misfit)
+}
+
+fn misfit(error: impl std::fmt::Display) -> ApiError {
+    ApiError::invalid(format_args!("the body does not fit: {error}"))
+}
+
+impl<T: JsonSchema> Input for BodyWithNulls<T> {
+    fn describe(operation: &mut Operation) {
+        operation.body::<T>();
     }
 }
 
@@ -159,6 +174,10 @@ impl Input for Caller {}
 impl Caller {
     pub(super) fn get(&self, name: &str) -> Option<&str> {
         self.path.get(name).map(String::as_str)
+    }
+
+    pub(super) fn assistant_id(&self) -> &str {
+        self.get("assistant_id").unwrap_or_default()
     }
 
     pub(super) fn thread(&self) -> ApiResult<ThreadId> {

@@ -1,19 +1,35 @@
-//! The store.
+//! The routes of the store.
+
+use std::time::Duration;
 
 use axum::Json;
 use axum::extract::State;
-use axum::http::StatusCode;
+use axum::response::NoContent;
+use futures_util::{StreamExt, TryStreamExt, stream};
 use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use stepgraph::Store;
 
-use super::input::{Body, Caller, Page, Params, Shared};
+use super::input::{Body, Caller, Flag, Page, Params, Shared};
+use super::item_filter::Filter;
 use super::openapi::Api;
 use crate::app::App;
 use crate::app::NAMESPACE;
 use crate::error::{ApiError, ApiResult};
-use crate::objects::{Item, Object};
+use crate::objects::{Object, timestamp};
+
+/// The first labels that clients cannot use. Nodes cache their results under the second, so a client
+/// that could write there would choose what they return.
+const RESERVED: [&str; 2] = [NAMESPACE, "stepgraph-cache"];
+
+/// A hundred years.
+const MAX_TTL_MINUTES: f64 = 100.0 * 365.0 * 24.0 * 60.0;
+
+const MAX_INDEXED_FIELDS: usize = 100;
+
+/// How many of a search's items are renewed at once.
+const RENEWALS_AT_ONCE: usize = 16;
 
 pub(super) fn routes(api: &mut Api) {
     api.put("/store/items", "Set an item", put);
@@ -23,189 +39,219 @@ pub(super) fn routes(api: &mut Api) {
     api.post("/store/namespaces", "List namespaces", namespaces);
 }
 
-/// Where nodes cache their results. A client that could write there would choose what they return.
-const NODE_CACHE: &str = "stepgraph-cache";
-
-fn is_ours(namespace: &[impl AsRef<str>]) -> bool {
-    namespace
-        .first()
-        .is_some_and(|label| [NAMESPACE, NODE_CACHE].contains(&label.as_ref()))
+/// A value in the store.
+#[derive(Serialize, JsonSchema)]
+struct Item {
+    namespace: Vec<String>,
+    key: String,
+    value: Value,
+    created_at: String,
+    updated_at: String,
+    score: Option<f32>,
 }
 
-/// The caller's store, and the namespace in the form that it takes.
-fn place<'a>(
-    app: &App,
-    caller: &Caller,
-    namespace: &'a [String],
-) -> ApiResult<(Store, Vec<&'a str>)> {
-    if is_ours(namespace) || namespace.iter().any(|label| label.contains('.')) {
+impl From<stepgraph::store::Item> for Item {
+    fn from(item: stepgraph::store::Item) -> Self {
+        Self {
+            namespace: item.namespace().into(),
+            key: item.key().into(),
+            value: item.to_json(),
+            created_at: timestamp(item.created_at()),
+            updated_at: timestamp(item.updated_at()),
+            score: item.score(),
+        }
+    }
+}
+
+fn store_of(app: &App, caller: &Caller) -> ApiResult<Store> {
+    Ok(caller.owner.store(&app.store)?)
+}
+
+fn is_reserved(namespace: &[String]) -> bool {
+    namespace
+        .first()
+        .is_some_and(|label| RESERVED.contains(&label.as_str()))
+}
+
+/// Checks a client's namespace, and gives it in the form that the store takes.
+fn labels(namespace: &[String]) -> ApiResult<Vec<&str>> {
+    if is_reserved(namespace) || namespace.iter().any(|label| label.contains('.')) {
         return Err(ApiError::invalid(format_args!(
-            "a label has no dot, and the first is not `{NAMESPACE}` or `{NODE_CACHE}`"
+            "a label has no dot, and the first is not `{}`",
+            RESERVED.join("` or `")
         )));
     }
-    Ok((
-        caller.owner.store(&app.store)?,
-        namespace.iter().map(String::as_str).collect(),
-    ))
+    Ok(namespace.iter().map(String::as_str).collect())
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[schemars(rename = "ItemPut")]
-pub(super) struct Put {
+#[serde(deny_unknown_fields)]
+struct ItemPut {
     namespace: Vec<String>,
     key: String,
     value: Value,
     /// Minutes until it expires.
     ttl: Option<f64>,
+    index: Option<Index>,
 }
 
-pub(super) async fn put(
+/// What the store's embedder is given: all of the value's text, none, or that of some fields.
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "expected true, false or a list of fields")]
+enum Index {
+    All(bool),
+    /// Paths such as `title` or `sections[*].text`. `$` is the whole value.
+    Fields(Vec<String>),
+}
+
+impl Index {
+    fn apply(self, store: Store) -> ApiResult<Store> {
+        let paths = match self {
+            Self::All(true) => return Ok(store),
+            Self::All(false) => return Ok(store.without_embedder()),
+            Self::Fields(paths) if paths.iter().any(|path| path == "$") => return Ok(store),
+            Self::Fields(paths) => paths,
+        };
+        let mut paths: Vec<_> = paths.iter().map(|path| path.replace("[*]", "")).collect();
+        paths.sort();
+        paths.dedup();
+        if paths.len() > MAX_INDEXED_FIELDS
+            || paths.iter().any(|path| path.contains(['[', '{', '*']))
+        {
+            return Err(ApiError::invalid(format_args!(
+                "`index` takes up to {MAX_INDEXED_FIELDS} paths of names, dots and `[*]`"
+            )));
+        }
+        Ok(store.with_embedded_fields(paths))
+    }
+}
+
+async fn put(
     State(app): Shared,
     caller: Caller,
-    Body(put): Body<Put>,
-) -> ApiResult<StatusCode> {
-    let (store, namespace) = place(&app, &caller, &put.namespace)?;
-    match put
-        .ttl
-        .map(|minutes| std::time::Duration::try_from_secs_f64(60.0 * minutes))
-    {
-        Some(lifetime) => {
+    Body(item): Body<ItemPut>,
+) -> ApiResult<NoContent> {
+    let namespace = labels(&item.namespace)?;
+    let index = item.index.unwrap_or(Index::All(true));
+    let store = index.apply(store_of(&app, &caller)?)?;
+    match item.ttl {
+        None => store.put(&namespace, &item.key, &item.value).await?,
+        Some(minutes @ 0.0..=MAX_TTL_MINUTES) => {
+            let lifetime = Duration::from_secs_f64(60.0 * minutes);
             store
-                .put_for(
-                    &namespace,
-                    &put.key,
-                    &put.value,
-                    lifetime.map_err(ApiError::invalid)?,
-                )
-                .await?
+                .put_for(&namespace, &item.key, &item.value, lifetime)
+                .await?;
         }
-        None => store.put(&namespace, &put.key, &put.value).await?,
+        Some(_) => {
+            return Err(ApiError::invalid(format_args!(
+                "`ttl` is 0 to {MAX_TTL_MINUTES} minutes"
+            )));
+        }
     }
-    Ok(StatusCode::NO_CONTENT)
+    Ok(NoContent)
 }
 
 #[derive(Deserialize, JsonSchema)]
-pub(super) struct Address {
+struct ItemQuery {
     /// The labels, joined by dots.
     #[serde(default)]
     namespace: String,
     key: String,
+    /// Begins the item's lifetime again.
+    #[serde(default)]
+    refresh_ttl: Flag,
 }
 
-pub(super) async fn get(
+async fn get(
     State(app): Shared,
     caller: Caller,
-    Params(address): Params<Address>,
+    Params(query): Params<ItemQuery>,
 ) -> ApiResult<Json<Option<Item>>> {
-    let labels: Vec<_> = address
+    let namespace: Vec<_> = query
         .namespace
         .split_terminator('.')
         .map(String::from)
         .collect();
-    let (store, namespace) = place(&app, &caller, &labels)?;
-    Ok(Json(
-        store.item(&namespace, &address.key).await?.map(Item::from),
-    ))
+    let store = store_of(&app, &caller)?;
+    let item = store.item(&labels(&namespace)?, &query.key).await?;
+    if query.refresh_ttl.0
+        && let Some(item) = &item
+    {
+        store.renew(item).await?;
+    }
+    Ok(Json(item.map(Item::from)))
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[schemars(rename = "ItemKey")]
-pub(super) struct Key {
+#[serde(deny_unknown_fields)]
+struct ItemKey {
     namespace: Vec<String>,
     key: String,
 }
 
-pub(super) async fn delete(
+async fn delete(
     State(app): Shared,
     caller: Caller,
-    Body(key): Body<Key>,
-) -> ApiResult<StatusCode> {
-    let (store, namespace) = place(&app, &caller, &key.namespace)?;
-    store.delete(&namespace, &key.key).await?;
-    Ok(StatusCode::NO_CONTENT)
+    Body(item): Body<ItemKey>,
+) -> ApiResult<NoContent> {
+    let namespace = labels(&item.namespace)?;
+    store_of(&app, &caller)?
+        .delete(&namespace, &item.key)
+        .await?;
+    Ok(NoContent)
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
-#[serde(default)]
-#[schemars(rename = "ItemSearch")]
-pub(super) struct Search {
+#[serde(default, deny_unknown_fields)]
+struct ItemSearch {
     namespace_prefix: Vec<String>,
-    /// By field: a value, or an object of `$eq`, `$ne`, `$gt`, `$gte`, `$lt` and `$lte`.
+    /// By field: a value, a filter of the fields inside it, or operators. These are `$eq`, `$ne`, `$gt`,
+    /// `$gte`, `$lt`, `$lte`, `$in`, `$nin`, `$exists`, `$and`, `$or` and `$not`.
     filter: Object,
-    /// Ranks by similarity, if the store has an embedder.
-    query: Option<String>,
+    /// Ranks by similarity. The store must have an embedder.
+    query: String,
+    /// Begins the lifetimes of the items that are returned again.
+    refresh_ttl: bool,
     #[serde(flatten)]
     page: Page,
 }
 
-fn narrow<'a>(
-    search: stepgraph::store::Search<'a>,
-    field: &str,
-    wanted: &Value,
-) -> ApiResult<stepgraph::store::Search<'a>> {
-    use std::ops::Bound::{Excluded, Unbounded};
-    let Some(tests) = wanted
-        .as_object()
-        .filter(|tests| tests.keys().any(|key| key.starts_with('$')))
-    else {
-        return Ok(search.equals(field, wanted.clone()));
-    };
-    tests
-        .clone()
-        .into_iter()
-        .try_fold(search, |search, (test, value)| {
-            Ok(match test.as_str() {
-                "$eq" => search.equals(field, value),
-                "$ne" => {
-                    let pointer = format!("/{}", field.replace('.', "/"));
-                    search.filter(move |item| item.pointer(&pointer) != Some(&value))
-                }
-                "$gt" => search.in_range(field, (Excluded(value), Unbounded)),
-                "$gte" => search.in_range(field, value..),
-                "$lt" => search.in_range(field, ..value),
-                "$lte" => search.in_range(field, ..=value),
-                _ => return Err(ApiError::invalid(format_args!("`{test}` is not a filter"))),
-            })
-        })
+#[derive(Serialize, JsonSchema)]
+struct Items {
+    items: Vec<Item>,
 }
 
-pub(super) async fn search(
+async fn search(
     State(app): Shared,
     caller: Caller,
-    Body(wanted): Body<Search>,
-) -> ApiResult<Json<Value>> {
-    let ((store, prefix), (offset, limit)) = (
-        place(&app, &caller, &wanted.namespace_prefix)?,
-        wanted.page.bounds()?,
-    );
-    let search = wanted
-        .filter
-        .iter()
-        .try_fold(store.search(&prefix), |search, (field, test)| {
-            narrow(search, field, test)
-        })?;
-    let search = wanted
-        .query
-        .filter(|query| !query.is_empty())
-        .into_iter()
-        .fold(search, |search, query| search.similar_to(query));
-    // Only a search of everything on a server without keys can meet the server's own items.
-    let found = if prefix.is_empty() && caller.owner.0.is_none() {
-        wanted.page.of(search
-            .await?
-            .into_iter()
-            .filter(|item| !is_ours(item.namespace())))?
-    } else {
-        search.offset(offset).limit(limit).await?
-    };
-    Ok(Json(
-        json!({ "items": found.into_iter().map(Item::from).collect::<Vec<_>>() }),
-    ))
+    Body(body): Body<ItemSearch>,
+) -> ApiResult<Json<Items>> {
+    let (offset, limit) = body.page.bounds()?;
+    let store = store_of(&app, &caller)?;
+    let mut search = store.search(&labels(&body.namespace_prefix)?);
+    for label in RESERVED {
+        search = search.except(&[label]);
+    }
+    if !body.filter.is_empty() {
+        let filter = Filter::parse(body.filter)?;
+        search = search.filter(move |value| filter.passes(Some(value)));
+    }
+    if !body.query.is_empty() {
+        search = search.similar_to(body.query);
+    }
+    let found = search.offset(offset).limit(limit).await?;
+    if body.refresh_ttl {
+        let renewals: Vec<_> = found.iter().map(|item| store.renew(item)).collect();
+        let renewals = stream::iter(renewals).buffer_unordered(RENEWALS_AT_ONCE);
+        renewals.try_collect::<Vec<_>>().await?;
+    }
+    let items = found.into_iter().map(Item::from).collect();
+    Ok(Json(Items { items }))
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
-#[serde(default)]
-pub(super) struct Namespaces {
+#[serde(default, deny_unknown_fields)]
+struct NamespaceSearch {
     /// `*` stands for any label, here and in the suffix.
     prefix: Vec<String>,
     suffix: Vec<String>,
@@ -214,37 +260,41 @@ pub(super) struct Namespaces {
     page: Page,
 }
 
-pub(super) async fn namespaces(
+impl NamespaceSearch {
+    fn matches(&self, namespace: &[String]) -> bool {
+        let fits = |(pattern, label): (&String, &String)| pattern == "*" || pattern == label;
+        namespace.len() >= self.prefix.len().max(self.suffix.len())
+            && self.prefix.iter().zip(namespace).all(fits)
+            && self
+                .suffix
+                .iter()
+                .rev()
+                .zip(namespace.iter().rev())
+                .all(fits)
+    }
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Namespaces {
+    namespaces: Vec<Vec<String>>,
+}
+
+async fn namespaces(
     State(app): Shared,
     caller: Caller,
-    Body(wanted): Body<Namespaces>,
-) -> ApiResult<Json<Value>> {
-    let (store, prefix) = place(&app, &caller, &wanted.prefix)?;
-    let literal: Vec<_> = prefix
-        .into_iter()
-        .take_while(|label| *label != "*")
-        .collect();
-    let fits = |pattern: &[String], labels: Option<&[String]>| {
-        labels.is_some_and(|labels| {
-            pattern
-                .iter()
-                .zip(labels)
-                .all(|(wanted, label)| wanted == "*" || wanted == label)
-        })
-    };
-    let mut found = store.namespaces(&literal, None).await?;
-    found.retain(|labels| {
-        let end = labels
-            .len()
-            .checked_sub(wanted.suffix.len())
-            .map(|start| &labels[start..]);
-        !is_ours(labels)
-            && fits(&wanted.prefix, labels.get(..wanted.prefix.len()))
-            && fits(&wanted.suffix, end)
-    });
-    found
-        .iter_mut()
-        .for_each(|labels| labels.truncate(wanted.max_depth.unwrap_or(usize::MAX)));
-    found.dedup();
-    Ok(Json(json!({ "namespaces": wanted.page.of(found)? })))
+    Body(search): Body<NamespaceSearch>,
+) -> ApiResult<Json<Namespaces>> {
+    let (offset, limit) = search.page.bounds()?;
+    let prefix = labels(&search.prefix)?.into_iter();
+    let literal: Vec<_> = prefix.take_while(|label| *label != "*").collect();
+    let mut found = store_of(&app, &caller)?.namespaces(&literal, None).await?;
+    found.retain(|namespace| !is_reserved(namespace) && search.matches(namespace));
+    if let Some(depth) = search.max_depth {
+        found
+            .iter_mut()
+            .for_each(|namespace| namespace.truncate(depth));
+        found.dedup();
+    }
+    let namespaces = found.into_iter().skip(offset).take(limit).collect();
+    Ok(Json(Namespaces { namespaces }))
 }

@@ -1,10 +1,17 @@
 //! The routes.
 
 mod assistants;
+mod body;
+mod cron_schedule;
+mod crons;
+mod graphs;
 mod guard;
 mod input;
+mod item_filter;
 mod items;
 mod json_list;
+mod listing;
+mod mcp;
 mod openapi;
 mod runs;
 mod select;
@@ -16,7 +23,7 @@ mod waits;
 
 use std::sync::Arc;
 
-use axum::extract::{DefaultBodyLimit, Request, State};
+use axum::extract::{Request, State};
 use axum::http::{HeaderName, HeaderValue, Method, StatusCode, header};
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
@@ -29,21 +36,24 @@ use tower_http::cors::CorsLayer;
 use crate::app::App;
 use crate::error::{ApiError, ApiResult};
 use crate::inspector;
-use input::Shared;
 pub(crate) use input::check_metadata;
+use input::{Caller, Shared};
 use openapi::Api;
 
 /// The routes that need an owner.
 fn protocol() -> Api {
     let mut api = Api::default();
     assistants::routes(&mut api);
+    graphs::routes(&mut api);
     threads::routes(&mut api);
     thread_search::routes(&mut api);
     states::routes(&mut api);
     waits::routes(&mut api);
     runs::routes(&mut api);
     streams::routes(&mut api);
+    crons::routes(&mut api);
     items::routes(&mut api);
+    mcp::routes(&mut api);
     api
 }
 
@@ -70,10 +80,9 @@ pub(crate) fn router(app: Arc<App>) -> stepgraph::Result<Router> {
             )
         })
         .fallback(async || ApiError::missing("such route"))
-        .layer(DefaultBodyLimit::max(app.limits.body))
         .layer(cors(&app.origins)?)
         .layer(from_fn_with_state(app.clone(), guard::guard))
-        .layer(from_fn_with_state(app.clone(), count));
+        .layer(from_fn_with_state(app.clone(), count_request));
     Ok(router.with_state(app))
 }
 
@@ -111,8 +120,12 @@ fn cors(origins: &[String]) -> stepgraph::Result<CorsLayer> {
         ]))
 }
 
-async fn count(State(app): Shared, request: Request, next: Next) -> Response {
+async fn count_request(State(app): Shared, request: Request, next: Next) -> Response {
+    let method = request.method().clone();
+    let uri = request.uri().clone();
     let mut response = next.run(request).await;
+    // The query and the headers may hold secrets.
+    tracing::debug!(%method, path = uri.path(), status = response.status().as_u16(), "a request was answered");
     response.headers_mut().insert(
         header::X_CONTENT_TYPE_OPTIONS,
         HeaderValue::from_static("nosniff"),
@@ -121,14 +134,17 @@ async fn count(State(app): Shared, request: Request, next: Next) -> Response {
     response
 }
 
-async fn metrics(State(app): Shared) -> impl IntoResponse {
-    (
-        [(
-            header::CONTENT_TYPE,
-            "application/openmetrics-text; version=1.0.0; charset=utf-8",
-        )],
-        app.metrics.text(),
-    )
+async fn metrics(State(app): Shared, caller: Caller) -> ApiResult<impl IntoResponse> {
+    if let (Some(authenticator), Some(owner)) = (&app.authenticator, &caller.owner.0)
+        && !authenticator.may_read_metrics(owner)
+    {
+        return Err(ApiError::new(
+            StatusCode::FORBIDDEN,
+            "this key may not read the metrics",
+        ));
+    }
+    let open_metrics = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+    Ok(([(header::CONTENT_TYPE, open_metrics)], app.metrics.text()))
 }
 
 async fn ready(State(app): Shared) -> ApiResult<Json<Value>> {

@@ -51,7 +51,6 @@ macro_rules! methods {
     )*};
 }
 
-#[allow(dead_code)]
 impl Api {
     methods!(get, post, put, patch, delete);
 

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use axum::Json;
-use axum::body::Bytes;
 use axum::extract::{FromRequest, Request, State};
 use axum::http::{HeaderMap, HeaderName, StatusCode, header};
 use axum::response::NoContent;
@@ -64,15 +63,15 @@ async fn check(app: &App, caller: &Caller, body: RunBody) -> ApiResult<Submissio
 }
 
 /// Runs `work` in a task of its own, so that a client who hangs up cannot leave it half done.
-async fn detached<T: Send + 'static>(
+pub(super) async fn detached<T: Send + 'static>(
     work: impl Future<Output = ApiResult<T>> + Send + 'static,
 ) -> ApiResult<T> {
-    let lost = |_| ApiError::new(StatusCode::INTERNAL_SERVER_ERROR, "the run was lost");
+    let lost = |_| ApiError::new(StatusCode::INTERNAL_SERVER_ERROR, "the request was lost");
     tokio::spawn(work).await.map_err(lost)?
 }
 
 /// The follower is made in the detached task. If the client has left by then, it is dropped there.
-async fn begin_and_follow(
+pub(super) async fn begin_and_follow(
     app: Arc<App>,
     caller: Caller,
     body: RunBody,
@@ -124,9 +123,7 @@ impl FromRequest<Arc<App>> for Batch {
     type Rejection = ApiError;
 
     async fn from_request(request: Request, app: &Arc<App>) -> ApiResult<Self> {
-        let bytes = Bytes::from_request(request, app).await;
-        let bytes =
-            bytes.map_err(|refused| ApiError::new(refused.status(), refused.body_text()))?;
+        let bytes = super::body::read(request, &app.limits).await?;
         let items: Vec<&RawValue> = serde_json::from_slice(&bytes)
             .map_err(|error| ApiError::invalid(format_args!("the body does not fit: {error}")))?;
         if !(1..=MAX_BATCH).contains(&items.len()) {
@@ -136,8 +133,7 @@ impl FromRequest<Arc<App>> for Batch {
         }
         let mut bodies = Vec::new();
         for item in items {
-            let request = Request::new(bytes.slice_ref(item.get().as_bytes()).into());
-            bodies.push(Body::from_request(request, app).await?.0);
+            bodies.push(Body::parse(item.get().as_bytes())?.0);
         }
         Ok(Self(bodies))
     }

@@ -20,8 +20,8 @@ use crate::app::App;
 use crate::error::{ApiError, ApiResult};
 use crate::objects::{Object, Thread, timestamp};
 use crate::owner::ThreadId;
-use crate::runs;
 use crate::threads::{FoundThread, graph_named_in, require, show};
+use crate::{crons, runs};
 
 const MAX_PRUNED: usize = 1000;
 const MAX_SUPERSTEPS: usize = 1000;
@@ -305,6 +305,7 @@ async fn delete(State(app): Shared, caller: Caller) -> ApiResult<NoContent> {
 }
 
 async fn delete_with_runs(app: &Arc<App>, thread: &FoundThread) -> ApiResult<()> {
+    crons::delete_of_thread(app, &thread.id).await?;
     if thread.check_not_busy().is_err()
         && let Err(error) = runs::cancel_all(app, &thread.id).await
         // Runs that cannot be read must not keep their thread. Deleting it refuses their next write.

@@ -71,7 +71,7 @@ function render() {
 }
 
 async function loadGraphs() {
-  for (const { graph_id: name } of await call("/assistants/search", { limit: 1000 })) {
+  for (const { graph_id: name } of await call("/assistants/search", { metadata: { created_by: "system" }, limit: 1000 })) {
     const path = `/assistants/${encodeURIComponent(name)}`;
     const [shape, schemas] = await Promise.all([call(`${path}/graph`), call(`${path}/schemas`)]);
     view.graphs.set(name, { shape, isChat: "messages" in schemas.state_schema.properties });

@@ -198,6 +198,7 @@ fn after_run(app: &Arc<App>, info: &RunInfo, outcome: Result<AnyStatus>) {
             &outcome,
         ),
     };
+    log_end(info, &record);
     app.metrics.ended(
         info.graph(),
         record.run.status,
@@ -225,6 +226,22 @@ fn after_run(app: &Arc<App>, info: &RunInfo, outcome: Result<AnyStatus>) {
         send_end(&task_app, output, record);
         stored
     });
+}
+
+fn log_end(info: &RunInfo, record: &RunRecord) {
+    let run = &record.run.run_id;
+    let thread = info.thread();
+    let graph = info.graph();
+    match &record.error {
+        Some(error) => tracing::warn!(
+            run,
+            thread,
+            graph,
+            error = error["message"].as_str(),
+            "a run failed"
+        ),
+        None => tracing::info!(run, thread, graph, status = ?record.run.status, "a run ended"),
+    }
 }
 
 fn end_marked_run(mut record: RunRecord, outcome: &Result<AnyStatus>) -> RunRecord {

@@ -29,8 +29,7 @@ pub(crate) use cancel::{CancelAction, cancel, cancel_all, until_ended};
 pub(crate) use follow::Follower;
 pub(crate) use hooks::attach;
 pub(crate) use housekeeping::keep_house;
-#[allow(unused_imports)]
-pub(crate) use prepare::{Prepared, prepare};
+pub(crate) use prepare::{check_config, prepare};
 pub(crate) use record::{RunRecord, delete, find, forget_all, list, open_runs};
 pub(crate) use upgrade::upgrade;
 #[cfg(feature = "webhooks")]

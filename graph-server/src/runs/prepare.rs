@@ -12,6 +12,7 @@ use super::body::{Config, Durability, Names, OnCompletion, RunBody};
 use super::result::read_status;
 use crate::api::check_metadata;
 use crate::app::App;
+use crate::assistants::{self, Assistant};
 use crate::error::{ApiError, ApiResult};
 use crate::objects::{Object, Strategy};
 use crate::owner::{Owner, ThreadId};
@@ -61,10 +62,11 @@ pub(crate) async fn prepare(
     app: &App,
     owner: &Owner,
     thread: Option<&ThreadId>,
-    body: RunBody,
+    mut body: RunBody,
 ) -> ApiResult<Prepared> {
     refuse_unsupported(&body)?;
-    let graph = app.graph(&body.assistant_id)?;
+    let (graph, assistant) = assistants::resolve(app, owner, &body.assistant_id).await?;
+    inherit_settings(&mut body, assistant)?;
     let delay = delay(body.after_seconds)?;
     let request = shown_request(&body);
     let settings = Settings {
@@ -112,6 +114,48 @@ pub(crate) async fn prepare(
         graph: graph.name().into(),
         delay,
     })
+}
+
+/// Checks the `config` of an assistant as that of a run.
+pub(crate) fn check_config(app: &App, config: &Object) -> ApiResult<()> {
+    let config = read_config(config.clone())?;
+    if config.max_concurrency == Some(0) {
+        return Err(ApiError::invalid("`max_concurrency` is at least 1"));
+    }
+    step_limit(app, &config).map(drop)
+}
+
+fn read_config(config: Object) -> ApiResult<Config> {
+    serde_path_to_error::deserialize(Json::Object(config))
+        .map_err(|error| ApiError::invalid(format_args!("`config` does not fit: {error}")))
+}
+
+/// Puts the assistant's settings under the run's own.
+fn inherit_settings(body: &mut RunBody, assistant: Assistant) -> ApiResult<()> {
+    fn joined<T: Default + IntoIterator + Extend<T::Item>>(
+        first: Option<T>,
+        second: Option<T>,
+    ) -> Option<T> {
+        let mut all = first.unwrap_or_default();
+        all.extend(second.unwrap_or_default());
+        Some(all)
+    }
+    let base = read_config(assistant.config)?;
+    let own = std::mem::take(&mut body.config);
+    body.config = Config {
+        configurable: joined(base.configurable, own.configurable),
+        recursion_limit: own.recursion_limit.or(base.recursion_limit),
+        max_concurrency: own.max_concurrency.or(base.max_concurrency),
+        metadata: joined(base.metadata, own.metadata),
+        tags: joined(base.tags, own.tags),
+    };
+    body.context = match body.context.take() {
+        own if assistant.context.is_empty() => own,
+        Json::Null => assistant.context.into(),
+        Json::Object(own) => joined(Some(assistant.context), Some(own)).into(),
+        own => own,
+    };
+    Ok(())
 }
 
 pub(super) fn if_busy(strategy: Strategy) -> IfBusy {

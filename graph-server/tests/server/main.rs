@@ -1,10 +1,14 @@
 //! The server's routes, called in process.
 
+mod assistants;
+mod crons;
 mod harness;
 mod http;
+mod mcp;
 mod run_faults;
 mod run_rig;
 mod runs;
+mod store;
 mod streams;
 mod threads;
 mod upgrade;
