@@ -212,9 +212,6 @@ impl<W: Worker> Dispatcher<W> {
 
     /// Reads the index of wake times if the agenda wants that, and returns whether it did.
     async fn list_if_due(&self, horizon: Option<Time>) -> Result<bool> {
-        if self.graphs.is_empty() {
-            return Ok(false);
-        }
         let Some(limit) = self.board.agenda.lock().begin_listing(self.now()) else {
             return Ok(false);
         };

@@ -15,7 +15,7 @@ use super::topology::NodeSpec;
 use crate::node::{Jump, START};
 use crate::state::State;
 
-/// The deepest nesting of subgraphs. It is limited because each level takes stack while it runs.
+/// The deepest nesting of subgraphs. It is limited because loading and drawing a graph recurse.
 const MAX_SUBGRAPH_DEPTH: usize = 32;
 
 /// Names that no node can have. In a breakpoint, `*` stands for every node.

@@ -90,7 +90,9 @@ async fn only_a_commit_of_the_root_graph_is_a_checkpoint() {
         let fold = reader.checkpoint(CheckpointId(id)).await.unwrap();
         assert_eq!(fold.values(), count_of(count));
     }
-    for id in [0, 2, 3, 5, u64::MAX] {
+    let empty = reader.checkpoint(CheckpointId::EMPTY).await.unwrap();
+    assert!(empty.execution.head.is_none());
+    for id in [2, 3, 5, u64::MAX] {
         let found = reader.checkpoint(CheckpointId(id)).await;
         assert_fails(found, ErrorKind::NotFound, &format!("no checkpoint {id}"));
     }

@@ -3,9 +3,6 @@
 use std::pin::Pin;
 use std::sync::Arc;
 
-use tokio_util::task::AbortOnDropHandle;
-use tracing::Instrument;
-
 use super::callable::Callable;
 use super::driver::{Driver, Halt};
 use super::nested;
@@ -116,14 +113,9 @@ impl<C: State> Caller<'_, C> {
         if recorded.step == 0 && !task.is_unwinding() {
             driver.commit_update(CommitCause::Input, START.index, input)?;
         }
-        // A tokio task of its own keeps the graph going if the node leaves this future unpolled, and
-        // keeps deep calls from using up the stack.
-        let drive = drive_call(driver, task.is_unwinding()).in_current_span();
-        let spawned = tokio::spawn(task.env().spawned.track_future(drive));
-        match AbortOnDropHandle::new(spawned).await {
-            Ok(halt) => halt,
-            Err(cause) => Err(Error::new(ErrorKind::Node, "a call was lost").caused_by(cause)),
-        }
+        // Its own task also keeps the graph going if the node leaves this future unpolled.
+        let drive = Box::pin(drive_call(driver, task.is_unwinding()));
+        nested::in_own_task(task.env(), drive).await
     }
 
     async fn begin(&self) -> Result<(GraphScope, SubgraphProgress)> {

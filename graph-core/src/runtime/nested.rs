@@ -5,13 +5,29 @@
 
 use std::sync::Arc;
 
+use futures_util::future::BoxFuture;
+use tokio_util::task::AbortOnDropHandle;
+use tracing::Instrument;
+
 use super::driver::Driver;
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 use crate::graph::Topology;
 use crate::machine::{self, Machine};
-use crate::node::GraphScope;
+use crate::node::{GraphScope, RunEnv};
 use crate::record::{Progress, Record, SubgraphProgress, TaskRecord};
 use crate::state::State;
+
+/// Does a nested graph's work in a tokio task of its own, which stops when this future is dropped.
+///
+/// Deep nesting would otherwise use up the stack: in a debug build a level takes up to 600 kB of it.
+pub(super) async fn in_own_task<T: Send + 'static>(
+    env: &RunEnv,
+    work: BoxFuture<'static, Result<T>>,
+) -> Result<T> {
+    let spawned = tokio::spawn(env.spawned.track_future(work.in_current_span()));
+    let lost = |cause| Error::new(ErrorKind::Node, "a nested graph was lost").caused_by(cause);
+    AbortOnDropHandle::new(spawned).await.map_err(lost)?
+}
 
 /// Records that the graph at `scope` begins with the state `first` or, given none, its parent's.
 pub(super) fn record_entry<C: State>(

@@ -96,20 +96,18 @@ impl<S: State, C: State> SubgraphNode<S, C> {
         input: Option<&Payload>,
         ctx: &Context,
     ) -> NodeResult<Output<S>> {
-        let mut driver = self.make_driver(parent, input, ctx)?;
+        let driver = Box::new(self.make_driver(parent, input, ctx)?);
         if ctx.attempt.is_unwinding() {
-            let pause = Box::pin(unwind(&mut driver, ctx)).await;
+            let in_flight = ctx.attempt.begin_call();
+            let pause = nested::in_own_task(ctx.env(), Box::pin(unwind(driver))).await;
+            drop(in_flight);
             return match pause {
                 Ok(pause) => ctx.attempt.pause(pause).await,
                 Err(error) => ctx.attempt.abort(error).await,
             };
         }
-        let halt = driver.drive().await;
-        // With no events to send, the last commit can wait for the parent's next write.
-        if !driver.unsent_events.is_empty() {
-            driver.publish().await?;
-        }
-        if let Halt::Paused(pause) = halt? {
+        let (halt, driver) = nested::in_own_task(ctx.env(), Box::pin(drive(driver))).await?;
+        if let Halt::Paused(pause) = halt {
             return ctx.attempt.pause(pause).await;
         }
         let combined_update = driver.combined_update.unwrap_or_default();
@@ -150,9 +148,17 @@ impl<S: State, C: State> SubgraphNode<S, C> {
     }
 }
 
+async fn drive<C: State>(mut driver: Box<Driver<C>>) -> Result<(Halt, Box<Driver<C>>)> {
+    let halt = driver.drive().await;
+    // With no events to send, the last commit can wait for the parent's next write.
+    if !driver.unsent_events.is_empty() {
+        driver.publish().await?;
+    }
+    Ok((halt?, driver))
+}
+
 /// Unwinds the subgraph. It has no result afterwards, so its node pauses in any case.
-async fn unwind<C: State>(driver: &mut Driver<C>, ctx: &Context) -> Result<Pause> {
-    let _in_flight = ctx.attempt.begin_call();
+async fn unwind<C: State>(mut driver: Box<Driver<C>>) -> Result<Pause> {
     let halt = driver.unwind().await?;
     driver.publish().await?;
     match halt {

@@ -149,3 +149,21 @@ async fn a_retried_subgraph_goes_on_from_its_last_superstep_even_unstored() -> R
     assert_eq!(rig.calls.all(), ["first", "flaky", "flaky"]);
     Ok(())
 }
+
+#[tokio::test]
+async fn the_deepest_nesting_does_not_use_up_the_stack() -> Result<()> {
+    let mut graph = built::<Log>("leaf", |graph| {
+        let leaf = say(graph, "leaf");
+        graph.edge(START, leaf);
+    });
+    for _ in 1..32 {
+        graph = built("level", |outer| {
+            let inner = outer.node(graph);
+            outer.edge(START, inner);
+        });
+    }
+    // A limit takes every task off the fast path, which needs far less stack.
+    let outcome = graph.run(Log::update()).concurrency(1).await?;
+    assert_eq!(outcome.state().items, ["leaf"]);
+    Ok(())
+}
