@@ -170,7 +170,7 @@ async fn spans_nest_tell_of_failures_and_leave_out_content_and_replays() -> Node
         " > execute_tool ask: Node",
         " > execute_tool fails: Node",
         " > execute_tool hangs: Timeout",
-        " > execute_tool panics: panic",
+        " > execute_tool panics: Node",
         " > execute_tool refuses: tool_error",
         " > execute_tool works",
     ];

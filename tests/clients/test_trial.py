@@ -177,8 +177,8 @@ def check_deadlines(client, threads):
         until(lambda thread=thread: values_of(client, thread).get("seen"))
         values = values_of(client, thread)
         assert (values["answer"], values["log"]) == (False, ["draft"])
-        # The input, and one checkpoint for each of the three nodes.
-        assert len(client.threads.get_history(thread)) == 4
+        # The empty state, the input, and one checkpoint for each of the three nodes.
+        assert len(client.threads.get_history(thread)) == 5
 
 
 def tick_threads(cluster):

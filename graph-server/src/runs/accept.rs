@@ -6,6 +6,7 @@ use std::time::SystemTime;
 use axum::http::StatusCode;
 use serde_json::json;
 use stepgraph::ErrorKind;
+use stepgraph::catalog::Details;
 
 use super::body::{IfNotExists, OnCompletion, RunBody};
 use super::housekeeping::recount_open_runs;
@@ -126,7 +127,14 @@ async fn store(app: &Arc<App>, id: &str, submission: Submission) -> ApiResult<Ru
         Err(error) if strict_resume && error.kind() == ErrorKind::NotAsked => {
             return fail_at_once(app, id, &thread, &graph, &data, &error).await;
         }
-        Err(error) => return Err(error.into()),
+        Err(error) => {
+            // Clients count on `if_not_exists`, whatever becomes of the run.
+            if may_create_thread && !data.temporary && error.kind() == ErrorKind::Usage {
+                let details = Details::default();
+                app.catalog.create(&thread.key(), details).await?;
+            }
+            return Err(error.into());
+        }
     };
     #[cfg(feature = "webhooks")]
     super::webhook::watch(app, &thread.key(), id, &data).await?;

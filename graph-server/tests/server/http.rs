@@ -35,8 +35,12 @@ async fn the_document_has_the_types_of_the_handlers() {
     let items = &document["paths"]["/store/items"];
     let body = &items["put"]["requestBody"]["content"]["application/json"];
     assert_eq!(body["schema"]["$ref"], "#/components/schemas/ItemPut");
-    assert_eq!(items["get"]["parameters"][0]["name"], "key");
-    assert_eq!(items["get"]["parameters"][0]["required"], true);
+    let parameters = items["get"]["parameters"].as_array().unwrap();
+    let required = parameters.iter().filter(|each| each["required"] == true);
+    assert_eq!(
+        required.map(|each| &each["name"]).collect::<Vec<_>>(),
+        ["key"]
+    );
     let stream = &document["paths"]["/runs/stream"]["post"]["responses"]["200"];
     assert!(stream["content"]["text/event-stream"].is_object());
 }

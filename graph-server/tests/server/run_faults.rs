@@ -21,11 +21,10 @@ fn panicking() -> Vec<Migration> {
 #[tokio::test]
 async fn a_panic_in_a_migration_fails_the_run_and_others_go_on() {
     let rig = Rig::new();
-    rig.graph()
-        .thread("old")
-        .start(Job::update().task("x"))
-        .await
-        .unwrap();
+    let earlier = rig.start().await;
+    let first = job("x", Value::Null);
+    earlier.post("/threads/old/runs/wait", first).await.ok();
+    drop(earlier);
     let mut graph = Graph::<NewJob>::builder("job");
     let work = graph.node_fn("work", |_, _| async { Ok(NewJob::update()) });
     graph.edge(START, work);
