@@ -153,7 +153,7 @@ async fn a_retried_subgraph_goes_on_from_its_last_superstep_even_unstored() -> R
 #[tokio::test]
 async fn the_deepest_nesting_does_not_use_up_the_stack() -> Result<()> {
     let mut graph = built::<Log>("leaf", |graph| {
-        let leaf = say(graph, "leaf");
+        let leaf = graph.node_fn("leaf", |_, _| async { Ok(item("leaf")) });
         graph.edge(START, leaf);
     });
     for _ in 1..32 {
