@@ -96,6 +96,8 @@ mod workflow;
 
 pub mod wait;
 
+pub mod timeline;
+
 mod archive;
 
 pub mod catalog;

@@ -16,7 +16,7 @@ use super::status::AnyStatus;
 use crate::checkpoint::{Checkpointer, Summary};
 use crate::clock::Clock;
 use crate::error::{Error, ErrorKind, Result};
-use crate::graph::Diagram;
+use crate::graph::{Declarations, Diagram};
 use crate::log::{CheckpointId, History};
 use crate::node::{Answer, Key, PendingQuestion, Topic};
 use crate::record::Id;
@@ -54,6 +54,7 @@ pub(super) type Prepare<'a> = Box<dyn FnOnce(&Summary) -> Request + Send + 'a>;
 #[async_trait]
 pub(super) trait ErasedGraph: Any + Send + Sync {
     fn diagram(&self) -> &Diagram;
+    fn declarations(&self) -> &Declarations;
     fn has_field(&self, name: &str) -> bool;
     fn defaults(&self) -> Result<Json>;
     fn check_update(&self, update: Json) -> Result<()>;
@@ -88,6 +89,10 @@ pub(super) trait ErasedGraph: Any + Send + Sync {
 impl<S: State> ErasedGraph for Graph<S> {
     fn diagram(&self) -> &Diagram {
         self.diagram()
+    }
+
+    fn declarations(&self) -> &Declarations {
+        self.declarations()
     }
 
     fn has_field(&self, name: &str) -> bool {

@@ -98,6 +98,22 @@ impl AnyGraph {
         self.0.graph.diagram()
     }
 
+    /// The diagram of a graph that this one has [declared](crate::Builder::calls) that it calls, at
+    /// any depth.
+    pub fn called_diagram(&self, name: &str) -> Option<&Diagram> {
+        self.0
+            .graph
+            .declarations()
+            .called
+            .get(name)
+            .map(|diagram| &**diagram)
+    }
+
+    /// The names of the signals that it has [declared](crate::Builder::receives).
+    pub fn signal_names(&self) -> impl Iterator<Item = &str> {
+        self.0.graph.declarations().signals.keys().copied()
+    }
+
     /// The schema that was given to [`with_input_schema`](Self::with_input_schema).
     pub fn input_schema(&self) -> Option<&Json> {
         self.0.schemas.input.as_ref().map(|schema| &schema.json)

@@ -353,6 +353,19 @@ impl<S: State> Builder<S> {
         self.include(&Declarations::new().receives::<T>())
     }
 
+    /// Says what the graph is for. A server shows it in the inspector, and to MCP's clients.
+    pub fn describe(&mut self, description: impl Into<String>) -> &mut Self {
+        self.outline.diagram.description = Some(description.into());
+        self
+    }
+
+    /// Adds an input, as JSON, that the inspector offers on an empty thread. For a chat it is
+    /// `{"messages": "a first message"}`.
+    pub fn example(&mut self, input: serde_json::Value) -> &mut Self {
+        self.outline.diagram.examples.push(input);
+        self
+    }
+
     /// Declares the questions and signals of a part that some node uses.
     pub fn include(&mut self, declarations: &Declarations) -> &mut Self {
         self.outline.declarations.extend(declarations);

@@ -26,6 +26,7 @@ impl<S: State> Builder<S> {
 
         self.rank_nodes();
         self.outline.diagram.fields = schema.stored_names().map(String::from).collect();
+        self.outline.diagram.reduced = schema.reduced_names().map(String::from).collect();
         draw(&mut self.outline.diagram, &self.nodes, &self.joins);
         let names = self.nodes.iter().map(|node| node.name.clone()).collect();
         let by_name = self.index_by_name();

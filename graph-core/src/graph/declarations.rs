@@ -1,9 +1,11 @@
 //! Questions and signals that are declared apart from any graph.
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 
 use serde_json::Value as Json;
 
+use super::diagram::Diagram;
 use crate::error::Result;
 use crate::node::{Question, Signal, SignalType, json_answer};
 use crate::value::Value;
@@ -17,6 +19,8 @@ pub struct Declarations {
     pub(crate) answer_encoders: HashMap<&'static str, AnswerEncoder>,
     /// The signals, by name.
     pub(crate) signals: BTreeMap<&'static str, SignalType>,
+    /// The graphs that are called, by name.
+    pub(crate) called: BTreeMap<String, Arc<Diagram>>,
 }
 
 debug_by_name!(Declarations);
@@ -45,5 +49,6 @@ impl Declarations {
     pub(crate) fn extend(&mut self, more: &Self) {
         self.answer_encoders.extend(&more.answer_encoders);
         self.signals.extend(&more.signals);
+        self.called.extend(more.called.clone());
     }
 }

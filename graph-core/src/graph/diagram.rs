@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use petgraph::dot::Dot;
 use petgraph::graph::{DiGraph, EdgeReference};
 use petgraph::visit::EdgeRef;
+use serde_json::Value as Json;
 
 /// The shape of a graph, which [`Graph::diagram`](crate::Graph::diagram) returns.
 ///
@@ -13,7 +14,11 @@ use petgraph::visit::EdgeRef;
 #[derive(Clone, Debug, Default)]
 pub struct Diagram {
     pub(crate) name: String,
+    pub(super) description: Option<String>,
+    pub(super) examples: Vec<Json>,
     pub(super) fields: Vec<String>,
+    /// The fields that have a reducer.
+    pub(super) reduced: Vec<String>,
     /// The name of each node and, if the node is a subgraph, the diagram of its inside.
     pub(super) nodes: Vec<(String, Option<Diagram>)>,
     pub(super) edges: Vec<DiagramEdge>,
@@ -39,9 +44,24 @@ impl Diagram {
         &self.name
     }
 
+    /// What the graph is [for](crate::Builder::describe).
+    pub fn description(&self) -> Option<&str> {
+        self.description.as_deref()
+    }
+
+    /// Its [examples](crate::Builder::example) of input.
+    pub fn examples(&self) -> &[Json] {
+        &self.examples
+    }
+
     /// The names of the stored fields of the graph's state.
     pub fn fields(&self) -> impl Iterator<Item = &str> {
         self.fields.iter().map(String::as_str)
+    }
+
+    /// Whether the field has a reducer, so that JSON must say `{"$set": value}` to replace it.
+    pub fn has_reducer(&self, field: &str) -> bool {
+        self.reduced.iter().any(|name| name == field)
     }
 
     /// Returns the names of the nodes, without `START` and `END`.

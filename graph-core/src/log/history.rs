@@ -14,6 +14,8 @@ use super::checkpoint::{Checkpoint, CheckpointId};
 use super::fold::{Fold, TaskWrites};
 use super::read::Reader;
 use super::segment::{CheckpointEntry, Segment};
+use super::span::Span;
+use super::span_read::read_spans;
 use crate::checkpoint::Checkpointer;
 use crate::error::{Error, Result};
 use crate::record::{Commit, CommitCause, Name, Record, Writes};
@@ -110,6 +112,42 @@ impl History {
             Ok::<_, Error>(checkpoints.map(|checkpoints| (checkpoints, cursor)))
         });
         HistoryStream(batches.try_flatten().fuse().boxed())
+    }
+
+    /// Reads what the tasks did on the way to the newest checkpoint, in place of the checkpoints.
+    ///
+    /// It follows one branch back for as many supersteps as the [`limit`](Self::limit), but not past
+    /// an input. With no [`up_to`](Self::up_to), the last superstep is the one that is under way.
+    /// [`before`](Self::before) and [`metadata`](Self::metadata) are refused.
+    ///
+    /// ```
+    /// # use stepgraph::*;
+    /// # #[tokio::main] async fn main() -> Result<()> {
+    /// let workflow = Workflow::new("double", |n: u32, ctx: Context| async move {
+    ///     Ok(ctx.step("multiply", |_| async move { Ok(2 * n) }).await?)
+    /// })?;
+    /// let workflow = workflow.with_checkpointer(MemoryCheckpointer::new());
+    /// workflow.start("t", 21).await?;
+    /// let spans = workflow.thread("t").history().spans().await?;
+    /// let names: Vec<_> = spans.iter().map(|span| &span.name).collect();
+    /// assert_eq!(names, ["double", "multiply"]);
+    /// # Ok(()) }
+    /// ```
+    pub async fn spans(self) -> Result<Vec<Span>> {
+        let last_commit = match self.newest {
+            Bound::Included(id) if self.metadata.is_empty() => Some(id.0),
+            Bound::Unbounded if self.metadata.is_empty() => None,
+            _ => return Err(Error::usage("spans take only `up_to` and `limit`")),
+        };
+        let checkpointer = self.checkpointer.clone()?;
+        let reader = Reader {
+            checkpointer: &*checkpointer,
+            thread: &self.thread,
+        };
+        match self.newest_records(reader).await? {
+            Some(newest) => read_spans(reader, newest, last_commit, self.limit).await,
+            None => Ok(Vec::new()),
+        }
     }
 
     async fn read_page(self) -> Result<Vec<Checkpoint>> {

@@ -19,6 +19,9 @@ mod read;
 mod repair;
 mod segment;
 mod snapshot;
+mod span;
+mod span_fold;
+mod span_read;
 mod tail;
 
 pub(crate) use arrivals::Wanted;
@@ -33,6 +36,7 @@ pub(crate) use internal::{InternalLogs, LogState, QUEUE_KIND, internal_name, que
 pub(crate) use journal::Journal;
 pub(crate) use read::{Reader, no_thread};
 pub(crate) use snapshot::{join_parts, snapshot_records};
+pub use span::{Span, SpanKind};
 pub(crate) use tail::LogPosition;
 
 #[cfg(test)]

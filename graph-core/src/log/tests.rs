@@ -120,6 +120,7 @@ fn format_1_samples() -> Vec<Record> {
             TaskRecord::Step {
                 key: key(),
                 value: one(),
+                timing: Default::default(),
             },
         ),
         task(
@@ -162,6 +163,7 @@ fn format_1_samples() -> Vec<Record> {
                 goto: Vec::new(),
                 exits: vec!["E".into()],
                 skips_edges: true,
+                ..StoredResult::default()
             }),
         ),
         Record::Breakpoint {
@@ -216,6 +218,7 @@ fn samples() -> Vec<Record> {
     };
     let attempts = Attempts {
         last_error: "why".into(),
+        failed_at: Time(5),
         ..Attempts::default()
     };
     let entries = [
@@ -265,6 +268,11 @@ fn samples() -> Vec<Record> {
         TaskRecord::UndoDisarmed { key: key() },
         TaskRecord::UndoArmed { key: key() },
         TaskRecord::Unwinding(error()),
+        TaskRecord::Step {
+            key: key(),
+            value: one(),
+            timing: record::Timing::between(Time(3), Time(5)),
+        },
     ];
     let settings = RunSettings {
         park_after: Some(std::time::Duration::from_secs(5)),
@@ -278,7 +286,11 @@ fn samples() -> Vec<Record> {
             ..Claim::default()
         }),
         Record::Branch(Id([4; 16])),
-        Record::Usage([(key(), 7)].into()),
+        Record::Usage {
+            path: vec![0],
+            key: key(),
+            amounts: [(key(), 7)].into(),
+        },
         Record::Commit(Commit {
             cause: CommitCause::Cancel,
             ..Commit::default()
@@ -292,6 +304,13 @@ fn samples() -> Vec<Record> {
         Record::Migrated {
             path: vec![0, 0],
             progress: Progress::default(),
+        },
+        Record::Task {
+            path: vec![3],
+            entry: TaskRecord::Done(StoredResult {
+                finished_at: Time(8),
+                ..StoredResult::default()
+            }),
         },
         Record::Cancel(Time(9)),
         Record::Stop(Stop::Queued),

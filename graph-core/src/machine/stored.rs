@@ -88,6 +88,7 @@ impl<S: State> TaskResult<S> {
             writes: graph.schema.encode_update(&self.update)?,
             exits,
             skips_edges: self.skips_edges,
+            ..StoredResult::default()
         })
     }
 

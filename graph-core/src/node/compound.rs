@@ -16,7 +16,7 @@ use super::policy::timed_out;
 use super::step::decode_result;
 use crate::clock::within;
 use crate::error::{Error, NodeResult, Result};
-use crate::record::{StoredError, TaskRecord};
+use crate::record::{StoredError, TaskRecord, Timing};
 use crate::value::Value;
 
 /// A [compound step](Context::compound_step) that runs when it is awaited.
@@ -104,8 +104,10 @@ impl<T: Serialize + DeserializeOwned + Send> CompoundStep<'_, T> {
             let _in_flight = task.begin_step();
             task.before_new_work(&self.key).await?;
         }
+        let began = task.env().now();
         let result = self.call_body().await;
-        self.record(result).await
+        let timing = Timing::between(began, task.env().now());
+        self.record(result, timing).await
     }
 
     /// The body counts as a step in flight until it begins recorded work of its own. From then on it
@@ -129,7 +131,7 @@ impl<T: Serialize + DeserializeOwned + Send> CompoundStep<'_, T> {
         result.map_err(Error::from_user)
     }
 
-    async fn record(&mut self, result: Result<T>) -> Result<T> {
+    async fn record(&mut self, result: Result<T>, timing: Timing) -> Result<T> {
         let task = self.task;
         let result = match result {
             Err(error) if !self.armed_undos().is_empty() => return task.abort(error).await,
@@ -149,7 +151,7 @@ impl<T: Serialize + DeserializeOwned + Send> CompoundStep<'_, T> {
         };
         let (value, result) = Value::round_trip(&result)?;
         let key = self.key.0.clone();
-        task.record(TaskRecord::Step { key, value })?;
+        task.record(TaskRecord::Step { key, value, timing })?;
         self.disarm_undos()?;
         task.persist().await?;
         Ok(result)

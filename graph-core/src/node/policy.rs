@@ -134,6 +134,7 @@ impl Retry {
             failed,
             retry_at: now.after(wait),
             last_error: StoredError::new(error).message,
+            failed_at: now,
         })
     }
 

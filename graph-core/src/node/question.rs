@@ -73,6 +73,7 @@ pub struct PendingQuestion {
     name: String,
     payload: Value,
     deadline: Option<Time>,
+    default: Option<Value>,
 }
 
 impl PendingQuestion {
@@ -87,6 +88,10 @@ impl PendingQuestion {
             name: question.name,
             payload: question.payload,
             deadline: wait.expires_at(),
+            default: wait
+                .deadline
+                .as_ref()
+                .map(|deadline| deadline.default.clone()),
         })
     }
 
@@ -118,6 +123,11 @@ impl PendingQuestion {
     /// When its default takes the place of an answer.
     pub fn deadline(&self) -> Option<SystemTime> {
         self.deadline.map(Into::into)
+    }
+
+    /// The answer that holds from its deadline on, as JSON.
+    pub fn default_answer(&self) -> Option<Json> {
+        self.default.as_ref().map(Value::to_json)
     }
 
     /// The question with its type.

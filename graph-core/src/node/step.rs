@@ -19,7 +19,7 @@ use super::undo::{Undo, UndoBody};
 use crate::clock::within;
 use crate::error::{Error, ErrorKind, NodeError, NodeResult, Result};
 use crate::flow::Limit;
-use crate::record::{StoredError, TaskRecord};
+use crate::record::{StoredError, TaskRecord, Timing};
 use crate::value::Value;
 
 /// A step that runs when it is awaited.
@@ -257,10 +257,12 @@ impl<'a, T: Serialize + DeserializeOwned + Send> StepCall<'a, T> {
         let (permits, in_flight) = admitted.await?;
         self.arm_undo().await?;
         let permits = permits.start(task);
+        let began = task.env().now();
         let result = self.call_body(number).await;
+        let timing = Timing::between(began, task.env().now());
         drop(permits);
         let result = match result {
-            Ok(result) => Ok(self.record_result(result).await?),
+            Ok(result) => Ok(self.record_result(result, timing).await?),
             Err(error) => Err(error),
         };
         Ok((result, in_flight))
@@ -283,12 +285,12 @@ impl<'a, T: Serialize + DeserializeOwned + Send> StepCall<'a, T> {
     ///
     /// A result that cannot be stored is a mistake in the program, and not a failure of the step. The
     /// effect has happened, so it is not retried, and its undo stays armed.
-    async fn record_result(&mut self, result: T) -> Result<T> {
+    async fn record_result(&mut self, result: T, timing: Timing) -> Result<T> {
         let (value, result) = Value::round_trip(&result)?;
         let task = &self.ctx.attempt;
         let for_undo = self.undo.is_some().then(|| value.clone());
         let key = self.key.0.clone();
-        task.record(TaskRecord::Step { key, value })?;
+        task.record(TaskRecord::Step { key, value, timing })?;
         task.persist().await?;
         if let Some(value) = for_undo {
             self.offer_undo(value);

@@ -44,8 +44,11 @@ impl Step {
     /// Read the totals with [`Context::usage`](crate::Context::usage) or
     /// [`Status::usage`](crate::Status::usage).
     pub fn add_usage(&self, name: &str, amount: u64) -> Result<()> {
-        let usage = Usage::from([(name.into(), amount)]);
-        self.task.append(Record::Usage(usage))
+        self.task.append(Record::Usage {
+            path: self.task.path(),
+            key: self.key.0.clone(),
+            amounts: Usage::from([(name.into(), amount)]),
+        })
     }
 }
 

@@ -36,7 +36,7 @@ impl Execution {
                 self.stop = Some(stop);
             }
             Record::Branch(branch) => self.branch = branch,
-            Record::Usage(amounts) => {
+            Record::Usage { amounts, .. } => {
                 for (name, amount) in amounts {
                     let total = self.usage.entry(name).or_default();
                     *total = total.saturating_add(amount);

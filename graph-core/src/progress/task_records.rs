@@ -66,7 +66,7 @@ impl TaskProgress {
                     ..Self::default()
                 };
             }
-            TaskRecord::Step { key, value } | TaskRecord::Took { key, value, .. } => {
+            TaskRecord::Step { key, value, .. } | TaskRecord::Took { key, value, .. } => {
                 self.step_attempts.remove(&key);
                 self.steps.insert(key, value);
             }

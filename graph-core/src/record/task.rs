@@ -1,6 +1,7 @@
 //! What tasks record while a superstep is under way, and the [`Progress`] that it adds up to.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -19,7 +20,12 @@ pub(crate) enum TaskRecord {
     /// The task has finished. A superstep's only task skips this: its result is in the commit.
     Done(StoredResult),
     /// A step has returned `value`.
-    Step { key: String, value: Value },
+    Step {
+        key: String,
+        value: Value,
+        #[serde(default)]
+        timing: Timing,
+    },
     /// The task has begun to wait.
     Wait { key: String, wait: Box<Wait> },
     /// A wait has ended. With no value, its deadline has passed and its default holds.
@@ -66,6 +72,25 @@ pub(crate) enum TaskRecord {
     Unwinding(StoredError),
 }
 
+/// When a step ran. Only timelines read it, and format 1 did not store it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Timing {
+    pub began: Time,
+    pub micros: u64,
+}
+
+impl Timing {
+    pub(crate) fn between(began: Time, ended: Time) -> Self {
+        let micros = ended.0.saturating_sub(began.0);
+        Self { began, micros }
+    }
+
+    pub(crate) fn ended(self) -> Time {
+        self.began.after(Duration::from_micros(self.micros))
+    }
+}
+
 /// A finished task's update and successors, as they are stored.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -77,6 +102,9 @@ pub(crate) struct StoredResult {
     /// Set when the node failed and `goto` is its error handler.
     #[serde(rename = "handled")]
     pub skips_edges: bool,
+    /// Only timelines read it.
+    #[serde(default)]
+    pub finished_at: Time,
 }
 
 /// Where the retries of a node or a step stand.
@@ -87,6 +115,8 @@ pub(crate) struct Attempts {
     pub retry_at: Time,
     /// The message of the latest failure.
     pub last_error: String,
+    /// When that was. Only timelines read it.
+    pub failed_at: Time,
 }
 
 /// What has happened since the latest commit, in the root graph and in the subgraphs under way.

@@ -38,8 +38,12 @@ pub(crate) enum Record {
     Stop(Stop),
     /// The work from here on has idempotency keys that no earlier work had.
     Branch(Id),
-    /// A step has used these amounts.
-    Usage(Usage),
+    /// The step `key` of the task at `path` has used these amounts.
+    Usage {
+        path: Path,
+        key: String,
+        amounts: Usage,
+    },
     /// The thread was cancelled at this time. Its waits are withdrawn, and its clean-up is due.
     Cancel(Time),
     /// The thread's parent has been told that the thread has ended.

@@ -55,16 +55,20 @@ impl<S: State> Callable for Graph<S> {
 
 impl<S: State> Builder<S> {
     /// Declares the questions and signals that a graph which this one calls has declared, so that
-    /// they can be answered and sent as JSON. Calling it needs no declaration.
+    /// they can be answered and sent as JSON, and lets the inspector draw it. Calling it needs no
+    /// declaration.
     pub fn calls(&mut self, callee: &impl Callable) -> &mut Self {
-        self.include(&callee.graph().topology.outline.declarations)
+        self.include(&Declarations::new().calls(callee))
     }
 }
 
 impl Declarations {
     /// Adds all that a graph declares, as [`Builder::calls`] does.
     pub fn calls(mut self, callee: &impl Callable) -> Self {
-        self.extend(&callee.graph().topology.outline.declarations);
+        let outline = &callee.graph().topology.outline;
+        self.extend(&outline.declarations);
+        let diagram = outline.diagram.clone();
+        self.called.insert(diagram.name.clone(), diagram.into());
         self
     }
 }

@@ -113,6 +113,10 @@ impl<S: State> Graph<S> {
         &self.topology.outline.diagram
     }
 
+    pub(crate) fn declarations(&self) -> &crate::graph::Declarations {
+        &self.topology.outline.declarations
+    }
+
     /// Whether the state has a field of this name or alias.
     pub fn has_field(&self, name: &str) -> bool {
         self.topology.schema.has(name)

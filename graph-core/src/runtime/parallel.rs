@@ -160,7 +160,8 @@ impl<S: State> Queue<S> {
     }
 
     fn record_result(&self, attempt: &Attempt, result: &TaskResult<S>) -> Result<()> {
-        let stored = result.store(&self.work.graph)?;
+        let mut stored = result.store(&self.work.graph)?;
+        stored.finished_at = attempt.env().now();
         if attempt.env().reads_back {
             read_back::check_result(&self.work.graph, &stored)?;
         }

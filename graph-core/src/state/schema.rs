@@ -246,6 +246,12 @@ impl<S: State> Schema<S> {
         stored.map(|field| &*field.name)
     }
 
+    /// Returns the names of the fields whose changes go through a reducer.
+    pub(crate) fn reduced_names(&self) -> impl Iterator<Item = &str> {
+        let reduced = self.fields.iter().filter(|spec| spec.field.has_reducer());
+        reduced.map(|spec| &*spec.name)
+    }
+
     /// Finds the field that has this name or alias.
     pub(super) fn find(&self, name: &str) -> Result<&FieldSpec<S>> {
         for spec in &self.fields {

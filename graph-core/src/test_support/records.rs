@@ -79,9 +79,7 @@ pub(crate) fn reduce(field: &str, input: impl Serialize) -> Write {
 pub(crate) fn result(writes: Writes) -> StoredResult {
     StoredResult {
         writes,
-        goto: Vec::new(),
-        exits: Vec::new(),
-        skips_edges: false,
+        ..StoredResult::default()
     }
 }
 
@@ -100,6 +98,7 @@ pub(crate) fn step(path: &[u32], key: &str, returned: impl Serialize) -> Record 
     let entry = TaskRecord::Step {
         key: key.into(),
         value: value(returned),
+        timing: Default::default(),
     };
     task(path, entry)
 }

@@ -90,6 +90,15 @@ impl<I: Data, O: Data> Workflow<I, O> {
         })
     }
 
+    /// Says what the workflow is for, as [`Builder::describe`] does.
+    #[must_use]
+    pub fn describe(self, description: impl Into<String>) -> Self {
+        let description = description.into();
+        self.declare(move |graph| {
+            graph.describe(&description);
+        })
+    }
+
     /// Declares a question, as [`Builder::asks`] does.
     #[must_use]
     pub fn asks<Q: Question>(self) -> Self {

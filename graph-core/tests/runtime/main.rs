@@ -41,6 +41,7 @@ mod store;
 mod subgraphs;
 mod support;
 mod time;
+mod timeline;
 mod transactions;
 mod undo;
 mod unfinished;

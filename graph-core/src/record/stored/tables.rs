@@ -73,10 +73,12 @@ macro_rules! by_tag {
     };
 }
 
-/// Reads an enum as its variant's tag, followed by that variant's fields in the given order.
+/// Reads an enum as its variant's tag, followed by that variant's fields in the given order. Any
+/// after `;` did not exist yet, and take defaults.
 macro_rules! read_variants {
     ($format:ty, $name:ident {
-        $($tag:literal => $variant:ident $(($($item:ident),*))? $({$($field:ident),*})?),* $(,)?
+        $($tag:literal => $variant:ident
+            $(($($item:ident),*))? $({$($field:ident),* $(; $($later:ident),*)?})?),* $(,)?
     }) => {
         impl bincode::Decode<$format> for $name {
             fn decode<D: bincode::de::Decoder<Context = $format>>(
@@ -86,7 +88,8 @@ macro_rules! read_variants {
                     $($tag => {
                         $($(let $item = bincode::Decode::decode(decoder)?;)*)?
                         $($(let $field = bincode::Decode::decode(decoder)?;)*)?
-                        Ok(Self::$variant $(($($item),*))? $({$($field),*})?)
+                        Ok(Self::$variant $(($($item),*))?
+                            $({$($field,)* $($($later: Default::default(),)*)?})?)
                     })*
                     _ => Err($crate::record::V2::unknown_tag()),
                 }

@@ -54,13 +54,13 @@ read_in_order! { V1, Frontier { due, arrivals, deferred, exits, ..Self::default(
 
 read_variants! { V1, TaskRecord {
     0 => Done(result),
-    1 => Step { key, value },
+    1 => Step { key, value; timing },
     2 => Wait { key, wait },
     3 => Answer { key, value },
     4 => Failed { key, attempts },
     5 => Enter { version, values },
 } }
-read_in_order! { V1, StoredResult { writes, goto, exits, skips_edges } }
+read_in_order! { V1, StoredResult { writes, goto, exits, skips_edges, ..Self::default() } }
 read_in_order! { V1, Wait { id, node, question, deadline, answer, ..Self::default() } }
 read_in_order! { V1, Attempts { failed, retry_at, ..Self::default() } }
 read_in_order! { V1, Progress { tasks, breakpoints } }

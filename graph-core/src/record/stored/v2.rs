@@ -6,7 +6,7 @@ use crate::record::commit::{Commit, CommitCause, Frontier};
 use crate::record::failure::StoredError;
 use crate::record::run::{Claim, RunSettings, Stop};
 use crate::record::task::{
-    Attempts, Call, Progress, StoredResult, SubgraphProgress, TaskProgress, TaskRecord,
+    Attempts, Call, Progress, StoredResult, SubgraphProgress, TaskProgress, TaskRecord, Timing,
 };
 use crate::record::thread::{Execution, Head, Record, Snapshot};
 use crate::record::wait::{Awaited, StoredSignal, Wait};
@@ -20,7 +20,7 @@ variants! { Record {
     5 => Breakpoint { scope, before },
     6 => Stop(stop),
     7 => Branch(id),
-    8 => Usage(amounts),
+    8 => Usage { path, key, amounts },
     9 => Cancel(time),
     10 => Reported,
     11 => Migrated { path, progress },
@@ -115,7 +115,7 @@ by_tag! { Frontier {
 
 variants! { TaskRecord {
     0 => Done(result),
-    1 => Step { key, value },
+    1 => Step { key, value, timing },
     2 => Wait { key, wait },
     3 => Answer { key, value },
     4 => Failed { key, attempts },
@@ -139,7 +139,10 @@ by_tag! { StoredResult {
     2 => goto,
     3 => exits,
     4 => skips_edges,
+    5 => finished_at,
 } }
+
+in_order! { Timing { began, micros } }
 
 by_tag! { Wait {
     1 => id,
@@ -167,6 +170,7 @@ by_tag! { Attempts {
     1 => failed,
     2 => retry_at,
     3 => last_error,
+    4 => failed_at,
 } }
 
 by_tag! { StoredError {
