@@ -23,13 +23,19 @@ use super::{Intent, Reply};
 use crate::fall_back;
 use crate::memory::{Memory, Recalled, Remembering, Slot, Transcript, Turn as Said};
 use crate::model::{Chat, Message, Request};
-use crate::reuse::{Changes, Evidence, Plan, Policy, Reuse, Reusing};
+use crate::reuse::{Changes, Evidence, Plan, Policy, Reuse, Reusing, Wording};
 use crate::supervisor::Supervisor;
 
 pub(super) const NAME: &str = "estate";
 
 /// Enough for a pasted lease.
 pub(super) const MAX_MESSAGE: usize = 100_000;
+
+const EXAMPLES: [&str; 3] = [
+    "강남구 아파트 전세 시세",
+    "전세 계약 갱신을 요구할 수 있나요?",
+    "Compare apartment prices in Seocho and Songpa",
+];
 
 #[derive(State, Clone, Default)]
 #[state(migrations = crate::assistants::turn::migrations)]
@@ -62,6 +68,10 @@ impl Reusing<Sources> for Conversation {
 
     fn changes(update: &mut ConversationUpdate) -> Changes<'_, Need, Found> {
         (&mut update.plan, &mut update.evidence)
+    }
+
+    fn wording(&self) -> Option<Wording> {
+        Some(answer::wording(&self.turn()))
     }
 }
 
@@ -168,6 +178,12 @@ pub(super) fn build(
         .build("teams")?;
 
     let mut graph = Graph::builder(NAME);
+    graph.describe(
+        "Answers questions on Korean housing: prices, loans, a deposit's risk, leases and the law.",
+    );
+    for example in EXAMPLES {
+        graph.example(json!({ "messages": example }));
+    }
     let respond = graph.node(Respond {
         sample: sources.data.is_sample(),
         model: model.clone(),
@@ -380,10 +396,24 @@ impl Respond {
         }
         let reply = answer::reply(&state.turn(), &plan, findings, self.sample);
         Ok(Conversation::update()
-            .messages([Message::assistant(&reply.text)])
+            .messages([message_of(&reply)])
             .reply(reply)
             .plan(plan))
     }
+}
+
+/// Several regions' medians go with the text, as a chart for the inspector.
+fn message_of(reply: &Reply) -> Message {
+    let mut message = Message::assistant(&reply.text);
+    let with_deals = reply.market.iter().filter(|figures| figures.count > 0);
+    let points: Vec<_> = with_deals
+        .map(|figures| json!({ "label": figures.region, "value": figures.median }))
+        .collect();
+    if points.len() > 1 {
+        let chart = json!({ "title": "중위값 · median", "unit": "₩", "points": points });
+        message.metadata.insert("charts".into(), json!([chart]));
+    }
+    message
 }
 
 /// Whether a summary has figures, and only such as the facts have, each with its unit.

@@ -17,6 +17,8 @@ pub(super) fn plans() -> impl Iterator<Item = [&'static str; 8]> {
 
 pub(super) struct Answer {
     pub text: String,
+    /// The lines of the text that warn of a danger.
+    pub alerts: Vec<String>,
     /// The phrases of the questions that it asks.
     pub asked: Vec<&'static str>,
     /// The care plan, if it gives one.
@@ -39,6 +41,7 @@ pub(super) fn write(state: &Consultation, knowledge: &Knowledge) -> Answer {
     };
     let (mut asked, mut plan) = (Vec::new(), None);
     writer.dangers();
+    let alerts = writer.lines.clone();
     if !state.is_emergency() {
         writer.acknowledge();
         writer.readings();
@@ -63,6 +66,7 @@ pub(super) fn write(state: &Consultation, knowledge: &Knowledge) -> Answer {
     writer.say("disclaimer", &[]);
     Answer {
         text: writer.lines.join("\n"),
+        alerts,
         asked,
         plan,
     }

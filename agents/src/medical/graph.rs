@@ -53,6 +53,15 @@ pub(super) fn build(
     let reuse = Reuse::new(Library::new(knowledge.clone())).policy(policy);
 
     let mut graph = Graph::builder(NAME);
+    graph.describe(
+        "Gives medical information, and warns of dangers in what you tell it. It is no doctor.",
+    );
+    for example in [
+        "I take warfarin. Can I take aspirin?",
+        "3일째 머리가 아파요",
+    ] {
+        graph.example(serde_json::json!({ "messages": example }));
+    }
     let [extract, update, check] = [
         graph.node(Extract),
         graph.node(UpdateProfile),
@@ -314,6 +323,7 @@ async fn respond(state: &Consultation, ctx: &Context) -> NodeResult<Consultation
     } = ctx.get()?;
     let answer::Answer {
         mut text,
+        alerts,
         asked,
         plan,
     } = answer::write(state, knowledge);
@@ -327,8 +337,12 @@ async fn respond(state: &Consultation, ctx: &Context) -> NodeResult<Consultation
         asked: asked.first().map(|&question| question.into()),
         ..state.focus.clone()
     };
+    let mut message = Message::assistant(text);
+    if !alerts.is_empty() {
+        message.metadata.insert("alerts".into(), alerts.into());
+    }
     let update = Consultation::update()
-        .messages([Message::assistant(text)])
+        .messages([message])
         .asked(asked)
         .focus(focus);
     Ok(match plan {

@@ -41,7 +41,7 @@ pub use metrics::Metrics;
 pub use nodes::Reuse;
 pub use plan::{Plan, Verdict};
 pub use policy::Policy;
-pub use question::{Choice, Confirm, Offer};
+pub use question::{Choice, Confirm, Offer, Wording};
 pub use serve::Served;
 pub use source::{Rules, Source};
 pub use state::{Changes, Fields, Reusing};

@@ -1,5 +1,7 @@
 //! The question that tier 3 puts to the person, and its answer.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use stepgraph::Question;
@@ -15,6 +17,9 @@ use super::Reason;
 pub struct Confirm {
     /// One offer for each doubtful need.
     pub offers: Vec<Offer>,
+    /// The same for a person, if the state has [worded](super::Reusing::wording) it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub wording: Option<Wording>,
 }
 
 /// Earlier evidence that might serve a need.
@@ -43,4 +48,36 @@ pub enum Choice {
     UsePrevious,
     /// Search again.
     SearchNew,
+}
+
+/// [`Confirm`] in the person's language. The inspector shows it in place of the offers.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Wording {
+    text: String,
+    /// By the JSON of each [`Choice`].
+    labels: BTreeMap<String, String>,
+    /// What a plain yes and a plain no mean.
+    yes: Choice,
+    no: Choice,
+    timeout: String,
+}
+
+impl Wording {
+    /// `text` asks whether to reuse, `labels` name [`Choice::UsePrevious`] and [`Choice::SearchNew`],
+    /// and `timeout` says that there will be a search if no answer comes.
+    pub fn new(text: String, labels: [String; 2], timeout: String) -> Self {
+        let choices = ["use_previous", "search_new"].map(String::from);
+        Self {
+            text,
+            labels: choices.into_iter().zip(labels).collect(),
+            yes: Choice::UsePrevious,
+            no: Choice::SearchNew,
+            timeout,
+        }
+    }
+
+    /// The question.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
 }

@@ -46,7 +46,7 @@ impl<D: Source> Reuse<D> {
             }
         };
         let mut plan: Plan<D::Need> = ctx.compound_step("decide", decide).await?;
-        self.confirm_plan(&mut plan, &earlier, ctx).await?;
+        self.confirm_plan(&mut plan, &earlier, || None, ctx).await?;
 
         let mut evidence = earlier;
         if plan.has(Action::Searched) {

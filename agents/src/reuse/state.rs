@@ -3,7 +3,7 @@
 use stepgraph::State;
 use stepgraph::state::{Change, Edit};
 
-use super::{Evidence, Plan, Source};
+use super::{Evidence, Plan, Source, Wording};
 
 /// A state that has a [`Plan`], and a list of [`Evidence`] marked `#[state(upsert)]`.
 pub trait Reusing<D: Source>: State {
@@ -12,6 +12,12 @@ pub trait Reusing<D: Source>: State {
 
     /// Returns the fields of an update that change the plan and the evidence.
     fn changes(update: &mut Self::Update) -> Changes<'_, D::Need, D::Found>;
+
+    /// Words the question about the needs that the plan leaves to the person. It must give the same
+    /// for the same state, since a question that changes is asked anew.
+    fn wording(&self) -> Option<Wording> {
+        None
+    }
 }
 
 /// A [`Reusing`] state's plan and evidence.

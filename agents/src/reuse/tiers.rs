@@ -8,7 +8,14 @@ use stepgraph::{Builder, Context, Handle, NodeResult};
 
 use super::source::EvidenceOf;
 use super::state::plan_update;
-use super::{Action, Choice, Confirm, Decision, Offer, Plan, Reason, Reuse, Reusing, Source};
+use super::{
+    Action, Choice, Confirm, Decision, Offer, Plan, Reason, Reuse, Reusing, Source, Wording,
+};
+
+/// The keys of the question. One that changes is asked anew, so a thread that already waits without a
+/// wording is asked in that form again.
+const PLAIN_KEY: &str = "confirm";
+const WORDED_KEY: &str = "choose";
 
 /// The first and the last node of the three tiers, which [`Reuse::tiers`] wires in a line.
 #[derive(Clone, Copy, Debug)]
@@ -85,7 +92,8 @@ impl<D: Source> Reuse<D> {
     async fn confirm<S: Reusing<D>>(&self, state: &S, ctx: &Context) -> NodeResult<S::Update> {
         let (plan, evidence) = state.fields();
         let mut plan = plan.clone();
-        self.confirm_plan(&mut plan, evidence, ctx).await?;
+        self.confirm_plan(&mut plan, evidence, || state.wording(), ctx)
+            .await?;
         Ok(plan_update::<D, S>(plan))
     }
 
@@ -93,11 +101,20 @@ impl<D: Source> Reuse<D> {
         &self,
         plan: &mut Plan<D::Need>,
         evidence: &[EvidenceOf<D>],
+        wording: impl FnOnce() -> Option<Wording>,
         ctx: &Context,
     ) -> NodeResult<()> {
         if plan.has(Action::Asked) {
+            let mut question = self.question(plan, evidence);
+            if !ctx.unread_questions().iter().any(|key| key == PLAIN_KEY) {
+                question.wording = wording();
+            }
+            let key = match question.wording {
+                Some(_) => WORDED_KEY,
+                None => PLAIN_KEY,
+            };
             let choice = ctx
-                .interrupt("confirm", self.question(plan, evidence))
+                .interrupt(key, question)
                 .or_after(self.policy.answer_timeout, Choice::SearchNew)
                 .await?;
             apply_choice(plan, choice);
@@ -135,7 +152,10 @@ impl<D: Source> Reuse<D> {
                 });
             }
         }
-        Confirm { offers }
+        Confirm {
+            offers,
+            wording: None,
+        }
     }
 
     async fn announce(&self, decision: &Decision<D::Need>, ctx: &Context) -> stepgraph::Result<()> {

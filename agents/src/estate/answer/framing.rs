@@ -6,7 +6,7 @@ use super::words::{age, describe};
 use super::{Findings, Language, Turn};
 use crate::estate::need::Need;
 use crate::estate::{Intent, NeedReport, Reply, ReplyStatus};
-use crate::reuse::{Action, Plan, Reason};
+use crate::reuse::{Action, Plan, Reason, Wording};
 
 fn framed(turn: &Turn<'_>, plan: &Plan<Need>, sample: bool, mut paragraphs: Vec<String>) -> Reply {
     let report = |decision: &crate::reuse::Decision<Need>| NeedReport {
@@ -140,14 +140,9 @@ fn guidance(turn: &Turn<'_>) -> Option<String> {
     }
 }
 
-/// The reply of a turn that waits for the person's choice.
-pub(in crate::estate) fn question(
-    turn: &Turn<'_>,
-    plan: &Plan<Need>,
-    timeout: Duration,
-    sample: bool,
-) -> Reply {
-    let (language, seconds) = (turn.language(), timeout.as_secs());
+/// The question whether earlier results will do.
+pub(in crate::estate) fn wording(turn: &Turn<'_>) -> Wording {
+    let language = turn.language();
     let mut lines = vec![say!(
         language,
         "이전 결과를 다시 쓸까요?",
@@ -182,6 +177,26 @@ pub(in crate::estate) fn question(
             "{earlier}: {why} (confidence {confidence:.1}%, {age})"
         ));
     }
+    let labels = [
+        say!(language, "다시 쓰기", "Use previous"),
+        say!(language, "새로 검색", "Search anew"),
+    ];
+    let timeout = say!(
+        language,
+        "답이 없으면 새로 검색합니다.",
+        "If no answer comes, I search anew."
+    );
+    Wording::new(lines.join("\n  "), labels, timeout)
+}
+
+/// The reply of a turn that waits for the person's choice.
+pub(in crate::estate) fn question(
+    turn: &Turn<'_>,
+    plan: &Plan<Need>,
+    timeout: Duration,
+    sample: bool,
+) -> Reply {
+    let (language, seconds) = (turn.language(), timeout.as_secs());
     let choices = say!(
         language,
         "use_previous(다시 쓰기) 또는 search_new(새로 검색)로 답해 주세요. {seconds}초가 지나면 새로 검색합니다.",
@@ -189,7 +204,12 @@ pub(in crate::estate) fn question(
     );
     Reply {
         status: ReplyStatus::Interrupted,
-        ..framed(turn, plan, sample, vec![lines.join("\n  "), choices])
+        ..framed(
+            turn,
+            plan,
+            sample,
+            vec![wording(turn).text().into(), choices],
+        )
     }
 }
 

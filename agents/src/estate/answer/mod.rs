@@ -14,7 +14,7 @@ use super::language::Language;
 use super::need::{Article, DealKind, Items, Need};
 use super::{Citation, Intent, statute_search, topic};
 use crate::assistants::text::is_hangul;
-pub(super) use framing::{late_note, question, reply};
+pub(super) use framing::{late_note, question, reply, wording};
 pub(super) use turn::{Findings, Turn};
 pub(super) use words::describe;
 
