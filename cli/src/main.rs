@@ -30,6 +30,12 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
 
+/// sled copies a page for each write, and with the system's allocator that is a third of a server's work.
+/// A debug build would compile this one without optimisation, and be slower for it.
+#[cfg(not(debug_assertions))]
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Typed agent graphs that pause, survive crashes and resume
 #[derive(Parser)]
 #[command(name = "stepgraph", version)]

@@ -41,12 +41,12 @@ pub(crate) struct Assistant {
 
 impl Assistant {
     /// Its times are fixed, so that every replica sorts it alike.
-    fn system(graph: &str) -> Self {
+    fn system(graph: &AnyGraph) -> Self {
         Self {
-            assistant_id: graph.into(),
-            graph_id: graph.into(),
-            name: graph.into(),
-            description: None,
+            assistant_id: graph.name().into(),
+            graph_id: graph.name().into(),
+            name: graph.name().into(),
+            description: graph.diagram().description().map(String::from),
             config: Object::new(),
             context: Object::new(),
             metadata: Object::from_iter([("created_by".into(), "system".into())]),
@@ -105,8 +105,8 @@ impl<'a> Assistants<'a> {
     }
 
     pub(crate) async fn get(&self, id: &str) -> ApiResult<Assistant> {
-        if self.is_system(id) {
-            return Ok(Assistant::system(id));
+        if let Some(graph) = self.app.graphs.get(id) {
+            return Ok(Assistant::system(graph));
         }
         Ok(self.record(id).await?.0.current)
     }
@@ -116,7 +116,7 @@ impl<'a> Assistants<'a> {
         &self,
         test: impl Fn(&Assistant) -> bool + Send + Sync,
     ) -> ApiResult<Vec<Assistant>> {
-        let system = self.app.graphs.keys().map(|graph| Assistant::system(graph));
+        let system = self.app.graphs.values().map(Assistant::system);
         let mut found: Vec<_> = system.filter(&test).collect();
         // A graph that was added later hides a stored assistant of its name.
         let is_wanted = |record: &Record| {
@@ -200,8 +200,8 @@ impl<'a> Assistants<'a> {
     }
 
     pub(crate) async fn version(&self, id: &str, version: u32) -> ApiResult<Option<Assistant>> {
-        if self.is_system(id) {
-            return Ok((version == 1).then(|| Assistant::system(id)));
+        if let Some(graph) = self.app.graphs.get(id) {
+            return Ok((version == 1).then(|| Assistant::system(graph)));
         }
         Ok(self
             .records

@@ -142,6 +142,6 @@ pub(crate) struct State {
     pub parent_checkpoint: Option<Checkpoint>,
     pub created_at: Option<String>,
     /// `source`, `step`, `parents`, `writes` and the run's own. At the head, also `questions`: the
-    /// `name`, `node` and `deadline` of each interrupt, by its id.
+    /// `name`, `node`, `deadline` and `default` of each interrupt, by its id.
     pub metadata: Object,
 }

@@ -9,15 +9,27 @@ import { fileURLToPath } from "node:url";
 
 const target = process.env.CARGO_TARGET_DIR ?? fileURLToPath(new URL("../../target", import.meta.url));
 
-/** The database's folder follows the arguments. The server is killed after the test. */
-export async function start(test, program, ...args) {
+/** Starts a server that can be killed, and started again on its port and folder. The folder follows the arguments. */
+export async function launch(program, args, profile = "debug") {
   const folder = mkdtempSync(join(tmpdir(), "stepgraph-"));
-  const child = spawn(join(target, "debug", program), [...args, folder], { stdio: ["ignore", "pipe", "inherit"] });
-  test.after(async () => {
-    child.kill("SIGKILL");
-    await once(child, "exit");
+  let child;
+  const begin = async (...more) => {
+    child = spawn(join(target, profile, program), [...more, ...args, folder], { stdio: ["ignore", "pipe", "inherit"] });
+    const [line] = await once(child.stdout, "data");
+    return String(line).trim().split(" ").at(-1);
+  };
+  const kill = async () => child.kill("SIGKILL") && (await once(child, "exit"));
+  const url = await begin();
+  const remove = async () => {
+    await kill();
     rmSync(folder, { recursive: true });
-  });
-  const [line] = await once(child.stdout, "data");
-  return String(line).trim().split(" ").at(-1);
+  };
+  return { url, kill, remove, restart: () => begin("--port", new URL(url).port) };
+}
+
+/** Returns the address of a server that is killed after the test. */
+export async function start(test, program, ...args) {
+  const server = await launch(program, args);
+  test.after(server.remove);
+  return server.url;
 }

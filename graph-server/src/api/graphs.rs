@@ -113,7 +113,12 @@ impl GraphSchemas {
         // Clients see only the output's part of the state.
         let output = graph.output_schema().unwrap_or(&all_fields);
         let input = graph.input_schema().unwrap_or(output);
-        Ok(Self::new(graph.name(), input, output))
+        let mut schemas = Self::new(graph.name(), input, output);
+        let examples = graph.diagram().examples();
+        if !examples.is_empty() {
+            schemas.input_schema["examples"] = examples.into();
+        }
+        Ok(schemas)
     }
 
     /// The fields that the outer graph hides are hidden in its subgraphs too.

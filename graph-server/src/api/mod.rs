@@ -7,6 +7,7 @@ mod crons;
 mod graphs;
 mod guard;
 mod input;
+mod inspect;
 mod item_filter;
 mod items;
 mod json_list;
@@ -64,6 +65,7 @@ pub(crate) fn router(app: Arc<App>) -> stepgraph::Result<Router> {
     let info = json!({ "version": env!("CARGO_PKG_VERSION"), "flags": { "strict_resume": true } });
     let router = protocol
         .route("/metrics", get(metrics))
+        .merge(inspect::router())
         .route_layer(from_fn_with_state(app.clone(), guard::identify))
         .route("/ok", get(Json(json!({ "ok": true }))))
         .route("/ready", get(ready))

@@ -19,7 +19,7 @@ use crate::app::App;
 use crate::error::{ApiError, ApiResult};
 use crate::objects::{Object, Thread, ThreadStatus};
 use crate::owner::Owner;
-use crate::threads::{FoundThread, outline, require, show, status_of};
+use crate::threads::{FoundThread, activity_of, outline, require, show, status_of};
 
 const MAX_IDS: usize = 1000;
 
@@ -232,11 +232,8 @@ impl<'a> Finder<'a> {
         if let Some(name) = &owner.0 {
             search = search.group(name);
         }
-        if let Some(activity) = ACTIVITIES
-            .into_iter()
-            .find(|each| Some(status_of(*each)) == status)
-        {
-            search = search.activity(activity);
+        if let Some(status) = status {
+            search = search.activity(activity_of(status));
         }
         Self {
             app,

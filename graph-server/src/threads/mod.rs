@@ -10,4 +10,4 @@ pub(crate) use lifetimes::sweep_until_drained;
 pub(crate) use lookup::{FoundThread, ensure, graph_named_in, require};
 pub(crate) use state::{checkpoint_id, empty_state, past_state, read_head, with_history_entry};
 pub(crate) use upgrade::upgrade;
-pub(crate) use view::{outline, show, status_of};
+pub(crate) use view::{activity_of, outline, show, status_of};

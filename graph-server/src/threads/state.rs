@@ -152,7 +152,12 @@ fn new_state(checkpoint: Checkpoint, values: Json, next: Vec<String>) -> State {
 
 fn describe_question(question: &PendingQuestion) -> (String, Json) {
     let deadline = question.deadline().map(timestamp);
-    let about = json!({ "name": question.name(), "node": question.node(), "deadline": deadline });
+    let about = json!({
+        "name": question.name(),
+        "node": question.node(),
+        "deadline": deadline,
+        "default": question.default_answer(),
+    });
     (question.id().to_string(), about)
 }
 
@@ -179,7 +184,10 @@ impl PendingWork<'_> {
             let share = if has_later_twin { 1 } else { usize::MAX };
             let asked = questions.extract_if(.., |question| is_within(question.node(), &path));
             task.interrupts = self.app.interrupts(asked.take(share));
-            task.error = self.error.map(String::from);
+            task.error = self
+                .error
+                .filter(|error| blames(error, &path))
+                .map(String::from);
 
             let Some(subgraph) = subgraphs.extract_if(.., |inner| inner.node == path).next() else {
                 continue;
@@ -193,6 +201,17 @@ impl PendingWork<'_> {
             }
             task.checkpoint = Some(checkpoint);
         }
+    }
+}
+
+/// Whether the message of a run's error names this node or one inside it, or names none.
+fn blames(error: &str, path: &str) -> bool {
+    match error
+        .split_once("node `")
+        .and_then(|(_, rest)| rest.split_once('`'))
+    {
+        Some((failed, _)) => is_within(failed, path),
+        None => true,
     }
 }
 

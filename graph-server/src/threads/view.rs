@@ -21,6 +21,15 @@ pub(crate) fn status_of(activity: Activity) -> ThreadStatus {
     }
 }
 
+pub(crate) fn activity_of(status: ThreadStatus) -> Activity {
+    match status {
+        ThreadStatus::Busy => Activity::Busy,
+        ThreadStatus::Error => Activity::Failed,
+        ThreadStatus::Interrupted => Activity::Paused,
+        ThreadStatus::Idle => Activity::Idle,
+    }
+}
+
 /// The thread without its values and interrupts, which would take a read of its records.
 pub(crate) fn outline(thread: &FoundThread) -> Thread {
     let info = &thread.info;

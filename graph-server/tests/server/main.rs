@@ -4,6 +4,7 @@ mod assistants;
 mod crons;
 mod harness;
 mod http;
+mod inspector;
 mod mcp;
 mod run_faults;
 mod run_rig;

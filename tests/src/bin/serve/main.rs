@@ -1,5 +1,7 @@
 //! A server of small graphs, for the client, browser, replica and load tests. It prints its address.
 
+mod showcase;
+
 use std::io::Write;
 use std::time::{Duration, SystemTime};
 
@@ -17,6 +19,12 @@ use stepgraph_agents::model::{
 };
 use stepgraph_agents::tool::Tool;
 use stepgraph_server::{ApiKeys, Call, Limits, Server};
+
+/// sled copies a page for each write, and with the system's allocator that is a third of a server's work.
+/// A debug build would compile this one without optimisation, and be slower for it.
+#[cfg(not(debug_assertions))]
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 #[derive(Parser)]
 struct Arguments {
@@ -45,6 +53,9 @@ struct Arguments {
     /// Also serve this many copies of `count`
     #[arg(long, default_value_t = 0)]
     more_graphs: usize,
+    /// Also serve graphs that have all that the inspector can show
+    #[arg(long)]
+    showcase: bool,
 }
 
 /// The system's clock, moved by some milliseconds.
@@ -264,6 +275,7 @@ async fn main() -> Result<()> {
         skew,
         with_mailbox,
         more_graphs,
+        showcase,
     } = Arguments::parse();
     tracing_subscriber::fmt()
         .with_writer(std::io::stderr)
@@ -298,6 +310,12 @@ async fn main() -> Result<()> {
     }
     for number in 0..more_graphs {
         server = server.graph(count(&format!("count-{number}"))?);
+    }
+    if showcase {
+        let graphs = showcase::graphs()?.into_iter();
+        server = graphs
+            .fold(server, Server::any_graph)
+            .question::<showcase::AcceptRisk>();
     }
     if with_tally {
         server = server.graph(tally()?);
