@@ -16,6 +16,7 @@ use tokio::net::TcpListener;
 
 use crate::agent::AgentFlags;
 use crate::database::{IfMissing, Location};
+use crate::estate::DealsApiFlags;
 use crate::model_flags::ModelFlags;
 use crate::telemetry::LogFormat;
 use crate::time::parse_duration;
@@ -70,6 +71,8 @@ pub(crate) struct Arguments {
     model: ModelFlags,
     #[command(flatten)]
     agent: AgentFlags,
+    #[command(flatten)]
+    deals_api: DealsApiFlags,
 }
 
 pub(crate) async fn run(arguments: Arguments) -> Result<()> {
@@ -128,6 +131,7 @@ impl Arguments {
     fn estate_assistant(&self) -> Result<estate::Assistant> {
         let mut settings = estate::Settings::default();
         settings.data = self.estate_data.clone();
+        settings.deals_api = self.deals_api.api()?;
         settings.model = self.model.chat_for_assistant()?;
         Ok(estate::Assistant::new(settings, MemoryCheckpointer::new())?)
     }

@@ -12,7 +12,7 @@ use stepgraph::{
 
 use super::Reply;
 use super::answer::{late_note, question};
-use super::data::Data;
+use super::data::{Data, DealsApi};
 use super::graph::{self, Conversation, MAX_MESSAGE};
 use super::source::Sources;
 use super::understand;
@@ -30,6 +30,8 @@ pub struct Settings {
     pub data: Option<PathBuf>,
     /// The encoding of CSV files that have no byte order mark; CP949 by default.
     pub encoding: Option<String>,
+    /// Fetches deals from the ministry's API, in place of those in `market/`. The sample is then not used.
+    pub deals_api: Option<DealsApi>,
     /// When to reuse and when to ask.
     pub policy: Policy,
     /// Whether a neighbouring district's results may be offered, which always takes a question.
@@ -76,6 +78,7 @@ impl Assistant {
         let Settings {
             data,
             encoding,
+            deals_api,
             policy,
             offer_neighbours,
             model,
@@ -88,7 +91,7 @@ impl Assistant {
             .clone()
             .unwrap_or_else(|| MemoryCheckpointer::new().store());
         let sources = Sources::new(
-            Data::open(data, encoding.as_deref()).map_err(bad_data)?,
+            Data::open(data, encoding.as_deref(), deals_api).map_err(bad_data)?,
             store,
         );
         let sources = Arc::new(Sources {

@@ -55,6 +55,9 @@ pub(super) struct Conversation {
     pub plan: Plan<Need>,
     #[state(upsert)]
     evidence: Vec<Evidence<Need, Found>>,
+    /// The warnings about the data that this thread has been given.
+    #[state(append)]
+    warned: Vec<String>,
     #[state(per_run)]
     findings: Findings,
     #[state(per_run)]
@@ -143,6 +146,19 @@ impl Conversation {
             focus: &self.focus,
             results,
         }
+    }
+
+    /// The warnings that come with this turn's evidence and have not been given yet.
+    fn new_warnings(&self) -> Vec<String> {
+        let results = self.plan.results(&self.evidence);
+        let found = results.filter_map(|(_, held)| held.found.as_ref().ok());
+        let mut new = Vec::new();
+        for warning in found.flat_map(|found| &found.warnings) {
+            if !self.warned.contains(warning) && !new.contains(warning) {
+                new.push(warning.clone());
+            }
+        }
+        new
     }
 
     fn is_about_a_contract(&self) -> bool {
@@ -394,8 +410,11 @@ impl Respond {
                 Err(error) => fall_back(ctx, "respond", "rules", error).await?,
             }
         }
-        let reply = answer::reply(&state.turn(), &plan, findings, self.sample);
+        let mut reply = answer::reply(&state.turn(), &plan, findings, self.sample);
+        let warnings = state.new_warnings();
+        reply.warnings.extend_from_slice(&warnings);
         Ok(Conversation::update()
+            .warned(warnings)
             .messages([message_of(&reply)])
             .reply(reply)
             .plan(plan))

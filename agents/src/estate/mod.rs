@@ -15,6 +15,7 @@ mod amount;
 mod answer;
 mod assistant;
 mod data;
+mod deal;
 mod graph;
 mod language;
 mod need;
@@ -27,4 +28,5 @@ mod topic;
 mod understand;
 
 pub use assistant::{Assistant, Settings};
+pub use data::DealsApi;
 pub use reply::{Citation, Intent, MarketFigures, NeedReport, Reply, ReplyStatus};

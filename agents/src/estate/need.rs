@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub(super) use super::deal::{Deal, DealKind};
 use super::region::Region;
 
 /// Square metres in one 평.
@@ -21,13 +22,6 @@ pub(super) enum Property {
     Rowhouse,
     Officetel,
     House,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(super) enum DealKind {
-    Sale,
-    Jeonse,
-    Monthly,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -144,47 +138,10 @@ pub(super) struct Found {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) enum Items {
-    Deals(Arc<Vec<Deal>>),
+    Deals(#[serde(with = "super::deal::stored")] Arc<Vec<Deal>>),
     Loans(Arc<Vec<Loan>>),
     /// Best first.
     Articles(Arc<Vec<Article>>),
-}
-
-/// Stored as a tuple, since a thread holds thousands.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(from = "DealTuple", into = "DealTuple")]
-pub(super) struct Deal {
-    pub kind: DealKind,
-    /// The price, or a lease's deposit.
-    pub price: u64,
-    pub rent: u64,
-    pub area: u64,
-    /// As 202605.
-    pub month: u32,
-    pub name: Arc<str>,
-}
-
-type DealTuple = (DealKind, u64, u64, u64, u32, Arc<str>);
-
-impl From<DealTuple> for Deal {
-    fn from((kind, price, rent, area, month, name): DealTuple) -> Self {
-        Self {
-            kind,
-            price,
-            rent,
-            area,
-            month,
-            name,
-        }
-    }
-}
-
-impl From<Deal> for DealTuple {
-    fn from(deal: Deal) -> Self {
-        (
-            deal.kind, deal.price, deal.rent, deal.area, deal.month, deal.name,
-        )
-    }
 }
 
 /// One way of taking one product.

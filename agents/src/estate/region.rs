@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 pub(super) struct Region(pub Vec<String>);
 
 pub(super) struct Province {
+    /// As `districts.txt` writes it.
     code: &'static str,
     /// The official name comes first.
     pub names: Vec<&'static str>,
@@ -57,6 +58,33 @@ impl Province {
     }
 }
 
+/// Each built-in five-digit code with its 시/군/구, and whether the code has been abolished.
+pub(super) fn district_codes() -> Vec<(String, Region, bool)> {
+    let mut all = Vec::new();
+    for province in PROVINCES.iter() {
+        let (prefix, former_prefix) = match province.code.split_once(",~") {
+            Some((prefix, former)) => (prefix, Some(former)),
+            None => (province.code, None),
+        };
+        // 세종 has no districts, and one code for the whole of it.
+        let whole = province.districts.is_empty().then_some(&("110", ""));
+        for (codes, name) in province.districts.iter().chain(whole) {
+            for written in codes.split(',') {
+                let digits = written.trim_start_matches('~');
+                let code = match digits.len() {
+                    5 => digits.into(),
+                    _ => format!("{prefix}{digits}"),
+                };
+                all.push((code, province.region(name), written.starts_with('~')));
+                if let Some(former) = former_prefix {
+                    all.push((format!("{former}{digits}"), province.region(name), true));
+                }
+            }
+        }
+    }
+    all
+}
+
 /// Districts that a person may be offered in each other's place, and how alike they are.
 const NEIGHBOURS: [(&str, &str, f64); 3] = [
     ("강남구", "서초구", 0.8),
@@ -91,27 +119,6 @@ impl Region {
         );
         region.0.extend(parts.map(String::from));
         Some(region)
-    }
-
-    /// The 시/군/구 with this five-digit code.
-    pub(super) fn from_code(code: &str) -> Option<Self> {
-        let (head, rest) = code
-            .split_at_checked(2)
-            .filter(|(_, rest)| *rest != "000")?;
-        // 강원 and 전북 had other codes until 2023.
-        let head = [("42", "51"), ("45", "52")]
-            .iter()
-            .find(|(old, _)| *old == head)
-            .map_or(head, |(_, new)| new);
-        let province = PROVINCES.iter().find(|province| province.code == head)?;
-        let district = province
-            .districts
-            .iter()
-            .find(|(code, _)| *code == rest)
-            .map(|(_, name)| *name);
-        district
-            .or(province.districts.is_empty().then_some(""))
-            .map(|name| province.region(name))
     }
 
     pub(super) fn name(&self) -> &str {

@@ -63,7 +63,8 @@ pub struct Reply {
     pub market: Vec<MarketFigures>,
     /// The articles cited, best first.
     pub articles: Vec<Citation>,
-    /// Rows of the data that could not be read, and sources that failed.
+    /// Searches that failed, and what is wrong with the data. The latter is not in `text`, and a thread
+    /// gets each such warning once.
     pub warnings: Vec<String>,
     /// Whether the data is the made-up sample.
     pub sample: bool,

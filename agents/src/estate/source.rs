@@ -292,14 +292,8 @@ impl Source for Sources {
         };
         match need.clone() {
             Need::Market(need) => {
-                let search = move |data: &Data| {
-                    let market = data.market()?;
-                    Ok(found(
-                        Items::Deals(market.content.search(&need).into()),
-                        &market.warnings,
-                    ))
-                };
-                self.read(search).await
+                let deals = self.data.deals(&need, ctx.now()).await?;
+                Ok(found(Items::Deals(deals.content.into()), &deals.warnings))
             }
             Need::Loan { kind, .. } => {
                 let all = self.read(Data::loans).await?;

@@ -51,7 +51,8 @@ impl Conversation<'_> {
         Ok(Turn { reply, events })
     }
 
-    /// Prints the reply. JSON output has all of the events, and text output notes the fallbacks.
+    /// Prints the reply. JSON output has all of the events, and text output notes the fallbacks and
+    /// the warnings about the data on standard error.
     pub(super) fn print_turn(&self, turn: Turn) -> Result<()> {
         if self.as_json {
             let mut json = json!(turn.reply);
@@ -61,6 +62,12 @@ impl Conversation<'_> {
         for event in &turn.events {
             if event["event"] == "fallback" {
                 print_fallback(&event["data"]);
+            }
+        }
+        // The text already names the searches that failed.
+        for warning in &turn.reply.warnings {
+            if !turn.reply.text.contains(warning) {
+                output::print_note(format_args!("warning: {warning}"));
             }
         }
         output::print(&turn.reply.text)

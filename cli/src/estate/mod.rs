@@ -7,6 +7,7 @@
 mod chat;
 mod clock;
 mod conversation;
+mod deals_api;
 mod settings;
 mod stats;
 
@@ -19,6 +20,7 @@ use stepgraph_agents::reuse::Choice;
 
 use crate::database::{IfMissing, Location};
 use conversation::{Conversation, Input};
+pub(crate) use deals_api::DealsApiFlags;
 use settings::Flags;
 
 const DEFAULT_THREAD: &str = "default";

@@ -11,6 +11,7 @@ use stepgraph_agents::estate::Settings;
 use stepgraph_agents::reuse::Policy;
 
 use super::clock::ShiftedClock;
+use super::deals_api::DealsApiFlags;
 use crate::model_flags::{ModelChoice, ModelFlags};
 use crate::time::{parse_duration, parse_time};
 
@@ -25,6 +26,8 @@ pub(crate) struct Flags {
     /// Set the clock
     #[arg(long, global = true, value_name = "RFC3339", value_parser = parse_time)]
     now: Option<SystemTime>,
+    #[command(flatten)]
+    deals_api: DealsApiFlags,
     #[command(flatten)]
     reuse: ReuseFlags,
     #[command(flatten)]
@@ -106,6 +109,7 @@ impl Flags {
         let mut settings = Settings::default();
         settings.data = self.data;
         settings.encoding = self.encoding;
+        settings.deals_api = self.deals_api.api()?;
         if let Some(now) = self.now {
             settings.clock = Some(Arc::new(ShiftedClock::starting_at(now)));
         }

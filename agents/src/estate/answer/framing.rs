@@ -72,25 +72,16 @@ pub(in crate::estate) fn reply(
             )),
             _ => None,
         });
-        let (problems, label) = match &held.found {
-            Ok(found) => (
-                &found.warnings[..],
-                say!(language, "읽지 못한 자료", "Left out"),
-            ),
-            Err(error) => (
-                std::slice::from_ref(error),
-                say!(
-                    language,
-                    "검색 실패: {need}",
-                    "The search for {need} failed"
-                ),
-            ),
-        };
-        for problem in problems {
-            if !warnings.contains(problem) {
-                notes.push(format!("{label}: {problem}"));
-                warnings.push(problem.clone());
-            }
+        // Warnings about the data stay out of the text; `graph.rs` adds those that are new.
+        if let Err(error) = &held.found
+            && !warnings.contains(error)
+        {
+            notes.push(say!(
+                language,
+                "검색 실패: {need}: {error}",
+                "The search for {need} failed: {error}"
+            ));
+            warnings.push(error.clone());
         }
     }
     let mut paragraphs = findings.paragraphs;

@@ -1,45 +1,17 @@
-//! From rows of the ministry's tables to deals. Columns are found by name.
+//! From the rows of a table to deals.
 
+use std::collections::BTreeMap;
+
+use csv::StringRecord;
 use stepgraph::NodeResult;
 use unicode_normalization::UnicodeNormalization;
 
+use super::columns::{Cells, Column, Header};
+use super::file::{File, Problems};
 use super::market::{Market, Row};
-use super::{File, tables};
-use crate::estate::need::{AREA_UNIT, Deal, DealKind, Property};
-
-#[derive(Clone, Copy)]
-enum Column {
-    Address,
-    Town,
-    Area,
-    Year,
-    Month,
-    Day,
-    Price,
-    Deposit,
-    Rent,
-    Floor,
-    Cancelled,
-    Name,
-    Property,
-}
-
-/// Each [`Column`]'s names, in its order.
-const NAMES: [&[&str]; 13] = [
-    &["시군구"],
-    &["법정동"],
-    &["전용면적", "계약면적", "연면적"],
-    &["계약년"],
-    &["계약년월"],
-    &["계약일"],
-    &["거래금액"],
-    &["보증금"],
-    &["월세금", "월세"],
-    &["층"],
-    &["해제사유발생일", "해제여부"],
-    &["단지명", "건물명"],
-    &["주택유형"],
-];
+use super::{cells, tables};
+use crate::estate::deal::{Deal, DealKind};
+use crate::estate::need::Property;
 
 /// 연립다세대 comes first, since "rowhouse" holds "house".
 const PROPERTY_WORDS: [(Property, &[&str]); 4] = [
@@ -52,275 +24,289 @@ const PROPERTY_WORDS: [(Property, &[&str]); 4] = [
     (Property::House, &["단독", "다가구", "house"]),
 ];
 
+const NO_PROPERTY: &str =
+    "does not say its property type; put 아파트, 연립다세대, 오피스텔 or 단독 in the file's name";
+
+const NO_HEADER: &str = "is not a table of deals: no row names the column 시군구 or 자치구명 (if it should, see --encoding)";
+
 fn property(text: &str) -> Option<Property> {
+    match text {
+        "" => return None,
+        "아파트" => return Some(Property::Apartment),
+        _ => {}
+    }
     PROPERTY_WORDS
         .iter()
         .find(|(_, words)| words.iter().any(|word| text.contains(word)))
         .map(|(property, _)| *property)
 }
 
-struct Header {
-    positions: [Option<usize>; NAMES.len()],
-    width: usize,
-    /// Won for each unit of the price, deposit and rent.
-    units: [f64; 3],
-}
-
-impl Header {
-    /// `None` if the row is no header.
-    fn parse(cells: &[&str]) -> Option<NodeResult<Self>> {
-        cells
-            .iter()
-            .find(|cell| cell.contains("시군구") || cell.trim().nfc().eq("시군구".chars()))?;
-        let titles: Vec<String> = cells
-            .iter()
-            .map(|cell| {
-                cell.nfkc()
-                    .filter(|c| !c.is_whitespace() && *c != '\u{feff}')
-                    .collect()
-            })
-            .collect();
-        let titles: Vec<_> = titles
-            .iter()
-            .map(|title| title.split_once('(').unwrap_or((title, "")))
-            .collect();
-        let positions =
-            NAMES.map(|names| titles.iter().position(|(title, _)| names.contains(title)));
-        let has = |column: Column| positions[column as usize].is_some();
-        if !has(Column::Address) {
-            return None;
-        }
-        let needed = [
-            Column::Area,
-            Column::Month,
-            if has(Column::Deposit) {
-                Column::Rent
-            } else {
-                Column::Price
-            },
-        ];
-        if let Some(missing) = needed.into_iter().find(|column| !has(*column)) {
-            return Some(Err(
-                format!("has no column {}", NAMES[missing as usize][0]).into()
-            ));
-        }
-        let mut units = [1e4; 3];
-        for (unit, column) in units
-            .iter_mut()
-            .zip([Column::Price, Column::Deposit, Column::Rent])
-        {
-            match positions[column as usize].map(|at| titles[at]) {
-                None | Some((_, "" | "만원)")) => {}
-                Some((_, "원)")) => *unit = 1.0,
-                Some((title, other)) => {
-                    return Some(Err(
-                        format!("gives {title} in ({other}, not in 만원 or 원").into()
-                    ));
-                }
-            }
-        }
-        if positions[Column::Area as usize].is_some_and(|at| titles[at].1.contains('평')) {
-            return Some(Err("gives the area in 평, not in ㎡".into()));
-        }
-        Some(Ok(Self {
-            positions,
-            width: cells.len(),
-            units,
-        }))
-    }
-
-    fn cell<'a>(&self, cells: &[&'a str], column: Column) -> &'a str {
-        let cell = self.positions[column as usize]
-            .and_then(|at| cells.get(at))
-            .map_or("", |cell| cell.trim());
-        if cell == "-" { "" } else { cell }
-    }
-
-    fn row(&self, cells: &[&str], property: Property, market: &mut Market) -> Result<Row, String> {
-        let last_used = self.positions.iter().flatten().max().copied().unwrap_or(0);
-        if cells.len() <= last_used.min(self.width - 2)
-            || cells
-                .iter()
-                .skip(self.width)
-                .any(|cell| !cell.trim().is_empty())
-        {
-            return Err(format!(
-                "has {} cells where the header has {}",
-                cells.len(),
-                self.width
-            ));
-        }
-        let cell = |column| self.cell(cells, column);
-        let bad = |column: Column| {
-            format!(
-                "cannot read {} {:?}",
-                NAMES[column as usize][0],
-                cell(column)
-            )
-        };
-        let won =
-            |column, unit: usize| money(cell(column), self.units[unit]).ok_or_else(|| bad(column));
-        let (kind, price, rent) = if self.positions[Column::Deposit as usize].is_none()
-            || !cell(Column::Price).is_empty()
-        {
-            (DealKind::Sale, won(Column::Price, 0)?, 0)
-        } else {
-            let rent = if cell(Column::Rent).is_empty() {
-                0
-            } else {
-                won(Column::Rent, 2)?
-            };
-            (
-                if rent == 0 {
-                    DealKind::Jeonse
-                } else {
-                    DealKind::Monthly
-                },
-                won(Column::Deposit, 1)?,
-                rent,
-            )
-        };
-        let area = cell(Column::Area)
-            .trim_end_matches(['㎡', ' '])
-            .replace(',', ".")
-            .parse::<f64>()
-            .ok();
-        let area = area
-            .filter(|area| (1.0..1e6).contains(area))
-            .ok_or_else(|| bad(Column::Area))?;
-        let month =
-            month(cell(Column::Year), cell(Column::Month)).ok_or_else(|| bad(Column::Month))?;
-        let cancelled = cell(Column::Cancelled);
-        Ok(Row {
-            place: market
-                .place(cell(Column::Address), cell(Column::Town))
-                .ok_or_else(|| bad(Column::Address))?,
-            property,
-            detail: cell(Column::Day).parse::<f32>().ok().map(|day| {
-                (
-                    day as u8,
-                    cell(Column::Floor).parse::<f32>().unwrap_or(0.0) as i16,
-                )
-            }),
-            cancelled: ["O", "o", "Y"].contains(&cancelled)
-                || cancelled.contains(|c: char| ('1'..='9').contains(&c)),
-            download: market.download(),
-            deal: Deal {
-                kind,
-                price,
-                rent,
-                area: (area * AREA_UNIT).round() as u64,
-                month,
-                name: market.name(cell(Column::Name)),
-            },
-        })
-    }
-}
-
-/// A whole number, with any mark between thousands. `42.000` could be either, so it is refused.
-fn money(cell: &str, unit: f64) -> Option<u64> {
-    let (whole, fraction) = cell.split_once('.').unwrap_or((cell, ""));
-    let mut groups = whole
-        .trim_start_matches(['₩', '\''])
-        .split([',', ' ', '\u{a0}', '\u{202f}', '\'', '’']);
-    let first = groups.next()?.parse::<u64>().ok()?;
-    let number = groups.try_fold(first, |sum, group| {
-        sum.checked_mul(1000)?
-            .checked_add(group.parse().ok().filter(|_| group.len() == 3)?)
-    })?;
-    let plain = fraction.len() < 3 && fraction.bytes().all(|digit| digit == b'0');
-    Some(number as f64 * unit)
-        .filter(|won| plain && *won < 1e15)
-        .map(|won| won as u64)
-}
-
-fn month(year: &str, month: &str) -> Option<u32> {
-    let digits = |text: &str| {
-        text.trim_end_matches(".0")
-            .replace(|c: char| c.is_whitespace() || ",-./".contains(c), "")
-            .parse::<u32>()
-            .ok()
-    };
-    let month = if year.is_empty() {
-        digits(month)?
-    } else {
-        digits(year)?
-            .checked_mul(100)?
-            .checked_add(digits(month)?)?
-    };
-    ((190_001..300_000).contains(&month) && (1..=12).contains(&(month % 100))).then_some(month)
-}
-
+/// Adds a file's deals to the market. A file that fails adds none.
 pub(super) fn read(file: &mut File<'_>, market: &mut Market) -> NodeResult<()> {
-    let file_name = file
-        .name
-        .rsplit(['/', '\\'])
-        .next()
-        .unwrap_or_default()
-        .to_lowercase();
-    let (mut header, mut stated) = (None::<Header>, property(&file_name));
-    let (mut read, mut skipped) = (0, Vec::new());
-    tables::read(file, &mut |line, cells| {
-        let mut filled = cells
-            .iter()
-            .map(|cell| cell.trim())
-            .filter(|cell| !cell.is_empty());
-        let (Some(first), is_note) = (filled.next(), filled.nth(1).is_none()) else {
+    let base_name = file.name.rsplit(['/', '\\']).next().unwrap_or_default();
+    let property = property(&base_name.to_lowercase());
+    read_as(file, property, market)
+}
+
+/// The same, with the property type of rows that do not state theirs.
+pub(super) fn read_as(
+    file: &mut File<'_>,
+    property: Option<Property>,
+    market: &mut Market,
+) -> NodeResult<()> {
+    let first_row = market.len();
+    let mut reader = Reader {
+        market,
+        property,
+        header: None,
+        deals: 0,
+        problems: Problems::default(),
+        unknown_codes: BTreeMap::new(),
+        rights: 0,
+    };
+    let page = tables::read(file, &mut |line, row| reader.visit(line, row));
+    match page.and_then(|page| Ok((page, reader.finish()?))) {
+        Ok((page, problems)) => {
+            file.problems = problems;
+            if let Some(page) = page {
+                market.add_page(&file.name, page, first_row);
+            }
+            Ok(())
+        }
+        Err(error) => {
+            market.truncate(first_row);
+            Err(error)
+        }
+    }
+}
+
+/// Why a row gives no deal.
+enum Refusal {
+    Unreadable(String),
+    UnknownCode(String),
+    /// It is the sale of a right to a home that is not built yet.
+    Right,
+    /// Neither the row nor the file says what kind of home it is.
+    NoProperty,
+}
+
+/// Takes the rows of one file, which may hold several downloads, each below its notice and header.
+struct Reader<'a> {
+    market: &'a mut Market,
+    /// From the file's name, or from the latest notice.
+    property: Option<Property>,
+    header: Option<Header>,
+    deals: usize,
+    problems: Problems,
+    /// How many rows each has.
+    unknown_codes: BTreeMap<String, usize>,
+    rights: usize,
+}
+
+impl Reader<'_> {
+    fn visit(&mut self, line: u64, row: &StringRecord) -> NodeResult<()> {
+        // Nearly every row is a deal, so the rest is only considered when it is not.
+        let Some(refusal) = self.add_deal(line, row).err() else {
             return Ok(());
         };
-        if let Some(kind) = first.strip_prefix("실거래구분") {
-            let homes = property(kind).filter(|_| !kind.contains("분양"));
-            stated = Some(homes.ok_or_else(|| {
-                format!(
-                    "holds{}, which are not deals in homes",
-                    kind.replace(" :", "")
-                )
-            })?);
-        } else if is_note
-            && (header.is_none() || first.starts_with(['□', '*', '#']) || first.contains(" : "))
-        {
-            // The notice above the table, or above a second download that was pasted below it.
-        } else if let Some(found) = (header.is_none() || cells.contains(&"시군구"))
-            .then(|| Header::parse(cells))
-            .flatten()
-        {
-            header = Some(found?);
-            market.begin_download();
-        } else if let Some(header) = &header {
-            let unknown = "does not say its property type; put 아파트, 연립다세대, 오피스텔 or 단독 in the file's name";
-            let property = property(header.cell(cells, Column::Property))
-                .or(stated)
-                .ok_or(unknown)?;
-            // Full-width digits are rare, so they get a second try and not a pass over every row.
-            let row = header.row(cells, property, market).or_else(|why| {
-                let plain: Vec<String> = cells.iter().map(|cell| cell.nfkc().collect()).collect();
-                header
-                    .row(
-                        &plain.iter().map(String::as_str).collect::<Vec<_>>(),
-                        property,
-                        market,
-                    )
-                    .or(Err(why))
-            });
-            match row {
-                Ok(row) => {
-                    market.add(row);
-                    read += 1;
-                }
-                Err(why) => skipped.push((line, why)),
+        if self.read_notice(row)? {
+            return Ok(());
+        }
+        if let Refusal::Unreadable(_) = refusal {
+            if let Some(header) = Header::parse(row)? {
+                self.header = Some(header);
+                self.market.begin_download();
+                return Ok(());
+            }
+            // Full-width digits and decomposed Hangul are rare, so they get a second try.
+            let plain = row.iter().map(|cell| cell.nfkc().collect::<String>());
+            if self.header.is_none() || self.add_deal(line, &plain.collect()).is_ok() {
+                return Ok(());
             }
         }
-        Ok(())
-    })?;
-    match (header, skipped.first()) {
-        (None, _) => {
-            Err("is not a table of deals: no row names the column 시군구 (if it should, see --encoding)"
-                .into())
+        match refusal {
+            Refusal::Unreadable(why) => self.problems.add_row(format_args!("line {line}"), why),
+            Refusal::UnknownCode(code) => *self.unknown_codes.entry(code).or_default() += 1,
+            Refusal::Right => self.rights += 1,
+            Refusal::NoProperty => return Err(NO_PROPERTY.into()),
         }
-        (_, Some((line, why))) if read == 0 => Err(format!("has no readable row; line {line}: {why}").into()),
-        _ => {
-            skipped.into_iter().for_each(|(line, why)| file.skip(format_args!("line {line}"), why));
-            Ok(())
+        Ok(())
+    }
+
+    /// Whether the row is blank, or a line of the notice above a table.
+    fn read_notice(&mut self, row: &StringRecord) -> NodeResult<bool> {
+        let mut filled = row.iter().map(str::trim).filter(|cell| !cell.is_empty());
+        let Some(first) = filled.next() else {
+            return Ok(true);
+        };
+        let first: String = first.nfc().collect();
+        if let Some(kind) = first.strip_prefix("실거래구분") {
+            self.property = property(kind).filter(|_| !kind.contains("분양"));
+            if self.property.is_none() {
+                let kind = kind.trim_start_matches([' ', ':']);
+                return Err(format!("holds {kind}, which are not deals in homes").into());
+            }
+            return Ok(true);
+        }
+        let is_short = filled.nth(1).is_none();
+        let is_marked = first.starts_with(['□', '*', '#']) || first.contains(" : ");
+        Ok(is_short && (self.header.is_none() || is_marked))
+    }
+
+    fn add_deal(&mut self, line: u64, row: &StringRecord) -> Result<(), Refusal> {
+        let Some(header) = &self.header else {
+            return Err(Refusal::Unreadable("is above the header".into()));
+        };
+        let cells = header.cells(row).map_err(Refusal::Unreadable)?;
+        let fields = Fields { header, cells };
+        let (kind, price, rent) = fields.money()?;
+        let area = fields.required(Column::Area, cells::area)?;
+        let (month, day) = fields.date()?;
+        let property = fields.property(self.property)?;
+        if matches!(fields.cells.get(Column::Right), "분양권" | "입주권") {
+            return Err(Refusal::Right);
+        }
+        let download = self.market.download();
+        let Some((number, building)) = self.market.building(&fields.cells) else {
+            return Err(fields.unknown_place());
+        };
+        let problems = &mut self.problems;
+        let deal = Deal {
+            kind,
+            price,
+            rent,
+            area,
+            month,
+            name: building.name.clone(),
+            address: building.address.clone(),
+            floor: fields.optional(Column::Floor, cells::floor, line, problems),
+            built: fields.optional(Column::Built, cells::year, line, problems),
+            is_renewal: fields.optional(Column::Contract, cells::is_renewal, line, problems),
+        };
+        let row = Row {
+            deal,
+            building: number,
+            place: building.place,
+            property,
+            day,
+            is_cancelled: cells::is_cancelled(fields.cells.get(Column::Cancelled)),
+            download,
+        };
+        self.market.add(row);
+        self.deals += 1;
+        Ok(())
+    }
+
+    fn finish(mut self) -> NodeResult<Problems> {
+        if self.header.is_none() {
+            return Err(NO_HEADER.into());
+        }
+        if let Some(first) = self.problems.first_row().filter(|_| self.deals == 0) {
+            return Err(format!("has no readable row; {first}").into());
+        }
+        for (code, rows) in self.unknown_codes {
+            self.problems.notes.push(format!(
+                "the district code {code} is unknown, so its rows are left out ({rows}); \
+                 put a current 법정동코드 table from code.go.kr in the data folder"
+            ));
+        }
+        if self.rights > 0 {
+            let rights = self.rights;
+            self.problems.notes.push(format!(
+                "sales of 분양권 and 입주권 are left out ({rights}), since they are not deals in homes"
+            ));
+        }
+        Ok(self.problems)
+    }
+}
+
+/// Reads the values of one row.
+struct Fields<'a> {
+    header: &'a Header,
+    cells: Cells<'a>,
+}
+
+impl Fields<'_> {
+    fn complaint(&self, column: Column) -> String {
+        let cell: String = self.cells.get(column).chars().take(60).collect();
+        format!("cannot read {} {cell:?}", self.header.title(column))
+    }
+
+    fn required<T>(
+        &self,
+        column: Column,
+        read: impl FnOnce(&str) -> Option<T>,
+    ) -> Result<T, Refusal> {
+        match read(self.cells.get(column)) {
+            Some(value) => Ok(value),
+            None => Err(Refusal::Unreadable(self.complaint(column))),
+        }
+    }
+
+    /// A value without which the deal still counts. One that is there but unreadable is reported.
+    fn optional<T>(
+        &self,
+        column: Column,
+        read: fn(&str) -> Option<T>,
+        line: u64,
+        problems: &mut Problems,
+    ) -> Option<T> {
+        let cell = self.cells.get(column);
+        if cell.is_empty() {
+            return None;
+        }
+        let value = read(cell).or_else(|| read(&cell.nfkc().collect::<String>()));
+        // Seoul's tables write an unknown year as 0.
+        if value.is_none() && cells::whole(cell) != Some(0) {
+            let why = self.complaint(column) + ", so the deal counts without it";
+            problems.add_row(format_args!("line {line}"), why);
+        }
+        value
+    }
+
+    /// The kind of deal, the price or deposit, and the monthly rent.
+    fn money(&self) -> Result<(DealKind, u64, u64), Refusal> {
+        let won =
+            |column| self.required(column, |cell| cells::money(cell, self.header.unit(column)));
+        if !self.cells.get(Column::Price).is_empty() || !self.header.has(Column::Deposit) {
+            return Ok((DealKind::Sale, won(Column::Price)?, 0));
+        }
+        let deposit = won(Column::Deposit)?;
+        let has_rent = !self.cells.get(Column::Rent).is_empty();
+        match if has_rent { won(Column::Rent)? } else { 0 } {
+            0 => Ok((DealKind::Jeonse, deposit, 0)),
+            rent => Ok((DealKind::Monthly, deposit, rent)),
+        }
+    }
+
+    /// The month, and the day if the row has it.
+    fn date(&self) -> Result<(u32, Option<u8>), Refusal> {
+        if self.cells.get(Column::Address).is_empty() && self.cells.get(Column::Month).is_empty() {
+            let (month, day) = self.required(Column::Day, cells::date)?;
+            return Ok((month, Some(day)));
+        }
+        let year = self.cells.get(Column::Year);
+        let month = self.required(Column::Month, |month| cells::month(year, month))?;
+        Ok((month, cells::day(self.cells.get(Column::Day))))
+    }
+
+    fn property(&self, of_file: Option<Property>) -> Result<Property, Refusal> {
+        let cell = self.cells.get(Column::Property);
+        match property(cell).or(of_file) {
+            Some(property) => Ok(property),
+            None if !self.header.has(Column::Property) => Err(Refusal::NoProperty),
+            None => Err(Refusal::Unreadable(self.complaint(Column::Property))),
+        }
+    }
+
+    fn unknown_place(&self) -> Refusal {
+        let address = self.cells.get(Column::Address);
+        if address.len() == 5 && address.bytes().all(|byte| byte.is_ascii_digit()) {
+            Refusal::UnknownCode(address.into())
+        } else if self.header.has(Column::Address) {
+            Refusal::Unreadable(self.complaint(Column::Address))
+        } else {
+            Refusal::Unreadable(self.complaint(Column::District))
         }
     }
 }

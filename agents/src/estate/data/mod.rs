@@ -1,31 +1,44 @@
-//! The data folder, and its files as they are downloaded and saved.
+//! The data folder, its files as they are downloaded and saved, and the ministry's API.
 
+mod api;
+mod buildings;
+mod cells;
+mod codes;
+mod columns;
+mod complexes;
 mod deals;
 mod file;
+mod folder;
 mod loans;
 mod market;
 mod statutes;
 mod tables;
+mod xml;
 
 use std::borrow::Cow;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use encoding_rs::Encoding;
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 use stepgraph::NodeResult;
-use unicode_normalization::UnicodeNormalization;
 
-use super::need::{Article, Loan};
+use super::deal::Deal;
+use super::need::{Article, Loan, MarketNeed};
+use api::Api;
+pub use api::DealsApi;
+use codes::Codes;
+pub(super) use complexes::{Complex, Complexes};
 use file::File;
+pub(super) use file::Loaded;
+use folder::Entry;
 pub(super) use market::{Market, Places};
 
-/// A year of all apartment leases in the country is about 200 MB.
-const MAX_FILE: u64 = 1 << 30;
-
-/// How many unreadable rows are named; the rest are counted.
-const MAX_NAMED: usize = 5;
+/// Part of the market's version. Raise it when a deal gains a field, so that evidence which was stored
+/// without the field is searched again and never filtered on it.
+const DEAL_FORMAT: &str = "2";
 
 const SAMPLE: [(&str, &[u8]); 5] = [
     (
@@ -64,16 +77,11 @@ impl Part {
     }
 }
 
-/// One part's content, and the rows that had to be left out.
-pub(super) struct Loaded<T> {
-    pub content: T,
-    pub warnings: Vec<String>,
-}
-
 /// Keeps each part in memory until its files change.
 pub(super) struct Data {
-    /// `None` is the sample.
+    /// With neither a folder nor the API, the sample is used.
     root: Option<PathBuf>,
+    api: Option<Api>,
     encoding: &'static Encoding,
     market: Cache<Market>,
     loans: Cache<Vec<Loan>>,
@@ -82,30 +90,36 @@ pub(super) struct Data {
 
 type Cache<T> = Mutex<Option<(String, Arc<Loaded<T>>)>>;
 
+/// A file's name, and its bytes or why they cannot be had.
+type Opened = (String, NodeResult<Cow<'static, [u8]>>);
+
 impl Data {
-    pub(super) fn open(root: Option<PathBuf>, encoding: Option<&str>) -> NodeResult<Self> {
+    pub(super) fn open(
+        root: Option<PathBuf>,
+        encoding: Option<&str>,
+        api: Option<DealsApi>,
+    ) -> NodeResult<Self> {
         let encoding = match encoding.map(str::to_lowercase).as_deref() {
             None | Some("cp949" | "ms949") => encoding_rs::EUC_KR,
             Some(label) => Encoding::for_label(label.as_bytes())
                 .ok_or_else(|| format!("`{label}` is not an encoding; try utf-8 or cp949"))?,
         };
         if let Some(root) = &root {
+            let path = root.display();
             if !root.is_dir() {
-                return Err(format!("there is no data folder at {}", root.display()).into());
+                return Err(format!("there is no data folder at {path}").into());
             }
-            if ![Part::Market, Part::Loans, Part::Legal]
-                .iter()
-                .any(|part| root.join(part.folder()).is_dir())
-            {
-                return Err(format!(
-                    "{} has none of the folders market, legal and loans",
-                    root.display()
-                )
-                .into());
+            let parts = [Part::Market, Part::Loans, Part::Legal];
+            let has_a_part = parts.iter().any(|part| root.join(part.folder()).is_dir());
+            if !has_a_part && api.is_none() {
+                return Err(
+                    format!("{path} has none of the folders market, legal and loans").into(),
+                );
             }
         }
         Ok(Self {
             root,
+            api: api.map(Api::new).transpose()?,
             encoding,
             market: Cache::default(),
             loans: Cache::default(),
@@ -114,31 +128,71 @@ impl Data {
     }
 
     pub(super) fn is_sample(&self) -> bool {
-        self.root.is_none()
+        self.root.is_none() && self.api.is_none()
     }
 
     /// Changes when a file is added, removed or written.
     pub(super) fn version(&self, part: Part) -> NodeResult<String> {
         let mut hash = Sha256::new_with_prefix(self.encoding.name());
-        match &self.root {
-            None => SAMPLE.iter().for_each(|(_, bytes)| hash.update(bytes)),
-            Some(root) => {
-                for path in files(&root.join(part.folder()), 0)? {
-                    let file = path.metadata()?;
-                    hash.update(format!(
-                        "{:?} {} {:?}",
-                        path.strip_prefix(root)?,
-                        file.len(),
-                        file.modified()?
-                    ));
-                }
+        if self.is_sample() {
+            SAMPLE.iter().for_each(|(_, bytes)| hash.update(bytes));
+        }
+        for entry in self.files(part)? {
+            hash.update(entry.stamp());
+        }
+        if part == Part::Market {
+            hash.update(DEAL_FORMAT);
+            for table in self.code_tables_at_top() {
+                hash.update(table.stamp());
+            }
+            if let Some(api) = &self.api {
+                hash.update(api.stamp());
             }
         }
         Ok(hex::encode(&hash.finalize()[..12]))
     }
 
+    /// The deals in the files. With the API, they serve only to know the names of places and complexes.
     pub(super) fn market(&self) -> NodeResult<Arc<Loaded<Market>>> {
-        self.load(Part::Market, &self.market, deals::read)
+        self.cached(Part::Market, &self.market, || {
+            let mut files = self.files(Part::Market)?;
+            let mut tables = self.code_tables_at_top();
+            tables.extend(files.extract_if(.., |entry| is_code_table(entry)));
+            let mut codes = Codes::default();
+            let mut outcome = Outcome::default();
+            for table in &tables {
+                outcome.read(open(table), self.encoding, |file| codes.read(file));
+            }
+            let mut market = Market::new(codes);
+            let mut warnings = outcome.into_warnings();
+            let deals = self.read_all(Part::Market, &files, |file| deals::read(file, &mut market));
+            if self.api.is_some() {
+                market.add_listed_places();
+            } else {
+                deals.check()?;
+            }
+            warnings.extend(market.missing_pages());
+            warnings.extend(deals.into_warnings());
+            Ok(Loaded::new(market, warnings))
+        })
+    }
+
+    /// The deals for a need, cheapest first: from the API if there is a key, and else from the files.
+    pub(super) async fn deals(
+        self: &Arc<Self>,
+        need: &MarketNeed,
+        now: SystemTime,
+    ) -> NodeResult<Loaded<Vec<Deal>>> {
+        let data = self.clone();
+        let mut market = tokio::task::spawn_blocking(move || data.market()).await??;
+        let mut warnings = market.warnings.clone();
+        if let Some(api) = &self.api {
+            market = Arc::new(api.fetch(need, market.content.codes(), now).await?);
+            warnings.extend_from_slice(&market.warnings);
+        }
+        let need = need.clone();
+        let content = tokio::task::spawn_blocking(move || market.content.search(&need)).await?;
+        Ok(Loaded { content, warnings })
     }
 
     pub(super) fn loans(&self) -> NodeResult<Arc<Loaded<Vec<Loan>>>> {
@@ -149,94 +203,137 @@ impl Data {
         self.load(Part::Legal, &self.legal, statutes::read)
     }
 
+    /// Reads each of a part's files with `read`, which must add nothing from a file that it fails on.
     fn load<T: Default>(
         &self,
         part: Part,
         cache: &Cache<T>,
         read: fn(&mut File<'_>, &mut T) -> NodeResult<()>,
     ) -> NodeResult<Arc<Loaded<T>>> {
+        self.cached(part, cache, || {
+            let mut content = T::default();
+            let files = self.files(part)?;
+            let outcome = self.read_all(part, &files, |file| read(file, &mut content));
+            outcome.check()?;
+            Ok(Loaded::new(content, outcome.into_warnings()))
+        })
+    }
+
+    fn cached<T>(
+        &self,
+        part: Part,
+        cache: &Cache<T>,
+        load: impl FnOnce() -> NodeResult<Loaded<T>>,
+    ) -> NodeResult<Arc<Loaded<T>>> {
         // Held throughout, so that parallel searches read the files once.
-        let (mut cache, version) = (cache.lock(), self.version(part)?);
+        let mut cache = cache.lock();
+        let version = self.version(part)?;
         if let Some((_, loaded)) = cache.as_ref().filter(|(cached, _)| *cached == version) {
             return Ok(loaded.clone());
         }
-        let (mut content, mut warnings) = (T::default(), Vec::new());
-        let mut read = |name: String, bytes: NodeResult<Cow<'static, [u8]>>| {
-            let file = bytes.map(|bytes| File {
-                name: name.clone(),
-                bytes,
-                encoding: self.encoding,
-                skipped: &mut warnings,
-            });
-            file.and_then(|mut file| read(&mut file, &mut content))
-                .map_err(|error| format!("{name}: {error}"))
+        let loaded = Arc::new(load()?);
+        for warning in &loaded.warnings {
+            tracing::warn!("{warning}");
+        }
+        *cache = Some((version, loaded.clone()));
+        Ok(loaded)
+    }
+
+    fn read_all(
+        &self,
+        part: Part,
+        files: &[Entry],
+        mut read: impl FnMut(&mut File<'_>) -> NodeResult<()>,
+    ) -> Outcome {
+        let mut outcome = Outcome::default();
+        for (name, bytes) in SAMPLE {
+            if self.is_sample() && name.starts_with(part.folder()) {
+                outcome.read((name.into(), Ok(bytes.into())), self.encoding, &mut read);
+            }
+        }
+        for entry in files {
+            outcome.read(open(entry), self.encoding, &mut read);
+        }
+        outcome
+    }
+
+    /// A part's files; none for the sample.
+    fn files(&self, part: Part) -> NodeResult<Vec<Entry>> {
+        let folder = part.folder();
+        let files = match &self.root {
+            Some(root) => folder::files_in(root, folder),
+            None if self.is_sample() => Ok(Vec::new()),
+            // Made-up loans and laws must not stand beside real prices.
+            None => Err(format!("this needs a data folder with {folder}/, and none is set").into()),
         };
-        match &self.root {
-            None => {
-                let mut ours = SAMPLE
-                    .iter()
-                    .filter(|(name, _)| name.starts_with(part.folder()));
-                ours.try_for_each(|&(name, bytes)| read(name.into(), Ok(bytes.into())))?;
-            }
-            Some(root) => {
-                for path in files(&root.join(part.folder()), 0)? {
-                    // macOS keeps Hangul names decomposed.
-                    read(
-                        path.strip_prefix(root)?.to_string_lossy().nfc().collect(),
-                        contents(&path),
-                    )?;
-                }
-            }
+        if part == Part::Market && self.api.is_some() {
+            return Ok(files.unwrap_or_default());
         }
-        if warnings.len() > MAX_NAMED {
-            let all = warnings.len();
-            warnings.truncate(MAX_NAMED);
-            warnings.push(format!(
-                "{}: {all} rows in all could not be read",
-                part.folder()
-            ));
-        }
-        Ok(cache
-            .insert((version, Arc::new(Loaded { content, warnings })))
-            .1
-            .clone())
+        files
+    }
+
+    fn code_tables_at_top(&self) -> Vec<Entry> {
+        let files = self.root.as_deref().map(folder::files_at_top);
+        files.into_iter().flatten().filter(is_code_table).collect()
     }
 }
 
-fn contents(path: &Path) -> NodeResult<Cow<'static, [u8]>> {
-    if path.metadata()?.len() > MAX_FILE {
-        return Err("is larger than 1 GiB; split it".into());
-    }
-    Ok(std::fs::read(path)?.into())
+fn is_code_table(entry: &Entry) -> bool {
+    let opening = entry.opening();
+    opening.is_ok_and(|bytes| codes::table_encoding(&bytes).is_some())
 }
 
-/// The files in a folder and those below it, by name, without those that systems leave behind.
-fn files(folder: &Path, depth: usize) -> NodeResult<Vec<PathBuf>> {
-    let entries = std::fs::read_dir(folder)
-        .map_err(|error| format!("cannot read {}: {error}", folder.display()))?;
-    let mut found = Vec::new();
-    for entry in entries {
-        let path = entry?.path();
-        let name = path
-            .file_name()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .to_lowercase();
-        if name.starts_with(['.', '~'])
-            || ["thumbs.db", "desktop.ini", "__macosx"].contains(&&*name)
-        {
-            continue;
-        }
-        match path.is_dir() {
-            true if depth < 8 => found.extend(files(&path, depth + 1)?),
-            true => return Err(format!("{} is more than 8 folders deep", path.display()).into()),
-            false => found.push(path),
+fn open(entry: &Entry) -> Opened {
+    (entry.name.clone(), entry.contents().map(Cow::Owned))
+}
+
+/// How the reading of some files went.
+#[derive(Default)]
+struct Outcome {
+    files_read: usize,
+    /// Each file that could not be read, with the cause.
+    failures: Vec<String>,
+    /// About the files that could.
+    warnings: Vec<String>,
+}
+
+impl Outcome {
+    fn read(
+        &mut self,
+        (name, bytes): Opened,
+        encoding: &'static Encoding,
+        read: impl FnOnce(&mut File<'_>) -> NodeResult<()>,
+    ) {
+        let warnings = bytes.and_then(|bytes| {
+            let mut file = File::new(name.clone(), bytes, encoding);
+            read(&mut file)?;
+            Ok(file.into_warnings())
+        });
+        match warnings {
+            Ok(warnings) => {
+                self.files_read += 1;
+                self.warnings.extend(warnings);
+            }
+            Err(error) => self.failures.push(format!("{name}: {error}")),
         }
     }
-    found.sort();
-    if found.is_empty() && depth == 0 {
-        Err(format!("{} has no files", folder.display()).into())
-    } else {
-        Ok(found)
+
+    /// Fails if no file could be read.
+    fn check(&self) -> NodeResult<()> {
+        match (self.files_read, &self.failures[..]) {
+            (1.., _) => Ok(()),
+            (0, []) => Err("market/ holds district codes but no deals".into()),
+            (0, [only]) => Err(only.as_str().into()),
+            (0, [first, others @ ..]) => {
+                let others = others.len();
+                Err(format!("{first} (nor can the {others} other files there be read)").into())
+            }
+        }
+    }
+
+    fn into_warnings(self) -> Vec<String> {
+        let failures = self.failures.into_iter();
+        let failures = failures.map(|failure| failure + " (the file is left out)");
+        failures.chain(self.warnings).collect()
     }
 }

@@ -1,59 +1,71 @@
-//! CSV, spreadsheets and the API's XML, all as rows of text.
+//! CSV, spreadsheets and the replies of the APIs, all as rows of text.
 
 use std::io::Cursor;
 
 use calamine::Reader as _;
-use quick_xml::events::Event;
+use csv::StringRecord;
+use serde_json::Value as Json;
 use stepgraph::NodeResult;
 
-use super::File;
+use super::columns::names_the_place;
+use super::file::File;
+use super::xml::{self, Page};
+
+/// How far down a file its header is looked for, in rows.
+const MAX_NOTICE: usize = 100;
 
 /// Takes a row's line number and its cells.
-pub(super) type Visit<'a> = dyn FnMut(u64, &[&str]) -> NodeResult<()> + 'a;
+pub(super) type Visit<'a> = dyn FnMut(u64, &StringRecord) -> NodeResult<()> + 'a;
 
-pub(super) fn read(file: &File<'_>, visit: &mut Visit<'_>) -> NodeResult<()> {
+/// Visits every row. If the file is an API's reply, returns which page it is.
+pub(super) fn read(file: &File<'_>, visit: &mut Visit<'_>) -> NodeResult<Option<Page>> {
     match file.extension().as_str() {
-        "csv" | "tsv" | "txt" => delimited(file, visit),
-        "xlsx" | "xlsm" | "xls" | "ods" => spreadsheet(&file.bytes, visit),
-        "xml" => api_reply(&file.utf8()?, visit),
-        _ => Err("is not a CSV, Excel or XML file of deals".into()),
+        "csv" | "tsv" | "txt" => delimited(file, visit).map(|()| None),
+        "xlsx" | "xlsm" | "xls" | "ods" => spreadsheet(&file.bytes, visit).map(|()| None),
+        "xml" => xml::read(&file.utf8()?, visit).map(Some),
+        "json" => seoul_json(&file.utf8()?, visit).map(Some),
+        _ => Err("is not a CSV, Excel, XML or JSON file of deals".into()),
     }
 }
 
 fn delimited(file: &File<'_>, visit: &mut Visit<'_>) -> NodeResult<()> {
-    let undecodable = || {
-        format!(
-            "is not {} text; name its encoding, as in --encoding utf-8",
-            file.encoding.name()
-        )
+    let Some(text) = File::text(&file.bytes, file.encoding) else {
+        let encoding = file.encoding.name();
+        let advice = "name its encoding, as in --encoding utf-8";
+        return Err(format!("is not {encoding} text; {advice}").into());
     };
-    let text = File::text(&file.bytes, file.encoding).ok_or_else(undecodable)?;
-    // Spreadsheets write tabs or semicolons in some locales.
-    let header = text
-        .split(['\n', '\r'])
-        .find(|line| line.contains("시군구") && line.contains("면적"))
-        .unwrap_or("");
-    let delimiter = [b';', b'\t', b'|', b',']
-        .into_iter()
-        .max_by_key(|&byte| header.bytes().filter(|&b| b == byte).count());
-    let mut options = csv::ReaderBuilder::new();
-    let mut rows = options
+    let mut rows = csv::ReaderBuilder::new()
         .has_headers(false)
         .flexible(true)
-        .delimiter(delimiter.unwrap_or(b','))
+        .delimiter(delimiter(&text))
         .from_reader(text.as_bytes());
-    let mut row = csv::StringRecord::new();
+    let mut row = StringRecord::new();
     while rows.read_record(&mut row)? {
-        // The reader's position is before any blank lines, and before the second byte of a CRLF.
-        let line = row.position().map_or(0, |at| {
-            let breaks = text.as_bytes()[at.byte() as usize..]
-                .iter()
-                .take_while(|byte| b"\r\n".contains(byte));
-            at.line() + breaks.filter(|&&byte| byte == b'\n').count() as u64
-        });
-        visit(line, &row.iter().collect::<Vec<_>>())?;
+        let mut line = 0;
+        if let Some(position) = row.position() {
+            // The position is before any blank lines, and before the second byte of a CRLF.
+            line = position.line();
+            let mut rest = &text.as_bytes()[position.byte() as usize..];
+            while let [byte @ (b'\r' | b'\n'), tail @ ..] = rest {
+                line += u64::from(*byte == b'\n');
+                rest = tail;
+            }
+        }
+        visit(line, &row)?;
     }
     Ok(())
+}
+
+/// The mark between the header's titles. Spreadsheets write tabs or semicolons in some locales.
+fn delimiter(text: &str) -> u8 {
+    for line in text.split(['\n', '\r']).take(2 * MAX_NOTICE) {
+        for mark in [',', '\t', ';', '|'] {
+            if line.contains(mark) && line.split(mark).take(100).any(names_the_place) {
+                return mark as u8;
+            }
+        }
+    }
+    b','
 }
 
 fn spreadsheet(bytes: &[u8], visit: &mut Visit<'_>) -> NodeResult<()> {
@@ -63,102 +75,42 @@ fn spreadsheet(bytes: &[u8], visit: &mut Visit<'_>) -> NodeResult<()> {
     for name in workbook.sheet_names() {
         let sheet = workbook.worksheet_range(&name).map_err(unreadable)?;
         // Other sheets hold people's own notes and sums.
-        let is_header =
-            |row: &[calamine::Data]| row.iter().any(|cell| cell.to_string().trim() == "시군구");
-        if sheet.rows().take(100).any(is_header) {
-            for (line, row) in
-                (sheet.start().map_or(0, |(top, _)| u64::from(top)) + 1..).zip(sheet.rows())
-            {
-                let cells: Vec<_> = row.iter().map(ToString::to_string).collect();
-                visit(line, &cells.iter().map(String::as_str).collect::<Vec<_>>())?;
-            }
+        let mut top = sheet.rows().take(MAX_NOTICE).flatten();
+        if !top.any(|cell| names_the_place(&cell.to_string())) {
+            continue;
+        }
+        let first_line = sheet.start().map_or(0, |(top, _)| u64::from(top)) + 1;
+        for (line, row) in (first_line..).zip(sheet.rows()) {
+            visit(line, &row.iter().map(ToString::to_string).collect())?;
         }
     }
     Ok(())
 }
 
-/// The download's columns, and the API's elements that fill them.
-const ELEMENTS: [(&str, &[&str]); 13] = [
-    ("시군구", &["sggCd"]),
-    ("법정동", &["umdNm"]),
-    ("전용면적", &["excluUseAr", "totalFloorAr"]),
-    ("계약년", &["dealYear"]),
-    ("계약년월", &["dealMonth"]),
-    ("계약일", &["dealDay"]),
-    ("거래금액", &["dealAmount"]),
-    ("보증금", &["deposit"]),
-    ("월세금", &["monthlyRent"]),
-    ("층", &["floor"]),
-    ("해제여부", &["cdealType"]),
-    ("단지명", &["aptNm", "mhouseNm", "offiNm"]),
-    ("주택유형", &["houseType"]),
-];
-
-/// Only the name of the building's element tells which of the API's services replied.
-const PROPERTIES: [(&str, &str); 3] = [
-    ("aptNm", "아파트"),
-    ("mhouseNm", "연립다세대"),
-    ("offiNm", "오피스텔"),
-];
-
-fn api_reply(text: &str, visit: &mut Visit<'_>) -> NodeResult<()> {
-    let mut reader = quick_xml::Reader::from_str(text);
-    let (mut cells, mut depth) = (<[String; ELEMENTS.len()]>::default(), 0_usize);
-    let (mut line, mut counted, mut is_reply) = (1, 0, false);
-    let malformed = |error: &dyn std::fmt::Display| format!("is not well-formed XML: {error}");
-    visit(line, &ELEMENTS.map(|(column, _)| column))?;
-    loop {
-        match reader.read_event().map_err(|error| malformed(&error))? {
-            Event::Start(start) => {
-                let name =
-                    String::from_utf8_lossy(start.local_name().as_ref().as_ref()).into_owned();
-                let column = ELEMENTS
-                    .iter()
-                    .position(|(_, names)| names.contains(&&*name));
-                is_reply |= name == "items";
-                if column.is_none() && !["resultMsg", "returnAuthMsg"].contains(&&*name) {
-                    depth += 1;
-                    continue;
-                }
-                let span = reader
-                    .read_to_end(start.name())
-                    .map_err(|error| malformed(&error))?;
-                let raw = text[span.start as usize..span.end as usize].trim();
-                let value = match raw
-                    .strip_prefix("<![CDATA[")
-                    .and_then(|raw| raw.strip_suffix("]]>"))
-                {
-                    Some(literal) => literal.into(),
-                    None => quick_xml::escape::unescape(raw).map_err(|error| malformed(&error))?,
-                };
-                match column {
-                    Some(column) => cells[column] = value.into(),
-                    None if value == "OK" || value.starts_with("NORMAL") => {}
-                    None => return Err(format!("is an error reply of the API: {value}").into()),
-                }
-                if let Some((_, property)) = PROPERTIES.iter().find(|(element, _)| *element == name)
-                {
-                    cells[ELEMENTS.len() - 1] = (*property).into();
-                }
-            }
-            Event::End(end) => {
-                depth = depth.saturating_sub(1);
-                if AsRef::<[u8]>::as_ref(&end.local_name().as_ref()) == b"item" {
-                    let at = reader.buffer_position() as usize;
-                    (line, counted) = (line + text[counted..at].matches('\n').count() as u64, at);
-                    visit(
-                        line,
-                        &std::mem::take(&mut cells).each_ref().map(String::as_str),
-                    )?;
-                }
-            }
-            Event::Empty(empty) => {
-                is_reply |= AsRef::<[u8]>::as_ref(&empty.local_name().as_ref()) == b"items"
-            }
-            Event::Eof if depth > 0 => return Err(malformed(&"it is cut short").into()),
-            Event::Eof if is_reply => return Ok(()),
-            Event::Eof => return Err("is not a reply of the deals API: it has no <items>".into()),
-            _ => {}
-        }
+/// Seoul's download has its rows under `DATA`, and its API under the service's name and `row`.
+/// A row's number stands for its line.
+fn seoul_json(text: &str, visit: &mut Visit<'_>) -> NodeResult<Page> {
+    let json: Json = serde_json::from_str(text).map_err(|error| format!("is not JSON: {error}"))?;
+    let mut members = json.as_object().into_iter().flat_map(|all| all.values());
+    let service = members.find(|member| member["row"].is_array());
+    let rows = service.map_or(&json["DATA"], |service| &service["row"]);
+    let rows = rows
+        .as_array()
+        .ok_or("is not Seoul's open data: it has neither DATA nor row")?;
+    let objects = rows.iter().filter_map(Json::as_object);
+    let titles: indexmap::IndexSet<_> = objects.flat_map(|row| row.keys()).collect();
+    visit(0, &titles.iter().collect())?;
+    for (number, row) in (1..).zip(rows) {
+        let cells = titles.iter().map(|title| match &row[title.as_str()] {
+            Json::Null => String::new(),
+            Json::String(text) => text.clone(),
+            other => other.to_string(),
+        });
+        visit(number, &cells.collect())?;
     }
+    Ok(Page {
+        number: None,
+        items: rows.len() as u64,
+        total: service.and_then(|service| service["list_total_count"].as_u64()),
+    })
 }

@@ -131,7 +131,7 @@ async fn an_unreadable_row_is_reported_with_its_line() -> Result {
         reply.warnings[0],
         "market/a.csv, line 8: cannot read 거래금액 \"십삼억\""
     );
-    assert!(reply.text.contains("line 9: has 2 cells"));
+    assert!(reply.warnings[1].contains("line 9: has 2 cells"));
     Ok(())
 }
 
@@ -168,7 +168,7 @@ async fn a_wrong_file_is_named_with_its_cause() {
         (
             "market/photo.png",
             b"\x89PNG".into(),
-            "is not a CSV, Excel or XML file",
+            "is not a CSV, Excel, XML or JSON file",
         ),
     ];
     for (name, bytes, complaint) in cases {
@@ -220,5 +220,154 @@ async fn the_later_version_of_a_statute_counts_and_its_addenda_do_not() -> Resul
         "{}",
         reply.text
     );
+    Ok(())
+}
+
+/// A saved reply of the API with one sale for each amount, all in one town and month.
+fn saved_reply(code: &str, amounts: &[u32], page: u32, total: u32) -> Vec<u8> {
+    let mut items = String::new();
+    for amount in amounts {
+        items += &format!(
+            "<item><aptNm>가</aptNm><sggCd>{code}</sggCd><umdNm>대치동</umdNm><excluUseAr>84.9</excluUseAr>\
+            <dealYear>2026</dealYear><dealMonth>5</dealMonth><dealDay>1</dealDay><dealAmount>{amount}</dealAmount></item>"
+        );
+    }
+    format!(
+        "<response><header><resultCode>000</resultCode></header><body><items>{items}</items>\
+        <numOfRows>2</numOfRows><pageNo>{page}</pageNo><totalCount>{total}</totalCount></body></response>"
+    )
+    .into()
+}
+
+#[tokio::test]
+async fn an_unreadable_file_is_named_once_and_its_folder_still_answers() -> Result {
+    let whole = saved_reply("11680", &[70_000, 80_000], 1, 2);
+    let data = folder(&[
+        ("market/apt.csv", &cp949(&[HEADER, TWIN].concat())),
+        (
+            "market/cut.xml",
+            &whole[..whole.len() - "</response>".len()],
+        ),
+        ("market/photo.png", b"\x89PNG"),
+    ]);
+    #[cfg(unix)]
+    std::os::unix::fs::symlink("nowhere", data.path().join("market/zlink.csv"))?;
+    let mut talk = Talk::on(data.path());
+    let reply = talk.ask("강남구 아파트 매매").await?;
+    // The rows that came before the cut do not count either.
+    assert_eq!(figures(&reply), (1, 100_000));
+    assert!(reply.warnings[0].starts_with("market/cut.xml: is not well-formed"));
+    assert!(reply.warnings[1].starts_with("market/photo.png: is not a CSV"));
+    #[cfg(unix)]
+    assert!(reply.warnings[2].starts_with("market/zlink.csv: cannot be opened"));
+    assert!(!reply.text.contains("cut.xml"), "{}", reply.text);
+
+    for message in ["강남구 아파트 매매", "서초구 아파트 매매"] {
+        assert_eq!(talk.ask(message).await?.warnings, [""; 0]);
+    }
+    std::fs::write(data.path().join("market/empty.csv"), "")?;
+    let warnings = talk.ask("강남구 아파트 매매").await?.warnings;
+    assert!(warnings.len() == 1 && warnings[0].starts_with("market/empty.csv"));
+    talk.thread = "another".into();
+    assert!(talk.ask("강남구 아파트 매매").await?.warnings.len() >= 3);
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_saved_page_says_so_until_the_other_pages_are_there() -> Result {
+    let first = saved_reply("11680", &[90_000, 100_000], 1, 3);
+    let reply = gangnam(&[("market/a.xml", &first), ("market/copy.xml", &first)]).await?;
+    assert_eq!(figures(&reply), (2, 95_000));
+    let start = "market/a.xml: is one page of several, and only 2 of the 3 deals";
+    assert!(reply.warnings.len() == 1 && reply.warnings[0].starts_with(start));
+
+    // Equal rows on two pages are two deals.
+    let second = saved_reply("11680", &[90_000], 2, 3);
+    let reply = gangnam(&[("market/a.xml", &first), ("market/b.xml", &second)]).await?;
+    assert_eq!((figures(&reply), reply.warnings.len()), ((3, 93_333), 0));
+    Ok(())
+}
+
+#[tokio::test]
+async fn an_unknown_code_is_named_until_the_official_table_has_it() -> Result {
+    let deals = saved_reply("11999", &[90_000, 100_000], 1, 2);
+    let table = "법정동코드\t법정동명\t폐지여부\r\n1100000000\t서울특별시\t존재\r\n\
+        1199900000\t서울특별시 새터구\t존재\r\n2100000000\t부산직할시\t폐지\r\n";
+    let copies = [
+        ("법정동코드 전체자료.txt", cp949(table)),
+        ("market/codes.csv", table.replace('\t', ",").into()),
+    ];
+    for (name, bytes) in copies {
+        let data = folder(&[("market/new.xml", &deals)]);
+        let mut talk = Talk::on(data.path());
+        let warnings = talk.ask("강남구 아파트 매매").await?.warnings;
+        let start = "market/new.xml: the district code 11999 is unknown";
+        assert!(warnings.len() == 1 && warnings[0].starts_with(start));
+
+        std::fs::write(data.path().join(name), bytes)?;
+        let reply = talk.ask("새터구 아파트 매매").await?;
+        assert_eq!((figures(&reply), reply.warnings.len()), ((2, 95_000), 0));
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn the_codes_of_new_and_of_renumbered_districts_are_built_in() -> Result {
+    let districts = [
+        ("41591", "만세구"),
+        ("28125", "제물포구"),
+        ("12110", "목포시"),
+        ("46110", "목포시"),
+        ("12330", "광산구"),
+        ("42110", "춘천시"),
+        ("36110", "세종시"),
+    ];
+    for (code, name) in districts {
+        let data = folder(&[("market/a.xml", &saved_reply(code, &[30_000], 1, 1))]);
+        let message = format!("{name} 아파트 매매");
+        let reply = Talk::on(data.path()).ask(&message).await?;
+        assert_eq!(figures(&reply), (1, 30_000), "{code}");
+    }
+    Ok(())
+}
+
+const SEOUL_SALES: &str = "접수연도,자치구코드,자치구명,법정동코드,법정동명,지번구분,지번구분명,본번,부번,건물명,계약일,물건금액(만원),건물면적(㎡),토지면적(㎡),층,권리구분,취소일,건축년도,건물용도,신고구분
+2026,11680,강남구,10600,대치동,1,대지,0012,0003,가,20260501,100000,84.9,0,3,,,1999,아파트,중개거래
+2026,11680,강남구,10500,삼성동,1,대지,0007,0000,나,20260502,120000,59.5,0,5,,,0,아파트,직거래
+2026,11680,강남구,10500,삼성동,1,대지,0007,0000,나,20260503,150000,59.5,0,6,,20260601,2020,아파트,직거래
+2026,11680,강남구,10500,삼성동,1,대지,0009,0000,다,20260504,300000,59.5,0,6,분양권,,0,아파트,직거래
+2026,11680,강남구,10500,삼성동,,,,,,20260504,500000,210.5,150,,,,1988,단독다가구,직거래
+";
+
+const SEOUL_LEASES: &str = "접수년도,자치구코드,자치구명,법정동코드,법정동명,지번구분코드,지번구분,본번,부번,층,계약일,전월세구분,임대면적,보증금(만원),임대료(만원),건물명,건축년도,건물용도,계약기간,신규계약구분
+2026,11680,강남구,10600,대치동,1,대지,0012,0003,3,20260501,전세,84.9,60000,0,가,1999,아파트,26.06~28.06,갱신
+2026,11680,강남구,10600,대치동,1,대지,0012,0003,-1,2026-05-09,월세,84.9,5000,200,가,1999,아파트,,신규
+";
+
+#[tokio::test]
+async fn seouls_open_data_is_read_and_meets_the_ministrys() -> Result {
+    let data = folder(&[
+        ("market/apt.csv", &cp949(&[HEADER, TWIN].concat())),
+        ("market/sales.csv", &cp949(SEOUL_SALES)),
+        ("market/leases.csv", &cp949(SEOUL_LEASES)),
+    ]);
+    let mut talk = Talk::on(data.path());
+    let reply = talk.ask("강남구 아파트 매매").await?;
+    assert_eq!(figures(&reply), (2, 110_000));
+    assert!(reply.warnings.len() == 1 && reply.warnings[0].contains("분양권"));
+    let others = [
+        ("대치동 아파트 전세", 60_000),
+        ("대치동 아파트 월세", 5000),
+        ("강남구 단독주택 매매", 500_000),
+    ];
+    for (message, price) in others {
+        assert_eq!(figures(&talk.ask(message).await?), (1, price), "{message}");
+    }
+
+    let json = r#"{"tbLnOpendataRtmsV": {"list_total_count": 9, "row": [{"CGG_NM": "강남구", "STDG_NM": "대치동",
+        "CTRT_DAY": "20260501", "THING_AMT": "100000", "ARCH_AREA": 84.9, "FLR": 3.0, "RTRCN_DAY": null, "BLDG_USG": "아파트"}]}}"#;
+    let reply = gangnam(&[("market/seoul.json", json.as_bytes())]).await?;
+    assert_eq!(figures(&reply), (1, 100_000));
+    assert!(reply.warnings[0].contains("only 1 of the 9 deals"));
     Ok(())
 }
