@@ -34,7 +34,9 @@ pub(crate) async fn alone(program: &Path) -> Result<Json> {
 
 pub(crate) async fn idle(program: &Path) -> Result<Json> {
     let database = Database::create().await?;
-    let server = Server::start(program, &[&database.url, "--more-graphs", "100"])?;
+    // A replica polls and beats by this setting, whose default in a real server is 30 s.
+    let arguments = [&database.url, "--more-graphs", "100", "--silence", "30"];
+    let server = Server::start(program, &arguments)?;
     server.connect().await?.run_three_steps("warm-up").await?;
     let before = database.counts().await?;
     sleep(IDLE_TIME).await;

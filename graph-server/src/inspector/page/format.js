@@ -36,6 +36,9 @@ export function duration(millis) {
 /** @param {import("./types.js").Row} row */
 export const statusOf = (row) => (row.until ? `Sleeps until ${dateAndTime(row.until)}` : words(row.status));
 
+/** A run's error without its thread, and without its superstep, which is not the timeline's step. @param {string} error */
+export const reasonOf = (error) => error.replace(/^thread `.*?`[,:] /, "").replace(/^(node `.*?`), step \d+/, "$1");
+
 /** @type {(text: string, what: string) => any} */
 export function parseJson(text, what) {
   try {

@@ -6,14 +6,24 @@ import { settle } from "./outbox.js";
 import { openThread } from "./queries.js";
 import { forgetUnused } from "./resources.js";
 import { WIDE, state, update, watch } from "./state.js";
-import { render } from "./vdom.js";
+import { h, render } from "./vdom.js";
 import { shell } from "./views/shell.js";
 
 /** How often lists are read again. The open thread has a stream as well. */
 const TICK_MS = 2000;
 
+/** A state or an address may hold what no view expects, and must not leave the page frozen. */
+function describePage() {
+  try {
+    return shell();
+  } catch (error) {
+    reportError(error);
+    return h("main", {}, h("p", { class: "empty", role: "alert" }, `This view cannot be shown (${error}). `, h("a", { href: "#" }, "Go to the start")));
+  }
+}
+
 function draw() {
-  render(/** @type {Element} */ (document.getElementById("page")), shell());
+  render(/** @type {Element} */ (document.getElementById("page")), describePage());
   followOpenThread();
   settle();
   forgetUnused();

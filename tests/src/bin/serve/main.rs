@@ -56,6 +56,9 @@ struct Arguments {
     /// Also serve graphs that have all that the inspector can show
     #[arg(long)]
     showcase: bool,
+    /// The seconds of silence after which a replica loses its runs. Tests wait for it, so it is short
+    #[arg(long, default_value_t = 3)]
+    silence: u64,
 }
 
 /// The system's clock, moved by some milliseconds.
@@ -276,6 +279,7 @@ async fn main() -> Result<()> {
         with_mailbox,
         more_graphs,
         showcase,
+        silence,
     } = Arguments::parse();
     tracing_subscriber::fmt()
         .with_writer(std::io::stderr)
@@ -296,7 +300,7 @@ async fn main() -> Result<()> {
         server = server.authenticator(keys);
     }
     let mut limits = Limits::default();
-    limits.silence = Duration::from_secs(3);
+    limits.silence = Duration::from_secs(silence);
     limits.runs_per_thread = if tight { 3 } else { limits.runs_per_thread };
     server = server
         .graph(count("count")?)

@@ -1,7 +1,7 @@
 // The conversation: stored messages, those on their way, and what the thread asks.
 
 import { go, linkAway } from "../address.js";
-import { isObject, pretty, words } from "../format.js";
+import { isObject, pretty, reasonOf, words } from "../format.js";
 import { proceed, regenerate, replace, run } from "../mend.js";
 import { discard, newId, retry } from "../outbox.js";
 import { conversationOf, isBusy, isChat, loadMarkdown, openThread, valuesOf } from "../queries.js";
@@ -36,8 +36,8 @@ function welcome(assistant, schemas) {
   );
 }
 
-/** @type {(message: Message) => Child} */
-function editor(message) {
+/** The first message is also the thread's title. @type {(message: Message, isFirst: boolean) => Child} */
+function editor(message, isFirst) {
   const name = `edit ${message.id}`;
   const close = () => setDraft(name, undefined);
   const save = async () => {
@@ -45,6 +45,7 @@ function editor(message) {
     if (!text) return;
     const files = filesOf(message);
     await replace(message, { id: newId(), type: "human", content: files.length ? [{ type: "text", text }, ...files] : text });
+    if (isFirst) update({ titles: new Map(state.titles).set(state.address.thread, text) });
     close();
     update({ focus: "message" });
   };
@@ -76,7 +77,7 @@ function storedMessages(thread, all) {
   const prompt = messages.findLast((message) => message.type === "human");
   loadMarkdown(shown.filter((message) => message.type === "ai").map(bodyOf));
   const view = (/** @type {Message} */ message) => {
-    if (state.drafts[`edit ${message.id}`] !== undefined) return editor(message);
+    if (state.drafts[`edit ${message.id}`] !== undefined) return editor(message, message === messages.find((other) => other.type === "human"));
     const isLatest = message === own.at(-1);
     return messageView(message, { results, isLatest, footer: !isBusy(thread) && actions(message, prompt, isLatest) });
   };
@@ -113,8 +114,7 @@ function outgoing(item) {
 function failure({ head, overview }) {
   if (overview.status !== "failed") return null;
   const failed = head.tasks.find((task) => task.error);
-  // The message begins with the thread's id, which says nothing here.
-  const reason = failed?.error?.replace(/^thread `.*?`[,:] /, "");
+  const reason = reasonOf(failed?.error ?? "");
   return h("div", { class: "question", "data-status": "failed" }, h("b", {}, "The run failed."), h("p", { class: "plain" }, reason), failed && h("div", {}, button("Try again", proceed)));
 }
 

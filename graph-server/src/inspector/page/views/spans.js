@@ -2,7 +2,7 @@
 
 import { linkAway } from "../address.js";
 import { serverNow, withQuery } from "../api.js";
-import { duration } from "../format.js";
+import { duration, reasonOf } from "../format.js";
 import { inspectPath, revisionOf } from "../queries.js";
 import { read } from "../resources.js";
 import { setToggle, state } from "../state.js";
@@ -39,7 +39,7 @@ function row(span, axis) {
     h("span", { style: `padding-left: ${Math.min(span.depth, 8) * 10}px` }, span.name, " ", h("small", { class: "soft" }, usageText(span.usage) || KINDS[span.kind], " ", subject)),
     h("div", { class: "track" }, h("div", { class: "bar", style })),
     h("small", { class: "soft" }, span.ended === null ? "open" : duration(span.ended - span.began)),
-    span.error && h("p", { class: "problem" }, span.error.replace(/^thread `.*?`[,:] /, "")),
+    span.error && h("p", { class: "problem" }, reasonOf(span.error)),
   );
 }
 
