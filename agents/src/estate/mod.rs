@@ -12,10 +12,13 @@
 //! ```
 
 mod amount;
+#[macro_use]
 mod answer;
 mod assistant;
 mod data;
 mod deal;
+#[allow(dead_code, unused_imports)] // Until the parse calls it.
+mod finance;
 mod graph;
 mod language;
 mod need;
@@ -29,4 +32,5 @@ mod understand;
 
 pub use assistant::{Assistant, Settings};
 pub use data::DealsApi;
+pub use finance::{DepositRisk, LoanFigures, RiskLevel};
 pub use reply::{Citation, Intent, MarketFigures, NeedReport, Reply, ReplyStatus};
