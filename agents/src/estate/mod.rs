@@ -21,6 +21,8 @@ mod deal;
 mod finance;
 mod graph;
 mod language;
+#[allow(dead_code, unused_imports)] // Until the parse calls it.
+mod lease;
 mod need;
 mod region;
 mod reply;
@@ -33,4 +35,5 @@ mod understand;
 pub use assistant::{Assistant, Settings};
 pub use data::DealsApi;
 pub use finance::{DepositRisk, LoanFigures, RiskLevel};
+pub use lease::{LeaseFile, LeaseFinding};
 pub use reply::{Citation, Intent, MarketFigures, NeedReport, Reply, ReplyStatus};

@@ -1,10 +1,11 @@
 //! `stepgraph estate chat`, which runs a turn for each line that the person types.
 
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
 use indicatif::ProgressBar;
-use stepgraph_agents::estate::ReplyStatus;
+use stepgraph_agents::estate::{LeaseFile, ReplyStatus};
 use stepgraph_agents::reuse::Choice;
 
 use super::conversation::{Conversation, Input, Turn};
@@ -12,7 +13,8 @@ use crate::{output, prompt};
 
 const WELCOME: &str =
     "부동산 시세, 대출, 임대차 법령을 물어보세요. Ask in Korean or English; Ctrl-D ends.
-  강남구 아파트 전세 시세  →  아까 결과 중 10억 이하만  →  이 가격으로 대출은?";
+  강남구 아파트 전세 시세  →  아까 결과 중 10억 이하만  →  이 가격으로 대출은?
+  /attach FILE adds a lease (text, docx or PDF) to your next message.";
 
 const YES_WORDS: [&str; 6] = ["y", "yes", "네", "예", "응", "다시 쓰기"];
 const NO_WORDS: [&str; 6] = ["n", "no", "아니", "아니요", "아니오", "새로 검색"];
@@ -20,17 +22,34 @@ const NO_WORDS: [&str; 6] = ["n", "no", "아니", "아니요", "아니오", "새
 const SPINNER_TICK: Duration = Duration::from_millis(80);
 
 /// Answers lines from the terminal until the person leaves. A failed turn does not end the chat.
-pub(super) async fn run(conversation: &Conversation<'_>) -> Result<()> {
+pub(super) async fn run(conversation: &Conversation<'_>, files: &[PathBuf]) -> Result<()> {
     let mut editor = rustyline::DefaultEditor::new()?;
     if !conversation.as_json {
         output::print(WELCOME)?;
     }
+    let mut leases = Vec::new();
+    for path in files {
+        attach(path, &mut leases);
+    }
     let mut question_is_open = false;
     loop {
         let prompt = if question_is_open { "[y/n] > " } else { "> " };
-        let Some(line) = prompt::next_line(&mut editor, prompt)? else {
+        let Some(mut line) = prompt::next_line(&mut editor, prompt)? else {
             return Ok(());
         };
+        if let Some(path) = line.trim().strip_prefix("/attach") {
+            // A terminal quotes the path of a file that is dropped on it.
+            attach(
+                Path::new(path.trim().trim_matches(['\'', '"'])),
+                &mut leases,
+            );
+            continue;
+        }
+        if let Input::Message(_) = parse_input(&line, question_is_open) {
+            for lease in leases.drain(..) {
+                lease.attach_to(&mut line);
+            }
+        }
         let input = parse_input(&line, question_is_open);
         match run_with_spinner(conversation, input).await {
             Ok(mut turn) => {
@@ -43,6 +62,23 @@ pub(super) async fn run(conversation: &Conversation<'_>) -> Result<()> {
             }
             Err(error) => output::print_error(&error),
         }
+    }
+}
+
+/// Keeps a lease for the next message, or says why it cannot be read.
+fn attach(path: &Path, leases: &mut Vec<LeaseFile>) {
+    if path.as_os_str().is_empty() {
+        return output::print_note(format_args!("name the file: /attach FILE"));
+    }
+    match LeaseFile::open(path) {
+        Ok(lease) => {
+            leases.push(lease);
+            output::print_note(format_args!(
+                "{} goes with your next message",
+                path.display()
+            ));
+        }
+        Err(error) => output::print_error(&error.into()),
     }
 }
 

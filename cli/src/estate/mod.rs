@@ -11,11 +11,11 @@ mod deals_api;
 mod settings;
 mod stats;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use stepgraph::MemoryCheckpointer;
-use stepgraph_agents::estate::Assistant;
+use stepgraph_agents::estate::{Assistant, LeaseFile};
 use stepgraph_agents::reuse::Choice;
 
 use crate::database::{IfMissing, Location};
@@ -47,15 +47,19 @@ pub(crate) struct Arguments {
 #[derive(clap::Subcommand)]
 enum Command {
     /// Hold a conversation
-    Chat,
+    Chat {
+        /// A lease to review with the first message: text, docx or PDF. `/attach FILE` adds one later
+        #[arg(long, value_name = "FILE")]
+        attach: Vec<PathBuf>,
+    },
     /// Run one turn
     Ask {
         /// The message
-        #[arg(required = true)]
+        #[arg(required_unless_present = "attach")]
         text: Vec<String>,
-        /// A text file to add to the message, such as a lease to review
+        /// A lease to review: text, docx or PDF. It may be repeated
         #[arg(long, value_name = "FILE")]
-        attach: Option<PathBuf>,
+        attach: Vec<PathBuf>,
     },
     /// Say whether to reuse the earlier results
     Answer {
@@ -73,7 +77,7 @@ pub(crate) async fn run(arguments: Arguments) -> Result<()> {
     Assistant::new(settings.clone(), MemoryCheckpointer::new())?;
     let if_missing = match arguments.command {
         Command::Stats => IfMissing::Fail,
-        Command::Chat | Command::Ask { .. } | Command::Answer { .. } => IfMissing::Create,
+        Command::Chat { .. } | Command::Ask { .. } | Command::Answer { .. } => IfMissing::Create,
     };
     let database = arguments.location.open(if_missing).await?;
     settings.store = Some(database.store);
@@ -87,9 +91,12 @@ pub(crate) async fn run(arguments: Arguments) -> Result<()> {
         as_json: arguments.json,
     };
     match arguments.command {
-        Command::Chat => chat::run(&conversation).await,
+        Command::Chat { attach } => chat::run(&conversation, &attach).await,
         Command::Ask { text, attach } => {
-            let message = compose_message(&text, attach.as_deref())?;
+            let mut message = text.join(" ");
+            for lease in open_leases(&attach)? {
+                lease.attach_to(&mut message);
+            }
             run_one_turn(&conversation, Input::Message(&message)).await
         }
         Command::Answer { choice } => {
@@ -107,14 +114,9 @@ async fn run_one_turn(conversation: &Conversation<'_>, input: Input<'_>) -> Resu
     conversation.print_turn(turn)
 }
 
-/// Joins the words of the command line, and adds the text of the attached file on a new line.
-fn compose_message(words: &[String], attachment: Option<&Path>) -> Result<String> {
-    let mut message = words.join(" ");
-    if let Some(path) = attachment {
-        let text = std::fs::read_to_string(path)
-            .map_err(|error| anyhow!("cannot read {}: {error}", path.display()))?;
-        message.push('\n');
-        message.push_str(&text);
-    }
-    Ok(message)
+fn open_leases(paths: &[PathBuf]) -> Result<Vec<LeaseFile>> {
+    paths
+        .iter()
+        .map(|path| Ok(LeaseFile::open(path)?))
+        .collect()
 }
