@@ -23,6 +23,7 @@ mod graph;
 mod language;
 #[allow(dead_code, unused_imports)] // Until the parse calls it.
 mod lease;
+mod law;
 mod need;
 mod region;
 mod reply;

@@ -13,7 +13,7 @@ static PATTERNS: LazyLock<[Regex; 5]> = LazyLock::new(|| {
     [
         // An article's number and title. A line that only cites one has neither a title nor 삭제.
         r"^(#+ *)?(제[0-9]+조(?:의[0-9]+)?) *(?:\(((?:[^()]|\([^()]*\))*)\)|(삭제)|$)",
-        r"^#* *(부 *칙|제[0-9]+[장절](?:의[0-9]+)? )",
+        r"^#* *(부 *칙|별표 및 서식|제[0-9]+[편장절관](?:의[0-9]+)? )",
         r#"(?m)^(?:제목: *['"]?|# +)([^'"\r\n]+)"#,
         r#"시행(?:일자:)? *['"]?([0-9]{4})[-. ]+([0-9]{1,2})[-. ]+([0-9]{1,2})"#,
         // Markup, and the notes of amendments.
@@ -54,8 +54,8 @@ pub(super) fn read(file: &mut File<'_>, all: &mut Vec<Article>) -> NodeResult<()
     for line in lines() {
         let mut body = line;
         if let Some(found) = division.captures(line) {
-            // The addenda number their own articles.
-            if found[1].starts_with('부') {
+            // The addenda number their own articles, and the attached tables are no article's text.
+            if !found[1].starts_with('제') {
                 break;
             }
             continue;

@@ -1,0 +1,351 @@
+//! Reading a message as a question of law.
+
+use std::ops::Range;
+
+use super::concepts::{self, Mention, Normalized};
+use super::message::Message;
+use super::question::{Question, Subject};
+use super::topics::{self, Candidate};
+use super::{laws, provisions, reference, search};
+
+/// A rule lighter than this may as well be about prices, loans or nothing of ours.
+const SURE: u32 = 30;
+
+/// A rule this heavy is about the law even in a message that also asks for figures.
+const SURE_BESIDE_FIGURES: u32 = 55;
+
+/// The most subjects that one message is answered on. The clauses of any more are not accounted for.
+const MAX_SUBJECTS: usize = 4;
+
+/// The concepts that say which side of a topic is asked about. They do not outlast their message.
+const ASPECTS: [&str; 11] = [
+    "cost", "when", "duration", "where", "penalty", "who", "how", "refuse", "times", "effect",
+    "sum",
+];
+
+/// A message, read as a question of law.
+#[derive(Clone, Debug)]
+pub(in crate::estate) struct Reading {
+    pub question: Question,
+    /// Whether the message surely asks about the law. If not, as with a bare follow-up or a word that
+    /// is also a filter (`갱신`), take this reading only when the message asks for nothing else.
+    pub is_sure: bool,
+    /// The byte ranges of the clauses that belong to the question, its story included. Sums, places
+    /// and kinds of deal inside them are story, and neither conditions nor unapplied. A clause that
+    /// asks for something else (prices, a loan, the weather) is left out.
+    pub accounted: Vec<Range<usize>>,
+}
+
+/// Reads the message as the person typed it. `previous` is the last turn's question, if that turn
+/// was about the law. A pasted lease is full of legal words, so look for a lease first.
+pub(in crate::estate) fn read(message: &str, previous: Option<&Question>) -> Option<Reading> {
+    let reader = Reader {
+        message: Message::new(message),
+        previous,
+    };
+    let found = reader
+        .articles()
+        .or_else(|| reader.topics())
+        .or_else(|| reader.follow_up())
+        .or_else(|| reader.words())?;
+    Some(reader.finish(found))
+}
+
+struct Reader<'a> {
+    message: Message<'a>,
+    previous: Option<&'a Question>,
+}
+
+/// The subjects of a message, with what pointed to them.
+#[derive(Default)]
+struct Found {
+    subjects: Vec<Subject>,
+    cues: Vec<Range<usize>>,
+    /// The questions that got no subject because there were too many.
+    dropped: Vec<Range<usize>>,
+    is_sure: bool,
+    follows_up: bool,
+}
+
+impl Reader<'_> {
+    /// The concepts of the last question that a follow-up builds on.
+    fn earlier_concepts(&self) -> impl Iterator<Item = &str> {
+        let concepts = self.previous.into_iter().flat_map(|last| &last.concepts);
+        concepts
+            .map(String::as_str)
+            .filter(|concept| !ASPECTS.contains(concept))
+    }
+
+    /// Articles by number.
+    fn articles(&self) -> Option<Found> {
+        let earlier_law = match self.previous.and_then(|last| last.subjects.first()) {
+            Some(Subject::Article { law, .. }) => Some(law.as_str()),
+            Some(Subject::Topic(name)) => provisions::all(name).next().map(|row| row.law),
+            _ => None,
+        };
+        let references = reference::references(
+            &self.message.text,
+            earlier_law.unwrap_or(laws::HOUSING_LEASE_ACT),
+        );
+        // A lease numbers its clauses as a statute does.
+        let is_bare = self.message.is_short()
+            && !self
+                .message
+                .has(&self.message.whole(), &["paper", "clause", "figures"]);
+        if references.is_empty() || !is_bare && !references.iter().any(|found| found.names_law) {
+            return None;
+        }
+        let mut found = Found {
+            is_sure: true,
+            ..Found::default()
+        };
+        for reference in references {
+            found.add(
+                reference.subject,
+                vec![reference.range.clone()],
+                reference.range,
+            );
+        }
+        Some(found)
+    }
+
+    /// Known topics: one for each question in the message, and those that a question lists.
+    fn topics(&self) -> Option<Found> {
+        let mut found = Found::default();
+        let mut earlier: Vec<&str> = self.earlier_concepts().collect();
+        for part in self.message.questions() {
+            let own = self.message.concepts_in(&part);
+            if let Some(best) = self.best_topic(&part, &own, &earlier) {
+                let builds_on_earlier = best.concepts.iter().any(|concept| !own.contains(concept));
+                found.follows_up |= builds_on_earlier && found.subjects.is_empty();
+                let is_sure = self.is_sure(&part, &best);
+                // A weak hint adds nothing to a question that is already understood.
+                if is_sure || found.subjects.is_empty() {
+                    found.is_sure |= is_sure;
+                    let listed = self.listed_beside(&part, &best);
+                    for candidate in std::iter::once(best).chain(listed) {
+                        let cues = self.cues(&part, &candidate);
+                        found.add(self.subject(&part, &candidate), cues, part.clone());
+                    }
+                }
+            }
+            earlier.extend(own.iter().filter(|concept| !ASPECTS.contains(concept)));
+        }
+        (!found.subjects.is_empty()).then_some(found)
+    }
+
+    fn best_topic(&self, part: &Range<usize>, own: &[&str], earlier: &[&str]) -> Option<Candidate> {
+        let asked = self.message.concepts_in(&self.message.closing(part));
+        let alone = topics::candidates(own, &asked).into_iter().next();
+        if earlier.is_empty() || self.message.asks_otherwise(part) && alone.is_none() {
+            return alone;
+        }
+        // What was said before may narrow this question's topic, but never replaces it.
+        let earlier_best = topics::candidates(earlier, &[]).into_iter().next();
+        let adds = |candidate: &Candidate| {
+            let is_new = |concept: &&str| own.contains(concept) && !earlier.contains(concept);
+            let narrows = |alone: &Candidate| {
+                let mut telling = alone
+                    .concepts
+                    .iter()
+                    .filter(|c| !["home", "asks"].contains(c));
+                candidate.weight > alone.weight && telling.all(|c| candidate.concepts.contains(c))
+            };
+            let is_as_good = |before: &Candidate| candidate.weight >= before.weight.min(SURE);
+            match &alone {
+                Some(alone) => narrows(alone),
+                None => {
+                    candidate.concepts.iter().any(is_new) && earlier_best.iter().all(is_as_good)
+                }
+            }
+        };
+        let together = [own, earlier].concat();
+        let refined = topics::candidates(&together, &asked).into_iter().find(adds);
+        refined.or(alone)
+    }
+
+    fn is_sure(&self, part: &Range<usize>, best: &Candidate) -> bool {
+        if !self.message.has(part, &best.concepts) {
+            return false;
+        }
+        let wants_figures = self.message.asks_otherwise(part)
+            && !self.message.has(part, &["landlord", "tenant", "legal"]);
+        best.weight
+            >= if wants_figures {
+                SURE_BESIDE_FIGURES
+            } else {
+                SURE
+            }
+    }
+
+    /// The other topics in a list such as "취득세랑 복비".
+    fn listed_beside(&self, part: &Range<usize>, best: &Candidate) -> Vec<Candidate> {
+        let closing = self.message.closing(part);
+        let joints = self
+            .message
+            .mentions_in(&closing)
+            .filter(|found| found.concept == "and");
+        let mut cuts: Vec<_> = joints.map(|found| found.range.end).collect();
+        cuts.extend([closing.start, closing.end]);
+        cuts.sort_unstable();
+        let mut listed = Vec::new();
+        for ends in cuts.windows(2).filter(|_| cuts.len() > 2) {
+            let concepts = self.message.concepts_in(&(ends[0]..ends[1]));
+            let is_apart = |other: &Candidate| {
+                other.weight >= SURE && !other.concepts.iter().any(|c| best.concepts.contains(c))
+            };
+            let first = topics::candidates(&concepts, &[]).into_iter().next();
+            listed.extend(first.filter(is_apart));
+        }
+        listed
+    }
+
+    fn cues(&self, part: &Range<usize>, candidate: &Candidate) -> Vec<Range<usize>> {
+        let is_cue = |found: &&Mention| {
+            candidate.concepts.contains(&found.concept)
+                && !["home", "rent", "deposit", "asks", "sum", "buy"].contains(&found.concept)
+        };
+        self.message
+            .mentions_in(part)
+            .filter(is_cue)
+            .map(|found| found.range.clone())
+            .collect()
+    }
+
+    /// The topic, or a search of its law when no article is listed for it.
+    fn subject(&self, part: &Range<usize>, candidate: &Candidate) -> Subject {
+        let name = candidate.topic.name;
+        let concepts = self
+            .message
+            .concepts_in(part)
+            .into_iter()
+            .map(String::from)
+            .collect();
+        match provisions::answering(name, &concepts).first() {
+            Some(row) if row.article.is_none() => Subject::Words {
+                law: Some(row.law.into()),
+                words: search::keywords(
+                    Normalized::new(&self.message.typed[part.clone()]).spaced(),
+                ),
+            },
+            _ => Subject::Topic(name.into()),
+        }
+    }
+
+    /// The last question again, for another place or from another side.
+    fn follow_up(&self) -> Option<Found> {
+        let previous = self.previous?;
+        let whole = self.message.whole();
+        if !self.message.is_short() || self.message.asks_otherwise(&whole) {
+            return None;
+        }
+        if !laws::named(&self.message.text).is_empty() {
+            return None;
+        }
+        let by_zone = previous.subjects.iter().any(|subject| match subject {
+            Subject::Topic(name) => provisions::all(name).any(|row| row.parts.contains("zone")),
+            _ => false,
+        });
+        let names_place = !concepts::zones(&self.message.text).is_empty();
+        let moves = by_zone && names_place;
+        let goes_on =
+            self.message.has(&whole, &ASPECTS) || self.message.has(&whole, &["again", "likewise"]);
+        (moves || goes_on && !names_place).then(|| Found {
+            subjects: previous.subjects.clone(),
+            is_sure: moves,
+            follows_up: true,
+            ..Found::default()
+        })
+    }
+
+    /// A question on no known topic, which is searched for by its words.
+    fn words(&self) -> Option<Found> {
+        let whole = self.message.whole();
+        let law = laws::named(&self.message.text).into_iter().next();
+        let names_party = self.message.has(&whole, &["landlord", "tenant", "agent"]);
+        let is_legal = self.message.has(&whole, &["legal"]);
+        let is_ours = names_party || self.message.has(&whole, &["home"]) || self.previous.is_some();
+        let asks_if_allowed =
+            self.message.has(&whole, &["home"]) && self.message.has(&whole, &["may"]);
+        if law.is_none() && !(names_party || is_legal && is_ours || asks_if_allowed) {
+            return None;
+        }
+        let mut rest = self.message.typed.to_owned();
+        if let Some((_, range)) = &law {
+            rest.replace_range(range.clone(), " ");
+        }
+        let wants_figures = self.message.asks_otherwise(&whole);
+        let cues = self
+            .message
+            .mentions_in(&whole)
+            .filter(|found| found.concept == "legal");
+        Some(Found {
+            subjects: vec![Subject::Words {
+                law: law.as_ref().map(|(law, _)| (*law).into()),
+                words: search::keywords(Normalized::new(&rest).spaced()),
+            }],
+            cues: cues.map(|found| found.range.clone()).collect(),
+            is_sure: law.is_some() || !wants_figures && (is_legal || names_party),
+            ..Found::default()
+        })
+    }
+
+    fn finish(&self, found: Found) -> Reading {
+        let accounted = self.accounted(&found);
+        let concepts = accounted
+            .iter()
+            .flat_map(|clause| self.message.concepts_in(clause));
+        let mut question = Question {
+            concepts: concepts.map(String::from).collect(),
+            zones: concepts::zones(&self.message.text),
+            subjects: found.subjects,
+        };
+        if found.follows_up {
+            question
+                .concepts
+                .extend(self.earlier_concepts().map(String::from));
+        }
+        if let Some(previous) = self.previous.filter(|_| question.zones.is_empty()) {
+            // A place that we do not know must not get the item of the place before.
+            if self.message.has(&self.message.whole(), &ASPECTS)
+                && !self.message.has(&self.message.whole(), &["some_place"])
+            {
+                question.zones.clone_from(&previous.zones);
+            }
+        }
+        Reading {
+            question,
+            is_sure: found.is_sure,
+            accounted,
+        }
+    }
+
+    fn accounted(&self, found: &Found) -> Vec<Range<usize>> {
+        let belongs = |clause: &Range<usize>| {
+            if found.cues.iter().any(|cue| clause.contains(&cue.start)) {
+                return true;
+            }
+            if found
+                .dropped
+                .iter()
+                .any(|part| part.contains(&clause.start))
+            {
+                return false;
+            }
+            self.message.is_story(clause) || !self.message.asks_otherwise(clause)
+        };
+        self.message.clauses().into_iter().filter(belongs).collect()
+    }
+}
+
+impl Found {
+    fn add(&mut self, subject: Subject, cues: Vec<Range<usize>>, part: Range<usize>) {
+        if !self.subjects.contains(&subject) {
+            if self.subjects.len() == MAX_SUBJECTS {
+                return self.dropped.push(part);
+            }
+            self.subjects.push(subject);
+        }
+        self.cues.extend(cues);
+    }
+}
