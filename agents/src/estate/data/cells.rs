@@ -144,6 +144,12 @@ pub(super) fn is_renewal(cell: &str) -> Option<bool> {
     }
 }
 
+/// Seoul's tables write an unknown year as 0, and programs that save a table have their own words.
+pub(super) fn means_unknown(cell: &str) -> bool {
+    let words = ["null", "nan", "none", "na", "n/a"];
+    whole(cell) == Some(0) || words.iter().any(|word| cell.eq_ignore_ascii_case(word))
+}
+
 /// A cancelled deal has a mark, or the date on which it was cancelled.
 pub(super) fn is_cancelled(cell: &str) -> bool {
     match cell {

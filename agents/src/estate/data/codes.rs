@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 
 use encoding_rs::{EUC_KR, Encoding, UTF_8};
 use stepgraph::NodeResult;
+use unicode_normalization::UnicodeNormalization;
 
 use super::file::File;
 use crate::estate::region::{Region, district_codes};
@@ -79,7 +80,8 @@ impl Codes {
         let encoding = table_encoding(&file.bytes).ok_or("is not a table of district codes")?;
         let text = File::text(&file.bytes, encoding)
             .ok_or_else(|| format!("is not {} text throughout", encoding.name()))?;
-        for (number, line) in (1..).zip(text.lines()).skip(1) {
+        let text: String = text.replace("\r\n", "\n").nfkc().collect();
+        for (number, line) in (1..).zip(text.split(['\n', '\r'])).skip(1) {
             let (code, name, status) = cells(line);
             if code.is_empty() && name.is_empty() {
                 continue;
@@ -131,8 +133,8 @@ fn cells(line: &str) -> (&str, &str, &str) {
 pub(super) fn table_encoding(bytes: &[u8]) -> Option<&'static Encoding> {
     let opening = &bytes[..bytes.len().min(128)];
     [UTF_8, EUC_KR].into_iter().find(|encoding| {
-        let (text, ..) = encoding.decode(opening);
-        let (code, name, _) = cells(text.lines().next().unwrap_or(""));
+        let text: String = encoding.decode(opening).0.nfc().collect();
+        let (code, name, _) = cells(text.split(['\n', '\r']).next().unwrap_or(""));
         (code, name) == ("법정동코드", "법정동명")
     })
 }

@@ -30,10 +30,9 @@ const NO_PROPERTY: &str =
 const NO_HEADER: &str = "is not a table of deals: no row names the column 시군구 or 자치구명 (if it should, see --encoding)";
 
 fn property(text: &str) -> Option<Property> {
-    match text {
-        "" => return None,
-        "아파트" => return Some(Property::Apartment),
-        _ => {}
+    // Most rows say exactly this.
+    if text == "아파트" {
+        return Some(Property::Apartment);
     }
     PROPERTY_WORDS
         .iter()
@@ -106,7 +105,7 @@ struct Reader<'a> {
 impl Reader<'_> {
     fn visit(&mut self, line: u64, row: &StringRecord) -> NodeResult<()> {
         // Nearly every row is a deal, so the rest is only considered when it is not.
-        let Some(refusal) = self.add_deal(line, row).err() else {
+        let Err(mut refusal) = self.add_deal(line, row) else {
             return Ok(());
         };
         if self.read_notice(row)? {
@@ -120,8 +119,9 @@ impl Reader<'_> {
             }
             // Full-width digits and decomposed Hangul are rare, so they get a second try.
             let plain = row.iter().map(|cell| cell.nfkc().collect::<String>());
-            if self.header.is_none() || self.add_deal(line, &plain.collect()).is_ok() {
-                return Ok(());
+            match self.add_deal(line, &plain.collect()) {
+                Err(second) if self.header.is_some() => refusal = second,
+                _ => return Ok(()),
             }
         }
         match refusal {
@@ -163,8 +163,10 @@ impl Reader<'_> {
         let area = fields.required(Column::Area, cells::area)?;
         let (month, day) = fields.date()?;
         let property = fields.property(self.property)?;
-        if matches!(fields.cells.get(Column::Right), "분양권" | "입주권") {
-            return Err(Refusal::Right);
+        match fields.cells.get(Column::Right) {
+            "" => {}
+            "분양권" | "입주권" => return Err(Refusal::Right),
+            _ => return Err(Refusal::Unreadable(fields.complaint(Column::Right))),
         }
         let download = self.market.download();
         let Some((number, building)) = self.market.building(&fields.cells) else {
@@ -256,8 +258,7 @@ impl Fields<'_> {
             return None;
         }
         let value = read(cell).or_else(|| read(&cell.nfkc().collect::<String>()));
-        // Seoul's tables write an unknown year as 0.
-        if value.is_none() && cells::whole(cell) != Some(0) {
+        if value.is_none() && !cells::means_unknown(cell) {
             let why = self.complaint(column) + ", so the deal counts without it";
             problems.add_row(format_args!("line {line}"), why);
         }
@@ -291,11 +292,15 @@ impl Fields<'_> {
     }
 
     fn property(&self, of_file: Option<Property>) -> Result<Property, Refusal> {
-        let cell = self.cells.get(Column::Property);
-        match property(cell).or(of_file) {
+        if !self.cells.get(Column::Property).is_empty() {
+            return self.required(Column::Property, property);
+        }
+        match of_file {
             Some(property) => Ok(property),
-            None if !self.header.has(Column::Property) => Err(Refusal::NoProperty),
-            None => Err(Refusal::Unreadable(self.complaint(Column::Property))),
+            None if self.header.has(Column::Property) => {
+                Err(Refusal::Unreadable(NO_PROPERTY.into()))
+            }
+            None => Err(Refusal::NoProperty),
         }
     }
 

@@ -371,3 +371,13 @@ async fn seouls_open_data_is_read_and_meets_the_ministrys() -> Result {
     assert!(reply.warnings[0].contains("only 1 of the 9 deals"));
     Ok(())
 }
+
+#[tokio::test]
+async fn decomposed_hangul_does_not_turn_houses_and_rights_into_apartments() -> Result {
+    use unicode_normalization::UnicodeNormalization;
+
+    let decomposed: String = "\u{feff}".chars().chain(SEOUL_SALES.nfd()).collect();
+    let reply = gangnam(&[("market/apt.csv", decomposed.as_bytes())]).await?;
+    assert_eq!((figures(&reply), reply.warnings.len()), ((2, 110_000), 1));
+    Ok(())
+}
