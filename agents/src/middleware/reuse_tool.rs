@@ -9,7 +9,7 @@ use stepgraph::{Declarations, NodeResult};
 
 use super::Middleware;
 use crate::conversation::{HasSlots, Slot};
-use crate::reuse::{Action, Confirm, Evidence, Reuse, Source};
+use crate::reuse::{Action, Confirm, Evidence, Reason, Reuse, Source};
 use crate::tool::{Tool, ToolContext, ToolOutput};
 
 const INEXACT: &str = "The person chose to use these results of a similar search, which was for";
@@ -72,7 +72,7 @@ async fn search<D: Source, S: HasSlots>(
     for position in served.obsolete {
         slots[position].remove(&mut update);
     }
-    if served.decision.action == Action::Searched {
+    if served.decision.action == Action::Searched || served.decision.reason == Reason::Shared {
         own.set(&mut update, &served.evidence)?;
     }
     Ok(ToolOutput::new(text).with_update(update))

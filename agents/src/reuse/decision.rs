@@ -112,6 +112,8 @@ pub enum Reason {
     Accepted,
     /// The person chose a new search, or did not answer in time.
     Declined,
+    /// Evidence from the shared store holds all that is needed.
+    Shared,
 }
 
 /// How well one piece of evidence serves one need. Tier 1 computes it, and tier 2 decides by it.
@@ -132,4 +134,10 @@ pub(super) struct Scores {
     pub raw_confidence: f64,
     /// The confidence that is compared with the policy's thresholds.
     pub confidence: f64,
+    /// For shared evidence, how long the thread had held it when the turn began.
+    #[serde(default)]
+    pub held_for: Option<Duration>,
+    /// Whether this turn took the evidence from the shared store.
+    #[serde(default)]
+    pub just_borrowed: bool,
 }

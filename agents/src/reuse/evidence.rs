@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use stepgraph::{Data, Identified};
 
 /// The number of the turn that searched, and the position of the need in that turn's plan.
+/// Evidence from the shared store takes a position after those of the needs.
 ///
 /// It is a tuple because it is public as `Identified::Id`, and is stored as one.
 pub(super) type EvidenceId = (u64, usize);
@@ -28,10 +29,21 @@ pub struct Evidence<N, F> {
     pub took: Duration,
     /// The version that the source reported just before the search.
     pub version: String,
+    /// When the thread took the evidence from the shared store, if it did not search itself.
+    #[serde(default)]
+    pub(super) borrowed: Option<SystemTime>,
+    /// Whether the engine made the search, and no turn.
+    #[serde(default)]
+    pub(super) fetched_ahead: bool,
 }
 
 impl<N, F> Evidence<N, F> {
-    /// Returns the number of the turn that searched. The first turn is 1.
+    /// Returns whether the evidence came from the shared store, and not from this thread's search.
+    pub fn is_shared(&self) -> bool {
+        self.borrowed.is_some()
+    }
+
+    /// Returns the number of the turn that searched, or that took shared evidence. The first is 1.
     pub fn turn(&self) -> u64 {
         let (turn, _position) = self.id;
         turn

@@ -1,47 +1,27 @@
 //! Tier 1: finding and scoring the best evidence for each need.
 //!
 //! This tier records scores in the plan and leaves the choice of an action to tier 2. If the source
-//! cannot report its version, the need takes a search. If the model fails, the policy's score stands.
+//! cannot report its version, the need takes a search. If the embedder and the model fail, the
+//! policy's score stands.
 
 use std::cmp::Ordering;
 use std::time::SystemTime;
 
-use schemars::JsonSchema;
-use serde::Deserialize;
 use serde_json::json;
+use stepgraph::state::Edit;
 use stepgraph::{Context, NodeResult};
 
 use super::decision::Scores;
+use super::opinion::{Pair, ask_embedder, ask_model};
 use super::source::EvidenceOf;
-use super::state::plan_update;
-use super::{Plan, Reason, Reuse, Reusing, Source};
+use super::state::{edit_evidence, plan_update};
+use super::{Decision, Plan, Reason, Reuse, Reusing, Source};
 use crate::fall_back;
-use crate::model::{Chat, Request};
-
-const INSTRUCTIONS: &str =
-    "Judge how well the results of an earlier search would serve a new need. Reply in JSON.";
-
-/// The model's reply holds one number, so it needs few tokens.
-const MAX_REPLY_TOKENS: u32 = 50;
-
-// The shape of the model's reply. The model sees its name and its doc comments in the JSON schema.
-#[derive(Deserialize, JsonSchema)]
-struct Sufficiency {
-    /// From 0 (useless) to 1 (as good as a new search).
-    score: f64,
-}
-
-/// The model's opinion of one inexact match.
-struct ModelScore {
-    raw_confidence: f64,
-    /// Whether the cache answered in place of the model.
-    cached: bool,
-}
 
 /// Evidence that has passed the gates for a need, with its scores.
-struct Candidate<'a, D: Source> {
+pub(super) struct Candidate<'a, D: Source> {
     evidence: &'a EvidenceOf<D>,
-    scores: Scores,
+    pub scores: Scores,
 }
 
 impl<D: Source> Candidate<'_, D> {
@@ -66,85 +46,149 @@ impl<D: Source> Reuse<D> {
     ) -> NodeResult<S::Update> {
         let (plan, evidence) = state.fields();
         let mut plan = plan.clone();
-        self.judge_plan(&mut plan, evidence, ctx).await?;
-        Ok(plan_update::<D, S>(plan))
+        let borrowed = self.borrow_shared(&plan, evidence, ctx).await?;
+        self.judge_plan(&mut plan, evidence, &borrowed, ctx).await?;
+        let mut update = plan_update::<D, S>(plan);
+        if !borrowed.is_empty() {
+            edit_evidence::<D, S>(&mut update, Edit::Upsert(borrowed));
+        }
+        Ok(update)
     }
 
+    /// Scores the thread's `own` evidence, and what this turn has `borrowed`, for every need.
     pub(super) async fn judge_plan(
         &self,
         plan: &mut Plan<D::Need>,
-        evidence: &[EvidenceOf<D>],
+        own: &[EvidenceOf<D>],
+        borrowed: &[EvidenceOf<D>],
         ctx: &Context,
     ) -> NodeResult<()> {
-        let event = json!({ "turn": plan.metrics.turns, "evidence": evidence.len() });
+        let event = json!({ "turn": plan.metrics.turns, "evidence": own.len() });
         ctx.emit("history_retrieval_complete", &event).await?;
-        for position in 0..plan.decisions.len() {
-            self.judge_need(plan, position, evidence, ctx).await?;
+
+        let mut inexact = Vec::new();
+        for (position, decision) in plan.decisions.iter_mut().enumerate() {
+            let Some(mut best) = self.find_best(decision, own, borrowed, ctx).await? else {
+                continue;
+            };
+            let id = best.evidence.id;
+            best.scores.just_borrowed = borrowed.iter().any(|evidence| evidence.id == id);
+            if best.scores.exact {
+                plan.metrics.model_calls_avoided += u64::from(self.model.is_some());
+            } else if best.scores.close && !plan.refers_back {
+                inexact.push(Pair {
+                    position,
+                    earlier_search: self.source.describe(&best.evidence.need),
+                    new_need: self.source.describe(&decision.need),
+                });
+            }
+            decision.best = Some((id, best.scores));
+        }
+        if !inexact.is_empty() {
+            self.take_second_opinion(plan, &inexact, ctx).await?;
+        }
+
+        for pair in &inexact {
+            let decision = &mut plan.decisions[pair.position];
+            let kind = self.source.kind(&decision.need);
+            if let Some((_, scores)) = &mut decision.best {
+                scores.confidence =
+                    plan.answers
+                        .adjust(scores.confidence, kind, ctx.now(), &self.policy);
+            }
         }
         Ok(())
     }
 
-    /// Records the best evidence for the need at `position` in that need's decision.
-    async fn judge_need(
+    /// Returns the best evidence for the decision's need. If none may be looked for, it notes why.
+    async fn find_best<'a>(
+        &self,
+        decision: &mut Decision<D::Need>,
+        own: &'a [EvidenceOf<D>],
+        borrowed: &'a [EvidenceOf<D>],
+        ctx: &Context,
+    ) -> NodeResult<Option<Candidate<'a, D>>> {
+        if !self.policy.enabled {
+            decision.reason = Reason::Disabled;
+            return Ok(None);
+        }
+        match self.source.version(&decision.need).await {
+            Ok(version) => {
+                let evidence = own.iter().chain(borrowed);
+                Ok(self.best_candidate(&decision.need, &version, evidence, ctx.now()))
+            }
+            Err(error) => {
+                decision.reason = Reason::Error;
+                fall_back(ctx, "judge", "search", error).await?;
+                Ok(None)
+            }
+        }
+    }
+
+    /// Has the embedder, or else the model, score the inexact matches.
+    async fn take_second_opinion(
         &self,
         plan: &mut Plan<D::Need>,
-        position: usize,
-        evidence: &[EvidenceOf<D>],
+        pairs: &[Pair],
         ctx: &Context,
     ) -> NodeResult<()> {
-        if !self.policy.enabled {
-            plan.decisions[position].reason = Reason::Disabled;
-            return Ok(());
-        }
-        let need = plan.decisions[position].need.clone();
-        let version = match self.source.version(&need).await {
-            Ok(version) => version,
-            Err(error) => {
-                plan.decisions[position].reason = Reason::Error;
-                fall_back(ctx, "judge", "search", error).await?;
-                return Ok(());
-            }
-        };
-        let Some(mut best) = self.best_candidate(&need, &version, evidence, ctx.now()) else {
-            return Ok(());
-        };
-
-        if let Some(model) = &self.model {
-            if best.scores.exact {
-                plan.metrics.model_calls_avoided += 1;
-            } else if best.scores.close && !plan.refers_back {
-                let earlier = &best.evidence.need;
-                match self.ask_model(model, ctx, position, &need, earlier).await {
-                    Ok(score) => {
-                        plan.count_model_call(score.cached);
-                        let rules = self.source.rules(&need);
-                        best.scores.raw_confidence = score.raw_confidence;
-                        best.scores.confidence = self.policy.calibrate(score.raw_confidence, rules);
+        if let Some(embedder) = &self.embedder {
+            match ask_embedder(&**embedder, pairs, ctx).await {
+                Ok(cosines) => {
+                    for (pair, cosine) in pairs.iter().zip(cosines) {
+                        self.rescore(&mut plan.decisions[pair.position], |raw| raw.min(cosine));
                     }
-                    Err(error) => fall_back(ctx, "judge", "rules", error).await?,
+                    return Ok(());
+                }
+                Err(error) => {
+                    let next = if self.model.is_some() {
+                        "model"
+                    } else {
+                        "rules"
+                    };
+                    fall_back(ctx, "judge", next, error).await?;
                 }
             }
         }
-        plan.decisions[position].best = Some((best.evidence.id, best.scores));
+        if let Some(model) = &self.model {
+            match ask_model(model, pairs, ctx).await {
+                Ok(opinion) => {
+                    plan.count_model_call(opinion.cached);
+                    for (pair, score) in pairs.iter().zip(opinion.scores) {
+                        self.rescore(&mut plan.decisions[pair.position], |_| score);
+                    }
+                }
+                Err(error) => fall_back(ctx, "judge", "rules", error).await?,
+            }
+        }
         Ok(())
     }
 
+    /// Changes the raw confidence in the decision's best evidence, and calibrates it again.
+    fn rescore(&self, decision: &mut Decision<D::Need>, change: impl FnOnce(f64) -> f64) {
+        let rules = self.source.rules(&decision.need);
+        if let Some((_, scores)) = &mut decision.best {
+            scores.raw_confidence = change(scores.raw_confidence);
+            scores.confidence = self.policy.calibrate(scores.raw_confidence, rules);
+        }
+    }
+
     /// Returns the candidate of the highest rank. Of equal candidates, the newest wins.
-    fn best_candidate<'a>(
+    pub(super) fn best_candidate<'a>(
         &self,
         need: &D::Need,
         version: &str,
-        evidence: &'a [EvidenceOf<D>],
+        evidence: impl IntoIterator<Item = &'a EvidenceOf<D>>,
         now: SystemTime,
     ) -> Option<Candidate<'a, D>> {
         evidence
-            .iter()
+            .into_iter()
             .filter_map(|evidence| self.candidate(need, version, evidence, now))
             .max_by(Candidate::compare_rank)
     }
 
     /// Scores `evidence` for `need`. Returns `None` if it fails a gate or records a failed search.
-    fn candidate<'a>(
+    pub(super) fn candidate<'a>(
         &self,
         need: &D::Need,
         version: &str,
@@ -160,33 +204,10 @@ impl<D: Source> Reuse<D> {
             return None;
         }
         let rules = self.source.rules(&evidence.need);
-        let scores = self.policy.score(&fit, evidence.age(now), rules);
+        let mut scores = self.policy.score(&fit, evidence.age(now), rules);
+        scores.held_for = evidence
+            .borrowed
+            .map(|time| now.duration_since(time).unwrap_or_default());
         Some(Candidate { evidence, scores })
-    }
-
-    /// Asks the model how well the results for `earlier` serve `need`. The call is recorded under
-    /// the need's `position`, so a node that runs again does not repeat it.
-    async fn ask_model(
-        &self,
-        model: &Chat,
-        ctx: &Context,
-        position: usize,
-        need: &D::Need,
-        earlier: &D::Need,
-    ) -> NodeResult<ModelScore> {
-        let prompt = json!({
-            "earlier_search": self.source.describe(earlier),
-            "new_need": self.source.describe(need),
-        });
-        let request =
-            Request::instruct(INSTRUCTIONS, prompt.to_string()).answer_tokens(MAX_REPLY_TOKENS);
-        let (Sufficiency { score }, reply) = model.typed(ctx, ("judge", position), request).await?;
-        if !(0.0..=1.0).contains(&score) {
-            return Err(format!("the model's score {score} is not between 0 and 1").into());
-        }
-        Ok(ModelScore {
-            raw_confidence: score,
-            cached: reply.cached,
-        })
     }
 }

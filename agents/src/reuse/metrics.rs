@@ -33,6 +33,11 @@ pub struct Metrics {
     pub model_calls_avoided: u64,
     /// How long the original searches for the reused evidence took, counted once for each reuse.
     pub time_saved: Duration,
+    /// The needs that were served from the shared store.
+    pub shared: u64,
+    /// Those of them whose evidence was fetched ahead. Such a search was only moved, so it counts in
+    /// `source_calls` and not as avoided.
+    pub fetched_ahead: u64,
 }
 
 impl Metrics {
@@ -84,6 +89,8 @@ impl std::iter::Sum for Metrics {
                 model_calls: total.model_calls + thread.model_calls,
                 model_calls_avoided: total.model_calls_avoided + thread.model_calls_avoided,
                 time_saved: total.time_saved + thread.time_saved,
+                shared: total.shared + thread.shared,
+                fetched_ahead: total.fetched_ahead + thread.fetched_ahead,
             };
         }
         total

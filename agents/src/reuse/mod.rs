@@ -18,22 +18,33 @@
 //! Implement [`Source`] for your data and [`Reusing`] for your state, then add the nodes with
 //! [`Reuse`]. [`Policy`] holds the thresholds. `examples/reuse.rs` in the repository is a whole
 //! program.
+//!
+//! Evidence stays in its thread, unless the source calls a need [public](Source::public) and you
+//! [share](Reuse::share) a store. Shared evidence can also be [fetched ahead](Reuse::fetch_ahead).
+//! [`ByContent`] is a ready source for documents and images.
 
+mod ahead;
+mod content;
 mod decision;
 mod evidence;
 mod judge;
+mod learning;
 mod matching;
 mod metrics;
 mod nodes;
+mod opinion;
 mod plan;
 mod policy;
 mod question;
 mod search;
 mod serve;
+mod share;
+mod shelf;
 mod source;
 mod state;
 mod tiers;
 
+pub use content::{ByContent, Content, Reader};
 pub use decision::{Action, Decision, Reason};
 pub use evidence::Evidence;
 pub use matching::Match;

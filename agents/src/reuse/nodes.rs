@@ -1,15 +1,17 @@
 //! [`Reuse`], which holds what all of the reuse nodes share.
 //!
 //! The bodies of the nodes are methods of `Reuse`, in the modules `judge`, `tiers` and `search`.
+//! They call those in `share` and `ahead`.
 
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use stepgraph::{AnyNode, Context, Data, NodeResult};
+use stepgraph::{AnyNode, Context, Data, Engine, NodeResult, Store};
 
+use super::shelf::Shelf;
 use super::source::EvidenceOf;
 use super::{Policy, Reusing, Source};
-use crate::model::Chat;
+use crate::model::{Chat, Embedder};
 
 /// Adds the reuse nodes for one [`Source`] to graphs.
 ///
@@ -24,13 +26,24 @@ use crate::model::Chat;
 /// | `history_retrieval_complete` | Tier 1 begins |
 /// | `user_confirmation_required` | The person is about to be asked |
 /// | `data_reuse_decision` | The decision for a need is final |
-/// | `fallback` | The model or the source's version failed, and tier 1 goes on without it |
+/// | `fallback` | The model, the embedder, the source's version, the store or the engine failed, and the turn goes on without it |
 #[must_use]
 pub struct Reuse<D> {
     pub(super) source: Arc<D>,
     pub(super) policy: Policy,
     /// The model that scores inexact matches, if there is one.
     pub(super) model: Option<Chat>,
+    /// The embedder that scores them in the model's place, if there is one.
+    pub(super) embedder: Option<Arc<dyn Embedder>>,
+    pub(super) shelf: Option<Shelf>,
+    pub(super) fetcher: Option<Fetcher>,
+}
+
+/// An engine, and the name of its workflow that fetches ahead.
+#[derive(Clone)]
+pub(super) struct Fetcher {
+    pub engine: Engine,
+    pub graph: String,
 }
 
 impl<D: Source> Reuse<D> {
@@ -40,6 +53,9 @@ impl<D: Source> Reuse<D> {
             source: source.into(),
             policy: Policy::default(),
             model: None,
+            embedder: None,
+            shelf: None,
+            fetcher: None,
         }
     }
 
@@ -48,12 +64,46 @@ impl<D: Source> Reuse<D> {
         Self { policy, ..self }
     }
 
-    /// Lets a model score inexact matches. Its score cannot override a gate, and the person is
-    /// still asked before an inexact match is reused.
+    /// Lets a model score a turn's inexact matches, all in one call. Its score cannot override a
+    /// gate, and the person is still asked before an inexact match is reused.
     pub fn judge(self, model: Chat) -> Self {
         Self {
             model: Some(model),
             ..self
+        }
+    }
+
+    /// Scores inexact matches by the cosine of their [descriptions](Source::describe), in one call
+    /// for a turn. A [model](Self::judge) is then asked only if the embedder fails.
+    ///
+    /// Vectors hardly tell two amounts apart, so the cosine can only lower the policy's score.
+    pub fn judge_by_embeddings(self, embedder: Arc<dyn Embedder>) -> Self {
+        Self {
+            embedder: Some(embedder),
+            ..self
+        }
+    }
+
+    /// Shares the evidence for [public](Source::public) needs with every thread and user, through
+    /// `store`. Give each source a part of its own with [`Store::within`].
+    ///
+    /// The run's store is not used, because a server with keys gives each owner another one, and
+    /// lets clients write to it. Whoever can write to `store` can change everyone's answers.
+    pub fn share(self, store: Store) -> Self {
+        Self {
+            shelf: Some(Shelf::new(store)),
+            ..self
+        }
+    }
+
+    pub(super) fn copy(&self) -> Self {
+        Self {
+            source: self.source.clone(),
+            policy: self.policy.clone(),
+            model: self.model.clone(),
+            embedder: self.embedder.clone(),
+            shelf: self.shelf.clone(),
+            fetcher: self.fetcher.clone(),
         }
     }
 
@@ -68,11 +118,7 @@ impl<D: Source> Reuse<D> {
         I: Data,
         F: Future<Output = NodeResult<S::Update>> + Send + 'static,
     {
-        let reuse = Arc::new(Self {
-            source: self.source.clone(),
-            policy: self.policy.clone(),
-            model: self.model.clone(),
-        });
+        let reuse = Arc::new(self.copy());
         AnyNode::from_fn(name, move |state, input, ctx| {
             body(reuse.clone(), state, input, ctx)
         })

@@ -1,8 +1,11 @@
 //! The needs of the present turn, as the state keeps them.
 
+use std::time::SystemTime;
+
 use serde::{Deserialize, Serialize};
 
 use super::evidence::EvidenceId;
+use super::learning::Answers;
 use super::{Action, Decision, Evidence, Metrics};
 
 /// The decisions for the present turn's needs, and the metrics of the whole thread.
@@ -18,6 +21,11 @@ pub struct Plan<N> {
     /// Whether the person pointed to "the earlier results" in this turn.
     pub(super) refers_back: bool,
     pub(super) metrics: Metrics,
+    #[serde(default)]
+    pub(super) answers: Answers,
+    /// When tier 2 decided to ask the person in this turn.
+    #[serde(default)]
+    pub(super) asked_at: Option<SystemTime>,
 }
 
 impl<N> Default for Plan<N> {
@@ -26,6 +34,8 @@ impl<N> Default for Plan<N> {
             decisions: Vec::new(),
             refers_back: false,
             metrics: Metrics::default(),
+            answers: Answers::default(),
+            asked_at: None,
         }
     }
 }
@@ -39,13 +49,16 @@ impl<N> Plan<N> {
         plan
     }
 
-    /// Returns a new plan for the same turn, with other needs. Only the metrics carry over.
+    /// Returns a new plan for the same turn, with other needs. Only the metrics and what was
+    /// learnt from the person's answers carry over.
     #[must_use]
     pub fn with_needs(&self, needs: impl IntoIterator<Item = N>) -> Self {
         Self {
             decisions: needs.into_iter().map(Decision::new).collect(),
             refers_back: false,
             metrics: self.metrics,
+            answers: self.answers.clone(),
+            asked_at: None,
         }
     }
 

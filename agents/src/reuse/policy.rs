@@ -54,6 +54,16 @@ pub struct Policy {
     pub calibration: Vec<(f64, f64)>,
     /// The highest confidence that an inexact match can have. The default is 0.89.
     pub inexact_ceiling: f64,
+    /// How much each of the person's answers counts in the confidence in an inexact match, beside
+    /// the calibrated confidence, which counts 1. The default is 0.125, and 0 turns learning off.
+    pub answer_weight: f64,
+    /// How long an answer counts. The default is 7 days.
+    pub answer_lifetime: Duration,
+    /// When fetching ahead, shared evidence is refreshed if it is used this many times within one
+    /// lifetime. The default is 3.
+    pub refresh_uses: usize,
+    /// The share of its lifetime at which such evidence is refreshed. The default is 0.75.
+    pub refresh_age: f64,
 }
 
 impl Default for Policy {
@@ -74,6 +84,10 @@ impl Default for Policy {
             confidence_weights: [0.3, 0.4, 0.2, 0.1],
             calibration: vec![(0.6, 0.45), (0.7, 0.60), (0.8, 0.75), (0.9, 0.85)],
             inexact_ceiling: 0.89,
+            answer_weight: 0.125,
+            answer_lifetime: 7 * 24 * HOUR,
+            refresh_uses: 3,
+            refresh_age: 0.75,
         }
     }
 }
@@ -109,6 +123,8 @@ impl Policy {
             quality,
             raw_confidence,
             confidence,
+            held_for: None,
+            just_borrowed: false,
         }
     }
 
@@ -132,9 +148,11 @@ impl Policy {
     }
 
     fn decide_by_age(&self, scores: &Scores) -> (Action, Reason) {
-        if scores.age <= self.earlier_reused && !scores.must_ask {
+        // Shared evidence may be days old when the person first sees it.
+        let age = scores.held_for.unwrap_or(scores.age);
+        if age <= self.earlier_reused && !scores.must_ask {
             (Action::Reused, Reason::EarlierResults)
-        } else if scores.age <= self.earlier_offered {
+        } else if age <= self.earlier_offered {
             (Action::Asked, Reason::EarlierResults)
         } else {
             (Action::Searched, Reason::EarlierResultsGone)
@@ -151,7 +169,12 @@ impl Policy {
             // those of a new search.
             (Action::Asked, Reason::Similar)
         } else if scores.confidence >= self.reuse_threshold {
-            (Action::Reused, Reason::Covered)
+            let reason = if scores.just_borrowed {
+                Reason::Shared
+            } else {
+                Reason::Covered
+            };
+            (Action::Reused, reason)
         } else {
             (Action::Asked, Reason::Ageing)
         }

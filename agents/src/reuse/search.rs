@@ -1,5 +1,6 @@
 //! The subgraph that runs after the three tiers: it searches, and then tidies the evidence.
 
+use std::sync::Arc;
 use std::time::{Instant, SystemTime};
 
 use stepgraph::state::Edit;
@@ -8,19 +9,21 @@ use stepgraph::{Context, Graph, NodeResult, START};
 use super::evidence::EvidenceId;
 use super::source::EvidenceOf;
 use super::state::{edit_evidence, plan_update};
-use super::{Action, Evidence, Metrics, Plan, Reuse, Reusing, Source, Verdict};
+use super::{Action, Evidence, Metrics, Plan, Reason, Reuse, Reusing, Source, Verdict};
 
 impl<D: Source> Reuse<D> {
     /// Builds the subgraph `search`.
     ///
     /// Its node `fetch` runs once for each need that takes a search, and these run in parallel. Its
     /// node `recall` then updates the metrics, and drops the evidence that has been replaced, has
-    /// expired or records an earlier failure.
+    /// expired or records an earlier failure. It also gives the engine what is to be fetched ahead.
     pub fn search<S: Reusing<D>>(&self) -> stepgraph::Result<Graph<S>> {
         let fetch = self.node("fetch", |reuse, state, position, ctx| async move {
             reuse.fetch(&*state, position, &ctx).await
         });
-        let recall = self.node("recall", |reuse, state, (), ctx| async move {
+        let recall = self.node("recall", |reuse, state: Arc<S>, (), ctx| async move {
+            let (plan, evidence) = state.fields();
+            reuse.look_ahead(plan, evidence, &ctx).await?;
             Ok(reuse.recall(&*state, &ctx))
         });
 
@@ -61,7 +64,18 @@ impl<D: Source> Reuse<D> {
         let Some(decision) = plan.decisions.get(position) else {
             return Err("the plan has changed under the search".into());
         };
-        let need = decision.need.clone();
+        let id = plan.new_evidence_id(position);
+        let evidence = self.search_source(decision.need.clone(), id, ctx).await;
+        self.publish(&evidence, ctx).await?;
+        Ok(evidence)
+    }
+
+    pub(super) async fn search_source(
+        &self,
+        need: D::Need,
+        id: EvidenceId,
+        ctx: &Context,
+    ) -> EvidenceOf<D> {
         let time = ctx.now();
         let stopwatch = Instant::now();
 
@@ -71,14 +85,16 @@ impl<D: Source> Reuse<D> {
             Ok(version) => (version, self.source.search(&need, ctx).await),
             Err(error) => (String::new(), Err(error)),
         };
-        Ok(Evidence {
-            id: plan.new_evidence_id(position),
+        Evidence {
+            id,
             need,
             found: found.map_err(|error| error.to_string()),
             time,
             took: stopwatch.elapsed(),
             version,
-        })
+            borrowed: None,
+            fetched_ahead: false,
+        }
     }
 
     /// Adds the finished turn to the metrics, and drops the evidence that no turn can use again.
@@ -140,8 +156,13 @@ fn metrics_after_turn<N, F>(plan: &Plan<N>, evidence: &[Evidence<N, F>]) -> Metr
         Some(Verdict::Uncertain) | None => {}
     }
     for (decision, used) in plan.results(evidence) {
+        let is_shared = decision.reason == Reason::Shared;
+        metrics.shared += u64::from(is_shared);
         if decision.action == Action::Searched {
             metrics.source_calls += 1;
+        } else if is_shared && used.fetched_ahead {
+            metrics.source_calls += 1;
+            metrics.fetched_ahead += 1;
         } else {
             metrics.source_calls_avoided += 1;
             metrics.time_saved += used.took;

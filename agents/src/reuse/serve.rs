@@ -11,7 +11,8 @@ use super::{Action, Decision, Evidence, Plan, Reuse, Source};
 pub struct Served<N, F> {
     /// Whether the source was searched, and why.
     pub decision: Decision<N>,
-    /// The evidence that serves the need. If the source was searched, keep it for later needs.
+    /// The evidence that serves the need. If the source was searched, or the reason is
+    /// [`Shared`](super::Reason::Shared), keep it for later needs.
     pub evidence: Evidence<N, F>,
     /// The positions of the earlier evidence that has been replaced or has expired.
     pub obsolete: Vec<usize>,
@@ -36,23 +37,39 @@ impl<D: Source> Reuse<D> {
         let mut plan = Plan::default().next([need]);
         plan.metrics.turns += earlier.iter().map(Evidence::turn).max().unwrap_or(0);
 
+        let mut borrowed = Vec::new();
+        if self.active_shelf().is_some() {
+            let (plan, earlier) = (&plan, &earlier);
+            let borrow =
+                |inner: Context| async move { self.borrow_shared(plan, earlier, &inner).await };
+            borrowed = ctx.compound_step("borrow", borrow).await?;
+        }
+        let held = earlier.len();
+        let mut evidence = earlier;
+        evidence.extend(borrowed);
+
         // The scores depend on the time, so they are recorded before the person is shown them.
         let decide = |inner: Context| {
-            let earlier = &earlier;
+            let evidence = &evidence;
             async move {
-                self.judge_plan(&mut plan, earlier, &inner).await?;
-                self.choose_actions(&mut plan, earlier, &inner).await?;
+                let (earlier, borrowed) = evidence.split_at(held);
+                self.judge_plan(&mut plan, earlier, borrowed, &inner)
+                    .await?;
+                self.choose_actions(&mut plan, evidence, &inner).await?;
                 Ok(plan)
             }
         };
         let mut plan: Plan<D::Need> = ctx.compound_step("decide", decide).await?;
-        self.confirm_plan(&mut plan, &earlier, || None, ctx).await?;
+        self.confirm_plan(&mut plan, &evidence, || None, ctx)
+            .await?;
 
-        let mut evidence = earlier;
         if plan.has(Action::Searched) {
             evidence.push(self.search_for(&plan, 0, &ctx.scope("search")).await?);
         }
-        let obsolete = self.obsolete_evidence(&plan, &evidence, ctx.now());
+        self.look_ahead(&plan, &evidence, ctx).await?;
+        let mut obsolete = self.obsolete_evidence(&plan, &evidence, ctx.now());
+        // The caller does not hold what this call has borrowed.
+        obsolete.retain(|(turn, _)| *turn != plan.metrics.turns);
         let (decision, used) = plan
             .results(&evidence)
             .next()

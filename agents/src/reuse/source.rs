@@ -43,6 +43,33 @@ pub trait Source: Send + Sync + 'static {
     async fn version(&self, _need: &Self::Need) -> NodeResult<String> {
         Ok(String::new())
     }
+
+    /// Returns the form of `need` under which its evidence may be [shared](super::Reuse::share)
+    /// with other threads and users. By default there is none, and nothing is shared.
+    ///
+    /// The form must hold none of the person's own figures, words or documents, and a search for it
+    /// must find the same as one for `need`. It is looked up by its JSON, so avoid a `HashMap` in it.
+    fn public(&self, _need: &Self::Need) -> Option<Self::Need> {
+        None
+    }
+
+    /// Lists other public needs whose shared evidence may cover `need`, such as the same search
+    /// without its filters. [`compare`](Self::compare) still decides whether it does.
+    fn wider(&self, _need: &Self::Need) -> Vec<Self::Need> {
+        Vec::new()
+    }
+
+    /// Lists the needs that often follow `need`, the likeliest first. Of the first four, those that
+    /// are public are [fetched ahead](super::Reuse::fetch_ahead).
+    fn likely_next(&self, _need: &Self::Need) -> Vec<Self::Need> {
+        Vec::new()
+    }
+
+    /// Names the kind of a need. The person's answers adjust the confidence only in inexact matches
+    /// of the same kind. By default all needs are of one kind.
+    fn kind(&self, _need: &Self::Need) -> &str {
+        ""
+    }
 }
 
 /// The evidence that searches of the source `D` leave.

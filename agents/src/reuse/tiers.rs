@@ -3,6 +3,8 @@
 //! Tier 2 applies the policy to the scores from tier 1, and may leave needs as [`Action::Asked`].
 //! Tier 3 asks the person about those. After it, every need is either reused or searched for.
 
+use std::time::SystemTime;
+
 use serde_json::json;
 use stepgraph::{Builder, Context, Handle, NodeResult};
 
@@ -81,6 +83,7 @@ impl<D: Source> Reuse<D> {
         // a second time when the answer arrives.
         if plan.has(Action::Asked) {
             plan.metrics.asked += 1;
+            plan.asked_at = Some(ctx.now());
             let question = self.question(plan, evidence);
             ctx.emit("user_confirmation_required", &question).await?;
         }
@@ -117,6 +120,7 @@ impl<D: Source> Reuse<D> {
                 .interrupt(key, question)
                 .or_after(self.policy.answer_timeout, Choice::SearchNew)
                 .await?;
+            self.learn(plan, choice, ctx.now());
             apply_choice(plan, choice);
             self.enforce_partial_policy(plan);
         }
@@ -124,6 +128,27 @@ impl<D: Source> Reuse<D> {
             self.announce(decision, ctx).await?;
         }
         Ok(())
+    }
+
+    /// Notes the person's choice, once for each kind of need that had an inexact match on offer.
+    fn learn(&self, plan: &mut Plan<D::Need>, choice: Choice, now: SystemTime) {
+        let accepted = choice == Choice::UsePrevious;
+        let waited = plan
+            .asked_at
+            .map(|asked| now.duration_since(asked).unwrap_or_default());
+        let is_in_time = waited.is_some_and(|waited| waited < self.policy.answer_timeout);
+        // Silence also gives `SearchNew`, but says nothing about the offer.
+        if !accepted && !is_in_time {
+            return;
+        }
+        let mut kinds = Vec::new();
+        for decision in &plan.decisions {
+            let kind = self.source.kind(&decision.need);
+            if decision.reason == Reason::Similar && !kinds.contains(&kind) {
+                kinds.push(kind);
+                plan.answers.record(kind, accepted, now);
+            }
+        }
     }
 
     /// If the policy forbids partial reuse and one need takes a search, makes every need take one.

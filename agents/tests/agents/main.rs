@@ -16,6 +16,7 @@ mod middleware;
 #[cfg(feature = "providers")]
 mod provider;
 mod requests;
+mod reuse;
 mod support;
 mod threads;
 #[cfg(any(feature = "estate", feature = "medical"))]

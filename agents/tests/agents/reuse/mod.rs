@@ -1,0 +1,7 @@
+//! The reuse nodes, on a source of freight quotes.
+
+mod ahead;
+mod content;
+mod judging;
+mod rig;
+mod sharing;
