@@ -115,6 +115,12 @@ fn korean(text: &str) -> (f64, usize) {
                     at += part.get(1).map_or(0, |digits| digits.end());
                     continue;
                 }
+                // "3억5" is 3억 5천.
+                Some(digit) if is_thousands(digits, group, last_big, rest) => {
+                    group = digit * 1e3;
+                    at += part.get(1).map_or(0, |digits| digits.end());
+                    break;
+                }
                 _ => break,
             },
         }
@@ -138,10 +144,25 @@ fn korean(text: &str) -> (f64, usize) {
     (total + group * scale, at)
 }
 
+/// Whether a lone digit after 억 counts thousands, and not something that `rest` names.
+fn is_thousands(digits: Option<&str>, group: f64, last_big: f64, rest: &str) -> bool {
+    let counts_another = [
+        "프로", "퍼", "월", "개", "곳", "룸", "단지", "차", "위", "명", "분", "달",
+    ];
+    digits.is_some_and(|digits| digits.len() == 1)
+        && group == 0.0
+        && last_big == EOK
+        && !is_measure(rest)
+        && !rest.starts_with(|c: char| c.is_ascii_alphabetic())
+        && !counts_another.iter().any(|unit| rest.starts_with(unit))
+}
+
 fn is_measure(rest: &str) -> bool {
-    ["평", "m", "제곱", "년", "개월", "층", "%", "세대", "건"]
-        .iter()
-        .any(|unit| rest.starts_with(unit))
+    [
+        "평", "m", "제곱", "년", "개월", "층", "%", "세대", "건", "타입",
+    ]
+    .iter()
+    .any(|unit| rest.starts_with(unit))
 }
 
 /// `8억 2천만 원`. Sums from 만 up are rounded to the 만.

@@ -14,6 +14,7 @@ use super::Reply;
 use super::answer::{late_note, question};
 use super::data::{Data, DealsApi};
 use super::graph::{self, Conversation, MAX_MESSAGE};
+use super::query::month_at;
 use super::source::Sources;
 use super::understand;
 use crate::assistants::ask::{Ask, Options};
@@ -67,7 +68,7 @@ impl std::fmt::Debug for Settings {
 /// Answers questions on Korean real estate, in threads that last.
 pub struct Assistant {
     graph: Graph<Conversation>,
-
+    clock: Arc<dyn Clock>,
     sources: Arc<Sources>,
     answer_timeout: Duration,
 }
@@ -104,11 +105,11 @@ impl Assistant {
         let model = model.map(|model| model.cache(if policy.enabled { 256 } else { 0 }));
         let answer_timeout = policy.answer_timeout;
         let graph = graph::build(sources.clone(), policy, model)?.with_checkpointer(checkpointer);
-        let graph = graph
-            .with_store(memory)
-            .with_clock(clock.unwrap_or_else(|| Arc::new(SystemClock::default())));
+        let clock = clock.unwrap_or_else(|| Arc::new(SystemClock::default()));
+        let graph = graph.with_store(memory).with_clock(clock.clone());
         Ok(Self {
             graph,
+            clock,
             sources,
             answer_timeout,
         })
@@ -138,13 +139,18 @@ impl Assistant {
             tokio::task::spawn_blocking(understand::warm_up)
         );
         let gazetteer = places.unwrap_or_default();
-        let planned = understand::plan(message, &status.state().focus, &gazetteer, None);
+        let setting = understand::Setting {
+            gazetteer: &gazetteer,
+            earlier: &status.state().focus,
+            this_month: month_at(self.clock.now()),
+        };
+        let planned = understand::plan(message, setting, None);
         drop(status);
         let mut failures = Vec::new();
         for need in &planned.needs {
             failures.extend(self.sources.check(need).await.err());
         }
-        if planned.needs.is_empty() && planned.focus.unplaced.is_some() {
+        if planned.understanding.asks_place {
             // The place may be one that only the unreadable files know.
             self.sources.gazetteer().await.map_err(bad_data)?;
         } else if !failures.is_empty() && failures.len() == planned.needs.len() {

@@ -9,16 +9,17 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use schemars::JsonSchema;
-use serde::Deserialize;
 use serde_json::json;
 use stepgraph::{Context, Graph, Node, NodeResult, START, State, node};
 
 use super::answer::{self, Findings, Turn};
+use super::finance::Limits;
 use super::language::Language;
+use super::lease::text_with_files;
 use super::need::{Found, Need};
+use super::query::{View, month_at};
 use super::source::Sources;
-use super::understand::{self, Focus, Planned, Understanding};
+use super::understand::{self, Focus, Planned, Setting, Told, Understanding};
 use super::{Intent, Reply};
 use crate::fall_back;
 use crate::memory::{Memory, Recalled, Remembering, Slot, Transcript, Turn as Said};
@@ -95,24 +96,13 @@ impl Remembering for Conversation {
     fn exchange(&self) -> Vec<Said> {
         let mut asked = Said::new("User", opening(self.question()));
         if !self.reply.market.is_empty() {
-            let Focus {
-                regions,
-                property,
-                deal,
-                ..
-            } = self.focus.clone();
             let places: Vec<_> = self
                 .reply
                 .market
                 .iter()
                 .map(|figures| &*figures.region)
                 .collect();
-            let interest = json!(Focus {
-                regions,
-                property,
-                deal,
-                ..Focus::default()
-            });
+            let interest = json!(self.focus.interest());
             asked = asked.slot(
                 Slot::new("interest", places.join(", "))
                     .pinned()
@@ -178,11 +168,14 @@ pub(super) fn build(
         Reuse::<Sources>::new(sources.clone()).policy(policy),
         Reuse::judge,
     );
+    let analyse = Analyse {
+        sources: sources.clone(),
+    };
     let teams = Supervisor::new()
         .team("search", reuse.search()?, &[], |state: &Conversation| {
             !state.plan.decisions().is_empty()
         })
-        .team("analysis", Analyse, &["search"], |state| {
+        .team("analysis", analyse, &["search"], |state| {
             !state.is_about_a_contract()
         })
         .team(
@@ -226,10 +219,9 @@ pub(super) fn build(
         graph.edge(START, understand);
     }
     let has_work = |state: &Conversation| {
-        !matches!(
-            state.understanding.intent,
-            Intent::Irrelevant | Intent::Unclear
-        )
+        let understanding = &state.understanding;
+        !understanding.asks_place
+            && !matches!(understanding.intent, Intent::Irrelevant | Intent::Unclear)
     };
     graph.conditional(understand, has_work, |work| {
         if work { tiers.first } else { respond }.into()
@@ -249,69 +241,46 @@ struct Understand {
     model: Option<Chat>,
 }
 
-#[derive(Deserialize, JsonSchema)]
-struct Reading {
-    intent: Intent,
-}
-
 impl Understand {
     async fn run(&self, state: &Conversation, ctx: &Context) -> NodeResult<ConversationUpdate> {
         let user =
             crate::assistants::turn::user(state.first_user.as_deref(), state.user.as_deref())?;
-        let message = crate::assistants::turn::checked(&state.messages, MAX_MESSAGE)?;
-        let mut earlier = state.focus.clone();
-        if state.transcript.turns().is_empty() {
-            let remembered = self
-                .memory
-                .recollect(ctx, state.user())
-                .await?
-                .facts
-                .into_iter();
-            earlier = remembered
-                .filter_map(|slot| serde_json::from_value(slot.data).ok())
-                .next()
-                .unwrap_or(earlier);
-        }
+        let typed = crate::assistants::turn::checked(&state.messages, MAX_MESSAGE)?;
+        let message = state.messages.last().map_or(typed.into(), text_with_files);
         let places = self.sources.gazetteer().await;
         if let Err(error) = &places {
             fall_back(ctx, "places", "keywords", error).await?;
         }
-        let gazetteer = places.unwrap_or_default();
-        let mut planned = understand::plan(message, &earlier, &gazetteer, None);
+        let setting = Setting {
+            gazetteer: &places.unwrap_or_default(),
+            earlier: &self.earlier_focus(state, ctx).await?,
+            this_month: month_at(ctx.now()),
+        };
+        let mut planned = understand::plan(&message, setting, None);
         let mut counted = state.plan.clone();
-        // Where the rules are sure, a model could only make the figures differ.
-        let unsure = matches!(
-            planned.understanding.intent,
-            Intent::Irrelevant | Intent::Unclear
-        ) && planned.focus.unplaced.is_none();
-        if let Some(model) = self.model.as_ref().filter(|_| unsure) {
-            let instructions =
-                "Classify the last message to a Korean real-estate assistant. Reply in JSON.";
-            let question = json!({ "context": state.context.text, "message": opening(message) });
+        // Where the rules have read everything, a model could only make the figures differ.
+        let understanding = &planned.understanding;
+        let is_unclear = matches!(understanding.intent, Intent::Irrelevant | Intent::Unclear)
+            && !understanding.asks_place;
+        let is_unsure = is_unclear || understanding.market && !planned.unread.is_empty();
+        if let Some(model) = self.model.as_ref().filter(|_| is_unsure) {
+            let question = json!({
+                "context": state.context.text,
+                "message": opening(&message),
+                "unread": planned.unread,
+            });
+            let request = Request::instruct(understand::INSTRUCTIONS, question.to_string());
             match model
-                .typed(
-                    ctx,
-                    "intent",
-                    Request::instruct(instructions, question.to_string()).answer_tokens(50),
-                )
+                .typed::<Told>(ctx, "intent", request.answer_tokens(300))
                 .await
             {
-                Ok((Reading { intent }, reply)) => {
+                Ok((told, reply)) => {
                     counted.count_model_call(reply.cached);
-                    let told = understand::plan(message, &earlier, &gazetteer, Some(intent));
-                    // A misreading must not steer later turns.
-                    planned = Planned {
-                        focus: Focus {
-                            intent: earlier.intent,
-                            ..told.focus
-                        },
-                        ..told
-                    };
-                    planned.focus = if planned.needs.is_empty() {
-                        earlier
-                    } else {
-                        planned.focus
-                    };
+                    planned = understand::plan(&message, setting, Some(&told));
+                    if is_unclear {
+                        // A misreading must not steer later turns.
+                        planned.focus.intent = setting.earlier.intent;
+                    }
                 }
                 Err(error) => fall_back(ctx, "understand", "rules", error).await?,
             }
@@ -321,6 +290,7 @@ impl Understand {
             focus,
             needs,
             refers_back,
+            ..
         } = planned;
         let update = Conversation::update()
             .first_user(user)
@@ -328,28 +298,43 @@ impl Understand {
             .focus(focus);
         Ok(update.plan(counted.next(needs).referring_back(refers_back)))
     }
+
+    /// The thread's focus, or in a new thread the one with which its user left off.
+    async fn earlier_focus(&self, state: &Conversation, ctx: &Context) -> NodeResult<Focus> {
+        if !state.transcript.turns().is_empty() {
+            return Ok(state.focus.clone());
+        }
+        let facts = self.memory.recollect(ctx, state.user()).await?.facts;
+        let remembered = facts
+            .into_iter()
+            .find_map(|slot| serde_json::from_value(slot.data).ok());
+        Ok(remembered.unwrap_or_else(|| state.focus.clone()))
+    }
 }
 
 fn opening(message: &str) -> String {
     message.chars().take(500).collect()
 }
 
-#[node]
-async fn analyse(state: &Conversation) -> NodeResult<ConversationUpdate> {
-    let findings = state.turn().analyse();
-    let last_mean = findings
-        .market
-        .iter()
-        .rfind(|figures| figures.count > 0)
-        .map(|figures| figures.mean);
-    // A region without data must not inherit another's price.
-    let last_mean = last_mean.or(state.focus.last_mean.filter(|_| findings.market.is_empty()));
-    Ok(Conversation::update()
-        .focus(Focus {
-            last_mean,
-            ..state.focus.clone()
-        })
-        .findings(findings))
+#[derive(Node)]
+#[node(state = Conversation)]
+struct Analyse {
+    sources: Arc<Sources>,
+}
+
+impl Analyse {
+    async fn run(&self, state: &Conversation, _: &Context) -> NodeResult<ConversationUpdate> {
+        let findings = state
+            .turn()
+            .analyse(|| Limits::load(self.sources.data.folder()));
+        let mut focus = state.focus.clone();
+        // A region without data must not inherit another's price.
+        if !findings.market.is_empty() || focus.loan_is_placed {
+            let last = findings.market.iter().rfind(|figures| figures.count > 0);
+            focus.last_mean = last.map(|figures| figures.mean);
+        }
+        Ok(Conversation::update().focus(focus).findings(findings))
+    }
 }
 
 #[node]
@@ -415,22 +400,18 @@ impl Respond {
         reply.warnings.extend_from_slice(&warnings);
         Ok(Conversation::update()
             .warned(warnings)
-            .messages([message_of(&reply)])
+            .messages([message_of(&reply, state.focus.view)])
             .reply(reply)
             .plan(plan))
     }
 }
 
-/// Several regions' medians go with the text, as a chart for the inspector.
-fn message_of(reply: &Reply) -> Message {
+/// Charts go with the text, for the inspector.
+fn message_of(reply: &Reply, view: View) -> Message {
     let mut message = Message::assistant(&reply.text);
-    let with_deals = reply.market.iter().filter(|figures| figures.count > 0);
-    let points: Vec<_> = with_deals
-        .map(|figures| json!({ "label": figures.region, "value": figures.median }))
-        .collect();
-    if points.len() > 1 {
-        let chart = json!({ "title": "중위값 · median", "unit": "₩", "points": points });
-        message.metadata.insert("charts".into(), json!([chart]));
+    let charts = answer::charts(reply, view);
+    if !charts.is_empty() {
+        message.metadata.insert("charts".into(), json!(charts));
     }
     message
 }

@@ -17,24 +17,22 @@ mod answer;
 mod assistant;
 mod data;
 mod deal;
-#[allow(dead_code, unused_imports)] // Until the parse calls it.
 mod finance;
 mod graph;
 mod language;
-#[allow(dead_code, unused_imports)] // Until the parse calls it.
-mod lease;
 mod law;
+mod lease;
 mod need;
+mod query;
 mod region;
 mod reply;
 mod source;
-mod statute_search;
-mod text;
-mod topic;
 mod understand;
 
 pub use assistant::{Assistant, Settings};
 pub use data::DealsApi;
 pub use finance::{DepositRisk, LoanFigures, RiskLevel};
 pub use lease::{LeaseFile, LeaseFinding};
-pub use reply::{Citation, Intent, MarketFigures, NeedReport, Reply, ReplyStatus};
+pub use reply::{
+    Citation, Intent, MarketFigures, MonthFigures, NeedReport, RankedFigures, Reply, ReplyStatus,
+};

@@ -30,6 +30,16 @@ pub(super) enum LoanKind {
     Mortgage,
 }
 
+impl LoanKind {
+    /// The kind of deal that it pays for.
+    pub(super) fn deal(self) -> DealKind {
+        match self {
+            Self::Jeonse => DealKind::Jeonse,
+            Self::Mortgage => DealKind::Sale,
+        }
+    }
+}
+
 /// Both ends are included.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Range {
@@ -45,20 +55,6 @@ impl Range {
     fn covers(self, other: Self) -> bool {
         self.holds(other.min.unwrap_or(0)) && self.holds(other.max.unwrap_or(u64::MAX))
     }
-
-    /// A new bound replaces the old on its side, and the other too if nothing would be left.
-    pub(super) fn with(self, new: Self) -> Self {
-        match (Self {
-            min: new.min.or(self.min),
-            max: new.max.or(self.max),
-        }) {
-            Self {
-                min: Some(min),
-                max: Some(max),
-            } if min > max => new,
-            merged => merged,
-        }
-    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -71,14 +67,6 @@ pub(super) struct Bounds {
 impl Bounds {
     pub(super) fn is_open(self) -> bool {
         self == Self::default()
-    }
-
-    pub(super) fn with(self, new: Self) -> Self {
-        Self {
-            price: self.price.with(new.price),
-            rent: self.rent.with(new.rent),
-            area: self.area.with(new.area),
-        }
     }
 
     pub(super) fn hold(self, deal: &Deal) -> bool {
@@ -113,6 +101,9 @@ pub(super) enum Need {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct MarketNeed {
     pub region: Region,
+    /// One complex in the region, as the data spells it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub complex: Option<String>,
     pub property: Property,
     /// `None` is all of them.
     pub deal: Option<DealKind>,

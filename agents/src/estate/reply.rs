@@ -3,6 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::finance::{DepositRisk, LoanFigures};
+use super::lease::LeaseFinding;
 use crate::reuse::{Action, Reason, Verdict};
 
 /// What a message asks for.
@@ -61,6 +63,24 @@ pub struct Reply {
     pub needs: Vec<NeedReport>,
     /// Prices, for each region.
     pub market: Vec<MarketFigures>,
+    /// The person's own words that the answer does not apply.
+    #[serde(default)]
+    pub unapplied: Vec<String>,
+    /// For a trend, each month that has deals, one place after the other.
+    #[serde(default)]
+    pub series: Vec<MonthFigures>,
+    /// For a ranking, its places in order.
+    #[serde(default)]
+    pub ranking: Vec<RankedFigures>,
+    /// A deposit's risk, if the figures for it are known.
+    #[serde(default)]
+    pub risk: Option<DepositRisk>,
+    /// A loan's payment and limit, as far as the figures for them are known.
+    #[serde(default)]
+    pub loan: Option<LoanFigures>,
+    /// The clauses of a reviewed lease that take a right away.
+    #[serde(default)]
+    pub findings: Vec<LeaseFinding>,
     /// The articles cited, best first.
     pub articles: Vec<Citation>,
     /// Searches that failed, and what is wrong with the data. The latter is not in `text`, and a thread
@@ -97,6 +117,32 @@ pub struct MarketFigures {
     /// Their mean; 0 with none.
     pub mean: u64,
     /// Their median; 0 with none.
+    pub median: u64,
+}
+
+/// The deals that match in one month.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct MonthFigures {
+    /// The place or complex.
+    pub region: String,
+    /// Such as `2026-05`.
+    pub month: String,
+    /// How many deals match.
+    pub count: usize,
+    /// Their median.
+    pub median: u64,
+}
+
+/// One row of a ranking.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct RankedFigures {
+    /// The district, dong or complex.
+    pub region: String,
+    /// How many deals match there.
+    pub count: usize,
+    /// Their median.
     pub median: u64,
 }
 

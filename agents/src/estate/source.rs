@@ -10,20 +10,14 @@ use stepgraph::{Context, MemoryCheckpointer, NodeResult, Store};
 use super::answer::describe;
 use super::data::{Data, Part};
 use super::language::Language;
-use super::need::{Article, Found, Items, MarketNeed, Need};
+use super::need::{Article, Deal, Found, Items, MarketNeed, Need};
 use super::understand::Gazetteer;
-use super::{statute_search, topic};
+use super::{law, lease};
 use crate::fall_back;
 use crate::model::Embedder;
 use crate::reuse::{Match, Rules, Source};
 
 const DAY: Duration = Duration::from_secs(86_400);
-
-/// How many articles a search keeps. The answer picks three of them by the question's own words.
-const CANDIDATES: usize = 8;
-
-/// The articles of the Housing Lease Protection Act against which a lease is checked.
-const REVIEWED: [&str; 4] = ["제4조", "제7조", "제6조의3", "제10조"];
 
 /// Where we keep what is costly to derive from the files, under the version that it is for.
 const DERIVED: [&str; 2] = ["estate", "derived"];
@@ -92,10 +86,12 @@ impl Sources {
         {
             return Ok(known);
         }
-        let read = self.read(|data| Ok(data.market()?.content.places()));
-        let gazetteer = Arc::new(Gazetteer::new(
-            self.derived("places", version.clone(), read).await?,
-        ));
+        let read = self.read(|data| {
+            let market = &data.market()?.content;
+            Ok((market.places(), market.complexes()))
+        });
+        let (places, complexes) = self.derived("names", version.clone(), read).await?;
+        let gazetteer = Arc::new(Gazetteer::new(places, complexes));
         *self.gazetteer.lock() = Some((version, gazetteer.clone()));
         Ok(gazetteer)
     }
@@ -115,26 +111,14 @@ impl Sources {
         topic: &str,
         ctx: &Context,
     ) -> NodeResult<Vec<Article>> {
-        let mut ranked = Vec::new();
-        for query in topic::queries(topic) {
-            let mut scores = statute_search::scores(all, &query);
-            match self.closeness(all, query).await {
-                Ok(closeness) => scores
-                    .iter_mut()
-                    .zip(closeness)
-                    .for_each(|(score, close)| *score += 0.5 * close),
+        let mut closeness = Vec::new();
+        if let Some(words) = law::words_to_embed(topic) {
+            match self.closeness(all, words).await {
+                Ok(cosines) => closeness = cosines,
                 Err(error) => fall_back(ctx, "statute_search", "keywords", error).await?,
             }
-            ranked.extend(statute_search::ranked(all, scores).into_iter().enumerate());
         }
-        // Two topics take turns.
-        ranked.sort_by_key(|(rank, _)| *rank);
-        let mut seen = std::collections::HashSet::new();
-        let distinct = ranked
-            .into_iter()
-            .map(|(_, article)| article)
-            .filter(|article| seen.insert((&article.law, &article.number)));
-        Ok(distinct.take(CANDIDATES).cloned().collect())
+        Ok(law::search(all, topic, &closeness))
     }
 
     /// Each article's cosine with the query; nothing without an embedder.
@@ -177,14 +161,30 @@ impl Sources {
         &self,
         need: &MarketNeed,
         earlier: &MarketNeed,
-        deals: usize,
+        deals: &[Deal],
     ) -> Option<Match> {
-        let covers = earlier.deal.is_none_or(|kind| need.deal == Some(kind))
-            && earlier.bounds.cover(need.bounds);
-        let found = Some(Match::new(deals).likeness(0.2, 1.0).likeness(0.2, 1.0));
-        let found = found.filter(|_| covers && need.property == earlier.property)?;
-        if need.region == earlier.region {
+        let holds_kind = earlier.deal.is_none_or(|kind| need.deal == Some(kind));
+        // Evidence that release 1 stored has no floors, years or addresses to filter by.
+        let is_detailed = deals
+            .first()
+            .is_none_or(|deal| !deal.address.place.0.is_empty());
+        if !holds_kind
+            || !is_detailed
+            || need.property != earlier.property
+            || !earlier.bounds.cover(need.bounds)
+        {
+            return None;
+        }
+        let found = Match::new(deals.len())
+            .likeness(0.2, 1.0)
+            .likeness(0.2, 1.0);
+        let (wanted, held) = (need.target(), earlier.target());
+        // A complex is a filter on the evidence for any place that it is in.
+        if wanted == held || wanted.complex.is_some() && held.contains(&wanted) {
             return Some(found.likeness(0.5, 1.0));
+        }
+        if wanted.complex.is_some() || held.complex.is_some() {
+            return None;
         }
         let likeness = need
             .region
@@ -222,7 +222,7 @@ impl Source for Sources {
     fn compare(&self, need: &Need, earlier: &Need, found: &Found) -> Option<Match> {
         match (need, earlier, &found.items) {
             (Need::Market(need), Need::Market(earlier), Items::Deals(deals)) => {
-                self.compare_markets(need, earlier, deals.len())
+                self.compare_markets(need, earlier, deals)
             }
             (
                 Need::Loan { kind, amount },
@@ -249,17 +249,9 @@ impl Source for Sources {
                 Items::Articles(articles),
             ) => {
                 let likeness =
-                    Some(topic::likeness(topic, then)).filter(|likeness| *likeness >= 0.8)?;
-                let held = articles
-                    .iter()
-                    .fold(topic::queries(then).join(" "), |held, article| {
-                        held + " " + &article.text
-                    });
+                    Some(law::likeness(topic, then)).filter(|likeness| *likeness >= 0.8)?;
                 let found = Match::new(articles.len()).likeness(0.4, likeness);
-                let found = found.relevance(statute_search::overlap(
-                    &topic::queries(topic).join(" "),
-                    &held,
-                ));
+                let found = found.relevance(law::relevance(topic, then, articles));
                 match amount.zip(*earlier) {
                     Some((now, earlier)) => found.amount(0.3, now as f64, earlier as f64, 0.3),
                     None => Some(found),
@@ -292,7 +284,10 @@ impl Source for Sources {
         };
         match need.clone() {
             Need::Market(need) => {
-                let deals = self.data.deals(&need, ctx.now()).await?;
+                let mut deals = self.data.deals(&need, ctx.now()).await?;
+                if let Some(complex) = &need.complex {
+                    deals.content.retain(|deal| *deal.name == **complex);
+                }
                 Ok(found(Items::Deals(deals.content.into()), &deals.warnings))
             }
             Need::Loan { kind, .. } => {
@@ -315,13 +310,11 @@ impl Source for Sources {
             }
             Need::Review { .. } => {
                 let all = self.read(Data::statutes).await?;
-                let act = all.content.iter().filter(|article| {
-                    article.law.starts_with("주택임대차보호법") && !article.law.contains("시행")
-                });
-                let articles: Vec<_> = act
-                    .filter(|article| REVIEWED.contains(&&*article.number))
-                    .cloned()
-                    .collect();
+                let citable = all
+                    .content
+                    .iter()
+                    .filter(|article| lease::may_cite(article));
+                let articles: Vec<_> = citable.cloned().collect();
                 Ok(found(Items::Articles(articles.into()), &all.warnings))
             }
         }

@@ -2,17 +2,18 @@
 
 use std::time::Duration;
 
+use super::turn::{Findings, Turn};
 use super::words::{age, describe};
-use super::{Findings, Language, Turn};
+use crate::estate::language::Language;
 use crate::estate::need::Need;
-use crate::estate::{Intent, NeedReport, Reply, ReplyStatus};
+use crate::estate::{NeedReport, Reply, ReplyStatus};
 use crate::reuse::{Action, Plan, Reason, Wording};
 
 fn framed(turn: &Turn<'_>, plan: &Plan<Need>, sample: bool, mut paragraphs: Vec<String>) -> Reply {
     let report = |decision: &crate::reuse::Decision<Need>| NeedReport {
         source: decision.need.source().into(),
         region: if let Need::Market(need) = &decision.need {
-            Some(need.region.name().into())
+            Some(need.target().name().into())
         } else {
             None
         },
@@ -33,6 +34,7 @@ fn framed(turn: &Turn<'_>, plan: &Plan<Need>, sample: bool, mut paragraphs: Vec<
         decision: plan.verdict(),
         text: paragraphs.join("\n\n"),
         needs,
+        unapplied: turn.understanding.unapplied.clone(),
         sample,
         ..Reply::default()
     }
@@ -85,7 +87,11 @@ pub(in crate::estate) fn reply(
         }
     }
     let mut paragraphs = findings.paragraphs;
-    match guidance(turn) {
+    // The reading comes first, whichever topic gives it, and what was not applied right after it.
+    paragraphs.splice(0..0, turn.market_reading());
+    let after_reading = paragraphs.len().min(1);
+    paragraphs.splice(after_reading..after_reading, turn.unapplied_note());
+    match turn.guidance() {
         Some(guidance) => paragraphs.push(guidance),
         None => notes.push(say!(
             language,
@@ -96,38 +102,14 @@ pub(in crate::estate) fn reply(
     paragraphs.extend((!notes.is_empty()).then(|| notes.join("\n")));
     Reply {
         market: findings.market,
+        series: findings.series,
+        ranking: findings.ranking,
+        risk: findings.risk,
+        loan: findings.loan,
         articles: findings.articles,
+        findings: findings.clauses,
         warnings,
         ..framed(turn, plan, sample, paragraphs)
-    }
-}
-
-fn guidance(turn: &Turn<'_>) -> Option<String> {
-    let language = turn.language();
-    let places = turn
-        .understanding
-        .ambiguous
-        .iter()
-        .map(ToString::to_string)
-        .collect::<Vec<_>>()
-        .join(", ");
-    match turn.understanding.intent {
-        Intent::Unclear if !places.is_empty() => Some(say!(
-            language,
-            "어느 곳을 말씀하시나요? {places}",
-            "Which do you mean? {places}"
-        )),
-        Intent::Unclear if turn.focus.unplaced.is_some() => Some(say!(
-            language,
-            "어느 지역이 궁금하신가요? 예: 강남구, 화곡동",
-            "Which area? For example Gangnam-gu or Hwagok-dong."
-        )),
-        Intent::Unclear | Intent::Irrelevant => Some(say!(
-            language,
-            "부동산 시세, 대출, 임대차 법령, 계약서를 도와 드립니다. 예: 강남구 아파트 전세 시세",
-            "I can help with home prices, loans, tenancy law and leases. For example: jeonse prices in Gangnam-gu"
-        )),
-        _ => None,
     }
 }
 
@@ -193,14 +175,11 @@ pub(in crate::estate) fn question(
         "use_previous(다시 쓰기) 또는 search_new(새로 검색)로 답해 주세요. {seconds}초가 지나면 새로 검색합니다.",
         "Answer use_previous or search_new. After {seconds} s, I search anew."
     );
+    let mut paragraphs = vec![wording(turn).text().into(), choices];
+    paragraphs.extend(turn.unapplied_note());
     Reply {
         status: ReplyStatus::Interrupted,
-        ..framed(
-            turn,
-            plan,
-            sample,
-            vec![wording(turn).text().into(), choices],
-        )
+        ..framed(turn, plan, sample, paragraphs)
     }
 }
 

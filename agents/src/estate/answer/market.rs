@@ -1,232 +1,290 @@
-//! Prices, their comparison, and what they say of risk and yield.
+//! Prices and their comparison, and what an area's prices say of risk and yield.
 
-use super::words::{self, describe, money};
-use super::{Findings, Language, Turn};
+use super::statistics::{mean_price, median, median_price, per_pyeong};
+use super::turn::{Findings, Turn};
+use super::{series, words};
 use crate::estate::amount::grouped;
-use crate::estate::need::{AREA_UNIT, Deal, DealKind, MarketNeed, Need, PYEONG};
+use crate::estate::language::Language;
+use crate::estate::need::{Deal, DealKind, Items, MarketNeed, Need};
+use crate::estate::query::{Conditions, Field, Target, View, month_name};
 use crate::estate::{Intent, MarketFigures};
 
-fn median(values: impl Iterator<Item = u64>) -> Option<u64> {
-    let mut values: Vec<_> = values.collect();
-    values.sort_unstable();
-    Some(
-        values
-            .get(values.len() / 2)?
-            .midpoint(values[(values.len() - 1) / 2]),
-    )
+/// How many of the cheapest deals, and of the dearest, are listed.
+const LISTED: usize = 3;
+
+/// One market need, with the deals that were found for it.
+pub(super) struct Market<'a> {
+    /// If a neighbour's results were accepted, this is the neighbour.
+    pub target: Target,
+    need: &'a MarketNeed,
+    /// Those in the target, of any kind and before any condition. Cheapest first.
+    deals: Vec<&'a Deal>,
+    conditions: Conditions,
 }
 
-fn mean(deals: &[&Deal]) -> u64 {
-    let count = deals.len().max(1) as u128;
-    ((deals
-        .iter()
-        .map(|deal| u128::from(deal.price))
-        .sum::<u128>()
-        + count / 2)
-        / count) as u64
-}
-
-/// The median for one 평 of exclusive area, so that homes of different sizes compare.
-fn per_pyeong<'a>(deals: impl Iterator<Item = &'a Deal>, sum: fn(&Deal) -> u64) -> Option<u64> {
-    median(
-        deals.map(|deal| {
-            (sum(deal) as f64 / (deal.area as f64 / AREA_UNIT / PYEONG)).round() as u64
-        }),
-    )
-}
-
-/// Adds one paragraph and one set of figures. `held` is what `all` was found for, and may be wider.
-pub(super) fn report(
-    turn: &Turn<'_>,
-    need: &MarketNeed,
-    held: &MarketNeed,
-    shown: DealKind,
-    all: &[Deal],
-    findings: &mut Findings,
-) {
-    let language = turn.language();
-    let deals: Vec<_> = all
-        .iter()
-        .filter(|deal| deal.kind == shown && need.bounds.hold(deal))
-        .collect();
-    // If a neighbour's results were accepted, the figures go by the neighbour's name.
-    let subject = describe(
-        &Need::Market(MarketNeed {
-            region: held.region.clone(),
-            deal: Some(shown),
-            ..need.clone()
-        }),
-        language,
-    );
-    let figures = MarketFigures {
-        region: held.region.name().into(),
-        count: deals.len(),
-        mean: mean(&deals),
-        median: median(deals.iter().map(|deal| deal.price)).unwrap_or(0),
-    };
-    let (count, wider) = (
-        grouped(figures.count as u64),
-        all.iter().filter(|deal| deal.kind == shown).count(),
-    );
-    let count = match (
-        turn.understanding.intent == Intent::DataFiltering && held.bounds != need.bounds,
-        grouped(wider as u64),
-    ) {
-        (true, wider) => say!(language, "{wider}건 → {count}건", "{wider} → {count} deals"),
-        (false, _) => say!(language, "{count}건", "{count} deals"),
-    };
-    let mut lines = match period(&deals) {
-        Some(period) => [
-            vec![format!("{subject}: {count} ({period})")],
-            prices(&deals, &figures, language),
-        ]
-        .concat(),
-        None if need.bounds.is_open() => {
-            vec![say!(
-                language,
-                "{subject}: 자료가 없습니다.",
-                "{subject}: there is no data for it."
-            )]
+impl<'a> Market<'a> {
+    /// One for each market need that has a result.
+    pub(super) fn all(turn: &Turn<'a>) -> Vec<Self> {
+        let mut markets = Vec::new();
+        for found in turn.found() {
+            let (Need::Market(need), Need::Market(held), Items::Deals(deals)) = found else {
+                continue;
+            };
+            let is_neighbour = !held.region.contains(&need.region);
+            let target = if is_neighbour {
+                held.target()
+            } else {
+                need.target()
+            };
+            let is_in = |deal: &&Deal| {
+                let is_excluded = turn.focus.excluded.iter().any(|place| place.has(deal));
+                !is_excluded && (target.complex.is_none() || target.has(deal))
+            };
+            markets.push(Self {
+                deals: deals.iter().filter(is_in).collect(),
+                conditions: turn.focus.conditions(),
+                target,
+                need,
+            });
         }
-        None => vec![say!(
-            language,
-            "{subject}: 조건에 맞는 거래가 없습니다 ({count}).",
-            "{subject}: nothing matches ({count})."
-        )],
-    };
-    if turn.understanding.risk {
-        lines.extend(risk(
-            all,
-            turn.focus
-                .amount
-                .filter(|_| turn.understanding.intent == Intent::RiskAnalysis),
-            language,
-        ));
-    } else if need.deal.is_none() && !deals.is_empty() {
-        lines.push(say!(
-            language,
-            "거래 유형을 정하지 않아 매매를 보여 드립니다.",
-            "No deal type was named, so these are sales."
-        ));
+        markets
     }
-    lines.extend(rent_yield(all, language).filter(|_| turn.understanding.invest));
-    findings.paragraphs.push(lines.join("\n  "));
-    findings.market.push(figures);
+
+    fn of_kind(&self, kind: DealKind) -> Vec<&'a Deal> {
+        self.deals
+            .iter()
+            .copied()
+            .filter(|deal| deal.kind == kind)
+            .collect()
+    }
+
+    pub(super) fn matching(&self, kind: DealKind) -> Vec<&'a Deal> {
+        let mut deals = self.of_kind(kind);
+        deals.retain(|deal| self.conditions.hold(deal));
+        deals
+    }
+
+    pub(super) fn shown(&self, turn: &Turn<'_>) -> DealKind {
+        let asked = turn
+            .focus
+            .deal
+            .filter(|_| turn.understanding.market || turn.understanding.risk);
+        self.need.deal.or(asked).unwrap_or(DealKind::Sale)
+    }
+
+    /// The median sale of the complex and size, with the name of what it is the median of.
+    pub(super) fn home_value(&self, language: Language) -> Option<(u64, String)> {
+        let complex = self.target.complex.as_ref()?;
+        let mut size = self.conditions.clone();
+        size.retain(|field| field == Field::Area);
+        let mut sales = self.of_kind(DealKind::Sale);
+        sales.retain(|deal| size.hold(deal));
+        // Across sizes, the median is the value of no home, and a small one would look safe.
+        let areas = || sales.iter().map(|deal| deal.area);
+        if size.is_empty() && areas().max()? > areas().min()? + areas().min()? / 10 {
+            return None;
+        }
+        Some((
+            median_price(&sales)?,
+            format!("{complex}{}", words::conditions(&size, language)),
+        ))
+    }
+
+    /// Adds one paragraph and one set of figures, and a paragraph for each other kind of deal asked for.
+    pub(super) fn report(&self, turn: &Turn<'_>, findings: &mut Findings) {
+        let (language, shown) = (turn.language(), self.shown(turn));
+        let deals = self.matching(shown);
+        let mut lines = self.lines(turn, shown, &deals);
+        if turn.focus.view == View::Trend && !deals.is_empty() {
+            lines.extend(series::trend(&self.target, &deals, language, findings));
+        }
+        if turn.understanding.risk {
+            lines.push(self.jeonse_ratio(language));
+        }
+        if turn.understanding.invest {
+            lines.extend(self.rent_yield(language));
+        }
+        findings.paragraphs.push(lines.join("\n  "));
+        findings.market.push(MarketFigures {
+            region: self.target.name().into(),
+            count: deals.len(),
+            mean: mean_price(&deals),
+            median: median_price(&deals).unwrap_or(0),
+        });
+        for &kind in &turn.understanding.other_deals {
+            let lines = self.lines(turn, kind, &self.matching(kind));
+            findings.paragraphs.push(lines.join("\n  "));
+        }
+    }
+
+    fn lines(&self, turn: &Turn<'_>, kind: DealKind, deals: &[&Deal]) -> Vec<String> {
+        let language = turn.language();
+        let subject = words::subject(&self.target, self.need.property, Some(kind), language);
+        let subject = subject + &words::conditions(&self.conditions, language);
+        let held = self.of_kind(kind);
+        let (count, wider) = (grouped(deals.len() as u64), grouped(held.len() as u64));
+        let count =
+            match turn.understanding.intent == Intent::DataFiltering && deals.len() < held.len() {
+                true => say!(language, "{wider}건 → {count}건", "{wider} → {count} deals"),
+                false => say!(language, "{count}건", "{count} deals"),
+            };
+        let mut lines = match period(deals) {
+            Some(period) => vec![format!("{subject}: {count} ({period})")],
+            None if self.conditions.is_empty() => {
+                vec![say!(
+                    language,
+                    "{subject}: 자료가 없습니다.",
+                    "{subject}: there is no data for it."
+                )]
+            }
+            None => vec![say!(
+                language,
+                "{subject}: 조건에 맞는 거래가 없습니다 ({count}).",
+                "{subject}: nothing matches ({count})."
+            )],
+        };
+        if !deals.is_empty() && turn.focus.view == View::Figures {
+            lines.extend(prices(deals, language));
+        }
+        if deals.is_empty() && self.conditions.on(Field::Month).is_some() {
+            lines.extend(period(&held).map(|period| {
+                say!(
+                    language,
+                    "거래가 있는 기간: {period}",
+                    "There are deals for {period}."
+                )
+            }));
+        }
+        lines.extend(self.gaps(&held, language));
+        lines
+    }
+
+    /// Says how many deals a condition left out only because their file does not give its field.
+    fn gaps(&self, held: &[&Deal], language: Language) -> Vec<String> {
+        let mut fields: Vec<_> = self
+            .conditions
+            .iter()
+            .map(|condition| condition.field)
+            .collect();
+        fields.dedup();
+        let mut lines = Vec::new();
+        for field in fields {
+            let is_silent = |deal: &&&Deal| {
+                let mut others = self.conditions.iter().filter(|other| other.field != field);
+                field.of(deal).is_none() && others.all(|other| other.holds(deal))
+            };
+            let (count, name) = (
+                held.iter().filter(is_silent).count(),
+                words::field(field, language),
+            );
+            if count > 0 {
+                lines.push(say!(
+                    language,
+                    "{name} 정보가 없는 {count}건은 뺐습니다.",
+                    "{count} deals do not give the {name}, and are left out."
+                ));
+            }
+        }
+        lines
+    }
+
+    /// It is context only, and so names no level of risk.
+    fn jeonse_ratio(&self, language: Language) -> String {
+        let unit_price =
+            |kind| per_pyeong(&self.matching(kind), |deal| deal.price).filter(|won| *won > 0);
+        let Some((sale, jeonse)) = unit_price(DealKind::Sale).zip(unit_price(DealKind::Jeonse))
+        else {
+            return say!(
+                language,
+                "매매와 전세 자료가 모두 있어야 전세가율을 낼 수 있습니다.",
+                "The jeonse-to-price ratio needs both sales and jeonse deals."
+            );
+        };
+        let ratio = 100.0 * jeonse as f64 / sale as f64;
+        say!(
+            language,
+            "참고로 이곳의 전세가율은 {ratio:.1}%입니다 (평당 중앙값 기준). 한 집의 위험은 그 집의 값과 빚으로 따집니다.",
+            "For context, jeonse here is {ratio:.1}% of the sale price (medians per pyeong). One home's risk depends on its own value and debts."
+        )
+    }
+
+    fn rent_yield(&self, language: Language) -> Option<String> {
+        let leases = self.matching(DealKind::Monthly);
+        let price = per_pyeong(&self.matching(DealKind::Sale), |deal| deal.price)?;
+        let deposit = per_pyeong(&leases, |deal| deal.price)?;
+        let invested = price
+            .checked_sub(deposit)
+            .filter(|invested| *invested > 0)?;
+        let rate = 1200.0 * per_pyeong(&leases, |deal| deal.rent)? as f64 / invested as f64;
+        Some(say!(
+            language,
+            "임대 수익률 연 {rate:.2}% (연 월세 ÷ (매매가 − 보증금), 평당 중앙값 기준, 세금과 비용 제외)",
+            "Rent yield {rate:.2}% a year (rent ÷ (price − deposit), medians per pyeong, before tax and costs)"
+        ))
+    }
 }
 
 fn period(deals: &[&Deal]) -> Option<String> {
-    let months = || deals.iter().map(|deal| deal.month);
-    let mut ends = vec![months().min()?, months().max()?];
-    ends.dedup();
-    Some(
-        ends.iter()
-            .map(|month| format!("{}-{:02}", month / 100, month % 100))
-            .collect::<Vec<_>>()
-            .join(" ~ "),
-    )
+    let months = || deals.iter().filter_map(|deal| Field::Month.of(deal));
+    let (first, last) = (month_name(months().min()?), month_name(months().max()?));
+    Some(if first == last {
+        first
+    } else {
+        format!("{first} ~ {last}")
+    })
 }
 
 /// `deals` come cheapest first, and are not empty.
-fn prices(deals: &[&Deal], figures: &MarketFigures, language: Language) -> Vec<String> {
-    let unit = per_pyeong(deals.iter().copied(), |deal| deal.price).unwrap_or(0);
-    let [median_price, mean, unit] =
-        [figures.median, figures.mean, unit].map(|won| money(won, language));
+fn prices(deals: &[&Deal], language: Language) -> Vec<String> {
+    let money = |won: Option<u64>| words::money(won.unwrap_or(0), language);
+    let middle = money(median_price(deals));
+    let mean = money(Some(mean_price(deals)));
+    let unit = money(per_pyeong(deals, |deal| deal.price));
     let mut lines = vec![say!(
         language,
-        "중앙값 {median_price}, 평균 {mean}, 전용 평당 {unit}",
-        "Median {median_price}, mean {mean}, {unit} per pyeong"
+        "중앙값 {middle}, 평균 {mean}, 전용 평당 {unit}",
+        "Median {middle}, mean {mean}, {unit} per pyeong"
     )];
-    if let Some(rent) = median(deals.iter().map(|deal| deal.rent))
-        .filter(|rent| *rent > 0)
-        .map(|won| money(won, language))
-    {
+    let rent = median(deals.iter().map(|deal| deal.rent));
+    if rent > Some(0) {
+        let rent = money(rent);
         lines.push(say!(
             language,
             "위 금액은 보증금이고, 월세 중앙값은 {rent}입니다.",
             "Those are deposits; the median rent is {rent} a month."
         ));
     }
-    let cheap = |deal: &&Deal| {
-        let rent = Some(deal.rent)
-            .filter(|rent| *rent > 0)
-            .map(|rent| format!("/{}", money(rent, language)))
-            .unwrap_or_default();
-        format!(
-            "{} {} {}{rent}",
-            deal.name,
-            words::area(deal.area),
-            money(deal.price, language)
-        )
-        .trim()
-        .to_owned()
-    };
-    let cheapest = deals
-        .iter()
-        .take(3)
-        .map(cheap)
-        .collect::<Vec<_>>()
-        .join("; ");
+    let cheapest = listed(deals.iter(), language);
     lines.push(say!(
         language,
         "가장 싼 거래: {cheapest}",
         "Cheapest: {cheapest}"
     ));
-    lines
-}
-
-fn of_kind(deals: &[Deal], kind: DealKind) -> impl Iterator<Item = &Deal> {
-    deals.iter().filter(move |deal| deal.kind == kind)
-}
-
-fn risk(deals: &[Deal], deposit: Option<u64>, language: Language) -> Vec<String> {
-    let [sale, jeonse] = [DealKind::Sale, DealKind::Jeonse]
-        .map(|kind| per_pyeong(of_kind(deals, kind), |deal| deal.price));
-    let Some((sale, jeonse)) = sale.filter(|sale| *sale > 0).zip(jeonse) else {
-        return vec![say!(
-            language,
-            "매매와 전세 자료가 모두 있어야 전세가율을 낼 수 있습니다.",
-            "The jeonse-to-price ratio needs both sales and jeonse deals."
-        )];
-    };
-    let ratio = 100.0 * jeonse as f64 / sale as f64;
-    let level = match ratio {
-        80.0.. => say!(language, "높음", "high"),
-        70.0.. => say!(language, "주의", "elevated"),
-        _ => say!(language, "낮음", "low"),
-    };
-    let mut lines = vec![say!(
-        language,
-        "전세가율 {ratio:.1}% (평당 중앙값 기준): 지역의 보증금 위험 {level}. 70%부터 주의, 80%부터 높음으로 보며, 집마다 등기부와 선순위 채권을 따로 확인해야 합니다.",
-        "Jeonse-to-price ratio {ratio:.1}% (medians per pyeong): the area's deposit risk is {level}. 70% counts as elevated and 80% as high; check each home's register and prior claims."
-    )];
-    if let Some((deposit, price)) = deposit.zip(median(
-        of_kind(deals, DealKind::Sale).map(|deal| deal.price),
-    )) {
-        let (share, deposit) = (
-            100.0 * deposit as f64 / price as f64,
-            money(deposit, language),
-        );
+    if deals.len() > LISTED {
+        let dearest = listed(deals[LISTED..].iter().rev(), language);
         lines.push(say!(
             language,
-            "보증금 {deposit}은 매매 중앙값의 {share:.1}%입니다.",
-            "A deposit of {deposit} is {share:.1}% of the median sale price."
+            "가장 비싼 거래: {dearest}",
+            "Dearest: {dearest}"
         ));
     }
     lines
 }
 
-fn rent_yield(deals: &[Deal], language: Language) -> Option<String> {
-    let lease = |sum| per_pyeong(of_kind(deals, DealKind::Monthly), sum);
-    let price = per_pyeong(of_kind(deals, DealKind::Sale), |deal| deal.price)?;
-    let invested = price
-        .checked_sub(lease(|deal| deal.price)?)
-        .filter(|invested| *invested > 0)?;
-    let rate = 1200.0 * lease(|deal| deal.rent)? as f64 / invested as f64;
-    Some(say!(
-        language,
-        "임대 수익률 연 {rate:.2}% (연 월세 ÷ (매매가 − 보증금), 평당 중앙값 기준, 세금과 비용 제외)",
-        "Rent yield {rate:.2}% a year (rent ÷ (price − deposit), medians per pyeong, before tax and costs)"
-    ))
+fn listed<'a>(deals: impl Iterator<Item = &'a &'a Deal>, language: Language) -> String {
+    let describe = |deal: &&Deal| {
+        let (area, price) = (words::area(deal.area), words::money(deal.price, language));
+        let mut text = format!("{} {area} {price}", deal.name);
+        if deal.rent > 0 {
+            text += &format!("/{}", words::money(deal.rent, language));
+        }
+        text.trim().to_owned()
+    };
+    deals
+        .take(LISTED)
+        .map(describe)
+        .collect::<Vec<_>>()
+        .join("; ")
 }
 
 pub(super) fn comparison(language: Language, all: &[MarketFigures]) -> Option<String> {
@@ -240,10 +298,8 @@ pub(super) fn comparison(language: Language, all: &[MarketFigures]) -> Option<St
             100.0 * other.median as f64 / top.median as f64
         )
     };
-    let (top, rest) = (
-        &top.region,
-        rest.iter().map(relative).collect::<Vec<_>>().join(", "),
-    );
+    let rest = rest.iter().map(relative).collect::<Vec<_>>().join(", ");
+    let top = &top.region;
     Some(say!(
         language,
         "중앙값 비교: {top} 100, {rest}",

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use super::Language;
 use crate::estate::amount::{grouped, in_korean};
-use crate::estate::need::{AREA_UNIT, Article, Bounds, DealKind, LoanKind, Need, Property, Range};
+use crate::estate::language::Language;
+use crate::estate::need::{AREA_UNIT, DealKind, LoanKind, Need, Property};
+use crate::estate::query::{Condition, Conditions, Field, Target, month_name};
 
 pub(super) fn money(won: u64, language: Language) -> String {
     match language {
@@ -35,36 +36,90 @@ pub(super) fn deal(kind: Option<DealKind>, language: Language) -> String {
     }
 }
 
-fn bounds(bounds: Bounds, language: Language) -> String {
-    // An end that was given as "over" or "under" lies one won inside a round sum.
-    let side = |Range { min, max }, show: &dyn Fn(u64) -> String| {
-        let min = min.map(
-            |min| match (min % 100 == 1, show(min - u64::from(min % 100 == 1))) {
-                (true, min) => say!(language, "{min} 초과", "over {min}"),
-                (false, min) => say!(language, "{min} 이상", "at least {min}"),
-            },
-        );
-        let max = max.map(
-            |max| match (max % 100 == 99, show(max + u64::from(max % 100 == 99))) {
-                (true, max) => say!(language, "{max} 미만", "under {max}"),
-                (false, max) => say!(language, "{max} 이하", "at most {max}"),
-            },
-        );
-        min.into_iter().chain(max).collect::<Vec<_>>()
-    };
-    let rent = |won| say!(language, "월세 ", "a rent of ") + &money(won, language);
-    let floor = |size| say!(language, "전용 ", "an exclusive area of ") + &area(size);
-    let all = [
-        side(bounds.price, &|won| money(won, language)),
-        side(bounds.rent, &rent),
-        side(bounds.area, &floor),
-    ]
-    .concat();
+pub(super) fn field(field: Field, language: Language) -> String {
+    match field {
+        Field::Price => say!(language, "금액", "price"),
+        Field::Rent => say!(language, "월세", "rent"),
+        Field::Area => say!(language, "면적", "area"),
+        Field::Floor => say!(language, "층", "floor"),
+        Field::Built => say!(language, "건축년도", "year built"),
+        Field::Month => say!(language, "계약월", "month"),
+        Field::Renewal => say!(language, "계약구분", "kind of contract"),
+    }
+}
+
+fn value(field: Field, value: i64, language: Language) -> String {
+    let size = value.max(0).unsigned_abs();
+    match field {
+        Field::Price => money(size, language),
+        Field::Rent => say!(language, "월세 ", "a rent of ") + &money(size, language),
+        Field::Area => say!(language, "전용 ", "an exclusive area of ") + &area(size),
+        Field::Floor => say!(language, "{value}층", "floor {value}"),
+        Field::Built => say!(language, "{value}년 준공", "built in {value}"),
+        Field::Month => month_name(value),
+        Field::Renewal if value == 0 => say!(language, "신규 계약", "new contracts"),
+        Field::Renewal => say!(language, "갱신 계약", "renewed contracts"),
+    }
+}
+
+fn condition(condition: Condition, language: Language) -> String {
+    let Condition {
+        field,
+        min,
+        max,
+        outside,
+    } = condition;
+    let show = |end| value(field, end, language);
+    let is_time = matches!(field, Field::Built | Field::Month);
+    // An end that was given as "over" or "under" lies one unit inside a round figure.
+    let is_open = |end: i64| (field.is_money() || field == Field::Area) && end % 100 == 0;
+    let mut ends = Vec::new();
+    if min == max {
+        ends.extend(min.map(show));
+    } else {
+        ends.extend(min.map(|min| match (show(min), show(min - 1)) {
+            (_, end) if is_open(min - 1) => say!(language, "{end} 초과", "over {end}"),
+            (end, _) if is_time => say!(language, "{end} 이후", "{end} or later"),
+            (end, _) => say!(language, "{end} 이상", "at least {end}"),
+        }));
+        ends.extend(max.map(|max| match (show(max), show(max + 1)) {
+            _ if field == Field::Floor && max == 0 => say!(language, "지하", "a basement"),
+            (_, end) if is_open(max + 1) => say!(language, "{end} 미만", "under {end}"),
+            (end, _) if is_time => say!(language, "{end} 이전", "{end} or earlier"),
+            (end, _) => say!(language, "{end} 이하", "at most {end}"),
+        }));
+    }
+    if outside {
+        let range = ends.join(" ");
+        return say!(language, "{range} 제외", "not {range}");
+    }
+    ends.join(", ")
+}
+
+/// In brackets after a space, or nothing.
+pub(super) fn conditions(conditions: &Conditions, language: Language) -> String {
+    let all: Vec<_> = conditions
+        .iter()
+        .map(|each| condition(each, language))
+        .collect();
     if all.is_empty() {
         String::new()
     } else {
         format!(" ({})", all.join(", "))
     }
+}
+
+pub(super) fn subject(
+    target: &Target,
+    home: Property,
+    kind: Option<DealKind>,
+    language: Language,
+) -> String {
+    format!(
+        "{target} {} {}",
+        property(home, language),
+        deal(kind, language)
+    )
 }
 
 pub(in crate::estate) fn describe(need: &Need, language: Language) -> String {
@@ -75,13 +130,8 @@ pub(in crate::estate) fn describe(need: &Need, language: Language) -> String {
     };
     match need {
         Need::Market(need) => {
-            format!(
-                "{} {} {}{}",
-                need.region,
-                property(need.property, language),
-                deal(need.deal, language),
-                bounds(need.bounds, language)
-            )
+            let bounds = conditions(&Conditions::from_bounds(need.bounds), language);
+            subject(&need.target(), need.property, need.deal, language) + &bounds
         }
         Need::Loan {
             kind: LoanKind::Jeonse,
@@ -100,20 +150,6 @@ pub(in crate::estate) fn describe(need: &Need, language: Language) -> String {
             "articles for the lease's review"
         ),
     }
-}
-
-pub(super) fn heading(article: &Article, language: Language) -> String {
-    let effective = article
-        .effective
-        .as_ref()
-        .map(|date| say!(language, ", {date} 시행", ", in force from {date}"));
-    format!(
-        "{} {}({}){}",
-        article.law,
-        article.number,
-        article.title,
-        effective.unwrap_or_default()
-    )
 }
 
 pub(super) fn age(age: Duration, language: Language) -> String {

@@ -30,7 +30,7 @@ use super::need::{Article, Loan, MarketNeed};
 use api::Api;
 pub use api::DealsApi;
 use codes::Codes;
-pub(super) use complexes::{Complex, Complexes};
+pub(super) use complexes::Complexes;
 use file::File;
 pub(super) use file::Loaded;
 use folder::Entry;
@@ -125,6 +125,11 @@ impl Data {
             loans: Cache::default(),
             legal: Cache::default(),
         })
+    }
+
+    /// `None` for the sample.
+    pub(super) fn folder(&self) -> Option<&std::path::Path> {
+        self.root.as_deref()
     }
 
     pub(super) fn is_sample(&self) -> bool {

@@ -147,6 +147,11 @@ impl Figures {
         self.deposit
     }
 
+    /// The stated value or price of the home.
+    pub(in crate::estate) fn value(&self) -> Option<u64> {
+        self.value.or(self.price)
+    }
+
     /// Forgets what belongs to one home to rent. The deposit and a loan's terms stay.
     pub(in crate::estate) fn forget_home(&mut self) {
         self.value = None;

@@ -1,182 +1,327 @@
-//! What a message asks for, by rules.
+//! What a message asks for: which of the readers' readings count, and the intent that they make.
 
-use super::{Focus, Message};
-use crate::estate::Intent;
+use std::ops::Range;
+
+use super::focus::Focus;
+use super::parse::{Parse, Setting};
+use super::scan::Meaning;
+use super::whereabouts::Whereabouts;
 use crate::estate::need::DealKind;
+use crate::estate::query::View;
+use crate::estate::{Intent, finance, law};
 
-/// The topics that a message names, for one that joins several.
+/// Prices have their few words. A sentence this long without them tells of some trouble.
+const STORY: usize = 14;
+
+/// The topics that a message asks about.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Topics {
     pub market: bool,
     pub loan: bool,
     pub legal: bool,
     pub risk: bool,
+    /// Advice on everything.
+    pub invest: bool,
+}
+
+/// A message as all the readers read it.
+pub(super) struct Message {
+    pub intent: Intent,
+    pub topics: Topics,
+    /// Of the words that the readers of its topics leave.
+    pub parse: Parse,
+    pub places: Whereabouts,
+    pub money: finance::Reading,
+    pub law: Option<law::Reading>,
 }
 
 impl Message {
-    pub(super) fn topics(&self) -> Topics {
-        let text = &self.rest;
+    /// `told` is a model's reading of the intent.
+    pub(super) fn read(text: &str, setting: Setting<'_>, told: Option<Intent>) -> Self {
+        let earlier = setting.earlier;
+        let parse = Parse::new(text, &[], setting);
+        let places = Whereabouts::new(&parse, setting);
+        let follows_law = matches!(earlier.intent, Intent::LegalConsult | Intent::Comprehensive);
+        let mut message = Self {
+            intent: Intent::Unclear,
+            topics: Topics::default(),
+            money: read_money(text, &places, earlier),
+            law: law::read(text, earlier.question.as_ref().filter(|_| follows_law)),
+            parse,
+            places,
+        };
+        message.topics = message.named_topics(text, setting);
+        message.intent = told.unwrap_or_else(|| message.intent(earlier));
+        message.topics = message.topics_of_intent();
+
+        let taken = message.taken_by_readers(text);
+        if !taken.is_empty() {
+            message.parse = Parse::new(text, &taken, setting);
+            if !message.topics.legal || message.topics.market {
+                message.places = Whereabouts::new(&message.parse, setting);
+            }
+        }
+        let (parse, topics) = (&message.parse, &mut message.topics);
         // "이 가격으로 대출" names a price only to point at it.
-        let market = text.has("market")
-            && !text.has("that_price")
-            && (self.names_place() || text.joined.contains("시세"));
-        // Lenders, limits and interest come up in questions of law too.
-        let loan = text.has("loan")
-            && (self.topic.is_none() || text.has_any(&["strong_loan", "mortgage", "jeonse_loan"]));
+        let asks_prices = parse.has_any(&["market", "trend"]) && !parse.has("that_price");
+        let has_place =
+            message.places.is_named() || !earlier.targets().is_empty() && parse.names_kind();
+        let has_other = topics.loan || topics.legal || topics.risk;
+        if has_other && asks_prices && has_place && parse.has("both") {
+            topics.market = true;
+            message.intent = Intent::Comprehensive;
+        }
+        message
+    }
+
+    fn taken_by_readers(&self, text: &str) -> Vec<Range<usize>> {
+        let mut taken = Vec::new();
+        if self.topics.loan || self.topics.risk {
+            taken.extend(self.money.spans.iter().chain(&self.money.unplaced).cloned());
+        }
+        if self.topics.legal {
+            match &self.law {
+                Some(law) => taken.extend(law.accounted.iter().cloned()),
+                None => taken.push(0..text.len()),
+            }
+        }
+        taken
+    }
+
+    /// The topics that are surely asked about, but for prices.
+    fn named_topics(&self, text: &str, setting: Setting<'_>) -> Topics {
+        let (parse, money) = (&self.parse, &self.money);
+        let mut topics = Topics {
+            loan: money.loan,
+            risk: money.risk,
+            invest: parse.has("invest"),
+            ..Topics::default()
+        };
+        let is_own_question = self.places.is_named() && parse.has("market") && !money.changed;
+        // A bound is no sum to borrow, so "5억 이하만" filters even after a question on loans.
+        let is_filter = self.is_plain_filter(setting.earlier);
+        if (is_filter || is_own_question) && !parse.has_any(&["loan", "risk"]) {
+            (topics.loan, topics.risk) = (false, false);
+            if is_filter {
+                return topics;
+            }
+        }
+        let Some(law) = self.law.as_ref().filter(|law| law.is_sure) else {
+            topics.loan |= !topics.risk && parse.has("strong_loan");
+            topics.risk |= !topics.loan && parse.has("risk");
+            return topics;
+        };
+        topics.legal = true;
+        topics.invest &= self.places.is_known();
+        if topics.loan || topics.risk {
+            let rest = Parse::new(text, &law.accounted, setting);
+            if parse.has("both") && rest.has_any(&["strong_loan", "risk"]) {
+                return topics;
+            }
+            // The readers have read the same words, and one of them has to give way.
+            let states_risk = topics.risk && (money.changed || self.places.is_known());
+            let states_loan = topics.loan && (parse.has("strong_loan") || money.changed);
+            topics.legal = !states_risk && (!states_loan || parse.has("strong_legal"));
+            topics.risk &= !topics.legal;
+            topics.loan &= !topics.legal;
+        }
+        topics
+    }
+
+    /// Whether all of it is read as conditions on deals, as "갱신 계약만" is.
+    fn is_plain_filter(&self, earlier: &Focus) -> bool {
+        let parse = &self.parse;
+        let has_place = self.places.is_known() || !earlier.targets().is_empty();
+        let narrows = parse.refers_back
+            || parse.has_any(&["filter", "market"])
+            || is_market(earlier.intent)
+                && (parse.is_elliptical || parse.parts().any(|part| part.rejected));
+        let is_all_read = parse
+            .spans(|meaning| *meaning == Meaning::Unknown)
+            .is_empty();
+        has_place && narrows && is_all_read && parse.has_conditions() && parse.sum().is_none()
+    }
+
+    fn topics_of_intent(&self) -> Topics {
+        let (named, intent) = (self.topics, self.intent);
+        let several = intent == Intent::Comprehensive;
+        let invest = several && (named.invest || count(named) < 2);
         Topics {
-            market,
-            loan,
-            legal: text.has("strong_legal"),
-            risk: text.has("risk"),
+            market: invest || is_market(intent),
+            loan: invest || intent == Intent::LoanConsult || several && named.loan,
+            legal: intent == Intent::LegalConsult || several && named.legal,
+            risk: invest || intent == Intent::RiskAnalysis || several && named.risk,
+            invest,
         }
     }
 
-    fn names_place(&self) -> bool {
-        !self.named.regions.is_empty() || !self.named.ambiguous.is_empty()
-    }
-
-    /// Whether the text is a lease, or quotes the terms of one.
-    fn is_contract(&self) -> bool {
-        let marks = [
-            "임대인",
-            "임차인",
-            "보증금",
-            "기간",
-            "특약",
-            "제1조",
-            "차임",
-            "소재지",
-        ];
-        let asks = self.rest.joined.ends_with('?') || self.rest.joined.ends_with('요');
-        marks
-            .iter()
-            .filter(|mark| self.rest.joined.contains(**mark))
-            .count()
-            >= 4
-            && !asks
-    }
-
-    pub(super) fn intent(&self, focus: &Focus) -> Intent {
-        let (text, topics) = (&self.rest, self.topics());
+    fn is_about_homes(&self) -> bool {
+        let parse = &self.parse;
         // Anything can be bought, so a sale alone says nothing of homes.
-        let about_homes = self.property.is_some()
-            || self.deal.is_some_and(|deal| deal != DealKind::Sale)
-            || text.has_any(&["housing", "strong_legal", "contract"]);
-        let named = [topics.market, topics.loan, topics.legal, topics.risk]
-            .iter()
-            .filter(|named| **named)
-            .count();
-        let has_sum = self.quantities.amount.is_some()
-            || !self.quantities.bounds.is_open()
-            || self.quantities.income.is_some();
-        let loan_goes_on =
-            focus.intent == Intent::LoanConsult && has_sum && !self.names_place() && !topics.market;
+        !parse.properties().is_empty()
+            || parse.deals().iter().any(|deal| *deal != DealKind::Sale)
+            || parse.has_any(&["housing", "strong_legal", "contract", "strong_loan"])
+    }
 
-        let wants_figures =
-            text.joined.contains("시세") || text.joined.contains("보여줘") && self.deal.is_some();
-        let drafts = text.has("draft")
-            && (text.has("contract") && !topics.legal || text.joined.contains("계약서"));
-        let amends =
-            focus.intent == Intent::ContractCreation && text.has("amend") && !self.names_place();
-
-        if text.has("contract") && text.has("review") || self.is_contract() {
-            Intent::ContractReview
-        } else if drafts || amends {
+    fn intent(&self, earlier: &Focus) -> Intent {
+        let (parse, topics) = (&self.parse, self.topics);
+        let names_lease = parse.scan.text.contains("계약서");
+        let drafts = parse.has("draft")
+            && (names_lease
+                || parse.has("contract") && !parse.has("strong_legal") && !topics.legal);
+        let amends = earlier.intent == Intent::ContractCreation
+            && parse.has("amend")
+            && !self.places.is_known();
+        if drafts || amends {
             Intent::ContractCreation
-        } else if text.has("off_topic") && !about_homes && !text.joined.contains("집값") {
+        } else if parse.has("off_topic") && !self.is_about_homes() && !topics.legal {
             Intent::Irrelevant
-        } else if text.has("invest")
-            || named > 1 && text.has("both") && (topics.market || topics.loan)
-        {
+        } else if topics.invest || count(topics) > 1 {
             Intent::Comprehensive
-        } else if topics.risk && (self.names_place() || !topics.legal || self.topic.is_none()) {
+        } else if topics.risk {
             Intent::RiskAnalysis
-        } else if topics.loan && !(topics.legal && self.topic.is_some())
-            || loan_goes_on
-                && !topics.legal
-                && !text.refers_back()
-                && self.quantities.bounds.is_open()
-        {
+        } else if topics.loan {
             Intent::LoanConsult
-        } else if topics.legal
-            || (self.topic.is_some() || text.has("legal"))
-                && !self.names_place()
-                && !wants_figures
-                && self.quantities.bounds.is_open()
-        {
+        } else if topics.legal {
             Intent::LegalConsult
         } else {
-            self.market_or_follow_up(focus, about_homes)
+            self.market_or_follow_up(earlier)
         }
     }
 
-    fn market_or_follow_up(&self, focus: &Focus, about_homes: bool) -> Intent {
-        let text = &self.rest;
-        let same_place = self.named.ambiguous.is_empty()
-            && self
-                .named
-                .regions
-                .iter()
-                .all(|region| focus.regions.contains(region));
-        let narrows = !self.quantities.bounds.is_open()
-            || text.has("no_limit")
-            || text.has("filter") && self.deal.is_some();
-        let new_question = self.names_place()
-            && !text.refers_back()
-            && !text.has_any(&["filter", "no_limit"])
-            && focus.intent != Intent::DataFiltering;
-        // Prices and loans have their few words. A whole sentence without them tells of some trouble.
-        let is_story = text.joined.chars().count() >= 14 && !text.has("analysis");
-        let is_market = matches!(focus.intent, Intent::MarketInquiry | Intent::DataFiltering);
-        let entity = self.names_place() || self.property.is_some() || self.deal.is_some();
-        let goes_on = text.has_any(&["again", "there", "that_price"])
-            || text.refers_back()
-            || !self.named.rejected.is_empty();
+    fn market_or_follow_up(&self, earlier: &Focus) -> Intent {
+        let (parse, places) = (&self.parse, &self.places);
+        let current = earlier.targets();
+        let has_context = !current.is_empty() || earlier.awaits_place;
+        let about_homes = self.is_about_homes();
+        let names_place = places.is_known()
+            || places.unknown.is_some() && (has_context || about_homes || parse.has("market"));
+        let entity = names_place || parse.names_kind();
+        let has_sum = parse.sum().or(parse.rent()).is_some();
+        let is_ranking = matches!(earlier.view, View::Ranking(_));
+        let asks_figures = parse.has_any(&["market", "trend", "busy"])
+            || parse.has("rank") && (entity || parse.level.is_some())
+            || is_ranking
+                && (parse.has("reverse") || parse.level.is_some() || parse.length().is_some());
+        let is_legal = self.law.is_some() || parse.has("strong_legal");
+        let is_unread = !parse
+            .spans(|meaning| *meaning == Meaning::Unknown)
+            .is_empty();
+        let lacks = !parse
+            .spans(|meaning| *meaning == Meaning::Lacking)
+            .is_empty();
+        let narrows = parse.has_conditions()
+            || parse.has("no_limit")
+            || parse.has("filter")
+                && (!parse.deals().is_empty() || is_unread && is_market(earlier.intent))
+            || is_market(earlier.intent) && !entity && (has_sum || lacks);
+        let is_story = parse.scan.text.chars().filter(|c| *c != ' ').count() >= STORY
+            && !parse.has("analysis");
+        let goes_on = parse.refers_back
+            || parse.has_any(&["again", "there", "that_price", "same"])
+            || !places.rejected.is_empty();
 
-        let moves_a_bound =
-            self.quantities.amount.is_some() && !entity && focus.intent == Intent::DataFiltering;
-
-        if narrows && same_place && !new_question && !focus.regions.is_empty() || moves_a_bound {
+        if earlier.awaits_place && places.is_known() && (places.is_choice || !parse.names_kind()) {
+            earlier.intent
+        } else if is_legal
+            && !asks_figures
+            && !places.is_known()
+            && (is_unread || !narrows && !entity)
+        {
+            Intent::LegalConsult
+        } else if self.carries_over(earlier) && !asks_figures {
+            earlier.intent
+        } else if narrows && !current.is_empty() && self.stays(earlier) {
             Intent::DataFiltering
         } else if narrows
-            || text.has("market") && (entity || about_homes || !focus.regions.is_empty())
+            || asks_figures && (entity || about_homes || has_context || parse.level.is_some())
         {
             Intent::MarketInquiry
-        } else if entity && !self.names_place() && focus.regions.is_empty() && is_story {
+        } else if entity && !names_place && !has_context && is_story && is_unread {
             Intent::LegalConsult
-        } else if entity || goes_on {
-            match focus.intent {
-                // "서초구는?" carries the question over, but "서초구 아파트" is a new one.
-                Intent::LoanConsult | Intent::RiskAnalysis | Intent::Comprehensive
-                    if self.is_elliptical() =>
-                {
-                    focus.intent
-                }
-                Intent::LegalConsult if !entity => focus.intent,
-                _ if entity || !focus.regions.is_empty() => Intent::MarketInquiry,
-                _ => Intent::Unclear,
-            }
-        } else if is_market && text.has_any(&["analysis"]) && text.joined.chars().count() <= 8 {
+        } else if entity || goes_on && has_context {
             Intent::MarketInquiry
-        } else if text.has("filler") {
+        } else if is_market(earlier.intent) && parse.has("analysis") && !is_unread {
+            Intent::MarketInquiry
+        } else if parse.has("filler") {
             Intent::Unclear
-        } else if about_homes && is_story || focus.intent == Intent::LegalConsult {
+        } else if is_unread
+            && (about_homes && is_story
+                || earlier.intent == Intent::LegalConsult && parse.scan.text.ends_with(['?', '요']))
+        {
             Intent::LegalConsult
-        } else if about_homes || text.has("market") || self.quantities.amount.is_some() {
+        } else if about_homes || asks_figures || has_sum || goes_on || lacks {
             Intent::Unclear
         } else {
             Intent::Irrelevant
         }
     }
 
-    /// Whether it changes one thing about the last question, and asks nothing of its own.
-    fn is_elliptical(&self) -> bool {
-        let changes = [
-            self.names_place(),
-            self.property.is_some(),
-            self.deal.is_some(),
-        ];
-        changes.iter().filter(|changed| **changed).count() <= 1
-            && !self.rest.joined.contains("분석")
+    /// Whether it changes one thing about a question on loans or risk, and asks nothing of its own.
+    ///
+    /// "서초구는?" carries the question over, but "서초구 아파트" is a new one.
+    fn carries_over(&self, earlier: &Focus) -> bool {
+        let parse = &self.parse;
+        let resizes =
+            parse.has_conditions() && parse.conditions().all(|(_, found)| !found.field.is_money());
+        let moves = self.places.is_named() || resizes && earlier.intent == Intent::RiskAnalysis;
+        let changes = [moves, parse.names_kind()]
+            .iter()
+            .filter(|changed| **changed)
+            .count();
+        let names_complex = self
+            .places
+            .targets
+            .iter()
+            .any(|target| target.complex.is_some());
+        let is_one_change = changes == 1
+            || changes == 0 && parse.has("again")
+            || names_complex && parse.deals().is_empty();
+        matches!(
+            earlier.intent,
+            Intent::LoanConsult | Intent::RiskAnalysis | Intent::Comprehensive
+        ) && is_one_change
+            && parse.conditions().all(|(_, found)| !found.field.is_money())
+            && !parse.scan.text.contains("분석")
     }
+
+    /// Whether it goes on filtering the places in focus, and asks no new question about them.
+    fn stays(&self, earlier: &Focus) -> bool {
+        let (parse, places) = (&self.parse, &self.places);
+        let current = earlier.targets();
+        let is_same = places.ambiguous.is_empty()
+            && places.unknown.is_none()
+            && places.targets.iter().all(|target| current.contains(target));
+        is_same
+            && (places.targets.is_empty()
+                || parse.refers_back
+                || parse.has_any(&["filter", "no_limit"]))
+    }
+}
+
+pub(super) fn is_market(intent: Intent) -> bool {
+    matches!(intent, Intent::MarketInquiry | Intent::DataFiltering)
+}
+
+fn count(topics: Topics) -> usize {
+    [topics.loan, topics.legal, topics.risk]
+        .iter()
+        .filter(|named| **named)
+        .count()
+}
+
+fn read_money(text: &str, places: &Whereabouts, earlier: &Focus) -> finance::Reading {
+    let mut figures = earlier.figures.clone();
+    let current = earlier.targets();
+    // Naming the complex within the place in focus is no move to another home.
+    let is_elsewhere = |target| !current.iter().any(|known| known.contains(target));
+    if !current.is_empty() && places.targets.iter().any(is_elsewhere) {
+        figures.forget_home();
+    }
+    let subject = match earlier.intent {
+        Intent::RiskAnalysis => Some(finance::Subject::Risk),
+        Intent::LoanConsult => Some(finance::Subject::Loan),
+        _ => None,
+    };
+    finance::read(text, &figures, subject)
 }
