@@ -113,6 +113,10 @@ impl Writer<'_> {
 
     fn words(&mut self, law: Option<&str>, words: &str) {
         if let Some(law) = law.filter(|law| !self.holds(law)) {
+            self.say(
+                format!("법률 질문: {law}"),
+                format!("Question of law: {law}"),
+            );
             return self.say_not_held(law);
         }
         let in_scope = |article: &&Article| law.is_none_or(|law| laws::is_of(article, law));

@@ -60,8 +60,31 @@ impl<'a> Message<'a> {
     /// Whether the clause tells what happened, and asks for nothing.
     pub(super) fn is_story(&self, clause: &Range<usize>) -> bool {
         let is_sentence = self.typed[clause.clone()].trim_end().ends_with('.');
-        let tells = is_sentence || self.has(clause, &["story_end", "landlord", "tenant", "agent"]);
+        let tells = is_sentence
+            || self.has(
+                clause,
+                &["story_end", "past", "landlord", "tenant", "agent"],
+            );
         tells && !self.has(clause, &["request"])
+    }
+
+    /// Whether it names a thing that has no concept, as "주차비는 누가 내요" does. Korean marks such a
+    /// word by its particle, and English by its article.
+    pub(super) fn has_unknown_noun(&self) -> bool {
+        static NOUN: LazyLock<Regex> = LazyLock::new(|| {
+            let korean = "([가-힣]{2,})[은는도을를](?:요|[ ?]|$)";
+            Regex::new(&format!(r"{korean}|(?-u:\b)(?:the|my|an?) ([a-z]+)")).expect("valid")
+        });
+        let is_known = |range: Range<usize>| {
+            let mut words = self
+                .mentions
+                .iter()
+                .filter(|found| found.concept != "elliptical");
+            words.any(|found| found.range.start < range.end && range.start < found.range.end)
+        };
+        let nouns = NOUN.captures_iter(self.text.spaced());
+        let mut nouns = nouns.filter_map(|groups| groups.get(1).or(groups.get(2)));
+        nouns.any(|noun| !is_known(self.text.origin(noun.range())))
     }
 
     /// The message, cut after each question mark.

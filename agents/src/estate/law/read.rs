@@ -23,6 +23,21 @@ const ASPECTS: [&str; 11] = [
     "sum",
 ];
 
+/// The concepts that nearly any question has, and that so point to no topic.
+const COMMON: [&str; 11] = [
+    "home",
+    "rent",
+    "lease",
+    "deposit",
+    "buy",
+    "landlord",
+    "tenant",
+    "asks",
+    "may",
+    "limit",
+    "story_end",
+];
+
 /// A message, read as a question of law.
 #[derive(Clone, Debug)]
 pub(in crate::estate) struct Reading {
@@ -141,23 +156,26 @@ impl Reader<'_> {
             return alone;
         }
         // What was said before may narrow this question's topic, but never replaces it.
-        let earlier_best = topics::candidates(earlier, &[]).into_iter().next();
+        let before = topics::candidates(earlier, &[])
+            .first()
+            .map_or(0, |best| best.weight);
         let adds = |candidate: &Candidate| {
-            let is_new = |concept: &&str| own.contains(concept) && !earlier.contains(concept);
-            let narrows = |alone: &Candidate| {
+            if let Some(alone) = &alone {
                 let mut telling = alone
                     .concepts
                     .iter()
                     .filter(|c| !["home", "asks"].contains(c));
-                candidate.weight > alone.weight && telling.all(|c| candidate.concepts.contains(c))
-            };
-            let is_as_good = |before: &Candidate| candidate.weight >= before.weight.min(SURE);
-            match &alone {
-                Some(alone) => narrows(alone),
-                None => {
-                    candidate.concepts.iter().any(is_new) && earlier_best.iter().all(is_as_good)
-                }
+                return candidate.weight > alone.weight
+                    && telling.all(|c| candidate.concepts.contains(c));
             }
+            let tells = |concept: &str| !COMMON.contains(&concept) && !ASPECTS.contains(&concept);
+            let mut new = candidate
+                .concepts
+                .iter()
+                .filter(|c| own.contains(c) && !earlier.contains(c));
+            new.any(|concept| {
+                candidate.weight > before || candidate.weight >= SURE && tells(concept)
+            })
         };
         let together = [own, earlier].concat();
         let refined = topics::candidates(&together, &asked).into_iter().find(adds);
@@ -165,17 +183,15 @@ impl Reader<'_> {
     }
 
     fn is_sure(&self, part: &Range<usize>, best: &Candidate) -> bool {
-        if !self.message.has(part, &best.concepts) {
-            return false;
-        }
-        let wants_figures = self.message.asks_otherwise(part)
+        // A loan or a price in the story does not make the question one about figures.
+        let wants_figures = self.message.asks_otherwise(&self.message.closing(part))
             && !self.message.has(part, &["landlord", "tenant", "legal"]);
-        best.weight
-            >= if wants_figures {
-                SURE_BESIDE_FIGURES
-            } else {
-                SURE
-            }
+        let needed = if wants_figures {
+            SURE_BESIDE_FIGURES
+        } else {
+            SURE
+        };
+        best.weight >= needed && self.message.has(part, &best.concepts)
     }
 
     /// The other topics in a list such as "취득세랑 복비".
@@ -247,9 +263,14 @@ impl Reader<'_> {
             _ => false,
         });
         let names_place = !concepts::zones(&self.message.text).is_empty();
-        let moves = by_zone && names_place;
-        let goes_on =
-            self.message.has(&whole, &ASPECTS) || self.message.has(&whole, &["again", "likewise"]);
+        let is_bare_name =
+            self.message.has(&whole, &["elliptical"]) && !self.message.has(&whole, &["home"]);
+        let moves = by_zone && (names_place || is_bare_name);
+        let asks_more = self.message.has(&whole, &ASPECTS)
+            || self
+                .message
+                .has(&whole, &["again", "likewise", "may", "limit"]);
+        let goes_on = asks_more && !self.message.has_unknown_noun();
         (moves || goes_on && !names_place).then(|| Found {
             subjects: previous.subjects.clone(),
             is_sure: moves,
@@ -264,17 +285,20 @@ impl Reader<'_> {
         let law = laws::named(&self.message.text).into_iter().next();
         let names_party = self.message.has(&whole, &["landlord", "tenant", "agent"]);
         let is_legal = self.message.has(&whole, &["legal"]);
-        let is_ours = names_party || self.message.has(&whole, &["home"]) || self.previous.is_some();
-        let asks_if_allowed =
-            self.message.has(&whole, &["home"]) && self.message.has(&whole, &["may"]);
-        if law.is_none() && !(names_party || is_legal && is_ours || asks_if_allowed) {
+        // "5억으로 집 살 수 있어?" asks what is affordable, and not what is allowed.
+        let asks_if_allowed = self.message.has(&whole, &["home"])
+            && self.message.has(&whole, &["may"])
+            && !self.message.has(&whole, &["sum"]);
+        let wants_figures = self.message.asks_otherwise(&whole);
+        if law.is_none() && !(names_party || is_legal || asks_if_allowed && !wants_figures) {
             return None;
         }
+        let is_ours = self.message.has(&whole, &["home"]) || self.previous.is_some();
+        let is_question = self.message.has(&whole, &["asks", "story_end"]);
         let mut rest = self.message.typed.to_owned();
         if let Some((_, range)) = &law {
             rest.replace_range(range.clone(), " ");
         }
-        let wants_figures = self.message.asks_otherwise(&whole);
         let cues = self
             .message
             .mentions_in(&whole)
@@ -285,7 +309,8 @@ impl Reader<'_> {
                 words: search::keywords(Normalized::new(&rest).spaced()),
             }],
             cues: cues.map(|found| found.range.clone()).collect(),
-            is_sure: law.is_some() || !wants_figures && (is_legal || names_party),
+            is_sure: law.is_some()
+                || !wants_figures && (is_legal && is_ours || names_party && is_question),
             ..Found::default()
         })
     }

@@ -2,6 +2,7 @@
 
 mod assistant;
 mod deals_api;
+mod law;
 mod planner;
 mod readers;
 mod real_data;
