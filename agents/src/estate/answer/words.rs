@@ -70,7 +70,7 @@ fn condition(condition: Condition, language: Language) -> String {
         outside,
     } = condition;
     let show = |end| value(field, end, language);
-    let is_time = matches!(field, Field::Built | Field::Month);
+    let is_time = field == Field::Month;
     // An end that was given as "over" or "under" lies one unit inside a round figure.
     let is_open = |end: i64| (field.is_money() || field == Field::Area) && end % 100 == 0;
     let mut ends = Vec::new();
@@ -79,12 +79,18 @@ fn condition(condition: Condition, language: Language) -> String {
     } else {
         ends.extend(min.map(|min| match (show(min), show(min - 1)) {
             (_, end) if is_open(min - 1) => say!(language, "{end} 초과", "over {end}"),
+            _ if field == Field::Built => {
+                say!(language, "{min}년 이후 준공", "built in {min} or later")
+            }
             (end, _) if is_time => say!(language, "{end} 이후", "{end} or later"),
             (end, _) => say!(language, "{end} 이상", "at least {end}"),
         }));
         ends.extend(max.map(|max| match (show(max), show(max + 1)) {
             _ if field == Field::Floor && max == 0 => say!(language, "지하", "a basement"),
             (_, end) if is_open(max + 1) => say!(language, "{end} 미만", "under {end}"),
+            _ if field == Field::Built => {
+                say!(language, "{max}년 이전 준공", "built in {max} or earlier")
+            }
             (end, _) if is_time => say!(language, "{end} 이전", "{end} or earlier"),
             (end, _) => say!(language, "{end} 이하", "at most {end}"),
         }));

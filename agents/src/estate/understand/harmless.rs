@@ -97,7 +97,7 @@ pub(super) fn is_korean(run: &str, attached: bool) -> bool {
         }
     }
     // Nearly any name can be cut into one-syllable words, so only so many are believed.
-    let allowed = (starts.len() / 2).max(2);
+    let allowed = starts.len() / 2;
     cost[starts.len() - 1].is_some_and(|cost| cost <= allowed)
         || pattern("exclamation").is_match(run)
 }

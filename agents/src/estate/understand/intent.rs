@@ -3,11 +3,12 @@
 use std::ops::Range;
 
 use super::focus::Focus;
+use super::lexicon::pattern;
 use super::parse::{Parse, Setting};
 use super::scan::Meaning;
 use super::whereabouts::Whereabouts;
 use crate::estate::need::DealKind;
-use crate::estate::query::View;
+use crate::estate::query::{Field, View};
 use crate::estate::{Intent, finance, law};
 
 /// Prices have their few words. A sentence this long without them tells of some trouble.
@@ -67,7 +68,9 @@ impl Message {
         let has_place =
             message.places.is_named() || !earlier.targets().is_empty() && parse.names_kind();
         let has_other = topics.loan || topics.legal || topics.risk;
-        if has_other && asks_prices && has_place && parse.has("both") {
+        let states_value = message.money.figures.value().is_some() && message.money.changed;
+        let joins = topics.legal || parse.has("both") && !states_value;
+        if has_other && asks_prices && has_place && joins {
             topics.market = true;
             message.intent = Intent::Comprehensive;
         }
@@ -77,7 +80,24 @@ impl Message {
     fn taken_by_readers(&self, text: &str) -> Vec<Range<usize>> {
         let mut taken = Vec::new();
         if self.topics.loan || self.topics.risk {
-            taken.extend(self.money.spans.iter().chain(&self.money.unplaced).cloned());
+            // Words such as 전세 and "이 가격" keep their meaning here too.
+            let words = self
+                .parse
+                .spans(|meaning| matches!(meaning, Meaning::Word(_)));
+            let is_ours = |range: &&Range<usize>| {
+                let span = self.parse.scan.span_of(range);
+                words
+                    .iter()
+                    .any(|word| word.start <= span.start && span.end <= word.end)
+            };
+            taken.extend(
+                self.money
+                    .spans
+                    .iter()
+                    .filter(|range| !is_ours(range))
+                    .cloned(),
+            );
+            taken.extend(self.money.unplaced.iter().cloned());
         }
         if self.topics.legal {
             match &self.law {
@@ -106,7 +126,12 @@ impl Message {
                 return topics;
             }
         }
-        let Some(law) = self.law.as_ref().filter(|law| law.is_sure) else {
+        let joins_law = self.places.is_known()
+            && ["strong_legal", "both", "market"]
+                .iter()
+                .all(|class| parse.has(class));
+        topics.risk |= parse.has("risk") && self.places.is_known();
+        let Some(law) = self.law.as_ref().filter(|law| law.is_sure || joins_law) else {
             topics.loan |= !topics.risk && parse.has("strong_loan");
             topics.risk |= !topics.loan && parse.has("risk");
             return topics;
@@ -119,7 +144,10 @@ impl Message {
                 return topics;
             }
             // The readers have read the same words, and one of them has to give way.
-            let states_risk = topics.risk && (money.changed || self.places.is_known());
+            let wants_explanation =
+                parse.sum().is_none() && pattern("asks_how").is_match(&parse.scan.text);
+            let states_risk =
+                topics.risk && (money.changed && !wants_explanation || self.places.is_known());
             let states_loan = topics.loan && (parse.has("strong_loan") || money.changed);
             topics.legal = !states_risk && (!states_loan || parse.has("strong_legal"));
             topics.risk &= !topics.legal;
@@ -132,7 +160,12 @@ impl Message {
     fn is_plain_filter(&self, earlier: &Focus) -> bool {
         let parse = &self.parse;
         let has_place = self.places.is_known() || !earlier.targets().is_empty();
-        let narrows = parse.refers_back
+        // "갱신 가능해?" asks about the law, and has nothing but a condition's word.
+        let is_measured = parse
+            .conditions()
+            .any(|(_, found)| found.field != Field::Renewal);
+        let narrows = is_market(earlier.intent) && is_measured
+            || parse.refers_back
             || parse.has_any(&["filter", "market"])
             || is_market(earlier.intent)
                 && (parse.is_elliptical || parse.parts().any(|part| part.rejected));
@@ -214,7 +247,9 @@ impl Message {
             || parse.has("no_limit")
             || parse.has("filter")
                 && (!parse.deals().is_empty() || is_unread && is_market(earlier.intent))
-            || is_market(earlier.intent) && !entity && (has_sum || lacks);
+            || is_market(earlier.intent)
+                && !entity
+                && (has_sum || lacks || is_unread && about_homes && !is_legal);
         let is_story = parse.scan.text.chars().filter(|c| *c != ' ').count() >= STORY
             && !parse.has("analysis");
         let goes_on = parse.refers_back

@@ -61,13 +61,54 @@ pub(super) fn find(scan: &Scan) -> Vec<Span> {
             }
             Script::Hangul => {
                 let attached = before.ends_with(|c: char| c == COVERED || c.is_alphabetic());
-                let core = core(word, attached);
+                let is_name = !attached
+                    && is_doubtful(word)
+                    && harmless::is_korean(word, false)
+                    && pattern("name_after").is_match(&scan.text[span.end..]);
+                let core = if is_name {
+                    Some(0..word.len())
+                } else {
+                    core(word, attached)
+                };
                 found.extend(core.map(|core| span.start + core.start..span.start + core.end));
             }
             _ => found.push(span),
         }
     }
     found
+}
+
+/// Whether a run could be harmless only as a chain of single syllables, as the name 한신 is.
+fn is_doubtful(run: &str) -> bool {
+    let is_modifier = run.ends_with(['은', '는', '한', '된', '던']);
+    run.chars().count() > 1 && !harmless::is_phrase(run) && !is_modifier
+}
+
+/// The words that pass as harmless, but may be names.
+pub(super) fn doubtful(scan: &Scan) -> Vec<Span> {
+    let text = &scan.unread;
+    let is_candidate = |(span, script): &(Span, Script)| {
+        let word = &text[span.clone()];
+        let is_short = word.chars().count() <= 5 && *script == Script::Hangul;
+        is_short
+            && !harmless::is_phrase(word)
+            && harmless::is_korean(word, false)
+            && word.chars().count() > 1
+    };
+    runs(text)
+        .into_iter()
+        .filter(is_candidate)
+        .map(|(span, _)| span)
+        .collect()
+}
+
+/// The leftovers, with those that stand together as one.
+pub(super) fn groups(scan: &Scan) -> Vec<Span> {
+    let with_tail = |span: Span| {
+        let tail = pattern("name_tail").find(&scan.text[span.end..]);
+        span.start..span.end + tail.map_or(0, |tail| tail.end())
+    };
+    joined(&scan.text, find(scan).into_iter().map(with_tail))
 }
 
 /// What is left of a run of Hangul without the harmless words and endings around it.
@@ -119,7 +160,7 @@ pub(super) fn read_misspellings(scan: &mut Scan) {
 }
 
 /// Joins spans that only spaces and hyphens part. `spans` are in order.
-pub(super) fn joined(text: &str, spans: impl IntoIterator<Item = Span>) -> Vec<Span> {
+fn joined(text: &str, spans: impl IntoIterator<Item = Span>) -> Vec<Span> {
     let mut joined = Vec::<Span>::new();
     for span in spans {
         let Some(last) = joined.last_mut() else {

@@ -93,7 +93,7 @@ impl<'a> Haystack<'a> {
                 let span = self.positions[word.start()]..self.positions[word.end() - 1] + 1;
                 // The end of one word and the start of the next do not make a third.
                 let starts_word = !self.spaced[..span.start].ends_with(char::is_alphabetic);
-                if starts_word || span.len() == word.len() {
+                if starts_word || span.len() == word.len() || !class.covers {
                     spans.push(span);
                 }
             }

@@ -277,13 +277,9 @@ impl Finder {
         });
         let text = self.free.clone();
         for found in pattern("short_year").captures_iter(&text) {
-            let start = found.get_match().start();
-            let end = found.get_match().end() - "이후".len();
-            self.add(
-                start..end,
-                in_full(number(&found[1]).unwrap_or(0.0)),
-                Unit::YearBuilt,
-            );
+            if let Some((words, year)) = found.get(1).zip(number(&found[2])) {
+                self.add(words.range(), in_full(year), Unit::YearBuilt);
+            }
         }
         self.take("age", |found, before, after| {
             let is_age = has_cue

@@ -40,10 +40,7 @@ impl NameReader<'_> {
     pub(super) fn complexes(&self) -> Vec<Named> {
         let words = leftovers::find(self.scan);
         let mut found = Vec::<Named>::new();
-        for group in leftovers::joined(&self.scan.text, words.clone())
-            .into_iter()
-            .take(MAX_TRIED)
-        {
+        for group in leftovers::groups(self.scan).into_iter().take(MAX_TRIED) {
             let mut spans = vec![group.clone()];
             let inside = words
                 .iter()
@@ -58,6 +55,19 @@ impl NameReader<'_> {
                 if let Some(named) = named.filter(|named| is_free(&span) && is_free(&named.span)) {
                     found.push(named);
                 }
+            }
+        }
+        for span in leftovers::doubtful(self.scan).into_iter().take(MAX_TRIED) {
+            let is_apart = |named: &Named| {
+                found.iter().all(|other| {
+                    other.span.end <= named.span.start || named.span.end <= other.span.start
+                })
+            };
+            let is_sure = |named: &Named| {
+                named.property == Property::Apartment && self.is_subject(&named.span)
+            };
+            if let Some(named) = self.whole(&span).filter(is_sure).filter(is_apart) {
+                found.push(named);
             }
         }
         found
@@ -137,6 +147,7 @@ impl NameReader<'_> {
         if is_number && words.ends_with(['지', '차']) {
             // "목동 7단지"
             candidates = directory.partly(words);
+            candidates.retain(|(complex, _)| !complex.name().contains('-'));
             candidates
                 .retain(|(complex, _)| self.places(span).any(|(_, place)| place.contains(complex)));
         } else if words.is_ascii() && typed.len() > 3 {

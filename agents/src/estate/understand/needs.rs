@@ -104,8 +104,11 @@ impl Message {
             .pop()
             .map(for_deal)
             .filter(|_| !parse.has("mortgage"));
-        let kind = kind
-            .or(focus.figures.loan_kind())
+        let named = focus.figures.loan_kind();
+        let newly_named = named.filter(|_| named != earlier.figures.loan_kind());
+        let kind = newly_named
+            .or(kind)
+            .or(named)
             .or(focus.loan)
             .unwrap_or(after_jeonse);
 

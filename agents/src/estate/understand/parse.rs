@@ -179,7 +179,7 @@ impl Parse {
     }
 
     fn read_unknown(&mut self, setting: Setting<'_>, is_off_topic: bool) {
-        let groups = leftovers::joined(&self.scan.text, leftovers::find(&self.scan));
+        let groups = leftovers::groups(&self.scan);
         let points_back = self.refers_back || self.has("there");
         let may_be_subject = !points_back && (groups.len() == 1 || self.is_about_prices());
         let names = self.names(setting);

@@ -132,6 +132,9 @@ impl Gazetteer {
         ends.into_iter().rev().find_map(|end| {
             let (name, after) = (&text[start..end], &text[end..]);
             let listed = self.names.get(name)?;
+            if self.is_rather_a_complex(name, after, listed) {
+                return None;
+            }
             let starts = follows_place || pattern("starts_place").is_match(&text[..start]);
             let ends = pattern("ends_place").is_match(after);
             let is_long = name.chars().count() > 2;
@@ -150,6 +153,37 @@ impl Gazetteer {
             };
             mention(end, listed.iter().filter(fits))
         })
+    }
+
+    /// Whether a town's name without its suffix is meant as a complex's, as in 삼성아파트.
+    fn is_rather_a_complex(&self, name: &str, after: &str, listed: &[(Region, bool)]) -> bool {
+        /// A name that so many complexes share is a builder's.
+        const COMMON: usize = 4;
+        let is_stem = listed
+            .iter()
+            .all(|(region, is_whole)| region.is_town() && !is_whole);
+        if !is_stem
+            || after.starts_with(['동', '읍', '면'])
+            || after.trim_start().starts_with("빌라")
+        {
+            return false;
+        }
+        let has_apartments = listed
+            .iter()
+            .any(|(town, _)| self.has_deals(town, Property::Apartment));
+        if has_apartments && !after.starts_with("아파트") {
+            return false;
+        }
+        let complexes = self.complexes.whole(name).into_iter();
+        let count = complexes
+            .filter(|(_, kind)| *kind == Property::Apartment)
+            .count();
+        count >= if has_apartments { COMMON } else { 1 }
+    }
+
+    fn has_deals(&self, region: &Region, property: Property) -> bool {
+        let mut places = self.places.iter();
+        places.any(|(place, kinds)| kinds.contains(&property) && region.contains(place))
     }
 
     fn begins_with_place(&self, text: &str) -> bool {
@@ -240,11 +274,8 @@ impl Gazetteer {
         }
         // Most cities have a 중구 or a 남구, so which of them has data tells nothing of which is meant.
         prefer(&|Target { region, .. }| {
-            let has_deals = |(place, kinds): &(Region, BTreeSet<Property>)| {
-                region.contains(place) && kinds.contains(&property)
-            };
             (region.is_town() || region.name().chars().count() > 2)
-                && self.places.iter().any(has_deals)
+                && self.has_deals(region, property)
         });
         candidates
     }

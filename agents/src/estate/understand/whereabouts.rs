@@ -153,7 +153,8 @@ fn narrowed(wider: &Mention<'_>, other: &Mention<'_>, text: &str) -> Option<Vec<
     };
     let within: Vec<_> = other.candidates.iter().filter(is_within).cloned().collect();
     if !within.is_empty() {
-        let is_address = adjoins || inner.complex.is_some() && !pattern("listed").is_match(gap);
+        let is_compared = pattern("list_gap").is_match(gap) || pattern("compares").is_match(text);
+        let is_address = adjoins || !is_compared;
         return is_address.then_some(within);
     }
     // "부산 화곡동" is a place that we do not know, and not Seoul's.
