@@ -5,5 +5,6 @@ mod deals_api;
 mod law;
 mod planner;
 mod readers;
+mod reading;
 mod real_data;
 pub(crate) mod support;

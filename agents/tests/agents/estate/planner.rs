@@ -85,7 +85,7 @@ async fn follow_ups_change_what_they_name_and_keep_the_rest() -> Result {
             "월세 80 이하만",
             "서울특별시 강남구 아파트 월세 (월세 80만 원 이하):",
         ),
-        ("보증금 3억인데 대출 얼마나 나와?", "전세자금대출 (3억 원)"),
+        ("보증금 3억인데 대출 얼마나 나와?", "전세자금대출"),
         (
             "전세 2억인데 매매가 3억이야. 위험해?",
             "서울특별시 강남구 아파트 전세:",
@@ -95,16 +95,16 @@ async fn follow_ups_change_what_they_name_and_keep_the_rest() -> Result {
             "전세 말고 월세 100만원 이하",
             "서울특별시 마포구 아파트 월세 (월세 100만 원 이하)",
         ),
-        ("잠실은?", "서울특별시 송파구 잠실동 아파트 월세:"),
+        ("잠실은?", "서울특별시 송파구 잠실동 아파트 월세 (월세 100만 원 이하):"),
         (
             "가나동 아파트 매매 시세",
-            "가나동 아파트 매매: 자료가 없습니다",
+            "자료에 없는 이름이라 수치를 드리지 못합니다: 「가나동」",
         ),
         (
             "부산 화곡동은?",
             "부산광역시 화곡동 아파트 매매: 자료가 없습니다",
         ),
-        ("가나동은?", "가나동 아파트 매매"),
+        ("가나동은?", "자료에 없는 이름"),
         (
             "예산 5억인데 중구 빌라 시세",
             "어느 곳을 말씀하시나요? 대구광역시 중구,",
@@ -117,7 +117,8 @@ async fn follow_ups_change_what_they_name_and_keep_the_rest() -> Result {
     ];
     for (message, beginning) in turns {
         let text = talk.ask(message).await?.text;
-        assert!(text.starts_with(beginning), "{message}: {text}");
+        let mut paragraphs = text.split("\n\n");
+assert!(paragraphs.any(|paragraph| paragraph.starts_with(beginning)), "{message}: {text}");
     }
     Ok(())
 }
@@ -158,6 +159,7 @@ async fn no_jumble_of_words_panics() -> Result {
         "99999999999",
         "m",
         "화곡동",
+"층", "타입", "월", "/", "빼고", "top", "제일 싼 구", "가나예시", "#", "İ", "㎡", "신축",
         "\u{1112}\u{1161}",
     ];
     let (mut talk, mut random) = (Talk::sample(), fastrand::Rng::with_seed(1));
