@@ -7,7 +7,8 @@ use std::ops::Range;
 use super::figures::{Burden, BurdenKind, Figures, Role, only};
 use super::labels::is_denied;
 use super::lexicon::{Class, Word};
-use super::roles::{Stated, is_released, release_cue, role_of};
+use super::release::{is_released, is_remainder, release_cue};
+use super::roles::{Stated, role_of};
 use super::scan::Scan;
 
 pub(super) fn apply(scan: &Scan<'_>, all: &[Stated], figures: &mut Figures) {
@@ -89,6 +90,10 @@ fn apply_sums(scan: &Scan<'_>, sums: &[&Stated], burden: &mut Burden) {
             } else {
                 burden.release(stated.won);
             }
+            continue;
+        }
+        if is_remainder(scan, &stated.span) && burden.released > 0 {
+            burden.sums = vec![stated.won];
             continue;
         }
         if scan.direction(&stated.span) == Some(-1.0) && burden.total() > 0 {

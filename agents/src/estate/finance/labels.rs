@@ -14,6 +14,8 @@ const AFTER: usize = 90;
 const HOME: usize = 85;
 /// In "a 500m home", the article ties the sum to the noun that follows.
 const AFTER_ARTICLE: usize = 110;
+/// In "사는데 3억", the verb has ended another clause.
+const VERB_BEFORE: usize = 55;
 /// A weaker pair is no pair.
 const LEAST: usize = 35;
 
@@ -68,10 +70,10 @@ fn candidates(scan: &Scan<'_>, index: usize) -> Vec<(usize, usize)> {
         if label.class == Class::Deposit && !label.english {
             distance = distance.saturating_sub(skipped);
         }
-        let base = if label.class == Class::Home {
-            HOME
-        } else {
-            BEFORE
+        let base = match label.class {
+            Class::Home => HOME,
+            _ if label.verb && !label.english => VERB_BEFORE,
+            _ => BEFORE,
         };
         if fits(scan, label, sum, distance) {
             found.push((at, base.saturating_sub(6 * distance)));

@@ -32,6 +32,9 @@ pub(super) enum Class {
     Cash,
     Rent,
     Other,
+    MovingIn,
+    Buying,
+    Borrowing,
     NoLabel,
 
     Risk,
@@ -50,6 +53,7 @@ pub(super) enum Class {
     Keep,
     Unsure,
     Mistaken,
+    Remains,
     More,
     Total,
     Instead,
@@ -81,6 +85,16 @@ impl Class {
     pub(super) fn is_label(self) -> bool {
         self <= Self::NoLabel
     }
+
+    /// For a verb, the noun that names the same sum.
+    fn noun(self) -> Option<Self> {
+        match self {
+            Self::MovingIn => Some(Self::Deposit),
+            Self::Buying => Some(Self::Value),
+            Self::Borrowing => Some(Self::Loan),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -88,6 +102,7 @@ pub(super) struct Word {
     pub class: Class,
     pub span: Range<usize>,
     pub english: bool,
+    pub verb: bool,
 }
 
 struct Row {
@@ -156,6 +171,8 @@ pub(super) fn words(text: &str) -> Vec<Word> {
     let has_hangul = text.contains(|c: char| !c.is_ascii());
     let mut words = Vec::new();
     for row in ROWS.iter() {
+        let class = row.class.noun().unwrap_or(row.class);
+        let verb = class != row.class;
         for found in row.korean.find_iter(&joined).filter(|_| has_hangul) {
             let span = offsets[found.start()]..offsets[found.end() - 1] + 1;
             // The end of one word and the start of the next make no word: "근저당이 자꾸" has no 이자.
@@ -164,16 +181,18 @@ pub(super) fn words(text: &str) -> Vec<Word> {
             let after_first = text[span.clone()].chars().nth(1);
             if !(starts_inside && after_first == Some(' ')) {
                 words.push(Word {
-                    class: row.class,
+                    class,
                     span,
                     english: false,
+                    verb,
                 });
             }
         }
         words.extend(row.english.find_iter(text).map(|found| Word {
-            class: row.class,
+            class,
             span: found.range(),
             english: true,
+            verb,
         }));
     }
     words.sort_by_key(|word| (word.span.start, std::cmp::Reverse(word.span.end)));

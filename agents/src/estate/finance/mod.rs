@@ -24,6 +24,7 @@ mod numbers;
 mod payment;
 mod products;
 mod reading;
+mod release;
 mod risk;
 mod roles;
 mod scan;

@@ -58,13 +58,13 @@ static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
             r"(NUMBER|[이삼사오]?십오?)[ -]?(?:(년|years?|yrs?|y(?-u:\b))|개월|months?)(?: ?([0-9]+) ?개월)?(?:간|동안|짜리)?",
         ),
         count: compile(
-            r"([0-9]+|두|세|네|다섯) ?(?:명|가구|세대|건|개|팀)|([0-9]+|two|three|four|five) (?:other |earlier |prior )?(?:tenants|liens|units)",
+            r"([0-9]+|두 ?|세 ?|네 ?|다섯 ?)(?:명|가구|세대|건(?:[^물]|$)|개|팀)|([0-9]+|two|three|four|five) (?:other |earlier |prior )?(?:tenants|liens|units)",
         ),
         unusable: compile(
             r"(?:[$€£¥] ?|(?:^| )-)NUMBER(?:[kmb억천만])?|NUMBER ?(?:[kmb만천억]|million)? ?(?:달러|dollars?|usd|유로|euros?)",
         ),
         other_unit: compile(
-            r"NUMBER ?(?:평|타입|형|m2|제곱|층|호|동|순위|주택|채|살|월(?:[^세급소수상납 ]|$)|금융|단지|차|룸|sqm|pyeong|type|st|nd|rd|th)",
+            r"(NUMBER)(?: ?(?:평|타입|m2|제곱|층|sqm|pyeong|type)|형|호|동|순위|살|금융|단지|차|룸|st|nd|rd|th|(?:주택|채|월)(?:[^권무최담가세급소수상납]|$))",
         ),
         bare: compile(r"NUMBER|[삼사오육칠팔구]천"),
     }
@@ -104,7 +104,7 @@ pub(super) fn numbers(text: &str) -> Numbers {
         };
         blank(&mut rest, &digits.range());
         found.counts.push(Measure {
-            value: spelled(digits.as_str()),
+            value: spelled(digits.as_str().trim()),
             span: count.get_match().range(),
         });
     }
@@ -112,8 +112,10 @@ pub(super) fn numbers(text: &str) -> Numbers {
         blank(&mut rest, &unusable.range());
         found.unusable.push(unusable.range());
     }
-    for measure in patterns.other_unit.find_iter(&rest.clone()) {
-        blank(&mut rest, &measure.range());
+    for measure in patterns.other_unit.captures_iter(&rest.clone()) {
+        if let Some(digits) = measure.get(1) {
+            blank(&mut rest, &digits.range());
+        }
     }
 
     for amount in amounts(&rest) {
@@ -122,6 +124,12 @@ pub(super) fn numbers(text: &str) -> Numbers {
     }
     for bare in patterns.bare.find_iter(&rest) {
         let value = spelled(bare.as_str());
+        // Digits that cling to a sum, as in "3억25", were meant as part of it.
+        let clings = |sum: &&Sum| sum.span.end == bare.start();
+        if let Some(sum) = found.sums.iter().find(clings) {
+            found.unusable.push(sum.span.start..bare.end());
+            continue;
+        }
         if value < 100.0 {
             found.small.push(Measure {
                 value,

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::figures::{Figures, Role};
-use super::lexicon::{Class, Folded};
+use super::lexicon::{Class, Folded, Word};
 use super::roles::{self, Setting, Stated};
 use super::scan::Scan;
 use super::{burdens, labels, terms};
@@ -144,7 +144,7 @@ pub(in crate::estate) fn read(
         .labels
         .iter()
         .chain(&scan.cues)
-        .filter(|word| is_accounted_for(word.class));
+        .filter(|word| is_accounted_for(&scan, word));
     let spans = placed
         .chain(&measures.used)
         .chain(counts)
@@ -160,11 +160,18 @@ pub(in crate::estate) fn read(
     }
 }
 
-fn is_accounted_for(class: Class) -> bool {
-    !matches!(
-        class,
-        Class::Bound | Class::Definition | Class::Programme | Class::Other
-    )
+/// Kinds of home are left to the parse, and so are lone syllables, which may be part of a name.
+fn is_accounted_for(scan: &Scan<'_>, word: &Word) -> bool {
+    let left = [
+        Class::Bound,
+        Class::Definition,
+        Class::Programme,
+        Class::Other,
+        Class::Home,
+        Class::ThatPrice,
+    ];
+    let is_syllable = scan.text[word.span.clone()].chars().count() == 1;
+    !is_syllable && !left.contains(&word.class)
 }
 
 /// Whether the message itself asks about risk, and about a loan.

@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::figures::{BurdenKind, Figures, Role, only};
 use super::lexicon::{Class, Word};
 use super::numbers::Sum;
+use super::release::{is_released, is_remainder};
 use super::scan::{COMMA, Scan};
 use crate::estate::need::LoanKind;
 
@@ -141,7 +142,8 @@ fn by_neighbours(
             && [",", "+", "랑", "이랑", "하고", "과", "and"].contains(&words);
         let is_further = scan.within(Class::More, gap).is_some();
         let adds_up = matches!(last.role, Some(Role::Burden(_) | Role::Income));
-        let is_paid = matches!(last.role, Some(Role::Burden(_))) && is_released(scan, &sum.span);
+        let is_paid = matches!(last.role, Some(Role::Burden(_)))
+            && (is_released(scan, &sum.span) || is_remainder(scan, &sum.span));
         let is_payment =
             last.role == Some(Role::OtherPayments) && scan.beside(&sum.span, Class::Monthly, 1);
         let continues = last.rejected
@@ -160,6 +162,16 @@ fn by_neighbours(
     if sum.won < LEAST_LARGE && setting.risk && scan.beside(&sum.span, Class::Monthly, 1) {
         return Some(Role::Rent);
     }
+    if setting.risk && (is_released(scan, &sum.span) || is_remainder(scan, &sum.span)) {
+        let earlier = setting.earlier;
+        let owed = BurdenKind::ALL
+            .into_iter()
+            .filter(|kind| earlier.burden(*kind).total() > 0);
+        let held = earlier
+            .role_of(sum.won)
+            .filter(|role| matches!(role, Role::Burden(_)));
+        return held.or(only(owed).map(Role::Burden));
+    }
     if !sum.priced {
         return None;
     }
@@ -167,38 +179,6 @@ fn by_neighbours(
         && (scan.has(Class::Jeonse)
             || setting.goes_on && setting.earlier.kind == Some(LoanKind::Jeonse));
     Some(if is_let { Role::Deposit } else { Role::Value })
-}
-
-/// Whether the words around a sum or a label say that it is paid off.
-pub(super) fn is_released(scan: &Scan<'_>, span: &Range<usize>) -> bool {
-    release_cue(scan, span).is_some_and(|clause| {
-        let doubts = [Class::Keep, Class::Unsure];
-        doubts
-            .into_iter()
-            .all(|class| scan.within(class, clause.clone()).is_none())
-    })
-}
-
-/// The clause around `span`, if it speaks of paying off.
-pub(super) fn release_cue(scan: &Scan<'_>, span: &Range<usize>) -> Option<Range<usize>> {
-    let (head, tail) = (scan.head(span), scan.tail(span));
-    let before = scan
-        .before(span, Class::Release, 2)
-        .filter(|cue| cue.english && head.contains(&cue.span.start));
-    let after = scan.within(Class::Release, tail.clone());
-    // In "근저당 2억 있는데 갚을 돈은 1억", and "a 200m lien, he pays off 100m", the next sum is what is paid.
-    let leads_on = |cue: &&Word| {
-        scan.numbers
-            .sums
-            .iter()
-            .any(|sum| sum.span.start == tail.end && scan.distance(cue.span.end..tail.end) <= 3)
-    };
-    let cue = before.or(after.filter(|cue| !leads_on(cue)))?;
-    Some(if cue.english {
-        head.start..tail.end
-    } else {
-        tail
-    })
 }
 
 /// Settles two sums that claim one role, and a label that names the wrong thing.
@@ -232,6 +212,15 @@ fn settle_doubles(scan: &Scan<'_>, all: &mut [Stated], setting: &Setting<'_>) {
             {
                 all[at].role = None;
                 all[at].aside = true;
+            }
+            // "아파트 10억 대출 가능해?" gives the price, unless payments are asked for.
+            (Some(Role::Principal), Some(Class::Loan))
+                if count(all, Role::Value) == 0 && !scan.has(Class::Payment) =>
+            {
+                let follows_home = scan.before(&stated.span, Class::Home, 1).is_some();
+                if follows_home && scan.numbers.percents.is_empty() {
+                    all[at].role = Some(Role::Value);
+                }
             }
             // "전세 2억 대출받으면" borrows the 2억.
             (Some(Role::Deposit), _) if !setting.risk && count(all, Role::Principal) == 0 => {
@@ -310,13 +299,7 @@ fn by_conversation(
     }
 
     if is_released(scan, &stated.span) {
-        let owed = BurdenKind::ALL
-            .into_iter()
-            .filter(|kind| earlier.burden(*kind).total() > 0);
-        let held = earlier
-            .role_of(stated.won)
-            .filter(|role| matches!(role, Role::Burden(_)));
-        return held.or(only(owed).map(Role::Burden));
+        return None;
     }
     if earlier.deposit.is_none() && scan.has_any(&[Class::Deposit, Class::OwnDeposit]) {
         return Some(Role::Deposit).filter(is_free);
