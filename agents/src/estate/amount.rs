@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::language::Language;
+
 const MAN: f64 = 1e4;
 const EOK: f64 = 1e8;
 
@@ -163,6 +165,13 @@ fn is_measure(rest: &str) -> bool {
     ]
     .iter()
     .any(|unit| rest.starts_with(unit))
+}
+
+pub(super) fn money(won: u64, language: Language) -> String {
+    match language {
+        Language::Korean => in_korean(won),
+        Language::English => format!("{} won", grouped(won)),
+    }
 }
 
 /// `8억 2천만 원`. Sums from 만 up are rounded to the 만.

@@ -2,17 +2,10 @@
 
 use std::time::Duration;
 
-use crate::estate::amount::{grouped, in_korean};
+pub(super) use crate::estate::amount::money;
 use crate::estate::language::Language;
 use crate::estate::need::{AREA_UNIT, DealKind, LoanKind, Need, Property};
 use crate::estate::query::{Condition, Conditions, Field, Target, month_name};
-
-pub(super) fn money(won: u64, language: Language) -> String {
-    match language {
-        Language::Korean => in_korean(won),
-        Language::English => format!("{} won", grouped(won)),
-    }
-}
 
 pub(super) fn area(area: u64) -> String {
     format!("{}㎡", (area as f64 / AREA_UNIT * 100.0).round() / 100.0)

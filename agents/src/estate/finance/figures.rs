@@ -160,6 +160,11 @@ impl Figures {
         self.in_provinces = false;
     }
 
+    /// Forgets the stated price of the home to buy, so that a complex's own is used.
+    pub(in crate::estate) fn forget_price(&mut self) {
+        self.price = None;
+    }
+
     pub(super) fn burden(&self, kind: BurdenKind) -> &Burden {
         &self.burdens[kind as usize]
     }

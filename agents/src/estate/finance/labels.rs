@@ -167,9 +167,10 @@ pub(super) fn is_denied(scan: &Scan<'_>, label: &Word) -> bool {
     let before = scan.before(&label.span, Class::None, 2).filter(|cue| {
         let gap = cue.span.end..label.span.start;
         let is_idiom = scan.within(Class::Unsure, cue.span.clone()).is_some();
-        let is_answer = scan.text[gap]
-            .split_whitespace()
-            .any(|word| ["the", "wait", "my", "it's", "sorry"].contains(&word));
+        let is_answer = &scan.text[cue.span.clone()] == "no"
+            && scan.text[gap]
+                .split_whitespace()
+                .any(|word| ["the", "wait", "my", "it's", "sorry"].contains(&word));
         cue.english && !is_idiom && !is_answer
     });
     let is_free = scan.text[..label.span.start].ends_with('무');

@@ -28,13 +28,14 @@ mod release;
 mod risk;
 mod roles;
 mod scan;
+mod subject;
 mod terms;
-mod wording;
 
 pub(super) use figures::Figures;
 pub(super) use limits::Limits;
 pub use loan::LoanFigures;
 pub(super) use loan::{LoanContext, advise_loan};
-pub(super) use reading::{Reading, Subject, read};
+pub(super) use reading::{Reading, read};
 pub(super) use risk::assess_risk;
 pub use risk::{DepositRisk, RiskLevel};
+pub(super) use subject::Subject;

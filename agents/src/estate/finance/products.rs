@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::payment::Schedule;
-use super::wording::money;
+use crate::estate::amount::money;
 use crate::estate::language::Language;
 use crate::estate::need::{Loan, LoanKind, Property};
 

@@ -6,6 +6,7 @@ use super::figures::{Figures, Role};
 use super::lexicon::{Class, Folded, Word};
 use super::roles::{self, Setting, Stated};
 use super::scan::Scan;
+use super::subject::{BURDENS, Question, Subject};
 use super::{burdens, labels, terms};
 use crate::estate::need::LoanKind;
 
@@ -14,15 +15,6 @@ const MAX_READ: usize = 2000;
 
 /// How many figures without a role are remembered.
 const MAX_UNPLACED: usize = 10;
-
-const BURDENS: [Class; 4] = [Class::Lien, Class::Prior, Class::Seizure, Class::Claim];
-
-/// What a turn about the person's own figures asks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::estate) enum Subject {
-    Risk,
-    Loan,
-}
 
 /// What a message says of risk and loans. Spans are bytes of the message.
 #[derive(Clone, Debug, Default)]
@@ -55,7 +47,14 @@ pub(in crate::estate) fn read(
     let scan = Scan::new(&folded.text);
     let labels = labels::pair(&scan);
 
-    let (asks_risk, asks_loan) = asked(&scan, &labels, subject);
+    let question = Question {
+        scan: &scan,
+        labels: &labels,
+        earlier,
+        subject,
+    };
+    let asks_risk = question.is_about_risk();
+    let asks_loan = question.is_about_loan();
     let is_follow_up = !asks_risk && !asks_loan;
     let risk = asks_risk || is_follow_up && subject == Some(Subject::Risk);
     let loan = asks_loan || is_follow_up && subject == Some(Subject::Loan);
@@ -63,12 +62,8 @@ pub(in crate::estate) fn read(
         figures: earlier.clone(),
         ..Reading::default()
     };
-    let is_filter = scan
-        .numbers
-        .sums
-        .iter()
-        .any(|sum| scan.beside(&sum.span, Class::Bound, 0));
-    if !risk && !loan || is_follow_up && is_filter {
+
+    if !risk && !loan || is_follow_up && question.is_filter() {
         return unrelated;
     }
 
@@ -120,7 +115,9 @@ pub(in crate::estate) fn read(
     let changed = figures != earlier;
     let has_figures = !stated.is_empty() || !unplaced.is_empty() || !measures.used.is_empty();
     let goes_on_in_words = if risk {
-        scan.has_any(&BURDENS) && !scan.has(Class::Definition)
+        let is_burdened = earlier.burdens.iter().any(|burden| burden.total() > 0);
+        let keeps = is_burdened && scan.has(Class::Release) && scan.has(Class::Keep);
+        keeps || scan.has_any(&BURDENS) && !scan.has(Class::Definition)
     } else {
         scan.has_any(&[
             Class::Limit,
@@ -172,65 +169,6 @@ fn is_accounted_for(scan: &Scan<'_>, word: &Word) -> bool {
     ];
     let is_syllable = scan.text[word.span.clone()].chars().count() == 1;
     !is_syllable && !left.contains(&word.class)
-}
-
-/// Whether the message itself asks about risk, and about a loan.
-fn asked(scan: &Scan<'_>, labels: &[Option<usize>], subject: Option<Subject>) -> (bool, bool) {
-    let states = |classes: &[Class]| {
-        labels
-            .iter()
-            .flatten()
-            .any(|at| classes.contains(&scan.labels[*at].class))
-    };
-    let deposits = [Class::Deposit, Class::OwnDeposit];
-    let has_sum = scan.numbers.sums.iter().any(|sum| !sum.bare);
-    let is_priced = states(&[Class::Value, Class::Home])
-        || scan
-            .numbers
-            .sums
-            .iter()
-            .zip(labels)
-            .any(|(sum, label)| sum.priced && label.is_none());
-    let is_filter = scan
-        .numbers
-        .sums
-        .iter()
-        .any(|sum| scan.beside(&sum.span, Class::Bound, 0));
-    let of_tenancy = scan.has_any(&deposits) || scan.has_any(&BURDENS);
-
-    let names_loan = scan.has_any(&[Class::Loan, Class::JeonseLoan, Class::Programme]);
-    let has_terms = !scan.numbers.percents.is_empty()
-        && !scan.numbers.terms.is_empty()
-        && has_sum
-        && !of_tenancy;
-    let has_income = states(&[Class::YearlyIncome, Class::MonthlyIncome, Class::Income]);
-    let is_calculation = scan.has_any(&[Class::Payment, Class::Rate])
-        && (!of_tenancy || names_loan)
-        || scan.has(Class::Limit) && (names_loan || has_income || scan.has(Class::Share))
-        || has_terms;
-
-    let is_worried = scan.has(Class::Risk)
-        || scan.has(Class::Worry) && of_tenancy && (has_sum || scan.has_any(&BURDENS));
-    let is_laid_out = states(&deposits) && !is_filter && (is_priced || scan.has_any(&BURDENS))
-        || states(&BURDENS) && is_priced;
-    let is_own = |label| roles::role_of(scan, label, true) == Some(Role::Principal);
-    let borrows = scan.labels.iter().any(is_own);
-    // After a question on risk, "대출이 1억 있대요" is the landlord's.
-    let adds_lien = subject == Some(Subject::Risk)
-        && scan.has(Class::Loan)
-        && !borrows
-        && !is_calculation
-        && (has_sum
-            || scan.has_any(&[Class::Owner, Class::None, Class::Release])
-            || !scan.text.contains('?'));
-    let is_about_borrowing = !of_tenancy
-        && !adds_lien
-        && (names_loan || is_calculation || subject == Some(Subject::Loan) && has_sum);
-    let risk = is_worried && !is_about_borrowing
-        || is_laid_out && !is_calculation && !borrows
-        || adds_lien;
-    let loan = is_calculation || names_loan && !risk;
-    (risk, loan)
 }
 
 fn choose_kind(scan: &Scan<'_>, stated: &[Stated], setting: &Setting<'_>, figures: &mut Figures) {

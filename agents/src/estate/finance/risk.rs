@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::figures::{BurdenKind, Figures};
-use super::wording::money;
+use crate::estate::amount::money;
 use crate::estate::language::Language;
 
 /// The percentages from which the risk is high, and calls for caution.

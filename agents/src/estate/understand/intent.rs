@@ -358,5 +358,20 @@ fn read_money(text: &str, places: &Whereabouts, earlier: &Focus) -> finance::Rea
         Intent::LoanConsult => Some(finance::Subject::Loan),
         _ => None,
     };
-    finance::read(text, &figures, subject)
+    if places
+        .targets
+        .iter()
+        .any(|target| target.complex.is_some() && !current.contains(target))
+    {
+        figures.forget_price();
+    }
+    let reading = finance::read(text, &figures, subject);
+    // A first place that comes with another deposit is another home too.
+    let has_other_deposit =
+        figures.deposit().is_some() && reading.figures.deposit() != figures.deposit();
+    if current.is_empty() && !places.targets.is_empty() && has_other_deposit {
+        figures.forget_home();
+        return finance::read(text, &figures, subject);
+    }
+    reading
 }

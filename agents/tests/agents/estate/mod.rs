@@ -2,6 +2,7 @@
 
 mod assistant;
 mod deals_api;
+mod finance;
 mod law;
 mod planner;
 mod readers;

@@ -95,7 +95,10 @@ async fn follow_ups_change_what_they_name_and_keep_the_rest() -> Result {
             "전세 말고 월세 100만원 이하",
             "서울특별시 마포구 아파트 월세 (월세 100만 원 이하)",
         ),
-        ("잠실은?", "서울특별시 송파구 잠실동 아파트 월세 (월세 100만 원 이하):"),
+        (
+            "잠실은?",
+            "서울특별시 송파구 잠실동 아파트 월세 (월세 100만 원 이하):",
+        ),
         (
             "가나동 아파트 매매 시세",
             "자료에 없는 이름이라 수치를 드리지 못합니다: 「가나동」",
@@ -118,7 +121,10 @@ async fn follow_ups_change_what_they_name_and_keep_the_rest() -> Result {
     for (message, beginning) in turns {
         let text = talk.ask(message).await?.text;
         let mut paragraphs = text.split("\n\n");
-assert!(paragraphs.any(|paragraph| paragraph.starts_with(beginning)), "{message}: {text}");
+        assert!(
+            paragraphs.any(|paragraph| paragraph.starts_with(beginning)),
+            "{message}: {text}"
+        );
     }
     Ok(())
 }
@@ -159,7 +165,18 @@ async fn no_jumble_of_words_panics() -> Result {
         "99999999999",
         "m",
         "화곡동",
-"층", "타입", "월", "/", "빼고", "top", "제일 싼 구", "가나예시", "#", "İ", "㎡", "신축",
+        "층",
+        "타입",
+        "월",
+        "/",
+        "빼고",
+        "top",
+        "제일 싼 구",
+        "가나예시",
+        "#",
+        "İ",
+        "㎡",
+        "신축",
         "\u{1112}\u{1161}",
     ];
     let (mut talk, mut random) = (Talk::sample(), fastrand::Rng::with_seed(1));

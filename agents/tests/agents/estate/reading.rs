@@ -82,9 +82,18 @@ async fn each_condition_filters_the_held_evidence() -> Result {
     ];
     for (message, count) in cases {
         let reply = talk.ask(message).await?;
-        assert_eq!(counts(&reply), [("송파구", count)], "{message}: {}", reply.text);
+        assert_eq!(
+            counts(&reply),
+            [("송파구", count)],
+            "{message}: {}",
+            reply.text
+        );
         assert_eq!(actions(&reply), [Action::Reused], "{message}");
-        assert!(reply.unapplied.is_empty(), "{message}: {:?}", reply.unapplied);
+        assert!(
+            reply.unapplied.is_empty(),
+            "{message}: {:?}",
+            reply.unapplied
+        );
         talk.ask("조건 다 풀어줘").await?;
     }
     Ok(())
@@ -133,7 +142,10 @@ async fn what_is_not_applied_is_quoted_and_courtesy_is_not() -> Result {
     let (mut talk, _data) = talk();
     let cases: [(&str, &[&str]); 5] = [
         ("실례합니다만 마포구 매매가 좀 여쭤봐도 될까요? ㅎㅎ", &[]),
-        ("Hi, could you kindly show me prices in Mapo? Thanks a lot!", &[]),
+        (
+            "Hi, could you kindly show me prices in Mapo? Thanks a lot!",
+            &[],
+        ),
         ("마포구 매매 주차 편한 곳으로", &["주차 편한"]),
         ("마포구 매매인데 층간소음 없는 데로", &["층간소음 없는"]),
         ("마포구 매매 신규 계약만", &["신규 계약"]),
@@ -151,10 +163,18 @@ async fn what_is_not_applied_is_quoted_and_courtesy_is_not() -> Result {
 async fn trends_go_by_month_and_rankings_by_median() -> Result {
     let (mut talk, _data) = talk();
     let trend = talk.ask("노원구 집값 흐름 어때").await?;
-    let months: Vec<_> = trend.series.iter().map(|row| (&*row.month, row.count, row.median)).collect();
+    let months: Vec<_> = trend
+        .series
+        .iter()
+        .map(|row| (&*row.month, row.count, row.median))
+        .collect();
     assert_eq!(
         months,
-        [("2026-05", 4, 250_000_000), ("2026-06", 4, 650_000_000), ("2026-07", 4, 1_050_000_000)]
+        [
+            ("2026-05", 4, 250_000_000),
+            ("2026-06", 4, 650_000_000),
+            ("2026-07", 4, 1_050_000_000)
+        ]
     );
     assert!(trend.text.contains('█'));
 
@@ -177,11 +197,17 @@ async fn trends_go_by_month_and_rankings_by_median() -> Result {
 #[tokio::test]
 async fn a_homes_value_is_that_of_its_complex_and_size_and_never_of_an_area() -> Result {
     let (mut talk, _data) = talk();
-    for message in ["가락동 전세 12억 안전할까", "별빛마루 전세 12억 안전할까"] {
+    for message in ["가락동 전세 12억 안전할까", "별빛마루 전세 12억 안전할까"]
+    {
         assert!(talk.ask(message).await?.risk.is_none(), "{message}");
     }
     let reply = talk.ask("84타입이요").await?;
-    assert_eq!(reply.risk.map(|risk| risk.ratio), Some(75.0), "{}", reply.text);
+    assert_eq!(
+        reply.risk.map(|risk| risk.ratio),
+        Some(75.0),
+        "{}",
+        reply.text
+    );
     Ok(())
 }
 
@@ -194,6 +220,9 @@ async fn a_model_gives_meaning_only_to_what_the_rules_left() -> Result {
     let model = Scripted::from_fn(move |_| Ok(Message::assistant(told)));
     let mut talk = talk_on(&data, Some(Chat::new(model)));
     let reply = talk.ask("송파구 매매 25평 중에 구름위만").await?;
-    assert_eq!((counts(&reply), &reply.unapplied[..]), (vec![("송파구", 2)], &[][..]));
+    assert_eq!(
+        (counts(&reply), &reply.unapplied[..]),
+        (vec![("송파구", 2)], &[][..])
+    );
     Ok(())
 }
