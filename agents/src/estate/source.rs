@@ -77,7 +77,9 @@ impl Sources {
     /// The names of the places in the market files. Their addresses are stored, so that a turn which
     /// reuses need not read those files.
     pub(super) async fn gazetteer(&self) -> NodeResult<Arc<Gazetteer>> {
-        let version = self.data.version(Part::Market)?;
+        let files = self.data.version(Part::Market)?;
+        let fetched = self.data.fetched_names(&self.store).await?;
+        let version = format!("{files} {}", fetched.revision());
         if let Some((_, known)) = self
             .gazetteer
             .lock()
@@ -90,7 +92,8 @@ impl Sources {
             let market = &data.market()?.content;
             Ok((market.places(), market.complexes()))
         });
-        let (places, complexes) = self.derived("names", version.clone(), read).await?;
+        let (mut places, mut complexes) = self.derived("names", files, read).await?;
+        fetched.add_to(&mut places, &mut complexes)?;
         let gazetteer = Arc::new(Gazetteer::new(places, complexes));
         *self.gazetteer.lock() = Some((version, gazetteer.clone()));
         Ok(gazetteer)
@@ -284,7 +287,7 @@ impl Source for Sources {
         };
         match need.clone() {
             Need::Market(need) => {
-                let mut deals = self.data.deals(&need, ctx.now()).await?;
+                let mut deals = self.data.deals(&need, ctx.now(), &self.store).await?;
                 if let Some(complex) = &need.complex {
                     deals.content.retain(|deal| *deal.name == **complex);
                 }

@@ -19,6 +19,7 @@ use super::market::Market;
 use super::xml::{self, ErrorCode, Page};
 use crate::estate::deal::DealKind;
 use crate::estate::need::{MarketNeed, Property};
+use crate::estate::query::{month_at, month_name};
 
 const MINISTRY: &str = "https://apis.data.go.kr/1613000";
 const PAGE_SIZE: &str = "1000";
@@ -89,7 +90,8 @@ pub(super) struct Api {
 struct Query {
     service: String,
     code: String,
-    month: u32,
+    /// As 202605.
+    month: String,
 }
 
 /// Why a request failed.
@@ -198,14 +200,15 @@ impl Api {
             )
             .into());
         }
-        let months = last_months(now, self.months).ok_or("the clock is outside 1970 to 9999")?;
+        let current = month_at(now);
+        let months = current + 1 - i64::from(self.months)..=current;
         let mut queries = Vec::new();
         for service in services(need) {
             for code in &codes {
-                queries.extend(months.iter().map(|month| Query {
+                queries.extend(months.clone().map(|month| Query {
                     service: service.clone(),
                     code: code.to_string(),
-                    month: *month,
+                    month: month_name(month).replace('-', ""),
                 }));
             }
         }
@@ -296,7 +299,7 @@ impl Api {
         }
         url.query_pairs_mut()
             .append_pair("LAWD_CD", &query.code)
-            .append_pair("DEAL_YMD", &query.month.to_string())
+            .append_pair("DEAL_YMD", &query.month)
             .append_pair("pageNo", &page.to_string())
             .append_pair("numOfRows", PAGE_SIZE);
         url
@@ -335,22 +338,6 @@ fn services(need: &MarketNeed) -> impl Iterator<Item = String> {
     kinds
         .iter()
         .map(move |kind| format!("RTMSDataSvc{property}{kind}"))
-}
-
-/// The `count` months that end with the current one in Korea, as 202605.
-fn last_months(now: SystemTime, count: u32) -> Option<Vec<u32>> {
-    let in_korea = now.checked_add(Duration::from_secs(9 * 3600))?;
-    let seconds = in_korea
-        .duration_since(SystemTime::UNIX_EPOCH)
-        .ok()?
-        .as_secs();
-    let in_range = (seconds < 253_402_300_800).then_some(in_korea)?;
-    let date = humantime::format_rfc3339_seconds(in_range).to_string();
-    let year: u32 = date.get(..4)?.parse().ok()?;
-    let month: u32 = date.get(5..7)?.parse().ok()?;
-    let end = year * 12 + month;
-    let months = (end - count..end).map(|index| index / 12 * 100 + index % 12 + 1);
-    Some(months.collect())
 }
 
 /// Reads the pages as if they were files of the data folder.

@@ -59,6 +59,18 @@ impl Complexes {
         let _ = writeln!(self.lines, "{place}\t{property}\t{deals}\t{lot}\t{name}");
     }
 
+    pub(super) fn append(&mut self, other: &Self) {
+        let offset = self.places.len();
+        self.places.extend_from_slice(&other.places);
+        for line in other.lines.split_terminator('\n') {
+            if let Some((place, rest)) = line.split_once('\t')
+                && let Ok(place) = place.parse::<usize>()
+            {
+                let _ = writeln!(self.lines, "{}\t{rest}", offset + place);
+            }
+        }
+    }
+
     /// All of them. [`Self::named`] is much quicker for finding a few.
     pub(in crate::estate) fn iter(&self) -> impl Iterator<Item = Complex<'_>> {
         self.named(|_| true)

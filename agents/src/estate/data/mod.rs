@@ -7,6 +7,7 @@ mod codes;
 mod columns;
 mod complexes;
 mod deals;
+mod fetched;
 mod file;
 mod folder;
 mod loans;
@@ -23,7 +24,7 @@ use std::time::SystemTime;
 use encoding_rs::Encoding;
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
-use stepgraph::NodeResult;
+use stepgraph::{NodeResult, Store};
 
 use super::deal::Deal;
 use super::need::{Article, Loan, MarketNeed};
@@ -31,6 +32,7 @@ use api::Api;
 pub use api::DealsApi;
 use codes::Codes;
 pub(super) use complexes::Complexes;
+use fetched::FetchedNames;
 use file::File;
 pub(super) use file::Loaded;
 use folder::Entry;
@@ -187,6 +189,7 @@ impl Data {
         self: &Arc<Self>,
         need: &MarketNeed,
         now: SystemTime,
+        store: &Store,
     ) -> NodeResult<Loaded<Vec<Deal>>> {
         let data = self.clone();
         let mut market = tokio::task::spawn_blocking(move || data.market()).await??;
@@ -194,10 +197,19 @@ impl Data {
         if let Some(api) = &self.api {
             market = Arc::new(api.fetch(need, market.content.codes(), now).await?);
             warnings.extend_from_slice(&market.warnings);
+            FetchedNames::save(store, need, &market.content).await?;
         }
         let need = need.clone();
         let content = tokio::task::spawn_blocking(move || market.content.search(&need)).await?;
         Ok(Loaded { content, warnings })
+    }
+
+    /// The names that searches through the API have found; none without a key.
+    pub(super) async fn fetched_names(&self, store: &Store) -> NodeResult<FetchedNames> {
+        match self.api {
+            Some(_) => FetchedNames::load(store).await,
+            None => Ok(FetchedNames::default()),
+        }
     }
 
     pub(super) fn loans(&self) -> NodeResult<Arc<Loaded<Vec<Loan>>>> {

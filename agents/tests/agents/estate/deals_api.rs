@@ -180,6 +180,19 @@ async fn every_page_of_every_month_is_fetched_and_then_reused() -> Result {
 }
 
 #[tokio::test]
+async fn a_search_teaches_the_names_of_its_towns_and_complexes() -> Result {
+    let mock = Mock::start().await?;
+    let mut talk = mock.talk(KEY);
+    talk.ask("강남구 아파트 매매").await?;
+    for name in ["대치동", "가람마을"] {
+        let reply = talk.ask(&format!("{name} 아파트 매매")).await?;
+        assert_eq!(reply.market[0].region, name);
+        assert_eq!(figures(&reply), (5, 110_000));
+    }
+    Ok(())
+}
+
+#[tokio::test]
 async fn a_city_is_asked_for_by_the_current_codes_of_its_districts() -> Result {
     let mock = Mock::start().await?;
     let mut talk = talk_through(mock.api(KEY).months(1));

@@ -381,3 +381,43 @@ async fn decomposed_hangul_does_not_turn_houses_and_rights_into_apartments() -> 
     assert_eq!((figures(&reply), reply.warnings.len()), ((2, 110_000), 1));
     Ok(())
 }
+
+#[tokio::test]
+async fn every_format_gives_the_floor_the_year_built_the_contract_and_the_complex() -> Result {
+    // Only the last of these meets all of the conditions.
+    let leases = [
+        ("나루타운", 20, 2015, "갱신", 10_000),
+        ("가람마을", -1, 2015, "갱신", 20_000),
+        ("가람마을", 20, 1999, "갱신", 30_000),
+        ("가람마을", 20, 2015, "신규", 40_000),
+        ("가람마을", 20, 2015, "", 50_000),
+        ("가람마을", 20, 2015, "갱신", 60_000),
+    ];
+    let mut download =
+        "시군구,번지,단지명,전용면적(㎡),계약년월,보증금(만원),월세금(만원),층,건축년도,계약구분\n"
+            .to_owned();
+    let mut seoul = "자치구명,법정동명,본번,부번,건물명,임대면적,계약일,보증금(만원),임대료(만원),층,건축년도,신규계약구분\n".to_owned();
+    let mut items = String::new();
+    for (name, floor, built, contract, deposit) in leases {
+        let terms = format!("{deposit},0,{floor},{built},{contract}\n");
+        download += &format!("서울특별시 강남구 대치동,12-3,{name},84.9,202605,{terms}");
+        seoul += &format!("강남구,대치동,0012,0003,{name},84.9,20260501,{terms}");
+        items += &format!(
+            "<item><sggCd>11680</sggCd><umdNm>대치동</umdNm><jibun>12-3</jibun><aptNm>{name}</aptNm><excluUseAr>84.9</excluUseAr>\
+            <dealYear>2026</dealYear><dealMonth>5</dealMonth><deposit>{deposit}</deposit><monthlyRent>0</monthlyRent>\
+            <floor>{floor}</floor><buildYear>{built}</buildYear><contractType>{contract}</contractType></item>"
+        );
+    }
+    let files = [
+        ("market/apt.csv", cp949(&download)),
+        ("market/seoul_apt.csv", cp949(&seoul)),
+        ("market/reply.xml", format!("<items>{items}</items>").into()),
+    ];
+    for (name, bytes) in files {
+        let data = folder(&[(name, &bytes)]);
+        let message = "가람마을 전세 10층 이상, 2010년 이후 준공, 갱신 계약만";
+        let reply = Talk::on(data.path()).ask(message).await?;
+        assert_eq!(figures(&reply), (1, 60_000), "{name}: {}", reply.text);
+    }
+    Ok(())
+}
