@@ -226,7 +226,7 @@ impl Market {
                 rows.push((row.likeness(), row));
             }
         }
-        rows.sort_by(|(a, _), (b, _)| a.cmp(b));
+        rows.sort_by_key(|(likeness, _)| *likeness);
         let mut deals = Vec::with_capacity(rows.len());
         for alike in rows.chunk_by(|(a, _), (b, _)| a == b) {
             let rows = alike.iter().map(|(_, row)| *row);
