@@ -274,7 +274,11 @@ impl Source for Sources {
             .as_ref()
             .filter(|_| part(need) == Part::Legal)
             .map_or("", |(name, _)| name);
-        Ok(self.data.version(part(need))? + embedder)
+        let search = match need {
+            Need::Legal { .. } => law::SEARCH_VERSION,
+            _ => "",
+        };
+        Ok(self.data.version(part(need))? + embedder + search)
     }
 
     async fn search(&self, need: &Need, ctx: &Context) -> NodeResult<Found> {

@@ -24,11 +24,7 @@ pub(super) fn is_of(article: &Article, law: &str) -> bool {
 }
 
 /// The article of a law such as `주택임대차보호법 시행령` with a number such as `제6조의3`.
-pub(in crate::estate) fn find<'a>(
-    articles: &'a [Article],
-    law: &str,
-    number: &str,
-) -> Option<&'a Article> {
+pub(super) fn find<'a>(articles: &'a [Article], law: &str, number: &str) -> Option<&'a Article> {
     articles
         .iter()
         .find(|article| article.number == number && is_of(article, law))

@@ -8,8 +8,6 @@
 //!    and [`relevance`] say whether they serve a later need.
 //! 3. [`answer`] quotes from the evidence, and gives the reply's `articles`.
 //!
-//! [`find`] looks up one article by its law and number.
-//!
 //! Words and rules are data. `concepts.tsv` maps everyday words of both languages to concepts,
 //! `topics.tsv` maps sets of concepts to topics, and `provisions.tsv` names each topic's paragraphs.
 
@@ -26,7 +24,6 @@ mod search;
 mod topics;
 
 pub(super) use answer::answer;
-pub(super) use laws::find;
 pub(super) use question::{DEPOSIT_PROTECTION, Question};
 pub(super) use read::{Reading, read};
-pub(super) use search::{likeness, relevance, search, words_to_embed};
+pub(super) use search::{SEARCH_VERSION, likeness, relevance, search, words_to_embed};

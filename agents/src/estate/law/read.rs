@@ -45,6 +45,8 @@ pub(in crate::estate) struct Reading {
     /// Whether the message surely asks about the law. If not, as with a bare follow-up or a word that
     /// is also a filter (`갱신`), take this reading only when the message asks for nothing else.
     pub is_sure: bool,
+    /// Whether its sums could as well be figures of a deposit's risk. Those of a rent rise cannot.
+    pub bears_on_risk: bool,
     /// The byte ranges of the clauses that belong to the question, its story included. Sums, places
     /// and kinds of deal inside them are story, and neither conditions nor unapplied. A clause that
     /// asks for something else (prices, a loan, the weather) is left out.
@@ -191,7 +193,8 @@ impl Reader<'_> {
         } else {
             SURE
         };
-        best.weight >= needed && self.message.has(part, &best.concepts)
+        let names_law = self.message.has(part, &["legal"]) && !self.message.asks_otherwise(part);
+        (best.weight >= needed || names_law) && self.message.has(part, &best.concepts)
     }
 
     /// The other topics in a list such as "취득세랑 복비".
@@ -338,8 +341,13 @@ impl Reader<'_> {
                 question.zones.clone_from(&previous.zones);
             }
         }
+        let has = |concepts: &[&str]| self.message.has(&self.message.whole(), concepts);
+        let names_claims = has(&["lien", "other_tenants", "unpaid_tax", "auction", "protect"]);
+        let names_value = has(&["figures"]) && !has(&["raise", "lower", "convert"]);
+        let is_vague = matches!(question.subjects[..], [Subject::Words { law: None, .. }]);
         Reading {
             question,
+            bears_on_risk: is_vague || (names_claims || names_value) && !has(&["small_deposit"]),
             is_sure: found.is_sure,
             accounted,
         }

@@ -14,6 +14,10 @@ use crate::assistants::text::{is_hangul, table};
 use crate::bm25::Index;
 use crate::estate::need::Article;
 
+/// Part of the source's version. Change it when a topic gets other articles, so that stored evidence
+/// is not taken for all that the folder holds.
+pub(in crate::estate) const SEARCH_VERSION: &str = "/2";
+
 /// An article's title counts as this many copies of its words.
 const TITLE_WEIGHT: usize = 4;
 

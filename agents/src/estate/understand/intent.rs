@@ -137,6 +137,9 @@ impl Message {
             return topics;
         };
         topics.legal = true;
+        topics.risk &= law.bears_on_risk
+            || parse.has("risk")
+            || setting.earlier.intent == Intent::RiskAnalysis;
         topics.invest &= self.places.is_known();
         if topics.loan || topics.risk {
             let rest = Parse::new(text, &law.accounted, setting);
