@@ -343,6 +343,8 @@ impl Reader<'_> {
         }
         let has = |concepts: &[&str]| self.message.has(&self.message.whole(), concepts);
         let names_claims = has(&["lien", "other_tenants", "unpaid_tax", "auction", "protect"]);
+        let asks_to_see = has(&["look_up"]) && !has(&["sum"]);
+        let names_claims = names_claims && !asks_to_see;
         let names_value = has(&["figures"]) && !has(&["raise", "lower", "convert"]);
         let is_vague = matches!(question.subjects[..], [Subject::Words { law: None, .. }]);
         Reading {
