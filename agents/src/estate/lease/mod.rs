@@ -13,8 +13,10 @@
 //! finds each statement's party, conditions and negations with the words of `words.tsv`. `rules`
 //! holds the statements against `rules.tsv`, which names the rights of `rights.tsv`.
 
+mod clause;
 mod draft;
 mod file;
+mod follow_up;
 mod quantity;
 mod reading;
 mod review;
@@ -23,9 +25,10 @@ mod sentence;
 mod split;
 mod words;
 
+pub(super) use clause::Lease;
 pub(super) use draft::{Draft, draft};
 pub use file::LeaseFile;
 pub(super) use file::text_with_files;
-pub(super) use reading::{Lease, read};
+pub(super) use reading::read;
 pub use review::LeaseFinding;
 pub(super) use review::{may_cite, review};

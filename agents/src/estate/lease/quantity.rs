@@ -44,7 +44,7 @@ pub(super) fn normalize(sentence: &str) -> Folded {
     for (pattern, replacement) in pick(folded.language, &KOREAN, &ENGLISH).iter() {
         folded.text = pattern.replace_all(&folded.text, *replacement).into_owned();
     }
-    add_rate_of_increase(&mut folded);
+    add_implied_rate(&mut folded);
     folded
 }
 
@@ -83,24 +83,29 @@ fn replace_dates(folded: &mut Folded) {
     folded.text = replaced.into_owned();
 }
 
-/// Writes the rate after the second sum of "from 500,000 to 600,000".
-fn add_rate_of_increase(folded: &mut Folded) {
-    if !folded.has("raise") || folded.has("percent") {
+/// Writes out the rate that two sums imply: of an increase, or of a deposit converted to rent.
+fn add_implied_rate(folded: &mut Folded) {
+    let converts = folded.has("convert");
+    if !(converts || folded.has("raise")) || folded.has("percent") {
         return;
     }
     let [old, new] = &amounts(&folded.text)[..] else {
         return;
     };
-    let is_change = !folded
-        .find_in("new_sum", old.span.end..folded.text.len())
-        .is_empty();
-    // A tenfold sum is another thing's, as a deposit beside a rent.
-    if is_change && old.won < new.won && new.won < old.won * 10 {
-        let rate = (new.won - old.won) as f64 * 100.0 / old.won as f64;
-        folded
-            .text
-            .insert_str(new.span.end, &format!("({rate:.2}%)"));
-    }
+    let ratio = new.won as f64 / old.won as f64;
+    let rest = old.span.end..folded.text.len();
+    // A rent is a small share of its deposit, and a tenfold sum is no increase of the first.
+    let rate = if converts && ratio < 0.1 {
+        ratio * 1200.0
+    } else if (1.0..10.0).contains(&ratio) && !folded.find_in("new_sum", rest).is_empty() {
+        (ratio - 1.0) * 100.0
+    } else {
+        return;
+    };
+    let per_year = pick(folded.language, "연", "");
+    folded
+        .text
+        .insert_str(new.span.end, &format!("({per_year}{rate:.2}%)"));
 }
 
 /// The first quantity in normalized text: a period in months, a rate in percent, or a count.

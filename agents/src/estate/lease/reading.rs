@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 use unicode_normalization::UnicodeNormalization;
 
+use super::clause::{Clause, Lease};
 use super::file;
+use super::follow_up::follow_up;
 use super::rules::rights_taken;
 use super::split::{self, Piece};
 use super::words::{Folded, language_of};
@@ -17,26 +17,6 @@ type Span = Range<usize>;
 /// A shorter quotation is a term or a name, and no clause.
 const SHORTEST_QUOTATION: usize = 6;
 
-/// The clauses to review. It has none if the person asked for a review and gave no text.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub(in crate::estate) struct Lease {
-    pub(super) clauses: Vec<Clause>,
-    /// The numbers of the clauses that a follow-up asks about. With none, all are reviewed.
-    pub(super) asked: Vec<u32>,
-    /// The files and pages that could not be read, each with the cause.
-    pub(super) unread: Vec<String>,
-    /// Whether it looks like a shop's lease or a sale, to which other laws apply.
-    pub(super) is_for_other_premises: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Clause {
-    pub number: Option<u32>,
-    pub heading: String,
-    pub sentences: Vec<String>,
-}
-
 /// A message that asks for a review.
 pub(in crate::estate) struct Reading {
     pub lease: Lease,
@@ -44,35 +24,6 @@ pub(in crate::estate) struct Reading {
     pub spans: Vec<Span>,
     /// That of the person's own words, which may not be the lease's.
     pub language: Language,
-}
-
-impl Lease {
-    /// Is the same for the same clauses, however they are spaced and whatever is said around them.
-    pub(in crate::estate) fn hash(&self) -> String {
-        let mut hash = Sha256::new();
-        for sentence in self.sentences() {
-            hash.update(Folded::new(sentence).text);
-            hash.update("\n");
-        }
-        hex::encode(hash.finalize())
-    }
-
-    fn sentences(&self) -> impl Iterator<Item = &String> {
-        self.clauses.iter().flat_map(|clause| &clause.sentences)
-    }
-
-    fn count(&self, class: &str) -> usize {
-        self.sentences()
-            .filter(|sentence| Folded::new(sentence).has(class))
-            .count()
-    }
-
-    fn takes_a_right(&self) -> bool {
-        self.clauses
-            .iter()
-            .flat_map(|clause| rights_taken(&clause.heading, &clause.sentences))
-            .any(|rights| !rights.is_empty())
-    }
 }
 
 /// Reads a message as a request for a review, if it is one.
@@ -96,7 +47,9 @@ pub(in crate::estate) fn read(message: &str, earlier: Option<&Lease>) -> Option<
             parts.spans.push(0..own_end);
         } else if !parts.is_review(earlier.is_some()) {
             return None;
-        } else if parts.lease.count("lease_matter") == 0 && parts.lease.count("binding") == 0 {
+        } else if parts.lease.count("lease_matter") + parts.lease.count("binding") == 0
+            && !parts.lease.takes_a_right()
+        {
             parts.lease.clauses.clear();
         }
     } else {
@@ -279,17 +232,7 @@ impl<'a> Parts<'a> {
         if earlier.clauses.is_empty() || brings_clause || self.lease.takes_a_right() {
             return None;
         }
-        let words = Folded::new(self.message);
-        let mut asked = Vec::new();
-        for reference in words.find("clause_reference") {
-            let numbers = words.text[reference].split(|c: char| !c.is_ascii_digit());
-            asked.extend(numbers.filter_map(|number| number.parse::<u32>().ok()));
-        }
-        let is_about_it = !asked.is_empty() || words.has("same_lease");
-        (is_about_it && !words.has("statute") && !words.has("drafting")).then(|| Lease {
-            asked,
-            ..earlier.clone()
-        })
+        follow_up(self.message, earlier)
     }
 }
 

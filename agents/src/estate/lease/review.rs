@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::reading::{Clause, Lease};
-use super::rules::{RIGHTS, Right, rights_taken};
+use super::clause::{Clause, Lease};
+use super::rules::{RIGHTS, Right, restricts_tenant};
 use super::words::{Folded, pick};
 use crate::estate::language::Language;
 use crate::estate::need::Article;
@@ -11,6 +11,7 @@ use crate::estate::need::Article;
 const ACT: &str = "주택임대차보호법";
 /// The article that voids what the Act forbids.
 const VOIDING_ARTICLE: &str = "제10조";
+const MAX_NOT_JUDGED: usize = 8;
 
 /// A clause of a lease that takes away a right of the tenant, or exceeds a limit.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -53,27 +54,19 @@ pub(in crate::estate) fn review<'a>(
     language: Language,
 ) -> Review<'a> {
     let mut review = Review::default();
-    let is_asked = |clause: &&Clause| {
-        lease.asked.is_empty()
-            || clause
-                .number
-                .is_some_and(|number| lease.asked.contains(&number))
-    };
+    let is_asked = |clause: &&Clause| lease.asked.is_empty() || clause.is_among(&lease.asked);
     let clauses: Vec<_> = lease.clauses.iter().filter(is_asked).collect();
-    let mut problems = 0;
+    let mut not_judged = Vec::new();
     for clause in &clauses {
-        let before = review.findings.len();
-        for (sentence, rights) in clause
-            .sentences
-            .iter()
-            .zip(rights_taken(&clause.heading, &clause.sentences))
-        {
+        for (sentence, rights) in clause.sentences.iter().zip(clause.rights_taken()) {
             if !rights.is_empty() {
                 review.report(clause.number, sentence, &rights, held, language);
+            } else if restricts_tenant(sentence) {
+                not_judged.push(sentence.as_str());
             }
         }
-        problems += usize::from(review.findings.len() > before);
     }
+    let problems = review.paragraphs.len();
     if review.findings.iter().any(|finding| finding.law == ACT) {
         let voids = pick(
             language,
@@ -86,6 +79,9 @@ pub(in crate::estate) fn review<'a>(
     let mut opening = Vec::new();
     if !clauses.is_empty() {
         opening.push(summary(&clauses, problems, language));
+        review
+            .paragraphs
+            .extend(to_read_yourself(&not_judged, language));
         review.paragraphs.push(scope(language));
     } else if lease.asked.is_empty() && lease.unread.is_empty() {
         let text = pick(
@@ -94,6 +90,14 @@ pub(in crate::estate) fn review<'a>(
             "I found no clause to review. Paste the lease's text, or attach a text, docx or PDF file.",
         );
         opening.push(text.into());
+    }
+    if let Some(sentence) = &lease.changed {
+        let label = pick(
+            language,
+            "이렇게 바꾼 것으로 읽었습니다",
+            "I read the clause as changed to",
+        );
+        opening.push(format!("{label}: “{sentence}”"));
     }
     opening.extend(left_out(lease, language));
     review.paragraphs.splice(0..0, opening);
@@ -157,7 +161,9 @@ impl<'a> Review<'a> {
 }
 
 fn summary(clauses: &[&Clause], problems: usize, language: Language) -> String {
-    let count = clauses.len();
+    // Without numbers, each sentence is a clause.
+    let size = |clause: &&Clause| clause.number.map_or(clause.sentences.len(), |_| 1);
+    let count: usize = clauses.iter().map(size).sum();
     let mut sentences = clauses.iter().flat_map(|clause| &clause.sentences);
     let is_lease =
         problems > 0 || sentences.any(|sentence| Folded::new(sentence).has("lease_matter"));
@@ -182,11 +188,32 @@ fn summary(clauses: &[&Clause], problems: usize, language: Language) -> String {
         .into(),
         _ => pick(
             language,
-            format!("임차인의 권리를 줄이거나 법의 한도를 넘는 조항이 {problems}개입니다."),
-            format!("Clauses that cut a tenant's right or exceed a limit: {problems}."),
+            format!("임차인의 권리를 줄이거나 법의 한도를 넘는 곳이 {problems}군데 있습니다."),
+            format!("Passages that cut a tenant's right or exceed a limit: {problems}."),
         ),
     };
     format!("{read} {result}")
+}
+
+/// Names the restrictions that no rule knows, so that silence is not taken for approval.
+fn to_read_yourself(sentences: &[&str], language: Language) -> Option<String> {
+    let mut text = String::from(pick(
+        language,
+        "임차인에게 제한이나 부담을 두지만 아래 항목에는 걸리지 않은 문장입니다. 직접 읽어 보세요.",
+        "These restrict or burden the tenant and match none of the points below. Read them yourself.",
+    ));
+    for sentence in sentences.iter().take(MAX_NOT_JUDGED) {
+        text += &format!("\n  “{sentence}”");
+    }
+    if sentences.len() > MAX_NOT_JUDGED {
+        let more = sentences.len() - MAX_NOT_JUDGED;
+        text += &pick(
+            language,
+            format!("\n  외 {more}개"),
+            format!("\n  and {more} more"),
+        );
+    }
+    (!sentences.is_empty()).then_some(text)
 }
 
 /// What was asked for and not reviewed.

@@ -37,6 +37,9 @@ static RULES: LazyLock<Vec<(&str, &str)>> = LazyLock::new(|| {
 /// How many sentences on either side count as a statement's context.
 const CONTEXT: usize = 2;
 
+/// The key of the rules that find a restriction without judging it.
+const RESTRICTION: &str = "restriction";
+
 /// A statement with what surrounds it.
 struct Subject<'a> {
     heading: &'a Sentence,
@@ -61,7 +64,7 @@ pub(super) fn rights_taken(heading: &str, clause: &[String]) -> Vec<Vec<&'static
                     sentence,
                     statement,
                 };
-                subject.takes(right)
+                subject.meets(right.key)
             })
         };
         taken.push(RIGHTS.iter().filter(is_taken).collect());
@@ -69,9 +72,24 @@ pub(super) fn rights_taken(heading: &str, clause: &[String]) -> Vec<Vec<&'static
     taken
 }
 
+/// Whether the tenant gives something up, fairly or not.
+pub(super) fn restricts_tenant(text: &str) -> bool {
+    let sentence = Sentence::new(text);
+    sentence.statements.iter().any(|statement| {
+        let subject = Subject {
+            heading: &sentence,
+            nearby: &[],
+            sentence: &sentence,
+            statement,
+        };
+        subject.meets(RESTRICTION)
+    })
+}
+
 impl Subject<'_> {
-    fn takes(&self, right: &Right) -> bool {
-        let mut rules = RULES.iter().filter(|(key, _)| *key == right.key);
+    /// Whether any rule with this key holds.
+    fn meets(&self, wanted: &str) -> bool {
+        let mut rules = RULES.iter().filter(|(key, _)| *key == wanted);
         rules.any(|(_, tests)| {
             tests
                 .split(' ')
@@ -141,7 +159,8 @@ mod tests {
                 statement: &sentence.statements[0],
             };
             for (key, tests) in RULES.iter() {
-                assert!(RIGHTS.iter().any(|right| right.key == *key), "{key}");
+                let is_right = RIGHTS.iter().any(|right| right.key == *key);
+                assert!(is_right || *key == RESTRICTION, "{key}");
                 for test in tests.split([' ', '|']) {
                     assert_eq!(subject.passes(test), test.starts_with('!'), "{test}");
                 }

@@ -84,17 +84,17 @@ impl Sentence {
             || !self.words.find_in("topic_particle", rest).is_empty()
     }
 
-    /// The last party that acts outside the statement's conditions.
+    /// The party that is the statement's topic, or else the last that acts outside its conditions.
     fn party_in(&self, statement: &Span) -> Option<&'static str> {
         let mut named = Vec::new();
         for (party, class) in [("tenant", "tenant_acts"), ("landlord", "landlord_acts")] {
             for word in self.words.find_in(class, statement.clone()) {
                 if self.condition_at(word.start).is_none() || self.is_topic(&word) {
-                    named.push((word.start, party));
+                    named.push((self.is_topic(&word), word.start, party));
                 }
             }
         }
-        named.into_iter().max().map(|(_, party)| party)
+        named.into_iter().max().map(|(.., party)| party)
     }
 
     /// How the words of a class are spoken of, in a part of the sentence.
