@@ -110,7 +110,10 @@ impl Numbering {
                 .trim_end_matches('.')
                 .ends_with(|c: char| c.is_ascii_digit());
             let is_next = item == self.last_item + 1 || (item == 1 && follows_stop);
-            let is_apart = follows_stop || trimmed.len() < before.len();
+            // "One (1) year" repeats a number.
+            let is_repeat =
+                marker[0].starts_with('(') && trimmed.ends_with(|c: char| c.is_ascii_lowercase());
+            let is_apart = follows_stop || (trimmed.len() < before.len() && !is_repeat);
             let begins = !is_decimal && (is_first || (is_next && is_apart && !in_date));
             if begins {
                 self.last_item = item;
