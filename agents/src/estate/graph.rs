@@ -15,7 +15,7 @@ use stepgraph::{Context, Graph, Node, NodeResult, START, State, node};
 use super::answer::{self, Findings, Turn};
 use super::finance::Limits;
 use super::language::Language;
-use super::lease::text_with_files;
+use super::lease::checked_text;
 use super::need::{Found, Need};
 use super::query::{View, month_at};
 use super::source::Sources;
@@ -245,8 +245,7 @@ impl Understand {
     async fn run(&self, state: &Conversation, ctx: &Context) -> NodeResult<ConversationUpdate> {
         let user =
             crate::assistants::turn::user(state.first_user.as_deref(), state.user.as_deref())?;
-        let typed = crate::assistants::turn::checked(&state.messages, MAX_MESSAGE)?;
-        let message = state.messages.last().map_or(typed.into(), text_with_files);
+        let message = checked_text(&state.messages, MAX_MESSAGE)?;
         let places = self.sources.gazetteer().await;
         if let Err(error) = &places {
             fall_back(ctx, "places", "keywords", error).await?;

@@ -87,6 +87,19 @@ impl Shell {
 }
 
 #[test]
+fn a_lease_is_attached_and_a_file_that_fails_does_not_end_the_chat() {
+    let shell = Shell::new();
+    std::fs::write(shell.path().join("lease.txt"), "전입신고 불가").unwrap();
+    let reply = shell.json("estate ask --attach lease.txt");
+    assert_eq!(reply["findings"][0]["article"], "제3조");
+    shell.fails("estate ask 검토 --attach gone.txt", "cannot read gone.txt");
+
+    let chat = shell.run("estate chat", "/attach gone.txt\n/attach lease.txt\n봐줘\n");
+    assert!(String::from_utf8_lossy(&chat.stderr).contains("cannot read gone.txt"));
+    assert!(String::from_utf8_lossy(&chat.stdout).contains("[문제] “전입신고 불가”"));
+}
+
+#[test]
 fn a_question_outlives_its_process() {
     let shell = Shell::new();
     shell.json("estate ask 5억+전세자금+대출 --now 2026-09-01T00:00:00Z");

@@ -14,7 +14,8 @@ use regex::Regex;
 use stepgraph::{Error, ErrorKind, Result};
 use unicode_normalization::UnicodeNormalization;
 
-use crate::model::{Message, Part};
+use crate::assistants::turn;
+use crate::model::{Message, Part, Role};
 
 const MAX_BYTES: usize = 16 << 20;
 /// Leaves room for a question within the longest message.
@@ -219,8 +220,22 @@ fn join_runs(runs: &str, text: &mut String) {
     }
 }
 
+/// The new message's text with that of its files. A message with a file needs no words of its own.
+pub(in crate::estate) fn checked_text(messages: &[Message], limit: usize) -> Result<Cow<'_, str>> {
+    match messages.last() {
+        Some(message)
+            if message.role == Role::User
+                && message.parts.iter().any(|part| part.media().is_some()) =>
+        {
+            turn::within(&message.content, limit)?;
+            Ok(text_with_files(message))
+        }
+        _ => turn::checked(messages, limit).map(Cow::from),
+    }
+}
+
 /// A message's text, with that of the files among its parts. Bytes at a URL are never fetched.
-pub(in crate::estate) fn text_with_files(message: &Message) -> Cow<'_, str> {
+fn text_with_files(message: &Message) -> Cow<'_, str> {
     let mut text = Cow::from(&message.content);
     for media in message.parts.iter().filter_map(Part::media) {
         let name = media.name().unwrap_or("attachment");

@@ -2,7 +2,7 @@
 //!
 //! A turn uses this module in four steps:
 //!
-//! 1. [`text_with_files`] gives the message's text with that of its attached files.
+//! 1. [`checked_text`] gives the message's text with that of its attached files.
 //! 2. [`read`] says whether that text asks for a review, and finds the clauses. Call it before any
 //!    other reader, and hide its spans from them: a lease is full of sums, periods and legal words.
 //!    Keep the [`Lease`] with the thread, and pass it back while the last turn was a review.
@@ -28,7 +28,7 @@ mod words;
 pub(super) use clause::Lease;
 pub(super) use draft::{Draft, draft};
 pub use file::LeaseFile;
-pub(super) use file::text_with_files;
+pub(super) use file::checked_text;
 pub(super) use reading::read;
 pub use review::LeaseFinding;
 pub(super) use review::{may_cite, review};

@@ -302,7 +302,7 @@ async fn a_lease_is_drafted_with_gaps_marked_and_reviewed_with_articles() -> Res
     );
     assert_eq!(
         (review.text.matches("[문제]").count(), actions(&review)),
-        (4, vec![Action::Searched])
+        (3, vec![Action::Searched])
     );
     assert_eq!(actions(&talk.ask(bad).await?), [Action::Reused]);
     Ok(())

@@ -16,11 +16,16 @@ const PDF: &[u8] = include_bytes!("../../data/estate/lease.pdf");
 
 fn found(reply: &Reply) -> Vec<(&str, &str)> {
     let findings = reply.findings.iter();
-    findings.map(|finding| (&*finding.clause, &*finding.article)).collect()
+    findings
+        .map(|finding| (&*finding.clause, &*finding.article))
+        .collect()
 }
 
 fn articles(reply: &Reply) -> Vec<&str> {
-    found(reply).into_iter().map(|(_, article)| article).collect()
+    found(reply)
+        .into_iter()
+        .map(|(_, article)| article)
+        .collect()
 }
 
 async fn review_file(name: &str, bytes: &[u8]) -> Result<Reply> {
@@ -43,8 +48,13 @@ async fn traps_are_found_and_their_fair_look_alikes_are_not() -> Result {
     for (number, row) in table("clauses.tsv").iter().enumerate() {
         talk.thread = number.to_string();
         let reply = talk.ask(&format!("계약서 검토해줘\n{}", row[1])).await?;
-        let expected: BTreeSet<_> = row[0].split(' ').filter(|article| *article != "-").collect();
-        if reply.intent != Intent::ContractReview || BTreeSet::from_iter(articles(&reply)) != expected {
+        let expected: BTreeSet<_> = row[0]
+            .split(' ')
+            .filter(|article| *article != "-")
+            .collect();
+        if reply.intent != Intent::ContractReview
+            || BTreeSet::from_iter(articles(&reply)) != expected
+        {
             wrong.push(format!("{}: {:?}", row[1], articles(&reply)));
         }
     }
@@ -64,9 +74,16 @@ async fn clauses_are_told_apart_in_any_layout() -> Result {
     ];
     for message in layouts {
         let reply = Talk::sample().ask(message).await?;
-        let expected = [("전입신고 불가", "제3조"), ("월세는 매년 7.5% 인상", "제7조")];
+        let expected = [
+            ("전입신고 불가", "제3조"),
+            ("월세는 매년 7.5% 인상", "제7조"),
+        ];
         assert_eq!(found(&reply), expected, "{message}");
-        assert!(reply.unapplied.is_empty(), "{message}: {:?}", reply.unapplied);
+        assert!(
+            reply.unapplied.is_empty(),
+            "{message}: {:?}",
+            reply.unapplied
+        );
     }
     Ok(())
 }
@@ -74,10 +91,22 @@ async fn clauses_are_told_apart_in_any_layout() -> Result {
 #[tokio::test]
 async fn one_clause_is_lifted_out_of_a_question() -> Result {
     let questions = [
-        ("특약에 \"월세 1회 연체시 즉시 퇴거\" 라는데 괜찮은거임?", "월세 1회 연체시 즉시 퇴거"),
-        ("계약서에 갱신요구권 포기한다고 되어있는데 유효한가요", "갱신요구권 포기한다"),
-        ("임차인은 확정일자를 받지 않는다. 이 조항 괜찮나요?", "임차인은 확정일자를 받지 않는다."),
-        ("My lease says the tenant can't register residence. Is that legal?", "the tenant can't register residence."),
+        (
+            "특약에 \"월세 1회 연체시 즉시 퇴거\" 라는데 괜찮은거임?",
+            "월세 1회 연체시 즉시 퇴거",
+        ),
+        (
+            "계약서에 갱신요구권 포기한다고 되어있는데 유효한가요",
+            "갱신요구권 포기한다",
+        ),
+        (
+            "임차인은 확정일자를 받지 않는다. 이 조항 괜찮나요?",
+            "임차인은 확정일자를 받지 않는다.",
+        ),
+        (
+            "My lease says the tenant can't register residence. Is that legal?",
+            "the tenant can't register residence.",
+        ),
     ];
     for (question, clause) in questions {
         let reply = Talk::sample().ask(question).await?;
@@ -96,29 +125,44 @@ async fn other_questions_about_leases_are_no_review() -> Result {
         "이 계약 괜찮은지 봐줘 매매가 5억 전세 4억 근저당 1억",
         "전세 3억 계약서 작성해줘",
     ] {
-        assert_ne!(Talk::sample().ask(question).await?.intent, Intent::ContractReview, "{question}");
+        assert_ne!(
+            Talk::sample().ask(question).await?.intent,
+            Intent::ContractReview,
+            "{question}"
+        );
     }
     Ok(())
 }
 
 #[tokio::test]
 async fn a_review_that_finds_nothing_says_what_it_checked_and_what_it_did_not_judge() -> Result {
-    let message = "Please review this lease.\n1. 기간은 2년으로 한다.\n2. 임차인은 손님을 재울 수 없다.";
+    let message =
+        "Please review this lease.\n1. 기간은 2년으로 한다.\n2. 임차인은 손님을 재울 수 없다.";
     let reply = Talk::sample().ask(message).await?;
     assert!(reply.findings.is_empty() && reply.articles.is_empty());
-    for part in ["Checked: the two-year term", "does not vouch", "손님을 재울 수 없다"] {
+    for part in [
+        "Checked: the two-year term",
+        "does not vouch",
+        "손님을 재울 수 없다",
+    ] {
         assert!(reply.text.contains(part), "{}", reply.text);
     }
     assert!(!reply.text.contains("safe"));
 
     let reply = Talk::sample().ask("전세 계약서 좀 봐주세요").await?;
-    assert!(reply.text.contains("검토할 조항을 찾지 못했습니다"), "{}", reply.text);
+    assert!(
+        reply.text.contains("검토할 조항을 찾지 못했습니다"),
+        "{}",
+        reply.text
+    );
     Ok(())
 }
 
 #[tokio::test]
 async fn a_statute_that_is_not_held_is_named_and_not_cited() -> Result {
-    let reply = Talk::sample().ask("계약서 검토해줘\n모든 수리는 임차인이 부담한다.").await?;
+    let reply = Talk::sample()
+        .ask("계약서 검토해줘\n모든 수리는 임차인이 부담한다.")
+        .await?;
     assert_eq!(reply.findings[0].law, "민법");
     assert!(reply.articles.is_empty() && reply.text.contains("가진 법령에는 이 조문이 없습니다"));
     Ok(())
@@ -127,14 +171,30 @@ async fn a_statute_that_is_not_held_is_named_and_not_cited() -> Result {
 #[tokio::test]
 async fn follow_ups_name_a_clause_change_a_figure_or_add_a_clause() -> Result {
     let mut talk = Talk::sample();
-    talk.ask("특약 검토해줘 1) 전입신고 불가 2) 월세는 매년 7% 인상 3) 흡연 금지").await?;
+    talk.ask("특약 검토해줘 1) 전입신고 불가 2) 월세는 매년 7% 인상 3) 흡연 금지")
+        .await?;
     assert_eq!(articles(&talk.ask("2번은 왜 문제야?").await?), ["제7조"]);
-    assert!(talk.ask("9번은?").await?.text.contains("9번 조항을 찾지 못했습니다"));
+    assert!(
+        talk.ask("9번은?")
+            .await?
+            .text
+            .contains("9번 조항을 찾지 못했습니다")
+    );
     let changed = talk.ask("2번을 4%로 바꾸면?").await?;
-    assert!(changed.findings.is_empty() && changed.text.contains("매년 4% 인상"), "{}", changed.text);
+    assert!(
+        changed.findings.is_empty() && changed.text.contains("매년 4% 인상"),
+        "{}",
+        changed.text
+    );
     assert_eq!(articles(&talk.ask("그럼 6%면?").await?), ["제7조"]);
-    assert_eq!(articles(&talk.ask("이건? 임차인은 확정일자를 받지 않는다").await?), ["제3조의2"]);
-    assert_eq!(talk.ask("강남구 아파트 전세 시세").await?.intent, Intent::MarketInquiry);
+    assert_eq!(
+        articles(&talk.ask("이건? 임차인은 확정일자를 받지 않는다").await?),
+        ["제3조의2"]
+    );
+    assert_eq!(
+        talk.ask("강남구 아파트 전세 시세").await?.intent,
+        Intent::MarketInquiry
+    );
     Ok(())
 }
 
@@ -145,10 +205,18 @@ async fn a_review_is_reused_for_the_same_clauses_and_never_by_another_user() -> 
     let first = talk.ask(&format!("계약서 검토해줘\n{TRAP}")).await?;
     let respaced = format!("이 특약 다시 봐주세요: {}", TRAP.replace(' ', "  "));
     let again = talk.ask(&respaced).await?;
-    assert_eq!((actions(&first), actions(&again)), (vec![Action::Searched], vec![Action::Reused]));
+    assert_eq!(
+        (actions(&first), actions(&again)),
+        (vec![Action::Searched], vec![Action::Reused])
+    );
     assert_eq!(first.findings, again.findings);
-    let other = talk.ask("계약서 검토해줘\n임차인은 전입신고를 한다.").await?;
-    assert_eq!((actions(&other), other.findings), (vec![Action::Searched], vec![]));
+    let other = talk
+        .ask("계약서 검토해줘\n임차인은 전입신고를 한다.")
+        .await?;
+    assert_eq!(
+        (actions(&other), other.findings),
+        (vec![Action::Searched], vec![])
+    );
 
     (talk.thread, talk.user) = ("other".into(), Some("bo"));
     assert_eq!(actions(&talk.ask(&respaced).await?), [Action::Searched]);
@@ -157,9 +225,15 @@ async fn a_review_is_reused_for_the_same_clauses_and_never_by_another_user() -> 
 
 #[tokio::test]
 async fn a_lease_is_read_from_text_docx_and_pdf() -> Result {
-    let utf16: Vec<u8> = format!("\u{feff}{TRAP}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let utf16: Vec<u8> = format!("\u{feff}{TRAP}")
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
     for bytes in [TRAP.as_bytes(), &encoding_rs::EUC_KR.encode(TRAP).0, &utf16] {
-        assert_eq!(found(&review_file("a.txt", bytes).await?), [(TRAP, "제3조")]);
+        assert_eq!(
+            found(&review_file("a.txt", bytes).await?),
+            [(TRAP, "제3조")]
+        );
     }
 
     let document = "<w:document><w:tbl><w:tr><w:tc><w:p><w:r><w:t>계약기간</w:t></w:r></w:p></w:tc>\
@@ -170,7 +244,10 @@ async fn a_lease_is_read_from_text_docx_and_pdf() -> Result {
     assert_eq!(articles(&docx), ["제4조", "제3조", "제3조의2"]);
     assert_eq!(docx.findings[1].clause, "전입 & 확정일자 불가");
 
-    assert_eq!(articles(&review_file("a.pdf", PDF).await?), ["제3조", "제7조", "제6조의3"]);
+    assert_eq!(
+        articles(&review_file("a.pdf", PDF).await?),
+        ["제3조", "제7조", "제6조의3"]
+    );
     Ok(())
 }
 
@@ -187,7 +264,10 @@ fn a_file_that_cannot_be_read_is_refused_with_the_cause() -> Result {
         (b"%PDF-1.7 and no more".to_vec(), "damaged"),
         (b"PK\x03\x04 and no more".to_vec(), "damaged docx"),
         (archive("Contents/section0.xml", "<a/>")?, "HWPX"),
-        (archive("word/document.xml", &" ".repeat(17 << 20))?, "16 MiB unpacked"),
+        (
+            archive("word/document.xml", &" ".repeat(17 << 20))?,
+            "16 MiB unpacked",
+        ),
         (b"\xd0\xcf\x11\xe0".to_vec(), "HWP"),
         (b"\x89PNG\r\n".to_vec(), "picture"),
         (vec![0, 1, 2, 0xff], "not text"),
@@ -196,7 +276,9 @@ fn a_file_that_cannot_be_read_is_refused_with_the_cause() -> Result {
         (vec![b'a'; 17 << 20], "over 16 MiB"),
     ];
     for (bytes, cause) in files {
-        let error = LeaseFile::from_bytes("mine", &bytes).unwrap_err().to_string();
+        let error = LeaseFile::from_bytes("mine", &bytes)
+            .unwrap_err()
+            .to_string();
         assert!(error.contains("mine") && error.contains(cause), "{error}");
     }
     let missing = LeaseFile::open(folder(&[]).path().join("gone.pdf")).unwrap_err();
@@ -210,22 +292,59 @@ async fn a_served_message_may_carry_files_and_one_that_fails_is_named() -> Resul
         .with_part(Part::file("lease.pdf", "application/pdf", PDF))
         .with_part(Part::file("photo.png", "image/png", &b"\x89PNG\r\n"[..]));
     let graph = AnyGraph::from(Talk::sample().assistant.graph());
-    let outcome = graph.thread("t").start(json!({ "messages": [message] })).await?;
+    let outcome = graph
+        .thread("t")
+        .start(json!({ "messages": [message] }))
+        .await?;
     let reply = json!(outcome.state())["reply"].clone();
     assert_eq!(reply["findings"].as_array().map(Vec::len), Some(3));
-    assert!(reply["text"].to_string().contains("photo.png: it is a picture"), "{reply}");
+    assert!(
+        reply["text"]
+            .to_string()
+            .contains("photo.png: it is a picture"),
+        "{reply}"
+    );
     Ok(())
 }
 
 #[tokio::test]
 async fn odd_text_never_fails_a_review() -> Result {
-    let parts = ["제1조(", ")", "1.", "①", "\n", " ", "\"", "'", "임차인은", "갱신", "if ", "and the tenant shall ", "않", "다", "고", ",", "㈜", "İ", "%", "2026.1.1", "~", "?", "<file name=\"a\">", "</file>"];
+    let parts = [
+        "제1조(",
+        ")",
+        "1.",
+        "①",
+        "\n",
+        " ",
+        "\"",
+        "'",
+        "임차인은",
+        "갱신",
+        "if ",
+        "and the tenant shall ",
+        "않",
+        "다",
+        "고",
+        ",",
+        "㈜",
+        "İ",
+        "%",
+        "2026.1.1",
+        "~",
+        "?",
+        "<file name=\"a\">",
+        "</file>",
+    ];
     let mut random = fastrand::Rng::with_seed(7);
     let mut talk = Talk::sample();
     for round in 0..100 {
         talk.thread = round.to_string();
-        let noise: String = (0..40).map(|_| parts[random.usize(..parts.len())]).collect();
-        let reply = talk.ask(&format!("계약서 검토해줘\n{TRAP}\n\n{noise}")).await?;
+        let noise: String = (0..40)
+            .map(|_| parts[random.usize(..parts.len())])
+            .collect();
+        let reply = talk
+            .ask(&format!("계약서 검토해줘\n{TRAP}\n\n{noise}"))
+            .await?;
         assert!(found(&reply).contains(&(TRAP, "제3조")), "{noise}");
     }
     Ok(())

@@ -4,6 +4,7 @@ mod assistant;
 mod deals_api;
 mod finance;
 mod law;
+mod lease;
 mod planner;
 mod readers;
 mod reading;
