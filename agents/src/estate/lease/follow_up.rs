@@ -28,17 +28,21 @@ pub(super) fn follow_up(message: &str, earlier: &Lease) -> Option<Lease> {
         let numbers = words.text[reference].split(|c: char| !c.is_ascii_digit());
         asked.extend(numbers.filter_map(|number| number.parse::<u32>().ok()));
     }
-    let lease = Lease {
+    let names_clause = !asked.is_empty();
+    let mut lease = Lease {
         asked,
         changed: None,
         ..earlier.clone()
     };
     let has_figure = FIGURES.iter().any(|figure| figure.is_match(message));
     if has_figure && words.has("change") {
+        if !names_clause {
+            lease.asked.clone_from(&earlier.asked);
+        }
         // If it is not clear which figure is meant, the empty lease asks for the new wording.
-        return Some(with_new_figure(message, lease).unwrap_or_default());
+        return with_new_figure(message, lease).or_else(|| names_clause.then(Lease::default));
     }
-    (!lease.asked.is_empty() || words.has("same_lease")).then_some(lease)
+    (names_clause || words.has("same_lease")).then_some(lease)
 }
 
 /// Puts the message's figure in the place of the only one of its kind that is in question.

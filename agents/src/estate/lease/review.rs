@@ -44,7 +44,9 @@ pub(in crate::estate) fn may_cite(article: &Article) -> bool {
 }
 
 fn is(article: &Article, law: &str, number: &str) -> bool {
-    article.number == number && article.law.replace(' ', "") == law
+    // A name may carry a note in brackets, as the sample's does.
+    let name = article.law.split('(').next().unwrap_or_default();
+    article.number == number && name.replace(' ', "") == law
 }
 
 /// Reviews a lease. `held` has the data folder's articles, or those that [`may_cite`] accepts.

@@ -296,7 +296,7 @@ async fn a_served_message_may_carry_files_and_one_that_fails_is_named() -> Resul
         .thread("t")
         .start(json!({ "messages": [message] }))
         .await?;
-    let reply = json!(outcome.state())["reply"].clone();
+    let reply = outcome.values()?["reply"].clone();
     assert_eq!(reply["findings"].as_array().map(Vec::len), Some(3));
     assert!(
         reply["text"]
