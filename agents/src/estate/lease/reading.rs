@@ -142,7 +142,9 @@ impl<'a> Parts<'a> {
             self.add_framing(span.start..inner.start);
             self.add_framing(inner.end..span.end);
             let words = Folded::new(&message[inner.clone()]);
-            if !words.has("question") || self.reports_a_trap(&message[inner.clone()]) {
+            let is_request = words.has("request") && words.has("document") && !words.has("binding");
+            let is_own = is_request || words.has("question");
+            if !is_own || self.reports_a_trap(&message[inner.clone()]) {
                 clause.push(inner);
             } else {
                 self.add_framing(inner);
@@ -204,8 +206,11 @@ impl<'a> Parts<'a> {
             return false;
         }
         if self.names_document && own.has("request") && !own.has("how_to") {
-            let is_on_something_else = Folded::new(self.message).has("other_paper");
-            return binding > 0 || !is_on_something_else || lease.takes_a_right();
+            // "계약서를 안 썼는데 문제 없나요?" has the words of a request, and is a question of law.
+            let is_plain =
+                own.has("plain_request") && !Folded::new(self.message).has("other_paper");
+            let has_clauses = binding > 0 || self.has_quotation || lease.count("finished") > 1;
+            return is_plain || has_clauses || lease.takes_a_right();
         }
         if self.has_quotation {
             return self.names_document || follows_review || lease.count("formal_party") > 0;
@@ -214,15 +219,17 @@ impl<'a> Parts<'a> {
         if binding > 0 && is_on_leases {
             let is_numbered = lease.clauses.iter().any(|clause| clause.number.is_some());
             let is_formal = lease.count("formal_party") > 0;
-            if (is_numbered && binding > 1)
-                || ((is_formal || follows_review) && (is_asked || !is_question))
-            {
+            if is_numbered && binding > 1 {
                 return true;
+            }
+            if is_formal || follows_review {
+                return is_asked || !is_question || lease.takes_a_right();
             }
         }
         // A clause in the person's own words is reviewed if it takes a right away. Any other is
         // better answered as a question of law.
-        let is_expected = self.names_document || follows_review || own.has("request");
+        let is_list = lease.count("finished") > 1 && !Folded::new(self.message).has("other_paper");
+        let is_expected = self.names_document || follows_review || is_list || own.has("request");
         is_expected && (is_asked || !is_question) && lease.takes_a_right()
     }
 
@@ -253,11 +260,7 @@ fn without_framing(message: &str, sentence: &Span) -> Span {
         if let Some(tail) = words.find_in("lead_out", start..length).first() {
             let verb_end = words.find_in("verb_end", tail.clone());
             let end = verb_end.first().map_or(tail.start, |verb| verb.end);
-            let says_something = |class| !words.find_in(class, start..end).is_empty();
-            if ["binding", "finished", "negation", "percent"]
-                .into_iter()
-                .any(says_something)
-            {
+            if !words.find_in("predicate", start..end).is_empty() {
                 inner = start..end;
             }
         }

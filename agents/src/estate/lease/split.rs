@@ -170,7 +170,7 @@ fn paragraphs(text: &str, part: Span) -> Vec<Span> {
         let is_closed = line.ends_with(['.', '?', '!', ':', ')', ']', '】', '>', '"', '”']);
         is_unfinished = is_heading || words.has("unfinished");
         let is_cut = is_unfinished || (is_long && !words.has("finished"));
-        let is_own = words.has("request") || words.has("question");
+        let is_own = !is_unfinished && (words.has("request") || words.has("question"));
         is_open = is_heading || (is_cut && !is_row && !is_closed && !is_own);
     }
     paragraphs

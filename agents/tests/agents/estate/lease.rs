@@ -119,6 +119,7 @@ async fn one_clause_is_lifted_out_of_a_question() -> Result {
 #[tokio::test]
 async fn other_questions_about_leases_are_no_review() -> Result {
     for question in [
+        "계약서를 안 썼는데 문제 없나요?",
         "계약서 쓸 때 뭘 확인해야 해?",
         "전세 계약서에 확정일자 안 받으면 어떻게 돼?",
         "집주인이 월세 10% 올려달래요 이거 불법 아닌가요?",
@@ -356,7 +357,12 @@ async fn real_data_the_standard_form_raises_nothing() -> Result {
     let folder = std::path::PathBuf::from(std::env::var("STEPGRAPH_REAL_DATA")?);
     let form = std::fs::read_to_string(folder.join("estate-more/standard_lease.txt"))?;
     for text in [form.clone(), form.replace('\n', " ")] {
-        assert_eq!(found(&review_file("form.txt", text.as_bytes()).await?), []);
+        let reply = review_file("form.txt", text.as_bytes()).await?;
+        assert!(
+            reply.findings.is_empty() && !reply.text.contains('“'),
+            "{}",
+            reply.text
+        );
     }
     Ok(())
 }
