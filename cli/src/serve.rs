@@ -53,6 +53,12 @@ pub(crate) struct Arguments {
     /// The real-estate assistant's data [default: a made-up sample]
     #[arg(long, value_name = "DIR", env = "STEPGRAPH_ESTATE_DATA")]
     estate_data: Option<PathBuf>,
+    /// Keep the real-estate assistant's public search results in their threads
+    #[arg(long, conflicts_with = "estate_fetch_ahead")]
+    estate_no_sharing: bool,
+    /// Have it refresh popular results before they expire, and fetch the likely next ones
+    #[arg(long)]
+    estate_fetch_ahead: bool,
     /// The medical assistant's public tables [default: only the built-in ones]
     #[arg(long, value_name = "DIR", env = "STEPGRAPH_MEDICAL_DATA")]
     medical_data: Option<PathBuf>,
@@ -120,17 +126,23 @@ pub(crate) async fn run(arguments: Arguments) -> Result<()> {
         server = server.replicated(postgres);
     }
 
+    if let Some(engine) = estate.engine().cloned() {
+        tokio::spawn(async move { engine.run().await });
+    }
+
     output::print(format_args!("serving on http://{}", listener.local_addr()?))?;
     server.serve(listener).await?;
     Ok(())
 }
 
 // The server takes only the graph of each assistant and runs it on its own checkpointer and store,
-// so the checkpointers that the assistants get here are never used.
+// so the checkpointers that the assistants get here hold only the runs that fetch ahead.
 impl Arguments {
     fn estate_assistant(&self) -> Result<estate::Assistant> {
         let mut settings = estate::Settings::default();
         settings.data = self.estate_data.clone();
+        settings.keep_evidence_apart = self.estate_no_sharing;
+        settings.fetch_ahead = self.estate_fetch_ahead;
         settings.deals_api = self.deals_api.api()?;
         settings.model = self.model.chat_for_assistant()?;
         Ok(estate::Assistant::new(settings, MemoryCheckpointer::new())?)

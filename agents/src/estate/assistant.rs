@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use serde_json::Value as Json;
 use stepgraph::{
-    Checkpointer, Clock, Error, ErrorKind, Event, Graph, MemoryCheckpointer, Outcome, Result, Run,
-    State, Store, SystemClock, Topic,
+    Checkpointer, Clock, Engine, Error, ErrorKind, Event, Graph, MemoryCheckpointer, Outcome,
+    Result, Run, State, Store, SystemClock, Topic,
 };
 
 use super::Reply;
@@ -21,7 +21,13 @@ use crate::assistants::ask::{Ask, Options};
 use crate::assistants::turn::bad_data;
 use crate::memory::Remembering;
 use crate::model::{Chat, Embedder, Message};
-use crate::reuse::{Choice, Confirm, Metrics, Policy};
+use crate::reuse::{Choice, Confirm, Metrics, Policy, Reuse};
+
+/// The part of the store that holds the evidence which threads share.
+const SHARED: [&str; 2] = ["estate", "shared"];
+
+/// The graph of the threads that fetch ahead.
+const FETCH_AHEAD: &str = "estate-ahead";
 
 /// How to set an [`Assistant`] up. Change the fields of the default.
 #[derive(Clone, Default)]
@@ -37,6 +43,11 @@ pub struct Settings {
     pub policy: Policy,
     /// Whether a neighbouring district's results may be offered, which always takes a question.
     pub offer_neighbours: bool,
+    /// Whether evidence stays in its thread. By default, that of public needs serves every thread
+    /// and user, through `store` or else in memory.
+    pub keep_evidence_apart: bool,
+    /// Whether shared evidence is refreshed and fetched ahead, by [`Assistant::engine`].
+    pub fetch_ahead: bool,
     /// A model for unclear messages, inexact matches and a summary.
     pub model: Option<Chat>,
     /// Keeps users' memory, the places' index and the statutes' vectors from one process to the next.
@@ -50,7 +61,7 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// Adds an embedder to statute search, under a name that changes when its vectors do.
+    /// Adds an embedder to statute search and the judging of inexact matches, under a name that changes when its vectors do.
     pub fn embed_with(&mut self, name: impl Into<String>, embedder: impl Embedder) {
         self.embedder = Some((name.into(), Arc::new(embedder)));
     }
@@ -71,6 +82,7 @@ pub struct Assistant {
     clock: Arc<dyn Clock>,
     sources: Arc<Sources>,
     answer_timeout: Duration,
+    engine: Option<Engine>,
 }
 
 impl Assistant {
@@ -82,6 +94,8 @@ impl Assistant {
             deals_api,
             policy,
             offer_neighbours,
+            keep_evidence_apart,
+            fetch_ahead,
             model,
             embedder,
             store,
@@ -104,15 +118,33 @@ impl Assistant {
         // Answering a model call from the cache is reuse too.
         let model = model.map(|model| model.cache(if policy.enabled { 256 } else { 0 }));
         let answer_timeout = policy.answer_timeout;
-        let graph = graph::build(sources.clone(), policy, model)?.with_checkpointer(checkpointer);
+        let checkpointer = Arc::new(checkpointer);
         let clock = clock.unwrap_or_else(|| Arc::new(SystemClock::default()));
+        let mut reuse = reuse_for(&sources, policy, model.clone(), keep_evidence_apart)?;
+        let mut engine =
+            fetch_ahead.then(|| Engine::new(checkpointer.clone()).clock(clock.clone()));
+        if let Some(engine) = &mut engine {
+            if keep_evidence_apart {
+                let message = "fetching ahead needs evidence to be shared between threads";
+                return Err(Error::new(ErrorKind::Usage, message));
+            }
+            reuse = reuse.fetch_ahead(FETCH_AHEAD, engine)?;
+        }
+        let graph = graph::build(sources.clone(), reuse, model)?.with_checkpointer(checkpointer);
         let graph = graph.with_store(memory).with_clock(clock.clone());
         Ok(Self {
             graph,
             clock,
             sources,
             answer_timeout,
+            engine,
         })
+    }
+
+    /// The engine that fetches ahead, if [`Settings::fetch_ahead`] is set. Turns only give it work:
+    /// [run](Engine::run) it beside them, or [until it is idle](Engine::run_until_idle) between them.
+    pub fn engine(&self) -> Option<&Engine> {
+        self.engine.as_ref()
     }
 
     /// Runs one turn. It drops a question that is pending, and a turn that a crash cut off.
@@ -242,6 +274,25 @@ impl Assistant {
         }
         Err(Error::new(ErrorKind::Busy, "the turn was stopped"))
     }
+}
+
+fn reuse_for(
+    sources: &Arc<Sources>,
+    policy: Policy,
+    model: Option<Chat>,
+    keep_evidence_apart: bool,
+) -> Result<Reuse<Sources>> {
+    let mut reuse = Reuse::<Sources>::new(sources.clone()).policy(policy);
+    if let Some(model) = model {
+        reuse = reuse.judge(model);
+    }
+    if let Some((_, embedder)) = &sources.embedder {
+        reuse = reuse.judge_by_embeddings(embedder.clone());
+    }
+    if !keep_evidence_apart {
+        reuse = reuse.share(sources.store.within(&SHARED)?);
+    }
+    Ok(reuse)
 }
 
 impl std::fmt::Debug for Assistant {

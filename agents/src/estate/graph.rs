@@ -13,6 +13,7 @@ use serde_json::json;
 use stepgraph::{Context, Graph, Node, NodeResult, START, State, node};
 
 use super::answer::{self, Findings, Turn};
+use super::blanks::Blanks;
 use super::finance::Limits;
 use super::language::Language;
 use super::lease::checked_text;
@@ -24,7 +25,7 @@ use super::{Intent, Reply};
 use crate::fall_back;
 use crate::memory::{Memory, Recalled, Remembering, Slot, Transcript, Turn as Said};
 use crate::model::{Chat, Message, Request};
-use crate::reuse::{Changes, Evidence, Plan, Policy, Reuse, Reusing, Wording};
+use crate::reuse::{Changes, Evidence, Plan, Reuse, Reusing, Wording};
 use crate::supervisor::Supervisor;
 
 pub(super) const NAME: &str = "estate";
@@ -161,13 +162,9 @@ impl Conversation {
 
 pub(super) fn build(
     sources: Arc<Sources>,
-    policy: Policy,
+    reuse: Reuse<Sources>,
     model: Option<Chat>,
 ) -> stepgraph::Result<Graph<Conversation>> {
-    let reuse = model.iter().cloned().fold(
-        Reuse::<Sources>::new(sources.clone()).policy(policy),
-        Reuse::judge,
-    );
     let analyse = Analyse {
         sources: sources.clone(),
     };
@@ -362,23 +359,28 @@ impl Respond {
                 "English"
             };
             let instructions = format!(
-                "Sum up these findings in two plain sentences of {language}. Copy figures exactly, and add none."
+                "Sum up these findings in two plain sentences of {language}. \
+                 A blank such as {{1}} stands for a figure or a name. Copy blanks and figures exactly, and add none."
             );
             let facts = findings.paragraphs.join("\n");
+            let blanks = match state.understanding.intent {
+                Intent::LegalConsult => Blanks::none(&facts),
+                _ => Blanks::new(&facts, &state.turn())?,
+            };
             match model
                 .quiet_reply(
                     ctx,
                     "wording",
-                    &Request::instruct(instructions, &facts).answer_tokens(200),
+                    &Request::instruct(instructions, &blanks.text).answer_tokens(200),
                 )
                 .await
             {
                 Ok(reply) => {
                     plan.count_model_call(reply.cached);
                     // The summary only leads in. The computed text follows it unchanged.
-                    match reply.message.content.trim() {
-                        summary if is_faithful(summary, &facts) => {
-                            findings.paragraphs.insert(0, summary.into())
+                    match blanks.fill(reply.message.content.trim()) {
+                        Some(summary) if is_faithful(&summary, &facts) => {
+                            findings.paragraphs.insert(0, summary)
                         }
                         _ => {
                             fall_back(

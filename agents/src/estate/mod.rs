@@ -15,6 +15,7 @@ mod amount;
 #[macro_use]
 mod answer;
 mod assistant;
+mod blanks;
 mod data;
 mod deal;
 mod finance;
@@ -23,6 +24,7 @@ mod language;
 mod law;
 mod lease;
 mod need;
+mod public;
 mod query;
 mod region;
 mod reply;

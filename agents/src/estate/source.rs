@@ -267,6 +267,22 @@ impl Source for Sources {
         }
     }
 
+    fn public(&self, need: &Need) -> Option<Need> {
+        need.public()
+    }
+
+    fn wider(&self, need: &Need) -> Vec<Need> {
+        need.wider()
+    }
+
+    fn likely_next(&self, need: &Need) -> Vec<Need> {
+        need.likely_next()
+    }
+
+    fn kind(&self, need: &Need) -> &str {
+        need.source()
+    }
+
     async fn version(&self, need: &Need) -> NodeResult<String> {
         // Another embedder finds other articles.
         let embedder = self

@@ -91,7 +91,12 @@ pub(crate) async fn run(arguments: Arguments) -> Result<()> {
         as_json: arguments.json,
     };
     match arguments.command {
-        Command::Chat { attach } => chat::run(&conversation, &attach).await,
+        Command::Chat { attach } => {
+            if let Some(engine) = assistant.engine().cloned() {
+                tokio::spawn(async move { engine.run().await });
+            }
+            chat::run(&conversation, &attach).await
+        }
         Command::Ask { text, attach } => {
             let mut message = text.join(" ");
             for lease in open_leases(&attach)? {
@@ -111,7 +116,12 @@ pub(crate) async fn run(arguments: Arguments) -> Result<()> {
 
 async fn run_one_turn(conversation: &Conversation<'_>, input: Input<'_>) -> Result<()> {
     let turn = conversation.run_turn(input, |_name, _data| {}).await?;
-    conversation.print_turn(turn)
+    conversation.print_turn(turn)?;
+    // No process stays behind to fetch ahead, so this one does, now that the reply is out.
+    if let Some(engine) = conversation.assistant.engine() {
+        engine.run_until_idle().await?;
+    }
+    Ok(())
 }
 
 fn open_leases(paths: &[PathBuf]) -> Result<Vec<LeaseFile>> {

@@ -70,6 +70,14 @@ struct ReuseFlags {
     )]
     #[arg(value_name = "BOOL", action = ArgAction::Set, value_parser = BoolishValueParser::new())]
     strict_region_matching: bool,
+    /// Share the results of public searches between threads and users
+    #[arg(long, global = true, env = "SHARE_EVIDENCE", default_value = "true")]
+    #[arg(value_name = "BOOL", action = ArgAction::Set, value_parser = BoolishValueParser::new())]
+    share_evidence: bool,
+    /// Refresh popular results before they expire, and fetch the likely next ones
+    #[arg(long, global = true, env = "FETCH_AHEAD", default_value = "false")]
+    #[arg(value_name = "BOOL", action = ArgAction::Set, value_parser = BoolishValueParser::new())]
+    fetch_ahead: bool,
     /// Reuse from this confidence up [default: 0.9]
     #[arg(long, global = true, env = "REUSE_CONFIDENCE_THRESHOLD", value_name = "0..1", value_parser = parse_confidence)]
     reuse_confidence_threshold: Option<f64>,
@@ -114,6 +122,8 @@ impl Flags {
             settings.clock = Some(Arc::new(ShiftedClock::starting_at(now)));
         }
         settings.offer_neighbours = !self.reuse.strict_region_matching;
+        settings.keep_evidence_apart = !self.reuse.share_evidence;
+        settings.fetch_ahead = self.reuse.fetch_ahead;
         self.reuse.apply_to(&mut settings.policy);
         settings.model = self.model.chat_for_assistant()?;
         self.embedder.apply_to(&mut settings)?;

@@ -62,6 +62,11 @@ pub(in crate::estate) fn reply(
                 "조건이 다른 결과를 다시 썼습니다: {need} 대신 {earlier} ({number}번째 질문, {age})",
                 "Reused an inexact match: {earlier} in place of {need} (turn {number}, {age})"
             )),
+            (Action::Reused, _) if held.is_shared() => Some(say!(
+                language,
+                "다시 쓴 결과: {earlier} (함께 쓰는 공개 자료, {age})",
+                "Reused: {earlier} (shared public data, {age})"
+            )),
             (Action::Reused, _) => Some(say!(
                 language,
                 "다시 쓴 결과: {earlier} ({number}번째 질문, {age})",

@@ -147,7 +147,10 @@ impl<'a> Market<'a> {
             lines.extend(prices(deals, language));
         }
         if deals.is_empty() && self.conditions.on(Field::Month).is_some() {
-            lines.extend(period(&held).map(|period| {
+            // Reused evidence may be wider than the search, which must not change the period.
+            let mut searched = held.clone();
+            searched.retain(|deal| self.need.bounds.hold(deal));
+            lines.extend(period(&searched).map(|period| {
                 say!(
                     language,
                     "거래가 있는 기간: {period}",

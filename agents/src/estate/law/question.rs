@@ -85,6 +85,12 @@ impl Question {
         }
     }
 
+    /// Whether its topic holds words that the person typed, and not only names from our tables.
+    pub(in crate::estate) fn has_own_words(&self) -> bool {
+        let is_named = |subject| matches!(subject, &Subject::Topic(_));
+        !self.subjects.iter().all(is_named)
+    }
+
     /// The `topic` of its `Need::Legal`. Questions with one topic have the same evidence.
     pub(in crate::estate) fn topic(&self) -> String {
         let keys: Vec<_> = self.subjects.iter().map(Subject::key).collect();

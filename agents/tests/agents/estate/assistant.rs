@@ -45,7 +45,7 @@ async fn reuse_is_decided_for_each_need_and_counted() -> Result {
     talk.thread = "another".into();
     assert_eq!(
         talk.ask("강남구 아파트").await?.decision,
-        Some(Verdict::NoReuse)
+        Some(Verdict::FullReuse)
     );
     Ok(())
 }

@@ -9,4 +9,5 @@ mod planner;
 mod readers;
 mod reading;
 mod real_data;
-pub(crate) mod support;
+pub(crate) mod sharing;
+mod support;
