@@ -93,6 +93,12 @@ impl Condition {
         Self::new(field, Some(min), Some(max))
     }
 
+    /// The narrowest range that holds both.
+    pub(super) fn spanning(self, other: Self) -> Self {
+        let max = self.max.zip(other.max).map(|(a, b)| a.max(b));
+        Self::new(self.field, self.min.min(other.min), max)
+    }
+
     /// Keeps exactly what `self` leaves out.
     pub(super) fn inverted(self) -> Self {
         match (self.min, self.max) {
@@ -155,7 +161,9 @@ impl Conditions {
         }
         let opposite = new.inverted();
         self.0.retain(|old| *old != merged && *old != opposite);
-        self.0.push(merged);
+        if merged.min.or(merged.max).is_some() {
+            self.0.push(merged);
+        }
         self.0
             .sort_by_key(|condition| (condition.field, condition.outside));
     }

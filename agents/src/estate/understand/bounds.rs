@@ -98,11 +98,6 @@ impl Value {
     }
 }
 
-fn spanning(first: Condition, second: Condition) -> Condition {
-    let max = first.max.zip(second.max).map(|(a, b)| a.max(b));
-    Condition::new(first.field, first.min.min(second.min), max)
-}
-
 /// Adds a part for each measure in the unread text.
 pub(super) fn read(scan: &mut Scan, this_month: i64) {
     let text = scan.unread.clone();
@@ -150,7 +145,7 @@ fn range(first: &Value, second: &Value, gap: &str, text: &str) -> Option<(Span, 
         .map_or(0, |word| word.end());
     Some((
         first.span.start..second.span.end + closing,
-        spanning(low, high),
+        low.spanning(high),
     ))
 }
 
@@ -162,7 +157,7 @@ fn bounded(value: &Value, before: &str, after: &str) -> (Span, Meaning) {
         let closing = pattern("range_end")
             .find(after)
             .map_or(0, |word| word.end());
-        let condition = spanning(value.edge_at(first), value.edge());
+        let condition = value.edge_at(first).spanning(value.edge());
         return (start - length..end + closing, Meaning::Condition(condition));
     }
     let (bound, span) = if let Some((bound, length)) = Bound::find("bound_after", after) {

@@ -86,9 +86,8 @@ impl Message {
                 .spans(|meaning| matches!(meaning, Meaning::Word(_)));
             let is_ours = |range: &&Range<usize>| {
                 let span = self.parse.scan.span_of(range);
-                words
-                    .iter()
-                    .any(|word| word.start <= span.start && span.end <= word.end)
+                let mut letters = span.filter(|at| self.parse.scan.text.as_bytes()[*at] != b' ');
+                letters.all(|at| words.iter().any(|word| word.contains(&at)))
             };
             taken.extend(
                 self.money
@@ -243,6 +242,7 @@ impl Message {
         let is_unread = !parse
             .spans(|meaning| *meaning == Meaning::Unknown)
             .is_empty();
+        let wishes = about_homes || pattern("wish").is_match(&parse.scan.text);
         let lacks = !parse
             .spans(|meaning| *meaning == Meaning::Lacking)
             .is_empty();
@@ -252,7 +252,7 @@ impl Message {
                 && (!parse.deals().is_empty() || is_unread && is_market(earlier.intent))
             || is_market(earlier.intent)
                 && !entity
-                && (has_sum || lacks || is_unread && about_homes && !is_legal);
+                && (has_sum || lacks || is_unread && wishes && !is_legal);
         let is_story = parse.scan.text.chars().filter(|c| *c != ' ').count() >= STORY
             && !parse.has("analysis");
         let goes_on = parse.refers_back

@@ -48,10 +48,7 @@ impl NameReader<'_> {
             spans.extend(inside.take(MAX_TRIED).cloned());
             for span in spans {
                 let is_free = |span: &Span| found.iter().all(|named| named.span.end <= span.start);
-                let named = self
-                    .chosen(&span)
-                    .or_else(|| self.whole(&span))
-                    .or_else(|| self.partial(&span));
+                let named = self.chosen(&span).or_else(|| self.best(&span));
                 if let Some(named) = named.filter(|named| is_free(&span) && is_free(&named.span)) {
                     found.push(named);
                 }
@@ -71,6 +68,16 @@ impl NameReader<'_> {
             }
         }
         found
+    }
+
+    /// A whole name comes first, unless it is of another kind of home than a partial one.
+    fn best(&self, span: &Span) -> Option<Named> {
+        let is_usual =
+            |named: &Named| [self.current, Property::Apartment].contains(&named.property);
+        match self.whole(span) {
+            Some(whole) if self.stated.is_some() || is_usual(&whole) => Some(whole),
+            whole => self.partial(span).or(whole),
+        }
     }
 
     /// "2단지", in answer to which of several is meant.
@@ -137,6 +144,10 @@ impl NameReader<'_> {
         if is_everyday(words)
             || pattern("modifier_ending").is_match(words) && typed.chars().count() < 4
         {
+            return None;
+        }
+        // Many complexes are named after a station or a town that the person means.
+        if words.ends_with(['역', '동', '구']) {
             return None;
         }
         let is_number = typed
@@ -257,7 +268,9 @@ impl NameReader<'_> {
         let has_letters = words.starts_with(char::is_alphabetic);
         let is_modifier = pattern("modifier_ending").is_match(words) || is_everyday(words);
         let looks_like_name = !is_everyday(words) && pattern("name_ending").is_match(words)
-            || !is_modifier && pattern("name_after").is_match(after);
+            || !is_everyday(words)
+                && !pattern("adnominal").is_match(words)
+                && pattern("name_after").is_match(after);
         let is_condition = is_modifier || pattern("condition_after").is_match(after);
         let is_alone = self.places(span).next().is_none();
         if !has_letters || !looks_like_name && (is_condition || !self.is_subject(span)) {

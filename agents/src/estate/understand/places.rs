@@ -64,6 +64,20 @@ fn names_of(region: &Region) -> Vec<(Option<String>, bool)> {
         return names;
     }
     let name = region.name();
+    // People say 성수동 for 성수동1가 and 성수동2가.
+    let unnumbered = name
+        .strip_suffix('가')
+        .map(|name| name.trim_end_matches(|c: char| c.is_ascii_digit()));
+    if let Some(shared) = unnumbered.filter(|shared| shared.ends_with(['동', '로'])) {
+        names.push((Some(shared.into()), true));
+        names.push((
+            shared
+                .strip_suffix('동')
+                .filter(|stem| stem.chars().count() > 1)
+                .map(String::from),
+            false,
+        ));
+    }
     let (stem, suffix) = name.split_at(name.char_indices().last().map_or(0, |(at, _)| at));
     let in_latin = romanize(stem).zip(romanize(suffix));
     names.push((Some(name.into()), true));

@@ -264,7 +264,14 @@ fn language_of(parse: &Parse) -> Language {
         latin += usize::from(letter.is_ascii_alphabetic());
         hangul += usize::from(is_hangul(letter) && !names.iter().any(|name| name.contains(&at)));
     }
-    if latin > 3 * hangul && (latin > 3 || parse.scan.text.is_ascii()) {
+    if latin > 3 * hangul
+        && (latin > 3
+            || parse
+                .scan
+                .text
+                .bytes()
+                .all(|byte| byte.is_ascii_alphabetic()))
+    {
         Language::English
     } else {
         Language::Korean

@@ -256,6 +256,12 @@ impl Message {
                 && pattern("lifted_after").is_match(&self.parse.scan.text[span.end..]);
             if is_lifted {
                 conditions.retain(|field| field != condition.field);
+            } else if let Some(kept) = conditions
+                .on(condition.field)
+                .filter(|_| pattern("included_after").is_match(&self.parse.scan.text[span.end..]))
+            {
+                conditions.retain(|field| field != condition.field);
+                conditions.add(kept.spanning(condition));
             } else if clashes
                 || !applies(condition.field)
                 || !has_deals

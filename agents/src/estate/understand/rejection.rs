@@ -2,6 +2,7 @@
 
 use super::lexicon::pattern;
 use super::scan::{Meaning, Part, Scan};
+use crate::estate::query::Field;
 
 /// Word classes that name one of several alternatives.
 const CHOICES: [&str; 7] = [
@@ -97,6 +98,12 @@ fn spread(scan: &mut Scan, candidates: &[usize], from: usize, forwards: bool) {
                     .iter()
                     .any(|wide| narrower.iter().any(|place| wide.contains(place)));
                 !is_within && (gap.trim().is_empty() || pattern("list_gap").is_match(gap))
+            }
+            // A deposit and a rent, as in "1000/60".
+            (Meaning::Condition(first), Meaning::Condition(second))
+                if gap.is_empty() && second.field == Field::Rent =>
+            {
+                first.field == Field::Price
             }
             // A comma also parts a condition that is wanted from one that is not.
             (first, second) if gap.contains(',') => {
