@@ -125,6 +125,16 @@ impl Message {
                 return topics;
             }
         }
+        // "층간소음 없는 곳" describes a home, and tells of no dispute.
+        let describes = pattern("describes_home").is_match(&parse.scan.text)
+            && !parse.has_any(&["legal", "strong_legal"]);
+        if describes
+            && (self.places.is_known() || is_market(setting.earlier.intent))
+            && !topics.loan
+            && !parse.has_any(&["risk", "loan"])
+        {
+            return topics;
+        }
         let joins_law = self.places.is_known()
             && ["strong_legal", "both", "market"]
                 .iter()
@@ -238,7 +248,8 @@ impl Message {
             || parse.has("rank") && (entity || parse.level.is_some())
             || is_ranking
                 && (parse.has("reverse") || parse.level.is_some() || parse.length().is_some());
-        let is_legal = self.law.is_some() || parse.has("strong_legal");
+        let describes = pattern("describes_home").is_match(&parse.scan.text) && has_context;
+        let is_legal = self.law.is_some() && !describes || parse.has("strong_legal");
         let is_unread = !parse
             .spans(|meaning| *meaning == Meaning::Unknown)
             .is_empty();

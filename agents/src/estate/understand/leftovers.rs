@@ -65,10 +65,13 @@ pub(super) fn find(scan: &Scan) -> Vec<Span> {
                     && is_doubtful(word)
                     && harmless::is_korean(word, false)
                     && pattern("name_after").is_match(&scan.text[span.end..]);
-                let core = if is_name {
-                    Some(0..word.len())
-                } else {
-                    core(word, attached)
+                let place = pattern("place_like")
+                    .captures(word)
+                    .filter(|_| !attached && is_doubtful(word));
+                let core = match place {
+                    Some(place) => Some(0..place[1].len()),
+                    None if is_name => Some(0..word.len()),
+                    None => core(word, attached),
                 };
                 found.extend(core.map(|core| span.start + core.start..span.start + core.end));
             }
@@ -89,7 +92,9 @@ pub(super) fn doubtful(scan: &Scan) -> Vec<Span> {
     let text = &scan.unread;
     let is_candidate = |(span, script): &(Span, Script)| {
         let word = &text[span.clone()];
-        let is_short = word.chars().count() <= 5 && *script == Script::Hangul;
+        let is_short = word.chars().count() <= 5
+            && *script == Script::Hangul
+            && !text[..span.start].ends_with(COVERED);
         is_short
             && !harmless::is_phrase(word)
             && harmless::is_korean(word, false)

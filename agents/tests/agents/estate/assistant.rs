@@ -62,7 +62,8 @@ async fn a_near_amount_takes_a_question_and_is_labelled() -> Result {
     assert!(talk.saw("user_confirmation_required"));
     let accepted = talk.answer(Choice::UsePrevious).await?;
     assert!(
-        accepted.text.contains("최대 4억 9,500만 원") && accepted.text.contains("조건이 다른 결과"),
+        accepted.text.contains("5억 5천만 원을 빌리면")
+            && accepted.text.contains("조건이 다른 결과"),
         "{}",
         accepted.text
     );
