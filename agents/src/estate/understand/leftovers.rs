@@ -67,7 +67,7 @@ pub(super) fn find(scan: &Scan) -> Vec<Span> {
                     && pattern("name_after").is_match(&scan.text[span.end..]);
                 let place = pattern("place_like")
                     .captures(word)
-                    .filter(|_| !attached && is_doubtful(word));
+                    .filter(|place| !attached && is_doubtful(&place[1]));
                 let core = match place {
                     Some(place) => Some(0..place[1].len()),
                     None if is_name => Some(0..word.len()),
