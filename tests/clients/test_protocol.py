@@ -159,7 +159,9 @@ def test_history_and_forks(client, thread):
     second = history[2]["checkpoint"]
     assert client.threads.get_state(thread, checkpoint=second) == history[2]
     assert client.threads.get_state(thread, checkpoint_id=second["checkpoint_id"]) == history[2]
-    assert client.threads.get_history(thread, before=second, limit=1) == client.threads.get_history(thread, metadata={"step": 0})
+    assert client.threads.get_history(thread, before=second, limit=1) == client.threads.get_history(
+        thread, metadata={"step": 0}
+    )
 
     fork = client.threads.update_state(thread, {"tag": "f"}, checkpoint=second)["checkpoint"]
     assert client.runs.wait(thread, "count", checkpoint=fork)["log"] == ["1", "f2", "f3"]
