@@ -21,6 +21,7 @@ mod crons;
 mod error;
 mod feed;
 mod inspector;
+mod lifetimes;
 mod listener;
 mod metrics;
 mod objects;

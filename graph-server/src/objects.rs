@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 use stepgraph::CheckpointId;
+use stepgraph::catalog::json_contains;
 
 pub(crate) type Object = serde_json::Map<String, Json>;
 
@@ -17,11 +18,14 @@ pub(crate) fn timestamp(time: SystemTime) -> String {
         .replace('Z', "+00:00")
 }
 
-/// Whether `object` has every entry of `wanted`.
+/// Whether `wanted` is a part of `object`, at any depth.
 pub(crate) fn contains(object: &Object, wanted: &Object) -> bool {
-    wanted
-        .iter()
-        .all(|(key, value)| object.get(key) == Some(value))
+    let has = |(key, part): (&String, &Json)| {
+        object
+            .get(key)
+            .is_some_and(|value| json_contains(value, part))
+    };
+    wanted.iter().all(has)
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]

@@ -12,7 +12,8 @@ use crate::trace::TraceHeaders;
 
 /// What a client sent with a run, for its nodes: `ctx.get::<Call>()`.
 ///
-/// A run that a timer, a signal or a parent begins has only the owner.
+/// A run that a timer or a signal begins has those of the run that it goes on with. A child has only
+/// the owner.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Call {

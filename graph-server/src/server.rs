@@ -22,7 +22,7 @@ use crate::feed::Feeds;
 use crate::metrics::Metrics;
 use crate::relay::Relay;
 use crate::threads;
-use crate::{Authenticator, api, runs};
+use crate::{Authenticator, api, lifetimes, runs};
 
 /// The longest time between two looks for the runs of replicas that have died.
 const MAX_POLL_INTERVAL: Duration = Duration::from_secs(5);
@@ -185,7 +185,7 @@ impl Server {
             tokio::spawn(select(Box::pin(relay.run()), Box::pin(until_drained(&app))));
         }
         app.spawn(runs::keep_house(app.clone()));
-        app.spawn(threads::sweep_until_drained(app.clone()));
+        app.spawn(lifetimes::sweep_until_drained(app.clone()));
         Ok(Service {
             app,
             router,

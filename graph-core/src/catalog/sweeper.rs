@@ -36,6 +36,7 @@ pub struct Sweeper {
     /// When it starts from the beginning again, for the rare thread that is put behind that position,
     /// as by an import.
     restart_at: Time,
+    deleted: Vec<String>,
 }
 
 impl Sweeper {
@@ -48,6 +49,7 @@ impl Sweeper {
             default_lifetime: None,
             swept_up_to: None,
             restart_at: Time::default(),
+            deleted: Vec::new(),
         }
     }
 
@@ -61,6 +63,7 @@ impl Sweeper {
     /// Ends the threads that are due, and returns when the next one may be. With nothing due, it
     /// reads one page of an index for each kind of lifetime.
     pub async fn sweep(&mut self) -> Result<Option<SystemTime>> {
+        self.deleted.clear();
         let own = self.sweep_own_lifetimes().await?;
         let default = match self.default_lifetime {
             Some(lifetime) => Some(self.sweep_default_lifetime(lifetime).await?),
@@ -69,7 +72,18 @@ impl Sweeper {
         Ok(own.into_iter().chain(default).min().map(Into::into))
     }
 
-    async fn sweep_own_lifetimes(&self) -> Result<Option<Time>> {
+    /// The ids of the threads that the latest sweep has deleted, even if it then failed.
+    pub fn deleted(&self) -> &[String] {
+        &self.deleted
+    }
+
+    async fn delete(&mut self, id: &str) -> Result<()> {
+        self.catalog.archive.delete(id).await?;
+        self.deleted.push(id.into());
+        Ok(())
+    }
+
+    async fn sweep_own_lifetimes(&mut self) -> Result<Option<Time>> {
         let graphs: Vec<_> = self.graphs.iter().map(|name| details_id(name)).collect();
         let now = self.catalog.archive.now();
         let mut limit = BATCH_SIZE;
@@ -92,7 +106,7 @@ impl Sweeper {
     }
 
     /// Deletes the thread, or moves the wake time of its details past `now`.
-    async fn end_own_lifetime(&self, details: &Summary, now: Time) -> Result<()> {
+    async fn end_own_lifetime(&mut self, details: &Summary, now: Time) -> Result<()> {
         let id = thread_of_log(details.id()).unwrap_or_default();
         let Some(thread) = self.catalog.get(id).await? else {
             return Ok(());
@@ -112,7 +126,7 @@ impl Sweeper {
             wake = now.after(lifetime.max(RECHECK_DELAY));
             let may_end = !must_keep(&thread);
             if may_end && !stored.details.keeps_latest {
-                return self.catalog.archive.delete(id).await.map(drop);
+                return self.delete(id).await;
             }
             if may_end && thread.summary().is_some() {
                 survive(self.catalog.archive.prune(id, Keep::Last(1)).await)?;
@@ -143,7 +157,7 @@ impl Sweeper {
                 && thread.parts.details.as_ref().is_none_or(|details| details.wake.is_none())
                 && !must_keep(&thread)
             {
-                survive(self.catalog.archive.delete(&id).await)?;
+                survive(self.delete(&id).await)?;
             }
             self.swept_up_to = Some((updated, id));
         }

@@ -144,6 +144,7 @@ pub struct RunInfo {
     thread: Arc<str>,
     summary: Option<Summary>,
     pub(super) accepted: Option<AcceptedRun>,
+    pub(super) earlier: Option<AcceptedRun>,
 }
 
 impl RunInfo {
@@ -153,6 +154,7 @@ impl RunInfo {
             thread: job.id.clone(),
             summary: summary.cloned(),
             accepted,
+            earlier: None,
         }
     }
 
@@ -174,6 +176,12 @@ impl RunInfo {
     /// The accepted run. There is none if the engine has woken or recovered the thread by itself.
     pub fn accepted(&self) -> Option<&AcceptedRun> {
         self.accepted.as_ref()
+    }
+
+    /// If the engine has woken or recovered the thread by itself: the accepted run whose work goes on,
+    /// for as long as that is [remembered](crate::Engine::run_lifetime).
+    pub fn earlier(&self) -> Option<&AcceptedRun> {
+        self.earlier.as_ref()
     }
 
     /// Whether the run goes on with work that a crash or a drain cut off.

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 
-use super::accepted::RunInfo;
+use super::accepted::{AcceptedRun, RunInfo};
 use super::agenda::Started;
 use super::plan::{Availability, Planner, plan};
 use super::queue::Draft;
@@ -52,10 +52,17 @@ impl<'a> Launch<'a> {
     }
 
     /// Does whatever the thread itself needs. Returns the run's outcome, if there was a run.
-    pub(super) async fn attend(self, graph: &AnyGraph) -> Result<Option<Result<AnyStatus>>> {
+    pub(super) async fn attend(
+        self,
+        graph: &AnyGraph,
+        earlier: Option<&AcceptedRun>,
+    ) -> Result<Option<Result<AnyStatus>>> {
         let job = &self.started.job;
-        let prepare =
-            |run, summary: &Summary| self.prepare(run, &RunInfo::new(job, Some(summary), None));
+        let prepare = |run, summary: &Summary| {
+            let mut info = RunInfo::new(job, Some(summary), None);
+            info.earlier = earlier.cloned();
+            self.prepare(run, &info)
+        };
         let thread = graph.thread(&job.id);
         self.supervise(thread.attend(prepare), None).await
     }

@@ -4,7 +4,7 @@
 //! thread only if that is unchanged. So a turn that has been overtaken can give no input, and a turn
 //! that is cut off anywhere leaves what the next one needs.
 
-use super::accepted::RunInfo;
+use super::accepted::{AcceptedRun, RunInfo};
 use super::agenda::Started;
 use super::crashes::{Verdict, try_again};
 use super::job::{Job, Report, is_transient};
@@ -128,14 +128,15 @@ impl Turn<'_> {
     async fn attend(&mut self, thread: Option<&Summary>, queue: &Queue) -> Result<bool> {
         self.should_attend = false;
         let engine = self.engine;
-        let info = RunInfo::new(self.job, thread, None);
+        let mut info = RunInfo::new(self.job, thread, None);
+        info.earlier = self.last_to_run(queue);
         let mut verdict = Verdict::TryAgain(None);
         if self.was_cut_off_by_crash(thread).await? {
             verdict = engine.count_crash(self.job, queue, thread, None).await?;
         }
         let outcome = match verdict {
             Verdict::TryAgain(permit) => {
-                let work = Launch::new(engine, self.started).attend(self.graph);
+                let work = Launch::new(engine, self.started).attend(self.graph, info.earlier());
                 match try_again(permit, work).await {
                     Ok(None) => return Ok(false),
                     Ok(Some(outcome)) => outcome,
@@ -166,6 +167,16 @@ impl Turn<'_> {
         self.report.runs += 1;
         engine.report(&info, outcome);
         Ok(true)
+    }
+
+    /// Of the ended runs that reached the thread, the one that ended last.
+    fn last_to_run(&self, queue: &Queue) -> Option<AcceptedRun> {
+        let runs = queue
+            .runs
+            .values()
+            .map(|run| AcceptedRun::new(&self.job.id, run));
+        let ended = runs.filter(|run| run.checkpoint().is_some());
+        ended.max_by_key(AcceptedRun::ended_at)
     }
 
     /// Applies the rules of the queue, and returns whether that changed it.

@@ -14,6 +14,7 @@ use serde_json::value::RawValue;
 
 use super::input::{Body, Caller, Flag, Page, Params, Shared};
 use super::openapi::{Api, EventStream, Input, JsonStream, Operation};
+use super::select::{Partial, Selection};
 use super::streams::{last_event_id, run_events, run_result};
 use crate::app::App;
 use crate::error::{ApiError, ApiResult};
@@ -222,13 +223,29 @@ struct ListQuery {
     limit: Option<usize>,
     offset: Option<usize>,
     status: Option<RunStatus>,
+    /// The only fields to send.
+    #[serde(default)]
+    select: Vec<String>,
 }
+
+const FIELDS: [&str; 9] = [
+    "run_id",
+    "thread_id",
+    "assistant_id",
+    "created_at",
+    "updated_at",
+    "metadata",
+    "multitask_strategy",
+    "status",
+    "kwargs",
+];
 
 async fn list(
     State(app): Shared,
     caller: Caller,
     Params(query): Params<ListQuery>,
-) -> ApiResult<Json<Vec<Run>>> {
+) -> ApiResult<Json<Vec<Partial<Run>>>> {
+    let selection = Selection::new(query.select, &FIELDS)?;
     let thread = caller.thread()?;
     crate::threads::require(&app, &thread).await?;
     let mut runs = runs::list(&app, &thread).await?;
@@ -237,7 +254,8 @@ async fn list(
         limit: query.limit,
         offset: query.offset,
     };
-    page.of(runs).map(Json)
+    let runs = page.of(runs)?.into_iter().map(Partial::new);
+    Ok(Json(runs.map(|run| selection.apply(run)).collect()))
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -342,7 +360,13 @@ async fn cancel_many(
     match (thread, body.run_ids, body.status) {
         (Some(thread), Some(ids), None) if ids.len() <= MAX_BATCH => {
             for id in ids {
-                records.push(runs::find(&app, &thread, &id).await?);
+                let record = runs::find(&app, &thread, &id).await?;
+                if query.action == CancelAction::Rollback && !record.run.status.is_open() {
+                    return Err(ApiError::conflict(format_args!(
+                        "run `{id}` has ended, and can no longer be rolled back"
+                    )));
+                }
+                records.push(record);
             }
         }
         (Some(thread), None, Some(_)) => {

@@ -20,6 +20,7 @@ const FILES: &[(&str, &str)] = &files![
     "live.js",
     "main.js",
     "mend.js",
+    "options.js",
     "outbox.js",
     "queries.js",
     "resources.js",

@@ -37,6 +37,8 @@ impl Submission {
         mut body: RunBody,
     ) -> ApiResult<Self> {
         let may_create_thread = thread.is_none() || body.if_not_exists == IfNotExists::Create;
+        let has_nothing_to_run =
+            thread.is_none() && body.input.is_none() && body.command.is_empty();
         let thread = match thread {
             Some(_) if body.on_completion == Some(OnCompletion::Delete) => {
                 return Err(ApiError::invalid(
@@ -51,6 +53,9 @@ impl Submission {
         };
         let strict_resume = body.strict_resume;
         let mut prepared = prepare(app, owner, Some(&thread), body).await?;
+        if has_nothing_to_run {
+            return Err(ApiError::invalid("a run without a thread needs `input`"));
+        }
         prepared.data.trace.clone_from(trace);
         Ok(Self {
             thread,

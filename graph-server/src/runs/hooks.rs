@@ -65,6 +65,14 @@ fn identify(app: &App, info: &RunInfo) -> (Mark, RunData) {
     if data.assistant_id.is_none() {
         data.owner = find_owner(app, info.thread(), earlier());
     }
+    if let Some(run) = info.earlier() {
+        let given = RunData::from_json(run.data());
+        data.configurable = given.configurable;
+        data.context = given.context;
+        data.tags = given.tags;
+    }
+    let is_temporary = |summary: &Summary| summary.metadata().contains_key(TEMPORARY_KEY);
+    data.temporary |= info.summary().is_some_and(is_temporary);
     let created = cut_off
         .and_then(|mark| mark.created)
         .unwrap_or_else(SystemTime::now);

@@ -69,10 +69,13 @@ pub(crate) async fn prepare(
     inherit_settings(&mut body, assistant)?;
     let delay = delay(body.after_seconds)?;
     let request = shown_request(&body);
+    let configured = body.config.configurable.as_ref();
+    let configured = configured.and_then(|all| all.get("checkpoint_id")?.as_str());
+    let id = body.checkpoint_id.take().or(configured.map(String::from));
     let settings = Settings {
         step_limit: step_limit(app, &body.config)?,
         durability: durability(&body)?,
-        checkpoint: checkpoint_id(body.checkpoint, body.checkpoint_id)?,
+        checkpoint: checkpoint_id(body.checkpoint, id)?,
         pause_before: body.interrupt_before.into_vec(),
         pause_after: body.interrupt_after.into_vec(),
         concurrency: body.config.max_concurrency,

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use stepgraph::{Query, Result};
+use stepgraph::{Phase, Query, Result};
 
 use super::record::{RunRecord, find_any};
 use super::result::read_values;
@@ -12,10 +12,34 @@ use crate::run_data::{Mark, TEMPORARY_KEY};
 /// How long such a run and its result can be read after its thread has gone.
 const RESULT_LIFETIME: Duration = Duration::from_secs(600);
 
-/// The engine's record goes with the thread, so one with the run's values is stored first.
+/// The engine's record goes with the thread, so one with the run's values is stored first. A thread
+/// that has work left stays, and the run that ends that work deletes it.
 pub(super) async fn delete_thread(app: &App, thread: &str, record: &RunRecord) -> Result<()> {
     record.save(app, thread, RESULT_LIFETIME).await?;
-    app.archive.delete(thread).await.map(drop)
+    delete_unless_needed(app, thread).await
+}
+
+async fn delete_unless_needed(app: &App, thread: &str) -> Result<()> {
+    if !has_work_left(app, thread).await? {
+        app.archive.delete(thread).await?;
+    }
+    Ok(())
+}
+
+/// A question does not count, since clients expect a run without a thread to end with it.
+async fn has_work_left(app: &App, thread: &str) -> Result<bool> {
+    let runs = app.engine.runs(thread).await?;
+    if runs.iter().any(|run| run.ended_at().is_none()) {
+        return Ok(true);
+    }
+    let summary = app.checkpointer.summary(thread).await?;
+    Ok(match summary.map(|summary| summary.phase()) {
+        Some(Phase::Paused) => {
+            let view = app.archive.show(thread).await?;
+            view.waits.len() > view.questions.len()
+        }
+        phase => matches!(phase, Some(Phase::Running | Phase::Drained | Phase::Queued)),
+    })
 }
 
 /// Deletes the threads whose processes died between a run's end and [`delete_thread`].
@@ -35,7 +59,7 @@ pub(super) async fn delete_leftovers(app: &App) -> Result<()> {
                 record.values = Some(read_values(app, thread, &record).await?);
                 delete_thread(app, thread, &record).await?;
             }
-            None => drop(app.archive.delete(thread).await?),
+            None => delete_unless_needed(app, thread).await?,
         }
     }
     Ok(())

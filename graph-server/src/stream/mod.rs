@@ -10,4 +10,5 @@ mod translator;
 
 pub(crate) use modes::Modes;
 pub(crate) use output::{Output, metadata};
+pub(crate) use plain::plain_update;
 pub(crate) use translator::Translator;

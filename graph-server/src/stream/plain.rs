@@ -3,7 +3,7 @@
 use serde_json::{Value as Json, json};
 
 /// Replaces each field's `{"$each": parts}` with one value.
-pub(super) fn plain_update(mut update: Json) -> Json {
+pub(crate) fn plain_update(mut update: Json) -> Json {
     for change in update
         .as_object_mut()
         .into_iter()

@@ -1,12 +1,10 @@
 //! Threads, in the core's catalog. The catalog stores, finds and expires them; this module translates.
 
-mod lifetimes;
 mod lookup;
 mod state;
 mod upgrade;
 mod view;
 
-pub(crate) use lifetimes::sweep_until_drained;
 pub(crate) use lookup::{FoundThread, ensure, graph_named_in, require};
 pub(crate) use state::{checkpoint_id, empty_state, past_state, read_head, with_history_entry};
 pub(crate) use upgrade::upgrade;

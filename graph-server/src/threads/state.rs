@@ -8,6 +8,7 @@ use super::lookup::FoundThread;
 use crate::app::App;
 use crate::error::{ApiError, ApiResult};
 use crate::objects::{Checkpoint, Object, State, Task, timestamp};
+use crate::stream::plain_update;
 
 /// Reads the checkpoint that a request names in either of its two ways. `None` means the latest.
 pub(crate) fn checkpoint_id(
@@ -122,7 +123,7 @@ fn writes_of(checkpoint: &stepgraph::Checkpoint) -> Object {
         } else {
             node.into()
         };
-        writes.insert(name, update);
+        writes.insert(name, plain_update(update));
     }
     writes
 }

@@ -15,3 +15,4 @@ mod threads;
 mod upgrade;
 #[cfg(feature = "webhooks")]
 mod webhooks;
+mod woken;

@@ -62,7 +62,9 @@ impl Rig {
                         gate.acquire().await?.forget();
                         ctx.interrupt("second", Sure { round: 2 }).await?;
                     }
-                    "hold for a ring" => drop(ctx.signal::<Ring>("ring").await?),
+                    "hold for a ring" => {
+                        let Ring = ctx.signal("ring").await?;
+                    }
                     _ => {}
                 }
                 if task.starts_with("hold") {

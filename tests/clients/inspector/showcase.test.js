@@ -197,6 +197,7 @@ test("a run stops at a breakpoint, shows what changed, and is forked", async (t)
   await page.getByLabel("Input as JSON").fill('{"steps": 4}');
   await click("Start");
   await see("Paused before step.");
+  await page.getByRole("group", { name: "Pause before" }).getByLabel("step").uncheck();
   await click("Continue");
   await status("Done");
   await page.locator(".summary", { hasText: "step 2 " }).click();

@@ -2,6 +2,7 @@
 
 import { go, link, linkAway } from "./address.js";
 import { call, post, threadPath, withQuery } from "./api.js";
+import { runOptions } from "./options.js";
 import { STREAMING, queue } from "./outbox.js";
 import { currentAssistant, inspectPath } from "./queries.js";
 import { setToggle, state, tell } from "./state.js";
@@ -17,7 +18,7 @@ const showHead = () => go(link({ checkpoint: undefined, before: undefined, step:
 export function run(body, message) {
   const assistant = currentAssistant();
   if (!assistant) throw new Error("The server has no graph to run.");
-  queue(assistant, body, message);
+  queue(assistant, { ...runOptions(assistant.assistant_id), ...body }, message);
 }
 
 /** Goes on from a breakpoint, or tries the failed tasks again. */
@@ -32,7 +33,7 @@ export function runFrom(checkpoint) {
 /** An answer is not queued, since its question may be gone by the time of a later try. @type {(question: string, value: unknown) => Promise<void>} */
 export async function answer(question, value) {
   const assistant_id = currentAssistant()?.assistant_id;
-  await post(`${openPath()}/runs`, { assistant_id, command: { resume: { [question]: value } }, ...STREAMING });
+  await post(`${openPath()}/runs`, { assistant_id, command: { resume: { [question]: value } }, ...runOptions(assistant_id), ...STREAMING });
 }
 
 /** @type {(values: Fields, options: { checkpoint?: string | number, asNode?: string }) => Promise<void>} */

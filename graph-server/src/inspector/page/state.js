@@ -34,7 +34,7 @@ const initial = {
   /** The files that go with the next message, by thread. @type {Record<string, Fields[]>} */
   attachments: {},
   /** What was being sent when the page was left may not have arrived. @type {Outgoing[]} */
-  outbox: stored("outbox", []).map((/** @type {Outgoing} */ item) => ({ ...item, stage: "failed", problem: "the page was reloaded" })),
+  outbox: stored("outbox", []).map((/** @type {Outgoing} */ item) => ({ ...item, stage: "failed", problem: "the page was reloaded, which keeps no files" })),
   /** @type {Live | undefined} */
   live: undefined,
   /** Threads' first messages, by id. @type {Map<string, string>} */
@@ -70,7 +70,7 @@ export function watch(listener) {
 export function update(changes = {}) {
   Object.assign(initial, changes);
   if (changes.drafts) keep("drafts", state.drafts);
-  if (changes.outbox) keep("outbox", state.outbox.filter((item) => item.stage !== "sent"));
+  if (changes.outbox) keep("outbox", state.outbox.filter((item) => item.stage !== "sent"), withoutFiles);
   if (isScheduled) return;
   isScheduled = true;
   requestAnimationFrame(() => {
@@ -79,10 +79,13 @@ export function update(changes = {}) {
   });
 }
 
-/** @type {(name: string, value: unknown) => void} */
-function keep(name, value) {
+/** Files would use up the browser's quota, and take the text with them. @type {(key: string, value: any) => unknown} */
+const withoutFiles = (key, value) => (key === "content" && Array.isArray(value) ? value.filter((block) => block?.base64 === undefined) : value);
+
+/** @type {(name: string, value: unknown, replacer?: typeof withoutFiles) => void} */
+function keep(name, value, replacer) {
   try {
-    sessionStorage.setItem(name, JSON.stringify(value));
+    sessionStorage.setItem(name, JSON.stringify(value, replacer));
   } catch {
     // It is over the browser's quota, and an older copy must not come back after a reload.
     sessionStorage.removeItem(name);

@@ -1,7 +1,8 @@
 // Where a run is begun: the message box or the input's form, and the run's options.
 
-import { isObject, parseJson, pretty } from "../format.js";
+import { pretty } from "../format.js";
 import { answer, cancel, run } from "../mend.js";
+import { objectIn } from "../options.js";
 import { newId } from "../outbox.js";
 import { currentAssistant, isBusy, isChat, openThread } from "../queries.js";
 import { read } from "../resources.js";
@@ -31,26 +32,6 @@ const attachments = () => state.attachments[draftName()] ?? [];
 /** @param {Fields[]} files */
 const setAttachments = (files) => update({ attachments: { ...state.attachments, [draftName()]: files } });
 
-/** @type {(name: string, what: string) => Fields | undefined} */
-function objectIn(name, what) {
-  if (!draft(name).trim()) return undefined;
-  const value = parseJson(draft(name), what);
-  if (!isObject(value)) throw new Error(`${what} must be a JSON object.`);
-  return value;
-}
-
-/** The part of a run's body that its options give. */
-function runOptions() {
-  const id = currentAssistant()?.assistant_id;
-  const configurable = objectIn(`configurable ${id}`, "The configuration");
-  return {
-    interrupt_before: state.toggles[`before ${id}`],
-    interrupt_after: state.toggles[`after ${id}`],
-    config: configurable && { configurable },
-    context: objectIn(`context ${id}`, "The context"),
-  };
-}
-
 function waitingQuestions() {
   const thread = openThread();
   return thread && !isBusy(thread) ? thread.head.interrupts : [];
@@ -58,9 +39,11 @@ function waitingQuestions() {
 
 /** New input takes the place of what the thread waits for. @type {(input: Fields, message?: import("../types.js").Message) => void} */
 function sendInput(input, message) {
+  const thread = openThread();
   const dropsQuestion = waitingQuestions().length > 0;
-  run({ input, ...runOptions() }, message);
+  run({ input }, message);
   if (dropsQuestion) tell("The question was dropped, since you sent something else.");
+  else if (thread && isBusy(thread)) tell("This waits for the run. If that ends with a question, this takes the question's place.");
 }
 
 /** @type {(text: string, files?: Fields[]) => void} */

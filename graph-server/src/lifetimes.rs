@@ -7,6 +7,9 @@ use stepgraph::Result;
 use stepgraph::catalog::Sweeper;
 
 use crate::app::App;
+use crate::error::ApiResult;
+use crate::owner::{Owner, ThreadId};
+use crate::{crons, runs};
 
 /// The shortest pause between two sweeps, so that threads which end one after another go together.
 const MIN_PAUSE: Duration = Duration::from_millis(500);
@@ -30,6 +33,14 @@ pub(crate) async fn sweep_until_drained(app: Arc<App>) -> Result<()> {
                     MAX_PAUSE
                 }
             };
+            for key in sweeper.deleted() {
+                if let Err(error) = forget(&app, key).await {
+                    tracing::warn!(
+                        error.message,
+                        "cannot delete an expired thread's crons and runs"
+                    );
+                }
+            }
             tokio::time::sleep(MIN_PAUSE).await;
             let rest = pause.min(MAX_PAUSE).saturating_sub(MIN_PAUSE);
             // Whether a new lifetime or the time ends the wait, the next sweep follows.
@@ -40,4 +51,18 @@ pub(crate) async fn sweep_until_drained(app: Arc<App>) -> Result<()> {
         .run_until_cancelled(work)
         .await
         .unwrap_or(Ok(()))
+}
+
+/// Removes what the server keeps beside a thread.
+async fn forget(app: &App, key: &str) -> ApiResult<()> {
+    let (owner, id) = match key.split_once('/') {
+        Some((owner, id)) if app.authenticator.is_some() => (Some(owner.into()), id),
+        _ => (None, key),
+    };
+    let thread = ThreadId {
+        owner: Owner(owner),
+        id: id.into(),
+    };
+    crons::delete_of_thread(app, &thread).await?;
+    Ok(runs::forget_all(app, &thread).await?)
 }
