@@ -222,6 +222,11 @@ impl<'a> Parts<'a> {
             if is_numbered && binding > 1 {
                 return true;
             }
+            // Several lines in a contract's style are one, however the person asks.
+            let is_pasted = lease.clauses.len() > 1 && lease.count("laid_down") > 1;
+            if is_pasted && (self.names_document || is_asked || lease.takes_a_right()) {
+                return true;
+            }
             if is_formal || follows_review {
                 return is_asked || !is_question || lease.takes_a_right();
             }

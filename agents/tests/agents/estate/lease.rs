@@ -170,6 +170,30 @@ async fn a_statute_that_is_not_held_is_named_and_not_cited() -> Result {
 }
 
 #[tokio::test]
+async fn an_article_of_the_sample_is_cited_despite_the_note_in_its_name() -> Result {
+    let message = format!("계약서 검토해줘\n{TRAP}");
+    let reply = Talk::sample().ask(&message).await?;
+    assert_eq!(reply.articles.len(), 2);
+    assert!(!reply.text.contains("조문이 없습니다"), "{}", reply.text);
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_draft_that_the_person_brings_is_reviewed() -> Result {
+    for request in [
+        "집주인이 보낸 계약서 초안입니다",
+        "부동산이 만들어준 건데 호구 잡힌 건가요",
+        "계약서 양식인데 이상한 부분 짚어줘",
+        "Here is the draft lease, flag any bad clauses",
+    ] {
+        let message = format!("{request}\n- {TRAP}\n- 기간은 2년으로 한다.");
+        let reply = Talk::sample().ask(&message).await?;
+        assert_eq!(found(&reply), [(TRAP, "제3조")], "{request}");
+    }
+    Ok(())
+}
+
+#[tokio::test]
 async fn follow_ups_name_a_clause_change_a_figure_or_add_a_clause() -> Result {
     let mut talk = Talk::sample();
     talk.ask("특약 검토해줘 1) 전입신고 불가 2) 월세는 매년 7% 인상 3) 흡연 금지")
