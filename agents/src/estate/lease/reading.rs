@@ -224,7 +224,8 @@ impl<'a> Parts<'a> {
             }
             // Several lines in a contract's style are one, however the person asks.
             let is_pasted = lease.clauses.len() > 1 && lease.count("laid_down") > 1;
-            if is_pasted && (self.names_document || is_asked || lease.takes_a_right()) {
+            let is_story = own.has("what_to_do") && !own.has("document");
+            if is_pasted && !is_story && (own.has("document") || lease.takes_a_right()) {
                 return true;
             }
             if is_formal || follows_review {

@@ -125,6 +125,7 @@ async fn other_questions_about_leases_are_no_review() -> Result {
         "집주인이 월세 10% 올려달래요 이거 불법 아닌가요?",
         "이 계약 괜찮은지 봐줘 매매가 5억 전세 4억 근저당 1억",
         "전세 3억 계약서 작성해줘",
+        "집주인이 보증금을 안 돌려준다.\n연락도 없다.\n어떻게 해야 돼?",
     ] {
         assert_ne!(
             Talk::sample().ask(question).await?.intent,
