@@ -101,6 +101,12 @@ impl Value {
 /// Adds a part for each measure in the unread text.
 pub(super) fn read(scan: &mut Scan, this_month: i64) {
     let text = scan.unread.clone();
+    for found in pattern("own_time").captures_iter(&text) {
+        if let Some(words) = found.iter().skip(1).flatten().next() {
+            scan.add(words.range(), Meaning::Harmless);
+        }
+    }
+    let text = scan.unread.clone();
     let measures = measures::find(scan, this_month);
     let values: Vec<_> = measures
         .iter()
@@ -140,13 +146,18 @@ fn range(first: &Value, second: &Value, gap: &str, text: &str) -> Option<(Span, 
     if low.field != high.field || !is_ordered || !(is_range || is_list) {
         return None;
     }
-    let closing = pattern("range_end")
-        .find(after)
-        .map_or(0, |word| word.end());
-    Some((
-        first.span.start..second.span.end + closing,
-        low.spanning(high),
-    ))
+    let (closing, condition) = closed(low, high, after);
+    Some((first.span.start..second.span.end + closing, condition))
+}
+
+/// The range from `low` to `high`, and the length of the word in `after` that closes it.
+fn closed(low: Condition, high: Condition, after: &str) -> (usize, Condition) {
+    if let Some(word) = pattern("open_range_end").find(after) {
+        let max = high.min.map(|min| min - 1);
+        return (word.end(), Condition::new(low.field, low.min, max));
+    }
+    let word = pattern("range_end").find(after);
+    (word.map_or(0, |word| word.end()), low.spanning(high))
 }
 
 fn bounded(value: &Value, before: &str, after: &str) -> (Span, Meaning) {
@@ -154,10 +165,7 @@ fn bounded(value: &Value, before: &str, after: &str) -> (Span, Meaning) {
     let opening = pattern("range_start").captures(before);
     let first = opening.and_then(|found| Some((number(&found[1])?, found[0].len())));
     if let Some((first, length)) = first.filter(|(first, _)| *first < value.number) {
-        let closing = pattern("range_end")
-            .find(after)
-            .map_or(0, |word| word.end());
-        let condition = value.edge_at(first).spanning(value.edge());
+        let (closing, condition) = closed(value.edge_at(first), value.edge(), after);
         return (start - length..end + closing, Meaning::Condition(condition));
     }
     let (bound, span) = if let Some((bound, length)) = Bound::find("bound_after", after) {

@@ -19,6 +19,16 @@ pub(super) struct Directory {
     keys: OnceLock<HashMap<String, Vec<String>>>,
 }
 
+/// Builders' names that are written in either script.
+const BRANDS: [(&str, &str); 6] = [
+    ("sk", "에스케이"),
+    ("lg", "엘지"),
+    ("dmc", "디엠씨"),
+    ("kcc", "케이씨씨"),
+    ("e편한", "이편한"),
+    ("ipark", "아이파크"),
+];
+
 /// A name without what people add or leave out at will.
 pub(super) fn key(name: &str) -> String {
     let letters = name.chars().filter(|c| c.is_alphanumeric());
@@ -26,6 +36,11 @@ pub(super) fn key(name: &str) -> String {
     for optional in ["아파트", "단지"] {
         if key.contains(optional) {
             key = key.replace(optional, "");
+        }
+    }
+    if key.contains(|c: char| c.is_ascii_alphabetic()) {
+        for (latin, hangul) in BRANDS {
+            key = key.replace(latin, hangul);
         }
     }
     key
@@ -91,7 +106,20 @@ impl Directory {
             .map(key)
             .filter(|piece| !piece.is_empty())
             .collect();
-        self.with_keys(|name| !pieces.is_empty() && holds_in_order(name, &pieces))
+        let fits = |name: &str| !pieces.is_empty() && holds_in_order(name, &pieces);
+        // A complex's rental blocks are listed under its name and (임대), and are meant only if named.
+        let is_annex = |name: &str| {
+            let main = name.strip_suffix("임대");
+            main.is_some_and(|main| fits(main) && self.keys().contains_key(main))
+        };
+        self.with_keys(|name| fits(name) && !is_annex(name))
+    }
+
+    /// The keys of the names that hold these words.
+    pub(super) fn keys_holding(&self, words: &str) -> Vec<&str> {
+        let typed = key(words);
+        let keys = self.keys().keys().map(String::as_str);
+        keys.filter(|name| name.contains(&typed)).collect()
     }
 
     /// The complexes whose Korean names sound like these Latin letters.

@@ -13,6 +13,9 @@ const LONGEST: usize = 6;
 struct Vocabulary {
     endings: HashSet<&'static str>,
     words: HashSet<String>,
+    /// The forms of the verbs, which are among `words` too.
+    verbs: HashSet<String>,
+    auxiliaries: HashSet<String>,
     english: HashSet<&'static str>,
 }
 
@@ -23,11 +26,13 @@ static VOCABULARY: LazyLock<Vocabulary> = LazyLock::new(|| {
         match words.next() {
             Some("ending") => vocabulary.endings.extend(words),
             Some("word") => vocabulary.words.extend(words.map(String::from)),
-            Some("verb") => vocabulary.words.extend(words.flat_map(forms)),
+            Some("verb") => vocabulary.verbs.extend(words.flat_map(forms)),
+            Some("auxiliary") => vocabulary.auxiliaries.extend(words.flat_map(forms)),
             Some("english") => vocabulary.english.extend(words),
             _ => {}
         }
     }
+    vocabulary.words.extend(vocabulary.verbs.iter().cloned());
     vocabulary
 });
 
@@ -74,6 +79,21 @@ fn forms(stem: &str) -> Vec<String> {
 ///
 /// If it is `attached` to something that has been read, it may begin with that thing's endings.
 pub(super) fn is_korean(run: &str, attached: bool) -> bool {
+    is_chain(run, attached)
+        || pattern("exclamation").is_match(run)
+        || without_flourish(run).is_some_and(|plain| is_chain(&plain, attached))
+}
+
+/// The run without the consonant that is added to a verb's ending in play, as in 줄랭 and 봐욥.
+fn without_flourish(run: &str) -> Option<String> {
+    const PLAYFUL: [u32; 4] = [16, 17, 19, 21]; // ㅁ ㅂ ㅅ ㅇ
+    let (at, last) = run.char_indices().last()?;
+    let [initial, vowel, ending] = decompose(last)?;
+    let plain = format!("{}{}", &run[..at], compose([initial, vowel, 0]));
+    (PLAYFUL.contains(&ending) && pattern("verb_ending").is_match(&plain)).then_some(plain)
+}
+
+fn is_chain(run: &str, attached: bool) -> bool {
     let starts: Vec<_> = run
         .char_indices()
         .map(|(at, _)| at)
@@ -82,11 +102,22 @@ pub(super) fn is_korean(run: &str, attached: bool) -> bool {
     // For each syllable, the fewest one-syllable words with which the text before it can be read.
     let mut cost = vec![None; starts.len()];
     cost[0] = Some(0);
+    // For each syllable, whether a verb may end before it.
+    let mut follows_verb = vec![false; starts.len()];
+    follows_verb[0] = attached;
     for from in 0..starts.len() {
         let Some(so_far) = cost[from] else { continue };
         for to in from + 1..starts.len().min(from + LONGEST + 1) {
             let piece = &run[starts[from]..starts[to]];
-            let added = if (from > 0 || attached) && VOCABULARY.endings.contains(piece) {
+            let is_ending = (from > 0 || attached) && VOCABULARY.endings.contains(piece);
+            // Two syllables alone are too often a name, such as 한보.
+            let is_auxiliary = follows_verb[from]
+                && (attached || starts.len() > 3 || run.starts_with(['봐', '줘', '해']))
+                && VOCABULARY.auxiliaries.contains(piece);
+            follows_verb[to] |= is_auxiliary
+                || VOCABULARY.verbs.contains(piece)
+                || follows_verb[from] && ["아", "어", "고"].contains(&piece);
+            let added = if is_ending || is_auxiliary {
                 0
             } else if VOCABULARY.words.contains(piece) {
                 usize::from(to == from + 1)
@@ -99,7 +130,6 @@ pub(super) fn is_korean(run: &str, attached: bool) -> bool {
     // Nearly any name can be cut into one-syllable words, so only so many are believed.
     let allowed = starts.len() / 2;
     cost[starts.len() - 1].is_some_and(|cost| cost <= allowed)
-        || pattern("exclamation").is_match(run)
 }
 
 /// Whether the text begins with a whole word of two syllables or more, and is harmless to its end.
@@ -118,13 +148,20 @@ pub(super) fn is_english(word: &str) -> bool {
     let is_listed = |stem: &str| {
         VOCABULARY.english.contains(stem) || VOCABULARY.english.contains(&*format!("{stem}e"))
     };
-    let stems = ["s", "es", "ed", "ing", "ly"].map(|ending| word.strip_suffix(ending));
+    let stems = ["s", "es", "ed", "ing", "in", "ly"].map(|ending| word.strip_suffix(ending));
+    // "planning" doubles a letter, and "sooo" draws one out.
+    let is_doubled = |stem: &str| {
+        let mut letters: Vec<_> = stem.chars().collect();
+        letters.dedup();
+        VOCABULARY.english.contains(&*String::from_iter(letters))
+    };
     // One slip in a long word is forgiven.
     let is_slip = |listed: &&str| word.len() > 5 && strsim::osa_distance(word, listed) == 1;
     VOCABULARY.english.contains(word)
+        || word.len() > 3 && is_doubled(word)
         || stems
             .into_iter()
             .flatten()
-            .any(|stem| stem.len() > 1 && is_listed(stem))
+            .any(|stem| stem.len() > 1 && (is_listed(stem) || is_doubled(stem)))
         || VOCABULARY.english.iter().any(is_slip)
 }

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 
 use super::lexicon::pattern;
+use super::numerals::count;
 use super::scan::{COVERED, Scan, Span};
 use crate::assistants::text::table;
 use crate::estate::amount::{amounts, number};
@@ -92,27 +93,6 @@ fn size_type_of(pyeong: i64) -> Option<f64> {
     row[2].parse().ok()
 }
 
-/// A number in digits or in a word.
-pub(super) fn count(word: &str) -> Option<f64> {
-    let spelled = [
-        "한 one",
-        "두 two",
-        "세 석 three",
-        "네 four",
-        "다섯 five",
-        "여섯 six",
-        "일곱 seven",
-        "여덟 eight",
-        "아홉 nine",
-        "열 ten",
-    ];
-    let is_word = |names: &&str| names.split(' ').any(|name| name == word);
-    match spelled.iter().position(is_word) {
-        Some(position) => Some(position as f64 + 1.0),
-        None => number(word),
-    }
-}
-
 /// The groups that took part in a match.
 pub(super) fn groups<'a>(found: &Captures<'a>) -> Vec<&'a str> {
     let groups = found.iter().skip(1).flatten();
@@ -134,11 +114,15 @@ pub(super) fn find(scan: &Scan, this_month: i64) -> Vec<Measure> {
         measures: Vec::new(),
     };
     finder.find_months();
-    if scan.unread.contains(|c: char| c.is_ascii_digit()) {
+    if scan
+        .unread
+        .contains(|c: char| c.is_ascii_digit() || "십층".contains(c))
+    {
         finder.find_sizes_and_floors();
         finder.find_deposit_and_rent();
     }
     finder.find_sums();
+    finder.find_range_ends();
     finder.find_terms();
     if finder.free.contains(|c: char| c.is_ascii_digit()) {
         finder.find_years();
@@ -190,14 +174,46 @@ impl Finder {
                 false => Unit::Supply,
             };
             let is_other_word = after.starts_with(['균', '방']);
-            Some((number(&found[1])?, unit)).filter(|_| !is_other_word)
+            Some((count(groups(found)[0])?, unit)).filter(|_| !is_other_word)
         });
         self.take_plain("size_type", Unit::SizeType);
         self.take_plain("metres", Unit::Exclusive(1.0));
+        self.take("bare_metres", |found, _, after| {
+            // In "전용 15~20평", the unit comes with the second number.
+            let shares_unit = pattern("range_goes_on").is_match(after);
+            Some((number(&found[1])?, Unit::Exclusive(1.0))).filter(|_| !shares_unit)
+        });
         self.take("floor", |found, before, _| {
-            let floor = number(groups(found)[0])?;
+            let floor = count(groups(found)[0])?;
             (!before.trim_end().ends_with("지하")).then_some((floor, Unit::Floor))
         });
+    }
+
+    /// The bare number in "전용 60~85" and in "5 이상 10층 이하", which takes its neighbour's unit.
+    fn find_range_ends(&mut self) {
+        for measure in self.measures.clone() {
+            if !matches!(
+                measure.unit,
+                Unit::Exclusive(_) | Unit::Supply | Unit::Floor
+            ) {
+                continue;
+            }
+            let Span { start, end } = measure.span;
+            let digits = |name: &str, text: &str, offset: usize| {
+                let digits = pattern(name).captures(text)?.get(1)?;
+                let span = offset + digits.start()..offset + digits.end();
+                Some((span, number(digits.as_str())?))
+            };
+            let lower = digits("lower_end", &self.free[..start], 0)
+                .filter(|(_, lower)| *lower < measure.number);
+            let upper = digits("upper_end", &self.free[end..], end).filter(|(span, upper)| {
+                (measure.number..300.0).contains(upper)
+                    && !pattern("measure_after").is_match(&self.free[span.end..])
+            });
+            for (span, number) in lower.into_iter().chain(upper) {
+                self.add(span, number, measure.unit);
+            }
+        }
     }
 
     fn find_months(&mut self) {
@@ -223,6 +239,11 @@ impl Finder {
         self.take("month", |found, _, after| {
             let year = found.get(1).map(|year| year_of(year.as_str()));
             month(number(&found[2])?, year).filter(|_| !after.starts_with(['세', '셋']))
+        });
+        self.take("spelled_month", |found, before, after| {
+            let is_apart =
+                !before.ends_with(char::is_alphabetic) && !after.starts_with(['세', '셋', '동']);
+            month(count(&found[1])?, None).filter(|_| is_apart)
         });
         self.take("english_month", |found, _, after| {
             let position =

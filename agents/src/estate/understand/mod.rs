@@ -18,6 +18,7 @@ mod lexicon;
 mod measures;
 mod names;
 mod needs;
+mod numerals;
 mod parse;
 mod places;
 mod plan;

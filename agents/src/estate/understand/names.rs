@@ -5,7 +5,7 @@ use super::harmless;
 use super::leftovers;
 use super::lexicon::pattern;
 use super::places::{Gazetteer, is_everyday};
-use super::scan::{Meaning, Scan, Span};
+use super::scan::{Meaning, Part, Scan, Span};
 use crate::estate::need::Property;
 use crate::estate::query::Target;
 
@@ -54,6 +54,19 @@ impl NameReader<'_> {
                 }
             }
         }
+        // 한강 alone is a view, which the data lacks, but with a builder's name it is a complex.
+        let is_glued = |part: &&Part| {
+            part.meaning == Meaning::Lacking
+                && self.scan.unread[part.span.end..].starts_with(char::is_alphabetic)
+        };
+        for Part { span, .. } in self.scan.parts.iter().filter(is_glued).take(MAX_TRIED) {
+            let is_name = |named: &Named| {
+                pattern("name_ending").is_match(&self.scan.text[named.span.clone()])
+                    && found.iter().all(|other| other.span.end <= named.span.start)
+            };
+            let named = self.widened(span, span, false).filter(is_name);
+            found.extend(named);
+        }
         for span in leftovers::doubtful(self.scan).into_iter().take(MAX_TRIED) {
             let is_apart = |named: &Named| {
                 found.iter().all(|other| {
@@ -74,10 +87,40 @@ impl NameReader<'_> {
     fn best(&self, span: &Span) -> Option<Named> {
         let is_usual =
             |named: &Named| [self.current, Property::Apartment].contains(&named.property);
-        match self.whole(span) {
-            Some(whole) if self.stated.is_some() || is_usual(&whole) => Some(whole),
-            whole => self.partial(span).or(whole),
+        let whole = self.whole(span);
+        let read = whole.as_ref().map_or(span, |whole| &whole.span);
+        if let Some(longer) = self.widened(span, read, false) {
+            return Some(longer);
         }
+        match whole {
+            Some(whole) if self.stated.is_some() || is_usual(&whole) => Some(whole),
+            whole => self
+                .partial(span)
+                .or(whole)
+                .or_else(|| self.widened(span, span, true)),
+        }
+    }
+
+    /// The longest part of a name that takes in these words and says more than `read` does.
+    ///
+    /// A name may hold a word of ours by chance, which leaves only a scrap of it unknown.
+    fn widened(&self, words: &Span, read: &Span, may_hold_place: bool) -> Option<Named> {
+        const SHORTEST: usize = 4;
+        let (text, directory) = (&self.scan.text, &self.gazetteer.complexes);
+        let names = directory.keys_holding(&text[words.clone()]);
+        if names.is_empty() {
+            return None;
+        }
+        let shortest = SHORTEST.max(key(&text[read.clone()]).chars().count() + 1);
+        let places = self.places(&(0..0)).count();
+        self.spans_around(words).into_iter().find_map(|span| {
+            let typed = key(&text[span.clone()]);
+            let fits = typed.chars().count() >= shortest
+                && (may_hold_place || self.places(&span).count() == places)
+                && names.iter().any(|name| name.contains(&typed));
+            let candidates = fits.then(|| directory.partly(&typed))?;
+            self.accepted(span, candidates, false)
+        })
     }
 
     /// "2단지", in answer to which of several is meant.
@@ -97,6 +140,17 @@ impl NameReader<'_> {
 
     /// The longest whole name that takes in these words. It may take in a place too, as 반포 자이 does.
     fn whole(&self, words: &Span) -> Option<Named> {
+        self.spans_around(words).into_iter().find_map(|span| {
+            let candidates = self
+                .gazetteer
+                .complexes
+                .whole(&self.scan.text[span.clone()]);
+            self.accepted(span, candidates, true)
+        })
+    }
+
+    /// The stretches that take in these words and split no part, longest first.
+    fn spans_around(&self, words: &Span) -> Vec<Span> {
         let text = &self.scan.text;
         let is_edge = |at: &usize| !self.scan.splits_a_part(*at);
         let begins = |at: &usize| {
@@ -131,10 +185,7 @@ impl NameReader<'_> {
             .flat_map(|start| ends.iter().map(|end| *start..*end))
             .collect();
         spans.sort_by_key(|span| std::cmp::Reverse(span.len()));
-        spans.into_iter().find_map(|span| {
-            let candidates = self.gazetteer.complexes.whole(&text[span.clone()]);
-            self.accepted(span, candidates, true)
-        })
+        spans
     }
 
     fn partial(&self, span: &Span) -> Option<Named> {
@@ -173,10 +224,12 @@ impl NameReader<'_> {
             candidates = directory.partly(words);
             // Two syllables are in the middle of many names by chance.
             if typed.chars().count() < 3 {
+                let is_scrap = self.scan.text[..span.start].ends_with(char::is_alphabetic)
+                    && self.place_before(span).is_none();
                 candidates.retain(|(complex, _)| {
                     let name = key(complex.name());
-                    name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '차')
-                        .ends_with(&typed)
+                    let name = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '차');
+                    !is_scrap && name.ends_with(&typed)
                 });
             }
         }

@@ -7,8 +7,8 @@ use std::ops::Range;
 
 use super::focus::Focus;
 use super::lexicon::{CLASSES, Haystack, pattern};
-use super::measures::count;
 use super::names::{NameReader, Named};
+use super::numerals::count;
 use super::places::Gazetteer;
 use super::scan::{Meaning, Part, Scan, Span};
 use super::{bounds, leftovers, rejection};
@@ -158,6 +158,7 @@ impl Parse {
                 part.meaning == Meaning::Lacking && part.span.contains(&digits.start())
             };
             let is_word_end = text[..digits.start()].ends_with(char::is_alphabetic)
+                && !text[..digits.start()].ends_with(['구', '동', '지', '싼', '탑', '톱'])
                 && !digits.as_str().is_ascii();
             if is_word_end || self.scan.parts.iter().any(is_lacking) {
                 continue;
@@ -165,6 +166,23 @@ impl Parse {
             let length = count(digits.as_str()).unwrap_or(0.0) as usize;
             self.scan
                 .add(found.get_match().range(), Meaning::Length(length));
+        }
+        if self.length().is_none() && (self.level.is_some() || !self.has_conditions()) {
+            self.read_bare_length(text);
+        }
+    }
+
+    fn read_bare_length(&mut self, text: &str) {
+        let found = pattern("bare_length").captures_iter(text);
+        let mut numbers = found.filter_map(|found| found.iter().skip(1).flatten().next());
+        let is_free = |number: &regex::Match| {
+            self.scan.is_unread(&number.range())
+                && !text[..number.start()].ends_with(|c: char| c.is_ascii_digit())
+                && !pattern("counted_after").is_match(&text[number.end()..])
+        };
+        if let Some(number) = numbers.find(is_free) {
+            let length = count(number.as_str()).unwrap_or(0.0) as usize;
+            self.scan.add(number.range(), Meaning::Length(length));
         }
     }
 
@@ -191,7 +209,8 @@ impl Parse {
             } else {
                 Meaning::Unknown
             };
-            parts.push((span, meaning));
+            let is_aside = meaning == Meaning::Unknown && self.is_aside(&span);
+            parts.push((span, if is_aside { Meaning::Harmless } else { meaning }));
         }
         for (span, meaning) in parts {
             self.scan.add(span, meaning);
@@ -199,6 +218,15 @@ impl Parse {
         self.scan
             .parts
             .sort_by_key(|part| (part.span.start, part.span.end));
+    }
+
+    /// Whether these words tell who asks or why. With no place named, they may be the place.
+    fn is_aside(&self, span: &Span) -> bool {
+        let is_place = |part: &Part| matches!(part.meaning, Meaning::Place(_));
+        let asides = pattern("aside").find_iter(&self.scan.text);
+        let mut asides = asides.filter(|aside| !pattern("not_aside").is_match(aside.as_str()));
+        self.parts().any(is_place)
+            && asides.any(|aside| aside.start() <= span.start && span.end <= aside.end())
     }
 
     pub(super) fn parts(&self) -> impl DoubleEndedIterator<Item = &Part> {

@@ -160,6 +160,49 @@ async fn what_is_not_applied_is_quoted_and_courtesy_is_not() -> Result {
 }
 
 #[tokio::test]
+async fn talk_of_oneself_and_playful_endings_are_harmless() -> Result {
+    let (mut talk, _data) = talk();
+    for message in [
+        "마포구 매매 알려줘봐",
+        "마포구 매매 보여줄랭?",
+        "작년에 결혼한 30대 부부인데 마포구 매매 좀 봐주실래여",
+        "저는 약사입니다 마포구 매매 부탁드리겠읍니다",
+        "I'm a pilot from Peru, moving here in October. Prices in Mapo?",
+    ] {
+        let reply = talk.ask(message).await?;
+        assert_eq!(counts(&reply), [("마포구", 12)], "{message}");
+        assert!(reply.unapplied.is_empty(), "{}", reply.text);
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn ranges_and_counts_are_read_in_any_spelling() -> Result {
+    for (words, count) in [
+        ("전용 55㎡이상 65㎡이하", 6),
+        ("전용55~90", 12),
+        ("55 이상 65 sq meters 이하", 6),
+        ("5~9층 미만", 2),
+        ("삼십평대", 6),
+    ] {
+        let (mut talk, _data) = talk();
+        let reply = talk.ask(&format!("마포구 매매 {words}")).await?;
+        assert_eq!(counts(&reply), [("마포구", count)], "{}", reply.text);
+        assert!(reply.unapplied.is_empty(), "{}", reply.text);
+    }
+    for message in [
+        "which 2 Seoul districts are the most expensive?",
+        "top two Seoul districts by sale price",
+        "서울 매매 비싼 구 둘만",
+    ] {
+        let (mut talk, _data) = talk();
+        let reply = talk.ask(message).await?;
+        assert_eq!(reply.ranking.len(), 2, "{}", reply.text);
+    }
+    Ok(())
+}
+
+#[tokio::test]
 async fn trends_go_by_month_and_rankings_by_median() -> Result {
     let (mut talk, _data) = talk();
     let trend = talk.ask("노원구 집값 흐름 어때").await?;
