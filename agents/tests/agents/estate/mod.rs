@@ -10,4 +10,4 @@ mod readers;
 mod reading;
 mod real_data;
 pub(crate) mod sharing;
-mod support;
+pub(crate) mod support;
