@@ -275,7 +275,7 @@ impl Message {
         } else if is_legal
             && !asks_figures
             && !places.is_known()
-            && (is_unread || !narrows && !entity)
+            && (is_unread || !narrows && (!entity || earlier.intent == Intent::LegalConsult))
         {
             Intent::LegalConsult
         } else if self.carries_over(earlier) && !asks_figures {
