@@ -167,9 +167,11 @@ impl Server {
         threads::upgrade(&app).await?;
         runs::upgrade(&app).await?;
 
-        let mut engines = vec![app.engine.clone()];
-        #[cfg(feature = "webhooks")]
-        engines.push(app.webhooks.clone());
+        let engines = [
+            app.engine.clone(),
+            #[cfg(feature = "webhooks")]
+            app.webhooks.clone(),
+        ];
         let start = |engine: Engine| {
             AbortOnDropHandle::new(app.tasks.spawn(async move { engine.run().await }))
         };

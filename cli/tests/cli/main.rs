@@ -132,7 +132,7 @@ fn chat_takes_messages_and_answers() {
     );
     let text = String::from_utf8(output.stdout).unwrap();
     assert!(
-        output.status.success() && text.contains("다시 쓸까요?") && text.contains("4억 9,500만 원"),
+        output.status.success() && text.contains("다시 쓸까요?") && text.contains("월 1,650,000원"),
         "{text}"
     );
 }

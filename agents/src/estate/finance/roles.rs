@@ -342,11 +342,11 @@ fn by_conversation(
 fn scale(scan: &Scan<'_>, stated: &mut Stated) {
     let class = stated.label.map(|at| scan.labels[at].class);
     let is_monthly = scan.beside(&stated.span, Class::Monthly, 1);
+    let is_for_a_month =
+        class == Some(Class::MonthlyIncome) || is_monthly || stated.won < LEAST_LARGE;
     match stated.role {
-        Some(Role::Income) if class != Some(Class::YearlyIncome) => {
-            if class == Some(Class::MonthlyIncome) || is_monthly || stated.won < LEAST_LARGE {
-                stated.won *= 12;
-            }
+        Some(Role::Income) if class != Some(Class::YearlyIncome) && is_for_a_month => {
+            stated.won = stated.won.saturating_mul(12);
         }
         // A debt's size does not tell what it costs a month.
         Some(Role::OtherPayments) if !is_monthly => stated.role = None,
