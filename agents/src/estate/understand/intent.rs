@@ -269,6 +269,7 @@ impl Message {
         let goes_on = parse.refers_back
             || parse.has_any(&["again", "there", "that_price", "same"])
             || !places.rejected.is_empty();
+        let asks_for_analysis = is_market(earlier.intent) && parse.has("analysis") && !is_unread;
 
         if earlier.awaits_place && places.is_known() && (places.is_choice || !parse.names_kind()) {
             earlier.intent
@@ -288,9 +289,7 @@ impl Message {
             Intent::MarketInquiry
         } else if entity && !names_place && !has_context && is_story && is_unread {
             Intent::LegalConsult
-        } else if entity || goes_on && has_context {
-            Intent::MarketInquiry
-        } else if is_market(earlier.intent) && parse.has("analysis") && !is_unread {
+        } else if entity || goes_on && has_context || asks_for_analysis {
             Intent::MarketInquiry
         } else if parse.has("filler") {
             Intent::Unclear
