@@ -145,7 +145,7 @@ async fn the_estate_assistant_never_falls_back() -> Result {
                 Say::text(r#"{"intent": "loan_consult"}"#)
             }
             Some(_) => Say::text(r#"{"score": 0.5}"#),
-            None if asked.body.to_string().contains("3.60%") => {
+            None if asked.body.to_string().contains("Sum up") => {
                 Say::text("금리는 3.60%부터입니다.")
             }
             None => Say::text("집을 찾았습니다."),
