@@ -5,6 +5,7 @@ import json
 import signal
 import subprocess
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -72,6 +73,8 @@ def test_a_thread_stream_on_another_replica_gets_only_new_events_however_large(s
     database = new_postgres()
     a, b = (start("serve", database) for _ in range(2))
     a.client.runs.wait("t", "count", input={"tag": "old"}, if_not_exists="create")
+    # An event counts as new unless it is older than the stream by more than its way between the replicas.
+    time.sleep(2)
     large = "é" * 200_000
     with b.http.stream("GET", "/threads/t/stream") as stream:
         run = a.client.runs.create("t", "count", input={"tag": "new", "seen": large})["run_id"]

@@ -27,7 +27,7 @@ use crate::tool::Tool;
 ///     "issues": { "url": "https://example.com/mcp", "headers": { "X-Team": "${TEAM:-support}" } },
 /// }}))?;
 /// assert_eq!(servers.names().collect::<Vec<_>>(), ["files", "issues"]);
-/// # stepgraph::Result::Ok(())
+/// # Ok::<(), stepgraph::Error>(())
 /// ```
 #[must_use]
 pub struct Servers {

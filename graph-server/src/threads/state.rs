@@ -1,5 +1,7 @@
 //! A thread's states as clients see them: the head with its tasks, and the entries of its history.
 
+use std::collections::HashMap;
+
 use serde_json::{Value as Json, json};
 use sha2::{Digest, Sha256};
 use stepgraph::{AnyGraph, CheckpointId, Origin, PendingQuestion, SubgraphStatus};
@@ -178,13 +180,18 @@ impl PendingWork<'_> {
         let mut questions: Vec<_> = self.questions.iter().filter(in_scope).collect();
         let mut subgraphs: Vec<_> = self.subgraphs.iter().collect();
         state.interrupts = self.app.interrupts(questions.iter().copied());
+        let interrupts = state.interrupts.iter();
+        let by_id: HashMap<_, _> = interrupts.map(|each| (&*each.id, each)).collect();
         for (position, task) in state.tasks.iter_mut().enumerate() {
             let path = format!("{scope}{}", task.name);
             // Of several tasks of one node, each gets one question and the last gets the rest.
             let has_later_twin = state.next[position + 1..].contains(&task.name);
             let share = if has_later_twin { 1 } else { usize::MAX };
             let asked = questions.extract_if(.., |question| is_within(question.node(), &path));
-            task.interrupts = self.app.interrupts(asked.take(share));
+            // They are taken from the state's list, in which each approval names the calls of all tasks.
+            let ids = asked.take(share).map(|question| question.id().to_string());
+            let listed = ids.filter_map(|id| by_id.get(&*id));
+            task.interrupts = listed.map(|&interrupt| interrupt.clone()).collect();
             task.error = self
                 .error
                 .filter(|error| blames(error, &path))
