@@ -203,6 +203,17 @@ async fn ranges_and_counts_are_read_in_any_spelling() -> Result {
 }
 
 #[tokio::test]
+async fn a_word_for_price_between_most_and_sales_ranks_by_price() -> Result {
+    let (mut talk, _data) = talk();
+    let by_price = "Seoul districts with the most costly sales";
+    let reply = talk.ask(by_price).await?;
+    let medians: Vec<_> = reply.ranking.iter().map(|row| row.median).collect();
+    assert!(medians.len() > 1, "{}", reply.text);
+    assert!(medians.is_sorted_by(|a, b| a >= b), "{}", reply.text);
+    Ok(())
+}
+
+#[tokio::test]
 async fn trends_go_by_month_and_rankings_by_median() -> Result {
     let (mut talk, _data) = talk();
     let trend = talk.ask("노원구 집값 흐름 어때").await?;
