@@ -6,9 +6,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use stepgraph::{Context, NodeResult, async_trait};
-use tokio::sync::OnceCell;
 
-use super::knowledge::{Knowledge, text_of};
+use super::knowledge::{Knowledge, Page};
 use super::read::Reading;
 use super::table::pattern;
 use super::{Alert, AlertKind, Citation, Hypothesis, Status, causes};
@@ -19,6 +18,9 @@ const LIFETIME: Duration = Duration::from_secs(7 * 24 * 3600);
 
 /// The most searches in a turn.
 const MAX_NEEDS: usize = 3;
+
+/// The lowest grade at which a page is cited.
+const MIN_GRADE: f64 = 0.5;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Need {
@@ -44,40 +46,34 @@ pub(super) fn needs(
     best: Option<&Hypothesis>,
 ) -> Vec<Need> {
     let aspect = reading.aspect.as_deref().unwrap_or("information");
-    let mut needs: Vec<_> = reading
-        .topics
-        .iter()
-        .map(|topic| Need::new(topic, aspect))
-        .collect();
+    let mut needs = Vec::new();
+    for topic in &reading.topics {
+        needs.push(Need::new(topic, aspect));
+    }
     for alert in alerts {
-        needs.push(match alert.kind {
-            AlertKind::FamilyRisk => Need::new(&alert.about[0], "susceptibility"),
-            AlertKind::Allergy | AlertKind::Interaction => {
-                Need::new(&alert.about[0], "information")
-            }
+        let aspect = match alert.kind {
+            AlertKind::FamilyRisk => "susceptibility",
+            AlertKind::Allergy | AlertKind::Interaction => "information",
             _ => continue,
-        });
-    }
-    let named = reading
-        .facts
-        .iter()
-        .find(|fact| fact.status == Status::Present && fact.value.is_none());
-    let topic = best.map(|best| causes::find(&best.name).map_or(&*best.name, |cause| cause.topic));
-    let topic = topic.or(named.map(|fact| &*fact.name));
-    if reading.has("wants_plan") {
-        needs.extend(topic.map(|topic| Need::new(topic, "exams and tests")));
-    } else if needs.is_empty() && reading.has("question") && !reading.has("wants_watch") {
-        let about = if reading.aspect.is_some() || reading.has("wants_cause") {
-            topic
-        } else {
-            None
         };
-        needs.extend(
-            about
-                .or(message.is_ascii().then_some(message))
-                .map(|topic| Need::new(topic, aspect)),
-        );
+        needs.push(Need::new(&alert.about[0], aspect));
     }
+
+    let topic = implied_topic(reading, best);
+    if reading.has("wants_plan") {
+        if let Some(topic) = topic {
+            needs.push(Need::new(topic, "exams and tests"));
+        }
+    } else if needs.is_empty() && reading.has("question") && !reading.has("wants_watch") {
+        let asks_about_topic = reading.aspect.is_some() || reading.has("wants_cause");
+        if asks_about_topic && let Some(topic) = topic {
+            needs.push(Need::new(topic, aspect));
+        } else if message.is_ascii() {
+            // The corpus is in English, so only an English question can match a title.
+            needs.push(Need::new(message, aspect));
+        }
+    }
+
     let mut distinct = Vec::new();
     for need in needs {
         if !distinct.contains(&need) && distinct.len() < MAX_NEEDS {
@@ -87,85 +83,83 @@ pub(super) fn needs(
     distinct
 }
 
-#[derive(Deserialize)]
-struct Page {
-    focus: String,
-    #[serde(default)]
-    synonyms: Vec<String>,
-    qtype: String,
-    url: String,
-    answer: String,
+/// What a question that names no topic is about: the best explanation, or else the first fact stated.
+fn implied_topic<'a>(reading: &'a Reading, best: Option<&'a Hypothesis>) -> Option<&'a str> {
+    if let Some(best) = best {
+        return match causes::find(&best.name) {
+            Some(cause) => Some(cause.topic),
+            None => Some(&best.name),
+        };
+    }
+    let mut facts = reading.facts.iter();
+    let stated = facts.find(|fact| fact.status == Status::Present && fact.value.is_none())?;
+    Some(&stated.name)
 }
 
+/// The corpus of the data folder, as a source that the reuse nodes search.
 pub(super) struct Library {
     knowledge: Arc<Knowledge>,
-    pages: OnceCell<Vec<Page>>,
 }
 
 impl Library {
     pub(super) fn new(knowledge: Arc<Knowledge>) -> Self {
-        Self {
-            knowledge,
-            pages: OnceCell::new(),
-        }
+        Self { knowledge }
     }
 
-    /// From 0 to 1: whether the page is about the topic, and says what is wanted of it.
-    fn grade(&self, need: &Need, words: &HashSet<String>, page: &Page) -> f64 {
-        let lexicon = &self.knowledge.lexicon;
-        let concept = lexicon.find(&need.topic);
-        let names = || std::iter::once(&page.focus).chain(&page.synonyms);
-        let subject = if page.focus.eq_ignore_ascii_case(&need.topic) {
-            1.0
-        } else if concept.is_some() {
-            0.9 * f64::from(names().any(|name| lexicon.find(name) == concept))
-        } else {
-            // A whole question: the page whose title takes up most of it.
-            let title = terms(&page.focus);
-            let share = title.len() as f64 / words.len().max(1) as f64;
-            f64::from(share >= 0.5 && title.iter().all(|word| words.contains(word)))
-                * (0.6 + 0.3 * share.min(1.0))
-        };
-        subject
-            * if page.qtype == need.aspect {
+    /// The first of the pages with the highest grade, if that is high enough.
+    fn best_page(&self, need: &Need) -> Option<&Page> {
+        let words: HashSet<String> = terms(&need.topic).into_iter().collect();
+        let mut best = None;
+        let mut best_grade = 0.0;
+        for page in &self.knowledge.lists.pages {
+            let aspect_grade = if page.qtype == need.aspect {
                 1.0
+            } else if page.qtype == "information" {
+                0.7
             } else {
-                0.7 * f64::from(page.qtype == "information")
+                continue;
+            };
+            let grade = aspect_grade * self.topic_grade(&need.topic, &words, page);
+            if grade >= MIN_GRADE && grade > best_grade {
+                best = Some(page);
+                best_grade = grade;
             }
+        }
+        best
     }
-}
 
-fn read(knowledge: &Knowledge) -> NodeResult<Vec<Page>> {
-    let mut pages = Vec::new();
-    for path in &knowledge.lists.corpus {
-        let named = |error: &dyn std::fmt::Display| format!("{}: {error}", path.display());
-        for page in
-            serde_json::Deserializer::from_str(&text_of(path).map_err(|error| named(&error))?)
-                .into_iter()
-        {
-            pages.push(page.map_err(|error| named(&error))?);
+    /// From 0 to 1: how surely the page is about `topic`, whose terms are `words`.
+    fn topic_grade(&self, topic: &str, words: &HashSet<String>, page: &Page) -> f64 {
+        if page.focus.eq_ignore_ascii_case(topic) {
+            return 1.0;
+        }
+        let lexicon = &self.knowledge.lexicon;
+        if let Some(concept) = lexicon.find(topic) {
+            let mut names = std::iter::once(&page.focus).chain(&page.synonyms);
+            let is_same = names.any(|name| lexicon.find(name) == Some(concept));
+            return if is_same { 0.9 } else { 0.0 };
+        }
+        // The topic is a whole question, so the page whose title takes up most of it is best.
+        let title = terms(&page.focus);
+        let share = title.len() as f64 / words.len().max(1) as f64;
+        if share >= 0.5 && title.iter().all(|word| words.contains(word)) {
+            0.6 + 0.3 * share.min(1.0)
+        } else {
+            0.0
         }
     }
-    Ok(pages)
 }
 
-/// The opening sentences that advise nothing which the assistant must not.
+/// The first two sentences that are short and advise nothing which the assistant must not.
 fn quote(answer: &str) -> String {
-    let answer = answer
-        .trim_start_matches("Summary :")
-        .split_whitespace()
-        .collect::<Vec<_>>()
-        .join(" ");
+    let answer = answer.trim_start_matches("Summary :");
+    let answer = answer.split_whitespace().collect::<Vec<_>>().join(" ");
     let is_fit = |sentence: &&str| {
         sentence.len() < 300 && !pattern("unsafe_advice").is_match(&sentence.to_lowercase())
     };
-    answer
-        .split_inclusive(". ")
-        .filter(is_fit)
-        .take(2)
-        .collect::<String>()
-        .trim_end()
-        .into()
+    let sentences = answer.split_inclusive(". ");
+    let quoted: String = sentences.filter(is_fit).take(2).collect();
+    quoted.trim_end().into()
 }
 
 #[async_trait]
@@ -187,35 +181,21 @@ impl Source for Library {
     }
 
     async fn search(&self, need: &Need, _: &Context) -> NodeResult<Vec<Citation>> {
-        let knowledge = self.knowledge.clone();
-        let pages = self
-            .pages
-            .get_or_try_init(async || tokio::task::spawn_blocking(move || read(&knowledge)).await?)
-            .await?;
-        let words = terms(&need.topic).into_iter().collect();
-        let graded = pages
-            .iter()
-            .map(|page| (self.grade(need, &words, page), page))
-            .filter(|(grade, _)| *grade >= 0.5);
-        let cite = |(_, page): (_, &Page)| Citation {
+        let Some(page) = self.best_page(need) else {
+            return Ok(Vec::new());
+        };
+        let text = quote(&page.answer);
+        if text.is_empty() {
+            return Ok(Vec::new());
+        }
+        Ok(vec![Citation {
             title: page.focus.clone(),
             url: page.url.clone(),
-            text: quote(&page.answer),
-        };
-        Ok(graded
-            .rev()
-            .max_by(|a, b| a.0.total_cmp(&b.0))
-            .map(cite)
-            .into_iter()
-            .filter(|found| !found.text.is_empty())
-            .collect())
+            text,
+        }])
     }
 
     async fn version(&self, _: &Need) -> NodeResult<String> {
-        let sizes = self.knowledge.lists.corpus.iter().map(|path| {
-            path.metadata()
-                .map(|file| (file.len(), file.modified().ok()))
-        });
-        Ok(format!("{:?}", sizes.collect::<Result<Vec<_>, _>>()?))
+        Ok(format!("{:x?}", self.knowledge.lists.corpus_checksums))
     }
 }

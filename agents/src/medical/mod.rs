@@ -19,6 +19,7 @@ mod causes;
 mod fact;
 mod graph;
 mod knowledge;
+mod labels;
 mod library;
 mod model;
 mod parts;
@@ -37,6 +38,7 @@ mod wording;
 
 pub use assistant::{Assistant, Settings};
 pub use fact::{Fact, Kind, Mention, Status};
+pub use labels::Label;
 #[doc(hidden)]
 pub use parts::Parts;
 pub use profile::Profile;

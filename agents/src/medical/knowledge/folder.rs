@@ -1,129 +1,173 @@
-//! Finds out what each file in a data folder is, from its content.
+//! Reads the files of a data folder, and names those that cannot be used.
 
-use std::io::Read;
+use std::cmp::Reverse;
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
+use parking_lot::Mutex;
 use stepgraph::NodeResult;
+use unicode_normalization::UnicodeNormalization;
+use walkdir::{DirEntry, WalkDir};
 
-use super::{Lexicon, Lists, listings, obo};
-
-/// Unpacked. DDInter's largest file has 4 MB, and the whole Disease Ontology 7 MB.
-const MAX_FILE: u64 = 256 << 20;
+use super::content::{self, Content};
+use super::{Lexicon, Lists, listings, obo, unpack};
+use crate::medical::labels::Labels;
 
 /// The most files that a data folder may have, and how deep they may lie.
-const MAX_FILES: usize = 1000;
-const MAX_DEPTH: usize = 3;
+const MAX_FILES: usize = 10_000;
+const MAX_DEPTH: usize = 8;
 
-/// Its name in lower case, without `.gz`.
-fn name_of(path: &Path) -> String {
-    let name = path
-        .file_name()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .to_lowercase();
-    name.strip_suffix(".gz").unwrap_or(&name).into()
+/// How many files are parsed at once. Each is held in memory, unpacked, while it is parsed.
+const MAX_THREADS: usize = 4;
+
+/// How many warnings a folder gives; the rest are counted.
+const MAX_WARNINGS: usize = 50;
+
+/// A file or a member of an archive, with what it holds or the reason why it cannot be used.
+struct Parsed {
+    name: String,
+    contents: NodeResult<Vec<Content>>,
 }
 
-/// A file's text, unpacked if its name ends in `.gz`.
-pub(in crate::medical) fn text_of(path: &Path) -> NodeResult<String> {
-    let (file, mut bytes) = (std::fs::File::open(path)?, Vec::new());
-    let is_packed = path
-        .extension()
-        .is_some_and(|extension| extension.eq_ignore_ascii_case("gz"));
-    let reader: Box<dyn Read> = if is_packed {
-        Box::new(flate2::read::MultiGzDecoder::new(file))
-    } else {
-        Box::new(file)
-    };
-    if reader.take(MAX_FILE + 1).read_to_end(&mut bytes)? as u64 > MAX_FILE {
-        return Err(format!("is larger than {} MiB", MAX_FILE >> 20).into());
+/// Adds the folder's files to the lexicon and the lists, and returns its labels.
+///
+/// A file that cannot be read whole is left out and named in the lists' warnings. It is an error
+/// only if that leaves nothing.
+pub(super) fn read(folder: &Path, lexicon: &mut Lexicon, lists: &mut Lists) -> NodeResult<Labels> {
+    let mut warnings = Vec::new();
+    let paths = list(folder, &mut warnings)?;
+    let mut usable = Vec::new();
+    for Parsed { name, contents } in parse_all(paths) {
+        match contents {
+            Ok(contents) => {
+                warnings.extend(contents.iter().filter_map(|each| remark(&name, each)));
+                usable.extend(contents);
+            }
+            Err(cause) => warnings.push(not_used(name, cause)),
+        }
     }
-    match encoding_rs::UTF_8.decode(&bytes) {
-        (text, _, false) => Ok(text.into_owned()),
-        _ => Err("is not UTF-8 text; save it as UTF-8".into()),
+    if usable.is_empty() {
+        let mut message = format!("{} has no medical table that I know", folder.display());
+        if let Some(first) = warnings.first() {
+            message = format!("{message}; {first}");
+        }
+        return Err(message.into());
+    }
+    if warnings.len() > MAX_WARNINGS {
+        let more = warnings.len() - MAX_WARNINGS;
+        warnings.truncate(MAX_WARNINGS);
+        warnings.push(format!(
+            "{more} more files were not used, or not used whole"
+        ));
+    }
+    // macOS keeps Hangul names decomposed.
+    lists.warnings = warnings.iter().map(|text| text.nfc().collect()).collect();
+    Ok(learn(usable, lexicon, lists))
+}
+
+fn not_used(name: impl Display, cause: impl Display) -> String {
+    format!("{name} was not used, so any warning that it holds is missed: {cause}")
+}
+
+/// What has to be said about a file that is used.
+fn remark(name: &str, content: &Content) -> Option<String> {
+    match content {
+        Content::Labels(batch) if batch.skipped > 0 => Some(format!(
+            "{name}: {} of its labels were not used, since they name no drug or have no text",
+            batch.skipped
+        )),
+        _ => None,
     }
 }
 
-fn files(folder: &Path) -> NodeResult<Vec<PathBuf>> {
+fn list(folder: &Path, warnings: &mut Vec<String>) -> NodeResult<Vec<PathBuf>> {
     if !folder.is_dir() {
         return Err(format!("there is no data folder at {}", folder.display()).into());
     }
-    let is_shown = |entry: &walkdir::DirEntry| {
-        entry.depth() == 0
-            || !entry
-                .file_name()
-                .to_string_lossy()
-                .starts_with(['.', '~', '_'])
-    };
-    let walk = walkdir::WalkDir::new(folder)
+    let is_wanted = |entry: &DirEntry| !unpack::is_clutter(&entry.file_name().to_string_lossy());
+    let walk = WalkDir::new(folder)
         .follow_links(true)
+        .min_depth(1)
         .max_depth(MAX_DEPTH)
         .sort_by_file_name();
-    let mut found = Vec::new();
-    for entry in walk.into_iter().filter_entry(is_shown) {
-        found.extend(
-            Some(entry?)
-                .filter(|entry| entry.file_type().is_file())
-                .map(walkdir::DirEntry::into_path),
-        );
-        if found.len() > MAX_FILES {
+    let mut paths = Vec::new();
+    for entry in walk.into_iter().filter_entry(is_wanted) {
+        match entry {
+            Ok(entry) if !entry.file_type().is_dir() => paths.push(entry.into_path()),
+            Ok(entry) if entry.depth() == MAX_DEPTH => {
+                let cause = format!("it lies {MAX_DEPTH} folders deep");
+                warnings.push(not_used(entry.path().display(), cause));
+            }
+            Ok(_) => {}
+            Err(error) => warnings.push(not_used(error.path().unwrap_or(folder).display(), &error)),
+        }
+        if paths.len() > MAX_FILES {
             return Err(format!("{} has more than {MAX_FILES} files", folder.display()).into());
         }
     }
-    Ok(found)
+    Ok(paths)
 }
 
-/// A table that cannot be read in full is an error, since a lost row could be a lost warning.
-pub(super) fn read(folder: &Path, lexicon: &mut Lexicon, lists: &mut Lists) -> NodeResult<()> {
-    let (mut tables, mut ontologies, mut diseases) = (Vec::new(), Vec::new(), Vec::new());
-    let named = |path: &Path, error| format!("{}: {error}", path.display());
-    for path in files(folder)? {
-        let text = || text_of(&path).map_err(|error| named(&path, error));
-        match name_of(&path).rsplit('.').next() {
-            Some("csv" | "tsv") => match listings::Table::recognise(text()?) {
-                Some(table) => tables.push((table, path)),
-                None => lists.warnings.push(named(
-                    &path,
-                    "left out: its header is not one that I know".into(),
-                )),
-            },
-            Some("obo") => ontologies.push((text()?, path)),
-            Some("json") => diseases.push((text()?, path)),
-            Some("jsonl") => lists.corpus.push(path),
-            Some("md" | "txt") => {}
-            _ => lists.warnings.push(named(
-                &path,
-                "left out: not a CSV, TSV, OBO or JSON file".into(),
-            )),
+/// Parses the files in parallel, and returns them in the order of `paths`.
+fn parse_all(paths: Vec<PathBuf>) -> Vec<Parsed> {
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let threads = cores.min(MAX_THREADS).min(paths.len());
+    // The largest go first, so that the threads finish together.
+    let mut queue: Vec<_> = paths.into_iter().enumerate().collect();
+    queue.sort_by_cached_key(|(_, path)| Reverse(path.metadata().map_or(0, |file| file.len())));
+    let queue = Mutex::new(queue.into_iter());
+    let next = || queue.lock().next();
+
+    let finished = Mutex::new(Vec::new());
+    std::thread::scope(|scope| {
+        for _ in 0..threads {
+            scope.spawn(|| {
+                while let Some((position, path)) = next() {
+                    let parsed = parse(&path);
+                    finished.lock().push((position, parsed));
+                }
+            });
+        }
+    });
+    let mut finished = finished.into_inner();
+    finished.sort_by_key(|(position, _)| *position);
+    finished
+        .into_iter()
+        .flat_map(|(_, parsed)| parsed)
+        .collect()
+}
+
+fn parse(path: &Path) -> Vec<Parsed> {
+    let mut parsed = Vec::new();
+    unpack::open(path, &mut |name, file| {
+        parsed.push(Parsed {
+            name: name.into(),
+            contents: file.and_then(content::parse),
+        });
+    });
+    parsed
+}
+
+/// The first meaning of a word stands, so the order matters: ontologies, tables, and then labels.
+fn learn(contents: Vec<Content>, lexicon: &mut Lexicon, lists: &mut Lists) -> Labels {
+    let mut terms = Vec::new();
+    let mut tables = Vec::new();
+    let mut diseases = Vec::new();
+    let mut batches = Vec::new();
+    for content in contents {
+        match content {
+            Content::Ontology(more) => terms.extend(more),
+            Content::Table(table) => tables.push(table),
+            Content::Diseases(more) => diseases.extend(more),
+            Content::Labels(batch) => batches.push(batch),
+            Content::Corpus { pages, checksum } => {
+                lists.pages.extend(pages);
+                lists.corpus_checksums.push(checksum);
+            }
         }
     }
-    if tables.is_empty() && ontologies.is_empty() && diseases.is_empty() && lists.corpus.is_empty()
-    {
-        let first = lists
-            .warnings
-            .first()
-            .map(|warning| format!("; {warning}"))
-            .unwrap_or_default();
-        return Err(format!(
-            "{} has no medical table that I know{first}",
-            folder.display()
-        )
-        .into());
-    }
-    let mut terms = Vec::new();
-    for (text, path) in &ontologies {
-        terms.extend(obo::terms(text).map_err(|error| named(path, error))?);
-    }
     obo::learn(terms, lexicon);
-    tables.sort_by_key(|(table, _)| table.rank());
-    for (table, path) in tables {
-        table
-            .read(lexicon, lists)
-            .map_err(|error| named(&path, error))?;
-    }
-    for (text, path) in diseases {
-        listings::drugs_with_diseases(&text, lexicon, lists)
-            .map_err(|error| named(&path, error))?;
-    }
-    Ok(())
+    listings::learn_tables(tables, lexicon, lists);
+    listings::learn_diseases(diseases, lexicon, lists);
+    Labels::new(batches, lexicon)
 }

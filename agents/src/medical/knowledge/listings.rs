@@ -1,15 +1,21 @@
 //! The public tables, each known by its columns.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
+use std::ops::Range;
 
+use csv::StringRecord;
+use foldhash::HashMap;
 use serde::Deserialize;
 use stepgraph::NodeResult;
 
-use super::{Id, Level, Lexicon, Lists};
+use super::drug_names::names_a_drug;
+use super::grid::{Grid, Row};
+use super::{Id, Level, Lexicon, Lists, fold};
 use crate::medical::Kind;
 use crate::medical::table::each;
 
-#[derive(Clone, Copy)]
+/// In the order of learning: a generic name must be known before a brand can claim the word.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Layout {
     Pairs,
     Combinations,
@@ -22,191 +28,238 @@ enum Layout {
     Brands,
 }
 
-/// In the order of reading: a generic name must be known before a brand can claim the word.
+/// The titles of each layout's columns, in lower case and with only their letters and digits.
+/// A header is of the first layout whose titles it has.
 const LAYOUTS: [(Layout, &[&str]); 9] = [
-    (Layout::Pairs, &["drug_a", "drug_b", "level"]),
-    (Layout::Combinations, &["ingredient_1", "ingredient_2"]),
+    (Layout::Pairs, &["druga", "drugb", "level"]),
+    (Layout::Combinations, &["ingredient1", "ingredient2"]),
     (
         Layout::Ages,
-        &["ingredient", "age", "age_unit", "comparison"],
+        &["ingredient", "age", "ageunit", "comparison"],
     ),
     (Layout::Pregnancy, &["ingredient", "grade"]),
     (
         Layout::SameEffect,
-        &["ingredient_en", "ingredient_ko", "group"],
+        &["ingredienten", "ingredientko", "group"],
     ),
-    (Layout::OldAge, &["ingredient_en", "ingredient_ko"]),
-    (Layout::Classes, &["drug_name", "type", "class"]),
-    (Layout::Symptoms, &["disease_label", "symptom_label"]),
-    (Layout::Brands, &["common name", "synonyms"]),
+    (Layout::OldAge, &["ingredienten", "ingredientko"]),
+    (Layout::Classes, &["drugname", "type", "class"]),
+    (Layout::Symptoms, &["diseaselabel", "symptomlabel"]),
+    (Layout::Brands, &["commonname", "synonyms"]),
 ];
-
-const MAX_TITLE_ROWS: usize = 20;
-
-pub(super) struct Table {
-    text: String,
-    delimiter: u8,
-    /// How many rows stand above the header.
-    header: usize,
-    layout: usize,
-    columns: Vec<usize>,
-}
-
-fn reader(text: &str, delimiter: u8) -> csv::Reader<&[u8]> {
-    csv::ReaderBuilder::new()
-        .delimiter(delimiter)
-        .has_headers(false)
-        .flexible(true)
-        .from_reader(text.trim_start().as_bytes())
-}
-
-/// The layout that this header is of, and where its columns are.
-fn layout_of(header: &csv::StringRecord) -> Option<(usize, Vec<usize>)> {
-    let plain = |name: &str| name.to_lowercase().replace([' ', '_'], "");
-    let column = |name: &&str| {
-        header
-            .iter()
-            .position(|cell| plain(cell.trim()) == plain(name))
-    };
-    let fits = |(at, (_, names)): (usize, &(_, &[&str]))| {
-        Some((at, names.iter().map(column).collect::<Option<_>>()?))
-    };
-    LAYOUTS.iter().enumerate().find_map(fits)
-}
-
-impl Table {
-    pub(super) fn recognise(text: String) -> Option<Self> {
-        // Spreadsheets write tabs or semicolons in some locales.
-        let (delimiter, header, layout, columns) =
-            [b',', b'\t', b';'].into_iter().find_map(|delimiter| {
-                let rows = reader(&text, delimiter)
-                    .into_records()
-                    .take(MAX_TITLE_ROWS + 1)
-                    .map_while(Result::ok);
-                rows.enumerate().find_map(|(at, row)| {
-                    layout_of(&row).map(|(layout, columns)| (delimiter, at, layout, columns))
-                })
-            })?;
-        Some(Self {
-            text,
-            delimiter,
-            header,
-            layout,
-            columns,
-        })
-    }
-
-    pub(super) fn rank(&self) -> usize {
-        self.layout
-    }
-
-    pub(super) fn read(&self, lexicon: &mut Lexicon, lists: &mut Lists) -> NodeResult<()> {
-        let (mut rows, mut row) = (reader(&self.text, self.delimiter), csv::StringRecord::new());
-        let mut sink = Sink {
-            lexicon,
-            lists,
-            seen: HashMap::new(),
-            brands: BTreeMap::new(),
-        };
-        let header = rows
-            .records()
-            .nth(self.header)
-            .transpose()?
-            .unwrap_or_default();
-        for number in self.header + 2.. {
-            if !rows.read_record(&mut row)? {
-                break;
-            }
-            if row != header && row.iter().any(|cell| !cell.trim().is_empty()) {
-                let cell = |at: usize| {
-                    self.columns
-                        .get(at)
-                        .and_then(|&at| row.get(at))
-                        .unwrap_or_default()
-                        .trim()
-                };
-                let added = sink.add(LAYOUTS[self.layout].0, std::array::from_fn(cell));
-                added.map_err(|why| format!("row {number}: {why}"))?;
-            }
-        }
-        // One brand can name several products, and any of them may be meant.
-        for (brand, mut ingredients) in sink.brands {
-            ingredients.sort_unstable();
-            ingredients.dedup();
-            let product = lexicon.product(&ingredients);
-            lexicon.add_word(&brand, product);
-        }
-        Ok(())
-    }
-}
-
-struct Sink<'a> {
-    lexicon: &'a mut Lexicon,
-    lists: &'a mut Lists,
-    /// DDInter names each drug hundreds of times.
-    seen: HashMap<String, Id>,
-    brands: BTreeMap<String, Vec<Id>>,
-}
 
 const NO_DRUG: &str = "a drug's name is missing";
 
-impl Sink<'_> {
-    fn drug(&mut self, name: &str) -> Result<Id, String> {
-        if let Some(&id) = self.seen.get(name) {
-            return Ok(id);
+pub(super) fn is_header(row: &StringRecord) -> bool {
+    layout_of(row).is_some()
+}
+
+/// The layout that this header is of, and where that layout's columns are.
+fn layout_of(header: &StringRecord) -> Option<(Layout, Vec<usize>)> {
+    let mut titles = Vec::new();
+    for cell in header {
+        titles.push(fold(cell).replace(|letter: char| !letter.is_alphanumeric(), ""));
+    }
+    let column_of = |wanted: &&str| titles.iter().position(|title| title == wanted);
+    for (layout, wanted) in LAYOUTS {
+        if let Some(columns) = wanted.iter().map(column_of).collect() {
+            return Some((layout, columns));
         }
-        let id = self.lexicon.drug(name).ok_or(NO_DRUG)?;
-        self.seen.insert(name.into(), id);
-        Ok(id)
     }
+    None
+}
 
-    fn drugs(&mut self, name: &str) -> Result<Vec<Id>, String> {
-        Ok(Some(self.lexicon.drugs(name))
-            .filter(|all| !all.is_empty())
-            .ok_or(NO_DRUG)?)
-    }
+/// A table of which every row can be read.
+pub(super) struct Table {
+    grid: Grid,
+    layout: Layout,
+    columns: Vec<usize>,
+}
 
-    fn with_korean(&mut self, english: &str, korean: &str) -> Result<Id, String> {
-        let ingredients = self.drugs(english)?;
-        let id = self.lexicon.product(&ingredients);
-        if !korean.is_empty() {
-            self.lexicon.add_word(korean, id);
-            self.lexicon[id].korean.get_or_insert(korean.into());
+/// What one row says.
+enum Entry<'a> {
+    /// The level is `None` for a minor or unknown interaction.
+    Pair([&'a str; 2], Option<Level>),
+    Combination([&'a str; 2]),
+    Ages(&'a str, Range<f64>),
+    Pregnancy(&'a str),
+    SameEffect {
+        drug: &'a str,
+        korean: &'a str,
+        group: &'a str,
+    },
+    OldAge {
+        drug: &'a str,
+        korean: &'a str,
+    },
+    Class {
+        drug: &'a str,
+        class_type: &'a str,
+        class: &'a str,
+    },
+    Symptom {
+        disease: &'a str,
+        symptom: &'a str,
+    },
+    Brands {
+        drug: &'a str,
+        brands: &'a str,
+    },
+}
+
+impl Table {
+    /// Fails on the first row that cannot be read, since the rows around it are then in doubt too.
+    pub(super) fn new(grid: Grid) -> NodeResult<Self> {
+        let (layout, columns) =
+            layout_of(&grid.header).ok_or("its header is not one that I know")?;
+        let table = Self {
+            grid,
+            layout,
+            columns,
+        };
+        for row in table.grid.rows() {
+            if let Err(cause) = table.entry(row) {
+                return Err(format!("row {}: {cause}", row.number).into());
+            }
         }
-        Ok(id)
+        Ok(table)
     }
 
-    fn add(&mut self, layout: Layout, [a, b, c, d]: [&str; 4]) -> Result<(), String> {
-        match layout {
-            Layout::Pairs => self.pair(a, b, c)?,
-            Layout::Combinations => {
-                let sides = [self.drugs(a)?, self.drugs(b)?];
-                self.lists.covered.extend(sides.concat());
+    fn entry<'a>(&self, row: Row<'a>) -> Result<Entry<'a>, String> {
+        let cell = |index: usize| row.cell(self.columns[index]);
+        let drug = |index: usize| match cell(index) {
+            name if names_a_drug(name) => Ok(name),
+            _ => Err(NO_DRUG),
+        };
+        Ok(match self.layout {
+            Layout::Pairs => Entry::Pair([drug(0)?, drug(1)?], level(cell(2))?),
+            Layout::Combinations => Entry::Combination([drug(0)?, drug(1)?]),
+            Layout::Ages => Entry::Ages(drug(0)?, ages(cell(1), cell(2), cell(3))?),
+            Layout::Pregnancy => Entry::Pregnancy(drug(0)?),
+            Layout::SameEffect => Entry::SameEffect {
+                drug: drug(0)?,
+                korean: cell(1),
+                group: cell(2),
+            },
+            Layout::OldAge => Entry::OldAge {
+                drug: drug(0)?,
+                korean: cell(1),
+            },
+            Layout::Classes => Entry::Class {
+                drug: drug(0)?,
+                class_type: cell(1),
+                class: cell(2),
+            },
+            Layout::Symptoms => Entry::Symptom {
+                disease: cell(0),
+                symptom: cell(1),
+            },
+            Layout::Brands => Entry::Brands {
+                drug: drug(0)?,
+                brands: cell(1),
+            },
+        })
+    }
+}
+
+fn level(written: &str) -> Result<Option<Level>, String> {
+    let is = |name: &str| written.eq_ignore_ascii_case(name);
+    if is("major") {
+        Ok(Some(Level::Major))
+    } else if is("moderate") {
+        Ok(Some(Level::Moderate))
+    } else if is("minor") || is("unknown") {
+        Ok(None)
+    } else {
+        Err(format!(
+            "the level `{written}` is not Major, Moderate, Minor or Unknown"
+        ))
+    }
+}
+
+/// The ages in years that a row of Korea's list means, such as 12 세 미만.
+fn ages(age: &str, unit: &str, comparison: &str) -> Result<Range<f64>, String> {
+    let years_per_unit = match fold(unit).as_str() {
+        "" | "세" => 1.0,
+        "개월" => 1.0 / 12.0,
+        "주" => 1.0 / 52.0,
+        _ => return Err(format!("the unit `{unit}` is not 세, 개월 or 주")),
+    };
+    let count = match fold(age).parse::<f64>() {
+        Ok(count) if count.is_finite() => count,
+        _ => return Err(format!("the age `{age}` is not a number")),
+    };
+    match fold(comparison).as_str() {
+        "미만" => Ok(0.0..count * years_per_unit),
+        "이하" => Ok(0.0..(count + 1.0) * years_per_unit),
+        "이상" => Ok(count * years_per_unit..f64::MAX),
+        _ => Err(format!(
+            "the comparison `{comparison}` is not 미만, 이하 or 이상"
+        )),
+    }
+}
+
+pub(super) fn learn_tables(mut tables: Vec<Table>, lexicon: &mut Lexicon, lists: &mut Lists) {
+    tables.sort_by_key(|table| table.layout);
+    let mut learner = Learner {
+        lexicon,
+        lists,
+        known_drugs: HashMap::default(),
+        brands: BTreeMap::new(),
+    };
+    for table in &tables {
+        for row in table.grid.rows() {
+            // `Table::new` has seen that every row gives an entry.
+            if let Ok(entry) = table.entry(row) {
+                learner.add(entry);
+            }
+        }
+    }
+    learner.add_brands();
+}
+
+/// Adds the tables' entries to the lexicon and the lists.
+struct Learner<'a> {
+    lexicon: &'a mut Lexicon,
+    lists: &'a mut Lists,
+    /// The names met so far, as written. DDInter names each drug hundreds of times.
+    known_drugs: HashMap<&'a str, Id>,
+    /// The ingredients of all the products that each brand names.
+    brands: BTreeMap<String, Vec<Id>>,
+}
+
+impl<'a> Learner<'a> {
+    fn add(&mut self, entry: Entry<'a>) {
+        match entry {
+            Entry::Pair(drugs, level) => self.add_pair(drugs, level),
+            Entry::Combination(drugs) => {
+                let sides = drugs.map(|drug| self.lexicon.drugs(drug));
+                self.lists.covered.extend(sides.iter().flatten());
                 self.lists.combinations.push(sides);
             }
-            Layout::Ages => {
-                let row = (self.drugs(a)?, ages(b, c, d)?);
-                self.lists.by_age.push(row);
+            Entry::Ages(drug, ages) => self.lists.by_age.push((self.lexicon.drugs(drug), ages)),
+            Entry::Pregnancy(drug) => self.lists.in_pregnancy.push(self.lexicon.drugs(drug)),
+            Entry::SameEffect {
+                drug,
+                korean,
+                group,
+            } => {
+                let id = self.drug_with_korean_name(drug, korean);
+                self.lists.same_effect.insert(id, group.into());
             }
-            Layout::Pregnancy => {
-                let drug = self.drugs(a)?;
-                self.lists.in_pregnancy.push(drug);
-            }
-            Layout::SameEffect => {
-                let id = self.with_korean(a, b)?;
-                self.lists.same_effect.insert(id, c.into());
-            }
-            Layout::OldAge => {
-                let id = self.with_korean(a, b)?;
+            Entry::OldAge { drug, korean } => {
+                let id = self.drug_with_korean_name(drug, korean);
                 self.lists.in_old_age.insert(id);
             }
-            Layout::Classes if b == "EPC" || b == "Chemical/Ingredient" => {
-                self.class(a, c, b == "EPC")?
-            }
-            // The other types are as broad as "enzyme inhibitors".
-            Layout::Classes => {}
-            Layout::Symptoms => {
-                if let Some((disease, symptom)) = self.lexicon.find(a).zip(self.lexicon.find(b)) {
+            Entry::Class {
+                drug,
+                class_type,
+                class,
+            } => self.add_class(drug, class_type, class),
+            Entry::Symptom { disease, symptom } => {
+                if let Some(disease) = self.lexicon.find(disease)
+                    && let Some(symptom) = self.lexicon.find(symptom)
+                {
                     self.lists
                         .symptoms
                         .entry(disease)
@@ -214,108 +267,109 @@ impl Sink<'_> {
                         .push(symptom);
                 }
             }
-            Layout::Brands => {
-                let ingredients = self.drugs(a)?;
-                each(b).for_each(|brand| {
+            Entry::Brands { drug, brands } => {
+                let ingredients = self.lexicon.drugs(drug);
+                for brand in each(brands) {
                     self.brands
-                        .entry(super::fold(brand))
+                        .entry(fold(brand))
                         .or_default()
-                        .extend(&ingredients)
-                });
+                        .extend(&ingredients);
+                }
             }
         }
-        Ok(())
     }
 
-    fn pair(&mut self, a: &str, b: &str, level: &str) -> Result<(), String> {
-        let (a, b) = (self.drug(a)?, self.drug(b)?);
-        self.lists.covered.extend([a, b]);
-        let is = |name: &str| level.eq_ignore_ascii_case(name);
-        if is("major") || is("moderate") {
-            let level = if is("major") {
-                Level::Major
-            } else {
-                Level::Moderate
-            };
+    fn drug(&mut self, written: &'a str) -> Id {
+        let known = self.known_drugs.entry(written);
+        *known.or_insert_with(|| self.lexicon.drug(written))
+    }
+
+    fn drug_with_korean_name(&mut self, english: &str, korean: &str) -> Id {
+        let ingredients = self.lexicon.drugs(english);
+        let id = self.lexicon.product(&ingredients);
+        if !korean.is_empty() {
+            self.lexicon.add_korean_name(korean, id);
+        }
+        id
+    }
+
+    fn add_pair(&mut self, drugs: [&'a str; 2], level: Option<Level>) {
+        let [a, b] = drugs.map(|drug| self.drug(drug));
+        self.lists.covered.insert(a);
+        self.lists.covered.insert(b);
+        if let Some(level) = level {
+            // Several forms of a drug are one drug here, and the gravest level stands.
             let known = self
                 .lists
                 .pairs
                 .entry((a.min(b), a.max(b)))
                 .or_insert(level);
             *known = level.max(*known);
-        } else if !is("minor") && !is("unknown") {
-            return Err(format!(
-                "the level `{level}` is not Major, Moderate, Minor or Unknown"
-            ));
         }
-        Ok(())
     }
 
-    fn class(&mut self, drug: &str, class: &str, is_established: bool) -> Result<(), String> {
-        let id = self.drug(drug)?;
-        let ours = self
-            .lexicon
-            .find(class)
-            .filter(|&class| class != id && self.lexicon[class].kind == Kind::Medication);
-        // Our own drugs keep their classes.
-        if let Some(class) = ours.filter(|_| self.lexicon[id].parents.is_empty()) {
-            self.lexicon[id].parents.push(class);
+    fn add_class(&mut self, drug: &'a str, class_type: &str, class: &str) {
+        // EPC is FDA's established class. The other types are as broad as "enzyme inhibitors".
+        let is_established = class_type.eq_ignore_ascii_case("EPC");
+        if !is_established && !class_type.eq_ignore_ascii_case("Chemical/Ingredient") {
+            return;
         }
+        let id = self.drug(drug);
+        self.lexicon.add_class(id, class);
         if is_established {
             self.lists.classes.entry(id).or_default().push(class.into());
         }
-        Ok(())
+    }
+
+    /// One brand can name several products, and any of them may be meant.
+    fn add_brands(self) {
+        for (brand, mut ingredients) in self.brands {
+            ingredients.sort_unstable();
+            ingredients.dedup();
+            let product = self.lexicon.product(&ingredients);
+            self.lexicon.add_word(&brand, product);
+        }
     }
 }
 
-fn ages(age: &str, unit: &str, comparison: &str) -> Result<std::ops::Range<f64>, String> {
-    let years = match super::fold(unit).as_str() {
-        "" | "세" => 1.0,
-        "개월" => 1.0 / 12.0,
-        "주" => 1.0 / 52.0,
-        _ => return Err(format!("the unit `{unit}` is not 세, 개월 or 주")),
-    };
-    let number = super::fold(age)
-        .parse()
-        .ok()
-        .filter(|age: &f64| age.is_finite());
-    let age = number.ok_or_else(|| format!("the age `{age}` is not a number"))?;
-    match super::fold(comparison).as_str() {
-        "미만" => Ok(0.0..age * years),
-        "이하" => Ok(0.0..(age + 1.0) * years),
-        "이상" => Ok(age * years..f64::MAX),
-        _ => Err(format!(
-            "the comparison `{comparison}` is not 미만, 이하 or 이상"
-        )),
-    }
+/// A disease that DDInter 2.0 lists for a drug. Its severity is unreliable, so every row counts.
+#[derive(Deserialize)]
+pub(super) struct DiseaseRow {
+    disease: String,
 }
 
-/// DDInter 2.0's drugs with diseases. Its severities are unreliable, so every row counts.
-pub(super) fn drugs_with_diseases(
-    text: &str,
-    lexicon: &mut Lexicon,
-    lists: &mut Lists,
-) -> NodeResult<()> {
-    #[derive(Deserialize)]
-    struct File {
-        interactions: BTreeMap<String, Vec<Row>>,
-    }
-    #[derive(Deserialize)]
-    struct Row {
-        disease: String,
-    }
-    for (drug, rows) in serde_json::from_str::<File>(text)?.interactions {
-        let drug = lexicon.drug(&drug).ok_or(NO_DRUG)?;
-        for Row { disease } in rows {
-            // MeSH headings are plural and inverted, as in "Arrhythmias, Cardiac".
-            let words: Vec<_> = disease.rsplit(", ").collect();
-            let name = words.join(" ");
-            let known = lexicon
-                .find(&name)
-                .or_else(|| lexicon.find(name.strip_suffix('s')?));
-            let disease = known.unwrap_or_else(|| lexicon.concept(&name, Kind::Condition));
-            lists.with_condition.entry(drug).or_default().push(disease);
+pub(super) fn check_diseases(diseases: &BTreeMap<String, Vec<DiseaseRow>>) -> NodeResult<()> {
+    for (drug, rows) in diseases {
+        if !names_a_drug(drug) {
+            return Err(NO_DRUG.into());
+        }
+        if rows.iter().any(|row| row.disease.trim().is_empty()) {
+            return Err(format!("a disease of {drug} has no name").into());
         }
     }
     Ok(())
+}
+
+pub(super) fn learn_diseases(
+    diseases: Vec<(String, Vec<DiseaseRow>)>,
+    lexicon: &mut Lexicon,
+    lists: &mut Lists,
+) {
+    for (drug, rows) in diseases {
+        let drug = lexicon.drug(&drug);
+        for row in rows {
+            let disease = disease_of(&row.disease, lexicon);
+            lists.with_condition.entry(drug).or_default().push(disease);
+        }
+    }
+}
+
+/// MeSH headings are plural and inverted, as in "Arrhythmias, Cardiac".
+fn disease_of(heading: &str, lexicon: &mut Lexicon) -> Id {
+    let name = heading.rsplit(", ").collect::<Vec<_>>().join(" ");
+    let singular = name.strip_suffix('s').unwrap_or(&name);
+    match lexicon.find(&name).or_else(|| lexicon.find(singular)) {
+        Some(known) => known,
+        None => lexicon.concept(&name, Kind::Condition),
+    }
 }

@@ -4,57 +4,87 @@ use std::collections::HashMap;
 
 use stepgraph::NodeResult;
 
-use super::{Lexicon, fold};
+use super::{Id, Lexicon, fold};
 use crate::medical::Kind;
 use crate::medical::table::listed;
 
 #[derive(Default)]
-pub(super) struct Term<'a> {
-    id: &'a str,
-    name: &'a str,
-    synonyms: Vec<&'a str>,
-    cui: Option<&'a str>,
-    parents: Vec<&'a str>,
+pub(super) struct Term {
+    id: String,
+    name: String,
+    /// The exact synonyms that are fit to be words of the lexicon.
+    synonyms: Vec<String>,
+    /// Its id in the UMLS.
+    cui: Option<String>,
+    /// The ids of the terms that it is a kind of.
+    parents: Vec<String>,
+    is_obsolete: bool,
 }
 
-pub(super) fn terms(text: &str) -> NodeResult<Vec<Term<'_>>> {
-    let mut terms = Vec::new();
-    'stanzas: for stanza in text.split("[Term]").skip(1) {
-        let lines = stanza
-            .split(['\n', '\r'])
-            .map(str::trim)
-            .take_while(|line| !line.starts_with('['));
-        let mut term = Term::default();
-        for (tag, value) in lines.filter_map(|line| line.split_once(':')) {
-            let (value, first_word) = (
-                value.trim(),
-                value.split_whitespace().next().unwrap_or_default(),
-            );
-            match tag {
-                "id" => term.id = first_word,
-                "name" => term.name = value,
-                "synonym" if value.contains("\" EXACT") => {
-                    term.synonyms.extend(value.split('"').nth(1))
-                }
-                "xref" => term.cui = term.cui.or(first_word.strip_prefix("UMLS_CUI:")),
-                "is_a" => term.parents.push(first_word),
-                "is_obsolete" if value == "true" => continue 'stanzas,
-                _ => {}
+impl Term {
+    fn parse(stanza: &str) -> Self {
+        let mut term = Self::default();
+        for line in stanza.split(['\n', '\r']).map(str::trim) {
+            // A stanza of another type begins.
+            if line.starts_with('[') {
+                break;
+            }
+            if let Some((tag, value)) = line.split_once(':') {
+                term.set(tag, value.trim());
             }
         }
-        if term.id.is_empty() || term.name.is_empty() {
-            return Err(format!("term {} lacks its id or its name", terms.len() + 1).into());
-        }
-        terms.push(term);
+        term
     }
-    if terms.is_empty() {
-        Err("has no [Term]".into())
-    } else {
-        Ok(terms)
+
+    fn set(&mut self, tag: &str, value: &str) {
+        let first_word = || value.split_whitespace().next().unwrap_or_default();
+        match tag {
+            "id" => self.id = first_word().into(),
+            "name" => self.name = value.into(),
+            "synonym" if value.contains("\" EXACT") => {
+                if let Some(synonym) = value.split('"').nth(1)
+                    && is_usable(synonym)
+                {
+                    self.synonyms.push(synonym.into());
+                }
+            }
+            "xref" if self.cui.is_none() => {
+                self.cui = first_word().strip_prefix("UMLS_CUI:").map(String::from);
+            }
+            "is_a" => self.parents.push(first_word().into()),
+            "is_obsolete" => self.is_obsolete = first_word() == "true",
+            _ => {}
+        }
+    }
+
+    fn kind(&self) -> Kind {
+        if self.id.starts_with("SYMP:") {
+            Kind::Symptom
+        } else {
+            Kind::Condition
+        }
     }
 }
 
-/// Headings, acronyms and allergies, which the rules read better than a list does.
+/// The terms that are fit for the lexicon.
+pub(super) fn terms(text: &str) -> NodeResult<Vec<Term>> {
+    let mut terms = Vec::new();
+    for (number, stanza) in text.split("[Term]").enumerate().skip(1) {
+        let term = Term::parse(stanza);
+        if term.is_obsolete {
+            continue;
+        }
+        if term.id.is_empty() || term.name.is_empty() {
+            return Err(format!("term {number} lacks its id or its name").into());
+        }
+        if is_usable(&term.name) {
+            terms.push(term);
+        }
+    }
+    Ok(terms)
+}
+
+/// Leaves out headings, acronyms and allergies, which the rules read better than a list does.
 fn is_usable(word: &str) -> bool {
     let is_acronym = word.len() <= 5 && !word.contains(char::is_lowercase);
     let folded = fold(word);
@@ -64,56 +94,66 @@ fn is_usable(word: &str) -> bool {
         && !folded.ends_with("allergy")
 }
 
-/// Links the lexicon's concepts to terms, by name before synonym, and adds the other terms to it.
-pub(super) fn learn(mut terms: Vec<Term<'_>>, lexicon: &mut Lexicon) {
-    let kind = |term: &Term<'_>| {
-        if term.id.starts_with("SYMP:") {
-            Kind::Symptom
-        } else {
-            Kind::Condition
-        }
-    };
-    terms.retain(|term| is_usable(term.name));
-    let is_ours = |term: &Term<'_>| {
-        lexicon
-            .find(term.name)
-            .map(|id| lexicon[id].name != fold(term.name))
-    };
+/// How a term's name stands to the lexicon. The closer match gets to link a concept first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Match {
+    Name,
+    Synonym,
+    None,
+}
+
+/// Links the lexicon's concepts to terms, and adds the other terms to it.
+pub(super) fn learn(mut terms: Vec<Term>, lexicon: &mut Lexicon) {
     terms.sort_by_cached_key(|term| {
-        (
-            is_ours(term).is_none(),
-            is_ours(term),
-            kind(term) != Kind::Symptom,
-        )
-    });
-    let (mut ids, mut added) = (HashMap::new(), Vec::new());
-    for term in &terms {
-        let words = || {
-            std::iter::once(term.name)
-                .chain(term.synonyms.iter().copied())
-                .filter(|word| is_usable(word))
+        let closeness = match lexicon.find(&term.name) {
+            Some(id) if lexicon[id].name == fold(&term.name) => Match::Name,
+            Some(_) => Match::Synonym,
+            None => Match::None,
         };
-        let unlinked =
-            |&id: &usize| lexicon[id].kind == kind(term) && lexicon[id].ontology_id.is_none();
-        let known = lexicon
-            .find(term.name)
-            .or_else(|| words().filter_map(|word| lexicon.find(word)).find(unlinked));
-        let id = known.unwrap_or_else(|| lexicon.concept(term.name, kind(term)));
-        words().for_each(|word| lexicon.add_word(word, id));
-        let concept = &mut lexicon[id];
-        if concept.ontology_id.is_none()
-            || (concept.kind == kind(term) && concept.cui.is_none() && term.cui.is_some())
-        {
-            (concept.ontology_id, concept.cui) = (Some(term.id.into()), term.cui.map(String::from));
-        }
-        ids.insert(term.id, id);
-        added.extend(known.is_none().then_some((id, &term.parents)));
+        (closeness, term.kind() != Kind::Symptom)
+    });
+    let mut concepts = HashMap::new();
+    let mut added = Vec::new();
+    for term in &terms {
+        let id = match known_concept(term, lexicon) {
+            Some(id) => id,
+            None => {
+                let id = lexicon.concept(&term.name, term.kind());
+                added.push((id, term));
+                id
+            }
+        };
+        link(term, id, lexicon);
+        concepts.insert(&term.id, id);
     }
-    // Our own concepts keep their parents, so that the rules do the same with any data.
-    for (id, parents) in added {
-        lexicon[id].parents = parents
+    // Built-in concepts keep their parents, so that the rules do the same with any data.
+    for (id, term) in added {
+        let parents = term
+            .parents
             .iter()
-            .filter_map(|parent| ids.get(parent).copied())
-            .collect();
+            .filter_map(|parent| concepts.get(parent));
+        lexicon[id].parents = parents.copied().collect();
+    }
+}
+
+/// The concept with the term's name, or else one of its kind, not yet linked, with a synonym's.
+fn known_concept(term: &Term, lexicon: &Lexicon) -> Option<Id> {
+    if let Some(id) = lexicon.find(&term.name) {
+        return Some(id);
+    }
+    let mut by_synonym = term.synonyms.iter().filter_map(|word| lexicon.find(word));
+    by_synonym.find(|&id| lexicon[id].kind == term.kind() && lexicon[id].ontology_id.is_none())
+}
+
+fn link(term: &Term, id: Id, lexicon: &mut Lexicon) {
+    lexicon.add_word(&term.name, id);
+    for synonym in &term.synonyms {
+        lexicon.add_word(synonym, id);
+    }
+    let concept = &mut lexicon[id];
+    let adds_cui = concept.kind == term.kind() && concept.cui.is_none() && term.cui.is_some();
+    if concept.ontology_id.is_none() || adds_cui {
+        concept.ontology_id = Some(term.id.clone());
+        concept.cui = term.cui.clone();
     }
 }

@@ -1,0 +1,181 @@
+//! Chooses the sentences of a label that best answer a question.
+
+use super::document::Document;
+use super::question::{Question, Topic};
+use super::sentences::{self, Sentence};
+use super::tables::pattern;
+use crate::assistants::text::is_hangul;
+
+/// Sentences are added to a passage while it stays within this many characters.
+const MAX_PASSAGE: usize = 520;
+
+/// What a sentence scores for each topic, for each phrase that answers the kind of question (up to
+/// `MAX_PHRASES`), and for each other word of the question.
+const TOPIC_SCORE: f64 = 6.0;
+const PHRASE_SCORE: f64 = 1.5;
+const TERM_SCORE: f64 = 1.0;
+const MAX_PHRASES: usize = 3;
+
+/// What the first sentence scores for its place. Labels begin a section with its summary.
+const OPENING_SCORE: f64 = 3.0;
+
+pub(super) struct Passage {
+    pub section: &'static str,
+    pub text: String,
+    /// Whether it speaks of one of the question's topics.
+    pub is_on_topic: bool,
+}
+
+/// What a sentence must have in order to be quoted.
+#[derive(Clone, Copy, PartialEq)]
+enum Need {
+    Topic,
+    AnsweringPhrase,
+    Nothing,
+}
+
+/// A passage on the question's topic if there is one, or else on its kind.
+pub(super) fn choose(document: &Document, question: &Question) -> Option<Passage> {
+    let kind = question.kind;
+    let mut attempts = Vec::new();
+    // Where only a phrase shows that a sentence answers, as for stopping, a topic is not enough.
+    let topic_is_enough = !kind.main_sections.is_empty() || kind.key == "pregnancy";
+    if !question.topics.is_empty() && topic_is_enough {
+        let all = kind.main_sections.iter().chain(&kind.further_sections);
+        attempts.extend(all.map(|&section| (section, Need::Topic)));
+    }
+    attempts.extend(
+        kind.main_sections
+            .iter()
+            .map(|&section| (section, Need::Nothing)),
+    );
+    if kind.key != "pregnancy" {
+        attempts.extend(
+            kind.further_sections
+                .iter()
+                .map(|&section| (section, Need::AnsweringPhrase)),
+        );
+    }
+
+    for (section, need) in attempts {
+        let Some(text) = document.sections.get(section) else {
+            continue;
+        };
+        let sentences = sentences::split(text);
+        if let Some(best) = best_sentence(&sentences, question, need) {
+            return Some(Passage {
+                section,
+                text: quote(&sentences[best.index..], best.focus),
+                is_on_topic: best.is_on_topic,
+            });
+        }
+    }
+    None
+}
+
+struct Scored {
+    index: usize,
+    score: f64,
+    is_on_topic: bool,
+    /// The byte of the sentence at which it answers.
+    focus: usize,
+}
+
+fn best_sentence(sentences: &[Sentence], question: &Question, need: Need) -> Option<Scored> {
+    let mut best: Option<Scored> = None;
+    for (index, sentence) in sentences.iter().enumerate() {
+        // Unlike full lower-casing, this keeps every byte in its place.
+        let text = sentence.text.to_ascii_lowercase().replace('-', " ");
+        if pattern("boilerplate").is_match(&text) {
+            continue;
+        }
+        let heading = sentence.heading.to_lowercase();
+        let mut topic_places = Vec::new();
+        let mut score = OPENING_SCORE / (1.0 + index as f64 / 2.0);
+        for topic in &question.topics {
+            if let Some(place) = place_of(topic, &text) {
+                topic_places.push(place);
+                score += TOPIC_SCORE;
+            } else if place_of(topic, &heading).is_some() {
+                topic_places.push(0);
+                score += TOPIC_SCORE / 2.0;
+            }
+        }
+        let phrases: Vec<_> = question
+            .kind
+            .answer
+            .regex()
+            .find_iter(&text)
+            .take(MAX_PHRASES)
+            .collect();
+        let is_fit = match need {
+            Need::Topic => !topic_places.is_empty(),
+            Need::AnsweringPhrase => !phrases.is_empty(),
+            Need::Nothing => true,
+        };
+        if !is_fit {
+            continue;
+        }
+        score += PHRASE_SCORE * phrases.len() as f64;
+        for term in &question.terms {
+            if word_start(&text, term).is_some() || word_start(&heading, term).is_some() {
+                score += TERM_SCORE;
+            }
+        }
+        if best.as_ref().is_none_or(|best| score > best.score) {
+            let first_phrase = phrases.first().map_or(0, |phrase| phrase.start());
+            best = Some(Scored {
+                index,
+                score,
+                is_on_topic: !topic_places.is_empty(),
+                focus: topic_places.first().copied().unwrap_or(first_phrase),
+            });
+        }
+    }
+    best
+}
+
+fn place_of(topic: &Topic, text: &str) -> Option<usize> {
+    topic
+        .label_words
+        .iter()
+        .find_map(|word| word_start(text, word))
+}
+
+/// Where a word of `text` begins with `beginning`. Korean is also found within a word.
+fn word_start(text: &str, beginning: &str) -> Option<usize> {
+    let mut places = text.match_indices(beginning).map(|(at, _)| at);
+    places.find(|&at| {
+        beginning.starts_with(is_hangul) || !text[..at].ends_with(char::is_alphanumeric)
+    })
+}
+
+/// The first sentence under its heading, and as many of the next as belong with it and fit.
+fn quote(sentences: &[Sentence], focus: usize) -> String {
+    let first = &sentences[0];
+    let mut text = first.excerpt(focus);
+    for next in &sentences[1..] {
+        // A line that leads in to a list says nothing without its first item.
+        let is_lead_in = text.ends_with(':');
+        let belongs =
+            next.heading == first.heading || (next.is_item && text.contains(&next.heading));
+        let fits = text.chars().count() + next.text.chars().count() <= MAX_PASSAGE;
+        if !belongs || pattern("boilerplate").is_match(&next.text.to_lowercase()) {
+            break;
+        }
+        if !fits && !is_lead_in {
+            // Without the mark, a list that is cut would pass for whole.
+            if next.is_item {
+                text.push_str(" …");
+            }
+            break;
+        }
+        text.push_str(if text.ends_with(['.', ':', ';', ',']) {
+            " "
+        } else {
+            "; "
+        });
+        text.push_str(&next.excerpt(0));
+    }
+    first.with_heading(&text)
+}
