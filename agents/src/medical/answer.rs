@@ -48,6 +48,9 @@ pub(super) fn write(state: &Consultation, knowledge: &Knowledge) -> Answer {
         writer.explanations();
         plan = writer.plan();
         writer.watch();
+        if let Some(answer) = &state.label_answer {
+            writer.lines.push(answer.text.clone());
+        }
         writer.passages();
         writer.coverage();
         if !state.standing.iter().any(|alert| alert.is_emergency()) {

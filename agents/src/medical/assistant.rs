@@ -145,6 +145,7 @@ impl Assistant {
                 .iter()
                 .any(|decision| decision.action == Action::Searched),
             citations: state.citations().cloned().collect(),
+            label: state.label_answer.clone().and_then(|answer| answer.label),
             context: state.context.text.clone(),
             context_tokens: state.context.tokens,
             warnings,

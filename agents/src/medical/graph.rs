@@ -289,7 +289,20 @@ async fn decide(state: &Consultation, ctx: &Context) -> NodeResult<ConsultationU
             "information",
         ));
     }
-    Ok(Consultation::update().plan(state.plan.with_needs(needs)))
+    let Shared { knowledge, .. } = ctx.get()?;
+    let mut drugs = Vec::new();
+    for fact in state.reading.facts.iter().take(state.reading.named) {
+        if fact.kind == Kind::Medication {
+            drugs.push(fact.name.clone());
+        }
+    }
+    let Knowledge {
+        labels, lexicon, ..
+    } = &**knowledge;
+    let label_answer = labels.answer(lexicon, state.question(), &drugs, state.korean);
+    Ok(Consultation::update()
+        .plan(state.plan.with_needs(needs))
+        .label_answer(label_answer))
 }
 
 /// Where the paths meet before the fan-out.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Profile;
+use super::{Label, Profile};
 
 /// The result of a turn.
 #[derive(Clone, Debug, Serialize)]
@@ -24,6 +24,8 @@ pub struct Reply {
     pub retrieved: bool,
     /// The passages that the answer draws on.
     pub citations: Vec<Citation>,
+    /// The drug label that the answer quotes.
+    pub label: Option<Label>,
     /// For our evaluation, and no part of the public API.
     #[doc(hidden)]
     #[serde(skip)]

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::knowledge::{Id, Knowledge, Level};
+use super::labels::LabelInteraction;
 use super::table::{each, listed, rows};
 use super::wording::Words;
 use super::{Alert, AlertKind, Fact, Kind, Profile, rule};
@@ -122,6 +123,26 @@ impl<'a> Check<'a> {
         .map(|(&(a, first), &(b, second))| ((a.min(b), a.max(b)), [first, second]))
     }
 
+    /// What the labels say of the pairs that DDInter does not grade.
+    fn in_labels(&self) -> Vec<([&'a Fact; 2], LabelInteraction)> {
+        let Knowledge {
+            lexicon,
+            lists,
+            labels,
+            ..
+        } = self.knowledge;
+        let mut all = Vec::new();
+        for (pair, [a, b]) in self.pairs() {
+            if !lists.pairs.contains_key(&pair)
+                && let Some(found) =
+                    labels.interaction(lexicon, &a.name, &b.name, self.words.korean)
+            {
+                all.push(([a, b], found));
+            }
+        }
+        all
+    }
+
     fn interactions(&self) -> Vec<Alert> {
         let lists = &self.knowledge.lists;
         let major = self
@@ -130,6 +151,16 @@ impl<'a> Check<'a> {
         let mut alerts: Vec<_> = major
             .map(|(_, facts)| self.alert(AlertKind::Interaction, &facts, "DDInter", "listed_major"))
             .collect();
+        for (facts, found) in self.in_labels() {
+            if found.is_alert {
+                alerts.push(Alert {
+                    kind: AlertKind::Interaction,
+                    about: facts.iter().map(|fact| fact.name.clone()).collect(),
+                    source: found.source,
+                    text: found.text,
+                });
+            }
+        }
         for [a, b] in &lists.combinations {
             let Some(mut facts) = self
                 .taken(a)
@@ -243,6 +274,11 @@ impl<'a> Check<'a> {
                 notes.push(words.say("duplicate", &[&names]));
             }
         }
+        for (facts, found) in self.in_labels() {
+            if !found.is_alert && facts.iter().any(|fact| fact.turn == turn) {
+                notes.push(found.text);
+            }
+        }
         if let Some(age) = self
             .profile
             .of(Kind::Age)
@@ -268,6 +304,7 @@ impl<'a> Check<'a> {
         let drugs = self.profile.of(Kind::Medication);
         let is_covered = |drug: &Fact| {
             lexicon.find(&drug.name).is_some_and(|id| lists.covered.contains(&id))
+                || self.knowledge.labels.has(lexicon, &drug.name)
                 || lexicon.lineage(&drug.name).iter().any(|&id| ours.contains(&*lexicon[id].name))
                 // "My blood pressure pill, amlodipine"
                 || drugs.clone().any(|other| other.name != drug.name && lexicon.is_a(&other.name, &drug.name))

@@ -4,6 +4,7 @@ use stepgraph::State;
 
 use super::causes::Thought;
 use super::knowledge::Knowledge;
+use super::labels::LabelAnswer;
 use super::library::{Library, Need};
 use super::read::{Focus, Reading};
 use super::wording::Words;
@@ -46,6 +47,9 @@ pub(super) struct Consultation {
     /// The dangers that this turn raises.
     #[state(per_run)]
     pub alerts: Vec<Alert>,
+    /// The answer to this turn's question about a medicine.
+    #[state(per_run)]
+    pub label_answer: Option<LabelAnswer>,
     #[state(append, per_run)]
     pub slots: Vec<Slot>,
     #[state(per_run)]
