@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Result, anyhow, bail};
 use serde_json::json;
 use stepgraph::MemoryCheckpointer;
-use stepgraph_agents::medical::{Assistant, Mention, Reply, Settings};
+use stepgraph_agents::medical::{Assistant, Mention, Region, Reply, Settings};
 
 use crate::database::{IfMissing, Location};
 use crate::model_flags::ModelFlags;
@@ -14,13 +14,13 @@ use crate::{output, prompt};
 
 const WELCOME: &str =
     "증상과 복용 중인 약을 말씀해 주세요. Tell me your symptoms and medicines; Ctrl-D ends.
-진단이나 처방이 아닙니다. 응급 상황이면 119. This is no diagnosis; in an emergency, call for help.";
+진단이나 처방이 아닙니다. 응급 상황이면 119. This is no diagnosis; in an emergency, call 911 or 119.";
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
     #[command(subcommand)]
     command: Command,
-    /// A folder of public tables, to add to the built-in ones
+    /// A folder of public tables and drug labels, to add to the built-in tables
     #[arg(
         long,
         global = true,
@@ -34,6 +34,9 @@ pub(crate) struct Arguments {
     /// Remember allergies, medicines and conditions across this user's conversations
     #[arg(long, global = true, value_name = "ID")]
     user: Option<String>,
+    /// Whose emergency numbers to give [default: Korea's in Korean, and both countries' in English]
+    #[arg(long, global = true, env = "STEPGRAPH_MEDICAL_REGION")]
+    region: Option<RegionFlag>,
     /// Print one JSON object
     #[arg(long, global = true)]
     json: bool,
@@ -41,6 +44,23 @@ pub(crate) struct Arguments {
     location: Location,
     #[command(flatten)]
     model: ModelFlags,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub(crate) enum RegionFlag {
+    /// Korea
+    Kr,
+    /// The United States
+    Us,
+}
+
+impl From<RegionFlag> for Region {
+    fn from(flag: RegionFlag) -> Self {
+        match flag {
+            RegionFlag::Kr => Self::Korea,
+            RegionFlag::Us => Self::UnitedStates,
+        }
+    }
 }
 
 #[derive(clap::Subcommand)]
@@ -77,6 +97,7 @@ impl Arguments {
     fn settings(&self) -> Result<Settings> {
         let mut settings = Settings::default();
         settings.data = self.data.clone();
+        settings.region = self.region.map(Region::from);
         settings.model = self.model.chat_for_assistant()?;
         Ok(settings)
     }

@@ -62,6 +62,9 @@ pub(crate) struct Arguments {
     /// The medical assistant's public tables [default: only the built-in ones]
     #[arg(long, value_name = "DIR", env = "STEPGRAPH_MEDICAL_DATA")]
     medical_data: Option<PathBuf>,
+    /// Whose emergency numbers it gives [default: Korea's in Korean, and both countries' in English]
+    #[arg(long, value_name = "REGION", env = "STEPGRAPH_MEDICAL_REGION")]
+    medical_region: Option<crate::medical::RegionFlag>,
     /// The most runs to work on at once [default: 2000]
     #[arg(long, value_name = "N")]
     concurrency: Option<NonZeroUsize>,
@@ -104,7 +107,7 @@ pub(crate) async fn run(arguments: Arguments) -> Result<()> {
 
     let mut server = Server::new(database.checkpointer, database.store)
         .graph(estate.graph())
-        .graph(medical.graph())
+        .graph(medical.served_graph()?)
         .question::<Confirm>()
         .question::<ApproveCall>()
         .count("data_reuse_decision", &["action", "reason"])
@@ -151,6 +154,7 @@ impl Arguments {
     fn medical_assistant(&self) -> Result<medical::Assistant> {
         let mut settings = medical::Settings::default();
         settings.data = self.medical_data.clone();
+        settings.region = self.medical_region.map(medical::Region::from);
         settings.model = self.model.chat_for_assistant()?;
         Ok(medical::Assistant::new(
             settings,

@@ -22,9 +22,13 @@ mod knowledge;
 mod labels;
 mod library;
 mod model;
+mod nodes;
 mod parts;
+mod people;
 mod profile;
+mod protocol;
 mod read;
+mod region;
 mod reply;
 mod risk;
 mod rule;
@@ -34,6 +38,7 @@ mod state;
 mod table;
 #[cfg(test)]
 mod table_tests;
+mod triage;
 mod wording;
 
 pub use assistant::{Assistant, Settings};
@@ -42,4 +47,5 @@ pub use labels::Label;
 #[doc(hidden)]
 pub use parts::Parts;
 pub use profile::Profile;
-pub use reply::{Alert, AlertKind, Citation, Hypothesis, Reply};
+pub use region::Region;
+pub use reply::{Alert, AlertKind, Citation, Hypothesis, Person, Reply, Urgency};

@@ -1,16 +1,32 @@
-//! What a model adds: more words understood, and a lead-in. It cannot remove a fact or an alert.
+//! What a model adds: more words understood, an alarm, and a lead-in.
+//!
+//! It can raise the urgency or add an alert. It can never lower the one or remove the other.
+
+use std::collections::HashSet;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 use stepgraph::{Context, NodeResult};
 
-use super::table::pattern;
+use super::table::is;
 use crate::fall_back;
 use crate::model::{Chat, Request};
 
-#[derive(Deserialize, JsonSchema)]
-struct Heard {
+const HEAR: &str = "List the symptoms, diseases and drugs that this patient's message names. If it describes a \
+    medical emergency that is happening to someone now, copy the words that show it into `emergency`. Reply in JSON.";
+
+const LEAD_IN: &str = "You give medical information, and never diagnose or advise on taking drugs. Write two kind, \
+    plain sentences that sum up the answer for this patient, in its language. Add nothing to it, and do not reassure.";
+
+/// The most letters in a lead-in.
+const MAX_LEAD_IN: usize = 600;
+
+/// What the model makes of a message.
+#[derive(Default, Deserialize, JsonSchema)]
+pub(super) struct Heard {
     terms: Vec<Term>,
+    /// The words that show an emergency, copied exactly from the message; null if there is none.
+    emergency: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -21,67 +37,62 @@ struct Term {
     name: String,
 }
 
-/// Phrases of the message, each with its standard name.
-pub(super) async fn hear(
-    model: &Chat,
-    ctx: &Context,
-    message: &str,
-) -> NodeResult<Vec<(String, String)>> {
-    let instructions =
-        "List the symptoms, diseases and drugs that this patient's message names. Reply in JSON.";
-    match model
-        .typed(
-            ctx,
-            "terms",
-            Request::instruct(instructions, message).answer_tokens(400),
-        )
-        .await
-    {
-        Ok((Heard { terms }, _)) => Ok(terms
-            .into_iter()
-            .map(|term| (term.phrase, term.name))
-            .collect()),
-        Err(error) => Ok(fall_back(ctx, "extract", "rules", error)
-            .await
-            .map(|()| Vec::new())?),
+impl Heard {
+    /// Phrases of the message, each with its standard name.
+    pub(super) fn terms(&self) -> Vec<(String, String)> {
+        let pair = |term: &Term| (term.phrase.clone(), term.name.clone());
+        self.terms.iter().map(pair).collect()
+    }
+
+    /// The words that the model takes for an emergency, if `message` really has them.
+    pub(super) fn emergency(&self, message: &str) -> Option<String> {
+        let words = self.emergency.as_deref()?.trim();
+        let is_quoted = !words.is_empty() && message.to_lowercase().contains(&words.to_lowercase());
+        is_quoted.then(|| words.chars().take(200).collect())
     }
 }
 
-/// Two sentences to go before `answer`, unless they advise on drugs or bring figures of their own.
+/// If the model fails, it has heard nothing, and the rules go on without it.
+pub(super) async fn hear(model: &Chat, ctx: &Context, message: &str) -> NodeResult<Heard> {
+    let request = Request::instruct(HEAR, message).answer_tokens(400);
+    match model.typed(ctx, "terms", request).await {
+        Ok((heard, _)) => Ok(heard),
+        Err(error) => {
+            fall_back(ctx, "extract", "rules", error).await?;
+            Ok(Heard::default())
+        }
+    }
+}
+
+/// Two sentences to go before `answer`, unless they advise on drugs, reassure, or bring figures of their own.
 pub(super) async fn lead_in(
     model: &Chat,
     ctx: &Context,
     context: &str,
     answer: &str,
 ) -> NodeResult<Option<String>> {
-    let instructions = "You give medical information, and never diagnose or advise on taking drugs. Write two \
-        kind, plain sentences that sum up the answer for this patient, in its language. Add nothing to it.";
     let given = format!("{context}[Answer]\n{answer}");
-    let why = match model
-        .quiet_reply(
-            ctx,
-            "wording",
-            &Request::instruct(instructions, &given).answer_tokens(200),
-        )
-        .await
-    {
-        Ok(reply) => {
-            let text = reply.message.content.trim();
-            let figures = |text: &str| {
-                text.split(|letter: char| !letter.is_ascii_digit())
-                    .map(String::from)
-                    .collect::<std::collections::HashSet<_>>()
-            };
-            let is_faithful = figures(text).is_subset(&figures(&given))
-                && (1..=600).contains(&text.chars().count());
-            if is_faithful && !pattern("unsafe_advice").is_match(&text.to_lowercase()) {
-                return Ok(Some(text.into()));
-            }
-            "the model's wording gives advice or figures of its own".into()
+    let request = Request::instruct(LEAD_IN, &given).answer_tokens(200);
+    let why_not = match model.quiet_reply(ctx, "wording", &request).await {
+        Ok(reply) if is_faithful(reply.message.content.trim(), &given) => {
+            return Ok(Some(reply.message.content.trim().into()));
         }
+        Ok(_) => "the model's wording gives advice or figures of its own".into(),
         Err(error) => error.to_string(),
     };
-    Ok(fall_back(ctx, "respond", "rules", why)
-        .await
-        .map(|()| None)?)
+    fall_back(ctx, "respond", "rules", why_not).await?;
+    Ok(None)
+}
+
+fn is_faithful(lead_in: &str, given: &str) -> bool {
+    let plain = lead_in.to_lowercase();
+    (1..=MAX_LEAD_IN).contains(&lead_in.chars().count())
+        && figures(lead_in).is_subset(&figures(given))
+        && !is("unsafe_advice", &plain)
+        && !is("reassurance", &plain)
+}
+
+fn figures(text: &str) -> HashSet<&str> {
+    text.split(|letter: char| !letter.is_ascii_digit())
+        .collect()
 }

@@ -14,10 +14,18 @@ pub struct Reply {
     pub alerts: Vec<Alert>,
     /// Whether one of them is an emergency.
     pub emergency: bool,
-    /// Current drugs that no interaction table has.
+    /// How soon help is needed, or `None` if the assistant cannot tell. An emergency stays in later turns.
+    pub urgency: Option<Urgency>,
+    /// The parts of the message that were not understood.
+    pub not_understood: Vec<String>,
+    /// The patient's current drugs that no interaction table has.
     pub unchecked: Vec<String>,
-    /// All that is known of the patient.
+    /// All that is known of the user's own health.
     pub profile: Profile,
+    /// The other people that the conversation has spoken of.
+    pub people: Vec<Person>,
+    /// Which of `people` the reply is about, or `None` if it is about the user.
+    pub person: Option<String>,
     /// Explanations to raise with a clinician, the likeliest first.
     pub hypotheses: Vec<Hypothesis>,
     /// Whether the library was searched.
@@ -34,6 +42,29 @@ pub struct Reply {
     pub context_tokens: usize,
     /// Files that were left out, and sources or models that failed.
     pub warnings: Vec<String>,
+}
+
+/// How soon a person needs help.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Urgency {
+    /// Now, from an emergency service or a crisis line.
+    Emergency,
+    /// From a clinician or a pharmacist, as the reply says.
+    Soon,
+    /// The complaint is a minor one, and can usually be looked after at home.
+    SelfCare,
+}
+
+/// Someone other than the user, with a profile of their own.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Person {
+    /// Who they are to the user, in English: `mother`, `older son`, `friend`, or `someone` if that was not said.
+    pub name: String,
+    /// All that is known of their health.
+    pub profile: Profile,
 }
 
 /// A kind of danger.
@@ -67,6 +98,12 @@ pub struct Alert {
     pub source: String,
     /// The warning, in the patient's language.
     pub text: String,
+    /// The name of the [`Person`] who is in danger, or `None` if it is the user.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub person: Option<String>,
+    /// For an emergency, its sign in the triage protocol, such as `stroke` or `poisoning`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sign: Option<String>,
 }
 
 impl Alert {
@@ -78,7 +115,11 @@ impl Alert {
     pub(super) fn key(&self) -> String {
         let mut about = self.about.clone();
         about.sort();
-        format!("{:?}: {}", self.kind, about.join(", "))
+        let danger = self.sign.clone().unwrap_or_else(|| about.join(", "));
+        match &self.person {
+            Some(person) => format!("{person}/{:?}: {danger}", self.kind),
+            None => format!("{:?}: {danger}", self.kind),
+        }
     }
 }
 

@@ -1,99 +1,114 @@
-//! The dangers in a profile. What no table lists is never called safe.
+//! The dangers of one person's medicines, and the risks that run in their family.
+//!
+//! What no table lists is never called safe.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::knowledge::{Id, Knowledge, Level};
 use super::labels::LabelInteraction;
+use super::rule::Evidence;
 use super::table::{each, listed, rows};
 use super::wording::Words;
-use super::{Alert, AlertKind, Fact, Kind, Profile, rule};
+use super::{Alert, AlertKind, Fact, Kind, Profile, Status};
 
 const DUR: &str = "KIDS DUR";
 
+/// The rows of `dangers.tsv`: the kind, the rule, the warning in English and in Korean, and the source.
 pub(super) fn rules() -> impl Iterator<Item = [&'static str; 5]> {
     rows(include_str!("tables/dangers.tsv"))
 }
 
+/// Checks one profile against the built-in rules, the public tables and the labels.
 pub(super) struct Check<'a> {
     knowledge: &'a Knowledge,
     profile: &'a Profile,
     words: Words<'a>,
     /// The current drugs that the lexicon has, and alcohol.
     drugs: Vec<(Id, &'a Fact)>,
+    /// A pregnancy counts while it is only planned, since the harm is done in its first weeks.
+    pregnancy: Option<Fact>,
 }
 
 impl<'a> Check<'a> {
     pub(super) fn new(knowledge: &'a Knowledge, profile: &'a Profile, words: Words<'a>) -> Self {
-        let drinking = profile
-            .of(Kind::Lifestyle)
-            .filter(|habit| habit.name == "alcohol")
-            .map(|habit| ("ethanol", habit));
-        let drugs = profile
-            .of(Kind::Medication)
-            .map(|drug| (drug.name.as_str(), drug))
-            .chain(drinking);
-        let drugs = drugs
-            .filter_map(|(name, fact)| Some((knowledge.lexicon.find(name)?, fact)))
-            .collect();
+        let mut drugs = Vec::new();
+        for fact in profile.facts.iter().filter(|fact| fact.holds()) {
+            let name = match fact.kind {
+                Kind::Medication => &fact.name,
+                Kind::Lifestyle if fact.name == "alcohol" => "ethanol",
+                _ => continue,
+            };
+            drugs.extend(knowledge.lexicon.find(name).map(|id| (id, fact)));
+        }
+        let counts =
+            |fact: &&Fact| fact.kind == Kind::Pregnancy && (fact.holds() || fact.shows("planned"));
+        let pregnancy = profile.facts.iter().find(counts);
+        let pregnancy = pregnancy.map(|fact| Fact {
+            status: Status::Present,
+            ..fact.clone()
+        });
         Self {
             knowledge,
             profile,
             words,
             drugs,
+            pregnancy,
         }
     }
 
-    /// Every danger, the gravest kind first. A public table names the source, and ours says why.
+    /// Every danger, the gravest kind first. Where both have one, a public table names the source and our rule says why.
     pub(super) fn alerts(&self) -> Vec<Alert> {
-        let (mut alerts, mut seen) = (Vec::<Alert>::new(), std::collections::HashMap::new());
-        let (listed, ours) = (
-            [
-                self.interactions(),
-                self.contraindications(),
-                self.allergies(),
-            ]
-            .concat(),
-            self.ours(),
-        );
-        for (is_ours, alert) in listed
-            .into_iter()
-            .map(|alert| (false, alert))
-            .chain(ours.into_iter().map(|alert| (true, alert)))
+        let mut alerts: Vec<Alert> = Vec::new();
+        let mut positions = HashMap::new();
+        for alert in [
+            self.interactions(),
+            self.contraindications(),
+            self.allergies(),
+        ]
+        .concat()
         {
-            match seen.insert(alert.key(), (alerts.len(), is_ours)) {
+            positions.entry(alert.key()).or_insert_with(|| {
+                alerts.push(alert);
+                alerts.len() - 1
+            });
+        }
+        let mut explained = HashSet::new();
+        for alert in self.by_our_rules() {
+            if !explained.insert(alert.key()) {
+                continue;
+            }
+            match positions.get(&alert.key()) {
+                // A label's own sentence stays with the label as its source.
+                Some(&at) if alerts[at].text.contains('"') => alerts[at] = alert,
+                Some(&at) => alerts[at].text = alert.text,
                 None => alerts.push(alert),
-                Some((at, explained)) => {
-                    seen.insert(alert.key(), (at, explained || is_ours));
-                    if is_ours && !explained {
-                        alerts[at].text = alert.text;
-                    }
-                }
             }
         }
         alerts.sort_by_key(|alert| alert.kind);
         alerts
     }
 
-    fn alert(&self, kind: AlertKind, about: &[&Fact], source: &str, phrase: &str) -> Alert {
-        let about = about.iter().map(|fact| fact.name.clone()).collect();
-        Alert {
-            kind,
-            about,
-            source: source.into(),
-            text: self.words.say(phrase, &[]),
-        }
+    fn listed_alert(&self, kind: AlertKind, about: &[&Fact], source: &str, phrase: &str) -> Alert {
+        new_alert(kind, about, source, self.words.say(phrase, &[]))
     }
 
-    pub(super) fn ours(&self) -> Vec<Alert> {
+    fn by_our_rules(&self) -> Vec<Alert> {
+        let facts = self
+            .profile
+            .facts
+            .iter()
+            .filter(|fact| fact.kind != Kind::Pregnancy);
+        let evidence = Evidence::new(&self.knowledge.lexicon, facts.chain(&self.pregnancy));
         let mut alerts = Vec::new();
         for [kind, rule, english, korean, source] in rules() {
-            for facts in rule::matches(&self.knowledge.lexicon, rule, &self.profile.facts) {
-                alerts.push(Alert {
-                    kind: serde_json::from_value(kind.into()).expect("a test reads every rule"),
-                    about: facts.iter().map(|fact| fact.name.clone()).collect(),
-                    source: source.into(),
-                    text: self.words.pick(english, korean).into(),
-                });
+            for facts in evidence.matches(rule) {
+                let kind = serde_json::from_value(kind.into()).expect("a test reads every rule");
+                alerts.push(new_alert(
+                    kind,
+                    &facts,
+                    source,
+                    self.words.pick(english, korean).into(),
+                ));
             }
         }
         alerts
@@ -101,119 +116,106 @@ impl<'a> Check<'a> {
 
     /// The facts for all of these ingredients, if all are taken.
     fn taken(&self, ingredients: &[Id]) -> Option<Vec<&'a Fact>> {
-        let find = |id: &Id| {
+        let fact_of = |id: &Id| {
             self.drugs
                 .iter()
                 .find(|(drug, _)| drug == id)
-                .map(|(_, fact)| *fact)
+                .map(|&(_, fact)| fact)
         };
-        ingredients.iter().map(find).collect()
+        ingredients.iter().map(fact_of).collect()
     }
 
-    /// Leaves out the ingredients of one product, which are meant to go together.
-    fn pairs(&self) -> impl Iterator<Item = ((Id, Id), [&'a Fact; 2])> {
-        let all = self
-            .drugs
-            .iter()
-            .enumerate()
-            .flat_map(|(at, a)| self.drugs[at + 1..].iter().map(move |b| (a, b)));
-        all.filter(|((a, first), (b, second))| {
-            a != b && (first.product.is_none() || first.product != second.product)
-        })
-        .map(|(&(a, first), &(b, second))| ((a.min(b), a.max(b)), [first, second]))
-    }
-
-    /// What the labels say of the pairs that DDInter does not grade.
-    fn in_labels(&self) -> Vec<([&'a Fact; 2], LabelInteraction)> {
-        let Knowledge {
-            lexicon,
-            lists,
-            labels,
-            ..
-        } = self.knowledge;
-        let mut all = Vec::new();
-        for (pair, [a, b]) in self.pairs() {
-            if !lists.pairs.contains_key(&pair)
-                && let Some(found) =
-                    labels.interaction(lexicon, &a.name, &b.name, self.words.korean)
-            {
-                all.push(([a, b], found));
+    /// Each two drugs, the lower id first. The ingredients of one product are meant to go together, and are left out.
+    fn pairs(&self) -> Vec<((Id, Id), [&'a Fact; 2])> {
+        let mut pairs = Vec::new();
+        for (at, &(a, first)) in self.drugs.iter().enumerate() {
+            for &(b, second) in &self.drugs[at + 1..] {
+                let are_one_product = first.product.is_some() && first.product == second.product;
+                if a != b && !are_one_product {
+                    pairs.push(((a.min(b), a.max(b)), [first, second]));
+                }
             }
         }
-        all
+        pairs
+    }
+
+    /// What the labels say of two drugs.
+    fn in_labels(&self, [a, b]: [&Fact; 2]) -> Option<LabelInteraction> {
+        let Knowledge {
+            lexicon, labels, ..
+        } = self.knowledge;
+        labels.interaction(lexicon, &a.name, &b.name, self.words.korean)
     }
 
     fn interactions(&self) -> Vec<Alert> {
         let lists = &self.knowledge.lists;
-        let major = self
-            .pairs()
-            .filter(|(pair, _)| lists.pairs.get(pair) == Some(&Level::Major));
-        let mut alerts: Vec<_> = major
-            .map(|(_, facts)| self.alert(AlertKind::Interaction, &facts, "DDInter", "listed_major"))
-            .collect();
-        for (facts, found) in self.in_labels() {
-            if found.is_alert {
-                alerts.push(Alert {
-                    kind: AlertKind::Interaction,
-                    about: facts.iter().map(|fact| fact.name.clone()).collect(),
-                    source: found.source,
-                    text: found.text,
-                });
+        let mut alerts = Vec::new();
+        for (pair, facts) in self.pairs() {
+            match lists.pairs.get(&pair) {
+                Some(Level::Major) => alerts.push(self.listed_alert(
+                    AlertKind::Interaction,
+                    &facts,
+                    "DDInter",
+                    "listed_major",
+                )),
+                Some(_) => {}
+                None => {
+                    let found = self.in_labels(facts).filter(|found| found.is_alert);
+                    alerts.extend(found.map(|found| {
+                        new_alert(AlertKind::Interaction, &facts, &found.source, found.text)
+                    }));
+                }
             }
         }
         for [a, b] in &lists.combinations {
-            let Some(mut facts) = self
-                .taken(a)
-                .zip(self.taken(b))
-                .map(|(a, b)| [a, b].concat())
-            else {
+            let Some((mut facts, more)) = self.taken(a).zip(self.taken(b)) else {
                 continue;
             };
-            let mut seen = HashSet::new();
-            facts.retain(|fact| seen.insert(&fact.name));
+            for fact in more {
+                if !facts.contains(&fact) {
+                    facts.push(fact);
+                }
+            }
             // A side within the other is the same medicine, for all that a profile can tell.
             if facts.len() > a.len().max(b.len()) {
-                alerts.push(self.alert(AlertKind::Interaction, &facts, DUR, "listed_combination"));
+                alerts.push(self.listed_alert(
+                    AlertKind::Interaction,
+                    &facts,
+                    DUR,
+                    "listed_combination",
+                ));
             }
         }
         alerts
     }
 
     fn contraindications(&self) -> Vec<Alert> {
-        let (Knowledge { lexicon, lists, .. }, mut alerts) = (self.knowledge, Vec::new());
-        let mut raise = |drugs: Option<Vec<&Fact>>, with: &Fact, source, phrase| {
-            let about = drugs.map(|drugs| [&drugs[..], &[with]].concat());
-            alerts.extend(
-                about.map(|about| self.alert(AlertKind::Contraindication, &about, source, phrase)),
-            );
+        let Knowledge { lexicon, lists, .. } = self.knowledge;
+        let mut alerts = Vec::new();
+        let mut raise_if_taken = |ingredients: &[Id], with: &Fact, source, phrase| {
+            if let Some(drugs) = self.taken(ingredients) {
+                let about = [&drugs[..], &[with]].concat();
+                alerts.push(self.listed_alert(AlertKind::Contraindication, &about, source, phrase));
+            }
         };
-        for pregnancy in self.profile.of(Kind::Pregnancy) {
-            lists
-                .in_pregnancy
-                .iter()
-                .for_each(|drug| raise(self.taken(drug), pregnancy, DUR, "listed_pregnancy"));
+        if let Some(pregnancy) = &self.pregnancy {
+            for drug in &lists.in_pregnancy {
+                raise_if_taken(drug, pregnancy, DUR, "listed_pregnancy");
+            }
         }
         for age in self.profile.of(Kind::Age) {
-            let listed = lists
-                .by_age
-                .iter()
-                .filter(|(_, ages)| age.number().is_some_and(|age| ages.contains(&age)));
-            listed.for_each(|(drug, _)| raise(self.taken(drug), age, DUR, "listed_age"));
+            for (drug, ages) in &lists.by_age {
+                if age.number().is_some_and(|years| ages.contains(&years)) {
+                    raise_if_taken(drug, age, DUR, "listed_age");
+                }
+            }
         }
         for condition in self.profile.of(Kind::Condition) {
             let lineage = lexicon.lineage(&condition.name);
-            for (id, drug) in &self.drugs {
-                if lists
-                    .with_condition
-                    .get(id)
-                    .is_some_and(|listed| listed.iter().any(|id| lineage.contains(id)))
-                {
-                    raise(
-                        Some(vec![drug]),
-                        condition,
-                        "DDInter 2.0",
-                        "listed_condition",
-                    );
+            for &(drug, _) in &self.drugs {
+                let mut listed = lists.with_condition.get(&drug).into_iter().flatten();
+                if listed.any(|disease| lineage.contains(disease)) {
+                    raise_if_taken(&[drug], condition, "DDInter 2.0", "listed_condition");
                 }
             }
         }
@@ -221,62 +223,60 @@ impl<'a> Check<'a> {
     }
 
     fn allergies(&self) -> Vec<Alert> {
-        let (Knowledge { lexicon, lists, .. }, mut alerts) = (self.knowledge, Vec::new());
-        let classes = |name: &str| {
-            lexicon
-                .find(name)
-                .and_then(|id| lists.classes.get(&id))
-                .into_iter()
-                .flatten()
-        };
+        let mut alerts = Vec::new();
         for allergy in self.profile.of(Kind::Allergy) {
-            let lineage = lexicon.lineage(&allergy.name);
-            let ours = || {
-                lineage
-                    .iter()
-                    .map(|&id| &*lexicon[id].name)
-                    .filter(|name| listed("allergy_class", name))
-            };
             for drug in self.profile.of(Kind::Medication) {
-                let source = if ours()
-                    .chain([&*allergy.name])
-                    .any(|class| lexicon.is_a(&drug.name, class))
-                {
-                    "FDA labels, contraindications"
-                } else if classes(&drug.name)
-                    .any(|class| classes(&allergy.name).any(|other| other == class))
-                {
-                    "DrugCentral"
-                } else {
-                    continue;
-                };
-                alerts.push(self.alert(AlertKind::Allergy, &[drug, allergy], source, "allergic"));
+                if let Some(source) = self.source_of_allergy(&allergy.name, &drug.name) {
+                    alerts.push(self.listed_alert(
+                        AlertKind::Allergy,
+                        &[drug, allergy],
+                        source,
+                        "allergic",
+                    ));
+                }
             }
         }
         alerts
     }
 
-    /// Lesser findings that involve a fact of this turn.
-    pub(super) fn notes(&self, turn: u32) -> Vec<String> {
-        let (lists, words, mut notes) = (&self.knowledge.lists, self.words, Vec::new());
-        for (pair, facts) in self
-            .pairs()
-            .filter(|(_, facts)| facts.iter().any(|fact| fact.turn == turn))
-        {
-            let names = words.names(facts.map(|fact| &fact.name));
-            if lists.pairs.get(&pair) == Some(&Level::Moderate) {
-                notes.push(words.say("moderate", &[&names]));
-            } else if lists
-                .same_effect
-                .get(&pair.0)
-                .is_some_and(|group| lists.same_effect.get(&pair.1) == Some(group))
-            {
-                notes.push(words.say("duplicate", &[&names]));
-            }
+    /// Who says that an allergy to `allergen` extends to `drug`, if anyone does.
+    fn source_of_allergy(&self, allergen: &str, drug: &str) -> Option<&'static str> {
+        let Knowledge { lexicon, lists, .. } = self.knowledge;
+        let lineage = lexicon.lineage(allergen);
+        let names = lineage.iter().map(|&id| lexicon[id].name.as_str());
+        let mut our_classes = names.filter(|name| listed("allergy_class", name));
+        if lexicon.is_a(drug, allergen) || our_classes.any(|class| lexicon.is_a(drug, class)) {
+            return Some("FDA labels, contraindications");
         }
-        for (facts, found) in self.in_labels() {
-            if !found.is_alert && facts.iter().any(|fact| fact.turn == turn) {
-                notes.push(found.text);
+        let allergens_classes = lists.classes.get(&lexicon.find(allergen)?)?;
+        let drugs_classes = lists.classes.get(&lexicon.find(drug)?)?;
+        drugs_classes
+            .iter()
+            .any(|class| allergens_classes.contains(class))
+            .then_some("DrugCentral")
+    }
+
+    /// The lesser cautions that involve a fact of this turn.
+    pub(super) fn notes(&self, turn: u32) -> Vec<String> {
+        let lists = &self.knowledge.lists;
+        let mut notes = Vec::new();
+        for (pair, facts) in self.pairs() {
+            if facts.iter().all(|fact| fact.turn != turn) {
+                continue;
+            }
+            let names = self.words.names(facts.map(|fact| &fact.name));
+            let effect = lists.same_effect.get(&pair.0);
+            let level = lists.pairs.get(&pair);
+            if level == Some(&Level::Moderate) {
+                notes.push(self.words.say("moderate", &[&names]));
+            } else if effect.is_some() && effect == lists.same_effect.get(&pair.1) {
+                notes.push(self.words.say("duplicate", &[&names]));
+            } else if level.is_none() {
+                notes.extend(
+                    self.in_labels(facts)
+                        .filter(|found| !found.is_alert)
+                        .map(|found| found.text),
+                );
             }
         }
         if let Some(age) = self
@@ -284,30 +284,45 @@ impl<'a> Check<'a> {
             .of(Kind::Age)
             .find(|age| age.number() >= Some(65.0))
         {
-            let listed = self.drugs.iter().filter(|(id, drug)| {
-                lists.in_old_age.contains(id) && drug.turn.max(age.turn) == turn
-            });
-            notes.extend(
-                listed.map(|(_, drug)| words.say("listed_elderly", &[&words.name(&drug.name)])),
-            );
+            for (id, drug) in &self.drugs {
+                if lists.in_old_age.contains(id) && drug.turn.max(age.turn) == turn {
+                    notes.push(
+                        self.words
+                            .say("listed_elderly", &[&self.words.name(&drug.name)]),
+                    );
+                }
+            }
         }
         notes
     }
 
-    /// The current drugs that no interaction table or rule names.
+    /// The current drugs that no interaction table, rule or label covers.
     pub(super) fn unchecked(&self) -> Vec<String> {
-        let Knowledge { lexicon, lists, .. } = self.knowledge;
-        let terms = rules()
-            .filter(|[kind, ..]| *kind == "interaction")
-            .flat_map(|[_, rule, ..]| rule.split(" + "));
-        let ours: HashSet<_> = terms.flat_map(each).collect();
+        let Knowledge {
+            lexicon,
+            lists,
+            labels,
+            ..
+        } = self.knowledge;
+        let interactions = rules().filter(|[kind, ..]| *kind == "interaction");
+        let in_our_rules: HashSet<&str> = interactions
+            .flat_map(|[_, rule, ..]| rule.split(" + "))
+            .flat_map(each)
+            .collect();
         let drugs = self.profile.of(Kind::Medication);
         let is_covered = |drug: &Fact| {
-            lexicon.find(&drug.name).is_some_and(|id| lists.covered.contains(&id))
-                || self.knowledge.labels.has(lexicon, &drug.name)
-                || lexicon.lineage(&drug.name).iter().any(|&id| ours.contains(&*lexicon[id].name))
-                // "My blood pressure pill, amlodipine"
-                || drugs.clone().any(|other| other.name != drug.name && lexicon.is_a(&other.name, &drug.name))
+            let is_in_a_table = lexicon
+                .find(&drug.name)
+                .is_some_and(|id| lists.covered.contains(&id));
+            let is_in_a_rule = lexicon
+                .lineage(&drug.name)
+                .iter()
+                .any(|&id| in_our_rules.contains(&*lexicon[id].name));
+            // "My blood pressure pill", once they have said that it is amlodipine.
+            let has_a_member = drugs
+                .clone()
+                .any(|other| other.name != drug.name && lexicon.is_a(&other.name, &drug.name));
+            is_in_a_table || is_in_a_rule || has_a_member || labels.has(lexicon, &drug.name)
         };
         drugs
             .clone()
@@ -317,23 +332,36 @@ impl<'a> Check<'a> {
     }
 }
 
-/// From 0 to 1.
-pub(super) fn urgency(profile: &Profile, alerts: &[Alert]) -> f64 {
-    let weight = |alert: &Alert| match alert.kind {
+fn new_alert(kind: AlertKind, about: &[&Fact], source: &str, text: String) -> Alert {
+    Alert {
+        kind,
+        about: about.iter().map(|fact| fact.name.clone()).collect(),
+        source: source.into(),
+        text,
+        person: None,
+        sign: None,
+    }
+}
+
+/// A profile's `urgency`, from 0 to 1: its worst symptom, a high pressure and its gravest alert, added up.
+pub(super) fn concern(profile: &Profile, person: Option<&str>, alerts: &[Alert]) -> f64 {
+    let of_symptom = |symptom: &Fact| 0.1 + 0.03 * f64::from(symptom.intensity.unwrap_or(0));
+    let of_alert = |alert: &Alert| match alert.kind {
         AlertKind::RedFlag | AlertKind::CriticalVital => 1.0,
         AlertKind::FamilyRisk => 0.15,
         _ => 0.4,
     };
-    let symptoms = profile
-        .of(Kind::Symptom)
-        .map(|symptom| 0.1 + 0.03 * f64::from(symptom.intensity.unwrap_or(0)));
-    let is_high = profile
-        .facts
+    let mut pressures = profile.facts.iter().filter_map(Fact::pressure);
+    let has_high_pressure =
+        pressures.any(|(systolic, diastolic)| systolic >= 140.0 || diastolic >= Some(90.0));
+    let alerts = alerts
         .iter()
-        .filter_map(Fact::pressure)
-        .any(|(high, low)| high >= 140.0 || low >= Some(90.0));
-    let sum = symptoms.fold(0.0, f64::max)
-        + 0.15 * f64::from(is_high)
-        + alerts.iter().map(weight).fold(0.0, f64::max);
+        .filter(|alert| alert.person.as_deref() == person);
+    let sum = profile
+        .of(Kind::Symptom)
+        .map(of_symptom)
+        .fold(0.0, f64::max)
+        + 0.15 * f64::from(has_high_pressure)
+        + alerts.map(of_alert).fold(0.0, f64::max);
     (sum.min(1.0) * 100.0).round() / 100.0
 }

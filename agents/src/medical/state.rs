@@ -3,34 +3,45 @@
 use stepgraph::State;
 
 use super::causes::Thought;
-use super::knowledge::Knowledge;
 use super::labels::LabelAnswer;
 use super::library::{Library, Need};
 use super::read::{Focus, Reading};
-use super::wording::Words;
-use super::{Alert, Citation, Fact, Hypothesis, Profile};
+use super::triage::{Case, Notes};
+use super::{Alert, Citation, Fact, Hypothesis, Person, Profile, Urgency};
+use crate::assistants::turn;
 use crate::memory::{Recalled, Remembering, Slot, Transcript, Turn};
 use crate::model::Message;
 use crate::reuse::{Changes, Evidence, Plan, Reusing};
 
+/// The fields that grow with the thread. A server leaves them out of what it streams.
+pub(super) const GROWING_FIELDS: [&str; 2] = ["earlier_messages", "transcript"];
+
 #[derive(State, Clone, Default)]
 #[state(migrations = crate::assistants::turn::migrations)]
 pub(super) struct Consultation {
+    /// The latest messages.
     #[state(upsert)]
     pub messages: Vec<Message>,
+    /// The messages before those, oldest first.
+    #[state(append)]
+    pub earlier_messages: Vec<Message>,
     /// Whom the latest input named.
     pub user: Option<String>,
     /// Whose thread this is. A turn that names anyone else fails.
     pub first_user: Option<String>,
     pub turn: u32,
     pub korean: bool,
+    /// The user's own.
     pub profile: Profile,
+    pub people: Vec<Person>,
     pub focus: Focus,
+    pub triage: Notes,
     /// The follow-up questions put so far.
     #[state(append)]
     pub asked: Vec<String>,
-    /// The dangers that hold now.
+    /// The dangers that hold now, and the emergencies that nobody has seen to.
     pub standing: Vec<Alert>,
+    pub urgency: Option<Urgency>,
     pub hypotheses: Vec<Hypothesis>,
     /// The care plan that was last given.
     pub care: Option<String>,
@@ -41,6 +52,9 @@ pub(super) struct Consultation {
     pub evidence: Vec<Evidence<Need, Vec<Citation>>>,
     #[state(per_run)]
     pub reading: Reading,
+    /// The words of this turn that a model took for an emergency.
+    #[state(per_run)]
+    pub model_alarm: Option<String>,
     /// What this turn contradicts.
     #[state(per_run)]
     pub corrected: Vec<Fact>,
@@ -59,13 +73,36 @@ pub(super) struct Consultation {
 }
 
 impl Consultation {
-    pub(super) fn words<'a>(&self, knowledge: &'a Knowledge) -> Words<'a> {
-        Words {
-            lexicon: &knowledge.lexicon,
-            korean: self.korean,
-        }
+    /// Each profile with its person's name, beginning with the user's, which has none.
+    pub(super) fn profiles(&self) -> impl Iterator<Item = (Option<&str>, &Profile)> {
+        let others = self
+            .people
+            .iter()
+            .map(|person| (Some(person.name.as_str()), &person.profile));
+        std::iter::once((None, &self.profile)).chain(others)
     }
 
+    pub(super) fn cases(&self) -> impl Iterator<Item = Case<'_>> {
+        self.profiles().map(|(person, profile)| Case {
+            person,
+            profile,
+            notes: &self.triage,
+            reading: &self.reading,
+            turn: self.turn,
+        })
+    }
+
+    /// The case of the person whose health is being discussed.
+    pub(super) fn patient(&self) -> Case<'_> {
+        let patient = self
+            .cases()
+            .find(|case| case.person == self.focus.patient.as_deref());
+        patient
+            .or_else(|| self.cases().next())
+            .expect("the user has a case")
+    }
+
+    /// Whether this turn raises an emergency.
     pub(super) fn is_emergency(&self) -> bool {
         self.alerts.iter().any(Alert::is_emergency)
     }
@@ -98,17 +135,16 @@ impl Remembering for Consultation {
     }
 
     fn question(&self) -> &str {
-        crate::assistants::turn::question(&self.messages)
+        turn::question(&self.messages)
     }
 
     /// Of the reply, only its explanations: the rest is in the slots, or follows from them.
     fn exchange(&self) -> Vec<Turn> {
-        let said = Turn::new("Patient", self.question()).importance(self.profile.urgency as f32);
-        let hypotheses: Vec<_> = self.hypotheses.iter().map(|each| &*each.name).collect();
-        vec![
-            self.slots.iter().cloned().fold(said, Turn::slot),
-            Turn::new("Assistant", hypotheses.join(", ")),
-        ]
+        let importance = self.patient().profile.urgency as f32;
+        let mut said = Turn::new("Patient", self.question()).importance(importance);
+        said.slots.clone_from(&self.slots);
+        let hypotheses: Vec<&str> = self.hypotheses.iter().map(|each| &*each.name).collect();
+        vec![said, Turn::new("Assistant", hypotheses.join(", "))]
     }
 
     fn with_context(context: Recalled) -> ConsultationUpdate {

@@ -31,7 +31,11 @@ pub(super) fn listed(list: &str, word: &str) -> bool {
 /// Each is compiled on first use, since a message needs only some.
 static PATTERNS: LazyLock<HashMap<&str, (String, OnceLock<Regex>)>> = LazyLock::new(|| {
     let mut all = HashMap::<_, (String, _)>::new();
-    for [name, source] in rows(include_str!("tables/patterns.tsv")) {
+    let tables = [
+        include_str!("tables/patterns.tsv"),
+        include_str!("tables/triage/patterns.tsv"),
+    ];
+    for [name, source] in tables.into_iter().flat_map(rows) {
         let expand = |source: String, (name, (earlier, _)): (&&str, &(String, _))| {
             source.replace(&format!("{{{name}}}"), earlier)
         };

@@ -3,13 +3,14 @@
 //! The tables refer to each other by name, so a misspelt name would make a rule that never applies.
 
 use super::knowledge::{Knowledge, Lexicon};
-use super::read::MEASURES;
+use super::read::{MEASURES, is_finding};
 use super::table::each;
-use super::{AlertKind, answer, causes, rule, safety};
+use super::{AlertKind, answer, causes, protocol, rule, safety};
 
 /// Whether `name` is something that a profile can hold, spelt as the profile spells it.
 fn is_known(lexicon: &Lexicon, name: &str) -> bool {
     ["age", "male", "female", "systolic", "diastolic"].contains(&name)
+        || is_finding(name)
         || MEASURES.iter().any(|measure| measure.name == name)
         || lexicon
             .find(name)
@@ -25,6 +26,7 @@ fn every_rule_names_known_things() {
         rules.extend(cause.signs().map(|(sign, _)| sign));
     }
     rules.extend(safety::rules().map(|[_, rule, ..]| rule));
+    rules.extend(protocol::SIGNS.iter().flat_map(|sign| &sign.rules));
 
     for text in rules {
         for term in text.split(" + ").flat_map(each) {
@@ -37,7 +39,7 @@ fn every_rule_names_known_things() {
 #[test]
 fn every_cause_has_a_plan() {
     for cause in causes::all() {
-        let has_plan = answer::plans().any(|[name, ..]| name == cause.plan);
+        let has_plan = answer::plans().any(|plan| plan.name == cause.plan);
         assert!(has_plan, "{} has no plan", cause.name);
     }
 }

@@ -6,9 +6,14 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(in crate::medical) struct Focus {
+    /// Whose health is being discussed; `None` for the user's own.
+    pub patient: Option<String>,
+    /// Whether the patient has a complaint.
+    pub is_ill: bool,
+    /// The patient's symptom that is being discussed.
     pub symptom: Option<String>,
     pub drug: Option<String>,
-    /// The relative that the last message named.
+    /// The person that the last message named.
     pub relative: Option<String>,
     /// The first of the last reply's questions.
     pub asked: Option<String>,

@@ -1,0 +1,63 @@
+//! The people that a conversation can speak of, from `people.tsv`. The user is nobody in this table.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::table::{compile, rows};
+
+/// Whoever "he" or "she" is when nobody has been named.
+pub(super) const SOMEONE: &str = "someone";
+
+/// A way of being related to the user.
+pub(super) struct Role {
+    pub name: &'static str,
+    /// What family history records, such as `sibling` for a sister.
+    pub relation: &'static str,
+    /// `he`, `she`, or empty if either can be meant.
+    pub pronoun: &'static str,
+    broader: &'static str,
+    pub korean: &'static str,
+    pub pattern: Regex,
+}
+
+pub(super) static ROLES: LazyLock<Vec<Role>> = LazyLock::new(|| {
+    let role = |[name, relation, pronoun, broader, korean, pattern]: [_; 6]| Role {
+        name,
+        relation,
+        pronoun,
+        broader,
+        korean,
+        pattern: compile(pattern),
+    };
+    rows(include_str!("tables/people.tsv")).map(role).collect()
+});
+
+/// The role of a person whose name may begin with `older` or `younger`.
+pub(super) fn role(person: &str) -> Option<&'static Role> {
+    let name = person.rsplit(' ').next()?;
+    ROLES.iter().find(|role| role.name == name)
+}
+
+/// The one of the `known` people whom a general word such as "my child" means, or else that word.
+pub(super) fn known_as(person: String, known: &[String], in_focus: Option<&str>) -> String {
+    if known.contains(&person) {
+        return person;
+    }
+    let fitting: Vec<&String> = known
+        .iter()
+        .filter(|other| is_narrower(other, &person))
+        .collect();
+    let meant = match fitting[..] {
+        [only] => Some(only),
+        _ => fitting
+            .into_iter()
+            .find(|other| Some(other.as_str()) == in_focus),
+    };
+    meant.cloned().unwrap_or(person)
+}
+
+/// Whether `narrow` can be a closer name for `broad`, as "son" is for "child" and "older son" for "son".
+pub(super) fn is_narrower(narrow: &str, broad: &str) -> bool {
+    narrow != broad && role(narrow).is_some_and(|role| role.name == broad || role.broader == broad)
+}

@@ -1,0 +1,210 @@
+//! The spellings of a Korean entry: a verb's conjugated stems, and a phrase with other particles.
+
+use crate::assistants::text::is_hangul;
+
+// Positions in Unicode's order of the jamo.
+const INITIAL_RIEUL: u32 = 5;
+const INITIAL_HIEUH: u32 = 18;
+const A: u32 = 0;
+const AE: u32 = 1;
+const YA: u32 = 2;
+const EO: u32 = 4;
+const E: u32 = 5;
+const YEO: u32 = 6;
+const O: u32 = 8;
+const WA: u32 = 9;
+const WAE: u32 = 10;
+const OE: u32 = 11;
+const U: u32 = 13;
+const WO: u32 = 14;
+const EU: u32 = 18;
+const I: u32 = 20;
+const NONE: u32 = 0;
+const NIEUN: u32 = 4;
+const DIGEUT: u32 = 7;
+const RIEUL: u32 = 8;
+const MIEUM: u32 = 16;
+const BIEUP: u32 = 17;
+const SIOS: u32 = 19;
+const SSANGSIOS: u32 = 20;
+const HIEUH: u32 = 27;
+
+#[derive(Clone, Copy)]
+struct Syllable {
+    initial: u32,
+    vowel: u32,
+    last: u32,
+}
+
+impl Syllable {
+    fn of(letter: char) -> Option<Self> {
+        let index = is_hangul(letter).then(|| letter as u32 - '가' as u32)?;
+        Some(Self {
+            initial: index / (21 * 28),
+            vowel: index / 28 % 21,
+            last: index % 28,
+        })
+    }
+
+    fn with(self, vowel: u32, last: u32) -> char {
+        let index = (self.initial * 21 + vowel) * 28 + last;
+        char::from_u32('가' as u32 + index).expect("the jamo are in range")
+    }
+
+    fn ending_in(self, last: u32) -> char {
+        self.with(self.vowel, last)
+    }
+
+    /// Whether endings take 아 after it, and not 어.
+    fn is_bright(self) -> bool {
+        matches!(self.vowel, A | YA | O)
+    }
+}
+
+/// Whether the syllable carries the past tense, as 았, 했 and 졌 do.
+pub(super) fn is_past(letter: char) -> bool {
+    let ends_in_ssangsios = Syllable::of(letter).is_some_and(|found| found.last == SSANGSIOS);
+    ends_in_ssangsios && !matches!(letter, '있' | '겠')
+}
+
+/// Whether the syllable can end a word that describes the next one, as in 파란 입술.
+pub(super) fn is_attributive(letter: char) -> bool {
+    Syllable::of(letter).is_some_and(|found| found.last == NIEUN)
+}
+
+/// Every way in which the entry can begin in a text, without spaces.
+pub(super) fn spellings(entry: &str) -> Vec<String> {
+    let (head, tail) = entry.split_once(' ').unwrap_or(("", entry));
+    let heads = match head.strip_suffix(['이', '가', '을', '를']) {
+        Some(noun) if !noun.is_empty() && !head.ends_with("다가") => {
+            let topic = if head.ends_with(['이', '을']) {
+                "은"
+            } else {
+                "는"
+            };
+            vec![
+                head.into(),
+                noun.into(),
+                format!("{noun}도"),
+                format!("{noun}{topic}"),
+            ]
+        }
+        _ => vec![head.to_owned()],
+    };
+    let tail = tail.replace(' ', "");
+    let tails = match tail.strip_suffix('다') {
+        Some(stem) if !stem.is_empty() => conjugate(stem),
+        _ => vec![tail],
+    };
+    let mut all = Vec::new();
+    for head in &heads {
+        all.extend(tails.iter().map(|tail| format!("{head}{tail}")));
+    }
+    all
+}
+
+/// The forms of a stem that endings follow. A regular verb also gets the irregular forms, which occur in no text.
+fn conjugate(stem: &str) -> Vec<String> {
+    let mut letters: Vec<char> = stem.chars().collect();
+    let Some(end) = letters.pop().and_then(Syllable::of) else {
+        return vec![stem.into()];
+    };
+    let before = letters.last().copied().and_then(Syllable::of);
+    let open = end.ending_in(NONE);
+    let followed_by = |letter: char, endings: &str| -> Vec<String> {
+        endings
+            .chars()
+            .map(|ending| format!("{letter}{ending}"))
+            .collect()
+    };
+    let mut ends = match end.last {
+        NONE => {
+            let merged = merged_vowel(end, before);
+            let plain = [NIEUN, RIEUL, MIEUM, BIEUP].map(|last| end.ending_in(last));
+            let merged = [NONE, SSANGSIOS].map(|last| end.with(merged, last));
+            plain.iter().chain(&merged).map(char::to_string).collect()
+        }
+        RIEUL => followed_by(open, "는네세셔셨시"),
+        BIEUP => followed_by(open, "워웠운우울움"),
+        SIOS => followed_by(open, "어었아았은으"),
+        DIGEUT => followed_by(end.ending_in(RIEUL), "어었으"),
+        HIEUH => {
+            let vowel = if end.is_bright() { end.vowel + 1 } else { E };
+            let forms = [
+                end.with(vowel, NONE),
+                end.with(vowel, SSANGSIOS),
+                end.ending_in(NIEUN),
+            ];
+            forms.iter().map(char::to_string).collect()
+        }
+        _ => Vec::new(),
+    };
+    let front: String = letters.iter().collect();
+    // One open syllable by itself, such as 나 or 차, begins too many other words.
+    if front.is_empty() {
+        ends.retain(|form| form.chars().count() > 1 || form.starts_with(is_past));
+    }
+    let mut forms: Vec<String> = ends.iter().map(|end| format!("{front}{end}")).collect();
+    if front.is_empty() && end.last == NONE {
+        forms.extend(followed_by(open, "고는지다면며거게기"));
+        forms.extend(followed_by(
+            end.with(merged_vowel(end, None), NONE),
+            "요서도버",
+        ));
+    } else {
+        forms.push(stem.into());
+    }
+    // 르 doubles its consonant: 흐르다 gives 흘러.
+    if let Some(before) = before
+        && (end.initial, end.vowel, end.last) == (INITIAL_RIEUL, EU, NONE)
+    {
+        let front: String = letters[..letters.len() - 1].iter().collect();
+        let endings = if before.is_bright() {
+            "라랐"
+        } else {
+            "러렀"
+        };
+        let doubled = followed_by(before.ending_in(RIEUL), endings);
+        forms.extend(doubled.iter().map(|end| format!("{front}{end}")));
+    }
+    forms
+}
+
+/// The vowel of an open syllable once 아 or 어 has merged with it.
+fn merged_vowel(end: Syllable, before: Option<Syllable>) -> u32 {
+    match end.vowel {
+        A if end.initial == INITIAL_HIEUH => AE,
+        I => YEO,
+        O => WA,
+        U => WO,
+        OE => WAE,
+        EU if before.is_some_and(Syllable::is_bright) => A,
+        EU => EO,
+        other => other,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::spellings;
+
+    #[test]
+    fn an_entry_begins_each_of_its_forms() {
+        for (entry, forms) in [
+            ("아프다", "아파요 아픈데 아팠어요 아픕니다"),
+            ("쓰러지다", "쓰러졌어요 쓰러지셨어요 쓰러진"),
+            ("파랗다", "파래요 파란 파랗게"),
+            ("붓다", "부었어요 붓고"),
+            ("무겁다", "무거워요 무겁고"),
+            ("누르다", "눌러요 누르는"),
+            ("힘이 빠지다", "힘빠져요 힘도빠지고 힘이빠졌어요"),
+            ("답답하다", "답답해요 답답한"),
+        ] {
+            let spellings = spellings(entry);
+            for form in forms.split(' ') {
+                let is_found = spellings.iter().any(|start| form.starts_with(start));
+                assert!(is_found, "{entry} does not give {form}");
+            }
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! Whether something is happening to someone now, or is past, supposed, a story or a figure of speech.
+//!
+//! A missed danger is the worse error, so anything doubtful is happening.
+
+use std::ops::Range;
+
+use super::korean;
+use super::parts::Parts;
+use crate::assistants::text::is_hangul;
+use crate::medical::table::{is, pattern};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::medical::read) enum Setting {
+    Happening,
+    Past,
+    /// In a supposition or a general question.
+    Supposed,
+    /// In a film, a lesson or the like.
+    Story,
+    Figurative,
+}
+
+/// How far a cue is looked for, in bytes. It keeps the work linear in a long message.
+const REACH: usize = 600;
+
+impl Parts<'_> {
+    pub(in crate::medical::read) fn setting(&self, range: &Range<usize>) -> Setting {
+        if self.is_in_a_story(range) {
+            Setting::Story
+        } else if self.is_a_figure_of_speech(range) {
+            Setting::Figurative
+        } else if self.is_supposed(range) {
+            Setting::Supposed
+        } else if self.is_past(range) {
+            Setting::Past
+        } else {
+            Setting::Happening
+        }
+    }
+
+    fn last_before(&self, part: &str, area: Range<usize>) -> Option<&Range<usize>> {
+        self.within(part, area).last()
+    }
+
+    /// A story begins with the sentence that names it, and lasts until something real is spoken of.
+    fn is_in_a_story(&self, range: &Range<usize>) -> bool {
+        let sentence = self.text.sentence(range);
+        let Some(cue) = self.last_before("story", range.start.saturating_sub(REACH)..sentence.end)
+        else {
+            return false;
+        };
+        if cue.start < range.start {
+            !self.has("real", cue.end..range.end)
+        } else {
+            !self.has("real", sentence.start..range.end)
+        }
+    }
+
+    fn is_a_figure_of_speech(&self, range: &Range<usize>) -> bool {
+        let sentence = self.text.sentence(range);
+        self.has("figure", sentence)
+            && !self.has(
+                "in_earnest",
+                range.start.saturating_sub(REACH)..range.end + REACH,
+            )
+    }
+
+    fn is_supposed(&self, range: &Range<usize>) -> bool {
+        let sentence = self.text.sentence(range);
+        let is_a_cue = |cue: &&Range<usize>| !self.covers("no_supposing", cue);
+        let cue = self
+            .within("supposing", sentence.start..range.start)
+            .iter()
+            .rfind(is_a_cue);
+        if let Some(cue) = cue {
+            let is_back = self.has("now", cue.end..sentence.end)
+                || self.has("contrast", cue.end..range.start);
+            return !is_back;
+        }
+        let after = &self.text.plain[range.end..sentence.end];
+        let is_told = self.has("now", sentence.start..range.start);
+        let asked = self
+            .within("supposed_before", range.end..sentence.end)
+            .first();
+        // "쓰러지셨는데 대처법이 뭐예요?" tells first, and asks second.
+        let is_asked =
+            asked.is_some_and(|cue| !is("told_first", &self.text.plain[range.end..cue.start]));
+        !is_told && (is_asked || is("supposed_after", after))
+    }
+
+    fn is_past(&self, range: &Range<usize>) -> bool {
+        let sentence = self.text.sentence(range);
+        let clause = self.tense_clause(range, &sentence);
+        let nearby = range.start.saturating_sub(REACH)..range.end + REACH;
+        if self.is_back(range.end..nearby.end) || self.has("now", clause.start..range.end) {
+            return false;
+        }
+        if let Some(cue) = self.last_before("history", clause.start..range.start) {
+            return self.words_in(cue.end.min(range.start)..range.start) <= 1;
+        }
+        if !self.is_in_the_past_tense(range, &clause) {
+            return false;
+        }
+        // Once it is said to be over, a time anywhere before it will do, and so will last week.
+        let is_over = self.has("recovered", range.end..nearby.end)
+            || self.has("treated", range.end..nearby.end);
+        let area = if is_over { nearby.start } else { clause.start }..clause.end;
+        let is_dated = |part| {
+            let cue = self.last_before(part, area.clone());
+            cue.is_some_and(|cue| !self.has("now", cue.end..range.start.max(cue.end)))
+        };
+        let is_seen_to = self.has("treated", range.end..nearby.end);
+        is_dated("long_ago") || (is_seen_to && is_dated("some_days_ago"))
+    }
+
+    /// Whether the text says that it is happening again.
+    fn is_back(&self, area: Range<usize>) -> bool {
+        self.within("again", area).iter().any(|cue| {
+            let sentence = self.text.sentence(cue);
+            !is("not_again", &self.text.plain[sentence])
+        })
+    }
+
+    /// The part of the sentence that shares a time with `range`.
+    fn tense_clause(&self, range: &Range<usize>, sentence: &Range<usize>) -> Range<usize> {
+        let ends = pattern("tense_clause_end");
+        let plain = &self.text.plain;
+        let start = ends
+            .find_iter(&plain[sentence.start..range.start])
+            .last()
+            .map_or(0, |end| end.end());
+        let end = ends
+            .find(&plain[range.end..sentence.end])
+            .map_or(sentence.end, |end| range.end + end.end());
+        sentence.start + start..end
+    }
+
+    fn is_in_the_past_tense(&self, range: &Range<usize>, clause: &Range<usize>) -> bool {
+        let plain = &self.text.plain;
+        if plain[range.clone()].contains(is_hangul) {
+            let rest = &plain[range.start..clause.end];
+            return rest.contains(korean::is_past) || is("once_happened", rest);
+        }
+        // The nearest verb before it, or within it, sets the tense.
+        let area = clause.start..range.end;
+        let past = self.last_before("past_tense", area.clone());
+        match (past, self.last_before("present_tense", area)) {
+            (Some(past), Some(present)) => past.start > present.start,
+            (None, Some(_)) => false,
+            (_, None) => !self.has("present_tense", range.end..(range.end + 8).min(clause.end)),
+        }
+    }
+}

@@ -1,0 +1,237 @@
+//! Finds the words of `tables/triage` in a message.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
+
+use super::korean;
+use crate::assistants::text::is_hangul;
+use crate::medical::table::{each, is, rows};
+
+const TABLES: [&str; 2] = [
+    include_str!("../../tables/triage/words.tsv"),
+    include_str!("../../tables/triage/context.tsv"),
+];
+
+/// Where each part's words are in a message, in order.
+pub(super) type Places = HashMap<&'static str, Vec<Range<usize>>>;
+
+static ENGLISH: LazyLock<Vocabulary> = LazyLock::new(|| Vocabulary::new(Language::English));
+static KOREAN: LazyLock<Vocabulary> = LazyLock::new(|| Vocabulary::new(Language::Korean));
+
+#[derive(Clone, Copy, PartialEq)]
+enum Language {
+    English,
+    Korean,
+}
+
+/// What must follow an entry for it to count.
+#[derive(Clone, Copy)]
+enum Ending {
+    /// Any letters: the entry is a stem.
+    Any,
+    /// The end of an English word, or a plural s.
+    Word,
+    /// A Korean particle or the end of the word. One syllable, such as 피, begins many other words.
+    Particle,
+}
+
+struct Vocabulary {
+    automaton: AhoCorasick,
+    /// The part and the ending of each of the automaton's patterns.
+    entries: Vec<(&'static str, Ending)>,
+}
+
+fn table() -> impl Iterator<Item = [&'static str; 3]> {
+    TABLES.into_iter().flat_map(rows)
+}
+
+#[cfg(test)]
+pub(super) fn has_part(name: &str) -> bool {
+    table().any(|[part, ..]| part == name)
+}
+
+/// `text` is in lower case.
+pub(super) fn find(text: &str) -> Places {
+    let mut places = Places::new();
+    let whole = Haystack::new(text, &[]);
+    search(&whole, &mut places);
+
+    // "Can't really catch my breath" has the entry "catch breath".
+    let mut skipped = Vec::new();
+    for part in ["article", "intensifier"] {
+        let is_whole_word = |range: &&Range<usize>| text[range.end..].starts_with(' ');
+        skipped.extend(
+            places
+                .get(part)
+                .into_iter()
+                .flatten()
+                .filter(is_whole_word)
+                .cloned(),
+        );
+    }
+    search(&Haystack::new(text, &skipped), &mut places);
+
+    for [part, english, _] in table() {
+        for included in each(english).filter_map(|entry| entry.strip_prefix('@')) {
+            let ranges = places.get(included).cloned().unwrap_or_default();
+            places.entry(part).or_default().extend(ranges);
+        }
+    }
+    for ranges in places.values_mut() {
+        ranges.sort_by_key(|range| (range.start, range.end));
+        ranges.dedup();
+    }
+    places
+}
+
+fn search(haystack: &Haystack<'_>, places: &mut Places) {
+    // Each language's automaton is built only when a message needs it.
+    if haystack
+        .text
+        .contains(|letter: char| letter.is_ascii_alphanumeric())
+    {
+        ENGLISH.search(haystack, places);
+    }
+    if haystack.text.contains(is_hangul) {
+        KOREAN.search(haystack, places);
+    }
+}
+
+impl Vocabulary {
+    fn new(language: Language) -> Self {
+        let articles: Vec<&str> = table()
+            .filter(|[part, ..]| *part == "article")
+            .flat_map(|[_, english, _]| each(english))
+            .collect();
+        let mut patterns = Vec::new();
+        let mut entries = Vec::new();
+        for [part, english, korean] in table() {
+            let cell = if language == Language::English {
+                english
+            } else {
+                korean
+            };
+            for entry in each(cell).filter(|entry| !entry.starts_with('@')) {
+                let (spellings, ending) = match (language, entry.strip_suffix('*')) {
+                    (Language::Korean, _) if entry.chars().count() == 1 => {
+                        (vec![entry.into()], Ending::Particle)
+                    }
+                    (Language::Korean, _) => (korean::spellings(entry), Ending::Any),
+                    (_, Some(stem)) => (english_spellings(stem, &articles), Ending::Any),
+                    (_, None) => (english_spellings(entry, &articles), Ending::Word),
+                };
+                entries.extend(spellings.iter().map(|_| (part, ending)));
+                patterns.extend(spellings);
+            }
+        }
+        // The quickest kind to build, which matters more here than the speed of a search.
+        let automaton = AhoCorasick::builder()
+            .kind(Some(AhoCorasickKind::NoncontiguousNFA))
+            .build(patterns)
+            .expect("the tables are far below the automaton's limits");
+        Self { automaton, entries }
+    }
+
+    fn search(&self, haystack: &Haystack<'_>, places: &mut Places) {
+        for found in self.automaton.find_overlapping_iter(&haystack.text) {
+            let (part, ending) = self.entries[found.pattern()];
+            let range = haystack.original_range(found.range());
+            if let Some(range) = whole_word(haystack.original, range, ending) {
+                places.entry(part).or_default().push(range);
+            }
+        }
+    }
+}
+
+/// With and without apostrophes and articles.
+fn english_spellings(entry: &str, articles: &[&str]) -> Vec<String> {
+    let mut spellings = vec![entry.to_owned()];
+    let words: Vec<&str> = entry.split(' ').collect();
+    let (last, front) = words.split_last().expect("split gives at least one word");
+    let kept: Vec<&str> = front
+        .iter()
+        .copied()
+        .filter(|word| !articles.contains(word))
+        .collect();
+    if !kept.is_empty() && kept.len() < front.len() && !articles.contains(&words[0]) {
+        spellings.push(format!("{} {last}", kept.join(" ")));
+    }
+    // Without its apostrophe, each of these would be another word.
+    if entry.contains('\'') && !["i'll", "i'd", "he'll", "one's"].contains(&entry) {
+        let bare: Vec<String> = spellings
+            .iter()
+            .map(|word| word.replace('\'', ""))
+            .collect();
+        spellings.extend(bare);
+    }
+    spellings
+}
+
+/// The match up to the end of its English word, or `None` if it is only a piece of another word.
+fn whole_word(text: &str, range: Range<usize>, ending: Ending) -> Option<Range<usize>> {
+    let before = &text[..range.start];
+    let matched = &text[range.clone()];
+    let after = &text[range.end..];
+    let is_latin = |letter: char| letter.is_ascii_alphanumeric();
+
+    if matched.contains(is_hangul) {
+        // Korean is often typed without spaces, so a longer entry may begin inside a word.
+        let is_inside_a_word = before.ends_with(is_hangul);
+        let is_loose = matched.chars().count() == 1 || matched.contains(' ');
+        let ends_well = !matches!(ending, Ending::Particle) || is("after_a_syllable", after);
+        let counts_a_number = matched.starts_with(is_latin) && before.ends_with(is_latin);
+        return (!(is_inside_a_word && is_loose) && ends_well && !counts_a_number).then_some(range);
+    }
+    if before.ends_with(is_latin)
+        || (before.ends_with('\'') && before[..before.len() - 1].ends_with(is_latin))
+    {
+        return None;
+    }
+    let rest = &after[..after
+        .find(|letter| !is_latin(letter))
+        .unwrap_or(after.len())];
+    let is_plural = matched.len() > 2 && matches!(rest, "s" | "es");
+    let fits = matches!(ending, Ending::Any) || rest.is_empty() || is_plural;
+    // "Can" is not in "can't".
+    (fits && !after.starts_with("'t")).then_some(range.start..range.end + rest.len())
+}
+
+/// A message as the entries are spelt: hyphens are spaces, and Korean has no spaces.
+struct Haystack<'t> {
+    original: &'t str,
+    text: String,
+    /// For each byte of `text`, the range of its letter in `original`.
+    origins: Vec<Range<usize>>,
+}
+
+impl<'t> Haystack<'t> {
+    fn new(original: &'t str, skipped: &[Range<usize>]) -> Self {
+        let mut is_skipped = vec![false; original.len()];
+        for range in skipped {
+            is_skipped[range.clone()].fill(true);
+        }
+        let mut text = String::new();
+        let mut origins = Vec::new();
+        for (at, letter) in original.char_indices().filter(|&(at, _)| !is_skipped[at]) {
+            let place = at..at + letter.len_utf8();
+            let letter = if letter == '-' { ' ' } else { letter };
+            if letter == ' ' && (text.ends_with(' ') || text.ends_with(is_hangul)) {
+                continue;
+            }
+            text.push(letter);
+            origins.resize(text.len(), place);
+        }
+        Self {
+            original,
+            text,
+            origins,
+        }
+    }
+
+    fn original_range(&self, range: Range<usize>) -> Range<usize> {
+        self.origins[range.start].start..self.origins[range.end - 1].end
+    }
+}

@@ -1,0 +1,195 @@
+//! Builds the findings of `findings.tsv` from a message's parts.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use super::denial::Denials;
+use super::korean;
+use super::parts::Parts;
+use crate::assistants::text::is_hangul;
+use crate::medical::table::{each, rows};
+
+/// The most bytes between two parts that are joined by their nearness.
+const REACH: usize = 120;
+
+/// The most places at which one way is followed up, so that a repetitive message stays cheap.
+const MAX_PLACES: usize = 200;
+
+/// One way of saying a finding.
+pub(super) struct Way {
+    pub finding: &'static str,
+    pub is_a_complaint: bool,
+    first: &'static str,
+    rest: Vec<(Join, &'static str)>,
+    unless: &'static str,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Join {
+    SaidOf,
+    FollowedBy,
+    Near,
+    Anywhere,
+}
+
+/// The places of the parts that have been joined so far.
+type Pieces = Vec<Range<usize>>;
+
+pub(super) static WAYS: LazyLock<Vec<Way>> = LazyLock::new(|| {
+    let mut ways: Vec<Way> = Vec::new();
+    for [name, way, unless] in rows(include_str!("../../tables/triage/findings.tsv")) {
+        let (finding, is_a_complaint) = match ways.last() {
+            Some(above) if name.is_empty() => (above.finding, above.is_a_complaint),
+            _ => (name.trim_matches(['(', ')']), !name.starts_with('(')),
+        };
+        let words: Vec<&str> = way.split(' ').collect();
+        let rest = words[1..]
+            .chunks(2)
+            .map(|pair| (Join::of(pair[0]), pair[1]));
+        ways.push(Way {
+            finding,
+            is_a_complaint,
+            first: words[0],
+            rest: rest.collect(),
+            unless,
+        });
+    }
+    ways
+});
+
+impl Join {
+    fn of(sign: &str) -> Self {
+        match sign {
+            ":" => Self::SaidOf,
+            ">" => Self::FollowedBy,
+            "+" => Self::Near,
+            "&" => Self::Anywhere,
+            _ => panic!("findings.tsv joins two parts with `{sign}`"),
+        }
+    }
+}
+
+impl Way {
+    /// Each place at which the message says the finding in this way, and does not deny it.
+    pub(super) fn find(&self, parts: &Parts<'_>, denials: &Denials<'_>) -> Vec<Range<usize>> {
+        let is_stated = |place: &Range<usize>| !denials.deny(std::slice::from_ref(place));
+        let first = each(self.first).flat_map(|part| parts.of(part));
+        let mut found: Vec<Pieces> = first.map(|place| vec![place.clone()]).collect();
+        for &(join, next) in &self.rest {
+            if found.is_empty() {
+                break;
+            }
+            if join == Join::Anywhere {
+                if !each(next).any(|part| parts.of(part).iter().any(is_stated)) {
+                    found.clear();
+                }
+            } else {
+                found = found
+                    .iter()
+                    .flat_map(|pieces| extend(parts, pieces, join, next))
+                    .collect();
+            }
+        }
+        found.retain(|pieces| !denials.deny(pieces));
+
+        let is_different = || parts.of("different").iter().any(is_stated);
+        let is_excepted = |place: &Range<usize>| {
+            each(self.unless).any(|exception| {
+                let (part, area) = if let Some(part) = exception.strip_prefix('>') {
+                    (part, place.end..usize::MAX)
+                } else if let Some(part) = exception.strip_prefix('+') {
+                    let mut near = parts.within(part, around(place)).iter();
+                    return near.any(|other| are_near(parts, place, other) && is_stated(other));
+                } else if is_different() {
+                    return false;
+                } else {
+                    (exception, 0..usize::MAX)
+                };
+                parts.within(part, area).iter().any(is_stated)
+            })
+        };
+        let places = found.iter().map(|pieces| hull(pieces));
+        // The last ones, since what a long message ends with is what it is about.
+        places
+            .rev()
+            .take(MAX_PLACES)
+            .filter(|place| !is_excepted(place))
+            .collect()
+    }
+
+    #[cfg(test)]
+    pub(super) fn parts(&self) -> impl Iterator<Item = &'static str> {
+        let cells = self
+            .rest
+            .iter()
+            .map(|&(_, cell)| cell)
+            .chain([self.first, self.unless]);
+        cells
+            .flat_map(each)
+            .map(|part| part.trim_start_matches(['+', '>']))
+    }
+}
+
+/// The pieces with the nearest place of `next` that joins them, if there is one.
+fn extend(parts: &Parts<'_>, pieces: &Pieces, join: Join, next: &str) -> Option<Pieces> {
+    let so_far = hull(pieces);
+    let joins = |place: &&Range<usize>| match join {
+        Join::SaidOf => is_said_of(parts, &so_far, place),
+        Join::FollowedBy => {
+            place.start >= so_far.end && is_close(parts, so_far.end..place.start, 3)
+        }
+        _ => !pieces.contains(place) && are_near(parts, &so_far, place),
+    };
+    let places = each(next).flat_map(|part| parts.within(part, around(&so_far)));
+    let nearest = places
+        .filter(joins)
+        .min_by_key(|place| gap(&so_far, place).len())?;
+    let mut longer = pieces.clone();
+    longer.push(nearest.clone());
+    Some(longer)
+}
+
+fn is_said_of(parts: &Parts<'_>, site: &Range<usize>, complaint: &Range<usize>) -> bool {
+    let between = gap(site, complaint);
+    if complaint.start >= site.end {
+        // In "my chest is clear and my knee hurts", the pain is the knee's.
+        let mut other_sites = parts.within("body", between.clone()).iter();
+        let has_rival = other_sites.any(|other| !parts.is_only("link", site.end..other.start));
+        return !has_rival && is_close(parts, between, 6);
+    }
+    let plain = &parts.text.plain;
+    if plain[complaint.clone()].contains(is_hangul) {
+        let word = plain[complaint.start..site.start.max(complaint.end)].trim_end();
+        return parts.words_in(between) == 0 && word.ends_with(korean::is_attributive);
+    }
+    let words = &plain[between.clone()];
+    !words.contains(',')
+        && !words.starts_with(" and ")
+        && is_close(parts, between.clone(), 7)
+        && parts.is_only("link", between)
+}
+
+fn are_near(parts: &Parts<'_>, a: &Range<usize>, b: &Range<usize>) -> bool {
+    is_close(parts, gap(a, b), 6)
+}
+
+/// Whether the gap has at most `words` words, and no end of a sentence or "but".
+fn is_close(parts: &Parts<'_>, gap: Range<usize>, words: usize) -> bool {
+    let is_one_sentence = parts.text.sentence(&(gap.start..gap.start)).end >= gap.end;
+    is_one_sentence && parts.words_in(gap.clone()) <= words && !parts.has("contrast", gap)
+}
+
+fn gap(a: &Range<usize>, b: &Range<usize>) -> Range<usize> {
+    let start = a.end.min(b.end);
+    start..a.start.max(b.start).max(start)
+}
+
+fn around(place: &Range<usize>) -> Range<usize> {
+    place.start.saturating_sub(REACH)..place.end + REACH
+}
+
+fn hull(pieces: &[Range<usize>]) -> Range<usize> {
+    let start = pieces.iter().map(|piece| piece.start).min().unwrap_or(0);
+    let end = pieces.iter().map(|piece| piece.end).max().unwrap_or(0);
+    start..end
+}
