@@ -2,12 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 
+/// The pattern of a pregnancy that is hoped for and has not begun.
+pub(super) const PLANNED: &str = "planned";
+
 /// What a fact or a mention is about.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Kind {
-    /// The patient's age in years.
+    /// An age in years, with two decimals under 2.
     Age,
     /// `male` or `female`.
     Sex,
@@ -48,7 +51,7 @@ pub enum Status {
     Denied,
     /// A drug or a habit that they have given up, or took only long ago.
     Stopped,
-    /// They only asked about it.
+    /// They only asked about it, or it is a pregnancy that they plan.
     Considered,
     /// A reading points to it, and nobody has diagnosed it.
     Suspected,
@@ -76,7 +79,7 @@ pub struct Fact {
     /// From 0 to 10.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub intensity: Option<u8>,
-    /// How a symptom behaves, such as `morning`, `sudden` or `first`.
+    /// How a symptom behaves, such as `morning`, `sudden` or `first`. A pregnancy can be `planned`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub patterns: Vec<String>,
     /// Such as `100 mg`.
@@ -115,42 +118,52 @@ impl Fact {
         }
     }
 
+    /// Whether both are about the same thing of the same person, whatever they say of it.
     pub(super) fn is_same(&self, other: &Self) -> bool {
-        (self.kind, &self.name, &self.relative) == (other.kind, &other.name, &other.relative)
+        self.kind == other.kind && self.name == other.name && self.relative == other.relative
     }
 
-    /// A drug that is only being considered counts, since the warning has to come before the dose.
+    /// Whether the rules should count it. A drug that is only being considered counts, since the
+    /// warning has to come before the dose.
     pub(super) fn holds(&self) -> bool {
-        self.status == Status::Present
-            || (self.status, self.kind) == (Status::Considered, Kind::Medication)
+        match self.status {
+            Status::Present => true,
+            Status::Considered => self.kind == Kind::Medication,
+            _ => false,
+        }
     }
 
+    /// Whether it is a pregnancy that is hoped for and has not begun.
+    pub(super) fn is_planned(&self) -> bool {
+        self.kind == Kind::Pregnancy && self.shows(PLANNED)
+    }
+
+    /// Its value as a number or, if it has no value, its intensity.
     pub(super) fn number(&self) -> Option<f64> {
-        self.value
-            .as_ref()
-            .map_or(self.intensity.map(f64::from), |value| value.parse().ok())
+        match &self.value {
+            Some(value) => value.parse().ok(),
+            None => self.intensity.map(f64::from),
+        }
     }
 
     /// The systolic pressure, and the diastolic if it was given.
     pub(super) fn pressure(&self) -> Option<(f64, Option<f64>)> {
-        let mut numbers = self
-            .value
-            .as_ref()
-            .filter(|_| self.name == "blood pressure")?
-            .split('/');
-        Some((
-            numbers.next()?.parse().ok()?,
-            numbers.next().and_then(|low| low.parse().ok()),
-        ))
+        if self.name != "blood pressure" {
+            return None;
+        }
+        let value = self.value.as_ref()?;
+        let (systolic, diastolic) = value.split_once('/').unwrap_or((value, ""));
+        Some((systolic.parse().ok()?, diastolic.parse().ok()))
     }
 
+    /// Whether it has the pattern, either in so many words or by its intensity or duration.
     pub(super) fn shows(&self, pattern: &str) -> bool {
-        let implied = match pattern {
+        let is_implied = match pattern {
             "severe" => self.intensity >= Some(8),
             "weeks" => self.days >= Some(14),
             _ => false,
         };
-        implied || self.patterns.iter().any(|said| said == pattern)
+        is_implied || self.patterns.iter().any(|said| said == pattern)
     }
 }
 

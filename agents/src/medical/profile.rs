@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::fact::PLANNED;
 use super::read::Reading;
 use super::{Fact, Kind, Status};
 
@@ -26,8 +27,8 @@ pub struct Profile {
     pub style: String,
 }
 
-/// What can be missing, in the order of asking, with its share of the completeness.
-const WANTED: [(&str, f64); 12] = [
+/// The questions that a clinician would ask, in order, each with its share of the completeness.
+const QUESTIONS: [(&str, f64); 12] = [
     ("ask_symptom", 0.05),
     ("ask_intensity", 0.1),
     ("ask_condition", 0.1),
@@ -42,34 +43,42 @@ const WANTED: [(&str, f64); 12] = [
     ("ask_vital", 0.05),
 ];
 
-/// The rest of it: a visit, or a plan for one.
-const VISIT: f64 = 0.025;
+/// The share of the completeness that a visit, or a plan for one, adds.
+const VISIT_SHARE: f64 = 0.025;
+
+/// These are not asked until there is a symptom.
+const ABOUT_A_SYMPTOM: [&str; 4] = ["ask_intensity", "ask_days", "ask_pattern", "ask_vital"];
+
+const MAX_REPLACED: usize = 50;
 
 impl Profile {
+    /// The facts of one kind that hold.
     pub(super) fn of(&self, kind: Kind) -> impl Iterator<Item = &Fact> + Clone {
         self.facts
             .iter()
             .filter(move |fact| fact.kind == kind && fact.holds())
     }
 
+    /// The fact with this name, whatever its status. A relative's disease and an allergy are left out.
     pub(super) fn named(&self, name: &str) -> Option<&Fact> {
         self.facts
             .iter()
             .find(|fact| fact.name == name && !matches!(fact.kind, Kind::Family | Kind::Allergy))
     }
 
-    /// Takes a fact from the user's long-term memory, which has the latest word on it.
-    pub(super) fn recall(&mut self, fact: Fact) {
-        let is_unchanged = |known: &Fact| {
-            Fact {
-                turn: fact.turn,
-                ..known.clone()
-            } == fact
+    /// Takes a fact from the user's long-term memory. Where it differs from this thread's, another
+    /// thread has changed it since, so it stands.
+    pub(super) fn recall(&mut self, mut fact: Fact) {
+        let Some(known) = self.facts.iter_mut().find(|known| known.is_same(&fact)) else {
+            fact.turn = 0;
+            self.facts.push(fact);
+            return;
         };
-        match self.facts.iter_mut().find(|known| known.is_same(&fact)) {
-            Some(known) if is_unchanged(known) || known.status == Status::Considered => {}
-            Some(known) => *known = Fact { turn: 0, ..fact },
-            None => self.facts.push(Fact { turn: 0, ..fact }),
+        // The turn is no part of the comparison, and memory never holds what is only considered.
+        fact.turn = known.turn;
+        if *known != fact && known.status != Status::Considered {
+            fact.turn = 0;
+            *known = fact;
         }
     }
 
@@ -77,94 +86,89 @@ impl Profile {
     pub(super) fn take(&mut self, reading: &Reading, turn: u32, has_plan: bool) -> Vec<Fact> {
         let mut replaced = Vec::new();
         for fact in &reading.facts {
-            // "It is the first time that my pressure is high" reports a reading, and no diagnosis.
-            let is_high = self
-                .facts
-                .iter()
-                .filter_map(Fact::pressure)
-                .any(|(high, _)| high >= 140.0);
-            let is_new = fact.shows("first") || (fact.status == Status::Denied && is_high);
-            let is_new = is_new && fact.name == "hypertension" && fact.kind == Kind::Condition;
-            let status = if is_new {
-                Status::Suspected
-            } else {
-                fact.status
-            };
-            replaced.extend(self.merge(Fact {
-                turn,
-                status,
-                ..fact.clone()
-            }));
+            let mut fact = fact.clone();
+            fact.turn = turn;
+            if self.is_undiagnosed_hypertension(&fact) {
+                fact.status = Status::Suspected;
+            }
+            replaced.extend(self.merge(fact));
         }
-        self.emotion.clone_from(&reading.emotion);
-        let literacy = ["plain", "technical"]
-            .into_iter()
-            .find(|level| reading.has(level));
-        self.literacy = literacy.map(String::from).or(self.literacy.take());
-        self.style = if reading.has("formal") {
-            "formal"
-        } else {
-            "casual"
-        }
-        .into();
-        let has_visit = has_plan || self.of(Kind::Visit).next().is_some();
-        let known = WANTED
-            .iter()
-            .filter(|(question, _)| self.answers(question))
-            .map(|(_, share)| share);
-        self.completeness =
-            (1e3 * (known.sum::<f64>() + VISIT * f64::from(has_visit))).round() / 1e3;
+        self.take_tone(reading);
+        self.completeness = self.share_known(has_plan);
+
         self.replaced.extend(replaced.clone());
-        self.replaced
-            .drain(..self.replaced.len().saturating_sub(50));
+        let excess = self.replaced.len().saturating_sub(MAX_REPLACED);
+        self.replaced.drain(..excess);
         replaced
     }
 
-    fn merge(&mut self, new: Fact) -> Option<Fact> {
-        if new.value.as_deref() == Some("none") && self.of(new.kind).next().is_some() {
+    /// "It is the first time that my pressure is high" reports a reading, and no diagnosis. So does
+    /// "I have no hypertension" after a high reading.
+    fn is_undiagnosed_hypertension(&self, fact: &Fact) -> bool {
+        if fact.kind != Kind::Condition || fact.name != "hypertension" {
+            return false;
+        }
+        let mut pressures = self.facts.iter().filter_map(Fact::pressure);
+        let has_high_reading = pressures.any(|(systolic, _)| systolic >= 140.0);
+        fact.shows("first") || (fact.status == Status::Denied && has_high_reading)
+    }
+
+    fn take_tone(&mut self, reading: &Reading) {
+        self.emotion.clone_from(&reading.emotion);
+        if reading.has("plain") {
+            self.literacy = Some("plain".into());
+        } else if reading.has("technical") {
+            self.literacy = Some("technical".into());
+        }
+        let is_formal = reading.has("formal");
+        self.style = String::from(if is_formal { "formal" } else { "casual" });
+    }
+
+    /// The completeness, to three decimals.
+    fn share_known(&self, has_plan: bool) -> f64 {
+        let mut known = 0.0;
+        for (question, share) in QUESTIONS {
+            if self.answers(question) {
+                known += share;
+            }
+        }
+        if has_plan || self.of(Kind::Visit).next().is_some() {
+            known += VISIT_SHARE;
+        }
+        (known * 1000.0).round() / 1000.0
+    }
+
+    /// Adds a fact or updates its earlier version. Returns that version if the new one contradicts it.
+    fn merge(&mut self, mut new: Fact) -> Option<Fact> {
+        // "No medicines" beside a named one means no others, and a named one ends "no medicines".
+        let is_none_of_any = |fact: &Fact| fact.value.as_deref() == Some("none");
+        if is_none_of_any(&new) && self.of(new.kind).next().is_some() {
             return None;
         }
         if new.holds() {
             self.facts
-                .retain(|fact| fact.kind != new.kind || fact.value.as_deref() != Some("none"));
+                .retain(|fact| fact.kind != new.kind || !is_none_of_any(fact));
         }
+
         let Some(old) = self.facts.iter_mut().find(|old| old.is_same(&new)) else {
             self.facts.push(new);
             return None;
         };
         // Asking about a drug does not mean that they no longer take it.
-        let keeps = old.status == Status::Present
-            && matches!(new.status, Status::Considered | Status::Suspected);
-        let status = if keeps { old.status } else { new.status };
-        let differs = |old: &Option<String>, new: &Option<String>| {
-            old.is_some() && new.is_some() && old != new
-        };
-        let was_stated = !matches!(old.status, Status::Considered | Status::Suspected);
-        let contradicts = (was_stated && status != old.status)
-            || differs(&old.value, &new.value)
-            || differs(&old.dose, &new.dose);
-        let replaced = (contradicts && old.turn != new.turn).then(|| old.clone());
-        let mut patterns = [std::mem::take(&mut old.patterns), new.patterns].concat();
-        patterns.sort();
-        patterns.dedup();
-        *old = Fact {
-            status,
-            patterns,
-            value: new.value.or(old.value.take()),
-            days: new.days.or(old.days),
-            intensity: new.intensity.or(old.intensity),
-            dose: new.dose.or(old.dose.take()),
-            per_day: new.per_day.or(old.per_day),
-            product: new.product.or(old.product.take()),
-            concept: new.concept.or(old.concept.take()),
-            cui: new.cui.or(old.cui.take()),
-            ..new
-        };
+        let only_asks = old.status == Status::Present && !is_stated(new.status);
+        // Nor does "I'm not pregnant" end a plan to be.
+        let still_plans = old.is_planned() && new.status == Status::Denied;
+        if only_asks || still_plans {
+            new.status = old.status;
+        }
+        let is_corrected = old.turn != new.turn && contradicts(old, &new);
+        let replaced = is_corrected.then(|| old.clone());
+        *old = with_earlier_details(new, std::mem::take(old));
         replaced
     }
 
     fn answers(&self, question: &str) -> bool {
-        let told = |kind| {
+        let was_told = |kind| {
             self.facts
                 .iter()
                 .any(|fact| fact.kind == kind && fact.status != Status::Considered)
@@ -175,28 +179,60 @@ impl Profile {
             "ask_intensity" => symptoms.any(|symptom| symptom.intensity.is_some()),
             "ask_days" => symptoms.any(|symptom| symptom.days.is_some()),
             "ask_pattern" => symptoms.any(|symptom| !symptom.patterns.is_empty()),
-            "ask_condition" => told(Kind::Condition),
-            "ask_medication" => told(Kind::Medication),
-            "ask_age" => told(Kind::Age),
-            "ask_sex" => told(Kind::Sex) || self.of(Kind::Pregnancy).next().is_some(),
-            "ask_family" => told(Kind::Family),
-            "ask_lifestyle" => told(Kind::Lifestyle),
-            "ask_allergy" => told(Kind::Allergy),
-            _ => told(Kind::Vital),
+            "ask_condition" => was_told(Kind::Condition),
+            "ask_medication" => was_told(Kind::Medication),
+            "ask_age" => was_told(Kind::Age),
+            "ask_sex" => was_told(Kind::Sex) || self.of(Kind::Pregnancy).next().is_some(),
+            "ask_family" => was_told(Kind::Family),
+            "ask_lifestyle" => was_told(Kind::Lifestyle),
+            "ask_allergy" => was_told(Kind::Allergy),
+            "ask_vital" => was_told(Kind::Vital),
+            _ => false,
         }
     }
 
     /// The phrases that ask for what is missing, the most pressing first.
     pub(super) fn missing(&self) -> impl Iterator<Item = &'static str> {
         let has_symptom = self.answers("ask_symptom");
-        let applies = move |question: &&str| {
-            has_symptom
-                || !["ask_intensity", "ask_days", "ask_pattern", "ask_vital"].contains(question)
-        };
-        WANTED
-            .iter()
-            .map(|(question, _)| *question)
-            .filter(applies)
+        QUESTIONS
+            .into_iter()
+            .map(|(question, _)| question)
+            .filter(move |question| has_symptom || !ABOUT_A_SYMPTOM.contains(question))
             .filter(|question| !self.answers(question))
+    }
+}
+
+/// Whether the patient said that it is so, or that it is not.
+fn is_stated(status: Status) -> bool {
+    !matches!(status, Status::Considered | Status::Suspected)
+}
+
+fn contradicts(old: &Fact, new: &Fact) -> bool {
+    let differs =
+        |old: &Option<String>, new: &Option<String>| old.is_some() && new.is_some() && old != new;
+    // To plan a pregnancy agrees with not being pregnant.
+    let changes_status = is_stated(old.status) && new.status != old.status && !new.is_planned();
+    changes_status || differs(&old.value, &new.value) || differs(&old.dose, &new.dose)
+}
+
+/// The new fact, with the details that only the old one gave.
+fn with_earlier_details(new: Fact, old: Fact) -> Fact {
+    let mut patterns = [old.patterns, new.patterns].concat();
+    patterns.sort();
+    patterns.dedup();
+    if new.status != Status::Considered {
+        patterns.retain(|pattern| pattern != PLANNED);
+    }
+    Fact {
+        patterns,
+        value: new.value.or(old.value),
+        days: new.days.or(old.days),
+        intensity: new.intensity.or(old.intensity),
+        dose: new.dose.or(old.dose),
+        per_day: new.per_day.or(old.per_day),
+        product: new.product.or(old.product),
+        concept: new.concept.or(old.concept),
+        cui: new.cui.or(old.cui),
+        ..new
     }
 }

@@ -1,93 +1,111 @@
-//! The tables that are compiled in.
+//! Reads the tables that are compiled in, and gives the patterns and word lists by name.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::{LazyLock, OnceLock};
 
-use regex::Regex;
+use regex::{Captures, Match, Regex};
 
-/// The rows of a table, with empty cells for those left off the end.
+/// The rows of a table. Cells that are left off the end of a row are empty.
 pub(super) fn rows<const N: usize>(table: &'static str) -> impl Iterator<Item = [&'static str; N]> {
     crate::assistants::text::table(table)
         .map(|cells| std::array::from_fn(|at| cells.get(at).copied().unwrap_or_default()))
 }
 
-/// The alternatives in a cell.
+/// The alternatives in a cell, which `|` separates.
 pub(super) fn each(cell: &str) -> impl Iterator<Item = &str> {
     cell.split('|')
         .map(str::trim)
         .filter(|item| !item.is_empty())
 }
 
-/// Whether a list of `words.tsv` has `word`.
-pub(super) fn listed(list: &str, word: &str) -> bool {
-    static LISTS: LazyLock<HashMap<&str, HashSet<&str>>> = LazyLock::new(|| {
-        rows(include_str!("tables/words.tsv"))
-            .map(|[list, words]| (list, each(words).collect()))
-            .collect()
-    });
-    LISTS[list].contains(word)
-}
-
-/// Each is compiled on first use, since a message needs only some.
-static PATTERNS: LazyLock<HashMap<&str, (String, OnceLock<Regex>)>> = LazyLock::new(|| {
-    let mut all = HashMap::<_, (String, _)>::new();
-    for [name, source] in rows(include_str!("tables/patterns.tsv")) {
-        let expand = |source: String, (name, (earlier, _)): (&&str, &(String, _))| {
-            source.replace(&format!("{{{name}}}"), earlier)
-        };
-        all.insert(
-            name,
-            (all.iter().fold(source.into(), expand), OnceLock::new()),
-        );
-    }
-    all
+static WORD_LISTS: LazyLock<HashMap<&str, HashSet<&str>>> = LazyLock::new(|| {
+    rows(include_str!("tables/words.tsv"))
+        .map(|[list, words]| (list, each(words).collect()))
+        .collect()
 });
 
-/// A pattern of `patterns.tsv`.
-pub(super) fn pattern(name: &str) -> &'static Regex {
-    let (source, compiled) = &PATTERNS[name];
-    compiled.get_or_init(|| compile(source))
+/// Whether the named list of `words.tsv` has `word`.
+pub(super) fn listed(list: &str, word: &str) -> bool {
+    WORD_LISTS[list].contains(word)
 }
 
-/// With ASCII classes: a Korean particle follows an English word directly, and they compile much faster.
+struct Pattern {
+    /// With each `{name}` replaced by that earlier pattern.
+    source: String,
+    /// Filled on first use, since a message needs only some of the patterns.
+    compiled: OnceLock<Regex>,
+}
+
+static PATTERNS: LazyLock<HashMap<&str, Pattern>> = LazyLock::new(|| {
+    let mut patterns: HashMap<&str, Pattern> = HashMap::new();
+    for [name, source] in rows(include_str!("tables/patterns.tsv")) {
+        let mut source = source.to_owned();
+        for (earlier_name, earlier) in &patterns {
+            source = source.replace(&format!("{{{earlier_name}}}"), &earlier.source);
+        }
+        let compiled = OnceLock::new();
+        patterns.insert(name, Pattern { source, compiled });
+    }
+    patterns
+});
+
+/// The named pattern of `patterns.tsv`.
+pub(super) fn pattern(name: &str) -> &'static Regex {
+    let pattern = &PATTERNS[name];
+    pattern.compiled.get_or_init(|| compile(&pattern.source))
+}
+
+/// Compiles a pattern with `\b`, `\d` and `\w` limited to ASCII. That lets an English word end
+/// where a Korean particle begins, and it compiles much faster.
 pub(super) fn compile(source: &str) -> Regex {
-    let ascii = [(r"\b", r"(?-u:\b)"), (r"\d", "[0-9]"), (r"\w", "[0-9a-z]")];
-    let source = ascii
-        .iter()
-        .fold(source.to_owned(), |source, (class, with)| {
-            source.replace(class, with)
-        });
+    let source = source
+        .replace(r"\b", r"(?-u:\b)")
+        .replace(r"\d", "[0-9]")
+        .replace(r"\w", "[0-9a-z]");
     Regex::new(&source).expect("a test compiles every pattern")
 }
 
-/// The name of the first of a match's named groups that took part, and its text.
+/// Whether the named pattern matches anywhere in `text`.
+pub(super) fn is(name: &str, text: &str) -> bool {
+    pattern(name).is_match(text)
+}
+
+/// The part of `text` after the named pattern's last match, or all of it if there is none.
+pub(super) fn past<'t>(name: &str, text: &'t str) -> &'t str {
+    match pattern(name).find_iter(text).last() {
+        Some(found) => &text[found.end()..],
+        None => text,
+    }
+}
+
+/// The first named group that took part in a match, with its name.
 pub(super) fn group<'t>(
     regex: &'static Regex,
-    found: &regex::Captures<'t>,
-) -> Option<(&'static str, regex::Match<'t>)> {
+    found: &Captures<'t>,
+) -> Option<(&'static str, Match<'t>)> {
     regex
         .capture_names()
         .flatten()
         .find_map(|name| Some((name, found.name(name)?)))
 }
 
+/// The [`group`] of each match of the named pattern.
+pub(super) fn first_groups<'t>(
+    name: &str,
+    text: &'t str,
+) -> impl Iterator<Item = (&'static str, Match<'t>)> + use<'t> {
+    let regex = pattern(name);
+    regex
+        .captures_iter(text)
+        .filter_map(move |found| group(regex, &found))
+}
+
 #[test]
-fn every_pattern_compiles() {
-    assert!(
-        PATTERNS
-            .keys()
-            .all(|name| !pattern(name).as_str().is_empty())
-    );
-}
-
-pub(super) fn is(name: &str, text: &str) -> bool {
-    pattern(name).is_match(text)
-}
-
-/// What follows the pattern's last match.
-pub(super) fn past<'t>(name: &str, text: &'t str) -> &'t str {
-    &text[pattern(name)
-        .find_iter(text)
-        .last()
-        .map_or(0, |found| found.end())..]
+fn every_pattern_compiles_and_refers_only_to_earlier_ones() {
+    let reference = compile(r"\{[a-z_]+\}");
+    for name in PATTERNS.keys() {
+        let source = pattern(name).as_str();
+        assert!(!source.is_empty(), "{name} is empty");
+        assert_eq!(reference.find(source), None, "in {name}");
+    }
 }

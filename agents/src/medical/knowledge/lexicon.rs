@@ -7,112 +7,117 @@ use unicode_normalization::UnicodeNormalization;
 use crate::medical::Kind;
 use crate::medical::table::{each, rows};
 
+/// A concept's index in the lexicon.
 pub(in crate::medical) type Id = usize;
 
+/// A symptom, a disease, a drug, a class of drugs, a habit or the like.
 #[derive(Default)]
 pub(in crate::medical) struct Concept {
+    /// In English and in lower case.
     pub name: String,
     pub kind: Kind,
+    /// Only the built-in concepts have a Korean name.
     pub korean: Option<String>,
     pub ontology_id: Option<String>,
     pub cui: Option<String>,
+    /// What it is a kind of.
     pub parents: Vec<Id>,
-    /// Of a product with more than one.
+    /// Empty unless it is a product with several ingredients.
     pub ingredients: Vec<Id>,
 }
 
 #[derive(Default)]
 pub(in crate::medical) struct Lexicon {
     concepts: Vec<Concept>,
-    /// In their folded form. The first meaning of a word stands.
+    /// Each word in its folded form. The first meaning that a word is given stands.
     words: HashMap<String, Id>,
-    /// The symptom that a site and a complaint make.
-    pub composed: HashMap<(&'static str, &'static str), Id>,
+    /// The symptom that a site and a complaint make together.
+    composed: HashMap<(&'static str, &'static str), Id>,
 }
 
-/// The form in which words are compared.
+/// The form in which words are compared: lower case, with single spaces for hyphens and blanks.
 pub(in crate::medical) fn fold(word: &str) -> String {
-    // Nearly all of the tables' words are ASCII, and normalising them took a sixth of the start-up.
-    let plain = match word.is_ascii() {
-        true => word.to_ascii_lowercase(),
-        false => word
-            .nfkc()
-            .collect::<String>()
-            .to_lowercase()
-            .replace('’', "'"),
+    // Nearly all of the tables' words are ASCII, and normalising those would slow the start.
+    let plain = if word.is_ascii() {
+        word.to_ascii_lowercase()
+    } else {
+        let normalised: String = word.nfkc().collect();
+        normalised.to_lowercase().replace('’', "'")
     };
-    let words = plain.split(|letter: char| letter == '-' || letter.is_whitespace());
-    words
-        .filter(|word| !word.is_empty())
-        .collect::<Vec<_>>()
-        .join(" ")
+    let pieces: Vec<_> = plain
+        .split(|letter: char| letter == '-' || letter.is_whitespace())
+        .filter(|piece| !piece.is_empty())
+        .collect();
+    pieces.join(" ")
+}
+
+/// The rows of the built-in tables: a name, Korean words, English words and parents.
+fn built_in_rows() -> Vec<(Kind, [&'static str; 4])> {
+    let mut all = Vec::new();
+    for (kind, table) in [
+        (Kind::Symptom, include_str!("../tables/symptoms.tsv")),
+        (Kind::Condition, include_str!("../tables/conditions.tsv")),
+        (Kind::Medication, include_str!("../tables/drugs.tsv")),
+    ] {
+        all.extend(rows(table).map(|row| (kind, row)));
+    }
+    for [kind, name, korean, english] in rows(include_str!("../tables/others.tsv")) {
+        let kind = serde_json::from_value(kind.into()).expect("others.tsv starts rows with kinds");
+        all.push((kind, [name, korean, english, ""]));
+    }
+    all
 }
 
 impl Lexicon {
     pub(super) fn built_in() -> Self {
-        let of = |kind, table| rows(table).map(move |row| (kind, row));
-        let others =
-            rows(include_str!("../tables/others.tsv")).map(|[kind, name, korean, english]| {
-                (
-                    serde_json::from_value(kind.into()).expect("a kind"),
-                    [name, korean, english, ""],
-                )
-            });
-        let all: Vec<(Kind, [&str; 4])> = of(Kind::Symptom, include_str!("../tables/symptoms.tsv"))
-            .chain(of(
-                Kind::Condition,
-                include_str!("../tables/conditions.tsv"),
-            ))
-            .chain(of(Kind::Medication, include_str!("../tables/drugs.tsv")))
-            .chain(others)
-            .collect();
-        let mut this = Self::default();
-        let ids: Vec<_> = all
-            .iter()
-            .map(|(kind, [name, ..])| this.concept(name, *kind))
-            .collect();
-        for (id, (kind, [name, korean, english, parents])) in ids.into_iter().zip(all) {
+        let rows = built_in_rows();
+        let mut lexicon = Self::default();
+        // All names are added first, so that no other row's word can take a concept's own name.
+        for (kind, [name, ..]) in &rows {
+            lexicon.concept(name, *kind);
+        }
+        for (kind, [name, korean, english, parents]) in rows {
+            let id = lexicon.concept(name, kind);
             for word in each(korean).chain(each(english)) {
-                match word.split_once('+') {
-                    Some(parts) => drop(this.composed.insert(parts, id)),
-                    None => this.add_word(word, id),
+                if let Some(site_and_complaint) = word.split_once('+') {
+                    lexicon.composed.insert(site_and_complaint, id);
+                } else {
+                    lexicon.add_word(word, id);
                 }
             }
-            this[id].korean = each(korean).next().map(String::from);
-            this[id].parents = each(parents)
-                .map(|parent| this.concept(parent, kind))
+            lexicon[id].korean = each(korean).next().map(String::from);
+            lexicon[id].parents = each(parents)
+                .map(|parent| lexicon.concept(parent, kind))
                 .collect();
             if name.contains('+') {
-                this[id].ingredients = name
+                lexicon[id].ingredients = name
                     .split(" + ")
-                    .map(|part| this.concept(part, kind))
+                    .map(|ingredient| lexicon.concept(ingredient, kind))
                     .collect();
             }
         }
-        this
+        lexicon
     }
 
-    /// The concept that `name` stands for, which is new if it stood for none.
+    /// The concept that `name` stands for. It is added if there is none.
     pub(super) fn concept(&mut self, name: &str, kind: Kind) -> Id {
-        self.find(name).unwrap_or_else(|| {
-            self.concepts.push(Concept {
-                name: name.to_lowercase(),
-                kind,
-                ..Concept::default()
-            });
-            self.add_word(name, self.concepts.len() - 1);
-            self.concepts.len() - 1
-        })
+        if let Some(id) = self.find(name) {
+            return id;
+        }
+        let id = self.concepts.len();
+        self.concepts.push(Concept {
+            name: name.to_lowercase(),
+            kind,
+            ..Concept::default()
+        });
+        self.add_word(name, id);
+        id
     }
 
-    /// One ingredient, or a product of several.
+    /// The drug with these ingredients. It is added if there is none.
     pub(super) fn product(&mut self, ingredients: &[Id]) -> Id {
-        let name = ingredients
-            .iter()
-            .map(|&id| &*self[id].name)
-            .collect::<Vec<_>>()
-            .join(" + ");
-        let id = self.concept(&name, Kind::Medication);
+        let names: Vec<_> = ingredients.iter().map(|&id| &*self[id].name).collect();
+        let id = self.concept(&names.join(" + "), Kind::Medication);
         if ingredients.len() > 1 {
             self[id].ingredients = ingredients.into();
         }
@@ -121,7 +126,7 @@ impl Lexicon {
 
     pub(super) fn add_word(&mut self, word: &str, id: Id) {
         let word = fold(word);
-        // Korean is spaced at will.
+        // Korean is often typed without its spaces.
         if !word.is_ascii() {
             self.words.entry(word.replace(' ', "")).or_insert(id);
         }
@@ -135,6 +140,21 @@ impl Lexicon {
             .copied()
     }
 
+    /// The symptom that a site and a complaint of `parts.tsv` make. A site of the body falls back
+    /// on the symptom for any such site, which the table writes as `*`.
+    pub(in crate::medical) fn symptom_of(
+        &self,
+        site: &'static str,
+        is_body: bool,
+        complaint: &'static str,
+    ) -> Option<Id> {
+        match self.composed.get(&(site, complaint)) {
+            None if is_body => self.composed.get(&("*", complaint)).copied(),
+            exact => exact.copied(),
+        }
+    }
+
+    /// Every word with its concept, in no fixed order.
     pub(in crate::medical) fn words(&self) -> impl Iterator<Item = (&str, Id)> {
         self.words.iter().map(|(word, &id)| (word.as_str(), id))
     }
@@ -146,9 +166,10 @@ impl Lexicon {
             .count()
     }
 
-    /// The concept and all that it is a kind of. An ontology may have cycles.
+    /// The concept and all that it is a kind of, each once, since an ontology may have cycles.
     pub(in crate::medical) fn lineage(&self, name: &str) -> Vec<Id> {
-        let (mut found, mut next) = (Vec::from_iter(self.find(name)), 0);
+        let mut found = Vec::from_iter(self.find(name));
+        let mut next = 0;
         while let Some(&id) = found.get(next) {
             for parent in &self[id].parents {
                 if !found.contains(parent) {

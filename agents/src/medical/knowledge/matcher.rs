@@ -1,5 +1,7 @@
 //! Finds all the lexicon's words, and the parts of symptoms, in one pass over a text.
 
+mod forms;
+
 use std::ops::Range;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
@@ -7,94 +9,99 @@ use stepgraph::NodeResult;
 
 use super::{Id, Lexicon};
 use crate::assistants::text::is_hangul;
-use crate::medical::table::{each, pattern, rows};
+use crate::medical::table::{each, is, rows};
 
+/// What a matched word is.
 #[derive(Clone, Copy)]
 pub(in crate::medical) enum Part {
+    /// A word of the lexicon.
     Whole(Id),
+    /// Another form of a symptom's word, such as "drowsy" for "drowsiness".
+    Derived(Id),
+    /// A part or a function of the body, from `parts.tsv`.
     Site { name: &'static str, is_body: bool },
+    /// What can be wrong with a site, from `parts.tsv`.
     Complaint(&'static str),
 }
 
 pub(in crate::medical) struct Matcher {
     automaton: AhoCorasick,
+    /// What each of the automaton's words is, in their order.
     parts: Vec<Part>,
 }
 
 impl Matcher {
     pub(super) fn new(lexicon: &Lexicon) -> NodeResult<Self> {
-        let parts = rows(include_str!("../tables/parts.tsv")).flat_map(|[role, name, words]| {
-            let site = Part::Site {
-                name,
-                is_body: role == "body",
+        let mut entries = Vec::new();
+        for (word, id) in lexicon.words() {
+            // Words of one or two letters are nearly always something else.
+            if word.len() > 2 {
+                entries.push((word.to_owned(), Part::Whole(id)));
+            }
+        }
+        for (form, id) in forms::of_symptoms(lexicon) {
+            entries.push((form, Part::Derived(id)));
+        }
+        for [role, name, words] in rows(include_str!("../tables/parts.tsv")) {
+            let is_body = role == "body";
+            let part = match role {
+                "complaint" => Part::Complaint(name),
+                _ => Part::Site { name, is_body },
             };
-            each(words).map(move |word| {
-                (
-                    word,
-                    if role == "complaint" {
-                        Part::Complaint(name)
-                    } else {
-                        site
-                    },
-                )
-            })
-        });
-        let wholes = lexicon
-            .words()
-            .filter(|(word, _)| word.len() > 2)
-            .map(|(word, id)| (word, Part::Whole(id)));
-        // Korean is often typed without its spaces.
-        let spellings = |(word, part): (&str, Part)| {
-            let joined =
-                (word.contains(' ') && word.starts_with(is_hangul)).then(|| word.replace(' ', ""));
-            std::iter::once(word.to_owned())
-                .chain(joined)
-                .map(move |word| (word, part))
-        };
-        let (words, parts): (Vec<_>, Vec<_>) = wholes.chain(parts).flat_map(spellings).unzip();
-        // The quickest kind to build, which matters more here than the speed of a search.
+            for word in each(words) {
+                entries.push((word.to_owned(), part));
+                // Korean is often typed without its spaces. The lexicon has both spellings already.
+                if word.contains(' ') && word.starts_with(is_hangul) {
+                    entries.push((word.replace(' ', ""), part));
+                }
+            }
+        }
+        let (words, parts): (Vec<_>, Vec<_>) = entries.into_iter().unzip();
+        // This kind is the quickest to build, which matters more here than the speed of a search.
         let automaton = AhoCorasick::builder()
             .kind(Some(AhoCorasickKind::NoncontiguousNFA))
             .build(words)?;
         Ok(Self { automaton, parts })
     }
 
-    /// Overlapping matches in a folded text, each a whole word or its plural.
+    /// The matches in a folded text, in the order of their ends. They may overlap.
     pub(in crate::medical) fn find<'a>(
         &'a self,
         text: &'a str,
     ) -> impl Iterator<Item = (Range<usize>, Part)> {
-        self.automaton
-            .find_overlapping_iter(text)
-            .filter_map(move |found| {
-                let part = self.parts[found.pattern()];
-                let (before, word, after) = (
-                    &text[..found.start()],
-                    &text[found.range()],
-                    &text[found.end()..],
-                );
-                let latin = |letter: char| letter.is_ascii_alphanumeric();
-                // A single syllable is part of many other words.
-                let is_syllable = word.chars().count() == 1 && matches!(part, Part::Whole(_));
-                let begins_a_word = is_syllable || matches!(part, Part::Site { .. });
-                if (word.starts_with(latin) && before.ends_with(latin))
-                    || (begins_a_word && word.starts_with(is_hangul) && before.ends_with(is_hangul))
-                    || (is_syllable && !pattern("word_end_ko").is_match(after))
-                {
-                    return None;
-                }
-                let ends_with = |ending: &&str| {
-                    after
-                        .strip_prefix(ending)
-                        .is_some_and(|rest| !word.ends_with(latin) || !rest.starts_with(latin))
-                };
-                let endings = if word.len() > 2 {
-                    &["", "s", "es"][..]
-                } else {
-                    &[""]
-                };
-                let ending = endings.iter().copied().find(ends_with)?;
-                Some((found.start()..found.end() + ending.len(), part))
-            })
+        let matches = self.automaton.find_overlapping_iter(text);
+        matches.filter_map(move |found| {
+            let part = self.parts[found.pattern()];
+            let range = as_word(text, found.range(), part)?;
+            Some((range, part))
+        })
     }
+}
+
+/// The range of a match with its plural ending, or `None` if it is only a piece of another word.
+fn as_word(text: &str, range: Range<usize>, part: Part) -> Option<Range<usize>> {
+    let before = &text[..range.start];
+    let word = &text[range.clone()];
+    let after = &text[range.end..];
+    let is_latin = |letter: char| letter.is_ascii_alphanumeric();
+    if word.starts_with(is_latin) && before.ends_with(is_latin) {
+        return None;
+    }
+
+    // Korean terms may run together, but sites and single syllables are inside too many words.
+    let is_syllable = word.chars().count() == 1 && matches!(part, Part::Whole(_));
+    let must_start_word = is_syllable || matches!(part, Part::Site { .. });
+    if must_start_word && word.starts_with(is_hangul) && before.ends_with(is_hangul) {
+        return None;
+    }
+    if is_syllable && !is("word_end_ko", after) {
+        return None;
+    }
+
+    if !word.ends_with(is_latin) || !after.starts_with(is_latin) {
+        return Some(range);
+    }
+    let rest_of_word = after.split(|letter| !is_latin(letter)).next()?;
+    let is_plural = word.len() > 2 && matches!(rest_of_word, "s" | "es");
+    is_plural.then(|| range.start..range.end + rest_of_word.len())
 }

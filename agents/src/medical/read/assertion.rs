@@ -1,154 +1,159 @@
-//! Whether each thing named is affirmed, denied, given up or only asked about.
+//! Decides whether each thing that is named is affirmed, denied, given up or only asked about.
+
+mod allergy;
+mod heading;
 
 use super::{Span, Text};
 use crate::medical::knowledge::Lexicon;
-use crate::medical::table::{is, listed, past, pattern};
+use crate::medical::table::{is, past};
 use crate::medical::{Kind, Status};
 
+/// The words of its sentence on each side of a span's list. Other terms stand in them as runs of
+/// `x`, so that the "no" of "no appetite" denies nothing else.
+#[derive(Clone, Copy)]
+struct Around<'t> {
+    before: &'t str,
+    after: &'t str,
+}
+
+/// `spans` are in the order of the text.
 pub(super) fn judge(lexicon: &Lexicon, text: &Text, spans: &mut Vec<Span>) {
     join_lists(text, spans);
-    // The "no" of "no appetite" denies nothing else.
-    let mut blanked = text.plain.clone();
-    for span in spans
-        .iter()
-        .filter(|span| span.fact.value.is_none() && span.fact.kind != Kind::Allergy)
-    {
-        blanked.replace_range(span.range.clone(), &"x".repeat(span.range.len()));
-    }
+    let masked = mask_terms(text, spans);
     for span in spans.iter_mut() {
-        let sentence = text.sentence(&span.list);
-        let (before, after) = (
-            &blanked[sentence.start..span.list.start],
-            &blanked[span.list.end..sentence.end],
-        );
-        if span.fact.value.is_none() && span.fact.status == Status::Present {
-            assess(text, span, before, after);
-        }
-    }
-    infer_allergies(lexicon, text, spans);
-    // A food counts only as an allergy.
-    spans.retain(|span| span.fact.kind != Kind::Allergy || span.fact.status != Status::Suspected);
-}
-
-/// People describe a reaction in more ways than a pattern can list, and a missed allergy is the worse error.
-fn infer_allergies(lexicon: &Lexicon, text: &Text, spans: &mut [Span]) {
-    let stated: Vec<_> = spans
-        .iter()
-        .filter(|span| span.fact.kind == Kind::Allergy && span.fact.holds())
-        .map(|span| span.range.start)
-        .collect();
-    for span in spans.iter_mut().filter(|span| {
-        matches!(span.fact.kind, Kind::Medication | Kind::Allergy) && span.fact.value.is_none()
-    }) {
-        let (sentence, before, after) = (
-            text.sentence(&span.list),
-            text.before(&span.list),
-            text.after(&span.list),
-        );
-        let said = &text.plain[sentence.clone()];
-        if !is("reaction", said) {
+        if span.fact.value.is_some() || span.fact.status != Status::Present {
             continue;
         }
-        let is_prone = lexicon
-            .lineage(&span.fact.name)
-            .iter()
-            .any(|&id| listed("allergy_class", &lexicon[id].name));
-        let is_taken = is("taken_before", before)
-            || is("taken_after", after)
-            || span.fact.status == Status::Considered;
-        let is_described = span.fact.kind == Kind::Medication
-            && !stated.iter().any(|at| sentence.contains(at))
-            && span.fact.status != Status::Denied
-            && is("reaction", &pattern("other_allergy").replace_all(said, ""))
-            && !is("tolerated", &text.plain[text.clause(&span.list)]);
-        let is_excepted = is("excepted", before) || is("excepted", after);
-        if is_prone && !is_taken && (is_described || is_excepted) {
-            (span.fact.kind, span.fact.status) = (Kind::Allergy, Status::Present);
+        let sentence = text.sentence(&span.list);
+        let around = Around {
+            before: &masked[sentence.start..span.list.start],
+            after: &masked[span.list.end..sentence.end],
+        };
+        assess(text, span, around);
+    }
+    allergy::infer_from_reactions(lexicon, text, spans);
+
+    let is_pregnant = spans
+        .iter()
+        .any(|span| span.fact.kind == Kind::Pregnancy && span.fact.holds());
+    spans.retain(|span| match span.fact.kind {
+        // A food counts only as an allergy.
+        Kind::Allergy => span.fact.status != Status::Suspected,
+        // "Not trying for a baby" does not deny a pregnancy, and "pregnant by IVF" is no plan.
+        Kind::Pregnancy if span.fact.is_planned() => {
+            span.fact.status != Status::Denied && !is_pregnant
+        }
+        _ => true,
+    });
+}
+
+fn mask_terms(text: &Text, spans: &[Span]) -> String {
+    let mut masked = text.plain.clone();
+    for span in spans {
+        if span.fact.value.is_none() && span.fact.kind != Kind::Allergy {
+            masked.replace_range(span.range.clone(), &"x".repeat(span.range.len()));
+        }
+    }
+    masked
+}
+
+/// Sets `Span::list`, so that the words around a list apply to all its members.
+fn join_lists(text: &Text, spans: &mut [Span]) {
+    for members in spans.chunk_by_mut(|first, second| are_listed_together(text, first, second)) {
+        let list = members[0].range.start..members[members.len() - 1].range.end;
+        for span in members {
+            span.list = list.clone();
         }
     }
 }
 
-fn join_lists(text: &Text, spans: &mut [Span]) {
-    let family = |span: &Span| match span.fact.kind {
+fn are_listed_together(text: &Text, first: &Span, second: &Span) -> bool {
+    let sort = |span: &Span| match span.fact.kind {
         Kind::Condition => Kind::Symptom,
         Kind::Allergy => Kind::Medication,
         kind => kind,
     };
-    let joined = |a: &Span, b: &Span| {
-        let gap = text
-            .plain
-            .get(a.range.end..b.range.start)
-            .unwrap_or("overlap");
-        // In "no exercise, salty food", the comma does not carry the denial over.
-        let is_habits = a.fact.kind == Kind::Lifestyle && gap.contains(',');
-        family(a) == family(b) && a.fact.value.is_none() && !is_habits && is("list_gap", gap)
+    let Some(gap) = text.plain.get(first.range.end..second.range.start) else {
+        return false;
     };
-    for list in spans.chunk_by_mut(joined) {
-        let range = list[0].range.start..list[list.len() - 1].range.end;
-        list.iter_mut().for_each(|span| span.list = range.clone());
-    }
-}
-
-fn assess(text: &Text, span: &mut Span, before: &str, after: &str) {
-    let kind = span.fact.kind;
-    // These patterns name symptoms, so they read the text as it is.
-    let allergy = pattern("allergic_before")
-        .find(text.before(&span.list))
-        .and_then(|cue| Some((before.get(..cue.start())?, after)));
-    let allergy = || {
-        allergy.or_else(|| {
-            Some((
-                before,
-                after.get(
-                    pattern("allergic_after")
-                        .find(text.after(&span.list))?
-                        .end()..,
-                )?,
-            ))
-        })
-    };
-    span.fact.status = match (kind, allergy()) {
-        (Kind::Medication | Kind::Allergy, Some((before, after))) => {
-            span.fact.kind = Kind::Allergy;
-            if is_denied(text, span, before, after) {
-                Status::Denied
-            } else {
-                Status::Present
-            }
-        }
-        (Kind::Allergy, None) => Status::Suspected,
-        (Kind::Pregnancy, _) if is("planned_after", after) => Status::Considered,
-        (Kind::Medication, _) if is("fine_after", after) => Status::Considered,
-        _ if is("asked_before", before) || is("asked_after", after) => Status::Considered,
-        (Kind::Medication | Kind::Lifestyle, _)
-            if (is("stopped_before", before) || is("stopped_after", after))
-                && !is("not_stopped", before)
-                && !is("taken_again", after) =>
-        {
-            Status::Stopped
-        }
-        _ if is_denied(text, span, before, after) => Status::Denied,
-        _ => Status::Present,
-    };
-}
-
-fn is_denied(text: &Text, span: &Span, before: &str, after: &str) -> bool {
-    if is("not_denied_after", after)
-        || (span.fact.kind == Kind::Medication && is("effect_of", before))
-    {
+    // In "no exercise, salty food", the comma does not carry the denial over.
+    if first.fact.kind == Kind::Lifestyle && gap.contains(',') {
         return false;
     }
+    sort(first) == sort(second) && first.fact.value.is_none() && is("list_gap", gap)
+}
+
+fn assess(text: &Text, span: &mut Span, around: Around<'_>) {
+    let kind = span.fact.kind;
+    if matches!(kind, Kind::Medication | Kind::Allergy)
+        && let Some(around_cue) = allergy::stated(text, span, around)
+    {
+        span.fact.kind = Kind::Allergy;
+        if is_denied(text, span, around_cue) {
+            span.fact.status = Status::Denied;
+        }
+        return;
+    }
+    let is_plan = span.fact.is_planned() && !is_denied(text, span, around);
+    span.fact.status = if kind == Kind::Allergy {
+        // A food that nothing calls an allergy. It is dropped unless a reaction is found.
+        Status::Suspected
+    } else if is_plan || is_asked_about(kind, around) {
+        Status::Considered
+    } else if is_given_up(kind, around) {
+        Status::Stopped
+    } else if is_denied(text, span, around) {
+        Status::Denied
+    } else {
+        Status::Present
+    };
+}
+
+fn is_asked_about(kind: Kind, around: Around<'_>) -> bool {
+    let is_drug_question = kind == Kind::Medication
+        && (is("drug_asked_before", around.before) || is("drug_asked_after", around.after));
+    is_drug_question || is("asked_before", around.before) || is("asked_after", around.after)
+}
+
+fn is_given_up(kind: Kind, around: Around<'_>) -> bool {
+    matches!(kind, Kind::Medication | Kind::Lifestyle)
+        && (is("stopped_before", around.before) || is("stopped_after", around.after))
+        && !is("not_stopped", around.before)
+        && !is("taken_again", around.after)
+}
+
+fn is_denied(text: &Text, span: &Span, around: Around<'_>) -> bool {
+    let kind = span.fact.kind;
+    let rest_of_message = &text.plain[span.list.end..];
+    if is("not_denied_after", around.after) || is("answered_yes", rest_of_message) {
+        return false;
+    }
+    if kind == Kind::Medication && is("effect_of", around.before) {
+        return false;
+    }
+    // Who cannot exercise does not exercise. Of a symptom, inability denies nothing.
+    if kind == Kind::Lifestyle
+        && (is("unable_before", around.before) || is("unable_after", around.after))
+    {
+        return true;
+    }
+    is_denied_before(text, span, around.before)
+        || is("denied_after", around.after)
+        || is("answered_no", rest_of_message)
+        || heading::above(text, span).is_some_and(|heading| is("denying_heading", heading))
+}
+
+fn is_denied_before(text: &Text, span: &Span, before: &str) -> bool {
+    // A denial reaches no further than a word such as "but".
     let mut scope = past("not_a_denial", past("turning", before));
     if !matches!(span.fact.kind, Kind::Symptom | Kind::Condition) {
         scope = scope.rsplit(',').next().unwrap_or(scope);
     }
+    if !is("denied_before", scope) {
+        return false;
+    }
     // "No fever, headache for three days" reports the headache.
-    let is_a_new_report = || {
-        let since_cue =
-            scope.contains(',') || text.plain[span.list.start..span.range.start].contains(',');
-        since_cue && is("affirmed_after", text.after(&span.range))
-    };
-    (is("denied_before", scope) && !is_a_new_report())
-        || is("denied_after", after)
-        || is("answered_no", &text.plain[span.list.end..])
+    let earlier_in_list = &text.plain[span.list.start..span.range.start];
+    let follows_comma = scope.contains(',') || earlier_in_list.contains(',');
+    !(follows_comma && is("affirmed_after", text.after(&span.range)))
 }

@@ -6,10 +6,13 @@ use crate::medical::Fact;
 
 /// A fact at its place in the text.
 pub(super) struct Span {
+    /// The bytes of `Text::plain` that name it.
     pub range: Range<usize>,
     pub fact: Fact,
-    /// The list that it is in, as in "fever or chills"; else its own range.
+    /// The list that it is in, as in "fever or chills". Outside a list, this is `range`.
     pub list: Range<usize>,
+    /// Whether it is a drug that was matched to a misspelt word. `fact.product` holds that word.
+    pub is_guess: bool,
 }
 
 impl Span {
@@ -18,6 +21,7 @@ impl Span {
             list: range.clone(),
             range,
             fact,
+            is_guess: false,
         }
     }
 

@@ -1,34 +1,28 @@
-//! Whether each thing is of now, or long past, or spoken of in general.
+//! Decides whether each thing is happening now, is long past, or is spoken of in general.
 //!
-//! A missed danger is the worse error, so anything doubtful is of now.
+//! A missed danger is the worse error, so anything doubtful counts as happening now.
 
 use super::{Span, Text};
+use crate::assistants::text::is_hangul;
 use crate::medical::table::{is, past, pattern};
 use crate::medical::{Kind, Status};
 
+/// Marks what is spoken of in general as `Considered`, and what is long past as `Stopped`.
 pub(super) fn judge(text: &Text, spans: &mut [Span]) {
     let is_general = is("in_general", &text.plain) && !is("own_case", &text.plain);
-    // A disease or an allergy still counts after years.
-    let can_pass = |kind| {
-        matches!(
-            kind,
-            Kind::Symptom | Kind::Vital | Kind::Lab | Kind::Medication | Kind::Pregnancy
-        )
-    };
-    for span in spans
-        .iter_mut()
-        .filter(|span| span.fact.status == Status::Present)
-    {
+    for span in spans {
+        if span.fact.status != Status::Present && !span.fact.is_planned() {
+            continue;
+        }
         let kind = span.fact.kind;
+        let is_finding = matches!(
+            kind,
+            Kind::Symptom | Kind::Condition | Kind::Vital | Kind::Lab
+        );
+        // "Is it dangerous above 180/120?" gives no reading.
         let is_threshold =
             span.fact.value.is_some() && is("threshold_after", text.after(&span.range));
-        if is_threshold
-            || (is_general
-                && matches!(
-                    kind,
-                    Kind::Symptom | Kind::Condition | Kind::Vital | Kind::Lab
-                ))
-        {
+        if is_threshold || (is_general && is_finding) {
             span.fact.status = Status::Considered;
         } else if can_pass(kind) && is_long_past(text, span) {
             span.fact.status = Status::Stopped;
@@ -36,26 +30,36 @@ pub(super) fn judge(text: &Text, spans: &mut [Span]) {
     }
 }
 
+/// A disease or an allergy still counts after years, so it is not among these.
+fn can_pass(kind: Kind) -> bool {
+    matches!(
+        kind,
+        Kind::Symptom | Kind::Vital | Kind::Lab | Kind::Medication | Kind::Pregnancy
+    )
+}
+
+/// Whether the span has a distant time and a past tense, and nothing says that it goes on.
 fn is_long_past(text: &Text, span: &Span) -> bool {
-    let (before, after) = (
-        past("shift", text.before(&span.list)),
-        text.after(&span.list),
-    );
-    let near = &after[..pattern("shift")
-        .find(after)
-        .map_or(after.len(), |shift| shift.end())];
-    // English may put the time last, and Korean never does.
-    let was = if text.plain[span.list.start..].starts_with(crate::assistants::text::is_hangul)
-        || !near.is_ascii()
-    {
-        is("long_ago", before) && is("had_after", near)
+    // A word such as "but" or "now" shifts the time, so only the words up to one are read.
+    let before = past("shift", text.before(&span.list));
+    let mut after = text.after(&span.list);
+    if let Some(shift) = pattern("shift").find(after) {
+        after = &after[..shift.end()];
+    }
+
+    let term = &text.plain[span.list.clone()];
+    let is_korean = term.starts_with(is_hangul) || !after.is_ascii();
+    let happened_long_ago = if is_korean {
+        is("long_ago", before) && is("had_after", after)
     } else {
-        let is_verb = is("had_itself", &text.plain[span.list.clone()]);
-        (is("long_ago", before) || is("long_ago", near)) && (is_verb || is("had_before", before))
+        // English may put the time after the term, which Korean never does.
+        let is_distant = is("long_ago", before) || is("long_ago", after);
+        is_distant && (is("had_itself", term) || is("had_before", before))
     };
-    let may_be_back =
-        span.fact.value.is_none() && is("is_back", past("not_back", &text.plain[span.list.end..]));
-    was && !is("goes_on", before)
-        && !is("goes_on", near.split(',').next().unwrap_or(near))
-        && !may_be_back
+
+    let rest_of_clause = after.split(',').next().unwrap_or(after);
+    let goes_on = is("goes_on", before) || is("goes_on", rest_of_clause);
+    let rest_of_message = past("not_back", &text.plain[span.list.end..]);
+    let may_be_back = span.fact.value.is_none() && is("is_back", rest_of_message);
+    happened_long_ago && !goes_on && !may_be_back
 }

@@ -1,177 +1,214 @@
 //! Finds the symptoms, conditions, drugs and habits that a text names.
 
+mod drugs;
+mod sense;
+mod spelling;
+mod vocabulary;
+
+use std::cmp::Reverse;
 use std::ops::Range;
 
 use super::{Span, Text};
 use crate::medical::knowledge::{Id, Knowledge, Lexicon, Part, fold};
-use crate::medical::table::{group, is, listed, pattern};
+use crate::medical::table::{is, pattern};
 use crate::medical::{Fact, Kind, Status};
 
 /// The most bytes between a site and its complaint.
-const GAP: usize = 60;
+const MAX_GAP: usize = 60;
 
-/// A place in the text, what it names, and whether it is denied from within, as in 배는 안 아파요.
-type Candidate = (Range<usize>, Id, bool);
+/// A place in the text that may name a concept. Of those that overlap, one is chosen.
+struct Candidate {
+    range: Range<usize>,
+    id: Id,
+    /// Whether it is denied from within, as in 배는 안 아파요.
+    is_denied: bool,
+}
 
+impl Candidate {
+    fn new(range: Range<usize>, id: Id) -> Self {
+        Self {
+            range,
+            id,
+            is_denied: false,
+        }
+    }
+}
+
+/// The bytes of the text that already belong to a span.
+struct Taken(Vec<bool>);
+
+impl Taken {
+    fn is_free(&self, range: &Range<usize>) -> bool {
+        !self.0[range.clone()].contains(&true)
+    }
+
+    fn take(&mut self, range: &Range<usize>) {
+        self.0[range.clone()].fill(true);
+    }
+}
+
+/// `heard` are the phrases that a model found, each with its English name. `numbers` are the spans
+/// of `numbers::find`.
 pub(super) fn find(
     knowledge: &Knowledge,
     text: &Text,
     heard: &[(String, String)],
     numbers: &[Span],
 ) -> Vec<Span> {
-    let (lexicon, folded) = (&knowledge.lexicon, text.plain.replace('-', " "));
-    let found: Vec<_> = knowledge.matcher.find(&folded).collect();
-    let (composed, mut candidates) = (composed(lexicon, &folded, &found), Vec::new());
-    for (range, part) in found {
-        let Part::Whole(id) = part else { continue };
-        let is_reading = || {
-            numbers
-                .iter()
-                .any(|number| number.fact.kind == Kind::Lab && number.overlaps(&range))
-        };
-        if lexicon[id].kind != Kind::Medication || (is_drug_here(text, &range) && !is_reading()) {
-            candidates.push((range, id, false));
+    let lexicon = &knowledge.lexicon;
+    let folded = text.plain.replace('-', " ");
+    let parts: Vec<_> = knowledge.matcher.find(&folded).collect();
+
+    let mut candidates = whole_terms(lexicon, text, &parts);
+    candidates.extend(composed_terms(lexicon, &folded, &parts));
+    let idioms = sense::idioms(text);
+    candidates.retain(|candidate| {
+        let range = &candidate.range;
+        let is_in_idiom = idioms
+            .iter()
+            .any(|idiom| idiom.start <= range.start && range.end <= idiom.end);
+        !is_in_idiom && !is_read_as_number(lexicon, candidate, numbers)
+    });
+    // The longest wins. The sort is stable, so at equal length a whole term beats a composed one:
+    // 심장마비 is a heart attack, and not 심장 (heart) with 마비 (weakness).
+    candidates.sort_by_key(|candidate| (Reverse(candidate.range.len()), candidate.range.start));
+    // A model's phrases come last, so that it can only add to what the rules found.
+    candidates.extend(heard_terms(lexicon, &folded, heard));
+
+    let mut taken = Taken(vec![false; folded.len()]);
+    let mut spans = Vec::new();
+    for candidate in candidates {
+        if !taken.is_free(&candidate.range) {
+            continue;
         }
-    }
-    // Of two that are as long, the whole word stands: 심장마비 is no weakness of the heart.
-    candidates.extend(composed);
-    candidates.sort_by_key(|(range, ..)| (std::cmp::Reverse(range.len()), range.start));
-    // What the rules found comes first, so that a model can only add to it.
-    for (phrase, name) in heard {
-        let phrase = fold(phrase);
-        let place = folded
-            .find(&phrase)
-            .filter(|_| !phrase.is_empty())
-            .map(|start| start..start + phrase.len());
-        candidates.extend(
-            place
-                .zip(lexicon.find(name))
-                .map(|(range, id)| (range, id, false)),
-        );
-    }
-    let (mut spans, mut taken) = (Vec::new(), vec![false; folded.len()]);
-    for (range, id, denied) in candidates {
-        if !taken[range.clone()].contains(&true) {
-            taken[range.clone()].fill(true);
-            let mut span = span(lexicon, text, range, id);
-            span.fact.status = if denied {
-                Status::Denied
-            } else {
-                Status::Present
-            };
-            spans.push(span);
+        taken.take(&candidate.range);
+        let mut span = span_of(lexicon, text, candidate.range, candidate.id);
+        if candidate.is_denied {
+            span.fact.status = Status::Denied;
         }
+        spans.push(span);
     }
-    for span in spans
-        .iter_mut()
-        .filter(|span| matches!(span.fact.kind, Kind::Symptom | Kind::Condition))
-    {
-        let length = pattern("modifier")
-            .find(text.before(&span.range))
-            .map_or(0, |words| words.len());
-        if !taken[span.range.start - length..span.range.start].contains(&true) {
-            *span = Span::new(span.range.start - length..span.range.end, span.fact.clone());
-        }
+    for span in &mut spans {
+        include_modifiers(text, span, &taken);
     }
-    spans.extend(unlisted_drugs(lexicon, text, &mut taken, numbers));
+
+    for number in numbers {
+        taken.take(&number.range);
+    }
+    spans.extend(drugs::misspelt(lexicon, text, &mut taken));
+    spans.extend(drugs::unknown(text, &mut taken));
     spans
 }
 
-fn span(lexicon: &Lexicon, text: &Text, range: Range<usize>, id: Id) -> Span {
-    let (concept, typed) = (&lexicon[id], text.typed(&range));
-    let is_other_name = concept.kind == Kind::Medication && fold(typed) != fold(&concept.name);
-    let fact = Fact {
-        product: is_other_name.then(|| typed.into()),
-        concept: concept.ontology_id.clone(),
-        cui: concept.cui.clone(),
-        ..Fact::new(concept.kind, &concept.name)
-    };
+fn span_of(lexicon: &Lexicon, text: &Text, range: Range<usize>, id: Id) -> Span {
+    let concept = &lexicon[id];
+    let mut fact = Fact::new(concept.kind, &concept.name);
+    fact.concept = concept.ontology_id.clone();
+    fact.cui = concept.cui.clone();
+    let typed = text.typed(&range);
+    if concept.kind == Kind::Medication && fold(typed) != fold(&concept.name) {
+        fact.product = Some(typed.into());
+    }
     Span::new(range, fact)
 }
 
-/// Short names and everyday words, such as the brands Aim and Crest, need a sentence about taking something.
-fn is_drug_here(text: &Text, range: &Range<usize>) -> bool {
-    let (word, sentence) = (
-        &text.plain[range.clone()],
-        &text.plain[text.sentence(range)],
-    );
-    let singular = word.strip_suffix('s').unwrap_or(word);
-    let is_doubtful = (word.is_ascii() && singular.len() <= 4)
-        || listed("everyday", word)
-        || listed("everyday", singular);
-    !is_doubtful || sentence.trim_matches([' ', '.']) == word || is("taking", sentence)
+/// The lexicon's words that have their medical sense here.
+fn whole_terms(lexicon: &Lexicon, text: &Text, parts: &[(Range<usize>, Part)]) -> Vec<Candidate> {
+    let mut candidates = Vec::new();
+    for (range, part) in parts {
+        let (id, is_meant) = match *part {
+            Part::Whole(id) if lexicon[id].kind == Kind::Medication => {
+                (id, drugs::is_meant(text, range))
+            }
+            Part::Whole(id) => (id, sense::is_medical(lexicon, text, range, id)),
+            Part::Derived(id) => (id, sense::describes_person(lexicon, text, range)),
+            Part::Site { .. } | Part::Complaint(_) => continue,
+        };
+        if is_meant {
+            candidates.push(Candidate::new(range.clone(), id));
+        }
+    }
+    candidates
 }
 
-fn composed(lexicon: &Lexicon, text: &str, found: &[(Range<usize>, Part)]) -> Vec<Candidate> {
+/// "Potassium 5.1" names no drug, and "trying to get pregnant" no present pregnancy.
+fn is_read_as_number(lexicon: &Lexicon, candidate: &Candidate, numbers: &[Span]) -> bool {
+    let rival = match lexicon[candidate.id].kind {
+        Kind::Medication => Kind::Lab,
+        Kind::Pregnancy => Kind::Pregnancy,
+        _ => return false,
+    };
+    numbers
+        .iter()
+        .any(|number| number.fact.kind == rival && number.overlaps(&candidate.range))
+}
+
+/// Symptoms that are said as a site and a complaint. `parts` are in the order of their ends.
+fn composed_terms(lexicon: &Lexicon, text: &str, parts: &[(Range<usize>, Part)]) -> Vec<Candidate> {
     let mut candidates = Vec::new();
-    for (site, part) in found {
+    for (site, part) in parts {
         let Part::Site { name, is_body } = *part else {
             continue;
         };
-        let first = found.partition_point(|(range, _)| range.end + GAP < site.start);
-        for (range, part) in found[first..]
+        let first = parts.partition_point(|(range, _)| range.end + MAX_GAP < site.start);
+        let nearby = parts[first..]
             .iter()
-            .take_while(|(range, _)| range.end < site.end + 2 * GAP)
-        {
-            let Part::Complaint(complaint) = *part else {
-                continue;
-            };
-            let anywhere = lexicon.composed.get(&("*", complaint)).filter(|_| is_body);
-            let Some(&id) = lexicon.composed.get(&(name, complaint)).or(anywhere) else {
-                continue;
-            };
-            if let Some(gap) = text
-                .get(site.end..range.start)
-                .filter(|gap| is("between", gap))
+            .take_while(|(range, _)| range.end < site.end + 2 * MAX_GAP);
+        for (range, part) in nearby {
+            if let Part::Complaint(complaint) = *part
+                && let Some(id) = lexicon.symptom_of(name, is_body, complaint)
             {
-                candidates.push((site.start..range.end, id, is("denied_between", gap)));
-            } else if text
-                .get(range.end..site.start)
-                .is_some_and(|gap| is("between_reversed", gap))
-                && text[range.clone()].is_ascii()
-            {
-                candidates.push((range.start..site.end, id, false));
+                candidates.extend(compose(text, site, range, id));
             }
         }
     }
     candidates
 }
 
-/// Words that are used as drugs and that the lexicon lacks: misspelt ones, and ones to call unchecked.
-fn unlisted_drugs(
-    lexicon: &Lexicon,
-    text: &Text,
-    taken: &mut [bool],
-    numbers: &[Span],
-) -> Vec<Span> {
-    let (regex, mut spans) = (pattern("unknown_drug"), Vec::new());
-    for (name, word) in regex
-        .captures_iter(&text.plain)
-        .filter_map(|found| group(regex, &found))
-        .take(50)
-    {
-        let (range, word) = (word.range(), word.as_str());
-        let is_known = taken[range.clone()].contains(&true)
-            || numbers.iter().any(|number| number.overlaps(&range));
-        if is_known || listed("not_drugs", word) || is("not_a_name", word) {
-            continue;
+/// Joins a site and a complaint, if the words between them tie them together.
+fn compose(text: &str, site: &Range<usize>, complaint: &Range<usize>, id: Id) -> Option<Candidate> {
+    if let Some(gap) = text.get(site.end..complaint.start) {
+        if !is("between", gap) {
+            return None;
         }
-        taken[range.clone()].fill(true);
-        let is_near = |(known, id): &(&str, Id)| {
-            // Korean names of different drugs are often one syllable apart.
-            let alike = word.is_ascii()
-                && word.len() >= 6
-                && known.len().abs_diff(word.len()) <= 1
-                && lexicon[*id].kind == Kind::Medication;
-            alike && strsim::osa_distance(known, word) == 1
-        };
-        let mut near: Vec<_> = lexicon.words().filter(is_near).map(|(_, id)| id).collect();
-        near.dedup();
-        match near[..] {
-            [id] => spans.push(span(lexicon, text, range, id)),
-            _ if name == "maybe" => {}
-            _ => spans.push(Span::new(range, Fact::new(Kind::Medication, word))),
+        return Some(Candidate {
+            range: site.start..complaint.end,
+            id,
+            is_denied: is("denied_between", gap),
+        });
+    }
+    // Only English puts the complaint first: "pain in my chest".
+    let gap = text.get(complaint.end..site.start)?;
+    let is_tied = text[complaint.clone()].is_ascii() && is("between_reversed", gap);
+    is_tied.then(|| Candidate::new(complaint.start..site.end, id))
+}
+
+/// A model's phrases count only if they are in the text and name something in the lexicon.
+fn heard_terms(lexicon: &Lexicon, text: &str, heard: &[(String, String)]) -> Vec<Candidate> {
+    let mut candidates = Vec::new();
+    for (phrase, name) in heard {
+        let phrase = fold(phrase);
+        if !phrase.is_empty()
+            && let Some(start) = text.find(&phrase)
+            && let Some(id) = lexicon.find(name)
+        {
+            candidates.push(Candidate::new(start..start + phrase.len(), id));
         }
     }
-    spans
+    candidates
+}
+
+/// Widens a symptom or a condition to the words that grade it: "severe headache".
+fn include_modifiers(text: &Text, span: &mut Span, taken: &Taken) {
+    if !matches!(span.fact.kind, Kind::Symptom | Kind::Condition) {
+        return;
+    }
+    let Some(modifiers) = pattern("modifier").find(text.before(&span.range)) else {
+        return;
+    };
+    let start = span.range.start - modifiers.len();
+    if taken.is_free(&(start..span.range.start)) {
+        span.range.start = start;
+        span.list.start = start;
+    }
 }

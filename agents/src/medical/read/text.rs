@@ -4,96 +4,127 @@ use std::ops::Range;
 
 use unicode_normalization::UnicodeNormalization;
 
-use crate::medical::table::pattern;
+use crate::medical::table::{is, pattern};
 
-/// How far the patterns look to either side, in bytes.
+/// How far the patterns look to either side of a term, in bytes.
 const REACH: usize = 400;
+
+/// How many bytes beside a full stop or a line break decide whether it ends a sentence.
+const NEARBY: usize = 24;
 
 pub(super) struct Text {
     typed: String,
-    /// Lower case, with plain digits, apostrophes and single spaces.
+    /// The message in lower case, with plain digits, apostrophes and hyphens, and single spaces.
+    /// Every range in the reader is a range of this string.
     pub plain: String,
-    /// For each byte of `plain` and its end, the place in `typed`.
+    /// For each byte of `plain`, and for its end, the place in `typed` that it came from.
     origins: Vec<usize>,
-    /// Where each sentence ends.
-    ends: Vec<usize>,
+    sentence_ends: Vec<usize>,
 }
 
 impl Text {
     pub(super) fn new(message: &str) -> Self {
-        let (typed, mut plain, mut origins) =
-            (message.nfc().collect::<String>(), String::new(), Vec::new());
+        let typed: String = message.nfc().collect();
+        let mut plain = String::new();
+        let mut origins = Vec::new();
         for (at, letter) in typed.char_indices() {
             for letter in letter.nfkc().flat_map(char::to_lowercase) {
-                match letter {
-                    '’' | '‘' | '`' => plain.push('\''),
-                    '‐'..='―' => plain.push('-'),
-                    '\u{200b}'..='\u{200f}' | '\u{feff}' | '\u{ad}' => {}
-                    '\n' => plain.push('\n'),
-                    _ if letter.is_whitespace() => {
-                        plain.extend((!plain.ends_with(' ')).then_some(' '))
-                    }
-                    _ => plain.push(letter),
-                }
+                push_plain(&mut plain, letter);
             }
             origins.resize(plain.len(), at);
         }
         origins.push(typed.len());
-        let is_end = |end: &regex::Match<'_>| {
-            let before =
-                &plain[plain.floor_char_boundary(end.start().saturating_sub(8))..end.start()];
-            !pattern("abbreviation").is_match(before)
-        };
-        let ends = pattern("sentence_end")
-            .find_iter(&plain)
-            .filter(is_end)
-            .map(|end| end.end())
-            .collect();
+        join_wrapped_lines(&mut plain);
         Self {
+            sentence_ends: sentence_ends(&plain),
             typed,
             plain,
             origins,
-            ends,
         }
     }
 
+    /// What was typed for a range of `plain`.
     pub(super) fn typed(&self, range: &Range<usize>) -> &str {
         &self.typed[self.origins[range.start]..self.origins[range.end]]
     }
 
-    /// The sentence around `range`, as far as the patterns look.
+    /// The sentence around `range`, cut to `REACH` on each side.
     pub(super) fn sentence(&self, range: &Range<usize>) -> Range<usize> {
-        let start = self.ends[..self.ends.partition_point(|&end| end <= range.start)]
-            .last()
-            .map_or(0, |&end| end);
-        let end = self
-            .ends
-            .get(self.ends.partition_point(|&end| end < range.end))
-            .map_or(self.plain.len(), |&end| end);
-        start.max(
-            self.plain
-                .floor_char_boundary(range.start.saturating_sub(REACH)),
-        )..end.min(self.plain.floor_char_boundary(range.end + REACH))
+        let ends = &self.sentence_ends;
+        let earlier = ends.partition_point(|&end| end <= range.start);
+        let start = ends[..earlier].last().copied().unwrap_or(0);
+        let own = ends.partition_point(|&end| end < range.end);
+        let end = ends.get(own).copied().unwrap_or(self.plain.len());
+
+        let earliest = range.start.saturating_sub(REACH);
+        let earliest = self.plain.floor_char_boundary(earliest);
+        let latest = self.plain.floor_char_boundary(range.end + REACH);
+        start.max(earliest)..end.min(latest)
     }
 
+    /// The part of its sentence that comes before `range`.
     pub(super) fn before(&self, range: &Range<usize>) -> &str {
         &self.plain[self.sentence(range).start..range.start]
     }
 
+    /// The part of its sentence that comes after `range`.
     pub(super) fn after(&self, range: &Range<usize>) -> &str {
         &self.plain[range.end..self.sentence(range).end]
     }
 
     /// The clause around `range`.
     pub(super) fn clause(&self, range: &Range<usize>) -> Range<usize> {
-        let (sentence, ends) = (self.sentence(range), pattern("clause_end_ko"));
-        let start = ends
-            .find_iter(self.before(range))
-            .last()
-            .map_or(0, |end| end.end());
-        let end = ends
-            .find(self.after(range))
-            .map_or(sentence.end, |end| range.end + end.end());
-        sentence.start + start..end
+        let clause_end = pattern("clause_end_ko");
+        let mut clause = self.sentence(range);
+        if let Some(previous) = clause_end.find_iter(self.before(range)).last() {
+            clause.start += previous.end();
+        }
+        if let Some(next) = clause_end.find(self.after(range)) {
+            clause.end = range.end + next.end();
+        }
+        clause
     }
+}
+
+fn push_plain(plain: &mut String, letter: char) {
+    match letter {
+        '’' | '‘' | '`' => plain.push('\''),
+        '‐'..='―' => plain.push('-'),
+        // Invisible characters, and the first half of a Windows line break.
+        '\u{200b}'..='\u{200f}' | '\u{feff}' | '\u{ad}' | '\r' => {}
+        '\n' => plain.push('\n'),
+        _ if letter.is_whitespace() => {
+            if !plain.ends_with(' ') {
+                plain.push(' ');
+            }
+        }
+        _ => plain.push(letter),
+    }
+}
+
+/// The `NEARBY` bytes that end at `at`.
+fn just_before(plain: &str, at: usize) -> &str {
+    &plain[plain.floor_char_boundary(at.saturating_sub(NEARBY))..at]
+}
+
+/// Turns a line break in the middle of a phrase ("I don't have any⏎fever") into a space.
+fn join_wrapped_lines(plain: &mut String) {
+    let breaks: Vec<usize> = plain.match_indices('\n').map(|(at, _)| at).collect();
+    for at in breaks {
+        let next_line = &plain[at + 1..];
+        if next_line.starts_with('\n') || is("bullet", next_line) {
+            continue;
+        }
+        if is("unfinished_line", just_before(plain, at)) || is("continuing_line", next_line) {
+            plain.replace_range(at..=at, " ");
+        }
+    }
+}
+
+fn sentence_ends(plain: &str) -> Vec<usize> {
+    pattern("sentence_end")
+        .find_iter(plain)
+        .filter(|end| !is("abbreviation", just_before(plain, end.start())))
+        .map(|end| end.end())
+        .collect()
 }

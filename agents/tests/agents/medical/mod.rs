@@ -2,4 +2,5 @@
 
 mod conversations;
 mod data_tables;
+mod reading;
 mod support;
