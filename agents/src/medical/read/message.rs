@@ -208,6 +208,10 @@ fn add_facts(reading: &mut Reading, lexicon: &Lexicon, mut spans: Vec<Span>) {
         .iter()
         .filter(|span| span.fact.kind == Kind::Medication);
     reading.drugs = drugs.map(|span| span.fact.name.clone()).collect();
+    for span in spans.iter().filter(|span| span.is_guess) {
+        let typed = span.fact.product.clone().unwrap_or_default();
+        reading.guesses.push((typed, span.fact.name.clone()));
+    }
     // Of two readings in one message the later stands, so the most abnormal goes last.
     spans.sort_by(|a, b| numbers::abnormality(&a.fact).total_cmp(&numbers::abnormality(&b.fact)));
     let held: Vec<Fact> = spans
