@@ -32,17 +32,25 @@ pub(super) struct Sign {
     pub english: &'static str,
     pub korean: &'static str,
     pub source: &'static str,
-    pub rules: Vec<&'static str>,
+    pub rules: Vec<String>,
 }
 
 /// The gravest first.
 pub(super) static SIGNS: LazyLock<Vec<Sign>> = LazyLock::new(|| {
     let mut signs: Vec<Sign> = Vec::new();
+    let mut groups = Vec::new();
     for [name, second, action, english, korean, source] in
         rows(include_str!("tables/triage/signs.tsv"))
     {
         match signs.last_mut() {
-            Some(sign) if name.is_empty() => sign.rules.push(second),
+            _ if name.starts_with('{') => groups.push((name, second)),
+            Some(sign) if name.is_empty() => {
+                let mut rule = second.to_owned();
+                for (group, alternatives) in &groups {
+                    rule = rule.replace(group, alternatives);
+                }
+                sign.rules.push(rule);
+            }
             _ => {
                 let urgency =
                     serde_json::from_value(second.into()).expect("a test reads every sign");

@@ -26,7 +26,12 @@ fn every_rule_names_known_things() {
         rules.extend(cause.signs().map(|(sign, _)| sign));
     }
     rules.extend(safety::rules().map(|[_, rule, ..]| rule));
-    rules.extend(protocol::SIGNS.iter().flat_map(|sign| &sign.rules));
+    rules.extend(
+        protocol::SIGNS
+            .iter()
+            .flat_map(|sign| &sign.rules)
+            .map(String::as_str),
+    );
 
     for text in rules {
         for term in text.split(" + ").flat_map(each) {

@@ -176,12 +176,17 @@ fn next_focus(lexicon: &Lexicon, state: &Consultation, patient: &Profile) -> Foc
         .last()
         .filter(|_| new_facts(Kind::Medication).next().is_none() && !reading.people.is_empty());
     let drug = allergen.map(|fact| &fact.name).or(named).cloned();
+    let previous_parts = state.focus.parts.last().cloned();
     Focus {
         patient: reading.patient.clone(),
         is_ill: reading.is_ill,
         symptom: latest(Kind::Symptom, &state.focus.symptom),
         drug: drug.or_else(|| latest(Kind::Medication, &state.focus.drug)),
         relative: reading.relative.clone(),
+        parts: previous_parts
+            .into_iter()
+            .chain([reading.parts.clone()])
+            .collect(),
         asked: None,
     }
 }

@@ -15,6 +15,8 @@ pub(in crate::medical) struct Focus {
     pub drug: Option<String>,
     /// The person that the last message named.
     pub relative: Option<String>,
+    /// The parts of findings that each of the last two messages had, the later one last.
+    pub parts: Vec<Vec<String>>,
     /// The first of the last reply's questions.
     pub asked: Option<String>,
 }

@@ -71,10 +71,11 @@ pub(in crate::medical) fn read(
     let text = Text::new(message);
     let mut spans = spans(knowledge, &text, heard);
     let parts = Parts::find(&knowledge.lexicon, &text, &spans);
-    let found = findings::find(&parts);
+    let found = findings::find(&parts, &focus.parts.concat());
     let cues = speakers::find(&parts, &spans, focus, known);
 
     let mut reading = tone(&text);
+    reading.parts = findings::loose_parts(&parts);
     let places = spans.iter().map(|span| span.range.clone());
     let telling = found.iter().filter(|found| found.is_a_complaint);
     let coverage = Coverage::new(

@@ -73,6 +73,9 @@ impl<'t> Owners<'t> {
 
     /// The owner of a thing that does not change who the patient is.
     pub(super) fn find(&self, range: &Range<usize>, kind: Kind) -> Option<String> {
+        if is("is_mine", self.text.after(range)) {
+            return None;
+        }
         if let Some(cue) = self.cue_after(range, kind) {
             return cue.person.clone();
         }

@@ -23,6 +23,8 @@ pub(in crate::medical) struct Reading {
     pub findings: Vec<Finding>,
     /// The findings that are past, supposed or imagined.
     pub unreal_findings: Vec<Finding>,
+    /// The parts that a finding of a later message can build on.
+    pub parts: Vec<String>,
     /// What it asks about, without having it.
     pub topics: Vec<String>,
     pub unread: Vec<Unread>,

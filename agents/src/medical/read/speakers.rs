@@ -114,6 +114,7 @@ fn user_cues(parts: &Parts<'_>, spans: &[Span], nouns: &[Cue]) -> Vec<Cue> {
                     || spans.iter().any(|span| next.contains(&span.range.start));
                 !is_of_a_person && is_of_health && !is("taken_from_me", text.before(&range))
             }
+            "mine" if text.before(&range).ends_with(" of ") => false,
             "me" => is("given_before", text.before(&range)) || parts.covers("assault", &range),
             _ => !is("carer_after", text.after(&range)),
         };
@@ -136,6 +137,10 @@ fn pronouns(parts: &Parts<'_>, nouns: &[Cue], focus: &Focus) -> Vec<Cue> {
         let Some((pronoun, word)) = group(regex, &found) else {
             continue;
         };
+        // "He gave me one of his pills"
+        if matches!(word.as_str(), "his" | "her") && is("lent_to_me", text.before(&word.range())) {
+            continue;
+        }
         let earlier = &nouns[..nouns.partition_point(|noun| noun.range.start < word.start())];
         let named = earlier
             .iter()

@@ -107,11 +107,27 @@ fn just_before(plain: &str, at: usize) -> &str {
     &plain[plain.floor_char_boundary(at.saturating_sub(NEARBY))..at]
 }
 
+/// The length from which a line is taken to have filled a page's width.
+const FULL_LINE: usize = 80;
+
 /// Turns a line break in the middle of a phrase ("I don't have any⏎fever") into a space.
 fn join_wrapped_lines(plain: &mut String) {
     let breaks: Vec<usize> = plain.match_indices('\n').map(|(at, _)| at).collect();
     for at in breaks {
         let next_line = &plain[at + 1..];
+        // A page's width breaks a long line anywhere, and a pasted page may be double-spaced.
+        let line = plain[..at]
+            .trim_end_matches('\n')
+            .rsplit('\n')
+            .next()
+            .unwrap_or_default();
+        let is_mid_sentence = line
+            .trim_end()
+            .ends_with(|letter: char| letter.is_ascii_alphanumeric() || letter == ',');
+        if line.len() >= FULL_LINE && is_mid_sentence {
+            plain.replace_range(at..=at, " ");
+            continue;
+        }
         if next_line.starts_with('\n') || is("bullet", next_line) {
             continue;
         }

@@ -74,33 +74,58 @@ pub(super) fn is_attributive(letter: char) -> bool {
 
 /// Every way in which the entry can begin in a text, without spaces.
 pub(super) fn spellings(entry: &str) -> Vec<String> {
-    let (head, tail) = entry.split_once(' ').unwrap_or(("", entry));
-    let heads = match head.strip_suffix(['이', '가', '을', '를']) {
-        Some(noun) if !noun.is_empty() && !head.ends_with("다가") => {
-            let topic = if head.ends_with(['이', '을']) {
-                "은"
+    let (head, tail) = match entry.split_once(' ') {
+        Some((head, tail)) if !matches!(head, "안" | "못") => (head, tail),
+        _ => ("", entry),
+    };
+    let mut all = Vec::new();
+    for head in with_other_particles(head) {
+        all.extend(verb_forms(tail).iter().map(|tail| format!("{head}{tail}")));
+    }
+    all
+}
+
+fn with_other_particles(word: &str) -> Vec<String> {
+    match word.strip_suffix(['이', '가', '을', '를']) {
+        Some(noun) if !noun.is_empty() && !word.ends_with("다가") => {
+            let topic = if word.ends_with(['이', '을']) {
+                '은'
             } else {
-                "는"
+                '는'
             };
             vec![
-                head.into(),
+                word.into(),
                 noun.into(),
                 format!("{noun}도"),
                 format!("{noun}{topic}"),
             ]
         }
-        _ => vec![head.to_owned()],
-    };
-    let tail = tail.replace(' ', "");
-    let tails = match tail.strip_suffix('다') {
-        Some(stem) if !stem.is_empty() => conjugate(stem),
-        _ => vec![tail],
-    };
-    let mut all = Vec::new();
-    for head in &heads {
-        all.extend(tails.iter().map(|tail| format!("{head}{tail}")));
+        _ => vec![word.into()],
     }
-    all
+}
+
+/// The forms of the end of an entry. A negated verb also gets the longer negations: 안 뜨다 gives 뜨지 않다.
+fn verb_forms(words: &str) -> Vec<String> {
+    let joined = words.replace(' ', "");
+    let Some(stem) = joined.strip_suffix('다').filter(|stem| !stem.is_empty()) else {
+        return vec![joined];
+    };
+    let negated = words.strip_prefix("안 ").or(words.strip_prefix("못 "));
+    let Some(verb) = negated
+        .and_then(|verb| verb.strip_suffix('다'))
+        .map(|verb| verb.replace(' ', ""))
+    else {
+        return conjugate(stem);
+    };
+    let mut forms = [
+        conjugate(&format!("안{verb}")),
+        conjugate(&format!("못{verb}")),
+    ]
+    .concat();
+    for link in ["지", "질", "지를", "지도", "지가", "시지", "시질", "시지를"] {
+        forms.extend(["않", "못"].map(|negation| format!("{verb}{link}{negation}")));
+    }
+    forms
 }
 
 /// The forms of a stem that endings follow. A regular verb also gets the irregular forms, which occur in no text.
@@ -146,7 +171,7 @@ fn conjugate(stem: &str) -> Vec<String> {
     }
     let mut forms: Vec<String> = ends.iter().map(|end| format!("{front}{end}")).collect();
     if front.is_empty() && end.last == NONE {
-        forms.extend(followed_by(open, "고는지다면며거게기"));
+        forms.extend(followed_by(open, "고는지다면며거게기어었"));
         forms.extend(followed_by(
             end.with(merged_vowel(end, None), NONE),
             "요서도버",
@@ -198,6 +223,7 @@ mod tests {
             ("무겁다", "무거워요 무겁고"),
             ("누르다", "눌러요 누르는"),
             ("힘이 빠지다", "힘빠져요 힘도빠지고 힘이빠졌어요"),
+            ("눈을 안 뜨다", "눈을안떠요 눈을뜨지않으십니다 눈도못뜨고"),
             ("답답하다", "답답해요 답답한"),
         ] {
             let spellings = spellings(entry);

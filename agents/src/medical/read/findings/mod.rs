@@ -5,18 +5,49 @@
 //! to join them.
 
 mod denial;
+mod english;
 mod korean;
 mod parts;
 mod setting;
+mod spelling;
 mod vocabulary;
 mod ways;
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use denial::Denials;
 pub(super) use parts::{Parts, words};
 pub(super) use setting::Setting;
-use ways::WAYS;
+use ways::{MAX_PLACES, WAYS};
+
+/// The findings whose words are also used for laughter, shock, boredom or grief.
+const FIGURATIVE: [&str; 24] = [
+    "not breathing",
+    "cannot breathe",
+    "breathless",
+    "new breathlessness",
+    "choking",
+    "drowning",
+    "heart attack named",
+    "chest pressure",
+    "chest discomfort",
+    "racing heart",
+    "stroke named",
+    "collapse",
+    "about to faint",
+    "seizure",
+    "heavy bleeding",
+    "vomiting blood",
+    "overdose",
+    "worst headache",
+    "loss of sight",
+    "very ill",
+    "suicidal intent",
+    "urge to harm others",
+    "violence",
+    "serious burn",
+];
 
 /// A finding at its place in a message.
 pub(super) struct Found {
@@ -27,12 +58,26 @@ pub(super) struct Found {
     pub is_a_complaint: bool,
 }
 
+/// The parts that a finding of the next message can build on: "I gave birth", and then "three pads are soaked".
+pub(super) fn loose_parts(parts: &Parts<'_>) -> Vec<String> {
+    let denials = Denials::find(parts);
+    let is_stated = |place: &Range<usize>| {
+        !denials.deny(std::slice::from_ref(place)) && parts.setting(place) == Setting::Happening
+    };
+    let names: BTreeSet<&str> = WAYS.iter().flat_map(ways::Way::loose_parts).collect();
+    let stated = names
+        .into_iter()
+        .filter(|name| parts.of(name).iter().take(MAX_PLACES).any(is_stated));
+    stated.map(String::from).collect()
+}
+
 /// Every finding that the message does not deny, in the order of the message.
-pub(super) fn find(parts: &Parts<'_>) -> Vec<Found> {
+/// `earlier` are the [`loose_parts`] of the messages just before it.
+pub(super) fn find(parts: &Parts<'_>, earlier: &[String]) -> Vec<Found> {
     let denials = Denials::find(parts);
     let mut all = Vec::new();
     for way in WAYS.iter() {
-        for range in way.find(parts, &denials) {
+        for range in way.find(parts, &denials, earlier) {
             let setting = parts.setting(&range);
             all.push(Found {
                 name: way.finding,
@@ -43,11 +88,28 @@ pub(super) fn find(parts: &Parts<'_>) -> Vec<Found> {
         }
     }
     all.sort_by_key(|found| found.range.start);
+    // A figure of speech comes alone. Three complaints in different words are meant.
+    let mut complaints: Vec<&Found> = all.iter().filter(|found| found.is_a_complaint).collect();
+    complaints.dedup_by(|later, earlier| later.range.start < earlier.range.end);
+    let is_meant = complaints.len() >= 3;
+    for found in all
+        .iter_mut()
+        .filter(|found| found.setting == Setting::Figurative)
+    {
+        if is_meant || !FIGURATIVE.contains(&found.name) {
+            found.setting = Setting::Happening;
+        }
+    }
     all
 }
 
 pub(in crate::medical) fn is_finding(name: &str) -> bool {
     WAYS.iter().any(|way| way.finding == name)
+}
+
+#[test]
+fn the_figurative_findings_exist() {
+    assert!(FIGURATIVE.into_iter().all(is_finding));
 }
 
 #[test]

@@ -27,12 +27,12 @@ impl Parts<'_> {
     pub(in crate::medical::read) fn setting(&self, range: &Range<usize>) -> Setting {
         if self.is_in_a_story(range) {
             Setting::Story
-        } else if self.is_a_figure_of_speech(range) {
-            Setting::Figurative
         } else if self.is_supposed(range) {
             Setting::Supposed
         } else if self.is_past(range) {
             Setting::Past
+        } else if self.is_a_figure_of_speech(range) {
+            Setting::Figurative
         } else {
             Setting::Happening
         }
@@ -45,6 +45,9 @@ impl Parts<'_> {
     /// A story begins with the sentence that names it, and lasts until something real is spoken of.
     fn is_in_a_story(&self, range: &Range<usize>) -> bool {
         let sentence = self.text.sentence(range);
+        if self.has("trivia", range.end..range.end + REACH) {
+            return !self.has("real", range.start.saturating_sub(REACH)..range.end);
+        }
         let Some(cue) = self.last_before("story", range.start.saturating_sub(REACH)..sentence.end)
         else {
             return false;
@@ -52,11 +55,19 @@ impl Parts<'_> {
         if cue.start < range.start {
             !self.has("real", cue.end..range.end)
         } else {
-            !self.has("real", sentence.start..range.end)
+            // "쓰러지는 장면": a cue that follows counts only close by.
+            self.words_in(range.end.min(cue.start)..cue.start) <= 3
+                && !self.has("real", sentence.start..range.end)
         }
     }
 
     fn is_a_figure_of_speech(&self, range: &Range<usize>) -> bool {
+        // Korean makes an intensifier of a symptom with an adverb's ending.
+        if is("adverb_ending", self.text.after(range))
+            && is("ends_in_a_verb", &self.text.plain[range.clone()])
+        {
+            return true;
+        }
         let sentence = self.text.sentence(range);
         self.has("figure", sentence)
             && !self.has(
@@ -77,6 +88,10 @@ impl Parts<'_> {
                 || self.has("contrast", cue.end..range.start);
             return !is_back;
         }
+        let said = &self.text.plain[sentence.clone()];
+        if is("asks_in_general", said) && !is("names_anyone", said) {
+            return true;
+        }
         let after = &self.text.plain[range.end..sentence.end];
         let is_told = self.has("now", sentence.start..range.start);
         let asked = self
@@ -92,7 +107,8 @@ impl Parts<'_> {
         let sentence = self.text.sentence(range);
         let clause = self.tense_clause(range, &sentence);
         let nearby = range.start.saturating_sub(REACH)..range.end + REACH;
-        if self.is_back(range.end..nearby.end) || self.has("now", clause.start..range.end) {
+        let is_now = self.has("now", clause.start..range.end);
+        if is_now || self.is_back(range.end..nearby.end) {
             return false;
         }
         if let Some(cue) = self.last_before("history", clause.start..range.start) {

@@ -6,9 +6,9 @@ use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 
-use super::korean;
+use super::{english, korean, spelling};
 use crate::assistants::text::is_hangul;
-use crate::medical::table::{each, is, rows};
+use crate::medical::table::{each, is, pattern, rows};
 
 const TABLES: [&str; 2] = [
     include_str!("../../tables/triage/words.tsv"),
@@ -120,8 +120,8 @@ impl Vocabulary {
                         (vec![entry.into()], Ending::Particle)
                     }
                     (Language::Korean, _) => (korean::spellings(entry), Ending::Any),
-                    (_, Some(stem)) => (english_spellings(stem, &articles), Ending::Any),
-                    (_, None) => (english_spellings(entry, &articles), Ending::Word),
+                    (_, Some(stem)) => (english::spellings(stem, &articles), Ending::Any),
+                    (_, None) => (english::spellings(entry, &articles), Ending::Word),
                 };
                 entries.extend(spellings.iter().map(|_| (part, ending)));
                 patterns.extend(spellings);
@@ -139,71 +139,55 @@ impl Vocabulary {
         for found in self.automaton.find_overlapping_iter(&haystack.text) {
             let (part, ending) = self.entries[found.pattern()];
             let range = haystack.original_range(found.range());
-            if let Some(range) = whole_word(haystack.original, range, ending) {
+            let is_whole = if haystack.text[found.range()].contains(is_hangul) {
+                is_korean_word(haystack.original, &range, ending)
+            } else {
+                is_english_word(&haystack.text, &found.range(), ending)
+            };
+            if is_whole {
                 places.entry(part).or_default().push(range);
             }
         }
     }
 }
 
-/// With and without apostrophes and articles.
-fn english_spellings(entry: &str, articles: &[&str]) -> Vec<String> {
-    let mut spellings = vec![entry.to_owned()];
-    let words: Vec<&str> = entry.split(' ').collect();
-    let (last, front) = words.split_last().expect("split gives at least one word");
-    let kept: Vec<&str> = front
-        .iter()
-        .copied()
-        .filter(|word| !articles.contains(word))
-        .collect();
-    if !kept.is_empty() && kept.len() < front.len() && !articles.contains(&words[0]) {
-        spellings.push(format!("{} {last}", kept.join(" ")));
-    }
-    // Without its apostrophe, each of these would be another word.
-    if entry.contains('\'') && !["i'll", "i'd", "he'll", "one's"].contains(&entry) {
-        let bare: Vec<String> = spellings
-            .iter()
-            .map(|word| word.replace('\'', ""))
-            .collect();
-        spellings.extend(bare);
-    }
-    spellings
+fn is_latin(letter: char) -> bool {
+    letter.is_ascii_alphanumeric()
 }
 
-/// The match up to the end of its English word, or `None` if it is only a piece of another word.
-fn whole_word(text: &str, range: Range<usize>, ending: Ending) -> Option<Range<usize>> {
-    let before = &text[..range.start];
+/// Korean is often typed without spaces, so an entry of several syllables may begin inside a word.
+fn is_korean_word(text: &str, range: &Range<usize>, ending: Ending) -> bool {
     let matched = &text[range.clone()];
-    let after = &text[range.end..];
-    let is_latin = |letter: char| letter.is_ascii_alphanumeric();
-
-    if matched.contains(is_hangul) {
-        // Korean is often typed without spaces, so a longer entry may begin inside a word.
-        let is_inside_a_word = before.ends_with(is_hangul);
-        let is_loose = matched.chars().count() == 1 || matched.contains(' ');
-        let ends_well = !matches!(ending, Ending::Particle) || is("after_a_syllable", after);
-        let counts_a_number = matched.starts_with(is_latin) && before.ends_with(is_latin);
-        return (!(is_inside_a_word && is_loose) && ends_well && !counts_a_number).then_some(range);
-    }
-    if before.ends_with(is_latin)
-        || (before.ends_with('\'') && before[..before.len() - 1].ends_with(is_latin))
-    {
-        return None;
-    }
-    let rest = &after[..after
-        .find(|letter| !is_latin(letter))
-        .unwrap_or(after.len())];
-    let is_plural = matched.len() > 2 && matches!(rest, "s" | "es");
-    let fits = matches!(ending, Ending::Any) || rest.is_empty() || is_plural;
-    // "Can" is not in "can't".
-    (fits && !after.starts_with("'t")).then_some(range.start..range.end + rest.len())
+    let is_inside_a_word = text[..range.start].ends_with(is_hangul);
+    let may_be_chance =
+        matched.chars().count() == 1 || (matched.contains(' ') && matched.chars().count() < 5);
+    let ends_well =
+        !matches!(ending, Ending::Particle) || is("after_a_syllable", &text[range.end..]);
+    ends_well && !(is_inside_a_word && may_be_chance)
 }
 
-/// A message as the entries are spelt: hyphens are spaces, and Korean has no spaces.
+fn is_english_word(text: &str, range: &Range<usize>, ending: Ending) -> bool {
+    let before = &text[..range.start];
+    let after = &text[range.end..];
+    let is_inside_a_word = before
+        .strip_suffix('\'')
+        .unwrap_or(before)
+        .ends_with(is_latin);
+    let rest = after
+        .split(|letter| !is_latin(letter))
+        .next()
+        .unwrap_or_default();
+    let is_plural = range.len() > 2 && matches!(rest, "s" | "es");
+    let ends_well = matches!(ending, Ending::Any) || rest.is_empty() || is_plural;
+    // "Can" is not in "can't".
+    !is_inside_a_word && ends_well && !after.starts_with("'t")
+}
+
+/// A message as the entries are spelt: hyphens are spaces, key words are corrected, and Korean has no spaces.
 struct Haystack<'t> {
     original: &'t str,
     text: String,
-    /// For each byte of `text`, the range of its letter in `original`.
+    /// For each byte of `text`, the range in `original` of its letter, or of its whole English word.
     origins: Vec<Range<usize>>,
 }
 
@@ -215,14 +199,15 @@ impl<'t> Haystack<'t> {
         }
         let mut text = String::new();
         let mut origins = Vec::new();
-        for (at, letter) in original.char_indices().filter(|&(at, _)| !is_skipped[at]) {
-            let place = at..at + letter.len_utf8();
-            let letter = if letter == '-' { ' ' } else { letter };
-            if letter == ' ' && (text.ends_with(' ') || text.ends_with(is_hangul)) {
-                continue;
-            }
-            text.push(letter);
-            origins.resize(text.len(), place);
+        for piece in pattern("word_or_letter").find_iter(original) {
+            let letters = match piece.as_str() {
+                _ if is_skipped[piece.start()] => continue,
+                " " | "-" if text.ends_with(' ') || text.ends_with(is_hangul) => continue,
+                "-" => " ",
+                word => spelling::corrected(word),
+            };
+            text += letters;
+            origins.resize(text.len(), piece.range());
         }
         Self {
             original,

@@ -12,8 +12,14 @@ use crate::medical::table::{each, rows};
 /// The most bytes between two parts that are joined by their nearness.
 const REACH: usize = 120;
 
+/// The most bytes between a finding and a part that excepts it.
+const EXCEPTION_REACH: usize = 160;
+
+/// The parts that say nothing of an entry that lies within one of theirs.
+const FILLERS: [&str; 4] = ["everyday", "real", "long_ago", "now"];
+
 /// The most places at which one way is followed up, so that a repetitive message stays cheap.
-const MAX_PLACES: usize = 200;
+pub(super) const MAX_PLACES: usize = 200;
 
 /// One way of saying a finding.
 pub(super) struct Way {
@@ -70,8 +76,20 @@ impl Join {
 }
 
 impl Way {
+    /// The parts that may stand anywhere, and so in an earlier message.
+    pub(super) fn loose_parts(&self) -> impl Iterator<Item = &'static str> {
+        let loose = self.rest.iter().filter(|(join, _)| *join == Join::Anywhere);
+        loose.flat_map(|(_, cell)| each(cell))
+    }
+
     /// Each place at which the message says the finding in this way, and does not deny it.
-    pub(super) fn find(&self, parts: &Parts<'_>, denials: &Denials<'_>) -> Vec<Range<usize>> {
+    /// `earlier` are the loose parts of the messages just before.
+    pub(super) fn find(
+        &self,
+        parts: &Parts<'_>,
+        denials: &Denials<'_>,
+        earlier: &[String],
+    ) -> Vec<Range<usize>> {
         let is_stated = |place: &Range<usize>| !denials.deny(std::slice::from_ref(place));
         let first = each(self.first).flat_map(|part| parts.of(part));
         let mut found: Vec<Pieces> = first.map(|place| vec![place.clone()]).collect();
@@ -80,7 +98,10 @@ impl Way {
                 break;
             }
             if join == Join::Anywhere {
-                if !each(next).any(|part| parts.of(part).iter().any(is_stated)) {
+                let is_known = |part| {
+                    earlier.iter().any(|said| said == part) || parts.of(part).iter().any(is_stated)
+                };
+                if !each(next).any(is_known) {
                     found.clear();
                 }
             } else {
@@ -92,29 +113,16 @@ impl Way {
         }
         found.retain(|pieces| !denials.deny(pieces));
 
-        let is_different = || parts.of("different").iter().any(is_stated);
-        let is_excepted = |place: &Range<usize>| {
-            each(self.unless).any(|exception| {
-                let (part, area) = if let Some(part) = exception.strip_prefix('>') {
-                    (part, place.end..usize::MAX)
-                } else if let Some(part) = exception.strip_prefix('+') {
-                    let mut near = parts.within(part, around(place)).iter();
-                    return near.any(|other| are_near(parts, place, other) && is_stated(other));
-                } else if is_different() {
-                    return false;
-                } else {
-                    (exception, 0..usize::MAX)
-                };
-                parts.within(part, area).iter().any(is_stated)
-            })
-        };
-        let places = found.iter().map(|pieces| hull(pieces));
         // The last ones, since what a long message ends with is what it is about.
-        places
+        let places = found
+            .iter()
             .rev()
             .take(MAX_PLACES)
-            .filter(|place| !is_excepted(place))
-            .collect()
+            .map(|pieces| hull(pieces));
+        let is_excepted = |place: &Range<usize>| {
+            each(self.unless).any(|exception| excepts(parts, denials, exception, place))
+        };
+        places.filter(|place| !is_excepted(place)).collect()
     }
 
     #[cfg(test)]
@@ -127,6 +135,41 @@ impl Way {
         cells
             .flat_map(each)
             .map(|part| part.trim_start_matches(['+', '>']))
+    }
+}
+
+/// Whether the message has a part that gives the finding at `place` a harmless meaning.
+fn excepts(
+    parts: &Parts<'_>,
+    denials: &Denials<'_>,
+    exception: &str,
+    place: &Range<usize>,
+) -> bool {
+    let is_stated = |other: &Range<usize>| !denials.deny(std::slice::from_ref(other));
+    // "A cold" is not in "a cold sweat", nor "helped" in "hasn't helped".
+    let counts = |other: &Range<usize>| is_stated(other) && !parts.is_in_a_phrase(other, &FILLERS);
+    let nearby = place.start.saturating_sub(EXCEPTION_REACH)..place.end + EXCEPTION_REACH;
+    if let Some(part) = exception.strip_prefix('>') {
+        let last = parts
+            .within(part, place.end..nearby.end)
+            .iter()
+            .rfind(|other| counts(other));
+        // "It stopped, but now it is back."
+        last.is_some_and(|last| {
+            !parts
+                .within("different", last.end..nearby.end)
+                .iter()
+                .any(is_stated)
+        })
+    } else if let Some(part) = exception.strip_prefix('+') {
+        let mut near = parts.within(part, around(place)).iter();
+        near.any(|other| are_near(parts, place, other) && counts(other))
+    } else {
+        let is_different = parts
+            .within("different", nearby.clone())
+            .iter()
+            .any(is_stated);
+        !is_different && parts.within(exception, nearby).iter().any(counts)
     }
 }
 
@@ -155,7 +198,7 @@ fn is_said_of(parts: &Parts<'_>, site: &Range<usize>, complaint: &Range<usize>) 
         // In "my chest is clear and my knee hurts", the pain is the knee's.
         let mut other_sites = parts.within("body", between.clone()).iter();
         let has_rival = other_sites.any(|other| !parts.is_only("link", site.end..other.start));
-        return !has_rival && is_close(parts, between, 6);
+        return !has_rival && is_close(parts, between, 7);
     }
     let plain = &parts.text.plain;
     if plain[complaint.clone()].contains(is_hangul) {
