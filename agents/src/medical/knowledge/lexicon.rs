@@ -26,6 +26,13 @@ pub(in crate::medical) struct Concept {
     pub ingredients: Vec<Id>,
 }
 
+impl Concept {
+    /// Whether it is from the built-in tables, and so can be named by a rule.
+    pub(in crate::medical) fn is_built_in(&self) -> bool {
+        self.korean.is_some()
+    }
+}
+
 #[derive(Default)]
 pub(in crate::medical) struct Lexicon {
     concepts: Vec<Concept>,

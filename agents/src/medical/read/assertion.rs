@@ -4,6 +4,7 @@ mod allergy;
 mod heading;
 
 use super::{Span, Text};
+use crate::assistants::text::is_hangul;
 use crate::medical::knowledge::Lexicon;
 use crate::medical::table::{is, past};
 use crate::medical::{Kind, Status};
@@ -80,7 +81,12 @@ fn are_listed_together(text: &Text, first: &Span, second: &Span) -> bool {
     if first.fact.kind == Kind::Lifestyle && gap.contains(',') {
         return false;
     }
-    sort(first) == sort(second) && first.fact.value.is_none() && is("list_gap", gap)
+    // Korean lists habits with only a space between them: 술 담배.
+    let is_bare_korean_list = first.fact.kind == Kind::Lifestyle
+        && gap == " "
+        && text.plain[..first.range.end].ends_with(is_hangul);
+    let is_list_gap = is_bare_korean_list || is("list_gap", gap);
+    sort(first) == sort(second) && first.fact.value.is_none() && is_list_gap
 }
 
 fn assess(text: &Text, span: &mut Span, around: Around<'_>) {

@@ -25,6 +25,7 @@ pub(super) fn attach(text: &Text, spans: &mut [Span], focus: &Focus) -> Vec<Fact
     if let Some(age) = answered_age(text, focus) {
         return vec![age];
     }
+    resolve_the_pain(text, spans, focus);
     let mut details = detail::find(text, spans);
     if let Some(score) = bare_number(text)
         && score <= 10.0
@@ -69,6 +70,26 @@ fn answered_age(text: &Text, focus: &Focus) -> Option<Fact> {
         }
     }
     None
+}
+
+/// Takes "the pain" for the pain that is in focus, unless the message names another.
+fn resolve_the_pain(text: &Text, spans: &mut [Span], focus: &Focus) {
+    let is_named_pain = |name: &str| name != "pain" && is("name_of_a_pain", name);
+    let Some(earlier) = focus.symptom.as_deref().filter(|name| is_named_pain(name)) else {
+        return;
+    };
+    if spans.iter().any(|span| is_named_pain(&span.fact.name)) {
+        return;
+    }
+    for span in spans {
+        let is_definite = is("definite_before", text.before(&span.range))
+            || is("definite_after", text.after(&span.range));
+        if span.fact.name == "pain" && span.fact.holds() && is_definite {
+            span.fact.name = earlier.into();
+            span.fact.concept = None;
+            span.fact.cui = None;
+        }
+    }
 }
 
 fn apply_to_named(spans: &mut [Span], at: usize, detail: &Detail) {

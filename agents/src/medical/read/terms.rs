@@ -6,6 +6,7 @@ mod spelling;
 mod vocabulary;
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
 use std::ops::Range;
 
 use super::{Span, Text};
@@ -15,6 +16,9 @@ use crate::medical::{Fact, Kind, Status};
 
 /// The most bytes between a site and its complaint.
 const MAX_GAP: usize = 60;
+
+/// The most words of one message that are checked for a misspelt symptom.
+const MAX_LONG_WORDS: usize = 200;
 
 /// A place in the text that may name a concept. Of those that overlap, one is chosen.
 struct Candidate {
@@ -59,8 +63,11 @@ pub(super) fn find(
     let folded = text.plain.replace('-', " ");
     let parts: Vec<_> = knowledge.matcher.find(&folded).collect();
 
-    let mut candidates = whole_terms(lexicon, text, &parts);
-    candidates.extend(composed_terms(lexicon, &folded, &parts));
+    let mut candidates = composed_terms(lexicon, &folded, &parts, compose_with_earlier_site);
+    candidates.extend(whole_terms(lexicon, text, &parts));
+    let mut composed = composed_terms(lexicon, &folded, &parts, compose);
+    composed.retain(|candidate| !sense::is_before_thing(text.after(&candidate.range)));
+    candidates.extend(composed);
     let idioms = sense::idioms(text);
     candidates.retain(|candidate| {
         let range = &candidate.range;
@@ -69,7 +76,8 @@ pub(super) fn find(
             .any(|idiom| idiom.start <= range.start && range.end <= idiom.end);
         !is_in_idiom && !is_read_as_number(lexicon, candidate, numbers)
     });
-    // The longest wins. The sort is stable, so at equal length a whole term beats a composed one:
+    prefer_built_in(lexicon, text, &mut candidates);
+    // The longest wins. The sort is stable, so at equal length the order above decides:
     // 심장마비 is a heart attack, and not 심장 (heart) with 마비 (weakness).
     candidates.sort_by_key(|candidate| (Reverse(candidate.range.len()), candidate.range.start));
     // A model's phrases come last, so that it can only add to what the rules found.
@@ -88,6 +96,7 @@ pub(super) fn find(
         }
         spans.push(span);
     }
+    absorb_bare_pain(lexicon, text, &mut spans);
     for span in &mut spans {
         include_modifiers(text, span, &taken);
     }
@@ -96,6 +105,7 @@ pub(super) fn find(
         taken.take(&number.range);
     }
     spans.extend(drugs::misspelt(lexicon, text, &mut taken));
+    spans.extend(misspelt_complaints(lexicon, text, &mut taken));
     spans.extend(drugs::unknown(text, &mut taken));
     spans
 }
@@ -118,7 +128,10 @@ fn whole_terms(lexicon: &Lexicon, text: &Text, parts: &[(Range<usize>, Part)]) -
     for (range, part) in parts {
         let (id, is_meant) = match *part {
             Part::Whole(id) if lexicon[id].kind == Kind::Medication => {
-                (id, drugs::is_meant(text, range))
+                match drugs::as_habit(lexicon, text, range) {
+                    Some(habit) => (habit, true),
+                    None => (id, drugs::is_meant(text, range)),
+                }
             }
             Part::Whole(id) => (id, sense::is_medical(lexicon, text, range, id)),
             Part::Derived(id) => (id, sense::describes_person(lexicon, text, range)),
@@ -143,8 +156,16 @@ fn is_read_as_number(lexicon: &Lexicon, candidate: &Candidate, numbers: &[Span])
         .any(|number| number.fact.kind == rival && number.overlaps(&candidate.range))
 }
 
+/// Makes a candidate of the text's site and complaint at these ranges, if they belong together.
+type Composer = fn(&str, &Range<usize>, &Range<usize>, Id) -> Option<Candidate>;
+
 /// Symptoms that are said as a site and a complaint. `parts` are in the order of their ends.
-fn composed_terms(lexicon: &Lexicon, text: &str, parts: &[(Range<usize>, Part)]) -> Vec<Candidate> {
+fn composed_terms(
+    lexicon: &Lexicon,
+    text: &str,
+    parts: &[(Range<usize>, Part)],
+    compose: Composer,
+) -> Vec<Candidate> {
     let mut candidates = Vec::new();
     for (site, part) in parts {
         let Part::Site { name, is_body } = *part else {
@@ -183,6 +204,17 @@ fn compose(text: &str, site: &Range<usize>, complaint: &Range<usize>, id: Id) ->
     is_tied.then(|| Candidate::new(complaint.start..site.end, id))
 }
 
+/// A site's second complaint, as in "my ankle is red and swollen". The site is in the first one's span.
+fn compose_with_earlier_site(
+    text: &str,
+    site: &Range<usize>,
+    complaint: &Range<usize>,
+    id: Id,
+) -> Option<Candidate> {
+    let gap = text.get(site.end..complaint.start)?;
+    is("between_second", gap).then(|| Candidate::new(complaint.clone(), id))
+}
+
 /// A model's phrases count only if they are in the text and name something in the lexicon.
 fn heard_terms(lexicon: &Lexicon, text: &str, heard: &[(String, String)]) -> Vec<Candidate> {
     let mut candidates = Vec::new();
@@ -198,15 +230,71 @@ fn heard_terms(lexicon: &Lexicon, text: &str, heard: &[(String, String)]) -> Vec
     candidates
 }
 
+/// Drops an ontology's term if a built-in one says the same, alone or with words that grade it.
+/// The rules know "chest tightness" as chest pain, and "severe headache" as a headache.
+fn prefer_built_in(lexicon: &Lexicon, text: &Text, candidates: &mut Vec<Candidate>) {
+    let mut built_in = HashSet::new();
+    for candidate in candidates.iter() {
+        if lexicon[candidate.id].is_built_in() {
+            let range = &candidate.range;
+            built_in.insert(range.clone());
+            built_in.insert(start_of_modifiers(text, range)..range.end);
+        }
+    }
+    candidates.retain(|candidate| {
+        let concept = &lexicon[candidate.id];
+        concept.is_built_in()
+            || concept.kind != Kind::Symptom
+            || !built_in.contains(&candidate.range)
+    });
+}
+
+/// In "crushing chest pain", the last word belongs to the chest pain and is no second symptom.
+fn absorb_bare_pain(lexicon: &Lexicon, text: &Text, spans: &mut Vec<Span>) {
+    spans.sort_by_key(|span| span.range.start);
+    spans.dedup_by(|next, previous| {
+        let is_absorbed = next.fact.name == "pain"
+            && &text.plain[previous.range.end..next.range.start] == " "
+            && lexicon.is_a(&previous.fact.name, "pain");
+        if is_absorbed {
+            previous.range.end = next.range.end;
+            previous.list.end = next.range.end;
+        }
+        is_absorbed
+    });
+}
+
+/// Rare English words that are one edit from a built-in symptom or condition.
+fn misspelt_complaints(lexicon: &Lexicon, text: &Text, taken: &mut Taken) -> Vec<Span> {
+    let mut spans = Vec::new();
+    for word in pattern("long_word")
+        .find_iter(&text.plain)
+        .take(MAX_LONG_WORDS)
+    {
+        if taken.is_free(&word.range())
+            && lexicon.find(word.as_str()).is_none()
+            && !vocabulary::is_common(word.as_str())
+            && let Some(id) = spelling::nearest_complaint(lexicon, word.as_str())
+        {
+            taken.take(&word.range());
+            spans.push(span_of(lexicon, text, word.range(), id));
+        }
+    }
+    spans
+}
+
+/// Where the words that grade a term begin. Without any, that is where the term begins.
+fn start_of_modifiers(text: &Text, term: &Range<usize>) -> usize {
+    let modifiers = pattern("modifier").find(text.before(term));
+    term.start - modifiers.map_or(0, |modifiers| modifiers.len())
+}
+
 /// Widens a symptom or a condition to the words that grade it: "severe headache".
 fn include_modifiers(text: &Text, span: &mut Span, taken: &Taken) {
     if !matches!(span.fact.kind, Kind::Symptom | Kind::Condition) {
         return;
     }
-    let Some(modifiers) = pattern("modifier").find(text.before(&span.range)) else {
-        return;
-    };
-    let start = span.range.start - modifiers.len();
+    let start = start_of_modifiers(text, &span.range);
     if taken.is_free(&(start..span.range.start)) {
         span.range.start = start;
         span.list.start = start;

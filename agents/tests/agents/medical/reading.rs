@@ -2,7 +2,7 @@
 
 use stepgraph_agents::medical::{Assistant, Fact, Mention, Status};
 
-use super::support::assistant;
+use super::support::{assistant, play};
 use crate::support::{Result, folder};
 
 /// Checks the names that each text mentions, in order. A `-` marks a denied one.
@@ -158,6 +158,33 @@ fn a_misspelt_drug_is_matched_and_an_unknown_one_is_kept() -> Result {
         ("하루나 이틀 먹어도 수면에 괜찮나요", ""),
     ];
     assert_mentions(&assistant(|_| {})?, &cases)
+}
+
+#[test]
+fn a_site_and_a_complaint_make_a_symptom() -> Result {
+    let cases = [
+        ("my ankle is itchy and swollen", "itching, leg swelling"),
+        ("stabbing, crushing chest pain", "chest pain"),
+        ("my balance is poor", "unsteadiness"),
+        ("I have trouble remembering", "memory loss"),
+        ("I can't remember the name", ""),
+        ("무릎이 못 참을 만큼 아파요", "knee pain"),
+        ("I feel lethargic and irritable", "fatigue, irritability"),
+        ("I have diarhea", "diarrhea"),
+        ("I don't drink or smoke", "-alcohol, -smoking"),
+        ("I drink water", ""),
+    ];
+    assert_mentions(&assistant(|_| {})?, &cases)
+}
+
+#[tokio::test]
+async fn the_pain_is_the_one_that_was_named_before() -> Result {
+    let replies = play(&assistant(|_| {})?, "My knee hurts|The pain is 6/10").await?;
+    let facts = &replies[1].profile.facts;
+    assert_eq!(facts.len(), 1);
+    assert_eq!(facts[0].name, "knee pain");
+    assert_eq!(facts[0].intensity, Some(6));
+    Ok(())
 }
 
 /// An ontology with a few of the everyday words that the real ones have.

@@ -113,7 +113,7 @@ impl Measure {
     /// The amount in this measure's unit. `None` if it counts something else, such as days.
     fn convert(&self, text: &Text, amount: &Amount<'_>) -> Option<f64> {
         let value = amount.value;
-        if self.name == "weight" && is("weight_change", &text.plain[text.clause(&amount.range)]) {
+        if self.name == "weight" && is_change_of_weight(text, &amount.range) {
             return None;
         }
         let unit = match amount.unit {
@@ -181,6 +181,11 @@ fn amount_after(text: &Text, label: Range<usize>) -> Option<Amount<'_>> {
     };
     let end = start + found.name("n")?.end();
     Amount::new(label.start..end, &found)
+}
+
+fn is_change_of_weight(text: &Text, amount: &Range<usize>) -> bool {
+    is("weight_change", &text.plain[text.clause(amount)])
+        || is("weight_change_after", text.after(amount))
 }
 
 /// Reads a cell such as "60 100".

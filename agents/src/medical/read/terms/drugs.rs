@@ -23,6 +23,19 @@ pub(super) fn is_meant(text: &Text, range: &Range<usize>) -> bool {
     !is_doubtful || is_about_taking(text, range)
 }
 
+/// The habit that a substance stands for when it is not taken as a medicine.
+pub(super) fn as_habit(lexicon: &Lexicon, text: &Text, range: &Range<usize>) -> Option<Id> {
+    let habit = match &text.plain[range.clone()] {
+        "caffeine" | "카페인" => "coffee",
+        "nicotine" | "tobacco" => "smoking",
+        _ => return None,
+    };
+    if is("taking", &text.plain[text.sentence(range)]) {
+        return None;
+    }
+    lexicon.find(habit)
+}
+
 fn is_about_taking(text: &Text, range: &Range<usize>) -> bool {
     let sentence = &text.plain[text.sentence(range)];
     let is_alone = sentence.trim_matches([' ', '.', '\n']) == &text.plain[range.clone()];

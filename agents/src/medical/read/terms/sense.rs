@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use super::{Text, vocabulary};
 use crate::assistants::text::is_hangul;
+use crate::medical::Kind;
 use crate::medical::knowledge::{Id, Lexicon};
 use crate::medical::table::{is, listed, pattern};
 
@@ -32,13 +33,21 @@ pub(super) fn is_medical(lexicon: &Lexicon, text: &Text, range: &Range<usize>, i
         // It must be a word of its own: 치질, and not the end of 양치질.
         return !before.ends_with(is_hangul) && is("noun_end_ko", after);
     }
+    if is_listed("habit_verbs", &word) {
+        // "I drink on weekends", but not "I drink water".
+        return is("habit_verb_before", before) && is("habit_verb_after", after);
+    }
     if listed("ambiguous_adjectives", &word) {
         return !is_said_of_thing(before) && !qualifies_next_word(lexicon, before, after);
     }
-    let singular = word.strip_suffix('s').unwrap_or(&word);
-    let is_listed = listed("ambiguous_nouns", &word) || listed("ambiguous_nouns", singular);
-    let is_from_ontology = lexicon[id].korean.is_none();
-    if is_listed || (is_from_ontology && !word.contains(' ') && vocabulary::is_common(&word)) {
+    let is_common_ontology_word =
+        !lexicon[id].is_built_in() && !word.contains(' ') && vocabulary::is_common(&word);
+    // A disease's synonym that is a common word is mostly an acronym, such as SETTLE.
+    let is_synonym = singular(&word) != singular(&lexicon[id].name);
+    if is_common_ontology_word && is_synonym && lexicon[id].kind == Kind::Condition {
+        return false;
+    }
+    if is_listed("ambiguous_nouns", &word) || is_common_ontology_word {
         let is_verb = is("verb_before", before) && is("object_after", after);
         return !is_verb
             && !is("of_thing_after", after)
@@ -62,34 +71,47 @@ pub(super) fn describes_person(lexicon: &Lexicon, text: &Text, range: &Range<usi
 
 /// "Traffic congestion", or "the coffee is weak".
 fn is_said_of_thing(before: &str) -> bool {
-    let Some(found) = pattern("subject_before").captures(before) else {
-        return false;
-    };
-    let noun = &found["noun"];
-    let singular = noun.strip_suffix('s').unwrap_or(noun);
-    listed("things", noun) || listed("things", singular)
+    let found = pattern("subject_before").captures(before);
+    found.is_some_and(|found| is_listed("things", &found["noun"]))
 }
 
-/// "Gas prices", or "a faint rash".
+/// "Gas prices", or "hit the head office".
+pub(super) fn is_before_thing(after: &str) -> bool {
+    next_word(after).is_some_and(|word| is_listed("things", word))
+}
+
+fn next_word(after: &str) -> Option<&str> {
+    let found = pattern("next_word").captures(after)?;
+    Some(found.name("word")?.as_str())
+}
+
+fn singular(word: &str) -> &str {
+    word.strip_suffix('s').unwrap_or(word)
+}
+
+/// Whether a list of `words.tsv` has the word or its singular.
+fn is_listed(list: &str, word: &str) -> bool {
+    listed(list, word) || listed(list, singular(word))
+}
+
+/// Whether the word only describes the noun after it, as in "a faint rash".
 fn qualifies_next_word(lexicon: &Lexicon, before: &str, after: &str) -> bool {
-    let Some(found) = pattern("next_word").captures(after) else {
+    let Some(next) = next_word(after) else {
         return false;
     };
-    let next = &found["word"];
-    let singular = next.strip_suffix('s').unwrap_or(next);
-    if listed("things", next) || listed("things", singular) {
+    if is_listed("things", next) {
         return true;
     }
     // After "he is" or "she just", the word is about the person, even if no full stop follows.
     if is("predicate_before", before) {
         return false;
     }
-    if lexicon.find(next).is_some() || lexicon.find(singular).is_some() {
+    if lexicon.find(next).is_some() || lexicon.find(singular(next)).is_some() {
         // Without an article, two terms in a row are a list that lacks its commas.
         return is("article_before", before);
     }
     let is_no_noun = listed("function_words", next) || is("verb_or_adverb", next);
-    let is_clinical = listed("clinical_nouns", next) || listed("clinical_nouns", singular);
+    let is_clinical = is_listed("clinical_nouns", next);
     // A rare word may be a misspelling or jargon, and a missed symptom is the worse error.
     !is_no_noun && !is_clinical && vocabulary::is_common(next)
 }

@@ -1,4 +1,4 @@
-//! Finds the one drug that a misspelt word can stand for.
+//! Finds the one drug or complaint that a misspelt word can stand for.
 
 use strsim::osa_distance;
 use unicode_normalization::UnicodeNormalization;
@@ -16,7 +16,7 @@ const MIN_SYLLABLES: usize = 3;
 
 pub(super) fn nearest_english(lexicon: &Lexicon, word: &str) -> Option<Id> {
     let names = drug_names(lexicon)
-        .filter(|(name, _)| name.is_ascii() && name.len() >= 5)
+        .filter(|(name, _)| name.is_ascii() && name.len() >= 5 && shares_an_end(word, name))
         .map(|(name, id)| (name.to_owned(), id));
     let max_edits = if word.len() >= LONG_LETTERS { 2 } else { 1 };
     let near = only_near_name(word, names, max_edits)?;
@@ -26,8 +26,7 @@ pub(super) fn nearest_english(lexicon: &Lexicon, word: &str) -> Option<Id> {
     let typed = consonants(word);
     let meant = consonants(&near.name);
     let starts_alike = typed.first() == meant.first();
-    let replaces_consonant =
-        typed.len() == meant.len() && typed.iter().any(|sound| !meant.contains(sound));
+    let replaces_consonant = typed.len() == meant.len() && sorted(&typed) != sorted(&meant);
     let is_slip = match near.edits {
         1 => starts_alike || word.len() >= LONG_LETTERS,
         _ => starts_alike && !replaces_consonant,
@@ -50,10 +49,27 @@ pub(super) fn nearest_korean(lexicon: &Lexicon, word: &str) -> Option<Id> {
     only_near_name(&jamo, names, max_edits).map(|near| near.id)
 }
 
+/// A built-in symptom or condition that is one edit from an English word.
+pub(super) fn nearest_complaint(lexicon: &Lexicon, word: &str) -> Option<Id> {
+    let names = lexicon.words().filter(|&(name, id)| {
+        let concept = &lexicon[id];
+        matches!(concept.kind, Kind::Symptom | Kind::Condition)
+            && concept.is_built_in()
+            && name.get(..2) == word.get(..2)
+    });
+    let names = names.map(|(name, id)| (name.to_owned(), id));
+    only_near_name(word, names, 1).map(|near| near.id)
+}
+
+/// A quick test that spares most names the slow measure of distance. Both words are ASCII.
+fn shares_an_end(word: &str, name: &str) -> bool {
+    word[..1] == name[..1] || name.ends_with(&word[word.len() - 3..])
+}
+
 fn drug_names(lexicon: &Lexicon) -> impl Iterator<Item = (&str, Id)> {
-    lexicon.words().filter(|&(name, id)| {
-        lexicon[id].kind == Kind::Medication && !name.contains(' ') && !listed("everyday", name)
-    })
+    lexicon
+        .words()
+        .filter(|&(name, id)| lexicon[id].kind == Kind::Medication && !name.contains(' '))
 }
 
 struct Near {
@@ -75,7 +91,7 @@ fn only_near_name(
             continue;
         }
         let edits = osa_distance(word, &name);
-        if edits <= max_edits + 1 {
+        if edits <= max_edits + 1 && !listed("everyday", &name) {
             nearby.push(Near { name, id, edits });
         }
     }
@@ -106,5 +122,11 @@ fn consonants(word: &str) -> Vec<char> {
             _ => sounds.push(letter),
         }
     }
+    sounds
+}
+
+fn sorted(sounds: &[char]) -> Vec<char> {
+    let mut sounds = sounds.to_vec();
+    sounds.sort_unstable();
     sounds
 }
