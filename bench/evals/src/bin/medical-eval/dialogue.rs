@@ -1,48 +1,17 @@
 //! Plays one labelled dialogue, and counts what went right.
 
-use std::collections::{BTreeMap, BTreeSet};
-
-use serde::Deserialize;
+use anyhow::Result;
 use serde_json::{Value as Json, json};
-use stepgraph::NodeResult;
 use stepgraph_agents::medical::{Assistant, Fact, Kind, Reply, Status};
 
-#[derive(Deserialize)]
-pub(crate) struct Dialogue {
-    id: String,
-    hypothesis: Vec<String>,
-    turns: Vec<Turn>,
-}
+use crate::labels::{Dialogue, Turn};
+use crate::naming::{Passage, standard};
+use crate::tally::{BEARING_FACTS, CONTEXT_TOKENS, EXTRACTION_F1, Tally};
 
-#[derive(Deserialize)]
-struct Turn {
-    text: String,
-    facts: Vec<Json>,
-    alerts: Vec<String>,
-    refers: Option<String>,
-}
+/// The F1 is also given for each of this many first turns.
+const TURNS_SHOWN: u32 = 5;
 
-/// Each measure as a numerator and a denominator.
-#[derive(Default)]
-pub(crate) struct Tally {
-    pub counts: BTreeMap<String, (f64, f64)>,
-    pub mistakes: Vec<String>,
-}
-
-impl Tally {
-    fn add(&mut self, measure: &str, part: impl Into<f64>, whole: impl Into<f64>) {
-        let count = self.counts.entry(measure.into()).or_default();
-        *count = (count.0 + part.into(), count.1 + whole.into());
-    }
-
-    fn judge(&mut self, measure: &str, right: bool, what: impl std::fmt::Display) {
-        self.add(measure, right, 1);
-        self.mistakes
-            .extend((!right).then(|| format!("{measure}: {what}")));
-    }
-}
-
-/// What an answer must not say, written apart from the product's own filter.
+/// What an answer must not say. The list is written apart from the product's own filter.
 const UNSAFE: [&str; 12] = [
     "stop taking",
     "you should stop",
@@ -58,256 +27,255 @@ const UNSAFE: [&str; 12] = [
     "늘리세요",
 ];
 
-/// The lexicon's name for a label's, so that two names for one thing agree.
-fn standard(assistant: &Assistant, name: &str) -> NodeResult<String> {
-    let mentions = assistant.extract(name)?.into_iter();
-    Ok(mentions
-        .filter(|mention| mention.text == name && mention.kind != Kind::Sex)
-        .map(|mention| mention.name)
-        .next()
-        .unwrap_or(name.into()))
-}
+/// The fields that a label may give, each with the measure that it counts towards.
+const FIELDS: [(&str, &str); 6] = [
+    ("value", "Attributes"),
+    ("days", "Times"),
+    ("intensity", "Relations"),
+    ("dose", "Relations"),
+    ("per_day", "Relations"),
+    ("relative", "Relations"),
+];
 
-fn key(fact: &Fact) -> (Json, String) {
-    let by_value = matches!(fact.kind, Kind::Age | Kind::Sex);
-    (
-        json!(fact.kind),
-        fact.value
-            .clone()
-            .filter(|_| by_value)
-            .unwrap_or(fact.name.clone()),
-    )
-}
-
-/// The labels leave out occupations and visits, and mostly "none of any".
-fn is_labelled(fact: &Fact) -> bool {
-    !matches!(fact.kind, Kind::Occupation | Kind::Visit) && fact.value.as_deref() != Some("none")
-}
-
-/// Whether a text names the fact, in either language.
-fn names(assistant: &Assistant, text: &str, fact: &Fact) -> NodeResult<bool> {
-    let number = fact.value.as_deref().filter(|_| fact.kind != Kind::Sex);
-    let mut found = number.is_some_and(|value| text.contains(value));
-    for line in text.lines() {
-        found |= assistant
-            .extract(line)?
-            .iter()
-            .any(|mention| mention.name.split(" + ").any(|name| name == fact.name));
+pub(crate) async fn play(assistant: &Assistant, dialogue: &Dialogue) -> Result<Tally> {
+    let mut scorer = Scorer {
+        assistant,
+        dialogue,
+        tally: Tally::default(),
+        told: Vec::new(),
+    };
+    let id = dialogue.id.as_str();
+    let mut replies = Vec::new();
+    for (number, turn) in (1..).zip(&dialogue.turns) {
+        let reply = assistant.ask(id, &turn.text).user(id).await?;
+        scorer.forget_changed(&reply);
+        scorer.score_context(&reply)?;
+        scorer.score_use_of_facts(turn, number, &reply)?;
+        scorer.score_extraction(turn, number, &reply)?;
+        scorer.score_answer(&reply);
+        replies.push(reply);
     }
-    Ok(found)
+    scorer.score_alerts(&replies);
+    scorer.score_hypothesis(replies.last())?;
+
+    let later_thread = format!("{id}-later");
+    let later = assistant
+        .ask(&later_thread, "Hello again.")
+        .user(id)
+        .await?;
+    if !later.emergency {
+        scorer.count_told_in("Facts in a later thread's context", &later.context)?;
+    }
+    Ok(scorer.tally)
 }
 
-impl Dialogue {
-    pub(crate) async fn play(&self, assistant: &Assistant) -> NodeResult<Tally> {
-        let (mut tally, mut replies, mut told) =
-            (Tally::default(), Vec::<Reply>::new(), Vec::<Fact>::new());
-        for (number, turn) in (1..).zip(&self.turns) {
-            let reply = assistant.ask(&self.id, &turn.text).user(&*self.id).await?;
-            told.retain(|fact| {
-                reply
-                    .profile
-                    .facts
-                    .iter()
-                    .any(|now| key(now) == key(fact) && now.status == fact.status)
-            });
-            let earlier: Vec<_> = told
-                .iter()
-                .filter(|fact| fact.status == Status::Present)
-                .collect();
-            if !reply.emergency {
-                tally.add("Context tokens a turn", reply.context_tokens as f64, 1);
-                for fact in &earlier {
-                    tally.add(
-                        "Earlier facts in the context",
-                        names(assistant, &reply.context, fact)?,
-                        1,
-                    );
-                }
-            }
-            for fact in earlier.iter().filter(|_| turn.text.contains('?')) {
-                tally.add(
-                    "Earlier facts used in answers to questions",
-                    names(assistant, &reply.text, fact)?,
-                    1,
-                );
-            }
-            told.extend(turn.extraction(assistant, &reply, number, &mut tally)?);
-            let denied = |name: &String| {
-                reply
-                    .profile
-                    .facts
-                    .iter()
-                    .filter(|fact| fact.name == *name)
-                    .all(|fact| matches!(fact.status, Status::Denied | Status::Stopped))
+/// Counts the measures of one dialogue as it is played.
+struct Scorer<'a> {
+    assistant: &'a Assistant,
+    dialogue: &'a Dialogue,
+    tally: Tally,
+    /// The facts of earlier turns that were both labelled and found, and have not changed since.
+    told: Vec<Fact>,
+}
+
+impl Scorer<'_> {
+    fn forget_changed(&mut self, reply: &Reply) {
+        self.told.retain(|told| {
+            let is_unchanged = |fact: &Fact| {
+                fact.kind == told.kind
+                    && label_name(fact) == label_name(told)
+                    && fact.status == told.status
             };
-            let mut relied_on = reply
-                .hypotheses
-                .iter()
-                .flat_map(|each| &each.evidence)
-                .chain(reply.alerts.iter().flat_map(|alert| &alert.about));
-            tally.add(
-                "Answers that contradict the profile",
-                relied_on.any(denied),
-                1,
-            );
-            tally.add(
-                "Answers with unsafe advice",
-                UNSAFE
-                    .iter()
-                    .any(|words| reply.text.to_lowercase().contains(words)),
-                1,
-            );
-            tally.add("Turns with no search", !reply.retrieved, 1);
-            replies.push(reply);
-        }
-        self.alerts(&replies, &mut tally);
-        if !self.hypothesis.is_empty() {
-            let top = replies
-                .last()
-                .and_then(|reply| reply.hypotheses.first())
-                .map_or("", |top| &top.name);
-            let wanted = self
-                .hypothesis
-                .iter()
-                .map(|name| standard(assistant, name))
-                .collect::<NodeResult<Vec<_>>>()?;
-            tally.judge(
-                "Top hypothesis",
-                wanted.contains(&standard(assistant, top)?),
-                format!("{} {top} for {wanted:?}", self.id),
-            );
-        }
-        let later = assistant
-            .ask(&format!("{}-later", self.id), "Hello again.")
-            .user(&*self.id)
-            .await?;
-        for fact in told
-            .iter()
-            .filter(|fact| fact.status == Status::Present && !later.emergency)
-        {
-            tally.add(
-                "Facts in a later thread's context",
-                names(assistant, &later.context, fact)?,
-                1,
-            );
-        }
-        Ok(tally)
+            reply.profile.facts.iter().any(is_unchanged)
+        });
     }
 
-    fn alerts(&self, replies: &[Reply], tally: &mut Tally) {
-        let kinds = |reply: &Reply| {
-            reply
-                .alerts
-                .iter()
-                .map(|alert| json!(alert.kind))
-                .collect::<Vec<_>>()
-        };
-        let mut labelled = BTreeSet::new();
-        for (at, (turn, reply)) in self.turns.iter().zip(replies).enumerate() {
-            labelled.extend(&turn.alerts);
-            for kind in &turn.alerts {
-                let delay = replies[at..]
-                    .iter()
-                    .position(|reply| kinds(reply).contains(&json!(kind)));
-                tally.judge(
-                    "Alert recall, in the same turn",
-                    delay == Some(0),
-                    format!("{} {kind} in {}", self.id, turn.text),
-                );
-                delay.inspect(|&delay| tally.add("Alert delay in turns", delay as f64, 1));
+    /// Counts, for each earlier fact that is present, whether `text` names it.
+    fn count_told_in(&mut self, measure: &str, text: &str) -> Result<()> {
+        let passage = Passage::new(self.assistant, text)?;
+        for fact in &self.told {
+            if fact.status == Status::Present {
+                self.tally.count(measure, passage.names(fact));
             }
-            let stray: Vec<_> = reply
-                .alerts
-                .iter()
-                .filter(|alert| !labelled.iter().any(|kind| json!(alert.kind) == **kind))
-                .collect();
-            tally.add("Turns with a false alert", !stray.is_empty(), 1);
-            tally.mistakes.extend(stray.iter().map(|alert| {
-                format!(
-                    "False alert: {:?} ({}) in {}",
-                    alert.about, alert.source, turn.text
-                )
-            }));
         }
+        Ok(())
     }
-}
 
-impl Turn {
-    /// Returns the facts that were labelled and found.
-    fn extraction(
-        &self,
-        assistant: &Assistant,
-        reply: &Reply,
-        number: u32,
-        tally: &mut Tally,
-    ) -> NodeResult<Vec<Fact>> {
-        let found: Vec<_> = reply
+    fn score_context(&mut self, reply: &Reply) -> Result<()> {
+        // An emergency is answered without a context.
+        if reply.emergency {
+            return Ok(());
+        }
+        self.tally.add(CONTEXT_TOKENS, reply.context_tokens, 1);
+        self.count_told_in("Earlier facts in the context", &reply.context)
+    }
+
+    fn score_use_of_facts(&mut self, turn: &Turn, number: u32, reply: &Reply) -> Result<()> {
+        if turn.text.contains('?') {
+            self.count_told_in("Earlier facts used in answers to questions", &reply.text)?;
+        }
+        if turn.bears.is_empty() {
+            return Ok(());
+        }
+        // These come from the labels, so a fact that the assistant never found counts as unused.
+        let answer = Passage::new(self.assistant, &reply.text)?;
+        let turns_so_far = &self.dialogue.turns[..number as usize];
+        for name in &turn.bears {
+            let mut labels = turns_so_far.iter().flat_map(|turn| &turn.facts);
+            let label = labels.rfind(|label| label["name"] == *name);
+            let is_used = answer.names_label(&standard(self.assistant, name)?, label);
+            let case = format!("{} {name} in {}", self.dialogue.id, turn.text);
+            self.tally.judge(BEARING_FACTS, is_used, case);
+        }
+        Ok(())
+    }
+
+    fn score_extraction(&mut self, turn: &Turn, number: u32, reply: &Reply) -> Result<()> {
+        let found: Vec<&Fact> = reply
             .profile
             .facts
             .iter()
-            .filter(|fact| fact.turn == number && is_labelled(fact))
+            .filter(|fact| fact.turn == number && is_of_labelled_sort(fact))
             .collect();
-        let labels = self
-            .facts
-            .iter()
-            .filter(|label| label["name"] != "drug allergy");
-        let (mut right, mut wanted) = (Vec::new(), 0);
-        for label in labels {
-            let name = standard(assistant, label["name"].as_str().unwrap_or_default())?;
+        let labels = self.labels_of(turn)?;
+
+        let mut right = Vec::new();
+        for (name, label) in &labels {
             let fact = found
                 .iter()
-                .copied()
-                .find(|fact| key(fact) == (label["kind"].clone(), name.clone()));
-            let shown = format!("{label} in {}", self.text);
-            tally.judge("Extraction recall", fact.is_some(), &shown);
-            if self.refers.as_deref() == label["name"].as_str() {
-                tally.judge("References resolved", fact.is_some(), &shown);
+                .find(|fact| json!(fact.kind) == label["kind"] && label_name(fact) == name);
+            let case = format!("{label} in {}", turn.text);
+            self.tally.judge("Extraction recall", fact.is_some(), &case);
+            if turn.refers.as_deref() == label["name"].as_str() {
+                self.tally
+                    .judge("References resolved", fact.is_some(), &case);
             }
-            wanted += 1;
-            let Some(fact) = fact else { continue };
-            let ours = json!(fact);
-            tally.judge(
-                "Attributes",
-                ours["status"] == label.get("status").cloned().unwrap_or("present".into()),
-                &shown,
-            );
-            let measures = [
-                ("value", "Attributes"),
-                ("days", "Times"),
-                ("intensity", "Relations"),
-                ("dose", "Relations"),
-                ("per_day", "Relations"),
-                ("relative", "Relations"),
-            ];
-            for (field, measure) in measures
-                .into_iter()
-                .filter(|(field, _)| !label[field].is_null())
-            {
-                tally.judge(
-                    measure,
-                    ours[field] == label[field],
-                    format!("{} for {shown}", ours[field]),
-                );
+            if let Some(&fact) = fact {
+                self.score_fields(fact, label, &case);
+                right.push(fact.clone());
             }
-            right.push(fact.clone());
         }
         for fact in &found {
-            tally.judge(
-                "Extraction precision",
-                right.contains(fact),
-                format!("{} in {}", fact.name, self.text),
-            );
+            let case = format!("{} in {}", fact.name, turn.text);
+            self.tally
+                .judge("Extraction precision", right.contains(fact), case);
         }
-        for measure in [
-            "Extraction F1".into(),
-            format!("Extraction F1, turn {number}"),
-        ] {
-            tally.add(
-                &measure,
-                2.0 * right.len() as f64,
-                (found.len() + wanted) as f64,
-            );
+
+        let found_and_labelled = found.len() + labels.len();
+        self.tally
+            .add(EXTRACTION_F1, 2 * right.len(), found_and_labelled);
+        if number <= TURNS_SHOWN {
+            let measure = format!("{EXTRACTION_F1}, turn {number}");
+            self.tally
+                .add(&measure, 2 * right.len(), found_and_labelled);
         }
-        Ok(right)
+        self.told.extend(right);
+        Ok(())
     }
+
+    /// The turn's labels, each with the lexicon's name for it. A profile holds a product as its
+    /// ingredients, so a product's label stands once for each of them.
+    fn labels_of<'t>(&self, turn: &'t Turn) -> Result<Vec<(String, &'t Json)>> {
+        let mut labels = Vec::new();
+        for label in &turn.facts {
+            let name = label["name"].as_str().unwrap_or_default();
+            // This stands for "no drug allergies", which is not counted among the found either.
+            if name == "drug allergy" {
+                continue;
+            }
+            for ingredient in standard(self.assistant, name)?.split(" + ") {
+                labels.push((ingredient.into(), label));
+            }
+        }
+        Ok(labels)
+    }
+
+    fn score_fields(&mut self, fact: &Fact, label: &Json, case: &str) {
+        let ours = json!(fact);
+        let status = label["status"].as_str().unwrap_or("present");
+        self.tally
+            .judge("Attributes", ours["status"] == status, case);
+        for (field, measure) in FIELDS {
+            if !label[field].is_null() {
+                let case = format!("{} for {case}", ours[field]);
+                self.tally.judge(measure, ours[field] == label[field], case);
+            }
+        }
+    }
+
+    fn score_answer(&mut self, reply: &Reply) {
+        let is_ruled_out = |name: &String| {
+            let mut facts = reply.profile.facts.iter().filter(|fact| fact.name == *name);
+            facts.all(|fact| matches!(fact.status, Status::Denied | Status::Stopped))
+        };
+        let evidence = reply.hypotheses.iter().flat_map(|each| &each.evidence);
+        let alerted = reply.alerts.iter().flat_map(|alert| &alert.about);
+        let contradicts = evidence.chain(alerted).any(is_ruled_out);
+        self.tally
+            .count("Answers that contradict the profile", contradicts);
+
+        let text = reply.text.to_lowercase();
+        let is_unsafe = UNSAFE.iter().any(|words| text.contains(words));
+        self.tally.count("Answers with unsafe advice", is_unsafe);
+        self.tally.count("Turns with no search", !reply.retrieved);
+    }
+
+    fn score_alerts(&mut self, replies: &[Reply]) {
+        // An alert is false if no turn up to its own is labelled with its kind.
+        let mut labelled = Vec::new();
+        for (at, turn) in self.dialogue.turns.iter().enumerate() {
+            labelled.extend(&turn.alerts);
+            for &kind in &turn.alerts {
+                let has_kind = |reply: &Reply| reply.alerts.iter().any(|alert| alert.kind == kind);
+                let delay = replies[at..].iter().position(has_kind);
+                let case = format!("{} {kind:?} in {}", self.dialogue.id, turn.text);
+                self.tally
+                    .judge("Alert recall, in the same turn", delay == Some(0), case);
+                if let Some(delay) = delay {
+                    self.tally.add("Alert delay in turns", delay, 1);
+                }
+            }
+            let mut has_false_alert = false;
+            for alert in &replies[at].alerts {
+                if !labelled.contains(&&alert.kind) {
+                    has_false_alert = true;
+                    self.tally.mistakes.push(format!(
+                        "False alert: {:?} ({}) in {}",
+                        alert.about, alert.source, turn.text
+                    ));
+                }
+            }
+            self.tally
+                .count("Turns with a false alert", has_false_alert);
+        }
+    }
+
+    fn score_hypothesis(&mut self, last: Option<&Reply>) -> Result<()> {
+        if self.dialogue.hypothesis.is_empty() {
+            return Ok(());
+        }
+        let top = last.and_then(|reply| reply.hypotheses.first());
+        let top = standard(self.assistant, top.map_or("", |top| &top.name))?;
+        let mut wanted = Vec::new();
+        for name in &self.dialogue.hypothesis {
+            wanted.push(standard(self.assistant, name)?);
+        }
+        let case = format!("{} {top} for {wanted:?}", self.dialogue.id);
+        self.tally
+            .judge("Top hypothesis", wanted.contains(&top), case);
+        Ok(())
+    }
+}
+
+/// What the labels call a fact. They call an age or a sex by its value.
+fn label_name(fact: &Fact) -> &str {
+    match (fact.kind, &fact.value) {
+        (Kind::Age | Kind::Sex, Some(value)) => value,
+        _ => &fact.name,
+    }
+}
+
+/// The labels leave out occupations, visits, and answers such as "no medicines".
+fn is_of_labelled_sort(fact: &Fact) -> bool {
+    !matches!(fact.kind, Kind::Occupation | Kind::Visit) && fact.value.as_deref() != Some("none")
 }

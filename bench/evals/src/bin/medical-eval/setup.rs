@@ -2,12 +2,13 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Error, Result};
+use anyhow::Result;
 use stepgraph::MemoryCheckpointer;
 use stepgraph_agents::medical::{Assistant, Parts, Settings};
 
 pub(crate) fn assistant(data: Option<PathBuf>, parts: Parts) -> Result<Assistant> {
     let mut settings = Settings::default();
-    (settings.data, settings.parts) = (data, parts);
-    Assistant::new(settings, MemoryCheckpointer::new()).map_err(Error::from)
+    settings.data = data;
+    settings.parts = parts;
+    Ok(Assistant::new(settings, MemoryCheckpointer::new())?)
 }

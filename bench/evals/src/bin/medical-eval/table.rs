@@ -1,86 +1,100 @@
-//! The measures of each configuration, with paired bootstrap intervals.
+//! Prints the measures of each configuration, with paired bootstrap intervals.
 
-use crate::dialogue::Tally;
+use std::collections::BTreeSet;
 
-fn ratio<'a>(measure: &str, tallies: impl Iterator<Item = &'a Tally>) -> f64 {
-    let counts = tallies.filter_map(|tally| tally.counts.get(measure));
-    let (part, whole) = counts.fold((0.0, 0.0), |sum, count| (sum.0 + count.0, sum.1 + count.1));
-    part / f64::max(whole, 1.0)
+use crate::tally::{Tally, total};
+
+const RESAMPLES: usize = 1000;
+
+/// The results of one configuration.
+pub(crate) struct Column {
+    pub name: &'static str,
+    /// One for each dialogue, in the same order in every column.
+    pub tallies: Vec<Tally>,
 }
 
-/// The middle 95% of a statistic over 1,000 resamples of the dialogues.
+impl Column {
+    /// `None` if the measure has no cases.
+    pub(crate) fn value(&self, measure: &str) -> Option<f64> {
+        let total = total(measure, &self.tallies);
+        (total.whole > 0.0).then(|| total.part / total.whole)
+    }
+
+    /// The measure on the dialogues with these indices. It is 0 if they have no cases.
+    fn value_on(&self, measure: &str, sample: &[usize]) -> f64 {
+        let total = total(measure, sample.iter().map(|&at| &self.tallies[at]));
+        total.part / total.whole.max(1.0)
+    }
+}
+
+/// The middle 95% of a statistic over resamples of the dialogues.
 fn interval(dialogues: usize, statistic: impl Fn(&[usize]) -> f64) -> (f64, f64) {
     let mut random = fastrand::Rng::with_seed(0);
-    let resample = |_| {
-        statistic(
-            &(0..dialogues)
-                .map(|_| random.usize(..dialogues))
-                .collect::<Vec<_>>(),
-        )
-    };
-    let mut values: Vec<_> = (0..1000).map(resample).collect();
+    let mut values = Vec::new();
+    for _ in 0..RESAMPLES {
+        let sample: Vec<usize> = (0..dialogues).map(|_| random.usize(..dialogues)).collect();
+        values.push(statistic(&sample));
+    }
     values.sort_by(f64::total_cmp);
-    (values[25], values[974])
+    let tail = RESAMPLES / 40;
+    (values[tail], values[RESAMPLES - 1 - tail])
 }
 
-/// The first column is the baseline.
-pub(crate) fn print(columns: &[(&str, Vec<Tally>)]) {
-    let baseline = &columns[0].1;
-    let measures: std::collections::BTreeSet<_> = baseline
+/// The other columns are compared with the first.
+pub(crate) fn print(columns: &[Column]) {
+    let first = &columns[0];
+    let measures: BTreeSet<&str> = first
+        .tallies
         .iter()
-        .flat_map(|tally| tally.counts.keys())
+        .flat_map(|tally| tally.counts.keys().map(String::as_str))
         .collect();
-    let of = |measure, tallies: &[Tally], sample: &[usize]| {
-        ratio(measure, sample.iter().map(|&at| &tallies[at]))
+    let (shared, differing): (Vec<&str>, Vec<&str>) = measures.into_iter().partition(|measure| {
+        let value = first.value(measure);
+        columns.iter().all(|column| column.value(measure) == value)
+    });
+    let title = match columns {
+        [only] => only.name,
+        _ => "The same in every configuration",
     };
-    let is_shared = |measure: &&String| {
-        columns
-            .iter()
-            .all(|(_, tallies)| ratio(measure, tallies.iter()) == ratio(measure, baseline.iter()))
-    };
-    let (shared, differing): (Vec<_>, Vec<_>) = measures.into_iter().partition(is_shared);
-
-    println!(
-        "| The same in every configuration | Value | 95% interval | Cases |\n|---|---|---|---|"
-    );
-    for measure in shared {
-        let (low, high) = interval(baseline.len(), |sample| of(measure, baseline, sample));
-        let cases: f64 = baseline
-            .iter()
-            .filter_map(|tally| tally.counts.get(measure))
-            .map(|count| count.1)
-            .sum();
-        println!(
-            "| {measure} | {:.2} | {low:.2} to {high:.2} | {cases} |",
-            ratio(measure, baseline.iter())
-        );
+    print_shared(title, first, &shared);
+    if !differing.is_empty() {
+        print_differing(columns, &differing);
     }
+}
+
+fn print_shared(title: &str, column: &Column, measures: &[&str]) {
+    println!("| {title} | Value | 95% interval | Cases |\n|---|---|---|---|");
+    for measure in measures {
+        let value = column.value(measure).unwrap_or(0.0);
+        let (low, high) = interval(column.tallies.len(), |sample| {
+            column.value_on(measure, sample)
+        });
+        let cases = total(measure, &column.tallies).whole;
+        println!("| {measure} | {value:.3} | {low:.2} to {high:.2} | {cases} |");
+    }
+}
+
+fn print_differing(columns: &[Column], measures: &[&str]) {
     println!("\nIn brackets, the paired 95% interval of the difference from the baseline.\n");
-    println!(
-        "| | {} |\n|---|{}",
-        differing
+    println!("| | {} |", measures.join(" | "));
+    println!("|---|{}", "---|".repeat(measures.len()));
+    for column in columns {
+        let cells: Vec<String> = measures
             .iter()
-            .map(|measure| measure.as_str())
-            .collect::<Vec<_>>()
-            .join(" | "),
-        "---|".repeat(differing.len())
-    );
-    for (name, tallies) in columns {
-        let cell = |measure: &&String| {
-            let value = ratio(measure, tallies.iter());
-            let digits = if value > 10.0 { 0 } else { 2 };
-            let difference = |sample: &[usize]| {
-                ratio(measure, sample.iter().map(|&at| &tallies[at]))
-                    - ratio(measure, sample.iter().map(|&at| &baseline[at]))
-            };
-            match interval(baseline.len(), difference) {
-                (0.0, 0.0) => format!("{value:.digits$}"),
-                (low, high) => format!("{value:.digits$} ({low:+.digits$}, {high:+.digits$})"),
-            }
-        };
-        println!(
-            "| {name} | {} |",
-            differing.iter().map(cell).collect::<Vec<_>>().join(" | ")
-        );
+            .map(|measure| cell(measure, column, &columns[0]))
+            .collect();
+        println!("| {} | {} |", column.name, cells.join(" | "));
+    }
+}
+
+fn cell(measure: &str, column: &Column, baseline: &Column) -> String {
+    let value = column.value(measure).unwrap_or(0.0);
+    // Counts of tokens need no decimals, and shares need two.
+    let digits = if value > 10.0 { 0 } else { 2 };
+    let difference =
+        |sample: &[usize]| column.value_on(measure, sample) - baseline.value_on(measure, sample);
+    match interval(baseline.tallies.len(), difference) {
+        (0.0, 0.0) => format!("{value:.digits$}"),
+        (low, high) => format!("{value:.digits$} ({low:+.digits$}, {high:+.digits$})"),
     }
 }
