@@ -1,6 +1,7 @@
 //! Decides whether each thing that is named is affirmed, denied, given up or only asked about.
 
 mod allergy;
+mod around;
 mod heading;
 
 use super::{Span, Text};
@@ -8,14 +9,7 @@ use crate::assistants::text::is_hangul;
 use crate::medical::knowledge::Lexicon;
 use crate::medical::table::{is, past};
 use crate::medical::{Kind, Status};
-
-/// The words of its sentence on each side of a span's list. Other terms stand in them as runs of
-/// `x`, so that the "no" of "no appetite" denies nothing else.
-#[derive(Clone, Copy)]
-struct Around<'t> {
-    before: &'t str,
-    after: &'t str,
-}
+use around::Around;
 
 /// `spans` are in the order of the text.
 pub(super) fn judge(lexicon: &Lexicon, text: &Text, spans: &mut Vec<Span>) {

@@ -18,7 +18,7 @@ pub(super) fn find(text: &Text) -> Vec<Span> {
     let mut others = age::find(text);
     others.extend(readings(text));
     for span in others {
-        push_unless_overlapping(&mut spans, span);
+        span.add_unless_overlapping(&mut spans);
     }
     if let Some(found) = pattern("overdose").find(&text.plain) {
         // The empty value keeps the later stages from denying it or listing it with its drug.
@@ -45,12 +45,6 @@ pub(super) fn abnormality(fact: &Fact) -> f64 {
     let above = value / usual.end() - 1.0;
     let below = usual.start() / value - 1.0;
     above.max(below).max(0.0)
-}
-
-fn push_unless_overlapping(spans: &mut Vec<Span>, span: Span) {
-    if !spans.iter().any(|earlier| earlier.overlaps(&span.range)) {
-        spans.push(span);
-    }
 }
 
 /// Vital signs and laboratory results, without those that are taken back ("not 190/125").

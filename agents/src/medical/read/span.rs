@@ -25,6 +25,13 @@ impl Span {
         }
     }
 
+    /// Adds it to `spans`, unless one of them already has some of its text.
+    pub(super) fn add_unless_overlapping(self, spans: &mut Vec<Self>) {
+        if !spans.iter().any(|earlier| earlier.overlaps(&self.range)) {
+            spans.push(self);
+        }
+    }
+
     pub(super) fn overlaps(&self, other: &Range<usize>) -> bool {
         self.range.start < other.end && other.start < self.range.end
     }

@@ -1,5 +1,6 @@
 //! Finds the symptoms, conditions, drugs and habits that a text names.
 
+mod claim;
 mod drugs;
 mod sense;
 mod spelling;
@@ -12,7 +13,8 @@ use std::ops::Range;
 use super::{Span, Text};
 use crate::medical::knowledge::{Id, Knowledge, Lexicon, Part, fold};
 use crate::medical::table::{is, pattern};
-use crate::medical::{Fact, Kind, Status};
+use crate::medical::{Kind, Status};
+use claim::{Taken, span_of};
 
 /// The most bytes between a site and its complaint.
 const MAX_GAP: usize = 60;
@@ -35,19 +37,6 @@ impl Candidate {
             id,
             is_denied: false,
         }
-    }
-}
-
-/// The bytes of the text that already belong to a span.
-struct Taken(Vec<bool>);
-
-impl Taken {
-    fn is_free(&self, range: &Range<usize>) -> bool {
-        !self.0[range.clone()].contains(&true)
-    }
-
-    fn take(&mut self, range: &Range<usize>) {
-        self.0[range.clone()].fill(true);
     }
 }
 
@@ -83,7 +72,7 @@ pub(super) fn find(
     // A model's phrases come last, so that it can only add to what the rules found.
     candidates.extend(heard_terms(lexicon, &folded, heard));
 
-    let mut taken = Taken(vec![false; folded.len()]);
+    let mut taken = Taken::new(text);
     let mut spans = Vec::new();
     for candidate in candidates {
         if !taken.is_free(&candidate.range) {
@@ -108,18 +97,6 @@ pub(super) fn find(
     spans.extend(misspelt_complaints(lexicon, text, &mut taken));
     spans.extend(drugs::unknown(text, &mut taken));
     spans
-}
-
-fn span_of(lexicon: &Lexicon, text: &Text, range: Range<usize>, id: Id) -> Span {
-    let concept = &lexicon[id];
-    let mut fact = Fact::new(concept.kind, &concept.name);
-    fact.concept = concept.ontology_id.clone();
-    fact.cui = concept.cui.clone();
-    let typed = text.typed(&range);
-    if concept.kind == Kind::Medication && fold(typed) != fold(&concept.name) {
-        fact.product = Some(typed.into());
-    }
-    Span::new(range, fact)
 }
 
 /// The lexicon's words that have their medical sense here.

@@ -1,6 +1,7 @@
 //! Decides whether a drug or a food is named as an allergy.
 
-use super::{Around, Span, Text, heading};
+use super::around::Around;
+use super::{Span, Text, heading};
 use crate::medical::knowledge::Lexicon;
 use crate::medical::table::{is, listed, pattern};
 use crate::medical::{Kind, Status};

@@ -2,7 +2,7 @@
 
 use regex::Captures;
 
-use super::{Span, Text, count, push_unless_overlapping};
+use super::{Span, Text, count};
 use crate::medical::table::{first_groups, is, pattern};
 use crate::medical::{Fact, Kind};
 
@@ -35,7 +35,7 @@ pub(super) fn find(text: &Text) -> Vec<Span> {
         if let Some(years) = count::parse(found.as_str().trim())
             && years <= OLDEST
         {
-            push_unless_overlapping(&mut spans, Span::new(found.range(), fact(years)));
+            Span::new(found.range(), fact(years)).add_unless_overlapping(&mut spans);
         }
     }
     spans.retain(|span| {

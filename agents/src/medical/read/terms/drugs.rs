@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use super::{Span, Taken, Text, span_of, spelling, vocabulary};
+use super::claim::{Taken, span_of};
+use super::{Span, Text, spelling, vocabulary};
 use crate::medical::knowledge::{Id, Lexicon};
 use crate::medical::table::{first_groups, is, listed, pattern};
 use crate::medical::{Fact, Kind};
