@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use super::{Span, Taken, Text, span_of, spelling, vocabulary};
+use super::claim::{Taken, span_of};
+use super::{Span, Text, spelling, vocabulary};
 use crate::medical::knowledge::{Id, Lexicon};
 use crate::medical::table::{first_groups, is, listed, pattern};
 use crate::medical::{Fact, Kind};
@@ -21,6 +22,19 @@ pub(super) fn is_meant(text: &Text, range: &Range<usize>) -> bool {
     let is_short = word.is_ascii() && singular.len() <= 4;
     let is_doubtful = is_short || listed("everyday", word) || listed("everyday", singular);
     !is_doubtful || is_about_taking(text, range)
+}
+
+/// The habit that a substance stands for when it is not taken as a medicine.
+pub(super) fn as_habit(lexicon: &Lexicon, text: &Text, range: &Range<usize>) -> Option<Id> {
+    let habit = match &text.plain[range.clone()] {
+        "caffeine" | "카페인" => "coffee",
+        "nicotine" | "tobacco" => "smoking",
+        _ => return None,
+    };
+    if is("taking", &text.plain[text.sentence(range)]) {
+        return None;
+    }
+    lexicon.find(habit)
 }
 
 fn is_about_taking(text: &Text, range: &Range<usize>) -> bool {
