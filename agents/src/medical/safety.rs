@@ -41,7 +41,7 @@ impl<'a> Check<'a> {
             drugs.extend(knowledge.lexicon.find(name).map(|id| (id, fact)));
         }
         let counts =
-            |fact: &&Fact| fact.kind == Kind::Pregnancy && (fact.holds() || fact.shows("planned"));
+            |fact: &&Fact| fact.kind == Kind::Pregnancy && (fact.holds() || fact.is_planned());
         let pregnancy = profile.facts.iter().find(counts);
         let pregnancy = pregnancy.map(|fact| Fact {
             status: Status::Present,

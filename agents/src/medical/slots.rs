@@ -23,7 +23,7 @@ pub(super) struct Remembered {
 /// What safety depends on is pinned, and so known in the user's later conversations.
 pub(super) fn of_fact(words: Words<'_>, person: Option<&str>, fact: &Fact) -> Option<Slot> {
     // It would take the place of what is known of that drug.
-    if fact.status == Status::Considered && !fact.shows("planned") {
+    if fact.status == Status::Considered && !fact.is_planned() {
         return None;
     }
     let relative = fact.relative.as_deref().unwrap_or_default();

@@ -38,10 +38,22 @@ struct Pattern {
 
 static PATTERNS: LazyLock<HashMap<&str, Pattern>> = LazyLock::new(|| {
     let mut patterns: HashMap<&str, Pattern> = HashMap::new();
+    // `relative` matches anyone in `people.tsv`.
+    let people: Vec<&str> = rows(include_str!("tables/people.tsv"))
+        .map(|[.., source]: [_; 6]| source)
+        .collect();
+    let relative = format!("(?:{})", people.join("|"));
     let tables = [
         include_str!("tables/patterns.tsv"),
         include_str!("tables/triage/patterns.tsv"),
     ];
+    patterns.insert(
+        "relative",
+        Pattern {
+            source: relative,
+            compiled: OnceLock::new(),
+        },
+    );
     for [name, source] in tables.into_iter().flat_map(rows) {
         let mut source = source.to_owned();
         for (earlier_name, earlier) in &patterns {

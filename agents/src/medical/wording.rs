@@ -134,7 +134,7 @@ impl Words<'_> {
         };
         match fact.status {
             Status::Present => whole,
-            Status::Considered if fact.shows("planned") => whole,
+            Status::Considered if fact.is_planned() => whole,
             Status::Denied => self.say("denied", &[&subject]),
             Status::Stopped => self.say("stopped", &[&subject]),
             Status::Considered => self.say("considered", &[&subject]),

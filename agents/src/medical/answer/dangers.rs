@@ -78,7 +78,7 @@ impl Writer<'_> {
             let fact = profile.and_then(|profile| profile.named(name));
             match (finding, fact) {
                 (Some(finding), _) if alert.is_emergency() => format!("\"{}\"", finding.said),
-                (_, Some(fact)) if fact.value.is_some() || fact.shows("planned") => {
+                (_, Some(fact)) if fact.value.is_some() || fact.is_planned() => {
                     self.words.fact(fact)
                 }
                 _ => self.words.name(name),

@@ -227,9 +227,7 @@ fn add_facts(reading: &mut Reading, lexicon: &Lexicon, mut spans: Vec<Span>) {
         }
         let person = fact.relative.take();
         let is_kept_when_stopped = matches!(fact.kind, Kind::Medication | Kind::Lifestyle);
-        if fact.status == Status::Considered
-            && fact.kind != Kind::Medication
-            && !fact.shows("planned")
+        if fact.status == Status::Considered && fact.kind != Kind::Medication && !fact.is_planned()
         {
             reading.topics.push(fact.name);
             continue;
