@@ -73,7 +73,7 @@ fn not_used(name: impl Display, cause: impl Display) -> String {
 fn remark(name: &str, content: &Content) -> Option<String> {
     match content {
         Content::Labels(batch) if batch.skipped > 0 => Some(format!(
-            "{name}: {} of its labels were not used, since they name no drug or have no text",
+            "{name}: {} of its labels were not used, since they name no drug",
             batch.skipped
         )),
         _ => None,

@@ -131,6 +131,9 @@ impl<'a> Writer<'a> {
         for entry in fitting.into_iter().take(MAX_SEARCHED) {
             if let Some(passage) = passage::choose(&entry.document, self.question) {
                 let mut not_found = Vec::new();
+                if !passage.is_of_kind {
+                    not_found.push(self.question.kind.name.pick(self.korean));
+                }
                 if !passage.is_on_topic {
                     not_found.extend(self.question.topics.iter().map(|topic| topic.name.as_str()));
                 }
@@ -222,6 +225,20 @@ impl<'a> Writer<'a> {
                 "topic_not_found",
                 self.korean,
                 &[("topic", &not_found.join(", "))],
+            ));
+        }
+        if self.question.kind.key == "interactions" {
+            parts.push(say("not_every_interaction", self.korean, &[]));
+        }
+        let asked_route = subject::route_in(self.message);
+        let is_unusual_form = asked_route.is_none() && !entry.document.has_route("oral");
+        if let [route] = entry.document.routes[..]
+            && (is_unusual_form || subject::is_other_route(entry, asked_route))
+        {
+            parts.push(say(
+                "one_form",
+                self.korean,
+                &[("route", route.name.pick(self.korean))],
             ));
         }
         parts.push(say("closing", self.korean, &[]));

@@ -120,10 +120,9 @@ impl Labels {
     /// A name that stands for several formulas is taught with the ingredients of them all, so that
     /// a doubt means a warning.
     fn teach_product_names(&self, ingredients: &Ingredients, lexicon: &mut Lexicon) {
+        let mut last_name = "";
+        let mut last_drugs = Vec::new();
         for (name, positions) in &self.by_product_name {
-            if lexicon.find(name).is_some() || names::is_everyday(name) {
-                continue;
-            }
             let mut drugs = Vec::new();
             for entry in self.at(positions) {
                 // Non-prescription products are often named for what they do, as in "Anti Itch".
@@ -139,7 +138,19 @@ impl Labels {
             }
             drugs.sort_unstable();
             drugs.dedup();
-            lexicon.add_product(name, &drugs);
+            // A Korean word is also found with an ending, such as a form and a strength. Leaving
+            // those names out halves the time that building the matcher takes for them.
+            let is_longer_form =
+                name.contains(is_hangul) && name.starts_with(last_name) && drugs == last_drugs;
+            if is_longer_form || names::is_everyday(name) {
+                continue;
+            }
+            // A name that had a meaning before keeps it, so its longer forms are still needed.
+            if lexicon.find(name).is_none() {
+                lexicon.add_product(name, &drugs);
+                last_name = name;
+                last_drugs = drugs;
+            }
         }
     }
 
@@ -237,7 +248,7 @@ fn concept(key: &str, lexicon: &mut Lexicon) -> Option<Id> {
         // without the word for it becoming a drug.
         return Some(lexicon.drug(&format!("{key} 성분")));
     }
-    if names::is_everyday(key) {
+    if key.is_empty() || names::is_everyday(key) {
         return None;
     }
     Some(lexicon.drug(key))

@@ -42,7 +42,7 @@ pub(super) struct Document {
 #[derive(Default)]
 pub(in crate::medical) struct Batch {
     pub(super) documents: Vec<Document>,
-    /// How many were left out, because they name no drug or have no section that is kept.
+    /// How many were left out, because they name no drug.
     pub skipped: usize,
 }
 
@@ -50,7 +50,11 @@ impl Batch {
     pub(super) fn add(&mut self, mut document: Document) {
         document.sections.retain(|_, text| !text.trim().is_empty());
         let is_named = !document.ingredients.is_empty() || !document.generic_name.is_empty();
-        if is_named && !document.sections.is_empty() {
+        if document.sections.is_empty() {
+            // There is nothing in it to quote or to warn with.
+            return;
+        }
+        if is_named {
             self.documents.push(document);
         } else {
             self.skipped += 1;

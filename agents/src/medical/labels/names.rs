@@ -176,9 +176,26 @@ pub(super) fn korean_product_names(registered: &str) -> Vec<String> {
 /// Whether a name could be met in a message that is not about the product.
 pub(super) fn is_everyday(name: &str) -> bool {
     if name.contains(is_hangul) {
-        return syllables(name) < MIN_SYLLABLES || words("descriptive").contains(name);
+        return is_everyday_korean(name);
     }
     name.split(' ').all(is_everyday_english)
+}
+
+fn is_everyday_korean(name: &str) -> bool {
+    if syllables(name) < MIN_SYLLABLES || words("descriptive").contains(name) {
+        return true;
+    }
+    let begins_like_speech = || {
+        words("korean_beginnings")
+            .iter()
+            .any(|word| name.starts_with(word))
+    };
+    let ends_like_speech = || {
+        words("korean_endings")
+            .iter()
+            .any(|word| name.ends_with(word))
+    };
+    name.chars().count() == MIN_SYLLABLES && (begins_like_speech() || ends_like_speech())
 }
 
 /// The tokenizer's vocabulary serves as a dictionary: a common English word is one token of it,

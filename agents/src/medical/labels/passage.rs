@@ -9,11 +9,11 @@ use crate::assistants::text::is_hangul;
 /// Sentences are added to a passage while it stays within this many characters.
 const MAX_PASSAGE: usize = 520;
 
-/// What a sentence scores for each topic, for each phrase that answers the kind of question (up to
-/// `MAX_PHRASES`), and for each other word of the question.
+/// What a sentence scores for each topic, for having a phrase that answers the kind of question,
+/// and for each such phrase (up to `MAX_PHRASES`) or other word of the question.
 const TOPIC_SCORE: f64 = 6.0;
-const PHRASE_SCORE: f64 = 1.5;
-const TERM_SCORE: f64 = 1.0;
+const ANSWER_SCORE: f64 = 2.5;
+const WORD_SCORE: f64 = 1.0;
 const MAX_PHRASES: usize = 3;
 
 /// What the first sentence scores for its place. Labels begin a section with its summary.
@@ -24,6 +24,8 @@ pub(super) struct Passage {
     pub text: String,
     /// Whether it speaks of one of the question's topics.
     pub is_on_topic: bool,
+    /// Whether it answers this kind of question, and is not only the nearest thing to an answer.
+    pub is_of_kind: bool,
 }
 
 /// What a sentence must have in order to be quoted.
@@ -56,6 +58,10 @@ pub(super) fn choose(document: &Document, question: &Question) -> Option<Passage
                 .map(|&section| (section, Need::AnsweringPhrase)),
         );
     }
+    // Where a label has no rule for stopping, its directions are what stands.
+    if kind.key == "stopping" {
+        attempts.push(("dosage_and_administration", Need::Nothing));
+    }
 
     for (section, need) in attempts {
         let Some(text) = document.sections.get(section) else {
@@ -67,6 +73,7 @@ pub(super) fn choose(document: &Document, question: &Question) -> Option<Passage
                 section,
                 text: quote(&sentences[best.index..], best.focus),
                 is_on_topic: best.is_on_topic,
+                is_of_kind: need != Need::Nothing || kind.main_sections.contains(&section),
             });
         }
     }
@@ -116,10 +123,13 @@ fn best_sentence(sentences: &[Sentence], question: &Question, need: Need) -> Opt
         if !is_fit {
             continue;
         }
-        score += PHRASE_SCORE * phrases.len() as f64;
+        if !phrases.is_empty() {
+            score += ANSWER_SCORE;
+        }
+        score += WORD_SCORE * phrases.len() as f64;
         for term in &question.terms {
             if word_start(&text, term).is_some() || word_start(&heading, term).is_some() {
-                score += TERM_SCORE;
+                score += WORD_SCORE;
             }
         }
         if best.as_ref().is_none_or(|best| score > best.score) {
@@ -160,7 +170,14 @@ fn quote(sentences: &[Sentence], focus: usize) -> String {
         let belongs =
             next.heading == first.heading || (next.is_item && text.contains(&next.heading));
         let fits = text.chars().count() + next.text.chars().count() <= MAX_PASSAGE;
-        if !belongs || pattern("boilerplate").is_match(&next.text.to_lowercase()) {
+        if repeats(&text, &next.text) {
+            continue;
+        }
+        let is_next_subsection = next.subsection != first.subsection;
+        if !belongs
+            || is_next_subsection
+            || pattern("boilerplate").is_match(&next.text.to_lowercase())
+        {
             break;
         }
         if !fits && !is_lead_in {
@@ -178,4 +195,16 @@ fn quote(sentences: &[Sentence], focus: usize) -> String {
         text.push_str(&next.excerpt(0));
     }
     first.with_heading(&text)
+}
+
+/// A section's summary is repeated nearly word for word in its body.
+fn repeats(passage: &str, sentence: &str) -> bool {
+    let words: Vec<_> = sentence.split(' ').collect();
+    let is_new = |word: &&&str| !passage.contains(word.trim_end_matches('.'));
+    let new_words: Vec<_> = words.iter().filter(is_new).collect();
+    // Two sentences that differ in a number or a "not" say different things.
+    let differs = new_words
+        .iter()
+        .any(|word| word.contains(char::is_numeric) || **word == "not");
+    words.len() >= 8 && new_words.len() <= 2 && !differs
 }

@@ -39,12 +39,11 @@ pub(super) fn read(
     korean: bool,
 ) -> Option<Question> {
     let asking = asking_part(message);
-    let is_keywords = asking.is_none();
-    if is_keywords && !could_be_keywords(message) {
+    if asking.is_none() && !is_keywords(message) {
         return None;
     }
     let range = asking.unwrap_or(0..message.len());
-    let text = without_names(message, range.clone(), subjects);
+    let text = respell(&without_names(message, range.clone(), subjects));
     let is_asked = |subject: &Subject<'_>| {
         subject
             .places
@@ -56,18 +55,22 @@ pub(super) fn read(
         .iter()
         .position(|subject| subject.places.is_empty());
 
-    let cue = CUES.iter().find(|(_, cue)| cue.is_in(&text));
-    let key = match cue {
-        Some((key, _)) => key,
-        None if is_keywords => return None,
-        None if subjects.iter().filter(|subject| is_asked(subject)).count() > 1 => "together",
-        // "What is alphazine?" asks about the drug, and "I'm on alphazine, what now?" does not.
-        None if named.or(implied).is_some() && !pattern("about_a_person").is_match(&text) => "use",
-        None => return None,
+    let asked_count = subjects.iter().filter(|subject| is_asked(subject)).count();
+    let mut key = match CUES.iter().find(|(_, cue)| cue.is_in(&text)) {
+        Some((key, _)) => *key,
+        None if named.or(implied).is_none() => return None,
+        None => kind_without_cue(lexicon, &text, asked_count)?,
     };
-    let key = match key {
+    let is_about_a_pair = asked_count > 1 && pattern("with_another").is_match(&text);
+    key = match key {
+        "side_effects" | "how_to_take" | "warnings" | "contraindications" if is_about_a_pair => {
+            "interactions"
+        }
         "together" | "permission" if subjects.len() > 1 => "interactions",
-        "together" | "permission" if names_a_condition(lexicon, message) => "contraindications",
+        "permission" if is_for_a_complaint(lexicon, &text) => "use",
+        "together" | "permission" if names(Kind::Condition, lexicon, message) => {
+            "contraindications"
+        }
         "together" => "interactions",
         "permission" => "contraindications",
         other => other,
@@ -79,7 +82,10 @@ pub(super) fn read(
         topics: topics(lexicon, &text, korean),
         terms: other_terms(&text),
     };
-    if key == "contraindications" && question.topics.is_empty() {
+    if key == "contraindications"
+        && question.topics.is_empty()
+        && names(Kind::Condition, lexicon, message)
+    {
         // The condition is often stated before the question.
         let whole = without_names(message, 0..message.len(), subjects);
         question.topics = topics(lexicon, &whole, korean);
@@ -123,8 +129,36 @@ fn asking_part(message: &str) -> Option<Range<usize>> {
     asking
 }
 
-fn could_be_keywords(message: &str) -> bool {
-    message.split_whitespace().count() <= MAX_KEYWORDS && !pattern("narrates").is_match(message)
+fn is_keywords(message: &str) -> bool {
+    message.split_whitespace().count() <= MAX_KEYWORDS
+        && pattern("keywords").is_match(message)
+        && !pattern("narrates").is_match(message)
+}
+
+/// The kind of a question that names `drug_count` drugs and has no cue.
+fn kind_without_cue(lexicon: &Lexicon, text: &str, drug_count: usize) -> Option<&'static str> {
+    if drug_count > 1 {
+        Some("together")
+    } else if is_for_a_complaint(lexicon, text) {
+        Some("use")
+    } else if names_a_complaint(lexicon, text) {
+        Some("side_effects")
+    } else if pattern("about_a_person").is_match(text) {
+        // "I'm on alphazine, so what now?" is not about the drug.
+        None
+    } else if text.starts_with("x and ") || text.contains(" and x") {
+        Some("together")
+    } else {
+        Some("use")
+    }
+}
+
+fn is_for_a_complaint(lexicon: &Lexicon, text: &str) -> bool {
+    pattern("for_a_complaint").is_match(text) && names_a_complaint(lexicon, text)
+}
+
+fn names_a_complaint(lexicon: &Lexicon, text: &str) -> bool {
+    names(Kind::Symptom, lexicon, text) || names(Kind::Condition, lexicon, text)
 }
 
 /// A part of the message with "x" for each subject, so that no word of a name is taken for a cue.
@@ -151,11 +185,31 @@ fn without_names(message: &str, range: Range<usize>, subjects: &[Subject<'_>]) -
     text
 }
 
-fn names_a_condition(lexicon: &Lexicon, message: &str) -> bool {
-    let found = mentions::find(message, |name| lexicon.find(name));
+/// Mends cue words that have one letter wrong.
+fn respell(text: &str) -> String {
+    let cue_words = words("cue_words");
+    let mut mended = String::new();
+    for piece in text.split_inclusive(|letter: char| !letter.is_ascii_alphabetic()) {
+        let word = piece.trim_end_matches(|letter: char| !letter.is_ascii_alphabetic());
+        let mut right = word;
+        if word.len() >= 6 && !cue_words.contains(word) {
+            let near = cue_words
+                .iter()
+                .filter(|cue| strsim::osa_distance(cue, word) == 1);
+            right = near.min().unwrap_or(&word);
+        }
+        mended.push_str(right);
+        mended.push_str(&piece[word.len()..]);
+    }
+    mended
+}
+
+/// Whether the text names a concept of this kind.
+fn names(kind: Kind, lexicon: &Lexicon, text: &str) -> bool {
+    let found = mentions::find(text, |name| lexicon.find(name));
     found
         .iter()
-        .any(|mention| lexicon[mention.meaning].kind == Kind::Condition)
+        .any(|mention| lexicon[mention.meaning].kind == kind)
 }
 
 fn topics(lexicon: &Lexicon, text: &str, korean: bool) -> Vec<Topic> {

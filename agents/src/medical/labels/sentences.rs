@@ -7,6 +7,9 @@ use crate::assistants::text::is_hangul;
 /// The most bytes of one sentence that are quoted. openFDA writes a whole table as one sentence.
 const MAX_QUOTED: usize = 700;
 
+/// A line that marks the start of a subsection whose title cannot be told from its text.
+const SUBSECTION_BREAK: &str = "\u{2}";
+
 /// Words whose full stop ends no sentence.
 const ABBREVIATIONS: [&str; 10] = [
     "e.g", "i.e", "vs", "st", "approx", "no", "u.s", "dr", "inc", "i.v",
@@ -18,20 +21,28 @@ pub(super) struct Sentence {
     pub heading: String,
     /// Whether it is an item of a list, which is no statement without its heading.
     pub is_item: bool,
+    /// Counts up with each subsection.
+    pub subsection: usize,
 }
 
 /// The section's sentences, without its own title and its references to other sections.
 pub(super) fn split(section: &str) -> Vec<Sentence> {
-    let section = pattern("cross_reference").replace_all(section, "");
+    let section = without_references(section);
     let mut sentences: Vec<Sentence> = Vec::new();
     let mut title = String::new();
     let mut lead_in = String::new();
+    let mut subsection = 0;
     for line in section.lines() {
+        if line == SUBSECTION_BREAK {
+            subsection += 1;
+            continue;
+        }
         let text = tidy(line);
         if text.is_empty() {
             continue;
         }
         if line.starts_with(TITLE_MARK) {
+            subsection += 1;
             title = text
                 .trim_start_matches(|letter: char| letter.is_ascii_digit() || letter == '.')
                 .trim()
@@ -50,6 +61,7 @@ pub(super) fn split(section: &str) -> Vec<Sentence> {
                 text: sentence.into(),
                 heading: heading.clone(),
                 is_item,
+                subsection,
             });
         }
         if !is_item {
@@ -60,6 +72,19 @@ pub(super) fn split(section: &str) -> Vec<Sentence> {
         }
     }
     sentences
+}
+
+/// openFDA runs a section's lines together, so its numbers also show where those ended.
+fn without_references(section: &str) -> String {
+    let text = pattern("cross_reference").replace_all(section, "");
+    let text = pattern("section_number").replace_all(&text, |found: &regex::Captures<'_>| {
+        match found.name("next") {
+            Some(next) => format!("\n{}", next.as_str()),
+            None => String::new(),
+        }
+    });
+    let line_break = format!("\n{SUBSECTION_BREAK}\n$title");
+    pattern("subsection").replace_all(&text, line_break).into()
 }
 
 /// With single spaces, and without marks or a section's title at its start.
@@ -75,7 +100,11 @@ fn tidy(line: &str) -> String {
     let start = pattern("heading")
         .find(&text)
         .map_or(0, |title| title.end());
-    let text = text[start..].trim().replace(" .", ".").replace("^®", "®");
+    let text = text[start..]
+        .trim()
+        .replace(" .", ".")
+        .replace("..", ".")
+        .replace("^®", "®");
     text.trim_start_matches([ITEM_MARK, ' ']).into()
 }
 
@@ -106,7 +135,9 @@ fn ends_sentence(before: &str, after: &str) -> bool {
     let is_abbreviation = ABBREVIATIONS
         .iter()
         .any(|known| known.eq_ignore_ascii_case(last_word));
-    !is_abbreviation && !next.starts_with(char::is_lowercase)
+    // A table's next row may begin in lower case, as may what follows an unlisted abbreviation.
+    let is_full_word = last_word.len() >= 5 && last_word.chars().all(char::is_alphabetic);
+    !is_abbreviation && (is_full_word || !next.starts_with(char::is_lowercase))
 }
 
 impl Sentence {

@@ -60,8 +60,8 @@ enum Element {
     ActiveIngredient,
     Substance,
     Name,
-    /// A footnote, which would break into its sentence.
-    Footnote,
+    /// A footnote or a picture's name, which would break into a sentence.
+    Aside,
     Other,
 }
 
@@ -109,7 +109,7 @@ impl Reader {
             }
             "ingredientSubstance" | "activeIngredientSubstance" => Element::Substance,
             "name" => Element::Name,
-            "footnote" => Element::Footnote,
+            "footnote" | "observationMedia" => Element::Aside,
             _ => Element::Other,
         };
         match name {
@@ -213,17 +213,16 @@ impl Reader {
     }
 
     fn add_text(&mut self, text: &str) {
-        let mut inner_first = self.path.iter().rev();
-        let holder = inner_first.find(|open| {
-            matches!(
-                open,
-                Element::Name
-                    | Element::Title
-                    | Element::Text
-                    | Element::Footnote
-                    | Element::Section
-            )
-        });
+        if self.path.contains(&Element::Aside) {
+            return;
+        }
+        let holders = [
+            Element::Name,
+            Element::Title,
+            Element::Text,
+            Element::Section,
+        ];
+        let holder = self.path.iter().rev().find(|open| holders.contains(open));
         match (holder, self.sections.last_mut()) {
             (Some(Element::Name), _) => self.name.push_str(text),
             (Some(Element::Title | Element::Text), Some(section)) => {

@@ -34,6 +34,8 @@ pub(super) enum Verdict {
 
 pub(super) struct Statement {
     pub verdict: Verdict,
+    /// Whether the sentence speaks of taking drugs together, and is no mere list of names.
+    is_explicit: bool,
     pub section: &'static str,
     pub quote: String,
 }
@@ -54,13 +56,17 @@ pub(super) fn find(document: &Document, lexicon: &Lexicon) -> Statements {
                 let Some(verdict) = judge(section, &sentence, &lowercase, &mention) else {
                     continue;
                 };
+                let is_explicit = pattern("together").is_match(&lowercase);
                 let known = statements.get(&mention.meaning);
-                if known.is_none_or(|known| known.verdict < verdict) {
+                if known
+                    .is_none_or(|known| (known.verdict, known.is_explicit) < (verdict, is_explicit))
+                {
                     let quote = sentence.with_heading(&sentence.excerpt(mention.range.start));
                     statements.insert(
                         mention.meaning,
                         Statement {
                             verdict,
+                            is_explicit,
                             section,
                             quote,
                         },
@@ -91,12 +97,18 @@ fn drugs_in(text: &str, lexicon: &Lexicon) -> Vec<Mention<Id>> {
 
 /// `None` if the sentence is not about taking the two together.
 fn judge(section: &str, sentence: &Sentence, text: &str, mention: &Mention<Id>) -> Option<Verdict> {
-    let mut clause = clause_around(text, mention).to_owned();
-    if sentence.is_item {
-        clause = format!("{} {clause}", sentence.heading.to_lowercase());
-    }
+    let (list, clause) = context(text, mention);
+    let lead_in = if sentence.is_item {
+        sentence.heading.to_lowercase()
+    } else {
+        String::new()
+    };
+    let clause = format!("{lead_in} {clause}");
     let says = |name: &str| pattern(name).is_match(&clause);
-    let forbids = says("avoid") && !says("avoid_does_not_apply");
+    // In a table written as one sentence, the advice that follows a drug is its own.
+    let is_cautioned = pattern("caution_follows").is_match(&text[mention.range.end..]);
+    let forbids = says("avoid") && !says("avoid_does_not_apply") && !is_cautioned;
+    let denies = says("no_effect") || pattern("no_effect").is_match(list);
     match section {
         "contraindications" | "do_not_use" => {
             if says("allergy") && !says("together") {
@@ -109,29 +121,41 @@ fn judge(section: &str, sentence: &Sentence, text: &str, mention: &Mention<Id>) 
         }
         "boxed_warning" if !says("together") => None,
         _ if forbids => Some(Verdict::Avoid),
-        _ if says("no_effect") && !says("not_studied") && !says("effect") => {
-            Some(Verdict::NoEffect)
-        }
+        _ if denies && !says("not_studied") && !says("effect") => Some(Verdict::NoEffect),
         _ => Some(Verdict::Caution),
     }
 }
 
-/// The part of the sentence that speaks of the mention.
-fn clause_around<'a>(text: &'a str, mention: &Mention<Id>) -> &'a str {
+/// The whole list that the mention is in, if there is one, and the clause that it is in.
+/// Neither reaches past a word such as "but".
+fn context<'a>(text: &'a str, mention: &Mention<Id>) -> (&'a str, &'a str) {
     let range = &mention.range;
     let mut start = 0;
     let mut end = text.len();
-    // A Korean sentence has its verb at the end, however long its list of drugs.
-    if !text.contains(is_hangul) {
-        start = text.floor_char_boundary(range.start.saturating_sub(REACH));
-        end = text.floor_char_boundary(range.end + REACH);
-    }
     for contrast in pattern("contrast").find_iter(text) {
         if contrast.end() <= range.start {
-            start = start.max(contrast.end());
+            start = contrast.end();
         } else if contrast.start() >= range.end {
             end = end.min(contrast.start());
         }
     }
-    &text[start..end]
+    let statement = &text[start..end];
+    // A Korean sentence has its verb at the end, however long its list of drugs.
+    if text.contains(is_hangul) {
+        return (statement, statement);
+    }
+    start = start.max(text.floor_char_boundary(range.start.saturating_sub(REACH)));
+    end = end.min(text.floor_char_boundary(range.end + REACH));
+    if let Some(semicolon) = text[start..range.start].rfind(';') {
+        start += semicolon + 1;
+    }
+    if let Some(semicolon) = text[range.end..end].find(';') {
+        end = range.end + semicolon;
+    }
+    let clause = &text[start..end];
+    if statement.contains(':') && statement.contains(';') {
+        (statement, clause)
+    } else {
+        (clause, clause)
+    }
 }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::catalog::{Entry, Formula, Labels};
 use super::mentions::{self, Mention};
 use super::names;
-use super::tables::{ROUTES, Route, words};
+use super::tables::{ROUTES, Route, pattern, words};
 use crate::assistants::text::is_hangul;
 use crate::medical::Kind;
 use crate::medical::knowledge::Lexicon;
@@ -60,6 +60,16 @@ pub(super) fn find<'a>(
         let is_found = |key: &String| subjects.iter().any(|subject| subject.has(key));
         if !formula.iter().all(is_found) {
             subjects.push(Subject::new(drug, formula));
+        }
+    }
+    // "A sedative such as alphazine" is one subject.
+    let mut index = 1;
+    while index < subjects.len() {
+        let between = subjects[index - 1].text_up_to(&subjects[index], message);
+        if between.is_some_and(|text| pattern("example").is_match(text)) {
+            subjects.remove(index - 1);
+        } else {
+            index += 1;
         }
     }
     subjects
@@ -146,12 +156,14 @@ impl<'a> Subject<'a> {
                 .any(|entry| entry.formula.contains(key))
     }
 
+    /// What the message has between this subject and a later one.
+    fn text_up_to<'m>(&self, next: &Self, message: &'m str) -> Option<&'m str> {
+        message.get(self.places.last()?.end..next.places.first()?.start)
+    }
+
     /// Whether the two are written as one product, as in "alphazine/betamol".
     fn is_joined_to(&self, next: &Self, message: &str) -> bool {
-        let (Some(first), Some(second)) = (self.places.last(), next.places.first()) else {
-            return false;
-        };
-        matches!(message[first.end..second.start].trim(), "/" | "-")
+        matches!(self.text_up_to(next, message), Some("/" | " / " | "-"))
     }
 
     /// Makes this the combination of the two.

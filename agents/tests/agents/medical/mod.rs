@@ -2,4 +2,6 @@
 
 mod conversations;
 mod data_tables;
+mod labels;
+mod packing;
 mod support;
