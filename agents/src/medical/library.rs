@@ -155,7 +155,10 @@ fn quote(answer: &str) -> String {
     let answer = answer.trim_start_matches("Summary :");
     let answer = answer.split_whitespace().collect::<Vec<_>>().join(" ");
     let is_fit = |sentence: &&str| {
-        sentence.len() < 300 && !pattern("unsafe_advice").is_match(&sentence.to_lowercase())
+        let lowercase = sentence.to_lowercase();
+        // What a page calls safe for most people may not be so with this patient's drugs.
+        let reassures = lowercase.split([' ', '.', ',']).any(|word| word == "safe");
+        sentence.len() < 300 && !reassures && !pattern("unsafe_advice").is_match(&lowercase)
     };
     let sentences = answer.split_inclusive(". ");
     let quoted: String = sentences.filter(is_fit).take(2).collect();

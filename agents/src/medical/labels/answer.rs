@@ -8,7 +8,7 @@ use super::names;
 use super::passage;
 use super::question::{self, Question};
 use super::subject::{self, Subject};
-use super::tables::say;
+use super::tables::{say, words};
 use crate::medical::knowledge::Lexicon;
 
 /// How many of a drug's labels are searched for a section that answers.
@@ -244,7 +244,12 @@ impl<'a> Writer<'a> {
         parts.push(say("closing", self.korean, &[]));
 
         let mut ingredients = names::split_generic(&entry.document.generic_name);
-        if ingredients.is_empty() {
+        // The generic name of a kit may be that of only one of its parts.
+        if ingredients.len() < entry.formula.len()
+            || ingredients
+                .iter()
+                .all(|name| words("carriers").contains(name.as_str()))
+        {
             ingredients = entry.formula.clone();
         }
         LabelAnswer {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::tables::{ROUTES, Route, SECTIONS, say};
+use crate::medical::knowledge::fold;
 use crate::medical::table::each;
 
 /// In a section's text, these begin a line that is a subsection's title or an item of a list.
@@ -73,8 +74,8 @@ impl Batch {
 impl Document {
     /// Adds a route by FDA's name for it. Rare routes are not told apart.
     pub(super) fn add_route(&mut self, fda_name: &str) {
-        let is_named =
-            |route: &&Route| each(route.fda_names).any(|name| name.eq_ignore_ascii_case(fda_name));
+        let fda_name = fold(fda_name.trim_end_matches('.'));
+        let is_named = |route: &&Route| each(route.fda_names).any(|name| name == fda_name);
         if let Some(route) = ROUTES.iter().find(is_named)
             && !self.has_route(route.name.english)
         {

@@ -15,6 +15,7 @@ pub(super) fn without_brackets(text: &str) -> String {
         match letter {
             '(' | '[' => depth += 1,
             ')' | ']' => depth = depth.saturating_sub(1),
+            _ if letter.is_control() => outside.push(' '),
             _ if depth == 0 => outside.push(letter),
             _ => {}
         }

@@ -170,6 +170,12 @@ fn quote(sentences: &[Sentence], focus: usize) -> String {
         let belongs =
             next.heading == first.heading || (next.is_item && text.contains(&next.heading));
         let fits = text.chars().count() + next.text.chars().count() <= MAX_PASSAGE;
+        // Some labels write a subheading as a plain paragraph.
+        let is_subheading =
+            !next.is_item && next.text.len() < 60 && next.text.ends_with(char::is_alphabetic);
+        if is_subheading && !is_lead_in {
+            break;
+        }
         if repeats(&text, &next.text) {
             continue;
         }

@@ -120,6 +120,7 @@ impl Reader {
                 text: String::new(),
             }),
             "name" => self.name.clear(),
+            "suffix" => self.add_text(" "),
             // Without it, 10<sup>9</sup> would read as 109.
             "sup" => self.add_text("^"),
             _ => self.separate(element, true),

@@ -10,7 +10,7 @@ const PAIRS: &[u8] = b"\xef\xbb\xbfDrug_A,Drug_B,Level\r\nAlphazine (topical),Be
 
 #[tokio::test]
 async fn a_data_folder_adds_pairs_brands_combinations_concepts_and_passages() -> Result {
-    let page = json!({ "focus": "Gout", "qtype": "information", "url": "u", "answer": "Gout hurts. Stop taking it. It passes." });
+    let page = json!({ "focus": "Gout", "qtype": "information", "url": "u", "answer": "Gout hurts. Stop taking it. Beer is probably safe. It passes." });
     let data = folder(&[
         ("a/pairs.csv", PAIRS),
         (
