@@ -49,6 +49,17 @@ pub(super) fn pattern(name: &str) -> &'static Regex {
     compiled.get_or_init(|| compile(source))
 }
 
+/// Starts to compile all patterns on another thread. Whoever needs one first still compiles it, so
+/// nothing is lost if the thread cannot start.
+pub(super) fn compile_patterns_in_background() {
+    let compile_all = || {
+        for name in PATTERNS.keys() {
+            pattern(name);
+        }
+    };
+    drop(std::thread::Builder::new().spawn(compile_all));
+}
+
 /// With ASCII classes: a Korean particle follows an English word directly, and they compile much faster.
 pub(super) fn compile(source: &str) -> Regex {
     let ascii = [(r"\b", r"(?-u:\b)"), (r"\d", "[0-9]"), (r"\w", "[0-9a-z]")];

@@ -62,6 +62,8 @@ pub(super) fn read(folder: &Path, lexicon: &mut Lexicon, lists: &mut Lists) -> N
     }
     // macOS keeps Hangul names decomposed.
     lists.warnings = warnings.iter().map(|text| text.nfc().collect()).collect();
+    // The rest of the start-up uses one core, and the first turn would compile most of the patterns.
+    crate::medical::table::compile_patterns_in_background();
     Ok(learn(usable, lexicon, lists))
 }
 
