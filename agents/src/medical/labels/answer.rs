@@ -160,8 +160,10 @@ impl<'a> Writer<'a> {
         }
         let is_other_product = subject.is_named(best) && !subject.is_named(entry);
         let is_about_dosing = matches!(self.question.kind.key, "dose" | "how_to_take");
-        let is_other_route = subject::is_other_route(entry, subject::route_in(self.message));
-        !is_other_route && !(is_other_product && is_about_dosing)
+        if is_other_product && is_about_dosing {
+            return false;
+        }
+        !subject::is_other_route(entry, subject::route_in(self.message))
     }
 
     /// Quotes what one subject's label says of another, or else its interactions in general.
