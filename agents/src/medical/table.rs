@@ -71,6 +71,17 @@ pub(super) fn pattern(name: &str) -> &'static Regex {
     pattern.compiled.get_or_init(|| compile(&pattern.source))
 }
 
+/// Starts to compile all patterns on another thread. Whoever needs one first still compiles it, so
+/// nothing is lost if the thread cannot start.
+pub(super) fn compile_patterns_in_background() {
+    let compile_all = || {
+        for name in PATTERNS.keys() {
+            pattern(name);
+        }
+    };
+    drop(std::thread::Builder::new().spawn(compile_all));
+}
+
 /// Compiles a pattern with `\b`, `\d` and `\w` limited to ASCII. That lets an English word end
 /// where a Korean particle begins, and it compiles much faster.
 pub(super) fn compile(source: &str) -> Regex {

@@ -62,6 +62,8 @@ pub(super) fn read(folder: &Path, lexicon: &mut Lexicon, lists: &mut Lists) -> N
     }
     // macOS keeps Hangul names decomposed.
     lists.warnings = warnings.iter().map(|text| text.nfc().collect()).collect();
+    // The rest of the start-up uses one core, and the first turn would compile most of the patterns.
+    crate::medical::table::compile_patterns_in_background();
     Ok(learn(usable, lexicon, lists))
 }
 
@@ -73,7 +75,7 @@ fn not_used(name: impl Display, cause: impl Display) -> String {
 fn remark(name: &str, content: &Content) -> Option<String> {
     match content {
         Content::Labels(batch) if batch.skipped > 0 => Some(format!(
-            "{name}: {} of its labels were not used, since they name no drug or have no text",
+            "{name}: {} of its labels were not used, since they name no drug",
             batch.skipped
         )),
         _ => None,

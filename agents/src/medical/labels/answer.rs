@@ -8,7 +8,7 @@ use super::names;
 use super::passage;
 use super::question::{self, Question};
 use super::subject::{self, Subject};
-use super::tables::say;
+use super::tables::{say, words};
 use crate::medical::knowledge::Lexicon;
 
 /// How many of a drug's labels are searched for a section that answers.
@@ -131,6 +131,9 @@ impl<'a> Writer<'a> {
         for entry in fitting.into_iter().take(MAX_SEARCHED) {
             if let Some(passage) = passage::choose(&entry.document, self.question) {
                 let mut not_found = Vec::new();
+                if !passage.is_of_kind {
+                    not_found.push(self.question.kind.name.pick(self.korean));
+                }
                 if !passage.is_on_topic {
                     not_found.extend(self.question.topics.iter().map(|topic| topic.name.as_str()));
                 }
@@ -157,8 +160,10 @@ impl<'a> Writer<'a> {
         }
         let is_other_product = subject.is_named(best) && !subject.is_named(entry);
         let is_about_dosing = matches!(self.question.kind.key, "dose" | "how_to_take");
-        let is_other_route = subject::is_other_route(entry, subject::route_in(self.message));
-        !is_other_route && !(is_other_product && is_about_dosing)
+        if is_other_product && is_about_dosing {
+            return false;
+        }
+        !subject::is_other_route(entry, subject::route_in(self.message))
     }
 
     /// Quotes what one subject's label says of another, or else its interactions in general.
@@ -224,10 +229,29 @@ impl<'a> Writer<'a> {
                 &[("topic", &not_found.join(", "))],
             ));
         }
+        if self.question.kind.key == "interactions" {
+            parts.push(say("not_every_interaction", self.korean, &[]));
+        }
+        let asked_route = subject::route_in(self.message);
+        let is_unusual_form = asked_route.is_none() && !entry.document.has_route("oral");
+        if let [route] = entry.document.routes[..]
+            && (is_unusual_form || subject::is_other_route(entry, asked_route))
+        {
+            parts.push(say(
+                "one_form",
+                self.korean,
+                &[("route", route.name.pick(self.korean))],
+            ));
+        }
         parts.push(say("closing", self.korean, &[]));
 
         let mut ingredients = names::split_generic(&entry.document.generic_name);
-        if ingredients.is_empty() {
+        // The generic name of a kit may be that of only one of its parts.
+        if ingredients.len() < entry.formula.len()
+            || ingredients
+                .iter()
+                .all(|name| words("carriers").contains(name.as_str()))
+        {
             ingredients = entry.formula.clone();
         }
         LabelAnswer {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::tables::{ROUTES, Route, SECTIONS, say};
+use crate::medical::knowledge::fold;
 use crate::medical::table::each;
 
 /// In a section's text, these begin a line that is a subsection's title or an item of a list.
@@ -42,7 +43,7 @@ pub(super) struct Document {
 #[derive(Default)]
 pub(in crate::medical) struct Batch {
     pub(super) documents: Vec<Document>,
-    /// How many were left out, because they name no drug or have no section that is kept.
+    /// How many were left out, because they name no drug.
     pub skipped: usize,
 }
 
@@ -50,7 +51,11 @@ impl Batch {
     pub(super) fn add(&mut self, mut document: Document) {
         document.sections.retain(|_, text| !text.trim().is_empty());
         let is_named = !document.ingredients.is_empty() || !document.generic_name.is_empty();
-        if is_named && !document.sections.is_empty() {
+        if document.sections.is_empty() {
+            // There is nothing in it to quote or to warn with.
+            return;
+        }
+        if is_named {
             self.documents.push(document);
         } else {
             self.skipped += 1;
@@ -69,8 +74,8 @@ impl Batch {
 impl Document {
     /// Adds a route by FDA's name for it. Rare routes are not told apart.
     pub(super) fn add_route(&mut self, fda_name: &str) {
-        let is_named =
-            |route: &&Route| each(route.fda_names).any(|name| name.eq_ignore_ascii_case(fda_name));
+        let fda_name = fold(fda_name.trim_end_matches('.'));
+        let is_named = |route: &&Route| each(route.fda_names).any(|name| name == fda_name);
         if let Some(route) = ROUTES.iter().find(is_named)
             && !self.has_route(route.name.english)
         {

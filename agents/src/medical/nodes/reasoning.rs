@@ -51,6 +51,13 @@ pub(in crate::medical) async fn decide(
         &state.alerts,
         state.hypotheses.first(),
     );
+    // A label is the better source for its drug.
+    if label_answer
+        .as_ref()
+        .is_some_and(|answer| answer.label.is_some())
+    {
+        needs.clear();
+    }
     if needs.is_empty() && !parts.adaptive_search {
         let topic = state.focus.symptom.as_deref().unwrap_or(question);
         needs.push(Need::new(topic, "information"));

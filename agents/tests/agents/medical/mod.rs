@@ -2,5 +2,7 @@
 
 mod conversations;
 mod data_tables;
+mod labels;
+mod packing;
 mod reading;
 mod support;
