@@ -60,7 +60,8 @@ static PATTERNS: LazyLock<HashMap<&str, Pattern>> = LazyLock::new(|| {
             source = source.replace(&format!("{{{earlier_name}}}"), &earlier.source);
         }
         let compiled = OnceLock::new();
-        patterns.insert(name, Pattern { source, compiled });
+        let earlier = patterns.insert(name, Pattern { source, compiled });
+        assert!(earlier.is_none(), "two patterns are called {name}");
     }
     patterns
 });

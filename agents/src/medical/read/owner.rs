@@ -117,14 +117,13 @@ impl<'t> Owners<'t> {
 
     /// A person who is named right after the thing: "my 80-year-old mother", "can't wake him".
     fn cue_after(&self, range: &Range<usize>, kind: Kind) -> Option<&Cue> {
-        let cue = self
-            .cues
-            .get(self.cues.partition_point(|cue| cue.range.start < range.end))?;
+        let later = &self.cues[self.cues.partition_point(|cue| cue.range.start < range.end)..];
+        // The user may stand between, as in "is not mine but my husband's".
+        let cue = later.iter().take(2).find(|cue| cue.kind != CueKind::User)?;
         let gap = &self.text.plain[range.end..cue.range.start];
         let word = &self.text.plain[cue.range.clone()];
         let follows = match (cue.kind, kind) {
             _ if gap.len() > 60 => false,
-            (CueKind::User, _) => false,
             (CueKind::Pronoun, _) => gap == " " && matches!(word, "him" | "her"),
             (_, Kind::Age) => is("age_of", gap),
             (_, Kind::Symptom) => false,

@@ -22,7 +22,7 @@ pub(super) use setting::Setting;
 use ways::{MAX_PLACES, WAYS};
 
 /// The findings whose words are also used for laughter, shock, boredom or grief.
-const FIGURATIVE: [&str; 27] = [
+const FIGURATIVE: [&str; 26] = [
     "unresponsive",
     "major accident",
     "weak on one side",
@@ -48,7 +48,6 @@ const FIGURATIVE: [&str; 27] = [
     "very ill",
     "suicidal intent",
     "urge to harm others",
-    "violence",
     "serious burn",
 ];
 

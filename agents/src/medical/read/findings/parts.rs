@@ -61,11 +61,6 @@ impl<'t> Parts<'t> {
                     .push(number.range());
             }
         }
-        // "Thirty weeks and …" has no word for pregnancy.
-        let weeks = pattern("weeks_pregnant").find_iter(&text.plain);
-        let expecting = words.entry("expecting").or_default();
-        expecting.extend(weeks.map(|found| found.range()));
-        expecting.sort_by_key(|range| range.start);
         Self { text, words, terms }
     }
 

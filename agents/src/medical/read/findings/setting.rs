@@ -78,7 +78,12 @@ impl Parts<'_> {
 
     fn is_supposed(&self, range: &Range<usize>) -> bool {
         let sentence = self.text.sentence(range);
-        let is_a_cue = |cue: &&Range<usize>| !self.covers("no_supposing", cue);
+        // A Korean "perhaps" supposes nothing without an "if" later in its sentence.
+        let has_its_if = |cue: &Range<usize>| {
+            self.text.plain[cue.clone()].is_ascii()
+                || is("korean_if", &self.text.plain[range.start..sentence.end])
+        };
+        let is_a_cue = |cue: &&Range<usize>| !self.covers("no_supposing", cue) && has_its_if(cue);
         let cue = self
             .within("supposing", sentence.start..range.start)
             .iter()

@@ -139,8 +139,9 @@ impl Vocabulary {
         for found in self.automaton.find_overlapping_iter(&haystack.text) {
             let (part, ending) = self.entries[found.pattern()];
             let range = haystack.original_range(found.range());
-            let is_whole = if haystack.text[found.range()].contains(is_hangul) {
-                is_korean_word(haystack.original, &range, ending)
+            let entry = &haystack.text[found.range()];
+            let is_whole = if entry.contains(is_hangul) {
+                is_korean_word(haystack.original, &range, entry.chars().count(), ending)
             } else {
                 is_english_word(&haystack.text, &found.range(), ending)
             };
@@ -156,11 +157,10 @@ fn is_latin(letter: char) -> bool {
 }
 
 /// Korean is often typed without spaces, so an entry of several syllables may begin inside a word.
-fn is_korean_word(text: &str, range: &Range<usize>, ending: Ending) -> bool {
-    let matched = &text[range.clone()];
+fn is_korean_word(text: &str, range: &Range<usize>, syllables: usize, ending: Ending) -> bool {
+    let spans_a_space = text[range.clone()].contains(' ');
     let is_inside_a_word = text[..range.start].ends_with(is_hangul);
-    let may_be_chance =
-        matched.chars().count() == 1 || (matched.contains(' ') && matched.chars().count() < 5);
+    let may_be_chance = syllables == 1 || (spans_a_space && syllables < 4);
     let ends_well =
         !matches!(ending, Ending::Particle) || is("after_a_syllable", &text[range.end..]);
     ends_well && !(is_inside_a_word && may_be_chance)
