@@ -175,7 +175,7 @@ fn target(text: &Text, spans: &[Span], range: &Range<usize>, detail: &Detail) ->
     // From another clause, a detail goes only to the person whom its own clause is about.
     let said = &text.plain[clause];
     let names_relative = is("relative", said);
-    let is_about_other = names_relative || is("third_person", said);
+    let is_about_other = names_relative || is("pronoun", said);
     let is_about_speaker = !is_about_other && is("first_person", said);
     let fits = |span: &Span| detail.fits(&span.fact);
     let same_person = nearest(spans, range, |span| {

@@ -131,7 +131,7 @@ fn user_cues(parts: &Parts<'_>, spans: &[Span], nouns: &[Cue]) -> Vec<Cue> {
 
 fn pronouns(parts: &Parts<'_>, nouns: &[Cue], focus: &Focus) -> Vec<Cue> {
     let text = parts.text;
-    let regex = pattern("third_person");
+    let regex = pattern("pronoun");
     let mut cues = Vec::new();
     for found in regex.captures_iter(&text.plain) {
         let Some((pronoun, word)) = group(regex, &found) else {
