@@ -81,7 +81,7 @@ impl Parts<'_> {
         // A Korean "perhaps" supposes nothing without an "if" later in its sentence.
         let has_its_if = |cue: &Range<usize>| {
             self.text.plain[cue.clone()].is_ascii()
-                || is("korean_if", &self.text.plain[range.start..sentence.end])
+                || is("korean_if", &self.text.plain[cue.start..sentence.end])
         };
         let is_a_cue = |cue: &&Range<usize>| !self.covers("no_supposing", cue) && has_its_if(cue);
         let cue = self
@@ -161,6 +161,10 @@ impl Parts<'_> {
         if plain[range.clone()].contains(is_hangul) {
             let rest = &plain[range.start..clause.end];
             return rest.contains(korean::is_past) || is("once_happened", rest);
+        }
+        // "My last seizure was in 2019"
+        if plain[range.end..].starts_with(" was ") {
+            return true;
         }
         // The nearest verb before it, or within it, sets the tense.
         let area = clause.start..range.end;
