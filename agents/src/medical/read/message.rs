@@ -147,7 +147,7 @@ fn is_real(parts: &Parts<'_>, span: &Span) -> bool {
     match span.fact.kind {
         Kind::Symptom => parts.setting(&span.range) != Setting::Story,
         Kind::Vital | Kind::Lab => !matches!(
-            parts.setting(&span.range),
+            parts.setting(&(span.range.end..span.range.end)),
             Setting::Story | Setting::Supposed
         ),
         _ => true,

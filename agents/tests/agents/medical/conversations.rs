@@ -377,6 +377,34 @@ async fn a_correction_is_kept_and_an_unknown_drug_is_named() -> Result {
 }
 
 #[tokio::test]
+async fn a_misspelt_drug_is_matched_and_the_match_is_said() -> Result {
+    let replies = play(&assistant(|_| {})?, "I take warfrin").await?;
+    assert!(
+        replies[0].text.contains("I read \"warfrin\" as warfarin"),
+        "{}",
+        replies[0].text
+    );
+    Ok(())
+}
+
+#[tokio::test]
+async fn an_answer_recalls_the_facts_that_bear_on_it() -> Result {
+    let turns =
+        "I'm 70, and I have asthma|I'm allergic to penicillin|I'm a teacher|Can I take loratadine?";
+    let replies = play(&assistant(|_| {})?, turns).await?;
+    let recalled = replies[3]
+        .text
+        .lines()
+        .find(|line| line.contains("bear on it"))
+        .unwrap();
+    for fact in ["age 70", "asthma", "penicillin allergy"] {
+        assert!(recalled.contains(fact), "{recalled}");
+    }
+    assert!(!recalled.contains("teacher"), "{recalled}");
+    Ok(())
+}
+
+#[tokio::test]
 async fn framingham_gives_the_papers_two_examples() -> Result {
     for (said, risk) in [
         (
@@ -452,6 +480,19 @@ async fn no_text_makes_it_panic_and_overlong_text_is_refused() -> Result {
         "days",
         "\n",
         "ｐａｉｎ",
+        "can't ",
+        "breathe ",
+        "she ",
+        "안 ",
+        "숨이 ",
+        "만약 ",
+        "엄마가 ",
+        "history of ",
+        "years ago ",
+        ":\n",
+        "or ",
+        "chest ",
+        "blood ",
     ];
     let (assistant, mut random) = (assistant(|_| {})?, fastrand::Rng::with_seed(0));
     for case in 0..300 {

@@ -13,7 +13,14 @@ pub(super) fn assistant(adjust: impl FnOnce(&mut Settings)) -> Result<Assistant>
 
 /// The turns are separated by `|`, and the conversation is its own thread.
 pub(super) async fn play(assistant: &Assistant, turns: &str) -> Result<Vec<Reply>> {
-    let (thread, mut replies) = (turns.chars().take(80).collect::<String>(), Vec::new());
+    let (thread, mut replies) = (
+        turns
+            .replace('\n', " ")
+            .chars()
+            .take(80)
+            .collect::<String>(),
+        Vec::new(),
+    );
     for turn in turns.split('|') {
         replies.push(assistant.ask(&thread, turn).await?);
     }

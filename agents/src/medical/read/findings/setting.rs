@@ -112,7 +112,8 @@ impl Parts<'_> {
         let sentence = self.text.sentence(range);
         let clause = self.tense_clause(range, &sentence);
         let nearby = range.start.saturating_sub(REACH)..range.end + REACH;
-        let is_now = self.has("now", clause.start..range.end);
+        let is_now = self.has("now", clause.start..range.end)
+            || self.has("right_now", range.end..clause.end);
         if is_now || self.is_back(range.end..nearby.end) {
             return false;
         }
