@@ -18,8 +18,7 @@ pub type NodeError = Box<dyn StdError + Send + Sync>;
 pub type NodeResult<T> = std::result::Result<T, NodeError>;
 
 /// The category of an [`Error`], for programs to match on.
-// The engine stores a kind by its name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ErrorKind {
     /// The graph is not well formed. The message lists every problem.

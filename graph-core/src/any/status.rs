@@ -118,6 +118,12 @@ impl AnyStatus {
     pub fn error(&self) -> Option<&str> {
         self.status.error()
     }
+
+    /// The path of the node whose [error](Self::error) ended the last run. There is none if the error
+    /// was the run's own, such as its step limit.
+    pub fn failed_node(&self) -> Option<&str> {
+        self.status.failed_node()
+    }
 }
 
 impl fmt::Debug for AnyStatus {
@@ -151,6 +157,7 @@ trait ErasedStatus: Send + Sync {
     fn unfilled_joins(&self) -> Vec<UnfilledJoin>;
     fn subgraphs(&self) -> Result<Vec<SubgraphStatus>>;
     fn error(&self) -> Option<&str>;
+    fn failed_node(&self) -> Option<&str>;
 }
 
 impl<S: State> ErasedStatus for Status<S> {
@@ -224,5 +231,9 @@ impl<S: State> ErasedStatus for Status<S> {
 
     fn error(&self) -> Option<&str> {
         self.error()
+    }
+
+    fn failed_node(&self) -> Option<&str> {
+        self.failed_node()
     }
 }

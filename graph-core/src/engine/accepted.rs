@@ -11,6 +11,7 @@ use super::run_state::{End, Ending, RunState};
 use crate::checkpoint::{Phase, Summary};
 use crate::error::Error;
 use crate::log::CheckpointId;
+use crate::record::kind_named;
 
 /// Where an accepted run stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -73,7 +74,7 @@ impl AcceptedRun {
             RunState::Ended(end) => match end.ending {
                 Ending::Done => RunStatus::Done,
                 Ending::Paused => RunStatus::Paused,
-                Ending::Failed(..) => RunStatus::Failed,
+                Ending::Failed { .. } => RunStatus::Failed,
                 Ending::Cancelled => RunStatus::Cancelled,
                 Ending::RolledBack => RunStatus::RolledBack,
             },
@@ -113,7 +114,7 @@ impl AcceptedRun {
     /// The kind and the message of the error that it failed with.
     pub fn error(&self) -> Option<Error> {
         match &self.end()?.ending {
-            Ending::Failed(kind, message) => Some(Error::new(*kind, message)),
+            Ending::Failed { kind, message } => Some(Error::new(kind_named(kind), message)),
             _ => None,
         }
     }

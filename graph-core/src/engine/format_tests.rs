@@ -57,7 +57,7 @@ fn what_a_queue_stored_is_read_whole() {
     let endings = ["done", "paused", "cancelled", "rolled_back"].map(Json::from);
     for ending in endings
         .into_iter()
-        .chain([json!({ "failed": ["StepLimit", "why"] })])
+        .chain([json!({ "failed": { "kind": "step_limit", "message": "why" } })])
     {
         is_read_whole::<RunState>(
             json!({ "ended": { "ending": ending, "checkpoint": 1, "time": 2 } }),

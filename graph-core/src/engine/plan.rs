@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::queue::{Draft, IfBusy, QueuedRun, Ticket};
 use super::run_state::{Ending, Holder, RunEvent, RunState, Stop};
 use crate::checkpoint::{INPUT_SOURCE, Phase, Summary};
-use crate::error::ErrorKind;
+use crate::error::{Error, ErrorKind};
 
 /// What a thread can take.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,7 +61,7 @@ pub(super) fn plan(draft: &mut Draft, planner: Planner<'_>) {
             let event = start_event(draft, planner).unwrap_or(RunEvent::Unblock);
             draft.send(id, event);
         } else if run.ticket.if_busy == IfBusy::Reject {
-            let ending = Ending::Failed(ErrorKind::Busy, "the thread is busy".into());
+            let ending = Ending::failed(&Error::new(ErrorKind::Busy, "the thread is busy"));
             draft.send(id, RunEvent::Reject(ending));
         } else if planner.watches_thread || draft.queue.started().is_some() {
             draft.send(id, RunEvent::Block);
@@ -192,7 +192,7 @@ mod tests {
                 Some(Stop::Cancel) => "cancelling",
                 Some(Stop::RollBack) => "rolling-back",
             },
-            RunState::Ended(end) if matches!(end.ending, Ending::Failed(..)) => "refused",
+            RunState::Ended(end) if matches!(end.ending, Ending::Failed { .. }) => "refused",
             RunState::Ended(_) => "cancelled",
         };
         draft

@@ -175,7 +175,9 @@ impl QueuedRun {
     fn size(&self) -> usize {
         let request = self.request.as_ref().map_or(0, |value| value.bytes().len());
         let message = match &self.state {
-            RunState::Ended(end) if let Ending::Failed(_, message) = &end.ending => message.len(),
+            RunState::Ended(end) if let Ending::Failed { message, .. } = &end.ending => {
+                message.len()
+            }
             _ => 0,
         };
         RUN_OVERHEAD + request + self.data.bytes().len() + message

@@ -5,8 +5,9 @@ use serde::{Deserialize, Serialize};
 use super::stored::stored_by_name;
 use crate::checkpoint::Tip;
 use crate::clock::Time;
-use crate::error::{Error, ErrorKind};
+use crate::error::Error;
 use crate::log::CheckpointId;
+use crate::record::name_of_kind;
 
 /// The most bytes of an error's message that are kept with a run.
 const MAX_MESSAGE: usize = 16 << 10;
@@ -68,7 +69,11 @@ pub(super) struct End {
 pub(super) enum Ending {
     Done,
     Paused,
-    Failed(ErrorKind, String),
+    Failed {
+        /// The [stored name](name_of_kind) of the error's kind.
+        kind: String,
+        message: String,
+    },
     Cancelled,
     RolledBack,
 }
@@ -77,7 +82,8 @@ impl Ending {
     pub(super) fn failed(error: &Error) -> Self {
         let mut message = error.to_string();
         message.truncate(message.floor_char_boundary(MAX_MESSAGE));
-        Self::Failed(error.kind(), message)
+        let kind = name_of_kind(error.kind()).into();
+        Self::Failed { kind, message }
     }
 }
 

@@ -5,7 +5,7 @@ use super::internal::InternalLogs;
 use crate::checkpoint::{Phase, Summary};
 use crate::clock::Time;
 use crate::error::{Error, ErrorKind, Result};
-use crate::record::{Progress, Record, Stop, TaskRecord};
+use crate::record::{Progress, Record, RunFailure, Stop, TaskRecord};
 
 impl InternalLogs {
     /// Ends a run that was cut off as failed, and tells the thread's parent. Nothing is undone, so
@@ -23,7 +23,7 @@ impl InternalLogs {
             return Ok(());
         }
         let journal = self.open_journal(position, snapshot.execution);
-        journal.append_stop(Stop::Failed(error.to_string()), || now)?;
+        journal.append_stop(Stop::Failed(RunFailure::new(error)), || now)?;
         journal.flush().await?;
         let (position, _) = journal.close();
         self.report_end(&position.summary, now).await

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use super::span::{Span, SpanKind};
 use crate::clock::Time;
 use crate::record::{
-    Attempts, Awaited, Commit, CommitCause, DueTask, Execution, Path, Record, Stop, TaskRecord,
-    Usage, Wait,
+    Attempts, Awaited, Commit, CommitCause, DueTask, Execution, Path, Record, RunFailure, Stop,
+    TaskRecord, Usage, Wait,
 };
 
 /// Takes in the records of one branch in order, beginning with a snapshot.
@@ -45,7 +45,7 @@ impl SpanFold {
             Record::Commit(commit) => self.commit(commit, is_last),
             Record::Task { path, entry } => self.take_entry(path, entry),
             Record::Usage { path, key, amounts } => self.take_usage(path, key, amounts),
-            Record::Stop(Stop::Failed(message)) => self.fail(message),
+            Record::Stop(Stop::Failed(failure)) => self.fail(failure),
             Record::Cancel(time) => self.cancel(*time),
             _ => {}
         }
@@ -309,12 +309,11 @@ impl SpanFold {
         }
     }
 
-    /// The message of a run's error names the node that failed.
-    fn fail(&mut self, message: &str) {
+    fn fail(&mut self, failure: &RunFailure) {
         for task in Vec::from_iter(self.open.values().copied()) {
             let span = &mut self.spans[task];
-            if span.ended.is_none() && message.contains(&format!("node `{}`", span.path)) {
-                span.error = Some(message.into());
+            if span.ended.is_none() && failure.node.as_ref() == Some(&span.path) {
+                span.error = Some(failure.message.clone());
                 self.end(task);
             }
         }

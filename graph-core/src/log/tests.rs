@@ -174,7 +174,7 @@ fn format_1_samples() -> Vec<Record> {
             bytes: vec![1],
             last: false,
         },
-        Record::Stop(Stop::Failed("why".into())),
+        Record::Stop(Stop::Failed(RunFailure::from_format_1("why".into()))),
     ];
     with_snapshot(records)
 }

@@ -173,7 +173,7 @@ fn a_subgraph_that_sets_a_field_drops_its_earlier_writes_to_it() {
 fn a_breakpoint_opens_only_when_a_run_has_paused_at_it() {
     let endings = [
         (None, false),
-        (Some(Stop::Failed("why".into())), false),
+        (Some(Stop::Failed(Default::default())), false),
         (Some(Stop::Cancelled), false),
         (Some(Stop::Drained), false),
         (Some(Stop::Edited), false),

@@ -1,4 +1,4 @@
-//! An error as it is stored, so that a task which runs again can be given it again.
+//! Errors as they are stored: that of a step, which a rerun is given again, and that of a run.
 
 use std::error::Error as StdError;
 use std::fmt;
@@ -34,9 +34,20 @@ const KIND_NAMES: [(ErrorKind, &str); 22] = [
     (ErrorKind::Full, "full"),
 ];
 
+pub(crate) fn name_of_kind(kind: ErrorKind) -> &'static str {
+    let found = KIND_NAMES.into_iter().find(|(listed, _)| *listed == kind);
+    found.unwrap_or(KIND_NAMES[0]).1
+}
+
+pub(crate) fn kind_named(name: &str) -> ErrorKind {
+    let found = KIND_NAMES.into_iter().find(|(_, listed)| *listed == name);
+    found.unwrap_or(KIND_NAMES[0]).0
+}
+
 /// A longer message is cut, so that storing a failure cannot itself fail.
 const MAX_MESSAGE: usize = 64 << 10;
 
+/// The error of a step, a call or a task.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct StoredError {
@@ -51,13 +62,10 @@ pub(crate) struct StoredError {
 
 impl StoredError {
     pub(crate) fn new(error: &Error) -> Self {
-        let mut kinds = KIND_NAMES.into_iter();
-        let found = kinds.find(|(kind, _)| *kind == error.kind());
-        let (_, kind) = found.unwrap_or(KIND_NAMES[0]);
         let mut message = error.reason();
         message.truncate(message.floor_char_boundary(MAX_MESSAGE));
         Self {
-            kind: kind.into(),
+            kind: name_of_kind(error.kind()).into(),
             message,
             node: error.node().map(String::from),
             superstep: error.superstep(),
@@ -67,14 +75,11 @@ impl StoredError {
 
     /// An error with the same kind, message and place. `cause` is the decoded [`Self::cause`].
     pub(crate) fn to_error(&self, cause: Option<NodeError>) -> Error {
-        let mut kinds = KIND_NAMES.into_iter();
-        let found = kinds.find(|(_, name)| *name == self.kind);
-        let (kind, _) = found.unwrap_or(KIND_NAMES[0]);
         let replayed = Replayed {
             message: self.message.clone(),
             cause,
         };
-        let error = Error::new(kind, "").caused_by(replayed);
+        let error = Error::new(kind_named(&self.kind), "").caused_by(replayed);
         match (&self.node, self.superstep) {
             (Some(node), Some(superstep)) => error.in_node(node.clone(), superstep),
             _ => error,
@@ -98,5 +103,76 @@ impl fmt::Display for Replayed {
 impl StdError for Replayed {
     fn source(&self) -> Option<&(dyn StdError + 'static)> {
         Some(self.cause.as_deref()?)
+    }
+}
+
+/// The error that ended a run.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(from = "ExportedFailure")]
+pub(crate) struct RunFailure {
+    /// The error as it is displayed, with the place where it happened.
+    pub message: String,
+    /// The path of the node that failed, unless the error is the run's own.
+    pub node: Option<String>,
+}
+
+impl RunFailure {
+    pub(crate) fn new(error: &Error) -> Self {
+        Self {
+            message: error.to_string(),
+            node: error.node().map(String::from),
+        }
+    }
+
+    /// Format 1 stored only the message, which begins "node `path`, step 3: " if a node failed. The
+    /// thread may be named before that.
+    pub(crate) fn from_format_1(message: String) -> Self {
+        let mut place = message.as_str();
+        if let Some(rest) = place.strip_prefix("thread `") {
+            place = rest.split_once("`, ").map_or("", |(_thread, rest)| rest);
+        }
+        let node = place.strip_prefix("node `");
+        let node = node.and_then(|rest| rest.split_once("`, step "));
+        let node = node.map(|(node, _)| node.to_owned());
+        Self { message, node }
+    }
+}
+
+/// The forms that a [`RunFailure`] has in exports.
+#[derive(Deserialize)]
+#[serde(untagged, deny_unknown_fields)]
+enum ExportedFailure {
+    Format1(String),
+    Format2 {
+        message: String,
+        node: Option<String>,
+    },
+}
+
+impl From<ExportedFailure> for RunFailure {
+    fn from(exported: ExportedFailure) -> Self {
+        match exported {
+            ExportedFailure::Format1(message) => Self::from_format_1(message),
+            ExportedFailure::Format2 { message, node } => Self { message, node },
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failure_of_format_1_has_the_node_that_its_message_begins_with() {
+        for (message, node) in [
+            ("node `a/b`, step 2: node `c` is down", Some("a/b")),
+            ("thread `t`, node `a`, step 2: declined", Some("a")),
+            ("step 2: the graph has no node `a`", None),
+            ("thread `t`: the graph has no node `a`", None),
+        ] {
+            let exported: RunFailure = serde_json::from_value(message.into()).unwrap();
+            assert_eq!(exported.message, message);
+            assert_eq!(exported.node.as_deref(), node);
+        }
     }
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::failure::RunFailure;
 use crate::clock::Time;
 use crate::value::Value;
 
@@ -71,8 +72,7 @@ pub(crate) enum Stop {
     Done,
     /// The thread stands at a breakpoint, or its tasks wait.
     Paused,
-    /// The run ended with an error that had this message.
-    Failed(String),
+    Failed(RunFailure),
     Cancelled,
     /// The process is shutting down. The run stays open, for recovery to finish.
     Drained,

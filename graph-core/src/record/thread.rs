@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::child::ChildLink;
 use super::commit::{Commit, CommitCause, Frontier};
+use super::failure::RunFailure;
 use super::names::{Fields, Id, Name, Path};
 use super::run::{Claim, Stop};
 use super::task::{Progress, TaskRecord};
@@ -107,8 +108,13 @@ pub(crate) struct Execution {
 impl Execution {
     /// The message of the error that ended the latest run.
     pub(crate) fn error(&self) -> Option<&str> {
+        Some(&self.failure()?.message)
+    }
+
+    /// The error that ended the latest run.
+    pub(crate) fn failure(&self) -> Option<&RunFailure> {
         match &self.stop {
-            Some(Stop::Failed(message)) => Some(message),
+            Some(Stop::Failed(failure)) => Some(failure),
             _ => None,
         }
     }

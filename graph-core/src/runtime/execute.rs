@@ -13,7 +13,7 @@ use crate::control::{Control, StopRequest};
 use crate::error::Result;
 use crate::log::{DroppedRun, LiveRun, Wanted};
 use crate::node::{Pause, RunEnv};
-use crate::record::{Record, Stop};
+use crate::record::{Record, RunFailure, Stop};
 use crate::state::State;
 
 /// Carries out a request, and returns the thread as the run leaves it.
@@ -184,7 +184,7 @@ async fn write_stop<S: State>(driver: &mut Driver<S>, stop: Result<Stop>) -> Res
     let env = driver.env().clone();
     let record = match &stop {
         Ok(stop) => stop.clone(),
-        Err(error) => Stop::Failed(error.to_string()),
+        Err(error) => Stop::Failed(RunFailure::new(error)),
     };
     let appended = env.journal.append_stop(record, || env.now());
     let flushed = env.journal.flush().await;

@@ -255,6 +255,12 @@ impl<S: State> Status<S> {
         self.0.execution.error()
     }
 
+    /// The path of the node whose [error](Self::error) ended the last run. There is none if the error
+    /// was the run's own, such as its step limit.
+    pub fn failed_node(&self) -> Option<&str> {
+        self.0.execution.failure()?.node.as_deref()
+    }
+
     fn progress(&self) -> &Progress {
         &self.0.execution.progress
     }

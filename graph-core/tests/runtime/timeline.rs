@@ -92,3 +92,22 @@ async fn spans_follow_one_branch_back_to_its_input() -> Result<()> {
     assert_eq!(refused.kind(), ErrorKind::Usage);
     Ok(())
 }
+
+#[tokio::test]
+async fn a_failure_belongs_to_the_node_that_failed_whatever_its_message_says() -> Result<()> {
+    let rig = Rig::new(|graph: &mut Builder<Log>| {
+        let waiting = asking(graph, "waiting");
+        let failing = graph.node_fn("failing", |_, _| async {
+            NodeResult::<LogUpdate>::Err("node `waiting` is to blame".into())
+        });
+        graph.edge(START, waiting).edge(START, failing);
+    });
+    rig.start().await.unwrap_err();
+
+    let thread = rig.restarted();
+    assert_eq!(thread.status().await?.failed_node(), Some("failing"));
+    let mut spans = thread.history().spans().await?;
+    spans.retain(|span| span.error.is_some());
+    assert_eq!(outline(&spans), ["Task failing failing"]);
+    Ok(())
+}

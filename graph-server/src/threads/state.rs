@@ -55,6 +55,7 @@ pub(crate) async fn read_head(
         questions: status.questions(),
         subgraphs: status.subgraphs()?,
         error: status.error(),
+        failed_node: status.failed_node(),
         with_subgraphs,
     };
     work.add_to(&mut state, "");
@@ -170,6 +171,7 @@ struct PendingWork<'a> {
     questions: Vec<PendingQuestion>,
     subgraphs: Vec<SubgraphStatus>,
     error: Option<&'a str>,
+    failed_node: Option<&'a str>,
     with_subgraphs: bool,
 }
 
@@ -192,10 +194,10 @@ impl PendingWork<'_> {
             let ids = asked.take(share).map(|question| question.id().to_string());
             let listed = ids.filter_map(|id| by_id.get(&*id));
             task.interrupts = listed.map(|&interrupt| interrupt.clone()).collect();
-            task.error = self
-                .error
-                .filter(|error| blames(error, &path))
-                .map(String::from);
+            // An error that is no node's is shown on every task.
+            if self.failed_node.is_none_or(|node| is_within(node, &path)) {
+                task.error = self.error.map(String::from);
+            }
 
             let Some(subgraph) = subgraphs.extract_if(.., |inner| inner.node == path).next() else {
                 continue;
@@ -209,17 +211,6 @@ impl PendingWork<'_> {
             }
             task.checkpoint = Some(checkpoint);
         }
-    }
-}
-
-/// Whether the message of a run's error names this node or one inside it, or names none.
-fn blames(error: &str, path: &str) -> bool {
-    match error
-        .split_once("node `")
-        .and_then(|(_, rest)| rest.split_once('`'))
-    {
-        Some((failed, _)) => is_within(failed, path),
-        None => true,
     }
 }
 

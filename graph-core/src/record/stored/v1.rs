@@ -1,7 +1,12 @@
 //! Format 1, which is only read. Nothing in this table may change.
 
+use bincode::Decode;
+use bincode::de::Decoder;
+use bincode::error::DecodeError;
+
 use super::formats::V1;
 use crate::record::commit::{Commit, CommitCause, Frontier};
+use crate::record::failure::RunFailure;
 use crate::record::run::{Claim, RunSettings, Stop};
 use crate::record::task::{
     Attempts, Progress, StoredResult, SubgraphProgress, TaskProgress, TaskRecord,
@@ -35,11 +40,17 @@ read_in_order! { V1, RunSettings {
 read_variants! { V1, Stop {
     0 => Done,
     1 => Paused,
-    2 => Failed(message),
+    2 => Failed(failure),
     3 => Cancelled,
     4 => Drained,
     5 => Edited,
 } }
+
+impl Decode<V1> for RunFailure {
+    fn decode<D: Decoder<Context = V1>>(decoder: &mut D) -> Result<Self, DecodeError> {
+        String::decode(decoder).map(Self::from_format_1)
+    }
+}
 
 read_in_order! { V1, Commit {
     scope, base, time, cause, writes, ops, due, frontier_changes, pause_after

@@ -3,7 +3,7 @@
 
 use crate::record::child::{ChildLink, Ending, Parent};
 use crate::record::commit::{Commit, CommitCause, Frontier};
-use crate::record::failure::StoredError;
+use crate::record::failure::{RunFailure, StoredError};
 use crate::record::run::{Claim, RunSettings, Stop};
 use crate::record::task::{
     Attempts, Call, Progress, StoredResult, SubgraphProgress, TaskProgress, TaskRecord, Timing,
@@ -78,11 +78,16 @@ by_tag! { RunSettings {
 variants! { Stop {
     0 => Done,
     1 => Paused,
-    2 => Failed(message),
+    2 => Failed(failure),
     3 => Cancelled,
     4 => Drained,
     5 => Edited,
     6 => Queued,
+} }
+
+by_tag! { RunFailure {
+    1 => message,
+    2 => node,
 } }
 
 by_tag! { Commit {
