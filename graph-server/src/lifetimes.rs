@@ -25,7 +25,9 @@ pub(crate) async fn sweep_until_drained(app: Arc<App>) -> Result<()> {
     }
     let work = async {
         loop {
-            let pause = match sweeper.sweep().await {
+            let mut deleted = Vec::new();
+            let swept = sweeper.sweep(|key| deleted.push(key.to_owned())).await;
+            let pause = match swept {
                 Ok(Some(next)) => next.duration_since(SystemTime::now()).unwrap_or_default(),
                 Ok(None) => MAX_PAUSE,
                 Err(error) => {
@@ -33,7 +35,7 @@ pub(crate) async fn sweep_until_drained(app: Arc<App>) -> Result<()> {
                     MAX_PAUSE
                 }
             };
-            for key in sweeper.deleted() {
+            for key in &deleted {
                 if let Err(error) = forget(&app, key).await {
                     tracing::warn!(
                         error.message,

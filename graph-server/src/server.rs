@@ -68,6 +68,7 @@ impl Server {
     /// Serves a graph as the assistant of its name, on the server's checkpointer and store.
     ///
     /// Clients can answer the questions that the graph declares with [`asks`](stepgraph::Builder::asks).
+    /// For a workflow, or a graph with schemas, use [`any_graph`](Self::any_graph).
     pub fn graph<S: State>(self, graph: Graph<S>) -> Self {
         self.any_graph(graph)
     }

@@ -100,6 +100,7 @@ impl AnyGraph {
 
     /// The diagram of a graph that this one has [declared](crate::Builder::calls) that it calls, at
     /// any depth.
+    #[doc(hidden)]
     pub fn called_diagram(&self, name: &str) -> Option<&Diagram> {
         self.0
             .graph
@@ -110,6 +111,7 @@ impl AnyGraph {
     }
 
     /// The names of the signals that it has [declared](crate::Builder::receives).
+    #[doc(hidden)]
     pub fn signal_names(&self) -> impl Iterator<Item = &str> {
         self.0.graph.declarations().signals.keys().copied()
     }

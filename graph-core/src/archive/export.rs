@@ -12,8 +12,8 @@ use crate::record::FORMAT;
 use crate::store::{Item, Store};
 
 impl Archive {
-    /// Writes the given threads with their inboxes and details, and the store if there is one. Values are written
-    /// in the clear.
+    /// Writes the given threads with their inboxes and details, and the store if there is one. Values
+    /// are written in the clear. To move a whole database, use [`export_all`](Self::export_all).
     ///
     /// `progress` is called after each thread. Writing to `out` blocks.
     pub async fn export(

@@ -5,6 +5,7 @@ use serde_json::Value as Json;
 use super::threads::Archive;
 use crate::error::Result;
 use crate::log::Cancelled;
+use crate::node::Key;
 use crate::runtime::SendSignal;
 
 impl Archive {
@@ -28,9 +29,10 @@ impl Archive {
     }
 
     /// Clears a failure as [`Thread::clear_failure`](crate::Thread::clear_failure) does.
-    pub async fn clear_failure(&self, thread: &str, key: &str) -> Result<()> {
+    pub async fn clear_failure(&self, thread: &str, key: impl Into<Key>) -> Result<()> {
+        let key = key.into();
         let summary = self.reader(thread).existing_summary().await?;
-        let cleared = self.logs.clear_failure(summary, key).await;
+        let cleared = self.logs.clear_failure(summary, &key.0).await;
         cleared.map_err(|error| error.in_thread(thread))
     }
 }

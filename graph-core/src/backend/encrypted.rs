@@ -347,7 +347,7 @@ impl<B: StoreBackend> StoreBackend for Encrypted<B> {
         for (key, value) in write.changes() {
             match value {
                 Some(value) => {
-                    encrypted.put(key, self.encrypt(key, value.bytes())?, value.expires())
+                    encrypted.put(key, self.encrypt(key, value.bytes())?, value.expires_at())
                 }
                 None => encrypted.remove(key),
             }

@@ -289,7 +289,7 @@ impl StoreBackend for MemoryCheckpointer {
         for (key, value) in write.changes() {
             let item = value.map(|value| StoredItem {
                 value: value.bytes().into(),
-                expires: value.expires(),
+                expires: value.expires_at(),
             });
             match item {
                 Some(item) => items.insert(key.into(), item),

@@ -8,8 +8,11 @@ mod threads;
 
 pub use crate::checkpoint::index::{Activity, SortBy};
 pub use crate::log::Details;
-pub use crate::runtime::ChildPrefix;
 pub use info::ThreadInfo;
-pub use search::{Matches, Search, json_contains};
+pub use search::{Matches, Search};
 pub use sweeper::Sweeper;
 pub use threads::Catalog;
+
+// Only the server needs these.
+#[doc(hidden)]
+pub use {crate::runtime::ChildPrefix, search::json_contains};

@@ -43,8 +43,8 @@ impl Search {
         Self::default()
     }
 
-    /// Selects the threads whose metadata has, under `key`, a value that
-    /// [contains](json_contains) this one.
+    /// Selects the threads whose metadata has, under `key`, a value that contains this one. At any
+    /// depth, an object must have the given keys, a list the given items, and all else must be equal.
     pub fn metadata(mut self, key: impl Into<String>, value: impl Into<Json>) -> Self {
         self.metadata.insert(key.into(), value.into());
         self
@@ -141,6 +141,7 @@ fn any_of(terms: impl IntoIterator<Item = terms::Term>) -> AnyOf {
 /// let user = json!({ "name": "ada", "roles": ["admin", "author"] });
 /// assert!(json_contains(&user, &json!({ "roles": ["author"] })));
 /// ```
+#[doc(hidden)]
 pub fn json_contains(value: &Json, wanted: &Json) -> bool {
     match (value, wanted) {
         (Json::Object(fields), Json::Object(wanted)) => has_fields(fields, wanted),

@@ -20,10 +20,23 @@ const RECHECK_DELAY: Duration = Duration::from_secs(10);
 
 const RESTART_INTERVAL: Duration = Duration::from_secs(24 * 3600);
 
+type OnDeleted<'a> = &'a mut (dyn FnMut(&str) + Send);
+
 /// Deletes the threads that have not been updated for as long as their lifetime. It keeps those that
 /// are busy, and those that a timer or a deadline will wake.
 ///
 /// Call [`sweep`](Self::sweep) from time to time. Several processes may sweep one database.
+///
+/// ```
+/// # use std::time::Duration;
+/// use stepgraph::catalog::{Catalog, Sweeper};
+///
+/// # async fn tidy(catalog: Catalog) -> stepgraph::Result<()> {
+/// let month = Duration::from_secs(30 * 24 * 3600);
+/// let mut sweeper = Sweeper::new(catalog, ["orders"]).default_lifetime(month);
+/// let next_due = sweeper.sweep(|thread| println!("{thread} has expired")).await?;
+/// # Ok(()) }
+/// ```
 #[derive(Debug)]
 pub struct Sweeper {
     catalog: Catalog,
@@ -36,7 +49,6 @@ pub struct Sweeper {
     /// When it starts from the beginning again, for the rare thread that is put behind that position,
     /// as by an import.
     restart_at: Time,
-    deleted: Vec<String>,
 }
 
 impl Sweeper {
@@ -49,7 +61,6 @@ impl Sweeper {
             default_lifetime: None,
             swept_up_to: None,
             restart_at: Time::default(),
-            deleted: Vec::new(),
         }
     }
 
@@ -62,28 +73,30 @@ impl Sweeper {
 
     /// Ends the threads that are due, and returns when the next one may be. With nothing due, it
     /// reads one page of an index for each kind of lifetime.
-    pub async fn sweep(&mut self) -> Result<Option<SystemTime>> {
-        self.deleted.clear();
-        let own = self.sweep_own_lifetimes().await?;
+    ///
+    /// `on_deleted` is given the id of each thread once that has been deleted.
+    pub async fn sweep(
+        &mut self,
+        mut on_deleted: impl FnMut(&str) + Send,
+    ) -> Result<Option<SystemTime>> {
+        let own = self.sweep_own_lifetimes(&mut on_deleted).await?;
         let default = match self.default_lifetime {
-            Some(lifetime) => Some(self.sweep_default_lifetime(lifetime).await?),
+            Some(lifetime) => Some(
+                self.sweep_default_lifetime(lifetime, &mut on_deleted)
+                    .await?,
+            ),
             None => None,
         };
         Ok(own.into_iter().chain(default).min().map(Into::into))
     }
 
-    /// The ids of the threads that the latest sweep has deleted, even if it then failed.
-    pub fn deleted(&self) -> &[String] {
-        &self.deleted
-    }
-
-    async fn delete(&mut self, id: &str) -> Result<()> {
+    async fn delete(&self, id: &str, on_deleted: OnDeleted<'_>) -> Result<()> {
         self.catalog.archive.delete(id).await?;
-        self.deleted.push(id.into());
+        on_deleted(id);
         Ok(())
     }
 
-    async fn sweep_own_lifetimes(&mut self) -> Result<Option<Time>> {
+    async fn sweep_own_lifetimes(&self, on_deleted: OnDeleted<'_>) -> Result<Option<Time>> {
         let graphs: Vec<_> = self.graphs.iter().map(|name| details_id(name)).collect();
         let now = self.catalog.archive.now();
         let mut limit = BATCH_SIZE;
@@ -94,7 +107,7 @@ impl Sweeper {
                 if details.wake > Some(now) {
                     return Ok(details.wake);
                 }
-                let ended = self.end_own_lifetime(details, now).await;
+                let ended = self.end_own_lifetime(details, now, on_deleted).await;
                 failures += usize::from(!survive(ended)?);
             }
             if failures == due.len() && due.len() < limit {
@@ -106,7 +119,12 @@ impl Sweeper {
     }
 
     /// Deletes the thread, or moves the wake time of its details past `now`.
-    async fn end_own_lifetime(&mut self, details: &Summary, now: Time) -> Result<()> {
+    async fn end_own_lifetime(
+        &self,
+        details: &Summary,
+        now: Time,
+        on_deleted: OnDeleted<'_>,
+    ) -> Result<()> {
         let id = thread_of_log(details.id()).unwrap_or_default();
         let Some(thread) = self.catalog.get(id).await? else {
             return Ok(());
@@ -126,7 +144,7 @@ impl Sweeper {
             wake = now.after(lifetime.max(RECHECK_DELAY));
             let may_end = !must_keep(&thread);
             if may_end && !stored.details.keeps_latest {
-                return self.delete(id).await;
+                return self.delete(id, on_deleted).await;
             }
             if may_end && thread.summary().is_some() {
                 survive(self.catalog.archive.prune(id, Keep::Last(1)).await)?;
@@ -137,7 +155,11 @@ impl Sweeper {
         stored.write(checkpointer, id, Some(details.tip)).await
     }
 
-    async fn sweep_default_lifetime(&mut self, lifetime: Duration) -> Result<Time> {
+    async fn sweep_default_lifetime(
+        &mut self,
+        lifetime: Duration,
+        on_deleted: OnDeleted<'_>,
+    ) -> Result<Time> {
         let now = self.catalog.archive.now();
         if self.restart_at <= now {
             self.swept_up_to = None;
@@ -157,7 +179,7 @@ impl Sweeper {
                 && thread.parts.details.as_ref().is_none_or(|details| details.wake.is_none())
                 && !must_keep(&thread)
             {
-                survive(self.delete(&id).await)?;
+                survive(self.delete(&id, on_deleted).await)?;
             }
             self.swept_up_to = Some((updated, id));
         }

@@ -62,6 +62,7 @@ impl Catalog {
 
     /// Gives a thread details that were made at an earlier time and kept elsewhere. It creates the
     /// thread if need be. Returns false, and changes nothing, if the thread has details.
+    #[doc(hidden)]
     pub async fn import(&self, id: &str, details: Details, created: SystemTime) -> Result<bool> {
         check_thread_id(id)?;
         self.add_details(id, StoredDetails::new(details, created.into()))

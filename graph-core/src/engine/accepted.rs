@@ -145,7 +145,7 @@ pub struct RunInfo {
     thread: Arc<str>,
     summary: Option<Summary>,
     pub(super) accepted: Option<AcceptedRun>,
-    pub(super) earlier: Option<AcceptedRun>,
+    pub(super) continued: Option<AcceptedRun>,
 }
 
 impl RunInfo {
@@ -155,7 +155,7 @@ impl RunInfo {
             thread: job.id.clone(),
             summary: summary.cloned(),
             accepted,
-            earlier: None,
+            continued: None,
         }
     }
 
@@ -179,10 +179,11 @@ impl RunInfo {
         self.accepted.as_ref()
     }
 
-    /// If the engine has woken or recovered the thread by itself: the accepted run whose work goes on,
-    /// for as long as that is [remembered](crate::Engine::run_lifetime).
-    pub fn earlier(&self) -> Option<&AcceptedRun> {
-        self.earlier.as_ref()
+    /// The accepted run whose work goes on, if the engine has woken or recovered the thread by itself.
+    /// Its [`data`](AcceptedRun::data) lets `prepare` give this run the same context. There is none
+    /// once that run has been [forgotten](crate::Engine::run_lifetime).
+    pub fn continued(&self) -> Option<&AcceptedRun> {
+        self.continued.as_ref()
     }
 
     /// Whether the run goes on with work that a crash or a drain cut off.

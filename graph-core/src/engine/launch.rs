@@ -55,12 +55,12 @@ impl<'a> Launch<'a> {
     pub(super) async fn attend(
         self,
         graph: &AnyGraph,
-        earlier: Option<&AcceptedRun>,
+        continued: Option<&AcceptedRun>,
     ) -> Result<Option<Result<AnyStatus>>> {
         let job = &self.started.job;
         let prepare = |run, summary: &Summary| {
             let mut info = RunInfo::new(job, Some(summary), None);
-            info.earlier = earlier.cloned();
+            info.continued = continued.cloned();
             self.prepare(run, &info)
         };
         let thread = graph.thread(&job.id);

@@ -129,14 +129,14 @@ impl Turn<'_> {
         self.should_attend = false;
         let engine = self.engine;
         let mut info = RunInfo::new(self.job, thread, None);
-        info.earlier = self.last_to_run(queue);
+        info.continued = self.last_to_run(queue);
         let mut verdict = Verdict::TryAgain(None);
         if self.was_cut_off_by_crash(thread).await? {
             verdict = engine.count_crash(self.job, queue, thread, None).await?;
         }
         let outcome = match verdict {
             Verdict::TryAgain(permit) => {
-                let work = Launch::new(engine, self.started).attend(self.graph, info.earlier());
+                let work = Launch::new(engine, self.started).attend(self.graph, info.continued());
                 match try_again(permit, work).await {
                     Ok(None) => return Ok(false),
                     Ok(Some(outcome)) => outcome,

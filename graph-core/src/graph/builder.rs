@@ -326,6 +326,14 @@ impl<S: State> Builder<S> {
     ///
     /// It runs after the undos, and sees the updates of the tasks that had finished. It is an
     /// ordinary node: it may step and wait, and its edges are followed.
+    ///
+    /// ```
+    /// # use stepgraph::*;
+    /// # #[derive(State, Clone, Default)] struct Order { note: String }
+    /// let mut graph = Graph::<Order>::builder("orders");
+    /// let apologise = graph.node_fn("apologise", |_, _| async { Ok(Order::update().note("sorry")) });
+    /// graph.on_cancel(apologise);
+    /// ```
     pub fn on_cancel<I: NoPayload, R>(&mut self, cleanup: Handle<I, R>) -> &mut Self {
         // This notes the mistake if the handle is another builder's.
         self.spec(cleanup);

@@ -12,6 +12,19 @@ use crate::value::Value;
 
 /// The questions that a reusable part asks and the signals that it takes, so that they can be answered
 /// and sent as JSON. A graph that uses the part passes them to [`Builder::include`](crate::Builder::include).
+///
+/// ```
+/// # use stepgraph::*;
+/// # #[derive(Signal, serde::Serialize, serde::Deserialize)] struct Paid;
+/// # #[derive(State, Clone, Default)] struct Order { is_paid: bool }
+/// /// What a node needs declared if it uses our payment code.
+/// fn payment_declarations() -> Declarations {
+///     Declarations::new().receives::<Paid>()
+/// }
+///
+/// let mut graph = Graph::<Order>::builder("orders");
+/// graph.include(&payment_declarations());
+/// ```
 #[derive(Clone, Default)]
 #[must_use]
 pub struct Declarations {

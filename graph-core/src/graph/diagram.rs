@@ -55,11 +55,13 @@ impl Diagram {
     }
 
     /// The names of the stored fields of the graph's state.
+    #[doc(hidden)]
     pub fn fields(&self) -> impl Iterator<Item = &str> {
         self.fields.iter().map(String::as_str)
     }
 
     /// Whether the field has a reducer, so that JSON must say `{"$set": value}` to replace it.
+    #[doc(hidden)]
     pub fn has_reducer(&self, field: &str) -> bool {
         self.reduced.iter().any(|name| name == field)
     }

@@ -76,7 +76,8 @@ impl<S: State> NodeOptions<'_, S> {
     ///
     /// The cache is in memory and holds the 1,024 results that were used last. All threads share it,
     /// so `key` must cover all that the node reads. The result of a task that has waited or taken
-    /// signals is not kept.
+    /// signals is not kept. For a cache that outlasts the process, see
+    /// [`cache_in_store`](Self::cache_in_store).
     pub fn cache<K: Serialize>(
         self,
         lifetime: Duration,

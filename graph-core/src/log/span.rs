@@ -25,9 +25,9 @@ pub struct Span {
     /// The tasks of one superstep have the same number here, and those of later ones higher numbers.
     pub superstep: usize,
     /// When it began. A task begins when a run finds it due.
-    pub began: SystemTime,
+    pub began_at: SystemTime,
     /// When it ended, if it has.
-    pub ended: Option<SystemTime>,
+    pub ended_at: Option<SystemTime>,
     /// Why it failed, if it did.
     pub error: Option<String>,
     /// What a step has [used](crate::Step::add_usage).

@@ -94,8 +94,8 @@ impl SpanFold {
             path,
             subject: None,
             superstep,
-            began: self.now.into(),
-            ended: None,
+            began_at: self.now.into(),
+            ended_at: None,
             error: None,
             usage: Usage::new(),
         })
@@ -106,7 +106,7 @@ impl SpanFold {
     }
 
     fn end(&mut self, span: usize) {
-        self.spans[span].ended.get_or_insert(self.now.into());
+        self.spans[span].ended_at.get_or_insert(self.now.into());
     }
 
     fn begin_root_superstep(&mut self, due: &[DueTask]) {
@@ -136,16 +136,16 @@ impl SpanFold {
     fn begin_run(&mut self, time: Time) {
         for task in Vec::from_iter(self.open.values().copied()) {
             if let Some(error) = self.spans[task].error.take() {
-                let began = self.spans[task].began;
-                let ended = self.spans[task].ended.take();
+                let began = self.spans[task].began_at;
+                let ended = self.spans[task].ended_at.take();
                 let name = self.spans[task].name.clone();
                 let attempt = self.add(Some(task), SpanKind::Attempt, &name);
-                attempt.began = began;
-                attempt.ended = ended;
+                attempt.began_at = began;
+                attempt.ended_at = ended;
                 attempt.error = Some(error);
-            } else if !self.started.contains(&task) && self.spans[task].ended.is_none() {
+            } else if !self.started.contains(&task) && self.spans[task].ended_at.is_none() {
                 // It has stood at a breakpoint, or at the start of a branch.
-                self.spans[task].began = time.into();
+                self.spans[task].began_at = time.into();
             }
         }
         self.advance(time);
@@ -229,8 +229,8 @@ impl SpanFold {
                 self.advance(timing.ended());
                 let step = self.add_ended(task, SpanKind::Step, key);
                 if timing.began != Time(0) {
-                    step.began = timing.began.into();
-                    step.ended = Some(timing.ended().into());
+                    step.began_at = timing.began.into();
+                    step.ended_at = Some(timing.ended().into());
                 }
             }
             TaskRecord::FailureStands { key, error } => {
@@ -259,7 +259,7 @@ impl SpanFold {
     fn add_ended(&mut self, task: usize, kind: SpanKind, key: &str) -> &mut Span {
         let usage = self.usage.remove(&(task, key.into()));
         let span = self.add(Some(task), kind, key);
-        span.ended = Some(span.began);
+        span.ended_at = Some(span.began_at);
         span.usage = usage.unwrap_or_default();
         span
     }
@@ -269,12 +269,12 @@ impl SpanFold {
         let began = match self.retries.insert(retry, attempts.retry_at) {
             Some(time) => time.into(),
             None if key.is_some() => self.now.into(),
-            None => self.spans[task].began,
+            None => self.spans[task].began_at,
         };
         self.advance(attempts.failed_at);
         let name = key.map_or_else(|| self.spans[task].name.clone(), String::from);
         let attempt = self.add_ended(task, SpanKind::Attempt, &name);
-        attempt.began = began.min(attempt.began);
+        attempt.began_at = began.min(attempt.began_at);
         attempt.error = Some(attempts.last_error.clone());
     }
 
@@ -312,7 +312,7 @@ impl SpanFold {
     fn fail(&mut self, failure: &RunFailure) {
         for task in Vec::from_iter(self.open.values().copied()) {
             let span = &mut self.spans[task];
-            if span.ended.is_none() && failure.node.as_ref() == Some(&span.path) {
+            if span.ended_at.is_none() && failure.node.as_ref() == Some(&span.path) {
                 span.error = Some(failure.message.clone());
                 self.end(task);
             }

@@ -14,6 +14,18 @@ impl Context {
     /// The update must be one of this node's state. It reaches the thread from the graph itself and
     /// from subgraphs that share its state. Only the process that runs the node can keep it, so it
     /// is lost if another process cancels the thread.
+    ///
+    /// ```
+    /// # use std::sync::Mutex;
+    /// # use stepgraph::*;
+    /// # #[derive(State, Clone, Default)] struct Essay { draft: String }
+    /// # async fn write_into(_: &Mutex<String>) {}
+    /// # async fn node(ctx: &Context) {
+    /// let text = Mutex::new(String::new());
+    /// let so_far = || Some(Essay::update().draft(text.lock().ok()?.clone()));
+    /// ctx.keep_on_cancel(write_into(&text), so_far).await;
+    /// # }
+    /// ```
     pub async fn keep_on_cancel<U: Update, T>(
         &self,
         work: impl Future<Output = T>,

@@ -23,6 +23,7 @@ const MAX_NAME_IN_ID: usize = 200;
 /// Put in a run's [context](crate::Run::context), this text begins the id of every child that the run
 /// starts, whether the node names the child or not. It keeps a tenant's children among its threads.
 #[derive(Clone, Debug)]
+#[doc(hidden)]
 pub struct ChildPrefix(String);
 
 impl ChildPrefix {

@@ -18,6 +18,14 @@ use crate::value::Value;
 /// Once it has returned, the signal is durable. It is refused, and nothing changes, if it is larger
 /// than 1 MiB, does not fit what the graph has [declared](crate::Builder::receives), or finds
 /// 100,000 signals or 32 MiB of them waiting.
+///
+/// ```
+/// # use stepgraph::*;
+/// # #[derive(Signal, serde::Serialize, serde::Deserialize)] struct Paid { cents: u64 }
+/// # async fn webhook<S: State>(orders: Graph<S>) -> Result<()> {
+/// let is_new = orders.thread("order-17").signal(Paid { cents: 250 }).id("webhook-93").await?;
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 #[must_use = "a signal is not sent until it is awaited"]
 pub struct SendSignal {

@@ -65,7 +65,7 @@ impl NewValue {
     }
 
     /// Returns the time from which a sweep removes the key.
-    pub fn expires(&self) -> Option<SystemTime> {
+    pub fn expires_at(&self) -> Option<SystemTime> {
         self.expires
     }
 }

@@ -83,7 +83,7 @@ impl StoreBackend for PrefixedBackend {
         for (key, value) in write.changes() {
             let key = self.checked_key(key)?;
             match value {
-                Some(value) => full_write.put(&key, value.bytes().into(), value.expires()),
+                Some(value) => full_write.put(&key, value.bytes().into(), value.expires_at()),
                 None => full_write.remove(&key),
             }
         }

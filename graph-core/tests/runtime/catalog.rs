@@ -375,7 +375,7 @@ async fn lifetimes_count_from_the_last_update() -> Result<()> {
     let mut sweeper = sweeper.default_lifetime(Duration::from_secs(200));
     let mut left_after = async |seconds| {
         shop.wait(seconds);
-        sweeper.sweep().await?;
+        sweeper.sweep(|_| {}).await?;
         let mut ids = shop.find(Search::new()).await?;
         ids.sort();
         anyhow::Ok(ids.join(" "))

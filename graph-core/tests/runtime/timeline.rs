@@ -38,9 +38,9 @@ async fn steps_have_their_times_their_attempts_and_their_usage() -> Result<()> {
     let expected = ["Task pay pay", "Attempt pay charge", "Step pay charge"];
     assert_eq!(outline(&spans), expected);
     let seconds = |span: &Span| {
-        span.ended
+        span.ended_at
             .unwrap()
-            .duration_since(span.began)
+            .duration_since(span.began_at)
             .unwrap()
             .as_secs()
     };
@@ -60,14 +60,14 @@ async fn a_wait_inside_subgraphs_is_open_until_it_is_answered() -> Result<()> {
         (wait.kind, &*wait.path),
         (SpanKind::Wait, "middle/inner/consult")
     );
-    assert_eq!((&*pending[0].path, wait.ended), ("middle", None));
+    assert_eq!((&*pending[0].path, wait.ended_at), ("middle", None));
 
     let status = rig.thread().status().await?;
     rig.thread()
         .resume(status.question::<Ask>()?.answer("yes".into()))
         .await?;
     let all = rig.thread().history().spans().await?;
-    assert!(all.iter().all(|span| span.ended.is_some()));
+    assert!(all.iter().all(|span| span.ended_at.is_some()));
     let roots = all.iter().filter(|span| span.parent.is_none());
     assert_eq!(
         roots.map(|span| &span.name).collect::<Vec<_>>(),

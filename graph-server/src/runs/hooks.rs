@@ -65,7 +65,7 @@ fn identify(app: &App, info: &RunInfo) -> (Mark, RunData) {
     if data.assistant_id.is_none() {
         data.owner = find_owner(app, info.thread(), earlier());
     }
-    if let Some(run) = info.earlier() {
+    if let Some(run) = info.continued() {
         let given = RunData::from_json(run.data());
         data.configurable = given.configurable;
         data.context = given.context;

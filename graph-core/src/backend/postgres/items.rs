@@ -151,7 +151,7 @@ impl<'a> WriteColumns<'a> {
         self.expected.push(condition.flatten());
         self.is_changed.push(change.is_some());
         self.values.push(value.map(NewValue::bytes));
-        let expires = value.and_then(NewValue::expires);
+        let expires = value.and_then(NewValue::expires_at);
         self.expiries.push(expires.map(to_micros));
     }
 }

@@ -137,7 +137,7 @@ fn stage_write(batch: &mut Batch<'_>, write: &AtomicWrite) -> Result<bool> {
     for (key, old_length, value) in replacements {
         match value {
             Some(value) => {
-                let stored = encode_value(value.bytes(), value.expires());
+                let stored = encode_value(value.bytes(), value.expires_at());
                 batch.replace(&key, &stored, old_length);
             }
             None => {

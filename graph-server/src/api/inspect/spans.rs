@@ -75,8 +75,8 @@ impl Row {
             kind: span.kind,
             name: span.name.clone(),
             subject: span.subject.as_deref().map(as_shown),
-            began: millis(span.began),
-            ended: span.ended.map(millis),
+            began: millis(span.began_at),
+            ended: span.ended_at.map(millis),
             error: span.error.clone(),
             usage: span.usage.clone(),
         }
@@ -167,7 +167,7 @@ pub(super) async fn trail(
         }
         let visits = trail.nodes.entry(span.path.clone()).or_default();
         visits.tasks += 1;
-        visits.ended += usize::from(span.ended.is_some() && span.error.is_none());
+        visits.ended += usize::from(span.ended_at.is_some() && span.error.is_none());
         visits.error = visits.error.take().or_else(|| span.error.clone());
     }
     for (parent, graph) in supersteps {
