@@ -57,14 +57,12 @@ pub(crate) async fn sweep_until_drained(app: Arc<App>) -> Result<()> {
 
 /// Removes what the server keeps beside a thread.
 async fn forget(app: &App, key: &str) -> ApiResult<()> {
-    let (owner, id) = match key.split_once('/') {
-        Some((owner, id)) if app.authenticator.is_some() => (Some(owner.into()), id),
-        _ => (None, key),
+    let owner = match app.authenticator {
+        Some(_) => Owner::named_in(key),
+        None => Owner::default(),
     };
-    let thread = ThreadId {
-        owner: Owner(owner),
-        id: id.into(),
-    };
+    let id = key.strip_prefix(&owner.prefix()).unwrap_or(key).into();
+    let thread = ThreadId { owner, id };
     crons::delete_of_thread(app, &thread).await?;
     Ok(runs::forget_all(app, &thread).await?)
 }

@@ -11,6 +11,11 @@ use stepgraph::catalog::json_contains;
 
 pub(crate) type Object = serde_json::Map<String, Json>;
 
+/// The id of a new thread, run, assistant or cron.
+pub(crate) fn new_id() -> String {
+    uuid::Uuid::now_v7().to_string()
+}
+
 /// Of one width, so that times sort as text.
 pub(crate) fn timestamp(time: SystemTime) -> String {
     humantime::format_rfc3339_micros(time)

@@ -15,10 +15,18 @@ pub(crate) fn is_a_name(owner: &str) -> bool {
 }
 
 /// `None` on a server with no keys, whose one user has the whole database.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Owner(pub Option<String>);
 
 impl Owner {
+    /// The owner whose [prefix](Self::prefix) a thread's key begins with, if it begins with one.
+    pub(crate) fn named_in(key: &str) -> Self {
+        match key.split_once('/') {
+            Some((name, _)) if is_a_name(name) => Self(Some(name.into())),
+            _ => Self(None),
+        }
+    }
+
     /// What the ids of their threads begin with in the database.
     pub(crate) fn prefix(&self) -> String {
         self.0

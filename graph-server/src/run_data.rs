@@ -1,5 +1,6 @@
 //! What the server stores with a run and on its thread. Fields may be added, with defaults.
 
+use std::collections::BTreeMap;
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
@@ -148,6 +149,10 @@ impl Mark {
     pub(crate) const KEY: &str = "stepgraph_run";
 
     pub(crate) fn of(summary: &Summary) -> Option<Self> {
-        serde_json::from_value(summary.metadata().remove(Self::KEY)?).ok()
+        Self::in_metadata(&summary.metadata())
+    }
+
+    pub(crate) fn in_metadata(metadata: &BTreeMap<String, Json>) -> Option<Self> {
+        Self::deserialize(metadata.get(Self::KEY)?).ok()
     }
 }

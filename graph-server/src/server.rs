@@ -20,6 +20,7 @@ use tokio_util::task::AbortOnDropHandle;
 use crate::app::{App, Limits, NAMESPACE};
 use crate::feed::Feeds;
 use crate::metrics::Metrics;
+use crate::owner::Owner;
 use crate::relay::Relay;
 use crate::threads;
 use crate::{Authenticator, api, lifetimes, runs};
@@ -216,7 +217,7 @@ impl Server {
             let share = limits
                 .concurrency_per_owner
                 .unwrap_or(limits.concurrency.div_ceil(2));
-            let owner_of = |thread: &str| thread.split_once('/').unwrap_or_default().0.to_owned();
+            let owner_of = |thread: &str| Owner::named_in(thread).prefix();
             engine = engine.concurrency_per_group(share, owner_of);
         }
         for graph in &self.graphs {

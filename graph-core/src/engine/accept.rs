@@ -174,12 +174,9 @@ impl Engine {
     async fn enqueue(&self, submission: &Submission, starter: Option<Holder>) -> Result<Seen> {
         let job = &submission.job;
         let thread = self.checkpointer().summary(&job.id).await?;
-        if let Some(other) = thread
-            .as_ref()
-            .filter(|thread| *thread.graph() != *job.graph)
-        {
-            let message = format!("belongs to the graph `{}`", other.graph());
-            return Err(Error::incompatible(message).in_thread(&job.id));
+        if let Some(thread) = &thread {
+            let checked = thread.check_graph(&job.graph);
+            checked.map_err(|error| error.in_thread(&job.id))?;
         }
         let planner = Planner {
             thread: thread.as_ref(),

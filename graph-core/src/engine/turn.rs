@@ -11,7 +11,7 @@ use super::job::{Job, Report, is_transient};
 use super::launch::Launch;
 use super::plan::{Availability, Planner, plan};
 use super::queue::{Draft, Queue, QueuedRun};
-use super::run_state::RunEvent;
+use super::run_state::{RunEvent, RunState};
 use super::setup::Engine;
 use crate::any::AnyGraph;
 use crate::checkpoint::{Phase, Summary};
@@ -171,12 +171,12 @@ impl Turn<'_> {
 
     /// Of the ended runs that reached the thread, the one that ended last.
     fn last_to_run(&self, queue: &Queue) -> Option<AcceptedRun> {
-        let runs = queue
-            .runs
-            .values()
-            .map(|run| AcceptedRun::new(&self.job.id, run));
-        let ended = runs.filter(|run| run.checkpoint().is_some());
-        ended.max_by_key(AcceptedRun::ended_at)
+        let ended = queue.runs.values().filter_map(|run| match &run.state {
+            RunState::Ended(end) if end.checkpoint.is_some() => Some((end.time, run)),
+            _ => None,
+        });
+        let (_, last) = ended.max_by_key(|(time, _)| *time)?;
+        Some(AcceptedRun::new(&self.job.id, last))
     }
 
     /// Applies the rules of the queue, and returns whether that changed it.

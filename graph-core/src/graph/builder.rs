@@ -67,7 +67,7 @@ impl<S: State> Builder<S> {
         // The ids begin at 1 because `START`, which belongs to every graph, has the id 0.
         static NEXT_ID: AtomicU32 = AtomicU32::new(1);
         let mut outline = Outline::default();
-        outline.diagram.name = name.into();
+        outline.diagram_mut().name = name.into();
         Self {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             nodes: vec![NodeSpec::new("START".into())],
@@ -363,14 +363,14 @@ impl<S: State> Builder<S> {
 
     /// Says what the graph is for. A server shows it in the inspector, and to MCP's clients.
     pub fn describe(&mut self, description: impl Into<String>) -> &mut Self {
-        self.outline.diagram.description = Some(description.into());
+        self.outline.diagram_mut().description = Some(description.into());
         self
     }
 
     /// Adds an input, as JSON, that the inspector offers on an empty thread. For a chat it is
     /// `{"messages": "a first message"}`.
     pub fn example(&mut self, input: serde_json::Value) -> &mut Self {
-        self.outline.diagram.examples.push(input);
+        self.outline.diagram_mut().examples.push(input);
         self
     }
 

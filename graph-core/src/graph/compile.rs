@@ -25,9 +25,10 @@ impl<S: State> Builder<S> {
         self.check(&schema)?;
 
         self.rank_nodes();
-        self.outline.diagram.fields = schema.stored_names().map(String::from).collect();
-        self.outline.diagram.reduced = schema.reduced_names().map(String::from).collect();
-        draw(&mut self.outline.diagram, &self.nodes, &self.joins);
+        let diagram = self.outline.diagram_mut();
+        diagram.fields = schema.stored_names().map(String::from).collect();
+        diagram.reduced = schema.reduced_names().map(String::from).collect();
+        draw(diagram, &self.nodes, &self.joins);
         let names = self.nodes.iter().map(|node| node.name.clone()).collect();
         let by_name = self.index_by_name();
         let has_breakpoints = self

@@ -12,7 +12,7 @@ pub(super) fn draw<S: State>(diagram: &mut Diagram, nodes: &[NodeSpec<S>], joins
     for node in &nodes[1..] {
         let inside = node
             .as_subgraph()
-            .map(|subgraph| subgraph.outline().diagram.clone());
+            .map(|subgraph| Diagram::clone(&subgraph.outline().diagram));
         diagram.nodes.push((node.name.to_string(), inside));
     }
     for node in nodes {

@@ -1,5 +1,7 @@
 //! The facts about a graph that do not depend on the type of its state.
 
+use std::sync::Arc;
+
 use super::declarations::Declarations;
 use super::diagram::Diagram;
 use crate::node::RouteType;
@@ -10,8 +12,8 @@ use crate::node::RouteType;
 /// It reads the outline instead. A builder fills in its outline, and compiling completes it.
 #[derive(Default)]
 pub(crate) struct Outline {
-    /// The graph's name and shape.
-    pub diagram: Diagram,
+    /// The graph's name and shape. The graphs that call this one share it.
+    pub diagram: Arc<Diagram>,
     /// The route type of the graph's exits, if it has any.
     pub exit_type: Option<RouteType>,
     /// The questions and signals that this graph and those inside it declare.
@@ -20,4 +22,10 @@ pub(crate) struct Outline {
     pub depth: usize,
     /// Makes the graph's own span from its name and the thread's id.
     pub make_span: Option<fn(&str, &str) -> tracing::Span>,
+}
+
+impl Outline {
+    pub(super) fn diagram_mut(&mut self) -> &mut Diagram {
+        Arc::make_mut(&mut self.diagram)
+    }
 }

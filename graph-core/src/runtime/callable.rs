@@ -1,5 +1,7 @@
 //! What a node can call, or start as a child.
 
+use std::sync::Arc;
+
 use super::graph::Graph;
 use crate::error::Result;
 use crate::graph::{Builder, Declarations};
@@ -67,8 +69,8 @@ impl Declarations {
     pub fn calls(mut self, callee: &impl Callable) -> Self {
         let outline = &callee.graph().topology.outline;
         self.extend(&outline.declarations);
-        let diagram = outline.diagram.clone();
-        self.called.insert(diagram.name.clone(), diagram.into());
+        let diagram = Arc::clone(&outline.diagram);
+        self.called.insert(diagram.name.clone(), diagram);
         self
     }
 }

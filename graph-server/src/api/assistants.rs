@@ -10,13 +10,13 @@ use serde::Deserialize;
 
 use super::cron_schedule::follow_assistant;
 use super::input::{Body, Caller, Flag, Page, Params, Shared, check_metadata};
-use super::listing::{Listing, SortOrder, listing};
+use super::listing::{ListRequest, Listing};
 use super::openapi::Api;
 use crate::app::App;
 use crate::assistants::{Assistant, Assistants};
 use crate::crons::Crons;
 use crate::error::{ApiError, ApiResult};
-use crate::objects::{Object, contains, timestamp};
+use crate::objects::{Object, contains, new_id, timestamp};
 
 pub(super) fn routes(api: &mut Api) {
     let one = "/assistants/{assistant_id}";
@@ -72,9 +72,7 @@ async fn create(
 ) -> ApiResult<Json<Assistant>> {
     let now = timestamp(SystemTime::now());
     let assistant = Assistant {
-        assistant_id: body
-            .assistant_id
-            .unwrap_or_else(|| uuid::Uuid::now_v7().to_string()),
+        assistant_id: body.assistant_id.unwrap_or_else(new_id),
         graph_id: body.graph_id,
         name: body.name.unwrap_or_else(|| "Untitled".into()),
         description: body.description,
@@ -261,22 +259,6 @@ impl AssistantFilter {
     }
 }
 
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct AssistantSearch {
-    #[serde(flatten)]
-    filter: AssistantFilter,
-    #[serde(default)]
-    sort_by: SortBy,
-    #[serde(default)]
-    sort_order: SortOrder,
-    /// The fields to return; all by default.
-    #[serde(default)]
-    select: Vec<String>,
-    #[serde(flatten)]
-    page: Page,
-}
-
 #[derive(Clone, Copy, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[schemars(inline)]
@@ -290,26 +272,24 @@ enum SortBy {
 }
 
 impl SortBy {
-    fn key(self, assistant: &Assistant) -> &str {
-        match self {
+    fn key(self, assistant: &Assistant) -> Option<&String> {
+        Some(match self {
             Self::AssistantId => &assistant.assistant_id,
             Self::GraphId => &assistant.graph_id,
             Self::Name => &assistant.name,
             Self::CreatedAt => &assistant.created_at,
             Self::UpdatedAt => &assistant.updated_at,
-        }
+        })
     }
 }
 
 async fn search(
     State(app): Shared,
     caller: Caller,
-    Body(search): Body<AssistantSearch>,
+    Body(search): Body<ListRequest<AssistantFilter, SortBy>>,
 ) -> ApiResult<Listing<Assistant>> {
-    let mut found = search.filter.find(&app, &caller).await?;
-    let by = search.sort_by;
-    found.sort_by(|a, b| search.sort_order.apply(by.key(a).cmp(by.key(b))));
-    listing(found, search.page, &search.select)
+    let found = search.filter.find(&app, &caller).await?;
+    search.page_of(found, SortBy::key)
 }
 
 async fn count(

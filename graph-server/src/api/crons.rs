@@ -11,14 +11,14 @@ use serde::{Deserialize, Deserializer, Serialize};
 use stepgraph::store::Version;
 
 use super::cron_schedule::{CronRun, add_schedule, parse_time, settle};
-use super::input::{Body, BodyWithNulls, Caller, Page, Shared, check_metadata};
-use super::listing::{Listing, SortOrder, listing};
+use super::input::{Body, BodyWithNulls, Caller, Shared, check_metadata};
+use super::listing::{ListRequest, Listing};
 use super::openapi::Api;
 use super::runs::detached;
 use crate::app::App;
 use crate::crons::{CronRecord, Crons, OnRunCompleted};
 use crate::error::{ApiError, ApiResult};
-use crate::objects::{Object, contains, timestamp};
+use crate::objects::{Object, contains, new_id, timestamp};
 use crate::owner::Owner;
 
 /// How many schedules a search reads at once.
@@ -108,7 +108,7 @@ async fn create(
     let default_ending = thread.is_none().then_some(OnRunCompleted::Delete);
     let now = timestamp(SystemTime::now());
     let mut record = CronRecord {
-        cron_id: uuid::Uuid::now_v7().to_string(),
+        cron_id: new_id(),
         assistant_id: body.assistant_id.clone(),
         thread_id: thread.as_ref().map(|thread| thread.id.clone()),
         schedule: body.schedule,
@@ -256,22 +256,6 @@ impl CronFilter {
     }
 }
 
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct CronSearch {
-    #[serde(flatten)]
-    filter: CronFilter,
-    #[serde(default)]
-    sort_by: SortBy,
-    #[serde(default)]
-    sort_order: SortOrder,
-    /// The fields to return; all by default.
-    #[serde(default)]
-    select: Vec<String>,
-    #[serde(flatten)]
-    page: Page,
-}
-
 #[derive(Clone, Copy, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[schemars(inline)]
@@ -304,14 +288,12 @@ impl SortBy {
 async fn search(
     State(app): Shared,
     caller: Caller,
-    Body(search): Body<CronSearch>,
+    Body(search): Body<ListRequest<CronFilter, SortBy>>,
 ) -> ApiResult<Listing<Cron>> {
     let records = search.filter.find(&app, &caller.owner).await?;
     let reads = stream::iter(records).map(|record| show(&app, &caller.owner, record));
-    let mut found: Vec<_> = reads.buffered(READS_AT_ONCE).try_collect().await?;
-    let by = search.sort_by;
-    found.sort_by(|a, b| search.sort_order.apply(by.key(a).cmp(&by.key(b))));
-    listing(found, search.page, &search.select)
+    let found = reads.buffered(READS_AT_ONCE).try_collect().await?;
+    search.page_of(found, SortBy::key)
 }
 
 async fn count(

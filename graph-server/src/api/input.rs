@@ -24,6 +24,9 @@ pub(super) type Shared = State<Arc<App>>;
 const MAX_PAGE: usize = 1000;
 const MAX_METADATA: usize = 16 << 10;
 
+/// The longest `ttl` of a thread or an item: a hundred years.
+pub(super) const MAX_TTL_MINUTES: f64 = 100.0 * 366.0 * 24.0 * 60.0;
+
 /// A JSON object, in which a null is an absent field. No body is an empty object.
 pub(super) struct Body<T>(pub T);
 
@@ -183,6 +186,14 @@ impl Caller {
     pub(super) fn thread(&self) -> ApiResult<ThreadId> {
         self.owner.thread(self.get("thread_id").unwrap_or_default())
     }
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum SortOrder {
+    Asc,
+    #[default]
+    Desc,
 }
 
 /// A page of a list.

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use stepgraph::Store;
 
-use super::input::{Body, Caller, Flag, Page, Params, Shared};
+use super::input::{Body, Caller, Flag, MAX_TTL_MINUTES, Page, Params, Shared};
 use super::item_filter::Filter;
 use super::openapi::Api;
 use crate::app::App;
@@ -22,9 +22,6 @@ use crate::objects::{Object, timestamp};
 /// The first labels that clients cannot use. Nodes cache their results under the second, so a client
 /// that could write there would choose what they return.
 const RESERVED: [&str; 2] = [NAMESPACE, "stepgraph-cache"];
-
-/// A hundred years.
-const MAX_TTL_MINUTES: f64 = 100.0 * 365.0 * 24.0 * 60.0;
 
 const MAX_INDEXED_FIELDS: usize = 100;
 

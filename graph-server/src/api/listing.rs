@@ -1,86 +1,58 @@
 //! Sorting, paging and narrowing the results of a search that are all in memory.
 
-use std::borrow::Cow;
-use std::cmp::Ordering;
-use std::marker::PhantomData;
-
 use axum::Json;
 use axum::response::AppendHeaders;
-use schemars::{JsonSchema, Schema, SchemaGenerator};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
-use super::input::Page;
-use crate::error::{ApiError, ApiResult};
-use crate::objects::Object;
+use super::input::{Page, SortOrder};
+use super::select::{Partial, Selection};
+use crate::error::ApiResult;
 
-#[derive(Clone, Copy, Default, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-#[schemars(inline)]
-pub(super) enum SortOrder {
-    Asc,
-    #[default]
-    Desc,
-}
-
-impl SortOrder {
-    pub(super) fn apply(self, ascending: Ordering) -> Ordering {
-        match self {
-            Self::Asc => ascending,
-            Self::Desc => ascending.reverse(),
-        }
-    }
-}
-
-/// A `T` with only the fields that were asked for.
-#[derive(Serialize)]
-#[serde(transparent, bound = "")]
-pub(super) struct Selected<T>(Object, #[serde(skip)] PhantomData<fn() -> T>);
-
-impl<T: JsonSchema> JsonSchema for Selected<T> {
-    fn schema_name() -> Cow<'static, str> {
-        format!("Selected{}", T::schema_name()).into()
-    }
-
-    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
-        let mut schema = T::json_schema(generator);
-        schema.remove("required");
-        schema
-    }
+/// A search for what passes the filter `F`, sorted by the field that `K` names.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "{F}Search", description = "")]
+pub(super) struct ListRequest<F, K: Default> {
+    #[serde(flatten)]
+    pub filter: F,
+    #[serde(default)]
+    sort_by: K,
+    #[serde(default)]
+    sort_order: SortOrder,
+    /// The fields to return; all by default.
+    #[serde(default)]
+    select: Vec<String>,
+    #[serde(flatten)]
+    page: Page,
 }
 
 /// A page of results, with the offset of the next in `X-Pagination-Next` if there is one.
 pub(super) type Listing<T> = (
     AppendHeaders<Option<(&'static str, String)>>,
-    Json<Vec<Selected<T>>>,
+    Json<Vec<Partial<T>>>,
 );
 
-/// Cuts a page out of all results. An empty `select` means all fields.
-pub(super) fn listing<T: Serialize + JsonSchema>(
-    all: Vec<T>,
-    page: Page,
-    select: &[String],
-) -> ApiResult<Listing<T>> {
-    let schema = schemars::schema_for!(T).to_value();
-    if let Some(unknown) = select
-        .iter()
-        .find(|name| schema["properties"].get(name).is_none())
-    {
-        return Err(ApiError::invalid(format_args!(
-            "`select` names `{unknown}`, which is not a field"
-        )));
+impl<F, K: Copy + Default> ListRequest<F, K> {
+    /// Cuts the page out of all that passed the filter. `key` reads the field to sort by.
+    pub(super) fn page_of<T: Serialize + JsonSchema>(
+        self,
+        mut all: Vec<T>,
+        key: fn(K, &T) -> Option<&String>,
+    ) -> ApiResult<Listing<T>> {
+        let selection = Selection::of::<T>(self.select)?;
+        all.sort_by(|a, b| {
+            let ascending = key(self.sort_by, a).cmp(&key(self.sort_by, b));
+            match self.sort_order {
+                SortOrder::Asc => ascending,
+                SortOrder::Desc => ascending.reverse(),
+            }
+        });
+        let (offset, limit) = self.page.bounds()?;
+        let end = offset.saturating_add(limit);
+        let next = (end < all.len()).then(|| ("x-pagination-next", end.to_string()));
+        let page = self.page.of(all)?.into_iter();
+        let page = page.map(|result| selection.apply(Partial::new(result)));
+        Ok((AppendHeaders(next), Json(page.collect())))
     }
-    let (offset, limit) = page.bounds()?;
-    let end = offset.saturating_add(limit);
-    let next = (end < all.len()).then(|| ("x-pagination-next", end.to_string()));
-    let mut results = Vec::new();
-    for result in all.into_iter().skip(offset).take(limit) {
-        if let Value::Object(mut fields) =
-            serde_json::to_value(result).map_err(ApiError::invalid)?
-        {
-            fields.retain(|name, _| select.is_empty() || select.contains(name));
-            results.push(Selected(fields, PhantomData));
-        }
-    }
-    Ok((AppendHeaders(next), Json(results)))
 }

@@ -228,24 +228,12 @@ struct ListQuery {
     select: Vec<String>,
 }
 
-const FIELDS: [&str; 9] = [
-    "run_id",
-    "thread_id",
-    "assistant_id",
-    "created_at",
-    "updated_at",
-    "metadata",
-    "multitask_strategy",
-    "status",
-    "kwargs",
-];
-
 async fn list(
     State(app): Shared,
     caller: Caller,
     Params(query): Params<ListQuery>,
 ) -> ApiResult<Json<Vec<Partial<Run>>>> {
-    let selection = Selection::new(query.select, &FIELDS)?;
+    let selection = Selection::of::<Run>(query.select)?;
     let thread = caller.thread()?;
     crate::threads::require(&app, &thread).await?;
     let mut runs = runs::list(&app, &thread).await?;

@@ -55,18 +55,28 @@ pub(super) struct Selection {
 }
 
 impl Selection {
-    /// Refuses a name that is not among `known`.
-    pub(super) fn new(names: Vec<String>, known: &[&str]) -> ApiResult<Self> {
+    /// Refuses a name that is not a field of `T`.
+    pub(super) fn of<T: JsonSchema>(names: Vec<String>) -> ApiResult<Self> {
         let mut selection = Self::default();
+        // Most requests select nothing, and need not wait for the schema.
+        if names.is_empty() {
+            return Ok(selection);
+        }
+        let schema = schemars::schema_for!(T);
+        let fields = schema.get("properties").and_then(Json::as_object);
+        let mut known: Vec<_> = fields.into_iter().flat_map(Object::keys).cloned().collect();
+        let has_values = known.iter().any(|field| field == "values");
         for name in names {
-            if let Some(key) = name.strip_prefix("values.") {
+            if has_values && let Some(key) = name.strip_prefix("values.") {
                 selection.value_keys.insert(key.into());
-            } else if known.contains(&name.as_str()) {
+            } else if known.contains(&name) {
                 selection.fields.insert(name);
             } else {
+                if has_values {
+                    known.push("values.KEY".into());
+                }
                 let known = known.join(", ");
-                let why =
-                    format_args!("`select` cannot have `{name}`; it takes {known} and values.KEY");
+                let why = format_args!("`select` cannot have `{name}`; it takes {known}");
                 return Err(ApiError::invalid(why));
             }
         }

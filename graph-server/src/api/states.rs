@@ -21,17 +21,6 @@ use crate::threads::{
     FoundThread, checkpoint_id, empty_state, past_state, read_head, with_history_entry,
 };
 
-const FIELDS: [&str; 8] = [
-    "values",
-    "next",
-    "tasks",
-    "checkpoint",
-    "metadata",
-    "created_at",
-    "parent_checkpoint",
-    "interrupts",
-];
-
 pub(super) fn routes(api: &mut Api) {
     api.get("/threads/{thread_id}/state", "Its state", get);
     api.get(
@@ -66,7 +55,7 @@ async fn get(
     caller: Caller,
     Params(query): Params<StateQuery>,
 ) -> ApiResult<Json<Partial<State>>> {
-    let selection = Selection::new(query.select, &FIELDS)?;
+    let selection = Selection::of::<State>(query.select)?;
     let thread = FoundThread::get(&app, caller.thread()?).await?;
     let id = checkpoint_id(None, caller.get("checkpoint_id").map(String::from))?;
     let state = read_state(&app, &thread, id, query.subgraphs.0).await?;
@@ -87,7 +76,7 @@ async fn get_at(
     caller: Caller,
     Body(mut body): Body<StateAt>,
 ) -> ApiResult<Json<Partial<State>>> {
-    let selection = Selection::new(body.select, &FIELDS)?;
+    let selection = Selection::of::<State>(body.select)?;
     let thread = FoundThread::get(&app, caller.thread()?).await?;
     let namespace = body.checkpoint.checkpoint_ns.take().unwrap_or_default();
     let id = checkpoint_id(Some(body.checkpoint), None)?;
@@ -211,7 +200,7 @@ async fn history(
         offset: None,
     };
     let (_, limit) = page.bounds()?;
-    let selection = Selection::new(body.select, &FIELDS)?;
+    let selection = Selection::of::<State>(body.select)?;
     let found = FoundThread::get(&app, caller.thread()?).await?;
     let before = read_before(&body.before)?;
     let newest = checkpoint_id(body.checkpoint, None)?;

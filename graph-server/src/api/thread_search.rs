@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use stepgraph::catalog::{self, Activity, Matches, Search, json_contains};
 
-use super::input::{Body, Caller, Page, Params, Shared};
+use super::input::{Body, Caller, Page, Params, Shared, SortOrder};
 use super::json_list::json_list;
 use super::openapi::{Api, JsonStream};
 use super::select::{Extraction, Partial, Selection};
@@ -25,16 +25,6 @@ const MAX_IDS: usize = 1000;
 
 /// How many threads of a page have their states in memory at once.
 const LOADED_AT_ONCE: usize = 4;
-
-const FIELDS: [&str; 7] = [
-    "thread_id",
-    "created_at",
-    "updated_at",
-    "metadata",
-    "status",
-    "values",
-    "interrupts",
-];
 
 /// In the order of the statuses' names.
 const ACTIVITIES: [Activity; 4] = [
@@ -96,15 +86,6 @@ enum SortBy {
     StateUpdatedAt,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-#[schemars(rename = "ThreadSortOrder")]
-enum SortOrder {
-    Asc,
-    #[default]
-    Desc,
-}
-
 async fn search(
     State(app): Shared,
     caller: Caller,
@@ -115,7 +96,7 @@ async fn search(
         offset: body.offset,
     };
     let (offset, limit) = page.bounds()?;
-    let selection = Selection::new(body.select, &FIELDS)?;
+    let selection = Selection::of::<Thread>(body.select)?;
     let extraction = Extraction::new(body.extract)?;
     let mut finder = Finder::new(&app, caller.owner, body.metadata, body.values, body.status);
     if body.sort_order == SortOrder::Asc {

@@ -13,21 +13,18 @@ use serde_json::Value;
 use stepgraph::Keep;
 use stepgraph::catalog::Details;
 
-use super::input::{Body, Caller, Params, Shared, check_metadata};
+use super::input::{Body, Caller, MAX_TTL_MINUTES, Params, Shared, check_metadata};
 use super::openapi::{Api, JsonStream};
 use super::states::node_name;
 use crate::app::App;
 use crate::error::{ApiError, ApiResult};
-use crate::objects::{Object, Thread, timestamp};
+use crate::objects::{Object, Thread, new_id, timestamp};
 use crate::owner::ThreadId;
 use crate::threads::{FoundThread, graph_named_in, require, show};
 use crate::{crons, runs};
 
 const MAX_PRUNED: usize = 1000;
 const MAX_SUPERSTEPS: usize = 1000;
-
-/// A hundred years.
-const MAX_TTL_MINUTES: f64 = 100.0 * 366.0 * 24.0 * 60.0;
 
 pub(super) fn routes(api: &mut Api) {
     api.post("/threads", "Create a thread", create);
@@ -367,8 +364,4 @@ async fn prune(
 
 async fn show_by_id(app: &App, id: ThreadId) -> ApiResult<Thread> {
     show(app, &FoundThread::get(app, id).await?).await
-}
-
-fn new_id() -> String {
-    uuid::Uuid::now_v7().to_string()
 }

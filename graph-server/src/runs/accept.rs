@@ -14,7 +14,7 @@ use super::prepare::{Prepared, if_busy, prepare};
 use super::record::RunRecord;
 use crate::app::App;
 use crate::error::{ApiError, ApiResult};
-use crate::objects::{Run, RunStatus};
+use crate::objects::{Run, RunStatus, new_id};
 use crate::owner::{Owner, ThreadId};
 use crate::run_data::RunData;
 use crate::trace::TraceHeaders;
@@ -64,10 +64,6 @@ impl Submission {
             strict_resume,
         })
     }
-}
-
-fn new_id() -> String {
-    uuid::Uuid::now_v7().to_string()
 }
 
 /// Returns once the run is stored, so that it will be carried out whatever happens next.

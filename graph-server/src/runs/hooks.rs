@@ -15,7 +15,7 @@ use super::result::values_of;
 use super::{temporary, upgrade};
 use crate::app::App;
 use crate::objects::{RunStatus, timestamp};
-use crate::owner::{Owner, is_a_name};
+use crate::owner::Owner;
 use crate::run_data::{Mark, RunData, TEMPORARY_KEY};
 use crate::stream::{Output, Translator};
 use crate::trace;
@@ -42,13 +42,14 @@ pub(crate) fn attach(engine: Engine, app: &Weak<App>) -> Engine {
 /// Which run the engine is at, and its data. It gives the same before and after the run.
 fn identify(app: &App, info: &RunInfo) -> (Mark, RunData) {
     let accepted = info.accepted();
-    let earlier = || info.summary().and_then(Mark::of);
+    let metadata = info.summary().map(Summary::metadata).unwrap_or_default();
+    let last_mark = Mark::in_metadata(&metadata);
     let cut_off = if accepted.is_none() && info.is_recovery() {
-        earlier().filter(|mark| !mark.is_accepted)
+        last_mark.as_ref().filter(|mark| !mark.is_accepted)
     } else {
         None
     };
-    let id = match (accepted, &cut_off) {
+    let id = match (accepted, cut_off) {
         (Some(run), _) => run.id().into(),
         (None, Some(mark)) => mark.run.clone(),
         (None, None) => id_at_tip(info),
@@ -63,7 +64,7 @@ fn identify(app: &App, info: &RunInfo) -> (Mark, RunData) {
             .unwrap_or_default(),
     };
     if data.assistant_id.is_none() {
-        data.owner = find_owner(app, info.thread(), earlier());
+        data.owner = find_owner(app, info.thread(), last_mark.as_ref());
     }
     if let Some(run) = info.continued() {
         let given = RunData::from_json(run.data());
@@ -71,8 +72,7 @@ fn identify(app: &App, info: &RunInfo) -> (Mark, RunData) {
         data.context = given.context;
         data.tags = given.tags;
     }
-    let is_temporary = |summary: &Summary| summary.metadata().contains_key(TEMPORARY_KEY);
-    data.temporary |= info.summary().is_some_and(is_temporary);
+    data.temporary |= metadata.contains_key(TEMPORARY_KEY);
     let created = cut_off
         .and_then(|mark| mark.created)
         .unwrap_or_else(SystemTime::now);
@@ -99,13 +99,14 @@ fn id_at_tip(info: &RunInfo) -> String {
 }
 
 /// The owner of a run that no client has asked for is told from its thread's key.
-fn find_owner(app: &App, thread: &str, mark: Option<Mark>) -> Owner {
-    let name = thread.split_once('/').map(|(name, _)| name);
+fn find_owner(app: &App, thread: &str, mark: Option<&Mark>) -> Owner {
+    let owner = Owner::named_in(thread);
     // Without keys a slash means nothing, unless the thread was made while the server had them.
-    let is_marked = |name| mark.is_some_and(|mark| mark.owner.0.as_deref() == Some(name));
-    let name =
-        name.filter(|name| is_a_name(name) && (app.authenticator.is_some() || is_marked(*name)));
-    Owner(name.map(String::from))
+    if app.authenticator.is_some() || mark.is_some_and(|mark| mark.owner == owner) {
+        owner
+    } else {
+        Owner::default()
+    }
 }
 
 fn before_run(app: &Arc<App>, mut run: AnyRun, info: &RunInfo) -> AnyRun {
