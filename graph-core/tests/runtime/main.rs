@@ -9,6 +9,7 @@ mod compound;
 mod cost;
 mod damage;
 mod engine;
+mod engine_faults;
 mod engine_races;
 mod engine_recovery;
 mod engine_rig;
@@ -18,6 +19,8 @@ mod first_backend;
 mod graphs;
 mod history;
 mod limits;
+mod limits_parking;
+mod limits_rig;
 mod people;
 #[cfg(feature = "postgres")]
 mod postgres;

@@ -84,13 +84,7 @@ async fn a_run_gets_the_current_versions_settings_under_its_own() {
         .post("/runs/wait", run)
         .await
         .fails(404, "assistant `a`");
-    client
-        .post(
-            "/assistants",
-            json!({ "graph_id": "echo", "assistant_id": "a" }),
-        )
-        .await
-        .ok();
+    client.create_assistant("a", "echo").await;
     client
         .post("/assistants/a/latest", json!({ "version": 2 }))
         .await
@@ -100,13 +94,7 @@ async fn a_run_gets_the_current_versions_settings_under_its_own() {
 #[tokio::test]
 async fn bad_requests_are_refused_and_change_nothing() {
     let client = Client::start(server()).await;
-    let created = client
-        .post(
-            "/assistants",
-            json!({ "graph_id": "counter", "assistant_id": "a" }),
-        )
-        .await
-        .ok();
+    let created = client.create_assistant("a", "counter").await;
     let large = "x".repeat(300_000);
     for (method, path, body, status, words) in [
         ("POST", "", json!({}), 422, "graph_id"),

@@ -1,13 +1,12 @@
 //! Crons, and the schedules that the engine has for them.
 
-use std::time::Duration;
-
 use serde_json::{Value, json};
 use stepgraph::{Engine, MemoryCheckpointer};
 use stepgraph_server::{Limits, Server};
 
 use crate::assistants::{column, echo};
 use crate::harness::{Client, counter, keys, server};
+use crate::run_rig::until;
 
 const YEARLY: &str = "0 0 1 1 *";
 const EACH_SECOND: &str = "* * * * * *";
@@ -20,33 +19,13 @@ fn path_of(cron: &Value) -> String {
     format!("/runs/crons/{}", cron["cron_id"].as_str().unwrap())
 }
 
-async fn until(condition: impl AsyncFn() -> bool) {
-    let wait = async {
-        while !condition().await {
-            tokio::time::sleep(Duration::from_millis(50)).await;
-        }
-    };
-    tokio::time::timeout(Duration::from_secs(120), wait)
-        .await
-        .unwrap();
-}
-
 #[tokio::test]
 async fn ticks_run_as_the_owner_with_the_assistants_present_settings() {
     let client = Client::start(server().graph(echo()).authenticator(keys(&["ada"])))
         .await
         .as_owner("ada");
-    client
-        .post(
-            "/assistants",
-            json!({ "graph_id": "echo", "assistant_id": "a" }),
-        )
-        .await
-        .ok();
-    client
-        .post("/threads", json!({ "thread_id": "t" }))
-        .await
-        .ok();
+    client.create_assistant("a", "echo").await;
+    client.create_thread("t", json!({})).await;
     let created = client
         .post("/threads/t/runs/crons", cron("a", EACH_SECOND))
         .await
@@ -101,17 +80,8 @@ async fn a_cron_goes_with_its_thread_or_assistant_and_frees_the_quota() {
         .graph(counter())
         .limits(limits);
     let client = Client::start(server).await;
-    client
-        .post(
-            "/assistants",
-            json!({ "graph_id": "counter", "assistant_id": "a" }),
-        )
-        .await
-        .ok();
-    client
-        .post("/threads", json!({ "thread_id": "t" }))
-        .await
-        .ok();
+    client.create_assistant("a", "counter").await;
+    client.create_thread("t", json!({})).await;
     client
         .post("/threads/t/runs/crons", cron("counter", YEARLY))
         .await

@@ -1,12 +1,9 @@
 //! A server on an in-memory database, and a client that calls its router with no socket between.
 
-// Each test file uses a part of this.
-#![allow(dead_code)]
-
 use axum::Router;
 use axum::body::{Body, to_bytes};
 use axum::http::{HeaderMap, Request, Response};
-use serde_json::Value;
+use serde_json::{Value, json};
 use stepgraph::{Graph, MemoryCheckpointer, START, State};
 use stepgraph_server::{ApiKeys, Server, Service};
 use tower::ServiceExt;
@@ -119,6 +116,16 @@ impl Client {
 
     pub(crate) async fn patch(&self, path: &str, body: Value) -> Reply {
         self.send("PATCH", path, body.to_string()).await
+    }
+
+    pub(crate) async fn create_thread(&self, id: &str, metadata: Value) -> Value {
+        let thread = json!({ "thread_id": id, "metadata": metadata });
+        self.post("/threads", thread).await.ok()
+    }
+
+    pub(crate) async fn create_assistant(&self, id: &str, graph: &str) -> Value {
+        let assistant = json!({ "assistant_id": id, "graph_id": graph });
+        self.post("/assistants", assistant).await.ok()
     }
 }
 

@@ -152,13 +152,7 @@ async fn the_embedder_gets_only_what_users_index_and_searches_only_their_items()
     let embedded = Recorder::default();
     let store = database.store().with_embedder(embedded.clone());
     let client = Client::start(Server::new(database, store).graph(counter())).await;
-    client
-        .post(
-            "/assistants",
-            json!({ "graph_id": "counter", "assistant_id": "a" }),
-        )
-        .await
-        .ok();
+    client.create_assistant("a", "counter").await;
     client
         .post(
             "/threads",
