@@ -112,6 +112,9 @@ pub mod testing;
 pub mod plumbing;
 
 #[cfg(test)]
+mod format_tests;
+
+#[cfg(test)]
 mod test_support;
 
 // Lets the unit tests use the macros, which name this crate.

@@ -1,13 +1,17 @@
-//! The names under which the engine's records are stored. They may be added to, and never changed.
+//! The names and the bytes under which the engine's records are stored. They may be added to, and
+//! never changed.
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
 
-use super::queue::{Crashes, Ticket};
+use super::queue::{Crashes, QueueChange, Ticket};
 use super::run_state::RunState;
-use super::schedule::{Progress, Rules};
+use super::schedule::{Progress, Rules, ScheduleChange};
 use super::stored::StoredRun;
+use crate::clock::Time;
+use crate::test_support::pinned;
+use crate::test_support::records::value;
 use crate::value::Value;
 
 /// Requires that `stored` is read as a `T`, and that nothing of it is lost when it is written again.
@@ -82,4 +86,41 @@ fn what_a_schedule_stored_is_read_whole() {
         }));
     }
     is_read_whole::<Progress>(json!({ "next": 3, "chosen": 2, "last": [1, "t"], "error": "why" }));
+}
+
+fn read<T: DeserializeOwned>(stored: Json) -> T {
+    value(stored).decode().unwrap()
+}
+
+pub(crate) fn check_pinned_queue() {
+    let ticket: Ticket = read(json!({
+        "id": "r", "graph": "g", "accepted": 1, "not_before": 2, "if_busy": "reject",
+        "needs_idle_thread": true, "questions": [], "schedule": "s",
+        "lifetime": { "secs": 3, "nanos": 0 },
+    }));
+    let request = value(json!({ "action": "proceed" }));
+    let crashes = json!({ "count": 1, "run": 2, "records": 3, "writer": 4, "process": 5 });
+    let changes = [
+        QueueChange::Accepted(ticket.into(), Some(request.into()), value("data").into()),
+        QueueChange::Moved("r".into(), RunState::Blocked),
+        QueueChange::Forgotten("r".into()),
+        QueueChange::Ticked("s".into(), Time(6)),
+        QueueChange::Crashed(read(crashes)),
+        QueueChange::Numbered(7),
+    ];
+    pinned::check_reading("queue.hex", &changes);
+}
+
+pub(crate) fn check_pinned_schedule() {
+    let rules = read(json!({
+        "graph": "g", "thread": "t", "line": "* * * * *", "zone": "UTC", "until": 1,
+        "overlap": "skip", "catch_up": "all", "is_enabled": true,
+    }));
+    let run = value(json!({ "action": "proceed" }));
+    let progress = json!({ "next": 3, "chosen": 2, "last": [1, "t"], "error": "why" });
+    let changes = [
+        ScheduleChange::Defined(rules, run.into(), value("data").into()),
+        ScheduleChange::Progressed(read(progress)),
+    ];
+    pinned::check_reading("schedule.hex", &changes);
 }

@@ -42,4 +42,4 @@ pub use schedule::{Overlap, Schedule, ScheduleStatus};
 pub use setup::Engine;
 
 #[cfg(test)]
-mod format_tests;
+pub(crate) mod format_tests;

@@ -18,3 +18,6 @@ pub use limit::Limit;
 pub(crate) use limit::in_taking_order;
 pub(crate) use line::{Sleeper, TicketId, is_log_of_limit};
 pub(crate) use pass::{Applicant, Pass};
+
+#[cfg(test)]
+pub(crate) mod format_tests;

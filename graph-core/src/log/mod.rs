@@ -44,6 +44,8 @@ mod claims_tests;
 #[cfg(test)]
 mod fold_tests;
 #[cfg(test)]
+pub(crate) mod format_tests;
+#[cfg(test)]
 mod history_tests;
 #[cfg(test)]
 mod journal_tests;
@@ -54,4 +56,4 @@ mod snapshot_tests;
 #[cfg(test)]
 mod test_thread;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;

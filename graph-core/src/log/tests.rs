@@ -6,7 +6,7 @@ use super::fold::Fold;
 use crate::clock::Time;
 use crate::error::ErrorKind;
 use crate::record::{self, *};
-use crate::test_support::seeded;
+use crate::test_support::{pinned, seeded};
 use crate::value::Value;
 
 fn value(json: serde_json::Value) -> Value {
@@ -319,6 +319,106 @@ fn samples() -> Vec<Record> {
     with_snapshot(records)
 }
 
+/// The tags that [`samples`] leaves out. These records do not make up a thread.
+fn samples_with_other_tags() -> Vec<Record> {
+    let failure = RunFailure {
+        message: "why".into(),
+        node: Some("a".into()),
+    };
+    let stops = [
+        Stop::Done,
+        Stop::Paused,
+        Stop::Failed(failure),
+        Stop::Cancelled,
+        Stop::Drained,
+        Stop::Edited,
+    ];
+    let mut records = Vec::from(stops.map(Record::Stop));
+    for cause in [CommitCause::Input, CommitCause::Edit] {
+        records.push(Record::Commit(Commit {
+            cause,
+            base: 1,
+            ..Commit::default()
+        }));
+    }
+    let settings = RunSettings {
+        durability: Durability::Pipelined,
+        pause_after: vec!["a".into()],
+        ..RunSettings::default()
+    };
+    records.push(Record::Claim(Claim {
+        steps_used: 2,
+        woken: true,
+        settings,
+        ..Claim::default()
+    }));
+    records.push(Record::Snapshot(Box::new(snapshot_with_other_tags())));
+    records
+}
+
+fn snapshot_with_other_tags() -> Snapshot {
+    let child = ChildLink {
+        is_detached: true,
+        ..ChildLink::default()
+    };
+    let frontier = Frontier {
+        arrivals: [(("j".into(), 0), "a".into())].into(),
+        deferred: ["d".into()].into(),
+        exits: vec!["E".into()],
+        ..Frontier::default()
+    };
+    let result = StoredResult {
+        writes: vec![crate::test_support::records::set("l", 1)],
+        goto: vec![crate::test_support::records::due("a")],
+        ..StoredResult::default()
+    };
+    let wait = Wait {
+        is_unchecked: true,
+        ending: Some(Ending::Cancelled),
+        ..Wait::default()
+    };
+    let call = Call {
+        position: 1,
+        graph: "G".into(),
+        restarts: 2,
+    };
+    let subgraph = SubgraphProgress {
+        start: Some(Fields::new()),
+        frontier,
+        ..SubgraphProgress::default()
+    };
+    let task = TaskProgress {
+        result: Some(result),
+        waits: [("w".into(), wait)].into(),
+        parked: true,
+        subgraph: Some(Box::new(subgraph)),
+        may_diverge: true,
+        calls: [("c".into(), call)].into(),
+        ..TaskProgress::default()
+    };
+    let head = Head {
+        id: 3,
+        parent: Some(4),
+        ..Head::default()
+    };
+    let execution = Execution {
+        version: 5,
+        head: Some(head),
+        steps_used: 6,
+        progress: Progress {
+            tasks: [(vec![0], task)].into(),
+            ..Progress::default()
+        },
+        children: [("c".into(), child)].into(),
+        ..Execution::default()
+    };
+    Snapshot {
+        previous: Some(7),
+        execution,
+        ..Snapshot::default()
+    }
+}
+
 fn with_snapshot(mut records: Vec<Record>) -> Vec<Record> {
     let mut fold = Fold::default();
     (0..)
@@ -356,25 +456,23 @@ fn a_field_or_variant_of_a_later_version_is_refused_as_newer() {
     }
 }
 
+pub(crate) fn check_pinned_records() {
+    pinned::check("records.hex", &samples());
+    pinned::check("records-with-other-tags.hex", &samples_with_other_tags());
+    // A record leaves these out, since they are the defaults of their fields.
+    pinned::check("default-cause.hex", &[CommitCause::Step]);
+    pinned::check("default-durability.hex", &[Durability::EveryStep]);
+}
+
 #[test]
-fn format_2_has_these_bytes() {
-    let written: String = samples()
-        .iter()
-        .map(|record| hex::encode(sealed(record)) + "\n")
-        .collect();
-    assert!(
-        written == include_str!("format-2.hex"),
-        "the stored format has changed to:\n{written}"
-    );
-    for (line, record) in written.lines().zip(samples()) {
+fn every_record_is_read_back_from_its_bytes_and_from_an_export() {
+    for record in [samples(), samples_with_other_tags()].concat() {
         assert_eq!(
-            record::unseal::<Record>(&hex::decode(line).unwrap(), 7).unwrap(),
+            record::unseal::<Record>(&sealed(&record), 7).unwrap(),
             record
         );
-        assert_eq!(
-            serde_json::from_str::<Record>(&serde_json::to_string(&record).unwrap()).unwrap(),
-            record
-        );
+        let exported = serde_json::to_string(&record).unwrap();
+        assert_eq!(serde_json::from_str::<Record>(&exported).unwrap(), record);
     }
 }
 

@@ -1,6 +1,8 @@
 //! Helpers that the unit tests share.
 
+pub(crate) mod pinned;
 pub(crate) mod records;
+pub(crate) mod tags;
 
 use proptest::test_runner::{Config, RngSeed};
 

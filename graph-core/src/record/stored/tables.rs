@@ -49,6 +49,8 @@ macro_rules! by_tag {
             ) -> Result<(), bincode::error::EncodeError> {
                 let Self { $($field),* } = self;
                 $(if !$crate::record::V2::is_left_out($field) {
+                    #[cfg(test)]
+                    $crate::test_support::tags::note(stringify!($name), $tag);
                     <u8 as bincode::Encode>::encode(&$tag, encoder)?;
                     $field.encode(encoder)?;
                 })*
@@ -115,6 +117,8 @@ macro_rules! variants {
             ) -> Result<(), bincode::error::EncodeError> {
                 match self {
                     $(Self::$variant $(($($item),*))? $({$($field),*})? => {
+                        #[cfg(test)]
+                        $crate::test_support::tags::note(stringify!($name), $tag);
                         <u32 as bincode::Encode>::encode(&$tag, encoder)?;
                         $($($item.encode(encoder)?;)*)?
                         $($($field.encode(encoder)?;)*)?
