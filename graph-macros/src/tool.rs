@@ -84,7 +84,11 @@ fn tool_name(options: TokenStream, ident: &Ident) -> Result<String> {
     let parser = syn::meta::parser(|option| {
         match option_name(&option).as_str() {
             "name" => name = option.value()?.parse()?,
-            _ => return Err(option.error("expected `name = \"…\"`")),
+            _ => {
+                return Err(
+                    option.error("expected `name = \"…\"`; the description is the doc comment")
+                );
+            }
         }
         Ok(())
     });

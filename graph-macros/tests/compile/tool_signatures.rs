@@ -36,4 +36,37 @@ async fn spaced() -> NodeResult<()> {
 #[tool]
 async fn silent() {}
 
+/// Owns its context.
+#[tool]
+async fn owning(call: ToolContext) -> NodeResult<()> {
+    Ok(())
+}
+
+/// Has an argument with no name.
+#[tool]
+async fn unnamed((x, y): (u32, u32)) -> NodeResult<()> {
+    Ok(())
+}
+
+/// Is generic.
+#[tool]
+async fn generic<T>(value: T) -> NodeResult<()> {
+    Ok(())
+}
+
+#[tool(description = "Belongs in the doc comment.")]
+async fn unknown_option() -> NodeResult<()> {
+    Ok(())
+}
+
+struct Shop;
+
+impl Shop {
+    /// Is a method.
+    #[tool]
+    async fn method(&self) -> NodeResult<()> {
+        Ok(())
+    }
+}
+
 fn main() {}
