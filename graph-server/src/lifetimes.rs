@@ -25,7 +25,9 @@ pub(crate) async fn sweep_until_drained(app: Arc<App>) -> Result<()> {
     }
     let work = async {
         loop {
-            let pause = match sweeper.sweep().await {
+            let mut deleted = Vec::new();
+            let swept = sweeper.sweep(|key| deleted.push(key.to_owned())).await;
+            let pause = match swept {
                 Ok(Some(next)) => next.duration_since(SystemTime::now()).unwrap_or_default(),
                 Ok(None) => MAX_PAUSE,
                 Err(error) => {
@@ -33,7 +35,7 @@ pub(crate) async fn sweep_until_drained(app: Arc<App>) -> Result<()> {
                     MAX_PAUSE
                 }
             };
-            for key in sweeper.deleted() {
+            for key in &deleted {
                 if let Err(error) = forget(&app, key).await {
                     tracing::warn!(
                         error.message,
@@ -55,14 +57,12 @@ pub(crate) async fn sweep_until_drained(app: Arc<App>) -> Result<()> {
 
 /// Removes what the server keeps beside a thread.
 async fn forget(app: &App, key: &str) -> ApiResult<()> {
-    let (owner, id) = match key.split_once('/') {
-        Some((owner, id)) if app.authenticator.is_some() => (Some(owner.into()), id),
-        _ => (None, key),
+    let owner = match app.authenticator {
+        Some(_) => Owner::named_in(key),
+        None => Owner::default(),
     };
-    let thread = ThreadId {
-        owner: Owner(owner),
-        id: id.into(),
-    };
+    let id = key.strip_prefix(&owner.prefix()).unwrap_or(key).into();
+    let thread = ThreadId { owner, id };
     crons::delete_of_thread(app, &thread).await?;
     Ok(runs::forget_all(app, &thread).await?)
 }

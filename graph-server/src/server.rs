@@ -20,6 +20,7 @@ use tokio_util::task::AbortOnDropHandle;
 use crate::app::{App, Limits, NAMESPACE};
 use crate::feed::Feeds;
 use crate::metrics::Metrics;
+use crate::owner::Owner;
 use crate::relay::Relay;
 use crate::threads;
 use crate::{Authenticator, api, lifetimes, runs};
@@ -68,6 +69,7 @@ impl Server {
     /// Serves a graph as the assistant of its name, on the server's checkpointer and store.
     ///
     /// Clients can answer the questions that the graph declares with [`asks`](stepgraph::Builder::asks).
+    /// For a workflow, or a graph with schemas, use [`any_graph`](Self::any_graph).
     pub fn graph<S: State>(self, graph: Graph<S>) -> Self {
         self.any_graph(graph)
     }
@@ -215,7 +217,7 @@ impl Server {
             let share = limits
                 .concurrency_per_owner
                 .unwrap_or(limits.concurrency.div_ceil(2));
-            let owner_of = |thread: &str| thread.split_once('/').unwrap_or_default().0.to_owned();
+            let owner_of = |thread: &str| Owner::named_in(thread).prefix();
             engine = engine.concurrency_per_group(share, owner_of);
         }
         for graph in &self.graphs {

@@ -11,6 +11,7 @@ use super::run_state::{End, Ending, RunState};
 use crate::checkpoint::{Phase, Summary};
 use crate::error::Error;
 use crate::log::CheckpointId;
+use crate::record::kind_named;
 
 /// Where an accepted run stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -73,7 +74,7 @@ impl AcceptedRun {
             RunState::Ended(end) => match end.ending {
                 Ending::Done => RunStatus::Done,
                 Ending::Paused => RunStatus::Paused,
-                Ending::Failed(..) => RunStatus::Failed,
+                Ending::Failed { .. } => RunStatus::Failed,
                 Ending::Cancelled => RunStatus::Cancelled,
                 Ending::RolledBack => RunStatus::RolledBack,
             },
@@ -113,7 +114,7 @@ impl AcceptedRun {
     /// The kind and the message of the error that it failed with.
     pub fn error(&self) -> Option<Error> {
         match &self.end()?.ending {
-            Ending::Failed(kind, message) => Some(Error::new(*kind, message)),
+            Ending::Failed { kind, message } => Some(Error::new(kind_named(kind), message)),
             _ => None,
         }
     }
@@ -144,7 +145,7 @@ pub struct RunInfo {
     thread: Arc<str>,
     summary: Option<Summary>,
     pub(super) accepted: Option<AcceptedRun>,
-    pub(super) earlier: Option<AcceptedRun>,
+    pub(super) continued: Option<AcceptedRun>,
 }
 
 impl RunInfo {
@@ -154,7 +155,7 @@ impl RunInfo {
             thread: job.id.clone(),
             summary: summary.cloned(),
             accepted,
-            earlier: None,
+            continued: None,
         }
     }
 
@@ -178,10 +179,11 @@ impl RunInfo {
         self.accepted.as_ref()
     }
 
-    /// If the engine has woken or recovered the thread by itself: the accepted run whose work goes on,
-    /// for as long as that is [remembered](crate::Engine::run_lifetime).
-    pub fn earlier(&self) -> Option<&AcceptedRun> {
-        self.earlier.as_ref()
+    /// The accepted run whose work goes on, if the engine has woken or recovered the thread by itself.
+    /// Its [`data`](AcceptedRun::data) lets `prepare` give this run the same context. There is none
+    /// once that run has been [forgotten](crate::Engine::run_lifetime).
+    pub fn continued(&self) -> Option<&AcceptedRun> {
+        self.continued.as_ref()
     }
 
     /// Whether the run goes on with work that a crash or a drain cut off.
