@@ -19,6 +19,8 @@ pub mod agent;
 mod assistants;
 mod bm25;
 pub mod conversation;
+mod cosine;
+mod digest;
 #[cfg(feature = "estate")]
 pub mod estate;
 mod fallback;

@@ -16,7 +16,7 @@ use tokio::net::TcpListener;
 
 use crate::agent::AgentFlags;
 use crate::database::{IfMissing, Location};
-use crate::estate::DealsApiFlags;
+use crate::estate::{DealsApiFlags, SharingFlags, fetch_ahead_in_background};
 use crate::model_flags::ModelFlags;
 use crate::telemetry::LogFormat;
 use crate::time::parse_duration;
@@ -53,12 +53,6 @@ pub(crate) struct Arguments {
     /// The real-estate assistant's data [default: a made-up sample]
     #[arg(long, value_name = "DIR", env = "STEPGRAPH_ESTATE_DATA")]
     estate_data: Option<PathBuf>,
-    /// Keep the real-estate assistant's public search results in their threads
-    #[arg(long, conflicts_with = "estate_fetch_ahead")]
-    estate_no_sharing: bool,
-    /// Have it refresh popular results before they expire, and fetch the likely next ones
-    #[arg(long)]
-    estate_fetch_ahead: bool,
     /// The medical assistant's public tables [default: only the built-in ones]
     #[arg(long, value_name = "DIR", env = "STEPGRAPH_MEDICAL_DATA")]
     medical_data: Option<PathBuf>,
@@ -79,6 +73,8 @@ pub(crate) struct Arguments {
     agent: AgentFlags,
     #[command(flatten)]
     deals_api: DealsApiFlags,
+    #[command(flatten)]
+    sharing: SharingFlags,
 }
 
 pub(crate) async fn run(arguments: Arguments) -> Result<()> {
@@ -126,9 +122,7 @@ pub(crate) async fn run(arguments: Arguments) -> Result<()> {
         server = server.replicated(postgres);
     }
 
-    if let Some(engine) = estate.engine().cloned() {
-        tokio::spawn(async move { engine.run().await });
-    }
+    fetch_ahead_in_background(&estate);
 
     output::print(format_args!("serving on http://{}", listener.local_addr()?))?;
     server.serve(listener).await?;
@@ -141,8 +135,7 @@ impl Arguments {
     fn estate_assistant(&self) -> Result<estate::Assistant> {
         let mut settings = estate::Settings::default();
         settings.data = self.estate_data.clone();
-        settings.keep_evidence_apart = self.estate_no_sharing;
-        settings.fetch_ahead = self.estate_fetch_ahead;
+        self.sharing.apply_to(&mut settings);
         settings.deals_api = self.deals_api.api()?;
         settings.model = self.model.chat_for_assistant()?;
         Ok(estate::Assistant::new(settings, MemoryCheckpointer::new())?)

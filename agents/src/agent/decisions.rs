@@ -20,6 +20,7 @@ pub enum Approval {
     Reject(String),
     /// An edit in LangChain's form, which names the tool. If that is another tool than the one that was
     /// called, the question is asked again.
+    #[doc(hidden)]
     #[schemars(skip)]
     EditNamed {
         /// The tool's name.

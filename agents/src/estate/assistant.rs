@@ -30,7 +30,7 @@ const SHARED: [&str; 2] = ["estate", "shared"];
 const FETCH_AHEAD: &str = "estate-ahead";
 
 /// How to set an [`Assistant`] up. Change the fields of the default.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub struct Settings {
     /// The folder with `market/`, `legal/` and `loans/`. Without one, a made-up sample is used.
@@ -43,10 +43,10 @@ pub struct Settings {
     pub policy: Policy,
     /// Whether a neighbouring district's results may be offered, which always takes a question.
     pub offer_neighbours: bool,
-    /// Whether evidence stays in its thread. By default, that of public needs serves every thread
-    /// and user, through `store` or else in memory.
-    pub keep_evidence_apart: bool,
-    /// Whether shared evidence is refreshed and fetched ahead, by [`Assistant::engine`].
+    /// Whether the evidence for public needs serves every thread and user, through `store` or else in
+    /// memory. The default is `true`.
+    pub share_evidence: bool,
+    /// Whether turns leave work for [`Assistant::fetch_ahead`]. It needs `share_evidence`.
     pub fetch_ahead: bool,
     /// A model for unclear messages, inexact matches and a summary.
     pub model: Option<Chat>,
@@ -58,6 +58,25 @@ pub struct Settings {
     #[doc(hidden)]
     pub source_latency: Duration,
     embedder: Option<(String, Arc<dyn Embedder>)>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            data: None,
+            encoding: None,
+            deals_api: None,
+            policy: Policy::default(),
+            offer_neighbours: false,
+            share_evidence: true,
+            fetch_ahead: false,
+            model: None,
+            store: None,
+            clock: None,
+            source_latency: Duration::ZERO,
+            embedder: None,
+        }
+    }
 }
 
 impl Settings {
@@ -94,7 +113,7 @@ impl Assistant {
             deals_api,
             policy,
             offer_neighbours,
-            keep_evidence_apart,
+            share_evidence,
             fetch_ahead,
             model,
             embedder,
@@ -120,11 +139,11 @@ impl Assistant {
         let answer_timeout = policy.answer_timeout;
         let checkpointer = Arc::new(checkpointer);
         let clock = clock.unwrap_or_else(|| Arc::new(SystemClock::default()));
-        let mut reuse = reuse_for(&sources, policy, model.clone(), keep_evidence_apart)?;
+        let mut reuse = reuse_for(&sources, policy, model.clone(), share_evidence)?;
         let mut engine =
             fetch_ahead.then(|| Engine::new(checkpointer.clone()).clock(clock.clone()));
         if let Some(engine) = &mut engine {
-            if keep_evidence_apart {
+            if !share_evidence {
                 let message = "fetching ahead needs evidence to be shared between threads";
                 return Err(Error::new(ErrorKind::Usage, message));
             }
@@ -141,10 +160,25 @@ impl Assistant {
         })
     }
 
-    /// The engine that fetches ahead, if [`Settings::fetch_ahead`] is set. Turns only give it work:
-    /// [run](Engine::run) it beside them, or [until it is idle](Engine::run_until_idle) between them.
-    pub fn engine(&self) -> Option<&Engine> {
-        self.engine.as_ref()
+    /// Makes the searches that are due for refreshing and fetching ahead, and returns when none is left.
+    /// It does nothing unless [`Settings::fetch_ahead`] is set.
+    pub async fn fetch_ahead(&self) -> Result<()> {
+        if let Some(engine) = &self.engine {
+            engine.run_until_idle().await?;
+        }
+        Ok(())
+    }
+
+    /// Makes those searches whenever they come due, for as long as the future is polled. Spawn it in a
+    /// program that stays up. It ends at once unless [`Settings::fetch_ahead`] is set.
+    pub fn keep_fetching_ahead(&self) -> impl Future<Output = Result<()>> + Send + use<> {
+        let engine = self.engine.clone();
+        async move {
+            match engine {
+                Some(engine) => engine.run().await,
+                None => Ok(()),
+            }
+        }
     }
 
     /// Runs one turn. It drops a question that is pending, and a turn that a crash cut off.
@@ -280,7 +314,7 @@ fn reuse_for(
     sources: &Arc<Sources>,
     policy: Policy,
     model: Option<Chat>,
-    keep_evidence_apart: bool,
+    share_evidence: bool,
 ) -> Result<Reuse<Sources>> {
     let mut reuse = Reuse::<Sources>::new(sources.clone()).policy(policy);
     if let Some(model) = model {
@@ -289,7 +323,7 @@ fn reuse_for(
     if let Some((_, embedder)) = &sources.embedder {
         reuse = reuse.judge_by_embeddings(embedder.clone());
     }
-    if !keep_evidence_apart {
+    if share_evidence {
         reuse = reuse.share(sources.store.within(&SHARED)?);
     }
     Ok(reuse)

@@ -34,6 +34,8 @@ use crate::tool::Tool;
 
 /// Starts a server that speaks over standard input and output. It ends with the last of its tools,
 /// and is started again if it dies before then. The tools have the server's own names for them.
+///
+/// Prefer [`Servers`], which also reads a settings file, reaches HTTP servers and hides secrets.
 pub async fn spawn(command: tokio::process::Command) -> Result<Vec<Tool>> {
     let launcher = Launcher::new(command).showing_stderr();
     let connection = Connection::unnamed(Endpoint::Command(Box::new(launcher)));

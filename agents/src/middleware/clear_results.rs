@@ -14,6 +14,15 @@ use crate::model::{Message, Role};
 /// Sends a placeholder for each old tool result once the conversation is long. The thread keeps them.
 ///
 /// The results of the last round are never cleared, since the model has not seen them yet.
+///
+/// ```
+/// # use stepgraph_agents::agent::Agent;
+/// # use stepgraph_agents::model::{Chat, Scripted};
+/// use stepgraph_agents::middleware::ClearResults;
+///
+/// # let chat = Chat::new(Scripted::new([]));
+/// let agent = Agent::new(chat).with(ClearResults::over(50_000).keep(5).except(["load_skill"]));
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct ClearResults {

@@ -15,6 +15,13 @@ const MIN_CARD_GROUP: usize = 3;
 /// Finds one kind of sensitive text for [`Redact`](crate::middleware::Redact).
 ///
 /// The built-in detectors know common formats. They miss what is spelled out or encoded.
+///
+/// ```
+/// use stepgraph_agents::middleware::{Detector, Redact};
+///
+/// let redact = Redact::new().mask(Detector::card()).replace(Detector::pattern("badge", "B-[0-9]{6}")?);
+/// # Ok::<(), stepgraph::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Detector {
     name: String,

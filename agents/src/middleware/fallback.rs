@@ -14,6 +14,17 @@ use crate::model::{Chat, ModelErrorKind};
 ///
 /// Each round begins with the agent's model again. Each change of model emits the event `fallback`.
 /// If all fail, the run fails with the last error.
+///
+/// ```
+/// # use stepgraph_agents::agent::Agent;
+/// # use stepgraph_agents::model::{Chat, Scripted};
+/// use stepgraph_agents::middleware::Fallback;
+/// use stepgraph_agents::model::ModelErrorKind;
+///
+/// # let chat = Chat::new(Scripted::new([]));
+/// # let spare = chat.clone();
+/// let agent = Agent::new(chat).with(Fallback::to(spare).on([ModelErrorKind::Unavailable]));
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Fallback {

@@ -1,5 +1,6 @@
 //! The trait of middleware, and the chain that passes a call through each in turn.
 
+use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
@@ -175,6 +176,9 @@ impl<'a, S: AgentState> Rest<'a, S> {
     }
 }
 
+/// A call that is under way. It is spelled out so that no public signature names a dependency.
+type Running<'a, T> = Pin<Box<dyn Future<Output = NodeResult<T>> + Send + 'a>>;
+
 /// The middleware further in, and then the model.
 pub struct NextModel<'a, S: AgentState> {
     rest: Rest<'a, S>,
@@ -193,7 +197,7 @@ impl<'a, S: AgentState> NextModel<'a, S> {
     }
 
     /// Makes the call. Each run is recorded apart from the others, by its place in their order.
-    pub fn run(&self, call: ModelCall<S>) -> BoxFuture<'a, NodeResult<ModelOutput<S>>> {
+    pub fn run(&self, call: ModelCall<S>) -> Running<'a, ModelOutput<S>> {
         self.run_in(call, self.rest.begin_run())
     }
 
@@ -203,15 +207,11 @@ impl<'a, S: AgentState> NextModel<'a, S> {
         &self,
         call: ModelCall<S>,
         value: impl Send + Sync + 'static,
-    ) -> BoxFuture<'a, NodeResult<ModelOutput<S>>> {
+    ) -> Running<'a, ModelOutput<S>> {
         self.run_in(call, self.rest.begin_run().with_value(value))
     }
 
-    fn run_in(
-        &self,
-        mut call: ModelCall<S>,
-        ctx: Context,
-    ) -> BoxFuture<'a, NodeResult<ModelOutput<S>>> {
+    fn run_in(&self, mut call: ModelCall<S>, ctx: Context) -> Running<'a, ModelOutput<S>> {
         let Some((Layer { name, middleware }, layers)) = self.rest.layers.split_first() else {
             return (self.last)(call, ctx);
         };
@@ -249,7 +249,7 @@ impl<'a, S: AgentState> NextTool<'a, S> {
 
     /// Makes the call. Each run is recorded apart from the others, by its place in their order. Runs
     /// with the same tool and arguments share one approval and one idempotency key.
-    pub fn run(&self, request: ToolRequest) -> BoxFuture<'a, NodeResult<ToolOutput<S>>> {
+    pub fn run(&self, request: ToolRequest) -> Running<'a, ToolOutput<S>> {
         self.run_in(request, self.rest.begin_run())
     }
 
@@ -259,15 +259,11 @@ impl<'a, S: AgentState> NextTool<'a, S> {
         &self,
         request: ToolRequest,
         value: impl Send + Sync + 'static,
-    ) -> BoxFuture<'a, NodeResult<ToolOutput<S>>> {
+    ) -> Running<'a, ToolOutput<S>> {
         self.run_in(request, self.rest.begin_run().with_value(value))
     }
 
-    fn run_in(
-        &self,
-        mut request: ToolRequest,
-        ctx: Context,
-    ) -> BoxFuture<'a, NodeResult<ToolOutput<S>>> {
+    fn run_in(&self, mut request: ToolRequest, ctx: Context) -> Running<'a, ToolOutput<S>> {
         let Some((Layer { name, middleware }, layers)) = self.rest.layers.split_first() else {
             return (self.last)(request, ctx);
         };

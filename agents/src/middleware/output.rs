@@ -19,6 +19,25 @@ const DESCRIPTION: &str = "Gives your final result, and ends your turn.";
 /// The model gives it by calling the tool `final_result`, which works beside other tools with every
 /// provider. If it does not fit, or the model answers in plain words, the model is told why and tries
 /// again. The run fails after three such attempts.
+///
+/// ```
+/// # use stepgraph_agents::agent::Agent;
+/// # use stepgraph_agents::model::{Chat, Scripted};
+/// use stepgraph_agents::agent::Dialogue;
+/// use stepgraph_agents::middleware::Output;
+///
+/// # let chat = Chat::new(Scripted::new([]));
+/// #[derive(serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+/// struct Rating {
+///     stars: u8,
+/// }
+///
+/// let output = Output::<Dialogue, Rating>::new().check(|rating, _| match rating.stars {
+///     1..=5 => Ok(()),
+///     _ => Err("Give 1 to 5 stars.".into()),
+/// });
+/// let agent = Agent::new(chat).with(output);
+/// ```
 pub struct Output<S: AgentState, T> {
     store: fn(S::Update, T) -> S::Update,
     check: fn(&T, &S) -> Result<(), String>,

@@ -28,6 +28,17 @@ const PREFACE: &str = "This is what you remember that may bear on the next messa
 /// with which it pins and withdraws facts. With a [user](Self::user), facts and a summary of the
 /// conversation also go to the graph's store, for that user's other threads. A thread holds
 /// what its user has said, so a turn of any other user fails.
+///
+/// ```
+/// # use stepgraph_agents::agent::Agent;
+/// # use stepgraph_agents::model::{Chat, Scripted};
+/// use stepgraph_agents::memory::Memory;
+/// use stepgraph_agents::middleware::Remember;
+///
+/// # let chat = Chat::new(Scripted::new([]));
+/// let remember = Remember::new(Memory::new("support")).user(|_, _| Some("ada".into()));
+/// let agent = Agent::new(chat).with(remember);
+/// ```
 #[must_use]
 pub struct Remember<S> {
     memory: Memory,

@@ -17,6 +17,15 @@ const LONGEST_WAIT: Duration = Duration::from_secs(60);
 ///
 /// All attempts have one idempotency key and one approval, and their count survives a restart. A call
 /// that a person or a limit has refused is not tried again.
+///
+/// ```
+/// # use stepgraph_agents::agent::Agent;
+/// # use stepgraph_agents::model::{Chat, Scripted};
+/// use stepgraph_agents::middleware::RetryTools;
+///
+/// # let chat = Chat::new(Scripted::new([]));
+/// let agent = Agent::new(chat).with(RetryTools::attempts(3).only(["search"]));
+/// ```
 #[derive(Clone)]
 #[must_use]
 pub struct RetryTools {

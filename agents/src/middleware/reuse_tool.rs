@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use schemars::JsonSchema;
-use sha2::{Digest, Sha256};
 use stepgraph::{Declarations, NodeResult};
 
 use super::Middleware;
 use crate::conversation::{HasSlots, Slot};
+use crate::digest::digest;
 use crate::reuse::{Action, Confirm, Evidence, Reason, Reuse, Source};
 use crate::tool::{Tool, ToolContext, ToolOutput};
 
@@ -19,6 +19,18 @@ const INEXACT: &str = "The person chose to use these results of a similar search
 /// The tool's arguments are the source's `Need`, which must be a struct. Each result is kept under the
 /// slot `evidence` until it expires, and serves later calls by the [`Reuse`]'s policy. A doubtful match
 /// asks the person [`Confirm`], and the model is told when it gets the results of another search.
+///
+/// ```
+/// # use stepgraph_agents::agent::Agent;
+/// # use stepgraph_agents::model::Chat;
+/// use stepgraph_agents::middleware::ReuseTool;
+/// use stepgraph_agents::reuse::{Reuse, Source};
+///
+/// # fn example<D: Source<Need: schemars::JsonSchema>>(chat: Chat, carriers: D) {
+/// let quotes = ReuseTool::new("quote", "Gets freight quotes.", Reuse::<D>::new(carriers));
+/// let agent = Agent::new(chat).with(quotes);
+/// # }
+/// ```
 #[must_use]
 pub struct ReuseTool<D> {
     name: String,
@@ -53,9 +65,7 @@ async fn search<D: Source, S: HasSlots>(
             earlier.push(evidence);
         }
     }
-    let own = family.at(&hex::encode(
-        &Sha256::digest(serde_json::to_vec(&need)?)[..16],
-    ));
+    let own = family.at(&digest(&need)?);
 
     let served = reuse.serve(need, earlier, call.context()).await?;
     let mut text = match &served.evidence.found {

@@ -30,6 +30,16 @@ const FOUND: Slot<bool> = Slot::new("found_tools");
 ///
 /// A search matches words, and finds at most five tools. They are offered for the rest of the thread.
 /// It saves tokens and guards nothing: a tool that was not offered still runs if the model calls it.
+///
+/// ```
+/// # use stepgraph_agents::agent::Agent;
+/// # use stepgraph_agents::model::{Chat, Scripted};
+/// use stepgraph_agents::middleware::SearchTools;
+///
+/// # let chat = Chat::new(Scripted::new([]));
+/// # let many_tools: Vec<stepgraph_agents::tool::Tool> = Vec::new();
+/// let agent = Agent::new(chat).with(SearchTools::among(many_tools));
+/// ```
 #[must_use]
 pub struct SearchTools<S: HasSlots> {
     tools: Vec<Tool<S>>,

@@ -27,6 +27,15 @@ const BYTES_SHOWN: usize = 4_000;
 ///
 /// If the choice cannot be read, all tools are offered and the event `fallback` is emitted. It saves
 /// tokens and guards nothing: a tool that was not offered still runs if the model calls it.
+///
+/// ```
+/// # use stepgraph_agents::agent::Agent;
+/// # use stepgraph_agents::model::{Chat, Scripted};
+/// use stepgraph_agents::middleware::SelectTools;
+///
+/// # let chat = Chat::new(Scripted::new([]));
+/// let agent = Agent::new(chat).with(SelectTools::at_most(8).always(["search"]));
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct SelectTools {

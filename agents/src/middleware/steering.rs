@@ -13,6 +13,19 @@ use crate::model::Message;
 /// One that arrives while the model writes its answer gets a further reply. One that arrives after the
 /// turn has ended waits for the next turn. All agents of a thread share its signals, so give this to
 /// the agent that the person talks to, and not to its sub-agents.
+///
+/// ```
+/// # use stepgraph::MemoryCheckpointer;
+/// # use stepgraph_agents::agent::Agent;
+/// # use stepgraph_agents::model::{Chat, Scripted};
+/// use stepgraph_agents::middleware::{Steer, Steering};
+///
+/// # async fn example(chat: Chat) -> stepgraph::Result<()> {
+/// let graph = Agent::new(chat).with(Steering).build("helper")?;
+/// let thread = graph.with_checkpointer(MemoryCheckpointer::new()).thread("ada");
+/// thread.signal(Steer::new("Use euros.")).await?;
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Steering;
 

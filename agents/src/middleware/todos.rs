@@ -23,6 +23,21 @@ const INSTRUCTIONS: &str = "For work of three steps or more, plan it with `write
 ///
 /// Add it after `Summarize` or `Trim`: if they have left out the call that wrote the list, it shows
 /// the model the list again.
+///
+/// ```
+/// use stepgraph_agents::agent::{Agent, Dialogue};
+/// use stepgraph_agents::middleware::Todos;
+/// use stepgraph_agents::model::{Chat, Message, Scripted, ToolCall};
+///
+/// # #[tokio::main(flavor = "current_thread")] async fn main() -> stepgraph::Result<()> {
+/// let list = serde_json::json!({ "todos": [{ "content": "Pack", "status": "pending" }] });
+/// let write = Message::assistant("").calling(ToolCall::new("write_todos", list));
+/// let model = Scripted::new([write, Message::assistant("Planned.")]);
+/// let graph = Agent::new(Chat::new(model)).with(Todos).build("planner")?;
+/// let done = graph.run(Dialogue::update().messages([Message::user("Plan my move.")])).await?;
+/// assert_eq!(Todos::of(done.state())?[0].content, "Pack");
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Todos;
 

@@ -14,6 +14,15 @@ use crate::tool::ToolOutput;
 /// The limit is exact, also for parallel calls. A call that a person rejects does not count, and one
 /// that is retried counts once. The model gets an error as a refused call's result and goes on, unless
 /// the limit [ends the turn](Self::ends_turn) or [fails](Self::fails).
+///
+/// ```
+/// # use stepgraph_agents::agent::Agent;
+/// # use stepgraph_agents::model::{Chat, Scripted};
+/// use stepgraph_agents::middleware::ToolLimit;
+///
+/// # let chat = Chat::new(Scripted::new([]));
+/// let agent = Agent::new(chat).with(ToolLimit::of("search", 10).per_turn());
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct ToolLimit {

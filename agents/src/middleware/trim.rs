@@ -12,6 +12,15 @@ use crate::model::{Message, Role};
 ///
 /// System messages are always sent, and do not count. The person's latest message and the last round
 /// are sent even if they do not fit. A call is never parted from its result.
+///
+/// ```
+/// # use stepgraph_agents::agent::Agent;
+/// # use stepgraph_agents::model::{Chat, Scripted};
+/// use stepgraph_agents::middleware::Trim;
+///
+/// # let chat = Chat::new(Scripted::new([]));
+/// let agent = Agent::new(chat).with(Trim::tokens(20_000));
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Trim {

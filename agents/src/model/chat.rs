@@ -30,12 +30,24 @@ const DEFAULT_CONTEXT_WINDOW: u32 = 200_000;
 
 /// Calls a model from a node. Each call is a recorded step, so a resumed run never pays twice.
 ///
-/// Every request is first made to [fit](super::fit()), and what each call costs is added to the
-/// thread's [totals](super::Spent). A reply that ended by length, filter or refusal is a
+/// Every request is first repaired and cut, so that providers accept it and it fits the model's
+/// [context window](Self::context_window). What each call costs is added to the thread's
+/// [totals](super::Spent). A reply that ended by length, filter or refusal is a
 /// [`ModelError`] of that kind, unless the request [accepts it](Request::accept_incomplete()).
 ///
 /// By default a model may be silent for 120 s, and there are three attempts. Only failures that may
 /// pass are retried, after the wait that the server asks for. Clones share the model and the cache.
+///
+/// ```
+/// use stepgraph::{Context, NodeResult};
+/// use stepgraph_agents::model::{Chat, Request};
+///
+/// async fn translate(chat: &Chat, text: &str, ctx: &Context) -> NodeResult<String> {
+///     let request = Request::instruct("Translate into German.", text);
+///     let reply = chat.reply(ctx, "translate", &request).await?;
+///     Ok(reply.message.content)
+/// }
+/// ```
 #[derive(Clone)]
 pub struct Chat(Settings);
 

@@ -29,6 +29,8 @@ pub use stepgraph::store::Embedder;
 pub use call::ToolCall;
 pub use chat::Chat;
 pub use error::{ModelError, ModelErrorKind};
+// For the tests of the providers. `Chat` applies it to every request.
+#[doc(hidden)]
 pub use fit::{Cuts, Fitted, fit};
 pub use guards::Guards;
 pub use message::{Message, Role, StopReason};

@@ -14,6 +14,15 @@ const MAX_KEPT_BYTES: usize = 32 << 20;
 /// A model that says what it is told to, and remembers what it was asked. Clones act as one.
 ///
 /// It streams word by word, and counts words as tokens.
+///
+/// ```
+/// use stepgraph_agents::model::{Chat, Message, Scripted, ToolCall};
+///
+/// let call = ToolCall::new("weather", serde_json::json!({ "city": "Oslo" }));
+/// let model = Scripted::new([Message::assistant("").calling(call), Message::assistant("It rains.")]);
+/// let chat = Chat::new(model.clone());
+/// assert_eq!(model.calls(), 0);
+/// ```
 #[derive(Clone)]
 pub struct Scripted {
     script: Arc<Script>,
@@ -26,15 +35,11 @@ struct Requests {
     kept: VecDeque<(Request, usize)>,
     bytes: usize,
     count: usize,
-    is_off: bool,
 }
 
 impl Requests {
     fn add(&mut self, request: &Request) {
         self.count += 1;
-        if self.is_off {
-            return;
-        }
         let size = size_in_memory(request);
         while self.bytes + size > MAX_KEPT_BYTES
             && let Some((_, oldest)) = self.kept.pop_front()
@@ -82,13 +87,6 @@ impl Scripted {
             script: Arc::new(script),
             requests: Arc::default(),
         }
-    }
-
-    /// Keeps no requests, and so spends no time on copying them. This is for benchmarks.
-    #[must_use]
-    pub fn forgetful(self) -> Self {
-        self.requests.lock().is_off = true;
-        self
     }
 
     /// The requests so far. The oldest are forgotten once all take 32 MiB.

@@ -8,6 +8,21 @@ use super::request::Request;
 use super::tokens::Tokens;
 
 /// A language model. Implement it with `#[stepgraph::async_trait]`.
+///
+/// ```
+/// use stepgraph_agents::model::{Message, Model, ModelError, Reply, Request, Tokens, Usage};
+///
+/// struct Echo;
+///
+/// #[stepgraph::async_trait]
+/// impl Model for Echo {
+///     async fn reply(&self, request: &Request, tokens: Tokens<'_>) -> Result<Reply, ModelError> {
+///         let last = request.messages.last().ok_or(ModelError::permanent("no message"))?;
+///         tokens.send(&last.content).await;
+///         Ok(Reply::new(Message::assistant(&last.content), Usage::default()))
+///     }
+/// }
+/// ```
 #[async_trait]
 pub trait Model: Send + Sync + 'static {
     /// Makes one attempt at a reply, and hands its text to `tokens` as it comes.

@@ -1,19 +1,21 @@
 //! Searches that no turn waits for: refreshing popular evidence, and fetching likely needs.
 //!
 //! Both are runs that an engine has accepted, so they outlast a crash. Each public need has one
-//! thread, on which its runs take turns, and a run does nothing if the shelf is fresh by then. The
-//! results go on the shelf only, where a later turn finds them through the usual gates.
+//! thread, on which its runs take turns, and a run does nothing if the shared store is fresh by then. The
+//! results go in the shared store only, where a later turn finds them through the usual gates.
 
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 use stepgraph::{Context, Engine, Error, ErrorKind, NodeResult, Workflow};
 
 use super::nodes::Fetcher;
-use super::shelf::{Shelf, hash};
+use super::shared_store::SharedStore;
 use super::source::EvidenceOf;
 use super::{Plan, Reuse, Source};
+use crate::digest::digest;
 use crate::fall_back;
 
 /// The most needs that are fetched ahead for one need of a turn.
@@ -22,25 +24,33 @@ const MAX_LIKELY: usize = 4;
 /// A likely need is given to the engine at most this many times in one lifetime of its evidence.
 const OFFERS_PER_LIFETIME: u32 = 8;
 
+/// The input of a run that fetches ahead. The engine stores it.
+#[derive(Clone, Serialize, Deserialize)]
+struct Job<N> {
+    need: N,
+    /// Shared evidence that is younger than this takes no search.
+    refresh_age: Duration,
+}
+
 impl<D: Source> Reuse<D> {
     /// Refreshes shared evidence that is used often before it expires, and fetches the
     /// [likely next](Source::likely_next) needs before they are asked for.
     ///
-    /// It adds a workflow called `name` to `engine`, which you must [run](Engine::run). Call it
-    /// after [`policy`](Self::policy) and [`share`](Self::share); without the latter it fails.
+    /// It adds a workflow called `name` to `engine`, which you must [run](Engine::run). Give
+    /// the engine its clock first. It fails unless [`share`](Self::share) has been called.
     pub fn fetch_ahead(self, name: &str, engine: &mut Engine) -> stepgraph::Result<Self> {
-        let Some(shelf) = self.shelf.clone() else {
+        let Some(store) = self.store.clone() else {
             let message = "fetching ahead needs a store; call `share` first";
             return Err(Error::new(ErrorKind::Usage, message));
         };
         let reuse = Arc::new(self.copy());
-        let workflow = Workflow::new(name, move |need: D::Need, ctx| {
+        let workflow = Workflow::new(name, move |job: Job<D::Need>, ctx| {
             let reuse = reuse.clone();
-            let shelf = shelf.clone();
+            let store = store.clone();
             async move {
                 let fetch = |inner: Context| async move {
                     // A failure ends only this run. The turn that has the need will search itself.
-                    let fetched = reuse.fetch_unless_fresh(&shelf, need, &inner).await;
+                    let fetched = reuse.fetch_unless_fresh(&store, job, &inner).await;
                     if let Err(error) = &fetched {
                         tracing::warn!(%error, "cannot fetch ahead");
                     }
@@ -63,16 +73,16 @@ impl<D: Source> Reuse<D> {
     /// Returns whether it searched.
     async fn fetch_unless_fresh(
         &self,
-        shelf: &Shelf,
-        need: D::Need,
+        store: &SharedStore,
+        Job { need, refresh_age }: Job<D::Need>,
         ctx: &Context,
     ) -> NodeResult<bool> {
         let version = self.source.version(&need).await?;
         // An item that cannot be read counts as missing, so that it is replaced.
-        let held: Option<EvidenceOf<D>> = shelf.get(&need).await.unwrap_or_default();
+        let held: Option<EvidenceOf<D>> = store.get(&need).await.unwrap_or_default();
         if let Some(held) = held
             && held.version == version
-            && held.age(ctx.now()) < self.refresh_age(&need)
+            && held.age(ctx.now()) < refresh_age
         {
             return Ok(false);
         }
@@ -82,7 +92,7 @@ impl<D: Source> Reuse<D> {
             return Err(error.into());
         }
         evidence.fetched_ahead = true;
-        shelf.put(&evidence, lifetime).await?;
+        store.put(&evidence, lifetime).await?;
         Ok(true)
     }
 
@@ -93,7 +103,7 @@ impl<D: Source> Reuse<D> {
         evidence: &[EvidenceOf<D>],
         ctx: &Context,
     ) -> NodeResult<()> {
-        let (Some(fetcher), Some(shelf)) = (&self.fetcher, self.active_shelf()) else {
+        let (Some(fetcher), Some(store)) = (&self.fetcher, self.active_store()) else {
             return Ok(());
         };
         let results: Vec<_> = plan.results(evidence).collect();
@@ -104,7 +114,7 @@ impl<D: Source> Reuse<D> {
             let use_id = ctx.idempotency_key(("use", position));
             let now = ctx.now();
             let scheduled = async {
-                self.refresh_if_popular(fetcher, shelf, used, use_id, now)
+                self.refresh_if_popular(fetcher, store, used, use_id, now)
                     .await?;
                 self.fetch_likely(fetcher, &decision.need, now).await
             };
@@ -119,7 +129,7 @@ impl<D: Source> Reuse<D> {
     async fn refresh_if_popular(
         &self,
         fetcher: &Fetcher,
-        shelf: &Shelf,
+        store: &SharedStore,
         used: &EvidenceOf<D>,
         use_id: String,
         now: SystemTime,
@@ -129,12 +139,11 @@ impl<D: Source> Reuse<D> {
         };
         let lifetime = self.source.rules(&need).lifetime;
         let enough = self.policy.refresh_uses;
-        if shelf
+        let is_popular = store
             .count_use(&need, use_id, now, lifetime, enough)
-            .await?
-            && let Some(due) = used.time.checked_add(self.refresh_age(&need))
-        {
-            let run = format!("refresh-{}", hash(&used.time)?);
+            .await?;
+        if is_popular && let Some(due) = used.time.checked_add(self.refresh_age(&need)) {
+            let run = format!("refresh-{}", digest(&used.time)?);
             self.submit(fetcher, &need, run, due).await?;
         }
         Ok(())
@@ -154,7 +163,7 @@ impl<D: Source> Reuse<D> {
             let period = self.source.rules(&likely).lifetime / OFFERS_PER_LIFETIME;
             let elapsed = now.duration_since(SystemTime::UNIX_EPOCH)?;
             let periods = elapsed.as_secs() / period.as_secs().max(1);
-            let run = format!("likely-{}", hash(&(version, periods))?);
+            let run = format!("likely-{}", digest(&(version, periods))?);
             self.submit(fetcher, &likely, run, now).await?;
         }
         Ok(())
@@ -169,8 +178,12 @@ impl<D: Source> Reuse<D> {
         due: SystemTime,
     ) -> NodeResult<()> {
         let Fetcher { engine, graph } = fetcher;
-        let thread = format!("{graph}-{}", hash(need)?);
-        let input = json!({ "input": serde_json::to_value(need)? });
+        let thread = format!("{graph}-{}", digest(need)?);
+        let job = Job {
+            need,
+            refresh_age: self.refresh_age(need),
+        };
+        let input = json!({ "input": serde_json::to_value(job)? });
         let run = engine.get(graph)?.thread(&thread).start(input);
         engine.accept(run).id(run_id).at(due).await?;
         Ok(())

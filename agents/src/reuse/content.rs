@@ -54,7 +54,7 @@ impl PartialEq for Content {
 /// Work whose result depends only on a file's content, such as reviewing a contract or describing a
 /// picture. Implement it with `#[stepgraph::async_trait]`.
 #[async_trait]
-pub trait Reader: Send + Sync + 'static {
+pub trait ContentReader: Send + Sync + 'static {
     /// What the work gives.
     type Output: Data;
 
@@ -74,10 +74,28 @@ pub trait Reader: Send + Sync + 'static {
 }
 
 /// The [`Source`] that reads each [`Content`] once in a thread. Its results are never shared.
+///
+/// ```
+/// use stepgraph::{Context, NodeResult, async_trait};
+/// use stepgraph_agents::reuse::{ByContent, Content, ContentReader, Reuse};
+///
+/// struct CountLines;
+///
+/// #[async_trait]
+/// impl ContentReader for CountLines {
+///     type Output = usize;
+///
+///     async fn read(&self, content: &Content, _: &Context) -> NodeResult<usize> {
+///         Ok(str::from_utf8(content.bytes())?.lines().count())
+///     }
+/// }
+///
+/// let reuse = Reuse::new(ByContent::new(CountLines));
+/// ```
 #[derive(Debug)]
 pub struct ByContent<R>(R);
 
-impl<R: Reader> ByContent<R> {
+impl<R: ContentReader> ByContent<R> {
     /// Reuses what `reader` gives.
     pub fn new(reader: R) -> Self {
         Self(reader)
@@ -85,7 +103,7 @@ impl<R: Reader> ByContent<R> {
 }
 
 #[async_trait]
-impl<R: Reader> Source for ByContent<R> {
+impl<R: ContentReader> Source for ByContent<R> {
     type Need = Content;
     type Found = R::Output;
 

@@ -39,12 +39,12 @@ mod question;
 mod search;
 mod serve;
 mod share;
-mod shelf;
+mod shared_store;
 mod source;
 mod state;
 mod tiers;
 
-pub use content::{ByContent, Content, Reader};
+pub use content::{ByContent, Content, ContentReader};
 pub use decision::{Action, Decision, Reason};
 pub use evidence::Evidence;
 pub use matching::Match;

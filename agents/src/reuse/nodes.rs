@@ -8,7 +8,7 @@ use std::time::SystemTime;
 
 use stepgraph::{AnyNode, Context, Data, Engine, NodeResult, Store};
 
-use super::shelf::Shelf;
+use super::shared_store::SharedStore;
 use super::source::EvidenceOf;
 use super::{Policy, Reusing, Source};
 use crate::model::{Chat, Embedder};
@@ -35,7 +35,8 @@ pub struct Reuse<D> {
     pub(super) model: Option<Chat>,
     /// The embedder that scores them in the model's place, if there is one.
     pub(super) embedder: Option<Arc<dyn Embedder>>,
-    pub(super) shelf: Option<Shelf>,
+    /// Where evidence is shared between threads, if it is.
+    pub(super) store: Option<SharedStore>,
     pub(super) fetcher: Option<Fetcher>,
 }
 
@@ -54,7 +55,7 @@ impl<D: Source> Reuse<D> {
             policy: Policy::default(),
             model: None,
             embedder: None,
-            shelf: None,
+            store: None,
             fetcher: None,
         }
     }
@@ -91,7 +92,7 @@ impl<D: Source> Reuse<D> {
     /// lets clients write to it. Whoever can write to `store` can change everyone's answers.
     pub fn share(self, store: Store) -> Self {
         Self {
-            shelf: Some(Shelf::new(store)),
+            store: Some(SharedStore::new(store)),
             ..self
         }
     }
@@ -102,7 +103,7 @@ impl<D: Source> Reuse<D> {
             policy: self.policy.clone(),
             model: self.model.clone(),
             embedder: self.embedder.clone(),
-            shelf: self.shelf.clone(),
+            store: self.store.clone(),
             fetcher: self.fetcher.clone(),
         }
     }

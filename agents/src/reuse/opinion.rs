@@ -4,7 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use stepgraph::{Context, NodeResult};
 
-use super::shelf::hash;
+use crate::cosine::cosine;
+use crate::digest::digest;
 use crate::model::{Chat, Embedder, Request};
 
 const INSTRUCTIONS_FOR_ONE: &str =
@@ -64,7 +65,7 @@ pub(super) async fn ask_model(
         let prompt = serde_json::to_string(pairs)?;
         let request = Request::instruct(INSTRUCTIONS_FOR_SEVERAL, prompt).answer_tokens(tokens);
         // Evidence may expire before the node runs again. Other pairs must not get these scores.
-        let key = ("judge", hash(&pairs)?);
+        let key = ("judge", digest(&pairs)?);
         let (Sufficiencies { scores }, reply) = model.typed(ctx, key, request).await?;
         (scores, reply)
     };
@@ -96,7 +97,7 @@ pub(super) async fn ask_embedder(
         texts.push(pair.earlier_search.clone());
         texts.push(pair.new_need.clone());
     }
-    let key = ("embed", hash(&pairs)?);
+    let key = ("embed", digest(&pairs)?);
     Ok(ctx.step(key, |_| cosines(embedder, &texts)).await?)
 }
 
@@ -106,19 +107,6 @@ async fn cosines(embedder: &dyn Embedder, texts: &[String]) -> NodeResult<Vec<f6
     if vectors.len() != texts.len() {
         return Err("the embedder did not return one vector for each text".into());
     }
-    let mut cosines = Vec::new();
-    for pair in vectors.chunks(2) {
-        let (a, b) = (&pair[0], &pair[1]);
-        let cosine = dot(a, b) / (dot(a, a) * dot(b, b)).sqrt();
-        if a.len() != b.len() || !cosine.is_finite() {
-            return Err("the embedder's vectors are zero or differ in length".into());
-        }
-        cosines.push(cosine.clamp(0.0, 1.0));
-    }
-    Ok(cosines)
-}
-
-fn dot(a: &[f32], b: &[f32]) -> f64 {
-    let products = a.iter().zip(b).map(|(x, y)| f64::from(*x) * f64::from(*y));
-    products.sum()
+    let pairs = vectors.chunks(2);
+    pairs.map(|pair| cosine(&pair[0], &pair[1])).collect()
 }

@@ -51,32 +51,57 @@ pub enum Choice {
 }
 
 /// [`Confirm`] in the person's language. The inspector shows it in place of the offers.
+///
+/// ```
+/// use stepgraph_agents::reuse::{Choice, Wording};
+///
+/// let wording = Wording::new("Reichen die Preise von gestern?")
+///     .label(Choice::UsePrevious, "Ja")
+///     .label(Choice::SearchNew, "Neu suchen")
+///     .timeout_note("Ohne Antwort suche ich neu.");
+/// ```
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[must_use]
 pub struct Wording {
     text: String,
-    /// By the JSON of each [`Choice`].
     labels: BTreeMap<String, String>,
     /// What a plain yes and a plain no mean.
     yes: Choice,
     no: Choice,
-    timeout: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    timeout: Option<String>,
 }
 
 impl Wording {
-    /// `text` asks whether to reuse, `labels` name [`Choice::UsePrevious`] and [`Choice::SearchNew`],
-    /// and `timeout` says that there will be a search if no answer comes.
-    pub fn new(text: String, labels: [String; 2], timeout: String) -> Self {
-        let choices = ["use_previous", "search_new"].map(String::from);
+    /// Returns a wording whose `text` asks whether to reuse the earlier results.
+    pub fn new(text: impl Into<String>) -> Self {
         Self {
-            text,
-            labels: choices.into_iter().zip(labels).collect(),
+            text: text.into(),
+            labels: BTreeMap::new(),
             yes: Choice::UsePrevious,
             no: Choice::SearchNew,
-            timeout,
+            timeout: None,
         }
     }
 
-    /// The question.
+    /// Names a choice, as on a button.
+    pub fn label(mut self, choice: Choice, label: impl Into<String>) -> Self {
+        // Clients look a label up by the JSON of its choice.
+        let key = match choice {
+            Choice::UsePrevious => "use_previous",
+            Choice::SearchNew => "search_new",
+        };
+        self.labels.insert(key.into(), label.into());
+        self
+    }
+
+    /// Sets the sentence which says that there will be a search if no answer comes.
+    pub fn timeout_note(mut self, note: impl Into<String>) -> Self {
+        self.timeout = Some(note.into());
+        self
+    }
+
+    /// Returns the question.
     pub fn text(&self) -> &str {
         &self.text
     }

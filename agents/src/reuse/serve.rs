@@ -38,10 +38,8 @@ impl<D: Source> Reuse<D> {
         plan.metrics.turns += earlier.iter().map(Evidence::turn).max().unwrap_or(0);
 
         let mut borrowed = Vec::new();
-        if self.active_shelf().is_some() {
-            let (plan, earlier) = (&plan, &earlier);
-            let borrow =
-                |inner: Context| async move { self.borrow_shared(plan, earlier, &inner).await };
+        if self.active_store().is_some() {
+            let borrow = async |inner: Context| self.borrow_shared(&plan, &earlier, &inner).await;
             borrowed = ctx.compound_step("borrow", borrow).await?;
         }
         let held = earlier.len();

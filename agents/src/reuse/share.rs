@@ -1,14 +1,14 @@
 //! Sharing the evidence for public needs between threads.
 //!
-//! A search for a public need leaves a copy of its evidence on the shelf. Tier 1 *borrows* from the
-//! shelf for a need that the thread's own evidence does not serve: it copies the evidence into the
+//! A search for a public need leaves a copy of its evidence in the shared store. Tier 1 *borrows* from the
+//! shared store for a need that the thread's own evidence does not serve: it copies the evidence into the
 //! thread, where it is scored like any other. A failure of the store never fails a turn.
 
 use std::time::{Duration, SystemTime};
 
 use stepgraph::{Context, NodeResult};
 
-use super::shelf::Shelf;
+use super::shared_store::SharedStore;
 use super::source::EvidenceOf;
 use super::{Action, Evidence, Plan, Reason, Reuse, Source};
 use crate::fall_back;
@@ -18,14 +18,14 @@ use crate::fall_back;
 const MAX_CLOCK_SKEW: Duration = Duration::from_secs(300);
 
 impl<D: Source> Reuse<D> {
-    /// Returns the shelf, unless sharing or all reuse is off.
-    pub(super) fn active_shelf(&self) -> Option<&Shelf> {
-        self.shelf.as_ref().filter(|_| self.policy.enabled)
+    /// Returns the shared store, unless sharing or all reuse is off.
+    pub(super) fn active_store(&self) -> Option<&SharedStore> {
+        self.store.as_ref().filter(|_| self.policy.enabled)
     }
 
     /// Leaves a copy of new evidence for other threads, if its need has a public form.
     pub(super) async fn publish(&self, evidence: &EvidenceOf<D>, ctx: &Context) -> NodeResult<()> {
-        let Some(shelf) = self.active_shelf() else {
+        let Some(store) = self.active_store() else {
             return Ok(());
         };
         let Some(need) = self.source.public(&evidence.need) else {
@@ -40,7 +40,7 @@ impl<D: Source> Reuse<D> {
             need,
             ..evidence.clone()
         };
-        if let Err(error) = shelf.put(&public, lifetime).await {
+        if let Err(error) = store.put(&public, lifetime).await {
             fall_back(ctx, "share", "thread", error).await?;
         }
         Ok(())
@@ -54,16 +54,17 @@ impl<D: Source> Reuse<D> {
         ctx: &Context,
     ) -> NodeResult<Vec<EvidenceOf<D>>> {
         let mut borrowed = Vec::new();
-        // "The earlier results" are those that this person has seen.
-        let Some(shelf) = self.active_shelf().filter(|_| !plan.refers_back) else {
+        let Some(store) = self.active_store() else {
             return Ok(borrowed);
         };
+        // "The earlier results" are those that this person has seen.
+        if plan.refers_back {
+            return Ok(borrowed);
+        }
         let first_free = first_free_position(plan, own);
         for decision in &plan.decisions {
-            match self
-                .find_shared(shelf, &decision.need, own, ctx.now())
-                .await
-            {
+            let shared = self.find_shared(store, &decision.need, own, ctx.now());
+            match shared.await {
                 Ok(Some(mut evidence)) => {
                     evidence.id = plan.new_evidence_id(first_free + borrowed.len());
                     evidence.borrowed = Some(ctx.now());
@@ -79,7 +80,7 @@ impl<D: Source> Reuse<D> {
     /// Returns shared evidence that would be reused for `need` without a question.
     async fn find_shared(
         &self,
-        shelf: &Shelf,
+        store: &SharedStore,
         need: &D::Need,
         own: &[EvidenceOf<D>],
         now: SystemTime,
@@ -103,10 +104,10 @@ impl<D: Source> Reuse<D> {
         }
 
         for key in keys {
-            let Some(mut shared) = shelf.get::<D::Need, D::Found>(&key).await? else {
+            let Some(mut shared) = store.get::<D::Need, D::Found>(&key).await? else {
                 continue;
             };
-            // The gates have ruled on the thread's own copy, and the shelf is no way around them.
+            // The gates have ruled on the thread's own copy, and the shared store is no way around them.
             let is_held = own.iter().any(|held| self.is_same_search(held, &shared));
             if is_held || shared.time > now + MAX_CLOCK_SKEW {
                 continue;

@@ -14,8 +14,8 @@ use super::{
     Action, Choice, Confirm, Decision, Offer, Plan, Reason, Reuse, Reusing, Source, Wording,
 };
 
-/// The keys of the question. One that changes is asked anew, so a thread that already waits without a
-/// wording is asked in that form again.
+/// The keys of the question, without a wording and with one. A question that changes is asked anew,
+/// so a thread that already waits under the plain key gets no wording.
 const PLAIN_KEY: &str = "confirm";
 const WORDED_KEY: &str = "choose";
 

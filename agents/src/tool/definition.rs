@@ -208,7 +208,8 @@ impl<S: AgentState> Tool<S> {
 }
 
 impl Tool {
-    /// As [`from_fn`](Self::from_fn), for a closure that cannot be cloned.
+    /// Prefer [`#[tool]`](macro@super::tool) or [`from_fn`](Self::from_fn), which can also use the state
+    /// and return files. This does the same for a closure that cannot be cloned.
     pub fn new<A, R, F>(
         name: &str,
         description: &str,
@@ -225,7 +226,7 @@ impl Tool {
         })
     }
 
-    /// As [`from_schema`](Self::from_schema), for a closure that cannot be cloned.
+    /// Prefer [`from_schema`](Self::from_schema). This does the same for a closure that cannot be cloned.
     pub fn untyped<F: Future<Output = NodeResult<String>> + Send + 'static>(
         name: &str,
         description: &str,

@@ -13,6 +13,21 @@ use crate::conversation::AgentState;
 /// agent says where that leads, with [`exits`](stepgraph::Builder::exits).
 ///
 /// For `Desk::Billing` it is named `transfer_to_billing`.
+///
+/// ```
+/// # use stepgraph_agents::agent::Agent;
+/// # use stepgraph_agents::model::{Chat, Scripted};
+/// use stepgraph_agents::tool::handoff;
+///
+/// # let chat = Chat::new(Scripted::new([]));
+/// #[derive(stepgraph::Route)]
+/// enum Desk {
+///     Triage,
+///     Billing,
+/// }
+///
+/// let triage = Agent::new(chat).tool(handoff(Desk::Billing).description("For payments."));
+/// ```
 pub fn handoff<R: Route>(route: R) -> Handoff<R> {
     let route = R::NAMES[route.index()];
     Handoff {

@@ -98,8 +98,8 @@ impl<S: State> ToolOutput<S> {
         self
     }
 
-    /// Whether this result is the agent's answer.
-    pub fn ends_turn(&self) -> bool {
+    /// Whether this result is the agent's answer, because it [ends the turn](Self::end_turn).
+    pub fn is_final(&self) -> bool {
         self.metadata.contains_key(ENDS_TURN)
     }
 

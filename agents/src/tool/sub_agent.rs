@@ -23,6 +23,17 @@ struct Task {
 /// The sub-agent logs in the same thread, so it goes on where it was after a crash, and its questions
 /// and approvals are in the thread's status. Several calls of one reply run in parallel. They have no
 /// timeout.
+///
+/// ```
+/// # use stepgraph_agents::agent::Agent;
+/// # use stepgraph_agents::model::{Chat, Scripted};
+/// use stepgraph_agents::tool::sub_agent;
+///
+/// # let chat = Chat::new(Scripted::new([]));
+/// let researcher = Agent::new(chat.clone()).instructions("Cite your sources.").build("researcher")?;
+/// let lead = Agent::new(chat).tool(sub_agent("research", "Researches one question.", researcher));
+/// # Ok::<(), stepgraph::Error>(())
+/// ```
 pub fn sub_agent<C: AgentState>(name: &str, description: &str, agent: Graph<C>) -> Tool {
     let callee = agent.clone();
     let body = |Task { task }, call: ToolContext| async move {

@@ -9,6 +9,7 @@ mod clock;
 mod conversation;
 mod deals_api;
 mod settings;
+mod sharing;
 mod stats;
 
 use std::path::PathBuf;
@@ -22,6 +23,7 @@ use crate::database::{IfMissing, Location};
 use conversation::{Conversation, Input};
 pub(crate) use deals_api::DealsApiFlags;
 use settings::Flags;
+pub(crate) use sharing::{SharingFlags, fetch_ahead_in_background};
 
 const DEFAULT_THREAD: &str = "default";
 
@@ -92,9 +94,7 @@ pub(crate) async fn run(arguments: Arguments) -> Result<()> {
     };
     match arguments.command {
         Command::Chat { attach } => {
-            if let Some(engine) = assistant.engine().cloned() {
-                tokio::spawn(async move { engine.run().await });
-            }
+            fetch_ahead_in_background(&assistant);
             chat::run(&conversation, &attach).await
         }
         Command::Ask { text, attach } => {
@@ -118,9 +118,7 @@ async fn run_one_turn(conversation: &Conversation<'_>, input: Input<'_>) -> Resu
     let turn = conversation.run_turn(input, |_name, _data| {}).await?;
     conversation.print_turn(turn)?;
     // No process stays behind to fetch ahead, so this one does, now that the reply is out.
-    if let Some(engine) = conversation.assistant.engine() {
-        engine.run_until_idle().await?;
-    }
+    conversation.assistant.fetch_ahead().await?;
     Ok(())
 }
 

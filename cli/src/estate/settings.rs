@@ -12,6 +12,7 @@ use stepgraph_agents::reuse::Policy;
 
 use super::clock::ShiftedClock;
 use super::deals_api::DealsApiFlags;
+use super::sharing::SharingFlags;
 use crate::model_flags::{ModelChoice, ModelFlags};
 use crate::time::{parse_duration, parse_time};
 
@@ -30,6 +31,8 @@ pub(crate) struct Flags {
     deals_api: DealsApiFlags,
     #[command(flatten)]
     reuse: ReuseFlags,
+    #[command(flatten)]
+    sharing: SharingFlags,
     #[command(flatten)]
     model: ModelFlags,
     #[command(flatten)]
@@ -70,14 +73,6 @@ struct ReuseFlags {
     )]
     #[arg(value_name = "BOOL", action = ArgAction::Set, value_parser = BoolishValueParser::new())]
     strict_region_matching: bool,
-    /// Share the results of public searches between threads and users
-    #[arg(long, global = true, env = "SHARE_EVIDENCE", default_value = "true")]
-    #[arg(value_name = "BOOL", action = ArgAction::Set, value_parser = BoolishValueParser::new())]
-    share_evidence: bool,
-    /// Refresh popular results before they expire, and fetch the likely next ones
-    #[arg(long, global = true, env = "FETCH_AHEAD", default_value = "false")]
-    #[arg(value_name = "BOOL", action = ArgAction::Set, value_parser = BoolishValueParser::new())]
-    fetch_ahead: bool,
     /// Reuse from this confidence up [default: 0.9]
     #[arg(long, global = true, env = "REUSE_CONFIDENCE_THRESHOLD", value_name = "0..1", value_parser = parse_confidence)]
     reuse_confidence_threshold: Option<f64>,
@@ -122,8 +117,7 @@ impl Flags {
             settings.clock = Some(Arc::new(ShiftedClock::starting_at(now)));
         }
         settings.offer_neighbours = !self.reuse.strict_region_matching;
-        settings.keep_evidence_apart = !self.reuse.share_evidence;
-        settings.fetch_ahead = self.reuse.fetch_ahead;
+        self.sharing.apply_to(&mut settings);
         self.reuse.apply_to(&mut settings.policy);
         settings.model = self.model.chat_for_assistant()?;
         self.embedder.apply_to(&mut settings)?;

@@ -7,7 +7,7 @@ use super::words::{age, describe};
 use crate::estate::language::Language;
 use crate::estate::need::Need;
 use crate::estate::{NeedReport, Reply, ReplyStatus};
-use crate::reuse::{Action, Plan, Reason, Wording};
+use crate::reuse::{Action, Choice, Plan, Reason, Wording};
 
 fn framed(turn: &Turn<'_>, plan: &Plan<Need>, sample: bool, mut paragraphs: Vec<String>) -> Reply {
     let report = |decision: &crate::reuse::Decision<Need>| NeedReport {
@@ -155,16 +155,17 @@ pub(in crate::estate) fn wording(turn: &Turn<'_>) -> Wording {
             "{earlier}: {why} (confidence {confidence:.1}%, {age})"
         ));
     }
-    let labels = [
-        say!(language, "다시 쓰기", "Use previous"),
-        say!(language, "새로 검색", "Search anew"),
-    ];
+    let reuse = say!(language, "다시 쓰기", "Use previous");
+    let search = say!(language, "새로 검색", "Search anew");
     let timeout = say!(
         language,
         "답이 없으면 새로 검색합니다.",
         "If no answer comes, I search anew."
     );
-    Wording::new(lines.join("\n  "), labels, timeout)
+    Wording::new(lines.join("\n  "))
+        .label(Choice::UsePrevious, reuse)
+        .label(Choice::SearchNew, search)
+        .timeout_note(timeout)
 }
 
 /// The reply of a turn that waits for the person's choice.

@@ -39,6 +39,13 @@ const MAX_REPLY: usize = 16 << 20;
 const PAUSES: [Duration; 2] = [Duration::from_millis(300), Duration::from_secs(1)];
 
 /// Where and how to fetch deals from the ministry's API, for [`Settings`](crate::estate::Settings).
+///
+/// ```
+/// use stepgraph_agents::estate::{DealsApi, Settings};
+///
+/// let mut settings = Settings::default();
+/// settings.deals_api = Some(DealsApi::new("a service key").months(12));
+/// ```
 #[derive(Clone)]
 #[must_use]
 pub struct DealsApi {

@@ -32,6 +32,15 @@ type Cause = String;
 /// The text of a lease, from a text, docx or PDF file of up to 16 MiB and 90,000 characters.
 ///
 /// A text file is UTF-8, UTF-16 with a byte order mark, or CP949. Scans are not read.
+///
+/// ```
+/// use stepgraph_agents::estate::LeaseFile;
+///
+/// let lease = LeaseFile::from_bytes("lease.txt", b"The term is one year.")?;
+/// let mut message = String::from("Please review my lease.");
+/// lease.attach_to(&mut message);
+/// # Ok::<(), stepgraph::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct LeaseFile {
     name: String,

@@ -142,6 +142,9 @@ impl Files {
 
     /// The part of a message for a file that is a PNG, JPEG, GIF or WebP image or a PDF, as told by
     /// its content. An image of more than 3,750,000 bytes is refused.
+    ///
+    /// It is for the `stepgraph` command, and no part of the public API.
+    #[doc(hidden)]
     pub fn part_of(name: &str, content: &[u8]) -> Result<Option<Part>> {
         page::part_of(name, content)
     }
@@ -270,7 +273,7 @@ impl<S: HasSlots> Middleware<S> for Files {
         let limit = self.max_result_bytes.unwrap_or(DEFAULT_RESULT_BYTES);
         let is_paged = PAGED_TOOLS.contains(&request.call.name.as_str());
         // A result that ends the turn is the answer, which no model reads.
-        if output.content.len() > limit && !is_paged && !output.ends_turn() {
+        if output.content.len() > limit && !is_paged && !output.is_final() {
             results::move_to_file(output, &self.layout.results.at, limit)?;
         }
         Ok(())

@@ -8,8 +8,8 @@ use super::support::*;
 #[tokio::test]
 async fn public_deals_serve_another_user_with_the_same_figures() -> Result {
     let mut replies = Vec::new();
-    for apart in [false, true] {
-        let mut talk = Talk::new(|settings| settings.keep_evidence_apart = apart);
+    for shares in [true, false] {
+        let mut talk = Talk::new(|settings| settings.share_evidence = shares);
         talk.user = Some("ada");
         talk.ask("강남구 아파트 시세").await?;
         (talk.thread, talk.user) = ("other".into(), Some("bo"));
@@ -44,8 +44,7 @@ async fn budgets_amounts_and_leases_are_not_shared() -> Result {
 async fn the_other_deals_of_a_place_are_fetched_ahead() -> Result {
     let mut talk = Talk::new(|settings| settings.fetch_ahead = true);
     talk.ask("송파구 아파트 매매").await?;
-    let engine = talk.assistant.engine().ok_or("no engine")?;
-    assert_eq!(engine.run_until_idle().await?, 1);
+    talk.assistant.fetch_ahead().await?;
     let reply = talk.ask("전세는?").await?;
     assert_eq!(actions(&reply), [Action::Reused]);
     assert_eq!(

@@ -2,7 +2,7 @@
 
 use parking_lot::Mutex;
 use stepgraph::{Context, Workflow, async_trait};
-use stepgraph_agents::reuse::{ByContent, Content, Reader};
+use stepgraph_agents::reuse::{ByContent, Content, ContentReader};
 
 use super::rig::*;
 
@@ -10,7 +10,7 @@ use super::rig::*;
 struct Measure(Arc<Mutex<String>>);
 
 #[async_trait]
-impl Reader for Measure {
+impl ContentReader for Measure {
     type Output = usize;
 
     async fn read(&self, content: &Content, _: &Context) -> Result<usize> {

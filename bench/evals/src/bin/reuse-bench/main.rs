@@ -31,9 +31,9 @@ struct Arguments {
     /// Milliseconds added to each model call
     #[arg(long, default_value_t = 0)]
     model_latency: u64,
-    /// Keep evidence in its thread
-    #[arg(long)]
-    no_sharing: bool,
+    /// Share the results of public searches between threads
+    #[arg(long, value_name = "BOOL", default_value_t = true, action = clap::ArgAction::Set)]
+    share_evidence: bool,
 }
 
 #[tokio::main]
@@ -53,7 +53,7 @@ async fn main() -> Result<()> {
     for (name, conversations) in &sets {
         let mut settings = Settings::default();
         settings.source_latency = Duration::from_millis(arguments.source_latency);
-        settings.keep_evidence_apart = arguments.no_sharing;
+        settings.share_evidence = arguments.share_evidence;
         let on = play(
             conversations,
             settings.clone(),

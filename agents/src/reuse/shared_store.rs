@@ -3,10 +3,10 @@
 use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 use stepgraph::{Data, NodeResult, Store};
 
 use super::Evidence;
+use crate::digest::digest;
 
 const EVIDENCE: [&str; 1] = ["evidence"];
 const DEMAND: [&str; 1] = ["demand"];
@@ -16,7 +16,7 @@ const DEMAND: [&str; 1] = ["demand"];
 /// Nothing in it names a thread or a user. Every write can be repeated, so a node that runs again
 /// leaves the same items.
 #[derive(Clone)]
-pub(super) struct Shelf(Store);
+pub(super) struct SharedStore(Store);
 
 /// One time that a turn used the evidence for a public need.
 #[derive(Serialize, Deserialize)]
@@ -26,7 +26,7 @@ struct Use {
     time: SystemTime,
 }
 
-impl Shelf {
+impl SharedStore {
     pub(super) fn new(store: Store) -> Self {
         Self(store.without_embedder())
     }
@@ -35,7 +35,7 @@ impl Shelf {
         &self,
         need: &N,
     ) -> NodeResult<Option<Evidence<N, F>>> {
-        let key = hash(need)?;
+        let key = digest(need)?;
         Ok(self.0.get(&EVIDENCE, &key).await?)
     }
 
@@ -45,7 +45,7 @@ impl Shelf {
         evidence: &Evidence<N, F>,
         lifetime: Duration,
     ) -> NodeResult<()> {
-        let key = hash(&evidence.need)?;
+        let key = digest(&evidence.need)?;
         Ok(self.0.put_for(&EVIDENCE, &key, evidence, lifetime).await?)
     }
 
@@ -60,7 +60,7 @@ impl Shelf {
         window: Duration,
         enough: usize,
     ) -> NodeResult<bool> {
-        let key = hash(need)?;
+        let key = digest(need)?;
         let mut uses: Vec<Use> = self.0.get(&DEMAND, &key).await?.unwrap_or_default();
         uses.retain(|earlier| {
             let age = now.duration_since(earlier.time).unwrap_or_default();
@@ -71,10 +71,4 @@ impl Shelf {
         self.0.put_for(&DEMAND, &key, &uses, window).await?;
         Ok(uses.len() >= enough)
     }
-}
-
-/// Returns a short name for a value, which is the same in every process.
-pub(super) fn hash(value: &impl Serialize) -> NodeResult<String> {
-    let digest = Sha256::digest(serde_json::to_vec(value)?);
-    Ok(hex::encode(&digest[..16]))
 }
