@@ -123,7 +123,8 @@ impl<S: State> Supervisor<S> {
     }
 
     fn rounds(self) -> stepgraph::Result<Vec<Vec<Team<S>>>> {
-        let (mut waiting, mut rounds) = (self.teams, Vec::<Vec<Team<S>>>::new());
+        let mut waiting = self.teams;
+        let mut rounds = Vec::<Vec<Team<S>>>::new();
         while let Some(first) = waiting.first().map(|team| team.name.clone()) {
             let placed = |name: &String| rounds.iter().flatten().any(|team| team.name == *name);
             let ready: Vec<_> = waiting

@@ -39,7 +39,8 @@ async fn ship(order: &Order) -> NodeResult<OrderUpdate> {
 #[tokio::main]
 async fn main() -> NodeResult<()> {
     let mut graph = Graph::builder("orders");
-    let (quote, ship) = (graph.node(Quote), graph.node(Ship));
+    let quote = graph.node(Quote);
+    let ship = graph.node(Ship);
     graph.edge(START, quote);
     graph.conditional(
         quote,

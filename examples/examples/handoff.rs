@@ -42,7 +42,8 @@ fn support(triage: Chat, billing: Chat, clerk: Chat) -> stepgraph::Result<Graph<
         .build("billing")?;
 
     let mut graph = Graph::builder("support");
-    let (triage, billing) = (graph.node(triage), graph.node(billing));
+    let triage = graph.node(triage);
+    let billing = graph.node(billing);
     let agent_of = |desk| match desk {
         Desk::Triage => triage.into(),
         Desk::Billing => billing.into(),

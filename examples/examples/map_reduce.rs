@@ -27,7 +27,8 @@ async fn report(corpus: &Corpus) -> NodeResult<CorpusUpdate> {
 #[tokio::main]
 async fn main() -> stepgraph::Result<()> {
     let mut graph = Graph::builder("count");
-    let (count, report) = (graph.node(Count), graph.node(Report));
+    let count = graph.node(Count);
+    let report = graph.node(Report);
     graph
         .fan_out(START, count, |corpus: &Corpus| corpus.documents.clone())
         .edge(count, report);

@@ -98,7 +98,8 @@ async fn review(risk: &Risk, ctx: &Context) -> NodeResult<RiskUpdate> {
 /// Approves a small order, and asks a person about a large one.
 fn risk_graph() -> stepgraph::Result<Graph<Risk>> {
     let mut graph = Graph::builder("risk");
-    let (screen, review) = (graph.node(Screen), graph.node(Review));
+    let screen = graph.node(Screen);
+    let review = graph.node(Review);
     graph.edge(START, screen).conditional(
         screen,
         |risk: &Risk| risk.is_approved,

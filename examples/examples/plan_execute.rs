@@ -27,7 +27,8 @@ async fn execute(_: &Job, task: String) -> NodeResult<JobUpdate> {
 #[tokio::main]
 async fn main() -> stepgraph::Result<()> {
     let mut graph = Graph::builder("job");
-    let (plan, execute) = (graph.node(Plan), graph.node(Execute));
+    let plan = graph.node(Plan);
+    let execute = graph.node(Execute);
     let report = graph.node_fn("report", |job, _| async move {
         println!("{}", job.done.join(", "));
         Ok(Job::update())
@@ -37,13 +38,13 @@ async fn main() -> stepgraph::Result<()> {
         .edge(execute, plan)
         .edge(report, END);
     graph.branch(plan, [execute.id(), report.id()], move |job| {
-        match job.tasks.is_empty() {
-            true => report.into(),
-            false => job
-                .tasks
+        if job.tasks.is_empty() {
+            report.into()
+        } else {
+            job.tasks
                 .iter()
                 .map(|task| execute.send(task.clone()))
-                .collect(),
+                .collect()
         }
     });
     graph.build()?.run(Job::update()).await.map(drop)

@@ -74,11 +74,9 @@ async fn plan_needs(shop: &Shop) -> NodeResult<ShopUpdate> {
 async fn main() -> stepgraph::Result<()> {
     let reuse = Reuse::new(Carriers);
     let mut graph = Graph::builder("freight");
-    let (plan, tiers, search) = (
-        graph.node(PlanNeeds),
-        reuse.tiers(&mut graph),
-        graph.node(reuse.search()?),
-    );
+    let plan = graph.node(PlanNeeds);
+    let tiers = reuse.tiers(&mut graph);
+    let search = graph.node(reuse.search()?);
     graph
         .edge(START, plan)
         .edge(plan, tiers.first)

@@ -37,7 +37,8 @@ async fn hand_over(_: &Ticket) -> NodeResult<TicketUpdate> {
 
 fn lookup() -> stepgraph::Result<Graph<Lookup>> {
     let mut graph = Graph::builder("lookup");
-    let (search, escalate) = (graph.node(Search), graph.exit(Exit::Escalate));
+    let search = graph.node(Search);
+    let escalate = graph.exit(Exit::Escalate);
     graph.edge(START, search);
     graph.conditional(
         search,

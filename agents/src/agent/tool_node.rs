@@ -107,7 +107,8 @@ struct Version {
 impl<S: AgentState> Task<'_, S> {
     async fn make_call(&self, request: ToolRequest, ctx: Context) -> NodeResult<ToolOutput<S>> {
         let Some(tool) = self.tools.get(&request.call.name) else {
-            let (name, known) = (&request.call.name, self.tools.keys());
+            let name = &request.call.name;
+            let known = self.tools.keys();
             return Ok(ToolOutput::error(format!(
                 "Error: there is no tool `{name}`, only {known:?}"
             )));

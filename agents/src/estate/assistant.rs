@@ -1,99 +1,35 @@
-//! The assistant's public face.
+//! The assistant's public face: a turn is checked, run on the graph, and returned as a reply.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value as Json;
 use stepgraph::{
     Checkpointer, Clock, Engine, Error, ErrorKind, Event, Graph, MemoryCheckpointer, Outcome,
-    Result, Run, State, Store, SystemClock, Topic,
+    Result, Run, State, SystemClock, Topic,
 };
 
-use super::Reply;
 use super::answer::{late_note, question};
-use super::data::{Data, DealsApi};
+use super::data::Data;
+use super::domain::month_at;
 use super::graph::{self, Conversation, MAX_MESSAGE};
-use super::query::month_at;
-use super::source::Sources;
-use super::understand;
+use super::search::Sources;
+use super::understand::{self, Focus};
+use super::{Reply, Settings};
 use crate::assistants::ask::{Ask, Options};
-use crate::assistants::turn::bad_data;
+use crate::assistants::turn::{self, bad_data};
 use crate::memory::Remembering;
-use crate::model::{Chat, Embedder, Message};
+use crate::model::{Chat, Message};
 use crate::reuse::{Choice, Confirm, Metrics, Policy, Reuse};
+
+/// How many of the model's replies are cached.
+const CACHED_REPLIES: usize = 256;
 
 /// The part of the store that holds the evidence which threads share.
 const SHARED: [&str; 2] = ["estate", "shared"];
 
 /// The graph of the threads that fetch ahead.
 const FETCH_AHEAD: &str = "estate-ahead";
-
-/// How to set an [`Assistant`] up. Change the fields of the default.
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct Settings {
-    /// The folder with `market/`, `legal/` and `loans/`. Without one, a made-up sample is used.
-    pub data: Option<PathBuf>,
-    /// The encoding of CSV files that have no byte order mark; CP949 by default.
-    pub encoding: Option<String>,
-    /// Fetches deals from the ministry's API, in place of those in `market/`. The sample is then not used.
-    pub deals_api: Option<DealsApi>,
-    /// When to reuse and when to ask.
-    pub policy: Policy,
-    /// Whether a neighbouring district's results may be offered, which always takes a question.
-    pub offer_neighbours: bool,
-    /// Whether the evidence for public needs serves every thread and user, through `store` or else in
-    /// memory. The default is `true`.
-    pub share_evidence: bool,
-    /// Whether turns leave work for [`Assistant::fetch_ahead`]. It needs `share_evidence`.
-    pub fetch_ahead: bool,
-    /// A model for unclear messages, inexact matches and a summary.
-    pub model: Option<Chat>,
-    /// Keeps users' memory, the places' index and the statutes' vectors from one process to the next.
-    pub store: Option<Store>,
-    /// The clock; the machine's by default.
-    pub clock: Option<Arc<dyn Clock>>,
-    /// A wait added to each search. For our benchmark, and no part of the public API.
-    #[doc(hidden)]
-    pub source_latency: Duration,
-    embedder: Option<(String, Arc<dyn Embedder>)>,
-}
-
-impl Default for Settings {
-    fn default() -> Self {
-        Self {
-            data: None,
-            encoding: None,
-            deals_api: None,
-            policy: Policy::default(),
-            offer_neighbours: false,
-            share_evidence: true,
-            fetch_ahead: false,
-            model: None,
-            store: None,
-            clock: None,
-            source_latency: Duration::ZERO,
-            embedder: None,
-        }
-    }
-}
-
-impl Settings {
-    /// Adds an embedder to statute search and the judging of inexact matches, under a name that changes when its vectors do.
-    pub fn embed_with(&mut self, name: impl Into<String>, embedder: impl Embedder) {
-        self.embedder = Some((name.into(), Arc::new(embedder)));
-    }
-}
-
-impl std::fmt::Debug for Settings {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Settings")
-            .field("data", &self.data)
-            .field("policy", &self.policy)
-            .finish_non_exhaustive()
-    }
-}
 
 /// Answers questions on Korean real estate, in threads that last.
 pub struct Assistant {
@@ -107,50 +43,49 @@ pub struct Assistant {
 impl Assistant {
     /// An assistant that keeps its threads in `checkpointer`.
     pub fn new(settings: Settings, checkpointer: impl Checkpointer) -> Result<Self> {
-        let Settings {
-            data,
-            encoding,
-            deals_api,
-            policy,
-            offer_neighbours,
-            share_evidence,
-            fetch_ahead,
-            model,
-            embedder,
-            store,
-            clock,
-            source_latency,
-        } = settings;
-        let memory = store
-            .clone()
+        if settings.fetch_ahead && !settings.share_evidence {
+            let message = "fetching ahead needs evidence to be shared between threads";
+            return Err(Error::new(ErrorKind::Usage, message));
+        }
+        let checkpointer = Arc::new(checkpointer);
+        let clock = settings
+            .clock
+            .unwrap_or_else(|| Arc::new(SystemClock::default()));
+        let store = settings
+            .store
             .unwrap_or_else(|| MemoryCheckpointer::new().store());
-        let sources = Sources::new(
-            Data::open(data, encoding.as_deref(), deals_api).map_err(bad_data)?,
-            store,
+        let data = Data::open(
+            settings.data,
+            settings.encoding.as_deref(),
+            settings.deals_api,
         );
         let sources = Arc::new(Sources {
-            strict_regions: !offer_neighbours,
-            embedder,
-            latency: source_latency,
-            ..sources
+            data: Arc::new(data.map_err(bad_data)?),
+            offers_neighbours: settings.offer_neighbours,
+            embedder: settings.embedder,
+            store: store.clone(),
+            latency: settings.source_latency,
+            gazetteer: Default::default(),
         });
-        // Answering a model call from the cache is reuse too.
-        let model = model.map(|model| model.cache(if policy.enabled { 256 } else { 0 }));
+
+        let policy = settings.policy;
         let answer_timeout = policy.answer_timeout;
-        let checkpointer = Arc::new(checkpointer);
-        let clock = clock.unwrap_or_else(|| Arc::new(SystemClock::default()));
-        let mut reuse = reuse_for(&sources, policy, model.clone(), share_evidence)?;
-        let mut engine =
-            fetch_ahead.then(|| Engine::new(checkpointer.clone()).clock(clock.clone()));
-        if let Some(engine) = &mut engine {
-            if !share_evidence {
-                let message = "fetching ahead needs evidence to be shared between threads";
-                return Err(Error::new(ErrorKind::Usage, message));
-            }
+        // Answering a model call from the cache is reuse too.
+        let cached_replies = if policy.enabled { CACHED_REPLIES } else { 0 };
+        let model = settings.model.map(|model| model.cache(cached_replies));
+        let mut reuse = reuse_for(&sources, policy, model.clone());
+        if settings.share_evidence {
+            reuse = reuse.share(store.within(&SHARED)?);
+        }
+        let mut engine = None;
+        if settings.fetch_ahead {
+            let engine = engine.insert(Engine::new(checkpointer.clone()).clock(clock.clone()));
             reuse = reuse.fetch_ahead(FETCH_AHEAD, engine)?;
         }
-        let graph = graph::build(sources.clone(), reuse, model)?.with_checkpointer(checkpointer);
-        let graph = graph.with_store(memory).with_clock(clock.clone());
+        let graph = graph::build(sources.clone(), reuse, model)?
+            .with_checkpointer(checkpointer)
+            .with_store(store)
+            .with_clock(clock.clone());
         Ok(Self {
             graph,
             clock,
@@ -195,10 +130,20 @@ impl Assistant {
         message: &str,
         Options { user, on_event }: Options<'_>,
     ) -> Result<Reply> {
-        let (thread, messages) = (self.graph.thread(thread), [Message::user(message)]);
-        crate::assistants::turn::checked(&messages, MAX_MESSAGE)?;
+        let thread = self.graph.thread(thread);
+        let messages = [Message::user(message)];
+        turn::checked(&messages, MAX_MESSAGE)?;
         let status = thread.status().await?;
-        let user = crate::assistants::turn::user(status.state().user(), user)?;
+        let user = turn::user(status.state().user(), user)?;
+        self.check_data(message, &status.state().focus).await?;
+        drop(status);
+        let input = Conversation::update().messages(messages).user(user);
+        self.finish(thread.start(input).discard_pending(), on_event)
+            .await
+    }
+
+    /// Fails if none of the files that the message needs can be read, before the thread is changed.
+    async fn check_data(&self, message: &str, earlier: &Focus) -> Result<()> {
         // The planner compiles its vocabulary on first use, which can overlap the reading of the files.
         let (places, _) = tokio::join!(
             self.sources.gazetteer(),
@@ -207,11 +152,10 @@ impl Assistant {
         let gazetteer = places.unwrap_or_default();
         let setting = understand::Setting {
             gazetteer: &gazetteer,
-            earlier: &status.state().focus,
+            earlier,
             this_month: month_at(self.clock.now()),
         };
         let planned = understand::plan(message, setting, None);
-        drop(status);
         let mut failures = Vec::new();
         for need in &planned.needs {
             failures.extend(self.sources.check(need).await.err());
@@ -222,13 +166,7 @@ impl Assistant {
         } else if !failures.is_empty() && failures.len() == planned.needs.len() {
             return Err(bad_data(failures.remove(0)));
         }
-        self.finish(
-            thread
-                .start(Conversation::update().messages(messages).user(user))
-                .discard_pending(),
-            on_event,
-        )
-        .await
+        Ok(())
     }
 
     /// Finishes a turn that asked whether to reuse. After the deadline, it searches anew and says so.
@@ -237,30 +175,21 @@ impl Assistant {
     }
 
     async fn resume(&self, thread: &str, choice: Choice, options: Options<'_>) -> Result<Reply> {
-        let Options {
-            user,
-            on_event: mut progress,
-        } = options;
+        let Options { user, mut on_event } = options;
         let thread = self.graph.thread(thread);
         let status = thread.status().await?;
-        crate::assistants::turn::user(status.state().user(), user)?;
-        let none = |_| {
-            Error::new(
-                ErrorKind::NotAsked,
-                format!("thread `{}` has no question to answer", thread.id()),
-            )
+        turn::user(status.state().user(), user)?;
+        let Ok(question) = status.question::<Confirm>() else {
+            let message = format!("thread `{}` has no question to answer", thread.id());
+            return Err(Error::new(ErrorKind::NotAsked, message));
         };
-        let (answer, language) = (
-            status.question::<Confirm>().map_err(none)?.answer(choice),
-            status.state().understanding.language,
-        );
-        match self.finish(thread.resume(answer), &mut progress).await {
+        let run = thread.resume(question.answer(choice));
+        match self.finish(run, &mut on_event).await {
             Err(error) if error.kind() == ErrorKind::Expired => {
-                let reply = self.finish(thread.proceed(), progress).await?;
-                Ok(Reply {
-                    text: format!("{}\n\n{}", late_note(language), reply.text),
-                    ..reply
-                })
+                let mut reply = self.finish(thread.proceed(), on_event).await?;
+                let note = late_note(status.state().understanding.language);
+                reply.text = format!("{note}\n\n{}", reply.text);
+                Ok(reply)
             }
             result => result,
         }
@@ -268,14 +197,8 @@ impl Assistant {
 
     /// The reuse metrics of one thread.
     pub async fn metrics(&self, thread: &str) -> Result<Metrics> {
-        Ok(*self
-            .graph
-            .thread(thread)
-            .status()
-            .await?
-            .state()
-            .plan
-            .metrics())
+        let status = self.graph.thread(thread).status().await?;
+        Ok(*status.state().plan.metrics())
     }
 
     /// The graph, to serve it. Its input is `messages`, and optionally `user`.
@@ -287,12 +210,12 @@ impl Assistant {
     async fn finish(
         &self,
         run: Run<Conversation>,
-        mut progress: impl FnMut(&str, &Json),
+        mut on_event: impl FnMut(&str, &Json),
     ) -> Result<Reply> {
         let mut events = run.stream(&[Topic::Custom]);
         while let Some(event) = events.next().await {
             match event? {
-                Event::Custom { name, data, .. } => progress(&name, &data),
+                Event::Custom { name, data, .. } => on_event(&name, &data),
                 Event::End(Outcome::Done(status)) => return Ok(status.state().reply.clone()),
                 Event::End(Outcome::Interrupted(status)) => {
                     let state = status.state();
@@ -310,12 +233,7 @@ impl Assistant {
     }
 }
 
-fn reuse_for(
-    sources: &Arc<Sources>,
-    policy: Policy,
-    model: Option<Chat>,
-    share_evidence: bool,
-) -> Result<Reuse<Sources>> {
+fn reuse_for(sources: &Arc<Sources>, policy: Policy, model: Option<Chat>) -> Reuse<Sources> {
     let mut reuse = Reuse::<Sources>::new(sources.clone()).policy(policy);
     if let Some(model) = model {
         reuse = reuse.judge(model);
@@ -323,10 +241,7 @@ fn reuse_for(
     if let Some((_, embedder)) = &sources.embedder {
         reuse = reuse.judge_by_embeddings(embedder.clone());
     }
-    if share_evidence {
-        reuse = reuse.share(sources.store.within(&SHARED)?);
-    }
-    Ok(reuse)
+    reuse
 }
 
 impl std::fmt::Debug for Assistant {

@@ -11,30 +11,35 @@
 //! # Ok(()) }
 //! ```
 
-mod amount;
+// A turn passes through the folders in this order, and `graph` wires them together:
+//
+// 1. `understand` reads the message, with the readers of `finance`, `law` and `lease`.
+// 2. `search` serves the turn's needs from `data`, unless earlier evidence does.
+// 3. `answer` computes and words the reply, again with `finance`, `law` and `lease`.
+//
+// All of them build on `domain` and `text`.
+
 #[macro_use]
+mod text;
+
 mod answer;
 mod assistant;
-mod blanks;
 mod data;
-mod deal;
+mod domain;
 mod finance;
 mod graph;
-mod language;
 mod law;
 mod lease;
-mod need;
-mod public;
-mod query;
-mod region;
 mod reply;
-mod source;
+mod search;
+mod settings;
 mod understand;
 
-pub use assistant::{Assistant, Settings};
+pub use assistant::Assistant;
 pub use data::DealsApi;
 pub use finance::{DepositRisk, LoanFigures, RiskLevel};
 pub use lease::{LeaseFile, LeaseFinding};
 pub use reply::{
     Citation, Intent, MarketFigures, MonthFigures, NeedReport, RankedFigures, Reply, ReplyStatus,
 };
+pub use settings::Settings;

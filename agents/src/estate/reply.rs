@@ -35,6 +35,13 @@ pub enum Intent {
     Unclear,
 }
 
+impl Intent {
+    /// Whether the message asks for something that the assistant gives.
+    pub(super) fn is_answerable(self) -> bool {
+        !matches!(self, Self::Irrelevant | Self::Unclear)
+    }
+}
+
 /// Whether a turn has ended.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

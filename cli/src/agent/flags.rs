@@ -101,7 +101,8 @@ impl AgentFlags {
         if let Some(tokens) = self.context_window {
             chat = chat.context_window(tokens.get());
         }
-        let (files, skills) = (self.open_files(private)?, self.open_skills()?);
+        let files = self.open_files(private)?;
+        let skills = self.open_skills()?;
         let tools = self.connect_servers().await?;
         let max_rounds = self.max_rounds.map_or(DEFAULT_ROUNDS, NonZeroU32::get);
         let equip = |agent: Agent, own_instructions: Option<&str>| {

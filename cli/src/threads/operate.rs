@@ -33,7 +33,8 @@ pub(super) struct SignalArguments {
 }
 
 pub(super) async fn signal(archive: &Archive, arguments: SignalArguments) -> Result<Report> {
-    let (thread, name) = (&arguments.thread, &arguments.name);
+    let thread = &arguments.thread;
+    let name = &arguments.name;
     let value = parse_value(arguments.value.as_deref())?;
     let graph = match archive.show(thread).await {
         Ok(view) => {

@@ -3,7 +3,7 @@
 use serde_json::{Value as Json, json};
 
 use crate::estate::Reply;
-use crate::estate::query::{Ranking, View};
+use crate::estate::domain::{Ranking, View};
 
 const MEDIAN: &str = "중위값 · median";
 

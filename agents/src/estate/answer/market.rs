@@ -3,10 +3,10 @@
 use super::statistics::{mean_price, median, median_price, per_pyeong};
 use super::turn::{Findings, Turn};
 use super::{series, words};
-use crate::estate::amount::grouped;
-use crate::estate::language::Language;
-use crate::estate::need::{Deal, DealKind, Items, MarketNeed, Need};
-use crate::estate::query::{Conditions, Field, Target, View, month_name};
+use crate::estate::domain::{
+    Conditions, Deal, DealKind, Field, Items, MarketNeed, Need, Target, View, month_name,
+};
+use crate::estate::text::{Language, grouped, money};
 use crate::estate::{Intent, MarketFigures};
 
 /// How many of the cheapest deals, and of the dearest, are listed.
@@ -92,7 +92,8 @@ impl<'a> Market<'a> {
 
     /// Adds one paragraph and one set of figures, and a paragraph for each other kind of deal asked for.
     pub(super) fn report(&self, turn: &Turn<'_>, findings: &mut Findings) {
-        let (language, shown) = (turn.language(), self.shown(turn));
+        let language = turn.language();
+        let shown = self.shown(turn);
         let deals = self.matching(shown);
         let mut lines = self.lines(turn, shown, &deals);
         if turn.focus.view == View::Trend && !deals.is_empty() {
@@ -122,11 +123,13 @@ impl<'a> Market<'a> {
         let subject = words::subject(&self.target, self.need.property, Some(kind), language);
         let subject = subject + &words::conditions(&self.conditions, language);
         let held = self.of_kind(kind);
-        let (count, wider) = (grouped(deals.len() as u64), grouped(held.len() as u64));
+        let count = grouped(deals.len() as u64);
+        let wider = grouped(held.len() as u64);
         let count =
-            match turn.understanding.intent == Intent::DataFiltering && deals.len() < held.len() {
-                true => say!(language, "{wider}건 → {count}건", "{wider} → {count} deals"),
-                false => say!(language, "{count}건", "{count} deals"),
+            if turn.understanding.intent == Intent::DataFiltering && deals.len() < held.len() {
+                say!(language, "{wider}건 → {count}건", "{wider} → {count} deals")
+            } else {
+                say!(language, "{count}건", "{count} deals")
             };
         let mut lines = match period(deals) {
             Some(period) => vec![format!("{subject}: {count} ({period})")],
@@ -176,10 +179,8 @@ impl<'a> Market<'a> {
                 let mut others = self.conditions.iter().filter(|other| other.field != field);
                 field.of(deal).is_none() && others.all(|other| other.holds(deal))
             };
-            let (count, name) = (
-                held.iter().filter(is_silent).count(),
-                words::field(field, language),
-            );
+            let count = held.iter().filter(is_silent).count();
+            let name = words::field(field, language);
             if count > 0 {
                 lines.push(say!(
                     language,
@@ -229,7 +230,8 @@ impl<'a> Market<'a> {
 
 fn period(deals: &[&Deal]) -> Option<String> {
     let months = || deals.iter().filter_map(|deal| Field::Month.of(deal));
-    let (first, last) = (month_name(months().min()?), month_name(months().max()?));
+    let first = month_name(months().min()?);
+    let last = month_name(months().max()?);
     Some(if first == last {
         first
     } else {
@@ -239,7 +241,7 @@ fn period(deals: &[&Deal]) -> Option<String> {
 
 /// `deals` come cheapest first, and are not empty.
 fn prices(deals: &[&Deal], language: Language) -> Vec<String> {
-    let money = |won: Option<u64>| words::money(won.unwrap_or(0), language);
+    let money = |won: Option<u64>| money(won.unwrap_or(0), language);
     let middle = money(median_price(deals));
     let mean = money(Some(mean_price(deals)));
     let unit = money(per_pyeong(deals, |deal| deal.price));
@@ -276,10 +278,11 @@ fn prices(deals: &[&Deal], language: Language) -> Vec<String> {
 
 fn listed<'a>(deals: impl Iterator<Item = &'a &'a Deal>, language: Language) -> String {
     let describe = |deal: &&Deal| {
-        let (area, price) = (words::area(deal.area), words::money(deal.price, language));
+        let area = words::area(deal.area);
+        let price = money(deal.price, language);
         let mut text = format!("{} {area} {price}", deal.name);
         if deal.rent > 0 {
-            text += &format!("/{}", words::money(deal.rent, language));
+            text += &format!("/{}", money(deal.rent, language));
         }
         text.trim().to_owned()
     };

@@ -1,7 +1,7 @@
 //! Computing and wording the answer. Every figure comes from here, and none from a model.
-
-#[macro_use]
-mod say;
+//!
+//! `teams` turns a [`Turn`] into [`Findings`], and `framing` puts those between the `reading` of the
+//! question and the notes on where they came from.
 
 mod charts;
 mod framing;

@@ -3,9 +3,8 @@
 use super::turn::Turn;
 use super::words;
 use crate::estate::Intent;
-use crate::estate::language::Language;
-use crate::estate::need::DealKind;
-use crate::estate::query::{Level, Ranking, Target, View};
+use crate::estate::domain::{DealKind, Level, Ranking, Target, View};
+use crate::estate::text::Language;
 
 /// How many places a question lists. The others are counted.
 const MAX_CHOICES: usize = 20;
@@ -52,7 +51,9 @@ fn ranking(ranking: Ranking, language: Language) -> String {
 impl Turn<'_> {
     /// The reading of a question on prices. The other topics' answers begin with their own.
     pub(super) fn market_reading(&self) -> Option<String> {
-        let (language, focus, understanding) = (self.language(), self.focus, self.understanding);
+        let language = self.language();
+        let focus = self.focus;
+        let understanding = self.understanding;
         if !understanding.market {
             return None;
         }
@@ -94,7 +95,8 @@ impl Turn<'_> {
 
     /// Quotes back what was not applied.
     pub(super) fn unapplied_note(&self) -> Option<String> {
-        let (language, understanding) = (self.language(), self.understanding);
+        let language = self.language();
+        let understanding = self.understanding;
         let names = quoted(understanding.unknown_names.iter());
         let others = understanding.unapplied.iter();
         let others = quoted(others.filter(|words| !understanding.unknown_names.contains(words)));
@@ -126,7 +128,8 @@ impl Turn<'_> {
 
     /// What to say in place of an answer.
     pub(super) fn guidance(&self) -> Option<String> {
-        let (language, understanding) = (self.language(), self.understanding);
+        let language = self.language();
+        let understanding = self.understanding;
         let has_choices = !self.focus.choices.is_empty() && understanding.intent == Intent::Unclear;
         let places = listed(&self.focus.choices);
         match understanding.intent {

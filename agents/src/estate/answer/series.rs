@@ -2,11 +2,8 @@
 
 use super::statistics::{MIN_RANKED_DEALS, by_month, median_price, ranked};
 use super::turn::Findings;
-use super::words::money;
-use crate::estate::amount::grouped;
-use crate::estate::language::Language;
-use crate::estate::need::Deal;
-use crate::estate::query::{Ranking, Target, month_name};
+use crate::estate::domain::{Deal, Ranking, Target, month_name};
+use crate::estate::text::{Language, grouped, money};
 use crate::estate::{MonthFigures, RankedFigures};
 
 const BAR_WIDTH: u64 = 20;
@@ -18,7 +15,8 @@ fn bar(value: u64, largest: u64) -> String {
 }
 
 fn figures(median: u64, count: usize, language: Language) -> String {
-    let (median, count) = (money(median, language), grouped(count as u64));
+    let median = money(median, language);
+    let count = grouped(count as u64);
     say!(language, "{median} ({count}건)", "{median} ({count} deals)")
 }
 
@@ -49,7 +47,8 @@ pub(super) fn trend(
     lines.push(match &rows[..] {
         [first, .., last] => {
             let change = 100.0 * (last.median as f64 / first.median.max(1) as f64 - 1.0);
-            let (from, to) = (&first.month, &last.month);
+let from = &first.month;
+let to = &last.month;
             say!(
                 language,
                 "중앙값은 {from}에서 {to}까지 {change:+.1}%입니다. 달마다 거래된 집이 달라, 건수가 적은 달은 크게 흔들립니다.",
@@ -72,16 +71,9 @@ pub(super) fn ranking(
     let mut rows = ranked(deals, ranking);
     let all = rows.len();
     rows.truncate(ranking.length);
-    let measure = |count: usize, median: u64| {
-        if ranking.by_count {
-            count as u64
-        } else {
-            median
-        }
-    };
     let largest = rows
         .iter()
-        .map(|row| measure(row.count, row.median))
+        .map(|row| row.measure(ranking))
         .max()
         .unwrap_or(0);
     let mut lines = vec![match all {
@@ -97,7 +89,7 @@ pub(super) fn ranking(
         ),
     }];
     for (position, row) in rows.into_iter().enumerate() {
-        let bar = bar(measure(row.count, row.median), largest);
+        let bar = bar(row.measure(ranking), largest);
         let figures = figures(row.median, row.count, language);
         lines.push(format!("{}. {bar} {}: {figures}", position + 1, row.target));
         findings.ranking.push(RankedFigures {

@@ -2,9 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::estate::need::{AREA_UNIT, Deal, PYEONG};
-use crate::estate::query::{Field, Level, Ranking, Target};
-use crate::estate::region::Region;
+use crate::estate::domain::{AREA_UNIT, Deal, Field, Level, PYEONG, Ranking, Region, Target};
 
 /// A place with fewer deals is not ranked, as its median says little.
 pub(super) const MIN_RANKED_DEALS: usize = 10;
@@ -54,6 +52,17 @@ pub(super) struct Ranked {
     pub median: u64,
 }
 
+impl Ranked {
+    /// The figure by which the ranking is ordered.
+    pub(super) fn measure(&self, ranking: Ranking) -> u64 {
+        if ranking.by_count {
+            self.count as u64
+        } else {
+            self.median
+        }
+    }
+}
+
 /// The names of the place at this level that a deal is in, and its complex if that is the level.
 fn group_of(deal: &Deal, level: Level) -> Option<(&[String], Option<&str>)> {
     let names = &deal.address.place.0[..];
@@ -84,15 +93,8 @@ pub(super) fn ranked(deals: &[&Deal], ranking: Ranking) -> Vec<Ranked> {
         median: median(prices.into_iter()).unwrap_or(0),
     });
     let mut rows: Vec<_> = rows.collect();
-    let measure = |row: &Ranked| {
-        if ranking.by_count {
-            row.count as u64
-        } else {
-            row.median
-        }
-    };
     rows.sort_by(|a, b| {
-        let rising = measure(a).cmp(&measure(b));
+        let rising = a.measure(ranking).cmp(&b.measure(ranking));
         let order = if ranking.highest_first {
             rising.reverse()
         } else {

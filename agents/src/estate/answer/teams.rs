@@ -4,10 +4,9 @@ use super::market::{self, Market};
 use super::statistics::mean_price;
 use super::turn::{Findings, Turn};
 use super::{series, words};
+use crate::estate::domain::{Article, DealKind, Items, Need, View};
 use crate::estate::finance::{self, Limits, LoanContext};
-use crate::estate::language::Language;
-use crate::estate::need::{Article, DealKind, Items, Need};
-use crate::estate::query::View;
+use crate::estate::text::Language;
 use crate::estate::{Citation, Intent, law, lease};
 
 impl Turn<'_> {
@@ -58,15 +57,15 @@ impl Turn<'_> {
     }
 
     fn assess_risk(&self, markets: &[Market<'_>], findings: &mut Findings) {
+        if self.understanding.invest && self.focus.figures.deposit().is_none() {
+            return;
+        }
         let language = self.language();
         let value = match markets {
             [market] => market.home_value(language),
             _ => None,
         };
         let value = value.as_ref().map(|(won, of)| (*won, of.as_str()));
-        if self.understanding.invest && self.focus.figures.deposit().is_none() {
-            return;
-        }
         let (text, risk) = finance::assess_risk(&self.focus.figures, value, language);
         findings.paragraphs.push(text);
         findings.risk = risk;
@@ -79,14 +78,12 @@ impl Turn<'_> {
         findings: &mut Findings,
     ) {
         // A failed search leaves no products, but the person's own figures can still be worked out.
-        let Some((kind, amount, held)) =
-            self.results
-                .iter()
-                .find_map(|(decision, held)| match decision.need {
-                    Need::Loan { kind, amount } => Some((kind, amount, held)),
-                    _ => None,
-                })
-        else {
+        let mut results = self.results.iter();
+        let loan_need = results.find_map(|(decision, held)| match decision.need {
+            Need::Loan { kind, amount } => Some((kind, amount, held)),
+            _ => None,
+        });
+        let Some((kind, amount, held)) = loan_need else {
             return;
         };
         let products = match held.found.as_ref().map(|found| &found.items) {

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::estate::language::Language;
-use crate::estate::need::{Found, Items, Need};
+use crate::estate::domain::{Found, Items, Need};
+use crate::estate::text::Language;
 use crate::estate::understand::{Focus, Understanding};
 use crate::estate::{
     Citation, DepositRisk, LeaseFinding, LoanFigures, MarketFigures, MonthFigures, RankedFigures,

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-pub(super) use crate::estate::amount::money;
-use crate::estate::language::Language;
-use crate::estate::need::{AREA_UNIT, DealKind, LoanKind, Need, Property};
-use crate::estate::query::{Condition, Conditions, Field, Target, month_name};
+use crate::estate::domain::{
+    AREA_UNIT, Condition, Conditions, DealKind, Field, LoanKind, Need, Property, Target, month_name,
+};
+use crate::estate::text::{Language, money};
 
 pub(super) fn area(area: u64) -> String {
     format!("{}㎡", (area as f64 / AREA_UNIT * 100.0).round() / 100.0)

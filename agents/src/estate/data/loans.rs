@@ -1,5 +1,6 @@
 //! Loan products, from the replies of the finlife API.
 
+use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -7,103 +8,37 @@ use serde_json::Value as Json;
 use stepgraph::NodeResult;
 use unicode_normalization::UnicodeNormalization;
 
-use super::File;
-use crate::estate::amount::amounts;
-use crate::estate::need::{Loan, LoanKind};
+use super::file::File;
+use crate::estate::domain::{Loan, LoanKind};
+use crate::estate::text::amounts;
 
-/// Codes are numbers in some copies, and have then lost their leading zeros.
-fn text(row: &Json, field: &str) -> String {
-    match &row[field] {
-        Json::String(text) => text
-            .split_whitespace()
-            .collect::<Vec<_>>()
-            .join(" ")
-            .nfc()
-            .collect(),
-        Json::Null => String::new(),
-        other => other.to_string(),
-    }
-}
-
-/// The share and the sum in a limit such as `임차보증금의 80% 범위내 최고 444백만원`. Of several, the first counts.
-fn limit(text: &str) -> (Option<f64>, Option<u64>) {
-    static SHARE: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"([0-9]+(?:\.[0-9]+)?) ?%").expect("valid"));
-    let share = SHARE
-        .captures(text)
-        .and_then(|found| found[1].parse().ok())
-        .filter(|share| (1.0..=100.0).contains(share));
-    let is_floor = |start: usize| {
-        ["최저", "최소"]
-            .iter()
-            .any(|word| text[..start].trim_end_matches([' ', ':']).ends_with(word))
-    };
-    (
-        share,
-        amounts(text)
-            .iter()
-            .find(|amount| !is_floor(amount.span.start))
-            .map(|amount| amount.won),
-    )
-}
-
+/// Adds a loan to `loans` for each option of each product in the file.
 pub(super) fn read(file: &mut File<'_>, loans: &mut Vec<Loan>) -> NodeResult<()> {
     let reply: Json =
         serde_json::from_str(&file.utf8()?).map_err(|error| format!("is not JSON: {error}"))?;
-    let result = &reply["result"];
-    let (Some(products), Some(options)) = (
-        result["baseList"].as_array(),
-        result["optionList"].as_array(),
-    ) else {
-        let said = result["err_msg"]
-            .as_str()
-            .map(|message| format!("; it says {message:?}"))
-            .unwrap_or_default();
-        return Err(format!(
-            "is not a finlife reply: it has no result.baseList and result.optionList{said}"
-        )
-        .into());
-    };
-    if !options.is_empty()
-        && options
-            .iter()
-            .all(|option| option.get("lend_rate_min").is_none())
-    {
-        return Err("holds no mortgage or jeonse loans: no option has a lend_rate_min".into());
-    }
-    let kind = if options
-        .iter()
-        .any(|option| !text(option, "mrtg_type").is_empty())
-    {
+    let (products, options) = lists(&reply["result"])?;
+    let has_collateral = |option| !text(option, "mrtg_type").is_empty();
+    let kind = if options.iter().any(has_collateral) {
         LoanKind::Mortgage
     } else {
         LoanKind::Jeonse
     };
-    let key = |row| {
-        ["fin_co_no", "fin_prdt_cd"]
-            .map(|field| text(row, field).trim_start_matches('0').to_owned())
-    };
-    let products: std::collections::HashMap<_, _> = products
+    let products: HashMap<_, _> = products
         .iter()
         .map(|product| (key(product), product))
         .collect();
     for (number, option) in (1..).zip(options) {
-        let rate = text(option, "lend_rate_min")
-            .parse()
-            .ok()
-            .filter(|rate| (0.0..100.0).contains(rate));
-        let (Some(product), Some(rate)) = (products.get(&key(option)), rate) else {
-            file.skip(
-                format_args!("option {number}"),
-                if rate.is_some() {
-                    "has no product"
-                } else {
-                    "has no rate"
-                },
-            );
+        let place = format!("option {number}");
+        let rate = text(option, "lend_rate_min").parse().ok();
+        let Some(rate) = rate.filter(|rate| (0.0..100.0).contains(rate)) else {
+            file.skip(place, "has no rate");
             continue;
         };
-        let (share, cap) = limit(&text(product, "loan_lmt"));
+        let Some(product) = products.get(&key(option)) else {
+            file.skip(place, "has no product");
+            continue;
+        };
+        let limit = text(product, "loan_lmt");
         let loan = Loan {
             kind,
             lender: text(product, "kor_co_nm"),
@@ -112,21 +47,80 @@ pub(super) fn read(file: &mut File<'_>, loans: &mut Vec<Loan>) -> NodeResult<()>
             rate,
             amortising: text(option, "rpay_type") != "S",
             for_apartments: (kind == LoanKind::Mortgage).then(|| text(option, "mrtg_type") == "A"),
-            limit: text(product, "loan_lmt"),
-            share,
-            cap,
+            share: share_in(&limit),
+            cap: cap_in(&limit),
+            limit,
         };
-        // A later month's disclosure of a product replaces an earlier one.
-        let same = |other: &Loan| {
-            (other.kind, &other.lender, &other.product) == (kind, &loan.lender, &loan.product)
-        };
-        loans.retain(|other| !same(other) || other.month >= loan.month);
-        if loans
-            .iter()
-            .all(|other| *other != loan && !(same(other) && other.month > loan.month))
-        {
-            loans.push(loan);
-        }
+        add(loan, loans);
     }
     Ok(())
+}
+
+/// The products, and the options in which they can be taken.
+fn lists(result: &Json) -> NodeResult<(&[Json], &[Json])> {
+    let (Json::Array(products), Json::Array(options)) =
+        (&result["baseList"], &result["optionList"])
+    else {
+        let mut why =
+            "is not a finlife reply: it has no result.baseList and result.optionList".to_owned();
+        if let Some(message) = result["err_msg"].as_str() {
+            why += &format!("; it says {message:?}");
+        }
+        return Err(why.into());
+    };
+    let has_rate = |option: &Json| option.get("lend_rate_min").is_some();
+    if !options.is_empty() && !options.iter().any(has_rate) {
+        return Err("holds no mortgage or jeonse loans: no option has a lend_rate_min".into());
+    }
+    Ok((products, options))
+}
+
+/// A later month's disclosure of a product replaces an earlier one.
+fn add(loan: Loan, loans: &mut Vec<Loan>) {
+    let is_same_product = |other: &Loan| {
+        other.kind == loan.kind && other.lender == loan.lender && other.product == loan.product
+    };
+    loans.retain(|other| !is_same_product(other) || other.month >= loan.month);
+    let is_outdated = loans
+        .iter()
+        .any(|other| is_same_product(other) && other.month > loan.month);
+    if !is_outdated && !loans.contains(&loan) {
+        loans.push(loan);
+    }
+}
+
+/// The lender's code and the product's. Some copies have them as numbers, without their leading zeros.
+fn key(row: &Json) -> [String; 2] {
+    ["fin_co_no", "fin_prdt_cd"].map(|field| text(row, field).trim_start_matches('0').to_owned())
+}
+
+/// A field's value on one line.
+fn text(row: &Json, field: &str) -> String {
+    match &row[field] {
+        Json::String(text) => {
+            let words: Vec<_> = text.split_whitespace().collect();
+            words.join(" ").nfc().collect()
+        }
+        Json::Null => String::new(),
+        other => other.to_string(),
+    }
+}
+
+/// The first percentage in a limit such as `임차보증금의 80% 범위내 최고 444백만원`.
+fn share_in(limit: &str) -> Option<f64> {
+    static SHARE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"([0-9]+(?:\.[0-9]+)?) ?%").expect("valid"));
+    let share = SHARE.captures(limit)?[1].parse().ok()?;
+    (1.0..=100.0).contains(&share).then_some(share)
+}
+
+/// The first sum in such a limit that is not a minimum.
+fn cap_in(limit: &str) -> Option<u64> {
+    for amount in amounts(limit) {
+        let before = limit[..amount.span.start].trim_end_matches([' ', ':']);
+        if !before.ends_with("최저") && !before.ends_with("최소") {
+            return Some(amount.won);
+        }
+    }
+    None
 }

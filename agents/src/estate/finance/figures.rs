@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::estate::need::LoanKind;
+use crate::estate::domain::LoanKind;
 
 /// What a sum is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -62,7 +62,9 @@ impl Burden {
 
     pub(super) fn subtract(&mut self, won: u64) {
         match self.sums.iter().position(|sum| *sum == won) {
-            Some(at) => _ = self.sums.remove(at),
+            Some(at) => {
+                self.sums.remove(at);
+            }
             None => self.sums = vec![self.total().saturating_sub(won)],
         }
         self.sums.retain(|sum| *sum > 0);
@@ -211,4 +213,8 @@ impl Figures {
 pub(super) fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
     let first = items.next()?;
     items.next().is_none().then_some(first)
+}
+
+pub(super) fn percent_of(won: u64, percent: f64) -> u64 {
+    (won as f64 * percent / 100.0).round() as u64
 }

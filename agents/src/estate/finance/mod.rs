@@ -2,7 +2,7 @@
 //!
 //! A turn uses it in three steps, none of which does I/O:
 //!
-//! 1. [`read`] the message, with the [`Figures`] of the conversation so far. The [`Reading`] says
+//! 1. [`read()`] the message, with the [`Figures`] of the conversation so far. The [`Reading`] says
 //!    whether the message is about risk or a loan, and which bytes it accounts for.
 //! 2. If the turn is taken as one about risk or a loan, store [`Reading::figures`] in place of the
 //!    old ones. Sums in [`Reading::spans`] are then no bounds on prices. A loan's need is
@@ -11,31 +11,17 @@
 //! 3. Answer with [`assess_risk`] or [`advise_loan`]. Both work without any data, and ask for what
 //!    they lack.
 //!
-//! Call [`Figures::forget_home`] before [`read`] when a message turns to another place or complex,
+//! Call [`Figures::forget_home`] before [`read()`] when a message turns to another place or complex,
 //! so that one home's value and liens are not taken for another's.
 
-mod burdens;
 mod figures;
-mod labels;
-mod lexicon;
-mod limits;
 mod loan;
-mod numbers;
-mod payment;
-mod products;
-mod reading;
-mod release;
+mod read;
 mod risk;
-mod roles;
-mod scan;
-mod subject;
-mod terms;
 
 pub(super) use figures::Figures;
-pub(super) use limits::Limits;
 pub use loan::LoanFigures;
-pub(super) use loan::{LoanContext, advise_loan};
-pub(super) use reading::{Reading, read};
+pub(super) use loan::{Limits, LoanContext, advise_loan};
+pub(super) use read::{Reading, Subject, read};
 pub(super) use risk::assess_risk;
 pub use risk::{DepositRisk, RiskLevel};
-pub(super) use subject::Subject;

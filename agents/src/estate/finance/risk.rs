@@ -3,8 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::figures::{BurdenKind, Figures};
-use crate::estate::amount::money;
-use crate::estate::language::Language;
+use crate::estate::text::{Language, money};
 
 /// The percentages from which the risk is high, and calls for caution.
 const HIGH: u128 = 80;
@@ -108,7 +107,8 @@ pub(in crate::estate) fn assess_risk(
     ));
     lines.extend(gaps);
     for kind in BurdenKind::ALL {
-        let (burden, name) = (figures.burden(kind), name(kind, language));
+        let burden = figures.burden(kind);
+        let name = name(kind, language);
         if burden.released > 0 {
             let sum = money(burden.released, language);
             let kept = percent(owed + u128::from(burden.released));
@@ -144,7 +144,8 @@ fn reading(figures: &Figures, median_sale: Option<(u64, &str)>, language: Langua
     for kind in BurdenKind::ALL {
         let total = figures.burden(kind).total();
         if total > 0 {
-            let (name, sum) = (name(kind, language), money(total, language));
+            let name = name(kind, language);
+            let sum = money(total, language);
             parts.push(say!(language, "{name} {sum}", "{name} of {sum}"));
         }
     }

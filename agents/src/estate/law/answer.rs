@@ -6,8 +6,8 @@ use super::question::{Question, Subject};
 use super::{laws, passage, provisions, search, topics};
 use crate::assistants::text::table;
 use crate::estate::Citation;
-use crate::estate::language::Language;
-use crate::estate::need::Article;
+use crate::estate::domain::Article;
+use crate::estate::text::Language;
 
 /// The answer to a question of law.
 #[derive(Debug, Default)]
@@ -50,10 +50,11 @@ struct Writer<'a> {
 impl Writer<'_> {
     fn topic(&mut self, name: &str) {
         let english = topics::named(name).map_or(name, |topic| topic.english);
-        self.say(
-            format!("법률 질문: {name}"),
-            format!("Question of law: {english}"),
-        );
+        self.write(say!(
+            self.language,
+            "법률 질문: {name}",
+            "Question of law: {english}"
+        ));
         let rows = provisions::answering(name, &self.question.concepts);
         if let Some(governing) = rows.first().filter(|row| !self.holds(row.law)) {
             return self.say_not_held(governing.law);
@@ -75,34 +76,35 @@ impl Writer<'_> {
         }
         let mut absent_laws = BTreeSet::new();
         for row in missing {
-            match row.article {
-                Some(article) if self.holds(row.law) => self.say_no_article(row.law, article),
-                _ if self.holds(row.law) || !absent_laws.insert(row.law) => {}
-                _ => {
-                    let law = self.name(row.law);
-                    self.say(
-                        format!(
-                            "{law}에도 관련 규정이 있지만, 데이터 폴더에 없어 인용하지 않았습니다."
-                        ),
-                        format!("{law} also bears on this, but is not in the data folder."),
-                    );
+            if self.holds(row.law) {
+                if let Some(article) = row.article {
+                    self.say_no_article(row.law, article);
                 }
+            } else if absent_laws.insert(row.law) {
+                let law = self.name(row.law);
+                self.write(say!(
+                    self.language,
+                    "{law}에도 관련 규정이 있지만, 데이터 폴더에 없어 인용하지 않았습니다.",
+                    "{law} also bears on this, but is not in the data folder."
+                ));
             }
         }
     }
 
     fn article(&mut self, law: &str, number: &str, part: &str) {
-        self.say(
-            format!("조문 조회: {law} {number}"),
-            format!("Article asked for: {law} {number}"),
-        );
+        self.write(say!(
+            self.language,
+            "조문 조회: {law} {number}",
+            "Article asked for: {law} {number}"
+        ));
         match laws::find(self.articles, law, number) {
             Some(article) => {
                 if passage::select(&passage::lines(article), part, &[]).is_none() {
-                    self.say(
-                        "말씀하신 항이나 호가 없어 조문 전체를 인용합니다.".into(),
-                        "It has no such paragraph or item, so here is all of it.".into(),
-                    );
+                    self.write(say!(
+                        self.language,
+                        "말씀하신 항이나 호가 없어 조문 전체를 인용합니다.",
+                        "It has no such paragraph or item, so here is all of it."
+                    ));
                 }
                 self.quote(article, &[part]);
             }
@@ -113,28 +115,29 @@ impl Writer<'_> {
 
     fn words(&mut self, law: Option<&str>, words: &str) {
         if let Some(law) = law.filter(|law| !self.holds(law)) {
-            self.say(
-                format!("법률 질문: {law}"),
-                format!("Question of law: {law}"),
-            );
+            self.write(say!(
+                self.language,
+                "법률 질문: {law}",
+                "Question of law: {law}"
+            ));
             return self.say_not_held(law);
         }
-        let in_scope = |article: &&Article| law.is_none_or(|law| laws::is_of(article, law));
-        let found: Vec<_> = (self.articles.iter().filter(in_scope))
-            .filter_map(|article| Some((article, search::best_paragraph(article, words)?)))
-            .collect();
-        if found.is_empty() {
-            return self.say(
-                "가진 법령에서 이 질문에 답하는 조문을 찾지 못했습니다. 상황을 더 자세히 적거나, 법령 이름과 조문 번호로 물어보세요.".into(),
-                "I found no article that answers this in the statutes at hand. Tell me more of the situation, or ask for an article by its law and number.".into(),
-            );
+        let mut found = Vec::new();
+        for article in self.articles {
+            if law.is_none_or(|law| article.is_of(law))
+                && let Some(paragraph) = search::best_paragraph(article, words)
+            {
+                found.push((article, paragraph));
+            }
         }
-        self.say(
-            format!(
-                "법률 질문: 다음 낱말이 든 조문을 찾았습니다({words}). 질문에 맞는지 확인하세요."
-            ),
-            format!("Question of law: searched by the words {words}. Check that the articles fit."),
-        );
+        if found.is_empty() {
+            return self.write(say!(self.language, "가진 법령에서 이 질문에 답하는 조문을 찾지 못했습니다. 상황을 더 자세히 적거나, 법령 이름과 조문 번호로 물어보세요.", "I found no article that answers this in the statutes at hand. Tell me more of the situation, or ask for an article by its law and number."));
+        }
+        self.write(say!(
+            self.language,
+            "법률 질문: 다음 낱말이 든 조문을 찾았습니다({words}). 질문에 맞는지 확인하세요.",
+            "Question of law: searched by the words {words}. Check that the articles fit."
+        ));
         for (article, paragraph) in found {
             self.quote(article, &[&paragraph.to_string()]);
         }
@@ -171,10 +174,9 @@ impl Writer<'_> {
     }
 
     fn heading(&self, article: &Article) -> String {
-        let effective = match (&article.effective, self.language) {
-            (Some(date), Language::Korean) => format!(", {date} 시행"),
-            (Some(date), Language::English) => format!(", in force from {date}"),
-            (None, _) => String::new(),
+        let effective = match &article.effective {
+            Some(date) => say!(self.language, ", {date} 시행", ", in force from {date}"),
+            None => String::new(),
         };
         format!(
             "{} {}({}){effective}",
@@ -185,21 +187,16 @@ impl Writer<'_> {
     /// Plain words for a quotation. Each note needs its words in the quotation, so that an amendment
     /// of those words retires it.
     fn notes(&self, article: &Article, quotation: &str) -> Vec<&'static str> {
-        let column = match self.language {
-            Language::Korean => 4,
-            Language::English => 3,
-        };
+        let column = self.language.pick(4, 3);
         table(include_str!("notes.tsv"))
-            .filter(|cells| cells[1] == article.number && laws::is_of(article, cells[0]))
+            .filter(|cells| article.is(cells[0], cells[1]))
             .filter(|cells| quotation.contains(cells[2]))
             .filter_map(|cells| cells.get(column).copied())
             .collect()
     }
 
     fn holds(&self, law: &str) -> bool {
-        self.articles
-            .iter()
-            .any(|article| laws::is_of(article, law))
+        self.articles.iter().any(|article| article.is_of(law))
     }
 
     fn name(&self, law: &str) -> String {
@@ -211,28 +208,19 @@ impl Writer<'_> {
 
     fn say_not_held(&mut self, law: &str) {
         let law = self.name(law);
-        self.say(
-            format!("이 질문은 {law}에서 정하는데, 그 법령이 데이터 폴더에 없어 조문을 인용하지 않습니다. law.go.kr에서 받아 legal 폴더에 넣으면 찾아 드립니다."),
-            format!("{law} governs this. It is not in the data folder, so I cite nothing. You can add it to the folder `legal` from law.go.kr."),
-        );
+        self.write(say!(self.language, "이 질문은 {law}에서 정하는데, 그 법령이 데이터 폴더에 없어 조문을 인용하지 않습니다. law.go.kr에서 받아 legal 폴더에 넣으면 찾아 드립니다.", "{law} governs this. It is not in the data folder, so I cite nothing. You can add it to the folder `legal` from law.go.kr."));
     }
 
     fn say_no_article(&mut self, law: &str, article: &str) {
         let law = self.name(law);
-        self.say(
-            format!(
-                "데이터 폴더의 {law}에는 해당 조문({article})이 없습니다. 최신 법령인지 확인하세요."
-            ),
-            format!(
-                "{law} in the data folder has no {article}. Check that it is the current version."
-            ),
-        );
+        self.write(say!(
+            self.language,
+            "데이터 폴더의 {law}에는 해당 조문({article})이 없습니다. 최신 법령인지 확인하세요.",
+            "{law} in the data folder has no {article}. Check that it is the current version."
+        ));
     }
 
-    fn say(&mut self, korean: String, english: String) {
-        self.answer.paragraphs.push(match self.language {
-            Language::Korean => korean,
-            Language::English => english,
-        });
+    fn write(&mut self, paragraph: String) {
+        self.answer.paragraphs.push(paragraph);
     }
 }

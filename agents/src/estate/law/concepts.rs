@@ -4,9 +4,9 @@ use std::ops::Range;
 use std::sync::{LazyLock, OnceLock};
 
 use regex::Regex;
-use unicode_normalization::UnicodeNormalization;
 
 use crate::assistants::text::{is_hangul, table};
+use crate::estate::text::folded_letters;
 
 /// Text in one normal form, in which each byte knows where it came from.
 #[derive(Default)]
@@ -40,22 +40,19 @@ pub(super) struct Normalized {
 
 impl Normalized {
     pub(super) fn new(message: &str) -> Self {
-        let (mut spaced, mut joined) = (Mapped::default(), Mapped::default());
+        let mut spaced = Mapped::default();
+        let mut joined = Mapped::default();
         let mut word_starts = vec![0];
-        for origin in syllables(message) {
-            for letter in message[origin.clone()].nfkc().flat_map(char::to_lowercase) {
-                match letter {
-                    '\u{200b}'..='\u{200f}' | '\u{feff}' | '\'' | '’' => {}
-                    _ if !letter.is_whitespace() => {
-                        spaced.push(letter, &origin);
-                        joined.push(letter, &origin);
-                    }
-                    _ if spaced.text.ends_with(' ') => {}
-                    _ => {
-                        spaced.push(' ', &origin);
-                        word_starts.push(joined.text.len());
-                    }
-                }
+        for (letter, origin) in folded_letters(message) {
+            if matches!(letter, '\'' | '’') {
+                continue;
+            }
+            if !letter.is_whitespace() {
+                spaced.push(letter, &origin);
+                joined.push(letter, &origin);
+            } else if !spaced.text.ends_with(' ') {
+                spaced.push(' ', &origin);
+                word_starts.push(joined.text.len());
             }
         }
         Self {
@@ -78,7 +75,8 @@ impl Normalized {
 
     fn korean_matches(&self, pattern: &Regex) -> Vec<Range<usize>> {
         let starts_word = |at: usize| self.word_starts.binary_search(&at).is_ok();
-        let (mut matches, mut from) = (Vec::new(), 0);
+        let mut matches = Vec::new();
+        let mut from = 0;
         while let Some(groups) = pattern.captures_at(&self.joined.text, from) {
             let found = groups.get_match();
             let Some(first) = found.as_str().chars().next() else {
@@ -97,19 +95,6 @@ impl Normalized {
         }
         matches
     }
-}
-
-/// The range of each character, with the jamo of a decomposed syllable kept together.
-fn syllables(message: &str) -> Vec<Range<usize>> {
-    let mut ranges: Vec<Range<usize>> = Vec::new();
-    for (at, letter) in message.char_indices() {
-        let end = at + letter.len_utf8();
-        match ranges.last_mut() {
-            Some(last) if matches!(letter, '\u{1160}'..='\u{11ff}') => last.end = end,
-            _ => ranges.push(at..end),
-        }
-    }
-    ranges
 }
 
 /// The words for one thing. Each language's are compiled when a message first has that language.
@@ -200,7 +185,8 @@ pub(super) struct Condition {
 
 impl Condition {
     pub(super) fn new(terms: &'static str) -> Self {
-        let (mut needed, mut forbidden) = (Vec::new(), Vec::new());
+        let mut needed = Vec::new();
+        let mut forbidden = Vec::new();
         for term in terms.split_whitespace() {
             match term.strip_prefix('!') {
                 Some(concept) => forbidden.push(concept),

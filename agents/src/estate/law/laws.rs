@@ -7,27 +7,15 @@ use regex::Regex;
 
 use super::concepts::{Normalized, Words, lexicon};
 use crate::assistants::text::table;
-use crate::estate::need::Article;
+use crate::estate::domain::Article;
 
 pub(super) const HOUSING_LEASE_ACT: &str = "주택임대차보호법";
 
 pub(super) const DECREE: &str = " 시행령";
 
-/// The law's name without spaces, and without a note in brackets after it.
-fn bare(law: &str) -> impl Iterator<Item = char> {
-    law.chars().take_while(|c| *c != '(').filter(|c| *c != ' ')
-}
-
-/// Whether the article is of this law. An Act's name does not match its decree.
-pub(super) fn is_of(article: &Article, law: &str) -> bool {
-    bare(&article.law).eq(bare(law))
-}
-
 /// The article of a law such as `주택임대차보호법 시행령` with a number such as `제6조의3`.
 pub(super) fn find<'a>(articles: &'a [Article], law: &str, number: &str) -> Option<&'a Article> {
-    articles
-        .iter()
-        .find(|article| article.number == number && is_of(article, law))
+    articles.iter().find(|article| article.is(law, number))
 }
 
 pub(super) fn is_article_number(word: &str) -> bool {

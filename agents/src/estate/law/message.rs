@@ -122,7 +122,8 @@ impl<'a> Message<'a> {
 
     /// The ranges that end with each match of `end`, and the rest.
     fn split(&self, end: &Regex) -> Vec<Range<usize>> {
-        let (mut ranges, mut start) = (Vec::new(), 0);
+        let mut ranges = Vec::new();
+        let mut start = 0;
         for found in end.find_iter(self.typed) {
             ranges.push(start..found.end());
             start = found.end();

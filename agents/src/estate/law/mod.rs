@@ -2,11 +2,11 @@
 //!
 //! A turn uses three pure functions, in this order:
 //!
-//! 1. [`read`] turns the message into a [`Question`]. Keep the question, since the next turn may
+//! 1. [`read()`] turns the message into a [`Question`]. Keep the question, since the next turn may
 //!    follow it up. [`Question::topic`] is the `topic` of its `Need::Legal`.
-//! 2. [`search`] finds the articles for that topic. They are the need's evidence, and [`likeness`]
+//! 2. [`search()`] finds the articles for that topic. They are the need's evidence, and [`likeness`]
 //!    and [`relevance`] say whether they serve a later need.
-//! 3. [`answer`] quotes from the evidence, and gives the reply's `articles`.
+//! 3. [`answer()`] quotes from the evidence, and gives the reply's `articles`.
 //!
 //! Words and rules are data. `concepts.tsv` maps everyday words of both languages to concepts,
 //! `topics.tsv` maps sets of concepts to topics, and `provisions.tsv` names each topic's paragraphs.

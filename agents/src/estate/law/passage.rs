@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::estate::need::Article;
+use crate::estate::domain::Article;
 
 /// A line of an article, with where it belongs.
 pub(super) struct Line<'a> {
@@ -27,11 +27,13 @@ fn item_number(line: &str) -> Option<&str> {
 }
 
 pub(super) fn lines(article: &Article) -> Vec<Line<'_>> {
-    let (mut paragraph, mut item) = (0, None);
+    let mut paragraph = 0;
+    let mut item = None;
     let mut lines = Vec::new();
     for text in article.text.lines() {
         if let Some(number) = paragraph_number(text) {
-            (paragraph, item) = (number, None);
+            paragraph = number;
+            item = None;
         } else if let Some(number) = item_number(text) {
             item = Some(number);
         }

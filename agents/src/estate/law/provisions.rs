@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use super::concepts::Condition;
 use super::laws;
 use crate::assistants::text::table;
-use crate::estate::need::Article;
+use crate::estate::domain::Article;
 
 /// When a provision is quoted.
 enum When {
@@ -33,9 +33,7 @@ impl Provision {
             return laws::find(articles, self.law, wanted);
         }
         let wanted = wanted.replace(' ', "");
-        let mut of_law = articles
-            .iter()
-            .filter(|article| laws::is_of(article, self.law));
+        let mut of_law = articles.iter().filter(|article| article.is_of(self.law));
         of_law.find(|article| article.title.replace(' ', "").contains(&wanted))
     }
 }

@@ -12,7 +12,7 @@ use super::question::{Question, Subject};
 use super::{laws, passage, provisions};
 use crate::assistants::text::{is_hangul, table};
 use crate::bm25::Index;
-use crate::estate::need::Article;
+use crate::estate::domain::Article;
 
 /// Part of the source's version. Change it when a topic gets other articles, so that stored evidence
 /// is not taken for all that the folder holds.
@@ -45,7 +45,7 @@ const RELATED: [(&str, &str, f64); 2] = [
 /// A law that is held but lacks the wanted article is represented by its first article, which is
 /// not quoted. That is how an answer tells an old version from a law that is not in the folder.
 pub(in crate::estate) fn search(all: &[Article], topic: &str, closeness: &[f64]) -> Vec<Article> {
-    let first_of = |law: &str| all.iter().find(|article| laws::is_of(article, law));
+    let first_of = |law: &str| all.iter().find(|article| article.is_of(law));
     let mut found = Vec::new();
     for subject in Question::about(topic).subjects {
         match subject {
@@ -186,7 +186,8 @@ pub(super) fn best_paragraph(article: &Article, words: &str) -> Option<u32> {
             .filter(|word| title.contains(*word) || text.contains(*word));
         let count = held.count();
         if count > most {
-            (best, most) = (Some(paragraph[0].paragraph), count);
+            best = Some(paragraph[0].paragraph);
+            most = count;
         }
     }
     best.filter(|_| most as f64 >= MIN_COVERAGE * words.len() as f64)
@@ -200,7 +201,7 @@ fn by_words<'a>(
 ) -> Vec<&'a Article> {
     let mut scored = Vec::new();
     for (at, (article, score)) in all.iter().zip(scores(all, words)).enumerate() {
-        let in_scope = law.is_none_or(|law| laws::is_of(article, law));
+        let in_scope = law.is_none_or(|law| article.is_of(law));
         if in_scope && best_paragraph(article, words).is_some() {
             let closeness = closeness.get(at).copied().unwrap_or(0.0);
             scored.push((article, f64::from(score) + CLOSENESS_WEIGHT * closeness));
@@ -208,7 +209,7 @@ fn by_words<'a>(
     }
     scored.sort_by(|(_, a), (_, b)| b.total_cmp(a));
     // A special Act comes before the Civil Code.
-    scored.sort_by_key(|(article, _)| laws::is_of(article, "민법"));
+    scored.sort_by_key(|(article, _)| article.is_of("민법"));
     scored.truncate(MAX_FOUND);
     scored.into_iter().map(|(article, _)| article).collect()
 }

@@ -1,10 +1,10 @@
 //! A lease as its clauses, in the form in which a thread keeps it.
 
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use super::rules::{Right, rights_taken};
 use super::words::Folded;
+use crate::reuse::Content;
 
 /// The clauses to review. It has none if the person asked for a review and gave no text.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -31,12 +31,12 @@ pub(super) struct Clause {
 impl Lease {
     /// Is the same for the same clauses, however they are spaced and whatever is said around them.
     pub(in crate::estate) fn hash(&self) -> String {
-        let mut hash = Sha256::new();
+        let mut text = String::new();
         for sentence in self.sentences() {
-            hash.update(Folded::new(sentence).text);
-            hash.update("\n");
+            text.push_str(&Folded::new(sentence).text);
+            text.push('\n');
         }
-        hex::encode(hash.finalize())
+        Content::new(text.as_bytes()).hash().into()
     }
 
     pub(super) fn sentences(&self) -> impl Iterator<Item = &String> {

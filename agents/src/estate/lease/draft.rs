@@ -1,9 +1,7 @@
 //! Drafting a lease.
 
 use super::quantity::{normalize, value};
-use super::words::pick;
-use crate::estate::amount::in_korean;
-use crate::estate::language::Language;
+use crate::estate::text::{Language, in_korean};
 
 const DEFAULT_MONTHS: f64 = 24.0;
 
@@ -42,8 +40,7 @@ pub(in crate::estate) fn draft(terms: &Draft<'_>, language: Language) -> String 
         "계약일",
     ]
     .map(blank);
-    let preface = pick(
-        language,
+    let preface = language.pick(
         "임대차계약서 초안입니다. [미기재] 부분을 채워 주세요.",
         "Here is a draft lease, in Korean. Fill in each [미기재] (missing).",
     );

@@ -4,10 +4,9 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use super::words::{Folded, compile, pick};
+use super::words::{Folded, compile};
 use crate::assistants::text::table;
-use crate::estate::amount::amounts;
-use crate::estate::language::Language;
+use crate::estate::text::{Language, amounts};
 
 type Rewrites = Vec<(Regex, &'static str)>;
 
@@ -32,7 +31,7 @@ static DATE: LazyLock<Regex> = LazyLock::new(|| {
 
 fn rewrites(language: Language) -> Rewrites {
     table(include_str!("rewrites.tsv"))
-        .filter(|cells| cells[0] == pick(language, "ko", "en"))
+        .filter(|cells| cells[0] == language.pick("ko", "en"))
         .map(|cells| (compile(cells[1], language), cells[2]))
         .collect()
 }
@@ -41,7 +40,7 @@ fn rewrites(language: Language) -> Rewrites {
 pub(super) fn normalize(sentence: &str) -> Folded {
     let mut folded = Folded::new(sentence);
     replace_dates(&mut folded);
-    for (pattern, replacement) in pick(folded.language, &KOREAN, &ENGLISH).iter() {
+    for (pattern, replacement) in folded.language.pick(&KOREAN, &ENGLISH).iter() {
         folded.text = pattern.replace_all(&folded.text, *replacement).into_owned();
     }
     add_implied_rate(&mut folded);
@@ -71,14 +70,14 @@ fn replace_dates(folded: &mut Folded) {
             .replace((span.end, day))
             .filter(|(end, _)| !folded.find_in("through", *end..span.start).is_empty());
         let Some((_, first_day)) = start.filter(|(_, first_day)| *first_day < day) else {
-            return pick(folded.language, "날짜", "date").to_owned();
+            return folded.language.pick("날짜", "date").to_owned();
         };
         // The last day counts, so 1 March to 28 February is a full year.
         let mut months = (day - first_day + 3) / 30;
         if date.name("y4").is_some() && months % 12 == 11 {
             months += 1;
         }
-        format!("{months}{}", pick(folded.language, "개월", " months"))
+        format!("{months}{}", folded.language.pick("개월", " months"))
     });
     folded.text = replaced.into_owned();
 }
@@ -102,7 +101,7 @@ fn add_implied_rate(folded: &mut Folded) {
     } else {
         return;
     };
-    let per_year = pick(folded.language, "연", "");
+    let per_year = folded.language.pick("연", "");
     folded
         .text
         .insert_str(new.span.end, &format!("({per_year}{rate:.2}%)"));

@@ -9,8 +9,8 @@ use super::file;
 use super::follow_up::follow_up;
 use super::rules::rights_taken;
 use super::split::{self, Piece};
-use super::words::{Folded, language_of};
-use crate::estate::language::Language;
+use super::words::Folded;
+use crate::estate::text::Language;
 
 type Span = Range<usize>;
 
@@ -67,12 +67,13 @@ pub(in crate::estate) fn read(message: &str, earlier: Option<&Lease>) -> Option<
     }
     parts.lease.is_for_other_premises |= Folded::new(message).has("not_housing");
     let has_own_words = parts.framing.contains(char::is_alphabetic);
+    let words = if has_own_words {
+        &parts.framing
+    } else {
+        message
+    };
     Some(Reading {
-        language: language_of(if has_own_words {
-            &parts.framing
-        } else {
-            message
-        }),
+        language: Language::of(words.chars()),
         lease: parts.lease,
         spans: parts.spans,
     })

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::quantity::normalize;
 use super::words::Folded;
-use crate::estate::language::Language;
+use crate::estate::text::Language;
 
 type Span = Range<usize>;
 

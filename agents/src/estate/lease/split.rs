@@ -183,7 +183,8 @@ pub(super) fn sentences(text: &str, part: Span) -> Vec<Span> {
     for (offset, character) in text[part.clone()].char_indices() {
         let at = part.start + offset;
         let end = at + character.len_utf8();
-        let (before, after) = (&text[start..at], &text[end..part.end]);
+        let before = &text[start..at];
+        let after = &text[end..part.end];
         if before.len() > MAX_SENTENCE_BYTES || ends_sentence(before, character, after) {
             sentences.push(start..end);
             start = end;

@@ -5,10 +5,9 @@ use std::ops::Range;
 use std::sync::{LazyLock, OnceLock};
 
 use regex::Regex;
-use unicode_normalization::UnicodeNormalization;
 
-use crate::assistants::text::{is_hangul, table};
-use crate::estate::language::Language;
+use crate::assistants::text::table;
+use crate::estate::text::{Language, folded_letters};
 
 /// Stands for a pattern in a language that has no such words.
 const NONE: &str = "-";
@@ -32,7 +31,7 @@ static CLASSES: LazyLock<HashMap<&str, Class>> = LazyLock::new(|| {
 });
 
 fn column(language: Language) -> usize {
-    usize::from(language == Language::English)
+    language.pick(0, 1)
 }
 
 /// Replaces each `{class}` in a pattern by that class's pattern.
@@ -71,20 +70,18 @@ impl Folded {
 
     /// Also gives the offset in `original` of each byte of the folded text, and of its end.
     pub(super) fn with_offsets(original: &str) -> (Self, Vec<usize>) {
-        let language = language_of(original);
+        let language = Language::of(original.chars());
         let mut text = String::new();
         let mut offsets = Vec::new();
-        for (offset, character) in original.char_indices() {
-            if character.is_whitespace() {
-                if language == Language::English && !text.is_empty() && !text.ends_with(' ') {
-                    text.push(' ');
-                }
-            } else if character == '’' {
+        for (letter, origin) in folded_letters(original) {
+            if letter == '’' {
                 text.push('\'');
-            } else if !matches!(character, '\u{200b}'..='\u{200f}' | '\u{feff}') {
-                text.extend(character.nfkc().flat_map(char::to_lowercase));
+            } else if !letter.is_whitespace() {
+                text.push(letter);
+            } else if language == Language::English && !text.is_empty() && !text.ends_with(' ') {
+                text.push(' ');
             }
-            offsets.resize(text.len(), offset);
+            offsets.resize(text.len(), origin.start);
         }
         offsets.push(original.len());
         (Self { text, language }, offsets)
@@ -118,24 +115,5 @@ impl Folded {
             .find_iter(&self.text[part.clone()])
             .map(|word| part.start + word.start()..part.start + word.end())
             .collect()
-    }
-}
-
-/// English may hold a Korean term, and Korean an English one.
-pub(super) fn language_of(text: &str) -> Language {
-    let latin = text.chars().filter(char::is_ascii_alphabetic).count();
-    let hangul = text.chars().filter(|c| is_hangul(*c)).count();
-    if latin > 3 * hangul {
-        Language::English
-    } else {
-        Language::Korean
-    }
-}
-
-/// Chooses between a Korean and an English wording.
-pub(super) fn pick<T>(language: Language, korean: T, english: T) -> T {
-    match language {
-        Language::Korean => korean,
-        Language::English => english,
     }
 }

@@ -3,13 +3,13 @@
 use serde::{Deserialize, Serialize};
 
 use crate::estate::Intent;
+use crate::estate::domain::{
+    Bounds, Conditions, DealKind, LoanKind, Property, Region, Target, View,
+};
 use crate::estate::finance::Figures;
-use crate::estate::language::Language;
 use crate::estate::law::Question;
 use crate::estate::lease::Lease;
-use crate::estate::need::{Bounds, DealKind, LoanKind, Property};
-use crate::estate::query::{Conditions, Target, View};
-use crate::estate::region::Region;
+use crate::estate::text::Language;
 
 /// What the conversation is about, for follow-ups to inherit.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -70,9 +70,10 @@ impl Focus {
     }
 
     pub(in crate::estate) fn conditions(&self) -> Conditions {
-        match self.bounds.is_open() {
-            true => self.conditions.clone(),
-            false => Conditions::from_bounds(self.bounds),
+        if self.bounds.is_open() {
+            self.conditions.clone()
+        } else {
+            Conditions::from_bounds(self.bounds)
         }
     }
 

@@ -3,12 +3,9 @@
 use std::ops::Range;
 
 use super::focus::Focus;
-use super::lexicon::pattern;
-use super::parse::{Parse, Setting};
-use super::scan::Meaning;
-use super::whereabouts::Whereabouts;
-use crate::estate::need::DealKind;
-use crate::estate::query::{Field, View};
+use super::named_places::NamedPlaces;
+use super::parse::{Meaning, Parse, Setting, pattern};
+use crate::estate::domain::{DealKind, Field, View};
 use crate::estate::{Intent, finance, law};
 
 /// Prices have their few words. A sentence this long without them tells of some trouble.
@@ -31,17 +28,17 @@ pub(super) struct Message {
     pub topics: Topics,
     /// Of the words that the readers of its topics leave.
     pub parse: Parse,
-    pub places: Whereabouts,
+    pub places: NamedPlaces,
     pub money: finance::Reading,
     pub law: Option<law::Reading>,
 }
 
 impl Message {
-    /// `told` is a model's reading of the intent.
-    pub(super) fn read(text: &str, setting: Setting<'_>, told: Option<Intent>) -> Self {
+    /// `by_model` is a model's reading of the intent.
+    pub(super) fn read(text: &str, setting: Setting<'_>, by_model: Option<Intent>) -> Self {
         let earlier = setting.earlier;
         let parse = Parse::new(text, &[], setting);
-        let places = Whereabouts::new(&parse, setting);
+        let places = NamedPlaces::new(&parse, setting);
         let follows_law = matches!(earlier.intent, Intent::LegalConsult | Intent::Comprehensive);
         let mut message = Self {
             intent: Intent::Unclear,
@@ -52,17 +49,18 @@ impl Message {
             places,
         };
         message.topics = message.named_topics(text, setting);
-        message.intent = told.unwrap_or_else(|| message.intent(earlier));
+        message.intent = by_model.unwrap_or_else(|| message.intent(earlier));
         message.topics = message.topics_of_intent();
 
         let taken = message.taken_by_readers(text);
         if !taken.is_empty() {
             message.parse = Parse::new(text, &taken, setting);
             if !message.topics.legal || message.topics.market {
-                message.places = Whereabouts::new(&message.parse, setting);
+                message.places = NamedPlaces::new(&message.parse, setting);
             }
         }
-        let (parse, topics) = (&message.parse, &mut message.topics);
+        let parse = &message.parse;
+        let topics = &mut message.topics;
         // "이 가격으로 대출" names a price only to point at it.
         let asks_prices = parse.has_any(&["market", "trend"]) && !parse.has("that_price");
         let has_place =
@@ -109,7 +107,8 @@ impl Message {
 
     /// The topics that are surely asked about, but for prices.
     fn named_topics(&self, text: &str, setting: Setting<'_>) -> Topics {
-        let (parse, money) = (&self.parse, &self.money);
+        let parse = &self.parse;
+        let money = &self.money;
         let mut topics = Topics {
             loan: money.loan,
             risk: money.risk,
@@ -120,7 +119,8 @@ impl Message {
         // A bound is no sum to borrow, so "5억 이하만" filters even after a question on loans.
         let is_filter = self.is_plain_filter(setting.earlier);
         if (is_filter || is_own_question) && !parse.has_any(&["loan", "risk"]) {
-            (topics.loan, topics.risk) = (false, false);
+            topics.loan = false;
+            topics.risk = false;
             if is_filter {
                 return topics;
             }
@@ -188,7 +188,8 @@ impl Message {
     }
 
     fn topics_of_intent(&self) -> Topics {
-        let (named, intent) = (self.topics, self.intent);
+        let named = self.topics;
+        let intent = self.intent;
         let several = intent == Intent::Comprehensive;
         let invest = several && (named.invest || count(named) < 2);
         Topics {
@@ -209,7 +210,8 @@ impl Message {
     }
 
     fn intent(&self, earlier: &Focus) -> Intent {
-        let (parse, topics) = (&self.parse, self.topics);
+        let parse = &self.parse;
+        let topics = self.topics;
         let names_lease = parse.scan.text.contains("계약서");
         let drafts = parse.has("draft")
             && (names_lease
@@ -235,7 +237,8 @@ impl Message {
     }
 
     fn market_or_follow_up(&self, earlier: &Focus) -> Intent {
-        let (parse, places) = (&self.parse, &self.places);
+        let parse = &self.parse;
+        let places = &self.places;
         let current = earlier.targets();
         let has_context = !current.is_empty() || earlier.awaits_place;
         let about_homes = self.is_about_homes();
@@ -335,7 +338,8 @@ impl Message {
 
     /// Whether it goes on filtering the places in focus, and asks no new question about them.
     fn stays(&self, earlier: &Focus) -> bool {
-        let (parse, places) = (&self.parse, &self.places);
+        let parse = &self.parse;
+        let places = &self.places;
         let current = earlier.targets();
         let is_same = places.ambiguous.is_empty()
             && places.unknown.is_none()
@@ -358,7 +362,7 @@ fn count(topics: Topics) -> usize {
         .count()
 }
 
-fn read_money(text: &str, places: &Whereabouts, earlier: &Focus) -> finance::Reading {
+fn read_money(text: &str, places: &NamedPlaces, earlier: &Focus) -> finance::Reading {
     let mut figures = earlier.figures.clone();
     let current = earlier.targets();
     // Naming the complex within the place in focus is no move to another home.

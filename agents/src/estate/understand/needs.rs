@@ -3,8 +3,8 @@
 use super::focus::Focus;
 use super::intent::Message;
 use crate::estate::Intent;
+use crate::estate::domain::{DealKind, LoanKind, MarketNeed, Need};
 use crate::estate::law::{self, Question};
-use crate::estate::need::{DealKind, LoanKind, MarketNeed, Need};
 
 /// The most words of a message by which statutes are searched.
 const MAX_KEYWORDS: usize = 40;

@@ -4,14 +4,10 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::focus::{Focus, Understanding};
 use super::intent::{Message, is_market};
-use super::leftovers::quotations;
-use super::parse::{Parse, Setting};
-use super::places::Gazetteer;
-use super::scan::{Meaning, Scan, Span};
-use super::told::Told;
-use crate::assistants::text::is_hangul;
-use crate::estate::language::Language;
-use crate::estate::need::Need;
+use super::model_reading::ModelReading;
+use super::parse::{Gazetteer, Meaning, Parse, Setting, Span, has_leftovers, pattern, quotations};
+use crate::estate::domain::Need;
+use crate::estate::text::Language;
 use crate::estate::{Intent, lease};
 
 /// The most characters that are read of a message which is no lease. The rest is reported.
@@ -39,8 +35,12 @@ pub(in crate::estate) fn warm_up() {
     plan("그중 서울 84타입 5억 넘는 것은 빼고", setting, None);
 }
 
-/// `told` is a model's reading. It counts only where the rules have none.
-pub(in crate::estate) fn plan(written: &str, setting: Setting<'_>, told: Option<&Told>) -> Planned {
+/// `by_model` is a model's reading. It counts only where the rules have none.
+pub(in crate::estate) fn plan(
+    written: &str,
+    setting: Setting<'_>,
+    by_model: Option<&ModelReading>,
+) -> Planned {
     let earlier = setting.earlier;
     let written: String = written.nfc().collect();
     let under_review = earlier
@@ -48,13 +48,7 @@ pub(in crate::estate) fn plan(written: &str, setting: Setting<'_>, told: Option<
         .as_ref()
         .filter(|_| earlier.intent == Intent::ContractReview);
     if let Some(reading) = lease::read(&written, under_review) {
-        return review(
-            &written,
-            reading.lease,
-            &reading.spans,
-            reading.language,
-            earlier,
-        );
+        return review(&written, reading, earlier);
     }
     let end = written
         .char_indices()
@@ -63,21 +57,18 @@ pub(in crate::estate) fn plan(written: &str, setting: Setting<'_>, told: Option<
     let (opening, unread_end) = written.split_at(end);
 
     let mut message = Message::read(opening, setting, None);
-    if let Some(waiting) = earlier
-        .unplaced
-        .as_ref()
-        .filter(|_| message.places.is_known())
+    if let Some(waiting) = &earlier.unplaced
+        && message.places.is_known()
+        && !message.parse.names_kind()
     {
         let place = opening.trim_end_matches(['요', '이', '.', '!', ' ']);
-        if !message.parse.names_kind() {
-            message = Message::read(&waiting.replacen('@', place, 1), setting, None);
-        }
+        message = Message::read(&waiting.replacen('@', place, 1), setting, None);
     }
-    if let Some(told) = told {
-        if matches!(message.intent, Intent::Irrelevant | Intent::Unclear) {
-            message = Message::read(opening, setting, Some(told.intent));
+    if let Some(by_model) = by_model {
+        if !message.intent.is_answerable() {
+            message = Message::read(opening, setting, Some(by_model.intent));
         }
-        told.fill_in(&mut message.parse);
+        by_model.fill_in(&mut message.parse);
     }
     let mut planned = apply(&message, earlier);
     if !unread_end.trim().is_empty() {
@@ -87,36 +78,18 @@ pub(in crate::estate) fn plan(written: &str, setting: Setting<'_>, told: Option<
     planned
 }
 
-fn review(
-    written: &str,
-    lease: lease::Lease,
-    read: &[Span],
-    language: Language,
-    earlier: &Focus,
-) -> Planned {
-    let mut unapplied = Vec::new();
-    let mut spans = read.to_vec();
-    spans.push(written.len()..written.len());
-    spans.sort_by_key(|span| span.start);
-    let mut from = 0;
-    for span in spans {
-        let gap = written.get(from..span.start).unwrap_or_default().trim();
-        let gap: String = gap.chars().take(MAX_QUOTED).collect();
-        if !super::leftovers::find(&Scan::new(&gap)).is_empty() && gap.contains(char::is_alphabetic)
-        {
-            unapplied.push(gap);
-        }
-        from = from.max(span.end);
-    }
-    let (intent, mut focus) = (Intent::ContractReview, earlier.clone());
-    let needs = vec![Need::Review { hash: lease.hash() }];
-    focus.intent = intent;
-    focus.lease = Some(lease);
+fn review(written: &str, reading: lease::Reading, earlier: &Focus) -> Planned {
+    let needs = vec![Need::Review {
+        hash: reading.lease.hash(),
+    }];
+    let mut focus = earlier.clone();
+    focus.intent = Intent::ContractReview;
+    focus.lease = Some(reading.lease);
     Planned {
         understanding: Understanding {
-            intent,
-            language,
-            unapplied,
+            intent: Intent::ContractReview,
+            language: reading.language,
+            unapplied: words_between(written, reading.spans),
             ..Understanding::default()
         },
         focus,
@@ -126,14 +99,26 @@ fn review(
     }
 }
 
+/// The start of each stretch outside `spans` that is not harmless.
+fn words_between(written: &str, mut spans: Vec<Span>) -> Vec<String> {
+    spans.push(written.len()..written.len());
+    spans.sort_by_key(|span| span.start);
+    let mut stretches = Vec::new();
+    let mut from = 0;
+    for span in spans {
+        let gap = written.get(from..span.start).unwrap_or_default().trim();
+        let gap: String = gap.chars().take(MAX_QUOTED).collect();
+        if gap.contains(char::is_alphabetic) && has_leftovers(&gap) {
+            stretches.push(gap);
+        }
+        from = from.max(span.end);
+    }
+    stretches
+}
+
+/// Plans a message that is no lease.
 fn apply(message: &Message, earlier: &Focus) -> Planned {
-    let Message {
-        parse,
-        topics,
-        places,
-        ..
-    } = message;
-    let unknown = parse.spans(|meaning| *meaning == Meaning::Unknown);
+    let Message { parse, topics, .. } = message;
     let mut planned = Planned {
         understanding: Understanding {
             intent: message.intent,
@@ -143,87 +128,87 @@ fn apply(message: &Message, earlier: &Focus) -> Planned {
         focus: earlier.clone(),
         needs: Vec::new(),
         refers_back: parse.refers_back,
-        unread: quotations(&parse.scan, unknown.clone()),
+        unread: quotations(
+            &parse.scan,
+            parse.spans(|meaning| *meaning == Meaning::Unknown),
+        ),
     };
-    if matches!(message.intent, Intent::Irrelevant | Intent::Unclear) {
+    if !message.intent.is_answerable() {
         return planned;
     }
-    let Planned {
-        understanding,
-        focus,
-        needs,
-        ..
-    } = &mut planned;
-    focus.intent = message.intent;
-    focus.lease = None;
-    focus.unplaced = None;
-    if topics.loan || topics.risk {
-        focus.figures = message.money.figures.clone();
-    } else if !earlier.targets().is_empty()
-        && !places.targets.is_empty()
-        && topics.market
-        && places.targets != earlier.targets()
-    {
-        focus.figures.forget_home();
-    }
+    let unapplied = change_focus(message, &mut planned.focus, earlier);
+    planned.needs = message.needs(&mut planned.focus, earlier);
 
-    let names = parse.spans(|meaning| matches!(meaning, Meaning::UnknownName(_)));
-    let mut unapplied = [
-        unknown,
-        parse.spans(|meaning| *meaning == Meaning::Lacking),
-        names.clone(),
-    ]
-    .concat();
-    match message.intent {
-        Intent::LegalConsult | Intent::ContractReview => {
-            let is_idle = |meaning: &Meaning| {
-                matches!(meaning, Meaning::Harmless | Meaning::Word("analysis"))
-            };
-            unapplied = parse.spans(|meaning| !is_idle(meaning));
-        }
-        Intent::ContractCreation => {
-            message.refocus(focus, earlier);
-            let amends = earlier.intent == Intent::ContractCreation;
-            focus.amount = parse
-                .sum()
-                .or(earlier.amount.filter(|_| amends))
-                .or(earlier.figures.deposit());
-            focus.rent = parse.rent().or(earlier.rent.filter(|_| amends));
-            unapplied.retain(|span| {
-                !super::lexicon::pattern("drafting").is_match(&parse.scan.text[span.clone()])
-            });
-        }
-        _ => unapplied.extend(message.refocus(focus, earlier)),
+    let understanding = &mut planned.understanding;
+    understanding.risk = topics.risk;
+    understanding.invest = topics.invest;
+    understanding.legal = topics.legal;
+    understanding.market = topics.market;
+    understanding.unapplied = quotations(&parse.scan, unapplied);
+    if topics.market {
+        understanding.other_deals = parse.deals().into_iter().skip(1).collect();
     }
-    if topics.loan || topics.risk {
-        unapplied.extend(
-            message
-                .money
-                .unplaced
-                .iter()
-                .map(|range| parse.scan.span_of(range)),
-        );
-    }
-    *needs = message.needs(focus, earlier);
-    *understanding = Understanding {
-        risk: topics.risk,
-        invest: topics.invest,
-        legal: topics.legal,
-        market: topics.market,
-        other_deals: parse
-            .deals()
-            .into_iter()
-            .skip(1)
-            .filter(|_| topics.market)
-            .collect(),
-        unapplied: quotations(&parse.scan, unapplied),
-        ..understanding.clone()
-    };
     if topics.market || topics.loan || topics.risk {
+        let names = parse.spans(|meaning| matches!(meaning, Meaning::UnknownName(_)));
         understanding.unknown_names = quotations(&parse.scan, names);
         ask_for_place(message, earlier, &mut planned);
     }
     planned
+}
+
+/// Applies the message to `focus`, and returns the spans of what is not applied.
+fn change_focus(message: &Message, focus: &mut Focus, earlier: &Focus) -> Vec<Span> {
+    let Message {
+        parse,
+        topics,
+        places,
+        ..
+    } = message;
+    focus.intent = message.intent;
+    focus.lease = None;
+    focus.unplaced = None;
+    let current = earlier.targets();
+    let moves = !current.is_empty() && !places.targets.is_empty() && places.targets != current;
+    if topics.loan || topics.risk {
+        focus.figures = message.money.figures.clone();
+    } else if topics.market && moves {
+        focus.figures.forget_home();
+    }
+
+    let mut unapplied = parse.spans(|meaning| {
+        matches!(
+            meaning,
+            Meaning::Unknown | Meaning::Lacking | Meaning::UnknownName(_)
+        )
+    });
+    match message.intent {
+        Intent::LegalConsult | Intent::ContractReview => {
+            unapplied = parse
+                .spans(|meaning| !matches!(meaning, Meaning::Harmless | Meaning::Word("analysis")));
+        }
+        Intent::ContractCreation => {
+            message.refocus(focus, earlier);
+            set_terms_of_draft(parse, focus, earlier);
+            unapplied.retain(|span| !pattern("drafting").is_match(&parse.scan.text[span.clone()]));
+        }
+        _ => unapplied.extend(message.refocus(focus, earlier)),
+    }
+    if topics.loan || topics.risk {
+        for range in &message.money.unplaced {
+            unapplied.push(parse.scan.span_of(range));
+        }
+    }
+    unapplied
+}
+
+fn set_terms_of_draft(parse: &Parse, focus: &mut Focus, earlier: &Focus) {
+    focus.amount = parse.sum();
+    focus.rent = parse.rent();
+    if earlier.intent == Intent::ContractCreation {
+        focus.amount = focus.amount.or(earlier.amount);
+        focus.rent = focus.rent.or(earlier.rent);
+    }
+    focus.amount = focus.amount.or(earlier.figures.deposit());
 }
 
 /// Turns the plan into a question, if it lacks the place that it needs.
@@ -255,25 +240,21 @@ fn ask_for_place(message: &Message, earlier: &Focus, planned: &mut Planned) {
     }
 }
 
-/// English sentences may hold a Korean name, and Korean ones an English term.
+/// Names in Hangul say nothing of the language, and nor does a unit such as the `m2` of "84m2?".
 fn language_of(parse: &Parse) -> Language {
+    const LONGEST_UNIT: usize = 3;
+    let text = &parse.scan.text;
+    let latin = text.bytes().filter(u8::is_ascii_alphabetic).count();
+    if latin <= LONGEST_UNIT && latin < text.len() {
+        return Language::Korean;
+    }
     let names =
         parse.spans(|meaning| matches!(meaning, Meaning::Place(_) | Meaning::UnknownName(_)));
-    let (mut latin, mut hangul) = (0, 0);
-    for (at, letter) in parse.scan.text.char_indices() {
-        latin += usize::from(letter.is_ascii_alphabetic());
-        hangul += usize::from(is_hangul(letter) && !names.iter().any(|name| name.contains(&at)));
+    let mut letters = Vec::new();
+    for (at, letter) in text.char_indices() {
+        if letter.is_ascii() || !names.iter().any(|name| name.contains(&at)) {
+            letters.push(letter);
+        }
     }
-    if latin > 3 * hangul
-        && (latin > 3
-            || parse
-                .scan
-                .text
-                .bytes()
-                .all(|byte| byte.is_ascii_alphabetic()))
-    {
-        Language::English
-    } else {
-        Language::Korean
-    }
+    Language::of(letters.into_iter())
 }

@@ -126,7 +126,8 @@ impl Files {
         path: &str,
         content: impl Into<Vec<u8>>,
     ) -> Result<()> {
-        let (path, bytes) = (FilePath::parse(path)?, content.into());
+        let path = FilePath::parse(path)?;
+        let bytes = content.into();
         if path.is_root() {
             return Err(refusal("a file needs a name"));
         }

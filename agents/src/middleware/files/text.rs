@@ -56,7 +56,8 @@ impl Text {
                 "the file is not valid UTF-8, so an edit would damage it",
             ));
         }
-        let (old, new) = (with_lf(old), with_lf(new));
+        let old = with_lf(old);
+        let new = with_lf(new);
         if old == new {
             return Err(refusal("`old_string` and `new_string` are the same"));
         }

@@ -48,7 +48,8 @@ pub(super) async fn change_file<S: HasSlots>(
     }
 
     let lock = Arc::new(mount.write_lock.clone().lock_owned().await);
-    let (files, change) = (&files, &change);
+    let files = &files;
+    let change = &change;
     let planning = files.ctx.step("plan", |_| async move {
         Ok(catch_refusal(plan(files, change).await)?)
     });
@@ -191,7 +192,9 @@ async fn carry_out<S: HasSlots>(
             write.await
         }
         Storage::Store { namespace } => {
-            let (store, namespace, key) = (files.store()?, labels(namespace), inner.as_str());
+            let store = files.store()?;
+            let namespace = labels(namespace);
+            let key = inner.as_str();
             // The condition covers other processes, which the lock does not.
             let transaction = match current.map(StoredFile::new) {
                 Some(old) => store.transaction().if_value(&namespace, key, &old),

@@ -125,9 +125,12 @@ impl CallIds {
 
 fn repair_call(call: &mut ToolCall, request: &Request) {
     if !check::has_legal_name(call, request) {
-        let legal = |byte| match check::is_word_byte(byte) {
-            true => char::from(byte),
-            false => '_',
+        let legal = |byte| {
+            if check::is_word_byte(byte) {
+                char::from(byte)
+            } else {
+                '_'
+            }
         };
         call.name = call.name.bytes().take(MAX_NAME).map(legal).collect();
         if call.name.is_empty() {

@@ -117,7 +117,7 @@ async fn a_table_in_the_data_folder_replaces_the_built_in_one() -> Result {
         std::fs::create_dir(data.path().join("loans"))?;
         std::fs::write(
             data.path().join("loans/mortgage.json"),
-            include_str!("../../../src/estate/sample/loans/mortgage.json"),
+            include_str!("../../../src/estate/data/sample/loans/mortgage.json"),
         )?;
         std::fs::write(data.path().join("loan_limits.json"), &table)?;
         let reply = Talk::on(data.path()).ask(question).await?;

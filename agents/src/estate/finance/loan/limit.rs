@@ -1,9 +1,9 @@
 //! The largest mortgage that the table allows, and what the table leaves out.
 
-use super::{Case, rounded};
-use crate::estate::finance::figures::{Buyer, Repayment};
-use crate::estate::finance::limits::Zone;
-use crate::estate::finance::payment::Schedule;
+use super::case::{Case, rounded};
+use super::payment::Schedule;
+use super::table::Zone;
+use crate::estate::finance::figures::{Buyer, Repayment, percent_of};
 
 impl Case<'_> {
     /// The limit, if the table gives one answer.
@@ -72,13 +72,21 @@ impl Case<'_> {
                 "It depends on the place. Which city and district is the home in?"
             ));
         }
+        self.add_caveats(lines);
+        // Without a price, the limit by income is only a ceiling, which is still what was asked.
+        found.first().copied().filter(|_| found.len() == 1)
+    }
+
+    /// Says what the limit does not take into account.
+    fn add_caveats(&self, lines: &mut Vec<String>) {
+        let language = self.language;
         if self.base.is_none() {
             lines.push(say!(
                 language,
                 "집값에 따른 한도는 반영하지 못했습니다. 집값은 얼마인가요?",
                 "The price may reduce it. What does the home cost?"
             ));
-        } else if !has_income || self.schedule.is_none() {
+        } else if self.figures.income.is_none() || self.schedule.is_none() {
             lines.push(say!(
                 language,
                 "소득에 따른 한도(DSR)는 반영하지 못했습니다. 연소득과 금리를 알려 주시면 계산합니다.",
@@ -92,8 +100,6 @@ impl Case<'_> {
                 "The table has no terms for first-time buyers, who may get more."
             ));
         }
-        // Without a price, the limit by income is only a ceiling, which is still what was asked.
-        found.first().copied().filter(|_| found.len() == 1)
     }
 
     /// The least of the limits in one zone.
@@ -102,7 +108,7 @@ impl Case<'_> {
         let mut bounds = Vec::new();
         if let Some(price) = self.base {
             let share = zone.share;
-            let most = (price as f64 * share / 100.0).round() as u64;
+            let most = percent_of(price, share);
             bounds.push((
                 say!(language, "집값의 {share}%", "{share}% of the price"),
                 most,
@@ -134,18 +140,18 @@ impl Case<'_> {
             .iter()
             .map(|(name, won)| format!("{name} {}", self.money(*won)))
             .collect();
-        let (sum, bounds) = (self.money(least), bounds.join("; "));
-        let (name, english) = (&zone.name, zone.english_name.as_ref().unwrap_or(&zone.name));
+        let sum = self.money(least);
+        let bounds = bounds.join("; ");
+        let name = &zone.name;
+        let english = zone.english_name.as_ref().unwrap_or(&zone.name);
         lines.push(say!(
             language,
             "- {name}: {sum} ← {bounds}",
             "- {english}: {sum}, the least of {bounds}"
         ));
-        if let Some(years) = zone.longest_years.filter(|years| {
-            self.figures
-                .months
-                .is_some_and(|months| months > years.saturating_mul(12))
-        }) {
+        if let (Some(years), Some(months)) = (zone.longest_years, self.figures.months)
+            && months > years.saturating_mul(12)
+        {
             lines.push(say!(
                 language,
                 "  이 지역의 만기는 최장 {years}년입니다.",

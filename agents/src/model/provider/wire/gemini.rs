@@ -74,7 +74,8 @@ fn contents(outgoing: &Outgoing) -> Vec<Json> {
     let takes_ids = outgoing.target.vendor != AdapterKind::Vertex;
     let mut turns = Turns::new();
     for run in messages.chunk_by(|_, next| next.role == Role::Tool) {
-        let (message, results) = (&run[0], &run[1..]);
+        let message = &run[0];
+        let results = &run[1..];
         match message.role {
             Role::System => {}
             Role::User | Role::Tool => {
