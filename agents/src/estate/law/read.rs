@@ -186,7 +186,15 @@ impl Reader<'_> {
 
     fn is_sure(&self, part: &Range<usize>, best: &Candidate) -> bool {
         // A loan or a price in the story does not make the question one about figures.
-        let wants_figures = self.message.asks_otherwise(&self.message.closing(part))
+        let closing = self.message.closing(part);
+        // With no sum to assess, "is it safe in an auction?" asks what the law then does.
+        let fears_auction = best.concepts.contains(&"auction")
+            && !self.message.has(part, &["sum"])
+            && !self
+                .message
+                .has(&closing, &["figures", "loan", "elsewhere"]);
+        let wants_figures = self.message.asks_otherwise(&closing)
+            && !fears_auction
             && !self.message.has(part, &["landlord", "tenant", "legal"]);
         let needed = if wants_figures {
             SURE_BESIDE_FIGURES

@@ -50,6 +50,13 @@ impl Message {
         conditions.retain(applies);
 
         let mut unapplied = Vec::new();
+        let is_ranking = matches!(focus.view, View::Ranking(_));
+        if self.parse.has("reverse") && stated.is_empty() && !is_ranking && self.topics.market {
+            match flipped(&conditions) {
+                Some(flipped) => conditions = flipped,
+                None => unapplied.extend(self.parse.words("reverse").map(|word| word.span.clone())),
+            }
+        }
         let mut own = Conditions::default();
         let has_deals = self.topics.market || !focus.targets().is_empty();
         for (span, condition) in stated {
@@ -73,9 +80,7 @@ impl Message {
             }
         }
         for condition in own.iter() {
-            // "저층은?" after "고층", and "7월은?" after "6월", ask anew.
-            let narrows = self.parse.refers_back || condition.field.is_money() || condition.outside;
-            if !narrows && self.parse.is_elliptical {
+            if self.replaces(condition, &conditions) {
                 conditions.retain(|field| field != condition.field);
             }
         }
@@ -84,6 +89,21 @@ impl Message {
         }
         focus.set_conditions(conditions);
         unapplied
+    }
+
+    /// Whether a condition takes the place of the earlier ones on its field, and does not narrow them.
+    fn replaces(&self, condition: Condition, earlier: &Conditions) -> bool {
+        let parse = &self.parse;
+        if condition.field.is_money() {
+            // "10억 이상" after "10억 이하" does not ask for exactly that price.
+            let meets = |old: Condition| {
+                old.max.is_some() && old.max == condition.min
+                    || old.min.is_some() && old.min == condition.max
+            };
+            return parse.has("reverse") || earlier.on(condition.field).is_some_and(meets);
+        }
+        // "저층은?" after "고층", and "7월은?" after "6월", ask anew.
+        parse.has("reverse") || parse.is_elliptical && !parse.refers_back && !condition.outside
     }
 
     /// The message's conditions. A bare sum is a budget, or moves the only bound that is in force.
@@ -108,6 +128,16 @@ impl Message {
         }
         stated
     }
+}
+
+/// What a bare "the opposite" asks for. With several conditions, it is not clear which is meant.
+fn flipped(conditions: &Conditions) -> Option<Conditions> {
+    let [only] = conditions.iter().collect::<Vec<_>>()[..] else {
+        return None;
+    };
+    let mut flipped = Conditions::default();
+    flipped.add(only.inverted());
+    Some(flipped)
 }
 
 /// Whether a condition contradicts or loosens one that the same message has `stated` before it.

@@ -260,7 +260,12 @@ impl Message {
         let lacks = !parse
             .spans(|meaning| *meaning == Meaning::Lacking)
             .is_empty();
+        let flips_filter = parse.has("reverse")
+            && !is_ranking
+            && is_market(earlier.intent)
+            && !earlier.conditions().is_empty();
         let narrows = parse.has_conditions()
+            || flips_filter
             || parse.has("no_limit")
             || parse.has("filter")
                 && (!parse.deals().is_empty() || is_unread && is_market(earlier.intent))

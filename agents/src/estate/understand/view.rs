@@ -88,12 +88,22 @@ impl Message {
         }
         focus.set_targets(scopes);
 
-        Some(order(parse, level, last))
+        // In "the opposite: only renewals", it is the filter that is turned round.
+        let filters = focus.conditions();
+        let flips_filter = parse
+            .conditions()
+            .any(|(_, stated)| filters.on(stated.field).is_some());
+        Some(order(
+            parse,
+            level,
+            last,
+            parse.has("reverse") && !flips_filter,
+        ))
     }
 }
 
 /// How the ranking at this level is ordered, and how long it is. What is not said stays as in `last`.
-fn order(parse: &Parse, level: Level, last: Option<Ranking>) -> Ranking {
+fn order(parse: &Parse, level: Level, last: Option<Ranking>, reverses: bool) -> Ranking {
     let by_count = parse.has_any(&["busy", "few"]);
     let by_price = !by_count && parse.has_any(&["cheap", "dear"]);
     let highest_first = if by_count {
@@ -109,7 +119,7 @@ fn order(parse: &Parse, level: Level, last: Option<Ranking>) -> Ranking {
         };
         start("dear") < start("cheap")
     } else {
-        last.is_none_or(|last| last.highest_first != parse.has("reverse"))
+        last.is_none_or(|last| last.highest_first != reverses)
     };
     let length = parse
         .length()

@@ -248,3 +248,23 @@ async fn odd_text_around_a_question_does_not_change_its_reading() -> Result {
     }
     Ok(())
 }
+
+#[tokio::test]
+async fn safety_in_an_auction_is_a_question_of_law_unless_it_has_figures() -> Result {
+    let cases = [
+        (
+            "would my deposit be safe if the flat is auctioned",
+            Intent::LegalConsult,
+        ),
+        ("공매로 넘어가도 보증금은 안전할까요?", Intent::LegalConsult),
+        (
+            "집값 5억에 전세 4억인데 경매 가면 안전해?",
+            Intent::RiskAnalysis,
+        ),
+    ];
+    for (message, intent) in cases {
+        let reply = Talk::sample().ask(message).await?;
+        assert_eq!(reply.intent, intent, "{message}: {}", reply.text);
+    }
+    Ok(())
+}

@@ -280,3 +280,51 @@ async fn a_model_gives_meaning_only_to_what_the_rules_left() -> Result {
     );
     Ok(())
 }
+
+#[tokio::test]
+async fn a_follow_up_can_turn_a_filter_round() -> Result {
+    let (mut talk, _data) = talk();
+    let turns = [
+        ("마포구 매매 10억 이하", 5),
+        ("반대로", 7),
+        ("flip it", 5),
+        ("10억 이상만", 8),
+        ("반대로 8억 이하", 3),
+    ];
+    for (message, count) in turns {
+        let reply = talk.ask(message).await?;
+        assert_eq!(
+            counts(&reply),
+            [("마포구", count)],
+            "{message}: {}",
+            reply.text
+        );
+        assert!(reply.unapplied.is_empty(), "{message}: {}", reply.text);
+    }
+    talk.ask("국평만").await?;
+    assert_eq!(talk.ask("반대로").await?.unapplied, ["반대로"]);
+
+    talk.ask("서울 전세 비싼 구 순위, 신규 계약만").await?;
+    let ranking = talk.ask("the opposite: only renewals").await?.text;
+    assert!(
+        ranking.contains("(renewed contracts) · the 5 districts with the highest"),
+        "{ranking}"
+    );
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_part_of_a_name_is_found_after_its_town_and_by_its_sound() -> Result {
+    for message in ["가락 별빛마루 매매", "prices at Pureunsol"] {
+        let (mut talk, _data) = talk();
+        let reply = talk.ask(message).await?;
+        assert_eq!(
+            counts(&reply),
+            [("푸른솔별빛마루", 12)],
+            "{message}: {}",
+            reply.text
+        );
+        assert!(reply.unapplied.is_empty(), "{message}: {}", reply.text);
+    }
+    Ok(())
+}

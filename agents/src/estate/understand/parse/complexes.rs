@@ -114,6 +114,16 @@ impl Directory {
         self.with_keys(|name| fits(name) && !is_annex(name))
     }
 
+    /// The same, where the first word is the complex's town without its 동.
+    pub(super) fn partly_in_town(&self, words: &str) -> Vec<Candidate> {
+        let Some((town, name)) = words.split_once(' ') else {
+            return Vec::new();
+        };
+        let mut found = self.partly(name);
+        found.retain(|(complex, _)| complex.region.name().strip_suffix('동') == Some(town));
+        found
+    }
+
     /// The keys of the names that hold these words.
     pub(super) fn keys_holding(&self, words: &str) -> Vec<&str> {
         let typed = key(words);
@@ -125,6 +135,17 @@ impl Directory {
     pub(super) fn sounding_like(&self, words: &str) -> Vec<Candidate> {
         let heard = sound(words);
         self.with_keys(|name| romanize(name).is_some_and(|latin| sound(&latin) == heard))
+    }
+
+    /// The complexes whose Korean names begin with the sound of these Latin letters.
+    pub(super) fn beginning_like(&self, words: &str) -> Vec<Candidate> {
+        /// A shorter sound begins many names by chance.
+        const SHORTEST: usize = 5;
+        let heard = sound(words);
+        if heard.len() < SHORTEST {
+            return Vec::new();
+        }
+        self.with_keys(|name| romanize(name).is_some_and(|latin| sound(&latin).starts_with(&heard)))
     }
 
     /// The complexes whose names are at most `slips` from these words, or that they abbreviate.

@@ -113,9 +113,13 @@ impl NameReader<'_> {
         }
         let shortest = SHORTEST.max(key(&text[read.clone()]).chars().count() + 1);
         let places = self.places(&(0..0)).count();
+        let unknown_words = leftovers::find(self.scan);
         self.spans_around(words).into_iter().find_map(|span| {
             let typed = key(&text[span.clone()]);
+            // Half of the next word may fit another name by chance.
+            let cuts = |word: &Span| word != words && word.start < span.end && span.end < word.end;
             let fits = typed.chars().count() >= shortest
+                && !unknown_words.iter().any(cuts)
                 && (may_hold_place || self.places(&span).count() == places)
                 && names.iter().any(|name| name.contains(&typed));
             let candidates = fits.then(|| directory.partly(&typed))?;
@@ -220,8 +224,14 @@ impl NameReader<'_> {
                     return Some(named);
                 }
             }
+            if self.is_subject(span) {
+                candidates = directory.beginning_like(words);
+            }
         } else if !is_number && !words.is_ascii() {
             candidates = directory.partly(words);
+            if candidates.is_empty() {
+                candidates = directory.partly_in_town(words);
+            }
             // Two syllables are in the middle of many names by chance.
             if typed.chars().count() < 3 {
                 let is_scrap = self.scan.text[..span.start].ends_with(char::is_alphabetic)
