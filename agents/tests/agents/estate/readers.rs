@@ -421,3 +421,15 @@ async fn every_format_gives_the_floor_the_year_built_the_contract_and_the_comple
     }
     Ok(())
 }
+
+/// Excel makes date cells of `2026-05-03` and `2026-05` when it saves a table. These rows are made up.
+#[tokio::test]
+async fn a_spreadsheets_date_cells_are_read_as_dates() -> Result {
+    let workbook = include_bytes!("../../data/estate/date-cells.xlsx");
+    let data = folder(&[("market/apt.xlsx", workbook)]);
+    let reply = Talk::on(data.path()).ask("강남구 아파트 매매 추이").await?;
+    let months: Vec<_> = reply.series.iter().map(|row| &row.month).collect();
+    assert_eq!(months, ["2026-05", "2026-06"]);
+    assert!(reply.warnings.is_empty(), "{:?}", reply.warnings);
+    Ok(())
+}

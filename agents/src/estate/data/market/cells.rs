@@ -78,7 +78,8 @@ pub(super) fn month(year: &str, month: &str) -> Option<u32> {
         month
     } else {
         match parts(month)[..] {
-            [year, month] if month <= 12 => year * 100 + month,
+            // A spreadsheet turns 2026-05 into the first day of that month.
+            [year, month] | [year, month, _] if month <= 12 => year * 100 + month,
             _ => return None,
         }
     };

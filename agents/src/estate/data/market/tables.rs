@@ -2,7 +2,7 @@
 
 use std::io::Cursor;
 
-use calamine::Reader as _;
+use calamine::{Data, Reader as _};
 use csv::StringRecord;
 use serde_json::Value as Json;
 use stepgraph::NodeResult;
@@ -81,10 +81,21 @@ fn spreadsheet(bytes: &[u8], visit: &mut Visit<'_>) -> NodeResult<()> {
         }
         let first_line = sheet.start().map_or(0, |(top, _)| u64::from(top)) + 1;
         for (line, row) in (first_line..).zip(sheet.rows()) {
-            visit(line, &row.iter().map(ToString::to_string).collect())?;
+            visit(line, &row.iter().map(text_of).collect())?;
         }
     }
     Ok(())
+}
+
+/// A spreadsheet keeps a date as a count of days, which is all that its cell would show here.
+fn text_of(cell: &Data) -> String {
+    match cell {
+        Data::DateTime(date) if date.is_datetime() => {
+            let (year, month, day, ..) = date.to_ymd_hms_milli();
+            format!("{year}-{month:02}-{day:02}")
+        }
+        other => other.to_string(),
+    }
 }
 
 /// Seoul's download has its rows under `DATA`, and its API under the service's name and `row`.
