@@ -1,7 +1,7 @@
 //! How a message changes the conditions on deals.
 
 use super::focus::Focus;
-use super::intent::{Message, is_market};
+use super::message::{Message, is_market};
 use super::parse::{Meaning, Span, pattern};
 use crate::estate::domain::{Condition, Conditions, DealKind, Field, View};
 

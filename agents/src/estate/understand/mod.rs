@@ -4,7 +4,8 @@
 //!
 //! 1. `parse` cuts the message into typed parts with spans. `lease`, `law` and `finance` read the same
 //!    message for their own topics.
-//! 2. `intent` decides which readings count, and `named_places` which places are meant.
+//! 2. `message` gathers the readings. `topics` and `intent` decide which of them count, and
+//!    `named_places` which places are meant.
 //! 3. `refocus` applies the parts to the conversation's [`Focus`], with `view` and `filter`.
 //! 4. `needs` says what to look up.
 //!
@@ -13,12 +14,14 @@
 mod filter;
 mod focus;
 mod intent;
+mod message;
 mod model_reading;
 mod named_places;
 mod needs;
 mod parse;
 mod plan;
 mod refocus;
+mod topics;
 mod view;
 
 pub(super) use focus::{Focus, Understanding};

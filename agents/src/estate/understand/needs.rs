@@ -1,7 +1,7 @@
 //! What has to be looked up for a message.
 
 use super::focus::Focus;
-use super::intent::Message;
+use super::message::Message;
 use crate::estate::Intent;
 use crate::estate::domain::{DealKind, LoanKind, MarketNeed, Need};
 use crate::estate::law::{self, Question};

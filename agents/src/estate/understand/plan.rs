@@ -3,7 +3,7 @@
 use unicode_normalization::UnicodeNormalization;
 
 use super::focus::{Focus, Understanding};
-use super::intent::{Message, is_market};
+use super::message::{Message, is_market};
 use super::model_reading::ModelReading;
 use super::parse::{Gazetteer, Meaning, Parse, Setting, Span, has_leftovers, pattern, quotations};
 use crate::estate::domain::Need;

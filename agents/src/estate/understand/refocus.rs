@@ -1,7 +1,7 @@
 //! How a message changes what the conversation is about.
 
 use super::focus::Focus;
-use super::intent::Message;
+use super::message::Message;
 use super::parse::{Meaning, Span};
 use crate::estate::Intent;
 use crate::estate::domain::{Condition, DealKind, Field, Target};

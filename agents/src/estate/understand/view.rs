@@ -1,7 +1,7 @@
 //! Whether a message asks for figures, a trend or a ranking.
 
 use super::focus::Focus;
-use super::intent::{Message, is_market};
+use super::message::{Message, is_market};
 use super::parse::{Meaning, Parse, Span};
 use crate::estate::domain::{Field, Level, Ranking, Region, Target, View};
 

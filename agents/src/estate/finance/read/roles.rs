@@ -115,10 +115,8 @@ pub(super) fn assign(
         all.push(stated);
     }
     settle_doubles(scan, &mut all, setting);
-    if let Some(at) = only(
-        (0..all.len())
-            .filter(|at| all[*at].role.is_none() && !all[*at].aside && !all[*at].rejected),
-    ) {
+    let unexplained = (0..all.len()).filter(|at| all[*at].is_unplaced() && !all[*at].aside);
+    if let Some(at) = only(unexplained) {
         all[at].role = by_conversation(scan, &all, &all[at], setting);
     }
     for stated in &mut all {
@@ -192,12 +190,8 @@ fn by_neighbours(
 fn settle_doubles(scan: &Scan<'_>, all: &mut [Stated], setting: &Setting<'_>) {
     let class = |stated: &Stated| stated.label.map(|at| scan.labels[at].class);
     let count = |all: &[Stated], role| {
-        let is_level =
-            |stated: &&Stated| !stated.rejected && scan.direction(&stated.span).is_none();
-        all.iter()
-            .filter(is_level)
-            .filter(|stated| stated.role == Some(role))
-            .count()
+        let has_role = |stated: &&Stated| stated.role == Some(role) && is_level(scan, stated);
+        all.iter().filter(has_role).count()
     };
     let has_own = all
         .iter()
@@ -244,16 +238,21 @@ fn settle_doubles(scan: &Scan<'_>, all: &mut [Stated], setting: &Setting<'_>) {
     }
     // Of two deposits or two prices, only the first is used, and the other is quoted back.
     for role in [Role::Deposit, Role::Value, Role::Principal] {
-        let is_level =
-            |stated: &&mut Stated| !stated.rejected && scan.direction(&stated.span).is_none();
-        let mut same = all
-            .iter_mut()
-            .filter(is_level)
-            .filter(|stated| stated.role == Some(role));
-        let first = same.next().map(|stated| stated.won);
-        same.filter(|stated| Some(stated.won) != first)
-            .for_each(|stated| stated.role = None);
+        let mut first = None;
+        for stated in all.iter_mut() {
+            if stated.role == Some(role)
+                && is_level(scan, stated)
+                && *first.get_or_insert(stated.won) != stated.won
+            {
+                stated.role = None;
+            }
+        }
     }
+}
+
+/// Whether a sum is the figure itself, and not a change to it or the figure that is corrected.
+fn is_level(scan: &Scan<'_>, stated: &Stated) -> bool {
+    !stated.rejected && scan.direction(&stated.span).is_none()
 }
 
 /// The role of the message's one sum that nothing in the message explains.
@@ -279,30 +278,10 @@ fn by_conversation(
         return None;
     }
     if !setting.risk {
-        let is_jeonse = scan.has(Class::Jeonse)
-            || !scan.has(Class::Mortgage) && earlier.kind == Some(LoanKind::Jeonse);
-        let base = if is_jeonse {
-            Role::Deposit
-        } else {
-            Role::Value
-        };
-        let has_label = scan.has_any(&[Class::Loan, Class::JeonseLoan]);
-        let varied = earlier
-            .varied
-            .filter(|role| setting.goes_on && !has_label && !matches!(role, Role::Burden(_)));
-        let lacks_all =
-            setting.goes_on && earlier.loan_amount().is_none() && earlier.rate.is_none();
-        let asks_limit = scan.has(Class::Limit) && !scan.has(Class::Payment);
-        let usual = if asks_limit || lacks_all && !has_label {
-            base
-        } else {
-            Role::Principal
-        };
-        let is_answer = lacks_all && !scan.has(Class::Suppose);
         let is_plain =
             all.len() == 1 || scan.has(Class::Limit) || !scan.numbers.percents.is_empty();
-        return Some(varied.filter(|_| !is_answer).unwrap_or(usual))
-            .filter(|role| is_free(role) && is_plain);
+        let role = role_in_loan(scan, setting);
+        return (is_plain && is_free(&role)).then_some(role);
     }
 
     if is_released(scan, &stated.span) {
@@ -321,12 +300,14 @@ fn by_conversation(
         return None;
     }
     if scan.has(Class::Suppose) || scan.is_target(&stated.span) {
+        if scan.has(Class::More) {
+            return None;
+        }
         let is_haggled = scan.has_any(&[Class::Up, Class::Down]);
-        return earlier
-            .varied
-            .filter(|_| !is_haggled)
-            .or(Some(Role::Deposit))
-            .filter(|_| !scan.has(Class::More));
+        return match earlier.varied {
+            Some(varied) if !is_haggled => Some(varied),
+            _ => Some(Role::Deposit),
+        };
     }
     // A bare sum answers the question that was asked, if only one was.
     let unknown = BurdenKind::ALL
@@ -343,6 +324,33 @@ fn by_conversation(
     let is_aside = scan.has_any(&[Class::More, Class::Owner]);
     only(unknown.map(Role::Burden).chain(missing))
         .filter(|role| !is_aside || matches!(role, Role::Burden(_)))
+}
+
+/// What a sum with no label most likely is in a question on a loan.
+fn role_in_loan(scan: &Scan<'_>, setting: &Setting<'_>) -> Role {
+    let earlier = setting.earlier;
+    let has_label = scan.has_any(&[Class::Loan, Class::JeonseLoan]);
+    let lacks_all = setting.goes_on && earlier.loan_amount().is_none() && earlier.rate.is_none();
+    let is_answer = lacks_all && !scan.has(Class::Suppose);
+    if let Some(varied) = earlier.varied
+        && !matches!(varied, Role::Burden(_))
+        && setting.goes_on
+        && !has_label
+        && !is_answer
+    {
+        return varied;
+    }
+    let asks_limit = scan.has(Class::Limit) && !scan.has(Class::Payment);
+    let gives_price = asks_limit || lacks_all && !has_label;
+    let is_jeonse = scan.has(Class::Jeonse)
+        || !scan.has(Class::Mortgage) && earlier.kind == Some(LoanKind::Jeonse);
+    if !gives_price {
+        Role::Principal
+    } else if is_jeonse {
+        Role::Deposit
+    } else {
+        Role::Value
+    }
 }
 
 /// Turns a month's income into a year's, and one tenant's deposit into all of theirs.

@@ -123,7 +123,7 @@ fn apply_percent(
     }
     let rate = match direction {
         Some(sign) => figures.rate.map(|rate| rate + sign * value),
-        None => Some(*value).filter(|_| !*has_rate),
+        None => (!*has_rate).then_some(*value),
     };
     let is_negative = scan.text[..span.start].ends_with(" -");
     let Some(rate) = rate.filter(|rate| (0.0..=MAX_RATE).contains(rate) && !is_negative) else {
@@ -158,7 +158,7 @@ fn apply_terms(scan: &Scan<'_>, figures: &mut Figures, outcome: &mut Outcome) {
             Some(sign) => figures
                 .months
                 .map(|months| f64::from(months) + sign * term.value),
-            None => Some(term.value).filter(|_| !has_term),
+            None => (!has_term).then_some(term.value),
         };
         // "30년 고정" is the whole term, and "5년 고정" only its start.
         let is_whole = !is_part || term.value > 120.0;

@@ -173,14 +173,14 @@ impl Finder {
                 Unit::Supply
             };
             let is_other_word = after.starts_with(['균', '방']);
-            Some((count(groups(found)[0])?, unit)).filter(|_| !is_other_word)
+            (!is_other_word).then_some((count(groups(found)[0])?, unit))
         });
         self.take_plain("size_type", Unit::SizeType);
         self.take_plain("metres", Unit::Exclusive(1.0));
         self.take("bare_metres", |found, _, after| {
             // In "전용 15~20평", the unit comes with the second number.
             let shares_unit = pattern("range_goes_on").is_match(after);
-            Some((number(&found[1])?, Unit::Exclusive(1.0))).filter(|_| !shares_unit)
+            (!shares_unit).then_some((number(&found[1])?, Unit::Exclusive(1.0)))
         });
         self.take("floor", |found, before, _| {
             let floor = count(groups(found)[0])?;
@@ -268,7 +268,7 @@ impl Finder {
         });
         self.take("recent_years", |found, before, _| {
             let is_age = pattern("built_cue").is_match(before);
-            Some(months(now - 12 * back(found)?, now)).filter(|_| !is_age)
+            (!is_age).then_some(months(now - 12 * back(found)?, now))
         });
         self.take("months_ago", |found, _, _| {
             Some(months(now - back(found)?, now - back(found)?))
@@ -307,7 +307,7 @@ impl Finder {
                 || after.trim_start().starts_with('된')
                 || pattern("bound_after").is_match(after)
                 || pattern("bound_before").is_match(before);
-            Some((number(groups(found)[0])?, Unit::Age(this_year))).filter(|_| is_age)
+            is_age.then_some((number(groups(found)[0])?, Unit::Age(this_year)))
         });
     }
 
@@ -382,27 +382,9 @@ impl Finder {
             };
             rows.map(compile).collect()
         });
-        let now = self.this_month;
-        let this_year = self.this_month.div_euclid(12);
         for (cells, regex) in TERMS.iter() {
             let [min, max] = [cells[1], cells[2]].map(|cell| cell.parse::<i64>().ok());
-            let mapped = |field, low: &dyn Fn(i64) -> i64, high: &dyn Fn(i64) -> i64| {
-                Condition::new(field, min.map(low), max.map(high))
-            };
-            let condition = match cells[0] {
-                "area" => mapped(Field::Area, &|min| area(min as f64), &|max| {
-                    area(max as f64) - 1
-                }),
-                "floor" => Condition::new(Field::Floor, min, max),
-                "renewal" => Condition::new(Field::Renewal, min, max),
-                "built" => mapped(Field::Built, &|min| this_year + min, &|max| this_year + max),
-                "month" => mapped(Field::Month, &|min| now + min, &|max| now + max),
-                _ => mapped(
-                    Field::Month,
-                    &|min| month_index(this_year + min, 1),
-                    &|max| month_index(this_year + max, 12),
-                ),
-            };
+            let condition = term(cells[0], min, max, self.this_month);
             let text = self.free.clone();
             for word in regex.find_iter(&text) {
                 // 준신축 is older than 신축, by no agreed number of years.
@@ -411,5 +393,33 @@ impl Finder {
                 }
             }
         }
+    }
+}
+
+/// The condition of a row of `terms.tsv`, whose years and months count from now.
+fn term(kind: &str, min: Option<i64>, max: Option<i64>, this_month: i64) -> Condition {
+    let this_year = this_month.div_euclid(12);
+    let from = |field, origin: i64| {
+        Condition::new(
+            field,
+            min.map(|min| origin + min),
+            max.map(|max| origin + max),
+        )
+    };
+    match kind {
+        "area" => Condition::new(
+            Field::Area,
+            min.map(|min| area(min as f64)),
+            max.map(|max| area(max as f64) - 1),
+        ),
+        "floor" => Condition::new(Field::Floor, min, max),
+        "renewal" => Condition::new(Field::Renewal, min, max),
+        "built" => from(Field::Built, this_year),
+        "month" => from(Field::Month, this_month),
+        _ => Condition::new(
+            Field::Month,
+            min.map(|min| month_index(this_year + min, 1)),
+            max.map(|max| month_index(this_year + max, 12)),
+        ),
     }
 }

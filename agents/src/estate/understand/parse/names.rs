@@ -37,49 +37,61 @@ pub(super) struct NameReader<'a> {
 
 impl NameReader<'_> {
     pub(super) fn complexes(&self) -> Vec<Named> {
+        let mut found = self.in_unknown_words();
+        self.add_those_with_lacking_words(&mut found);
+        self.add_those_that_seem_harmless(&mut found);
+        found
+    }
+
+    /// Tries each group of unknown words as a name, and then each of its words.
+    fn in_unknown_words(&self) -> Vec<Named> {
         let words = leftovers::find(self.scan);
-        let mut found = Vec::<Named>::new();
+        let mut found = Vec::new();
         for group in leftovers::groups(self.scan).into_iter().take(MAX_TRIED) {
-            let mut spans = vec![group.clone()];
             let inside = words
                 .iter()
                 .filter(|word| group.contains(&word.start) && **word != group);
-            spans.extend(inside.take(MAX_TRIED).cloned());
-            for span in spans {
-                let is_free = |span: &Span| found.iter().all(|named| named.span.end <= span.start);
-                let named = self.chosen(&span).or_else(|| self.best(&span));
-                if let Some(named) = named.filter(|named| is_free(&span) && is_free(&named.span)) {
+            for span in std::iter::once(&group).chain(inside.take(MAX_TRIED)) {
+                if comes_after(span, &found)
+                    && let Some(named) = self.chosen(span).or_else(|| self.best(span))
+                    && comes_after(&named.span, &found)
+                {
                     found.push(named);
                 }
             }
         }
-        // 한강 alone is a view, which the data lacks, but with a builder's name it is a complex.
+        found
+    }
+
+    /// 한강 alone is a view, which the data lacks, but with a builder's name it is a complex.
+    fn add_those_with_lacking_words(&self, found: &mut Vec<Named>) {
         let is_glued = |part: &&Part| {
             part.meaning == Meaning::Lacking
                 && self.scan.unread[part.span.end..].starts_with(char::is_alphabetic)
         };
         for Part { span, .. } in self.scan.parts.iter().filter(is_glued).take(MAX_TRIED) {
-            let is_name = |named: &Named| {
-                pattern("name_ending").is_match(&self.scan.text[named.span.clone()])
-                    && found.iter().all(|other| other.span.end <= named.span.start)
-            };
-            let named = self.widened(span, span, false).filter(is_name);
-            found.extend(named);
-        }
-        for span in leftovers::doubtful(self.scan).into_iter().take(MAX_TRIED) {
-            let is_apart = |named: &Named| {
-                found.iter().all(|other| {
-                    other.span.end <= named.span.start || named.span.end <= other.span.start
-                })
-            };
-            let is_sure = |named: &Named| {
-                named.property == Property::Apartment && self.is_subject(&named.span)
-            };
-            if let Some(named) = self.whole(&span).filter(is_sure).filter(is_apart) {
+            if let Some(named) = self.widened(span, span, false)
+                && pattern("name_ending").is_match(&self.scan.text[named.span.clone()])
+                && comes_after(&named.span, found)
+            {
                 found.push(named);
             }
         }
-        found
+    }
+
+    /// A short name may pass for a chain of harmless syllables.
+    fn add_those_that_seem_harmless(&self, found: &mut Vec<Named>) {
+        for span in leftovers::doubtful(self.scan).into_iter().take(MAX_TRIED) {
+            if let Some(named) = self.whole(&span)
+                && named.property == Property::Apartment
+                && self.is_subject(&named.span)
+                && found
+                    .iter()
+                    .all(|other| are_apart(&other.span, &named.span))
+            {
+                found.push(named);
+            }
+        }
     }
 
     /// A whole name comes first, unless it is of another kind of home than a partial one.
@@ -252,7 +264,7 @@ impl NameReader<'_> {
             .scan
             .parts
             .iter()
-            .filter(|part| part.span.end <= span.start || span.end <= part.span.start);
+            .filter(|part| are_apart(&part.span, span));
         apart.flat_map(|part| {
             let places = match &part.meaning {
                 Meaning::Place(places) => &places[..],
@@ -308,16 +320,13 @@ impl NameReader<'_> {
         }
         let has = |property: &Property| candidates.iter().any(|(_, kind)| kind == property);
         let property = match self.stated {
-            Some(stated) => Some(stated).filter(has),
-            // Rowhouses are named after every word there is.
-            None => [self.current, Property::Apartment]
-                .into_iter()
-                .find(has)
-                .or_else(|| {
-                    (is_whole && (length > 3 || has_address) && is_subject)
-                        .then_some(candidates[0].1)
-                }),
-        }?;
+            Some(stated) if has(&stated) => stated,
+            None if has(&self.current) => self.current,
+            None if has(&Property::Apartment) => Property::Apartment,
+            // Rowhouses are named after every word there is, so they take more.
+            None if is_whole && is_subject && (length > 3 || has_address) => candidates[0].1,
+            _ => return None,
+        };
         let of_kind = candidates.into_iter().filter(|(_, kind)| *kind == property);
         Some(Named {
             span,
@@ -377,4 +386,12 @@ impl NameReader<'_> {
         near.truncate(MAX_OFFERED);
         near
     }
+}
+
+fn comes_after(span: &Span, found: &[Named]) -> bool {
+    found.iter().all(|named| named.span.end <= span.start)
+}
+
+fn are_apart(a: &Span, b: &Span) -> bool {
+    a.end <= b.start || b.end <= a.start
 }

@@ -345,6 +345,10 @@ impl Parse {
         self.names_kind() || self.has("market")
     }
 
+    pub(in crate::estate::understand) fn has_part(&self, meaning: &Meaning) -> bool {
+        self.parts().any(|part| part.meaning == *meaning)
+    }
+
     /// The spans of the parts with this meaning.
     pub(in crate::estate::understand) fn spans(
         &self,
