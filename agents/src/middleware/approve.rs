@@ -13,19 +13,19 @@ use crate::model::ToolCall;
 /// Has the agent ask a person before some calls. It never waives an approval that a tool needs anyway.
 ///
 /// ```
-/// # use stepgraph_agents::{agent::Agent, middleware::Approve, model::{Chat, Scripted}};
+/// # use stepgraph_agents::{agent::Agent, middleware::RequireApproval, model::{Chat, Scripted}};
 /// # let chat = Chat::new(Scripted::new([]));
-/// let large = Approve::when(|call, _| call.args["cents"].as_u64().is_none_or(|cents| cents > 5_000));
+/// let large = RequireApproval::when(|call, _| call.args["cents"].as_u64().is_none_or(|cents| cents > 5_000));
 /// let agent = Agent::new(chat).with(large);
 /// ```
 #[must_use]
-pub struct Approve<S> {
+pub struct RequireApproval<S> {
     test: Arc<Test<S>>,
 }
 
 type Test<S> = dyn Fn(&ToolCall, &S) -> bool + Send + Sync;
 
-impl<S> Approve<S> {
+impl<S> RequireApproval<S> {
     /// Asks before each call of these tools.
     pub fn tools(tools: impl IntoIterator<Item = impl Into<String>>) -> Self {
         let tools: BTreeSet<String> = tools.into_iter().map(Into::into).collect();
@@ -48,7 +48,7 @@ impl<S> Approve<S> {
 }
 
 #[async_trait]
-impl<S: AgentState> Middleware<S> for Approve<S> {
+impl<S: AgentState> Middleware<S> for RequireApproval<S> {
     async fn before_tool(
         &self,
         request: &mut ToolRequest,
@@ -60,8 +60,8 @@ impl<S: AgentState> Middleware<S> for Approve<S> {
     }
 }
 
-impl<S> std::fmt::Debug for Approve<S> {
+impl<S> std::fmt::Debug for RequireApproval<S> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Approve").finish_non_exhaustive()
+        f.debug_struct("RequireApproval").finish_non_exhaustive()
     }
 }

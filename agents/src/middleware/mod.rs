@@ -28,7 +28,7 @@ mod todos;
 mod tool_limit;
 mod trim;
 
-pub use approve::Approve;
+pub use approve::RequireApproval;
 pub use budget::{Budget, BudgetSpent, Measure};
 pub use calls::{ModelCall, ModelOutput, ToolRequest};
 pub use clear_results::ClearResults;

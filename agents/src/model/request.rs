@@ -105,6 +105,11 @@ impl Request {
         }
     }
 
+    /// A request with one message from the person.
+    pub fn user(text: impl Into<String>) -> Self {
+        Self::new([Message::user(text)])
+    }
+
     /// One question under some instructions, at temperature 0.
     pub fn instruct(instructions: impl Into<String>, question: impl Into<String>) -> Self {
         Self {

@@ -2,7 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use stepgraph::{Context, Graph, NodeResult, State};
+use stepgraph::{Graph, NodeResult, State};
 
 use super::context::ToolContext;
 use super::definition::Tool;
@@ -37,7 +37,7 @@ struct Task {
 pub fn sub_agent<C: AgentState>(name: &str, description: &str, agent: Graph<C>) -> Tool {
     let callee = agent.clone();
     let body = |Task { task }, call: ToolContext| async move {
-        let last = work_on(task, C::Update::default(), &callee, call.context()).await?;
+        let last = work_on(task, C::Update::default(), &callee, &call).await?;
         answer_of(&last)
     };
     Tool::from_fn(name, description, body)
@@ -58,7 +58,7 @@ pub fn sub_agent_sharing<S: HasSlots>(
         let before = call.state().slots();
         let mut input = S::Update::default();
         S::merge_slots(&mut input, select(before, slots));
-        let last = work_on(task, input, &callee, call.context()).await?;
+        let last = work_on(task, input, &callee, &call).await?;
 
         let mut changed = select(last.slots(), slots);
         changed.retain(|name, value| before.get(name) != Some(value));
@@ -71,14 +71,16 @@ pub fn sub_agent_sharing<S: HasSlots>(
         .calls(&agent)
 }
 
-async fn work_on<C: AgentState>(
+async fn work_on<C: AgentState, S>(
     task: String,
     mut input: C::Update,
     agent: &Graph<C>,
-    ctx: &Context,
+    call: &ToolContext<S>,
 ) -> stepgraph::Result<C> {
     C::add_message(&mut input, Message::user(task));
-    ctx.call("agent", agent, input).await
+    // The key shows in the paths of the sub-agent's nodes, so it is the tool's name.
+    let key = call.call().name.as_str();
+    call.context().call(key, agent, input).await
 }
 
 fn answer_of<S: State>(last: &impl AgentState) -> NodeResult<ToolOutput<S>> {

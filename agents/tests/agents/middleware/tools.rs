@@ -1,4 +1,4 @@
-//! `Approve`, `Todos`, `SelectTools` and `SearchTools`.
+//! `RequireApproval`, `Todos`, `SelectTools` and `SearchTools`.
 
 use super::support::*;
 
@@ -9,9 +9,11 @@ fn offered(request: &Request) -> Vec<&str> {
 #[tokio::test]
 async fn only_the_chosen_calls_wait_for_approval() -> Result {
     for approve in [
-        Approve::tools(["pay"]),
-        Approve::all_but(["look"]),
-        Approve::when(|call, state: &Dialogue| call.args["cents"] == 900 && state.rounds == 1),
+        RequireApproval::tools(["pay"]),
+        RequireApproval::all_but(["look"]),
+        RequireApproval::when(|call, state: &Dialogue| {
+            call.args["cents"] == 900 && state.rounds == 1
+        }),
     ] {
         let (stored, ran) = (Stored::default(), Ran::default());
         let model = calling_once([("look", json!({})), ("pay", json!({ "cents": 900 }))]);
@@ -33,7 +35,7 @@ async fn approve_does_not_waive_what_a_tool_needs() -> Result {
     let pay = Ran::default().tool("pay", Ok("paid")).needs_approval();
     let agent = agent(&looping("pay"))
         .tool(pay)
-        .with(Approve::all_but(["pay"]));
+        .with(RequireApproval::all_but(["pay"]));
     let paused = Stored::default().say(&agent, "go").await?;
     assert_eq!(paused.status().question::<ApproveCall>()?.tool, "pay");
     Ok(())
@@ -81,7 +83,7 @@ async fn tools_are_selected_once_a_turn_also_across_a_pause() -> Result {
     let select = SelectTools::at_most(2).always(["d"]).model(chat(&chooser));
     let agent = with_four_tools(&model)
         .with(select)
-        .with(Approve::tools(["c"]));
+        .with(RequireApproval::tools(["c"]));
     stored.say(&agent, "first").await?;
     stored
         .answer::<ApproveCall>(&agent, Approval::Approve)
