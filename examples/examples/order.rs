@@ -116,6 +116,7 @@ pub(crate) fn engine(database: SledCheckpointer) -> Engine {
 async fn main() -> NodeResult<()> {
     let database = SledCheckpointer::open("shop.db")?;
     let engine = engine(database.clone());
+    // A signal carries its sender's time. If the engine has a clock of its own, add `with_clock` here.
     let orders = order().with_checkpointer(database);
     let thread = orders.thread("order-17");
 
