@@ -6,6 +6,8 @@ mod chat;
 mod estate;
 #[cfg(feature = "files")]
 mod files;
+#[cfg(all(feature = "estate", feature = "files"))]
+mod format_2;
 #[cfg(feature = "mcp")]
 mod mcp;
 #[cfg(feature = "medical")]
