@@ -1,7 +1,7 @@
 //! `#[tool]`, which turns an async function into one that returns a `Tool`.
 
-use proc_macro2::TokenStream;
-use quote::{quote, quote_spanned};
+use proc_macro2::{TokenStream, TokenTree};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::parse::Parser;
 use syn::spanned::Spanned;
@@ -37,7 +37,7 @@ pub(crate) fn expand(options: TokenStream, function: &ItemFn) -> Result<TokenStr
     let names = arguments.iter().map(|(name, _)| name);
     let pass_context = context.map(|_| quote!(&__call));
     let call = quote_spanned! {return_type.span()=>
-        ::stepgraph_agents::plumbing::box_error(__body(#(__arguments.#names,)* #pass_context).await)
+        ::stepgraph_agents::plumbing::ToolResult::box_error(__body(#(__arguments.#names,)* #pass_context).await)
     };
 
     let docs = attributes_named(&function.attrs, "doc");
@@ -145,24 +145,49 @@ fn parameters(signature: &Signature) -> Result<Parameters<'_>> {
             let message = "`&ToolContext` must be a tool's last parameter";
             return Err(Error::new_spanned(parameter, message));
         }
-        match (&*parameter.ty, &*parameter.pat) {
-            (Type::Reference(reference), _) => {
-                let message =
-                    "a tool owns its arguments, as in `String`; only `&ToolContext` is borrowed";
-                let state = context_arguments(&reference.elem);
-                found.context = Some(state.ok_or_else(|| Error::new_spanned(reference, message))?);
-            }
-            (ty, _) if context_arguments(ty).is_some() => {
-                return Err(Error::new_spanned(ty, "write `&ToolContext`"));
-            }
-            (_, Pat::Ident(name)) => found.arguments.push((&name.ident, parameter)),
-            (_, pattern) => {
-                let message = "the model knows an argument by its name, so this must be one";
-                return Err(Error::new_spanned(pattern, message));
-            }
+        if let Type::Reference(reference) = &*parameter.ty
+            && reference.mutability.is_none()
+            && let Some(state) = context_arguments(&reference.elem)
+        {
+            found.context = Some(state);
+            continue;
         }
+        check_argument_type(&parameter.ty)?;
+        let Pat::Ident(name) = &*parameter.pat else {
+            let message = "the model knows an argument by its name, so this must be one";
+            return Err(Error::new_spanned(&parameter.pat, message));
+        };
+        found.arguments.push((&name.ident, parameter));
     }
     Ok(found)
+}
+
+/// Refuses the types that are meant as a context, and those that borrow.
+fn check_argument_type(ty: &Type) -> Result<()> {
+    let target = match ty {
+        Type::Reference(reference) => &*reference.elem,
+        owned => owned,
+    };
+    // An argument of the user's own may be called `Context`, but it cannot be borrowed.
+    let borrows = borrows(ty.to_token_stream());
+    let message = if context_arguments(target).is_some() {
+        "write `&ToolContext`"
+    } else if borrows && matches!(target, Type::Path(path) if path.path.is_ident("Context")) {
+        "a tool takes `&ToolContext`, whose `context()` gives the node's `Context`"
+    } else if borrows {
+        "a tool owns its arguments, as in `String`; only `&ToolContext` is borrowed"
+    } else {
+        return Ok(());
+    };
+    Err(Error::new_spanned(ty, message))
+}
+
+fn borrows(ty: TokenStream) -> bool {
+    ty.into_iter().any(|token| match token {
+        TokenTree::Punct(mark) => mark.as_char() == '&',
+        TokenTree::Group(group) => borrows(group.stream()),
+        _ => false,
+    })
 }
 
 /// The type arguments of a type that is called `ToolContext`.
