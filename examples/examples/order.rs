@@ -98,7 +98,8 @@ async fn review(risk: &Risk, ctx: &Context) -> NodeResult<RiskUpdate> {
 /// Approves a small order, and asks a person about a large one.
 fn risk_graph() -> stepgraph::Result<Graph<Risk>> {
     let mut graph = Graph::builder("risk");
-    let (screen, review) = (graph.node(Screen), graph.node(Review));
+    let screen = graph.node(Screen);
+    let review = graph.node(Review);
     graph.edge(START, screen).conditional(
         screen,
         |risk: &Risk| risk.is_approved,
@@ -115,6 +116,7 @@ pub(crate) fn engine(database: SledCheckpointer) -> Engine {
 async fn main() -> NodeResult<()> {
     let database = SledCheckpointer::open("shop.db")?;
     let engine = engine(database.clone());
+    // A signal carries its sender's time. If the engine has a clock of its own, add `with_clock` here.
     let orders = order().with_checkpointer(database);
     let thread = orders.thread("order-17");
 
