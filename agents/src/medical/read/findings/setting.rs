@@ -69,11 +69,10 @@ impl Parts<'_> {
             return true;
         }
         let sentence = self.text.sentence(range);
-        self.has("figure", sentence)
-            && !self.has(
-                "in_earnest",
-                range.start.saturating_sub(REACH)..range.end + REACH,
-            )
+        let nearby = range.start.saturating_sub(REACH)..range.end + REACH;
+        let is_urgent = self.has("alarm", nearby.clone()) || self.has("sudden", nearby.clone());
+        let is_leisurely = self.has("leisure", range.end..nearby.end) && !is_urgent;
+        (self.has("figure", sentence) || is_leisurely) && !self.has("in_earnest", nearby)
     }
 
     fn is_supposed(&self, range: &Range<usize>) -> bool {
