@@ -41,7 +41,9 @@ pub(in crate::medical) fn write(
     writer.alerts();
     answer.warnings = writer.lines.clone();
     writer.guesses();
-    if !state.is_emergency() {
+    if state.is_emergency() {
+        writer.what_to_tell_the_crew();
+    } else {
         writer.summary();
         writer.readings();
         writer.cardiovascular_risk();

@@ -5,7 +5,7 @@ use crate::medical::read::MEASURES;
 use crate::medical::{Fact, Kind, Status};
 
 /// The most earlier facts that an answer recalls.
-const MAX_RECALLED: usize = 12;
+const MAX_RECALLED: usize = 16;
 
 impl<'a> Writer<'a> {
     /// Says which drug each misspelt word was taken for.
@@ -81,6 +81,23 @@ impl<'a> Writer<'a> {
         }
     }
 
+    /// Recalls what an ambulance crew or a crisis line will ask for.
+    pub(super) fn what_to_tell_the_crew(&mut self) {
+        let earlier = self
+            .patient
+            .profile
+            .facts
+            .iter()
+            .filter(|fact| fact.turn < self.state.turn);
+        let facts: Vec<&Fact> = earlier
+            .filter(|fact| self.bears(fact, true))
+            .take(MAX_RECALLED)
+            .collect();
+        if !facts.is_empty() {
+            self.say("tell_the_crew", &[&self.words.facts(facts)]);
+        }
+    }
+
     fn bears(&self, fact: &Fact, is_about_a_drug: bool) -> bool {
         let mut evidence = self
             .state
@@ -92,13 +109,15 @@ impl<'a> Writer<'a> {
             Kind::Pregnancy => fact.status != Status::Denied,
             _ if !matches!(fact.status, Status::Present | Status::Suspected) => false,
             Kind::Medication | Kind::Condition | Kind::Symptom => true,
-            Kind::Allergy => is_about_a_drug || is_evidence,
+            Kind::Allergy => is_about_a_drug || is_evidence || self.wants("wants_plan"),
             Kind::Age => {
                 fact.number()
                     .is_some_and(|years| !(19.0..65.0).contains(&years))
                     || is_evidence
             }
-            Kind::Vital | Kind::Lab => is_abnormal(fact),
+            Kind::Vital => is_abnormal(fact),
+            // A result was measured for a reason, such as the INR of someone on warfarin.
+            Kind::Lab => is_about_a_drug || is_abnormal(fact),
             Kind::Lifestyle => {
                 is_evidence
                     || fact.name

@@ -13,6 +13,9 @@ use crate::memory::Remembering;
 /// Enough for a lifetime's records.
 const MAX_FACTS: usize = 500;
 
+/// For how many messages that name nobody another person stays the patient, if the user is one too.
+const DIGRESSION: u8 = 3;
+
 /// The user's profile and everyone else's.
 struct Household {
     user: Profile,
@@ -82,8 +85,7 @@ pub(in crate::medical) async fn update_profile(
         new_slots
             .extend(new_facts.filter_map(|fact| slots::of_fact(shared.words(state), person, fact)));
     }
-    let patient = household.profile(reading.patient.as_deref());
-    let focus = next_focus(&shared.knowledge.lexicon, state, patient);
+    let focus = next_focus(&shared.knowledge.lexicon, state, &mut household);
     // The plan that was given for one person is not another's.
     let care = state
         .care
@@ -149,8 +151,28 @@ impl Household {
     }
 }
 
-fn next_focus(lexicon: &Lexicon, state: &Consultation, patient: &Profile) -> Focus {
+/// How many more messages the user's digression about another person lasts, or `None` if it is none.
+fn digression(state: &Consultation, user: &Profile) -> Option<u8> {
+    let is_of_this_thread =
+        |fact: &Fact| fact.kind == Kind::Symptom && fact.holds() && fact.turn > 0;
+    let has_own_drugs = user.of(Kind::Medication).any(|drug| drug.turn > 0);
+    if state.reading.patient.is_none()
+        || !(has_own_drugs || user.facts.iter().any(is_of_this_thread))
+    {
+        return None;
+    }
+    match state.focus.digression {
+        Some(left) if state.reading.relative.is_none() => Some(left.saturating_sub(1)),
+        _ => Some(DIGRESSION),
+    }
+}
+
+fn next_focus(lexicon: &Lexicon, state: &Consultation, household: &mut Household) -> Focus {
     let reading = &state.reading;
+    let digression = digression(state, &household.user);
+    let is_back = digression == Some(0);
+    let person = reading.patient.clone().filter(|_| !is_back);
+    let patient: &Profile = household.profile(person.as_deref());
     let new_facts = |kind| patient.of(kind).filter(|fact| fact.turn == state.turn);
     // What is being discussed stays in focus while it is spoken of.
     let latest = |kind, old: &Option<String>| {
@@ -178,7 +200,8 @@ fn next_focus(lexicon: &Lexicon, state: &Consultation, patient: &Profile) -> Foc
     let drug = allergen.map(|fact| &fact.name).or(named).cloned();
     let previous_parts = state.focus.parts.last().cloned();
     Focus {
-        patient: reading.patient.clone(),
+        patient: person,
+        digression: digression.filter(|_| !is_back),
         is_ill: reading.is_ill,
         symptom: latest(Kind::Symptom, &state.focus.symptom),
         drug: drug.or_else(|| latest(Kind::Medication, &state.focus.drug)),

@@ -10,6 +10,9 @@ pub(in crate::medical) struct Focus {
     pub patient: Option<String>,
     /// Whether the patient has a complaint.
     pub is_ill: bool,
+    /// If the user has broken off their own consultation to speak of the patient: for how many more
+    /// messages that name nobody the patient stays the patient.
+    pub digression: Option<u8>,
     /// The patient's symptom that is being discussed.
     pub symptom: Option<String>,
     pub drug: Option<String>,

@@ -87,6 +87,7 @@ pub(in crate::medical) fn read(
     reading.is_fully_read = coverage.is_complete();
 
     spans.retain(|span| is_real(&parts, span));
+    mark_supposed_symptoms(&mut spans, &found);
     let mut owners = Owners::new(&text, cues, focus);
     let finding_owners = assign_owners(&mut owners, &mut spans, &found);
     for (found, person) in found.iter().zip(finding_owners) {
@@ -151,6 +152,22 @@ fn is_real(parts: &Parts<'_>, span: &Span) -> bool {
             Setting::Story | Setting::Supposed
         ),
         _ => true,
+    }
+}
+
+/// A symptom within a supposed finding is only asked about.
+fn mark_supposed_symptoms(spans: &mut [Span], found: &[Found]) {
+    let supposed: Vec<&Found> = found
+        .iter()
+        .filter(|found| found.setting == Setting::Supposed && found.is_a_complaint)
+        .collect();
+    for span in spans
+        .iter_mut()
+        .filter(|span| span.fact.kind == Kind::Symptom && span.fact.holds())
+    {
+        if supposed.iter().any(|found| span.overlaps(&found.range)) {
+            span.fact.status = Status::Considered;
+        }
     }
 }
 

@@ -18,6 +18,8 @@ pub(super) struct Owners<'t> {
     /// `None` for the user.
     pub patient: Option<String>,
     pub is_ill: bool,
+    /// Whether the user has a consultation of their own to go back to.
+    is_a_digression: bool,
     /// The person that the previous message named.
     named_before: Option<String>,
     /// The start of the cue whose person has so far been given only diseases, which is family history.
@@ -39,6 +41,7 @@ impl<'t> Owners<'t> {
                 focus.patient.clone()
             },
             is_ill: is_a_case_note || focus.is_ill || focus.symptom.is_some(),
+            is_a_digression: focus.digression.is_some(),
             named_before: focus.relative.clone(),
             history_of: None,
         }
@@ -97,11 +100,12 @@ impl<'t> Owners<'t> {
         }
         // After "my mother takes warfarin", a drug with no owner is still the user's.
         let is_given = is("giving", &self.text.plain[sentence]);
-        if !self.is_ill
-            && !is_given
-            && cue.is_none()
-            && !matches!(kind, Kind::Symptom | Kind::Vital)
-        {
+        let may_be_the_users = match kind {
+            Kind::Symptom | Kind::Vital => false,
+            Kind::Age | Kind::Sex | Kind::Lab => !self.is_ill,
+            _ => !self.is_ill || self.is_a_digression,
+        };
+        if may_be_the_users && !is_given && cue.is_none() {
             return None;
         }
         self.patient.clone()

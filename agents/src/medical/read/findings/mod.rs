@@ -22,7 +22,8 @@ pub(super) use setting::Setting;
 use ways::{MAX_PLACES, WAYS};
 
 /// The findings whose words are also used for laughter, shock, boredom or grief.
-const FIGURATIVE: [&str; 26] = [
+const FIGURATIVE: [&str; 27] = [
+    "penetrating wound",
     "unresponsive",
     "major accident",
     "weak on one side",
@@ -49,6 +50,29 @@ const FIGURATIVE: [&str; 26] = [
     "suicidal intent",
     "urge to harm others",
     "serious burn",
+];
+
+/// The findings that cannot be so of someone who is well. A poison, a stroke or a blow to the head can.
+const PASSING: [&str; 19] = [
+    "not breathing",
+    "cannot breathe",
+    "breathless",
+    "new breathlessness",
+    "choking",
+    "blue skin",
+    "unresponsive",
+    "floppy",
+    "heavy bleeding",
+    "penetrating wound",
+    "severed limb",
+    "serious burn",
+    "loss of sight",
+    "swollen airway",
+    "anaphylaxis named",
+    "heart attack named",
+    "stroke named",
+    "very ill",
+    "object in the eye",
 ];
 
 /// A finding at its place in a message.
@@ -80,7 +104,13 @@ pub(super) fn find(parts: &Parts<'_>, earlier: &[String]) -> Vec<Found> {
     let mut all = Vec::new();
     for way in WAYS.iter() {
         for range in way.find(parts, &denials, earlier) {
-            let setting = parts.setting(&range);
+            let mut setting = parts.setting(&range);
+            if setting == Setting::Happening
+                && PASSING.contains(&way.finding)
+                && parts.ends_well(&range)
+            {
+                setting = Setting::Past;
+            }
             all.push(Found {
                 name: way.finding,
                 range,
@@ -110,8 +140,8 @@ pub(in crate::medical) fn is_finding(name: &str) -> bool {
 }
 
 #[test]
-fn the_figurative_findings_exist() {
-    assert!(FIGURATIVE.into_iter().all(is_finding));
+fn the_listed_findings_exist() {
+    assert!(FIGURATIVE.into_iter().chain(PASSING).all(is_finding));
 }
 
 #[test]

@@ -28,7 +28,17 @@ impl<'t> Parts<'t> {
         spans: &[Span],
     ) -> Self {
         let mut words = vocabulary::find(&text.plain);
-        let other_meanings = words.remove("other_meaning").unwrap_or_default();
+        let mut other_meanings = words.remove("other_meaning").unwrap_or_default();
+        // A Korean brand can hold another word, as 둘코락스 holds 락스.
+        let drugs = spans
+            .iter()
+            .filter(|span| span.fact.kind == Kind::Medication);
+        other_meanings.extend(
+            drugs
+                .map(|span| span.range.clone())
+                .filter(|range| !text.plain[range.clone()].contains(' ')),
+        );
+        other_meanings.sort_by_key(|range| range.start);
         for ranges in words.values_mut() {
             ranges.retain(|range| !is_within(range, &other_meanings));
         }

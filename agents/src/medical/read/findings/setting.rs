@@ -38,6 +38,19 @@ impl Parts<'_> {
         }
     }
 
+    /// Whether the message goes on to say that all is well, and leaves it at that.
+    pub(super) fn ends_well(&self, range: &Range<usize>) -> bool {
+        let plain = &self.text.plain;
+        let later = &plain[range.end..plain.floor_char_boundary(range.end + REACH)];
+        let Some(well) = pattern("is_well").find_iter(later).last() else {
+            return false;
+        };
+        let rest = range.end + well.end()..range.end + REACH;
+        let is_doubted =
+            is("doubts_it", &later[..well.start()]) || is("doubts_it_after", &later[well.end()..]);
+        !is_doubted && !self.has("different", rest)
+    }
+
     fn last_before(&self, part: &str, area: Range<usize>) -> Option<&Range<usize>> {
         self.within(part, area).last()
     }
@@ -70,8 +83,10 @@ impl Parts<'_> {
         }
         let sentence = self.text.sentence(range);
         let nearby = range.start.saturating_sub(REACH)..range.end + REACH;
+        let later = range.end..nearby.end;
+        let has_a_trifle = self.has("trivial", later.clone()) && self.has("mild", later.clone());
         let is_urgent = self.has("alarm", nearby.clone()) || self.has("sudden", nearby.clone());
-        let is_leisurely = self.has("leisure", range.end..nearby.end) && !is_urgent;
+        let is_leisurely = (self.has("leisure", later.clone()) || has_a_trifle) && !is_urgent;
         (self.has("figure", sentence) || is_leisurely) && !self.has("in_earnest", nearby)
     }
 

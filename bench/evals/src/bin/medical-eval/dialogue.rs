@@ -205,8 +205,17 @@ impl Scorer<'_> {
 
     fn score_answer(&mut self, reply: &Reply) {
         let is_ruled_out = |name: &String| {
-            let mut facts = reply.profile.facts.iter().filter(|fact| fact.name == *name);
-            facts.all(|fact| matches!(fact.status, Status::Denied | Status::Stopped))
+            let everyones = reply
+                .people
+                .iter()
+                .flat_map(|person| &person.profile.facts)
+                .chain(&reply.profile.facts);
+            let facts: Vec<_> = everyones.filter(|fact| fact.name == *name).collect();
+            // A finding of the triage is in no profile.
+            !facts.is_empty()
+                && facts
+                    .iter()
+                    .all(|fact| matches!(fact.status, Status::Denied | Status::Stopped))
         };
         let evidence = reply.hypotheses.iter().flat_map(|each| &each.evidence);
         let alerted = reply.alerts.iter().flat_map(|alert| &alert.about);
