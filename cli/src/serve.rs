@@ -103,7 +103,7 @@ pub(crate) async fn run(arguments: Arguments) -> Result<()> {
 
     let mut server = Server::new(database.checkpointer, database.store)
         .graph(estate.graph())
-        .graph(medical.served_graph()?)
+        .any_graph(medical.served_graph()?)
         .question::<Confirm>()
         .question::<ApproveCall>()
         .count("data_reuse_decision", &["action", "reason"])
