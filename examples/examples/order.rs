@@ -8,7 +8,6 @@ use std::io::Write;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 use stepgraph::wait::{First, after, signal};
 use stepgraph::{
     Context, END, Engine, Graph, NodeResult, Question, START, Signal, SledCheckpointer, State,
@@ -114,16 +113,16 @@ pub(crate) fn engine(database: SledCheckpointer) -> Engine {
 
 #[tokio::main]
 async fn main() -> NodeResult<()> {
-    let database = SledCheckpointer::open("shop.db")?;
-    let engine = engine(database.clone());
-    // A signal carries its sender's time. If the engine has a clock of its own, add `with_clock` here.
-    let orders = order().with_checkpointer(database);
-    let thread = orders.thread("order-17");
+    let engine = engine(SledCheckpointer::open("shop.db")?);
+    let thread = engine.thread(&order(), "order-17")?;
 
     // The ids make a second checkout and a second payment harmless.
-    let cart = json!({ "input": { "number": 17, "cents": 25_000 } });
-    let requests = engine.get("order")?.thread("order-17");
-    engine.accept(requests.start(cart)).id("checkout").await?;
+    let cart = Cart {
+        number: 17,
+        cents: 25_000,
+    };
+    let checkout = order().start(thread.id(), cart);
+    engine.accept(checkout).id("checkout").await?;
     // A service would keep `engine.run()` going instead.
     engine.run_until_idle().await?;
 
@@ -131,7 +130,7 @@ async fn main() -> NodeResult<()> {
         println!("Approve an order of {} cents? [y/n]", question.cents);
         let line = std::io::stdin().lines().next().ok_or("no answer")??;
         let answer = question.answer(line.trim() == "y");
-        engine.accept(requests.resume(answer)).await?;
+        engine.accept(thread.resume(answer)).await?;
     }
     thread.signal(Paid { cents: 25_000 }).id("pay-1").await?;
     engine.run_until_idle().await?;

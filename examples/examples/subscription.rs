@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use stepgraph::wait::{First, after, signal};
-use stepgraph::{Context, ManualClock, MemoryCheckpointer, NodeResult, Signal, workflow};
+use stepgraph::{Context, Engine, ManualClock, MemoryCheckpointer, NodeResult, Signal, workflow};
 
 const DAY: Duration = Duration::from_secs(86_400);
 
@@ -47,19 +47,22 @@ async fn subscription(month: u32, ctx: &Context) -> NodeResult<ControlFlow<Strin
 #[tokio::main]
 async fn main() -> NodeResult<()> {
     let clock = ManualClock::default();
-    let subscriptions = subscription()
-        .with_checkpointer(MemoryCheckpointer::new())
-        .with_clock(clock.clone());
-    let thread = subscriptions.thread("ada");
+    let engine = Engine::new(MemoryCheckpointer::new())
+        .graph(subscription())
+        .clock(clock.clone());
+    let thread = engine.thread(&subscription(), "ada")?;
 
-    subscriptions.start("ada", 1).await?;
-    // In a service, an engine wakes the thread when its time comes.
+    engine.accept(subscription().start(thread.id(), 1)).await?;
+    // A service would keep `engine.run()` going instead.
+    engine.run_until_idle().await?;
     for days in [30, 1, 30] {
         clock.advance(days * DAY);
-        thread.wake().await?;
+        engine.run_until_idle().await?;
     }
     thread.signal(Cancel).await?;
-    let ended = thread.wake().await?;
+    engine.run_until_idle().await?;
+
+    let ended = thread.status().await?;
     println!("{}", ended.state().output().ok_or("it has not ended")?);
     Ok(())
 }

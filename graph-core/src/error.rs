@@ -130,6 +130,11 @@ impl Error {
         self.0.step
     }
 
+    /// Returns whether the chain of causes has an error of type `E`.
+    pub fn is<E: StdError + 'static>(&self) -> bool {
+        self.downcast_ref::<E>().is_some()
+    }
+
     /// Returns the first error of type `E` in the chain of causes.
     pub fn downcast_ref<E: StdError + 'static>(&self) -> Option<&E> {
         let mut cause: &(dyn StdError + 'static) = self.0.cause.as_deref()?;

@@ -3,14 +3,15 @@
 //!
 //! ```no_run
 //! # async fn serve<S: stepgraph::State>(graph: stepgraph::Graph<S>) -> stepgraph::NodeResult<()> {
-//! let database = stepgraph::SledCheckpointer::open("orders.db")?;
-//! let server = stepgraph_server::Server::new(database.clone(), database.store()).graph(graph);
-//! server.serve(tokio::net::TcpListener::bind("127.0.0.1:2024").await?).await?;
+//! stepgraph_server::Server::open("orders.db")?.graph(graph).listen("127.0.0.1:2024").await?;
 //! # Ok(()) }
 //! ```
 //!
 //! [`Server::start`] gives a [`Service`] instead, whose [`router`](Service::router) you mount yourself.
 //! With the feature `postgres`, any number of replicas share one database.
+//!
+//! The server logs through `tracing`. Install a subscriber to see its warnings, such as that of a
+//! question which no client can answer.
 
 mod access;
 mod api;
@@ -35,6 +36,7 @@ mod server;
 mod stream;
 mod threads;
 mod trace;
+mod warnings;
 
 pub use access::{ApiKeys, Authenticator};
 pub use app::Limits;

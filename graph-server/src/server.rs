@@ -1,6 +1,8 @@
 //! Setting a server up, and stopping it.
 
 use std::collections::HashMap;
+use std::net::SocketAddr;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,7 +14,7 @@ use serde_json::Value as Json;
 use stepgraph::catalog::Catalog;
 use stepgraph::{
     AnyGraph, Archive, Checkpointer, Clock, Control, Engine, Error, ErrorKind, Graph, Question,
-    Result, State, Store, SystemClock,
+    Result, SledCheckpointer, State, Store, SystemClock,
 };
 use tokio::net::TcpListener;
 use tokio_util::task::AbortOnDropHandle;
@@ -66,9 +68,17 @@ impl Server {
         }
     }
 
+    /// Keeps everything in a [`SledCheckpointer`] in `folder`, which is created if it is missing.
+    pub fn open(folder: impl AsRef<Path>) -> Result<Self> {
+        let database = SledCheckpointer::open(folder)?;
+        let store = database.store();
+        Ok(Self::new(database, store))
+    }
+
     /// Serves a graph as the assistant of its name, on the server's checkpointer and store.
     ///
-    /// Clients can answer the questions that the graph declares with [`asks`](stepgraph::Builder::asks).
+    /// Clients can answer the questions that are plain JSON, and those that the graph declares with
+    /// [`asks`](stepgraph::Builder::asks).
     /// For a workflow, or a graph with schemas, use [`any_graph`](Self::any_graph).
     pub fn graph<S: State>(self, graph: Graph<S>) -> Self {
         self.any_graph(graph)
@@ -273,16 +283,31 @@ impl Server {
         }))
     }
 
+    /// Binds `address`, such as `127.0.0.1:2024`, prints the server's URL to standard error, and
+    /// [serves](Self::serve). Port 0 takes a free port.
+    pub async fn listen(self, address: &str) -> Result<()> {
+        let failed = |cause| {
+            Error::new(ErrorKind::Usage, format!("cannot listen on {address}")).caused_by(cause)
+        };
+        let listener = TcpListener::bind(address).await.map_err(failed)?;
+        let bound = listener.local_addr().map_err(failed)?;
+        self.check_address(bound)?;
+        eprintln!("Serving on http://{bound}");
+        self.serve(listener).await
+    }
+
+    fn check_address(&self, address: SocketAddr) -> Result<()> {
+        if !address.ip().is_loopback() && self.authenticator.is_none() {
+            let message = format!("serving on {address} needs API keys");
+            return Err(Error::new(ErrorKind::Usage, message));
+        }
+        Ok(())
+    }
+
     /// Serves until SIGTERM or Ctrl-C, then drains. Any address but loopback needs an authenticator.
     pub async fn serve(self, listener: TcpListener) -> Result<()> {
         let failed = |cause| Error::new(ErrorKind::Usage, "cannot serve").caused_by(cause);
-        let address = listener.local_addr().map_err(failed)?;
-        if !address.ip().is_loopback() && self.authenticator.is_none() {
-            return Err(Error::new(
-                ErrorKind::Usage,
-                format!("serving on {address} needs API keys"),
-            ));
-        }
+        self.check_address(listener.local_addr().map_err(failed)?)?;
         let (signal, service) = (termination().map_err(failed)?, self.start().await?);
         let read_timeout = service.app.limits.read_timeout;
         let stopped = service.app.stopped.clone();

@@ -73,7 +73,7 @@ impl Memory {
     ///
     /// It stores their pinned facts, and renews the conversation's summary if that is due. A second
     /// call with the same turns changes nothing, so a node may run again.
-    pub async fn save(
+    pub(crate) async fn save(
         &self,
         ctx: &Context,
         user: &str,
@@ -85,7 +85,7 @@ impl Memory {
     }
 
     /// Stores the pinned facts of `turns` for `user`, and deletes those that they withdraw.
-    pub async fn save_facts(&self, store: &Store, user: &str, turns: &[Turn]) -> Result<()> {
+    pub(crate) async fn save_facts(&self, store: &Store, user: &str, turns: &[Turn]) -> Result<()> {
         let namespace = [ROOT, user, &self.name, FACTS];
         for slot in turns.iter().flat_map(|turn| &turn.slots) {
             let key = item_key(&slot.key);

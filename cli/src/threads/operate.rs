@@ -50,7 +50,7 @@ pub(super) async fn signal(archive: &Archive, arguments: SignalArguments) -> Res
         },
         Err(error) => return Err(error.into()),
     };
-    let mut send = archive.signal(&graph, thread, name, value);
+    let mut send = archive.signal_json(&graph, thread, name, value);
     if let Some(id) = arguments.id {
         send = send.id(id);
     }

@@ -426,7 +426,7 @@ fn a_bad_signal_is_refused_and_changes_nothing() {
         let archive = Archive::new(database);
         for _ in 0..32 {
             archive
-                .signal("invoice", "bill", "Note", note.clone())
+                .signal_json("invoice", "bill", "Note", note.clone())
                 .await?;
         }
         Ok(())

@@ -256,6 +256,9 @@ fn typed_run<S: State>(
     mut request: Request,
     schemas: &Schemas,
 ) -> Result<Run<S>> {
+    if let Some(error) = request.invalid {
+        return Err(error);
+    }
     let thread = request.thread.map(|id| graph.thread(id));
     let mut run = match (request.action, thread) {
         (Action::Start(input), thread) => {

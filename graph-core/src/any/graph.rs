@@ -116,6 +116,16 @@ impl AnyGraph {
         self.0.graph.declarations().signals.keys().copied()
     }
 
+    /// Whether the question with this name can be answered as JSON.
+    #[doc(hidden)]
+    pub fn takes_answers_to(&self, question: &str) -> bool {
+        self.0
+            .graph
+            .declarations()
+            .answer_encoder(question)
+            .is_some()
+    }
+
     /// The schema that was given to [`with_input_schema`](Self::with_input_schema).
     pub fn input_schema(&self) -> Option<&Json> {
         self.0.schemas.input.as_ref().map(|schema| &schema.json)

@@ -32,6 +32,7 @@
 
 mod erased;
 mod event;
+mod from_typed;
 mod graph;
 mod observe;
 mod request;

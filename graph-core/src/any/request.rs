@@ -10,7 +10,7 @@ use serde_json::Value as Json;
 use super::event::AnyEvent;
 use crate::checkpoint::Tip;
 use crate::control::Control;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::log::CheckpointId;
 use crate::node::{Answer, Extensions, Topic};
 use crate::record::Durability;
@@ -25,6 +25,8 @@ pub(crate) struct Request {
     pub action: Action,
     pub options: Options,
     pub local: LocalOptions,
+    /// Why a typed run could not be turned into this one. It is reported when the run is used.
+    pub invalid: Option<Error>,
 }
 
 /// Each is made by the method of [`AnyThread`](super::AnyThread) that has the same name.

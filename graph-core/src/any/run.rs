@@ -38,6 +38,7 @@ impl AnyRun {
             action,
             options: Options::default(),
             local: LocalOptions::default(),
+            invalid: None,
         };
         Self { handle, request }
     }

@@ -97,7 +97,7 @@ impl AnyThread {
     }
 
     /// Sends a signal that the graph has declared. See [`Thread::signal_json`](crate::Thread::signal_json).
-    pub fn signal(&self, name: &str, signal: Json) -> SendSignal {
+    pub fn signal_json(&self, name: &str, signal: Json) -> SendSignal {
         self.handle.graph.signal(&self.id, name, signal)
     }
 

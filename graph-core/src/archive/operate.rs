@@ -13,7 +13,7 @@ impl Archive {
     ///
     /// Its type cannot be checked here. If it does not fit, the node that takes it sets it aside,
     /// says so in [`ThreadView::refused_signals`](crate::ThreadView::refused_signals) and waits on.
-    pub fn signal(&self, graph: &str, thread: &str, name: &str, signal: Json) -> SendSignal {
+    pub fn signal_json(&self, graph: &str, thread: &str, name: &str, signal: Json) -> SendSignal {
         SendSignal::unchecked(Ok(&self.logs), graph, thread, &self.clock, name, &signal)
     }
 

@@ -73,13 +73,15 @@ struct Submission {
 impl Engine {
     /// Takes `run` to be carried out exactly once, by this engine or another, now or later.
     ///
-    /// Make the run with one of the engine's [graphs](Self::get). A run without a thread gets a new
-    /// one. What can be known to be wrong is refused now: input that does not fit, an answer to a
+    /// It takes a typed [`Run`](crate::Run) or an [`AnyRun`], and the engine's graph of the same name
+    /// does the work. Input is stored as JSON. A run without a thread gets a new one.
+    ///
+    /// What can be known to be wrong is refused now: input that does not fit, an answer to a
     /// question that is not pending, and an option that cannot be stored, such as a context.
-    pub fn accept(&self, run: AnyRun) -> Accept {
+    pub fn accept(&self, run: impl Into<AnyRun>) -> Accept {
         Accept {
             engine: self.clone(),
-            run,
+            run: run.into(),
             terms: Terms::default(),
         }
     }

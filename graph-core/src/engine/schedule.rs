@@ -80,7 +80,8 @@ impl Schedule {
     ///
     /// If `run` has a thread, every tick runs on that one. If it has none, each tick gets a new
     /// thread, named by the schedule's id and the tick's time, as in `daily@2027-01-04T07:30:00Z`.
-    pub fn new(id: impl Into<String>, line: impl Into<String>, run: AnyRun) -> Self {
+    pub fn new(id: impl Into<String>, line: impl Into<String>, run: impl Into<AnyRun>) -> Self {
+        let run = run.into();
         let rules = Rules {
             graph: run.graph_name().into(),
             thread: run.request.thread.as_deref().map(String::from),

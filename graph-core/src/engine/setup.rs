@@ -22,6 +22,7 @@ use crate::clock::{Clock, SystemClock, Time};
 use crate::control::Control;
 use crate::error::{Error, ErrorKind, Result};
 use crate::log::{InternalLogs, LogState};
+use crate::runtime::{Callable, Thread};
 use crate::store::Store;
 
 /// Runs the threads of several graphs: runs that were accepted for now or later, recovery, timers,
@@ -39,17 +40,17 @@ use crate::store::Store;
 /// # graph.edge(START, count);
 /// # let tally = graph.build()?;
 /// let shutdown = Control::new();
-/// let engine = Engine::new(MemoryCheckpointer::new()).graph(tally).control(&shutdown);
-/// let thread = engine.get("tally")?.thread("ada");
+/// let engine = Engine::new(MemoryCheckpointer::new()).graph(tally.clone()).control(&shutdown);
+/// let thread = engine.thread(&tally, "ada")?;
 ///
 /// let client = async {
-///     let run = engine.accept(thread.start(serde_json::json!({ "total": 10 }))).await?;
+///     let run = engine.accept(thread.start(Tally::update().total(10))).await?;
 ///     engine.join("ada", run.id()).await?;
 ///     shutdown.drain();
 ///     Ok(())
 /// };
 /// tokio::try_join!(engine.run(), client)?;
-/// assert_eq!(thread.status().await?.values()?["total"], 11);
+/// assert_eq!(thread.status().await?.state().total, 11);
 /// # Ok(()) }
 /// ```
 #[derive(Clone)]
@@ -239,6 +240,21 @@ impl Engine {
             )
         };
         self.settings.graphs.get(name).ok_or_else(missing)
+    }
+
+    /// The typed thread with this id, on the engine's checkpointer, clock and store.
+    ///
+    /// `graph` is a graph or a workflow that the engine has been given. Only its name and its type
+    /// are used. Give the thread's runs to [`accept`](Self::accept): a run that is awaited directly
+    /// passes the engine by.
+    pub fn thread<C: Callable>(&self, graph: &C, id: impl AsRef<str>) -> Result<Thread<C::State>> {
+        let name = graph.graph().name();
+        match self.get(name)?.typed() {
+            Some(graph) => Ok(graph.thread(id)),
+            None => Err(Error::usage(format!(
+                "the engine's graph `{name}` has another type of state"
+            ))),
+        }
     }
 
     /// The engine's graphs, in the order of their names.

@@ -90,6 +90,9 @@ impl StoredRun {
     /// Takes what can be stored of `request`, and refuses the rest by name. Answers are bound to the
     /// questions that are pending now.
     pub(super) async fn new(graph: &AnyGraph, request: Request) -> Result<Self> {
+        if let Some(error) = request.invalid {
+            return Err(error);
+        }
         if let Some(option) = request.local.first_in_use() {
             return Err(Error::usage(format!(
                 "`{option}` cannot be stored with a run; see `Engine::prepare`"

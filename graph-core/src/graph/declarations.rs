@@ -59,6 +59,15 @@ impl Declarations {
         self
     }
 
+    /// Returns `None` if the question with this name cannot be answered as JSON.
+    pub(crate) fn answer_encoder(&self, question: &str) -> Option<AnswerEncoder> {
+        match self.answer_encoders.get(question) {
+            Some(encoder) => Some(*encoder),
+            None if question == Json::NAME => Some(json_answer::<Json>),
+            None => None,
+        }
+    }
+
     pub(crate) fn extend(&mut self, more: &Self) {
         self.answer_encoders.extend(&more.answer_encoders);
         self.signals.extend(&more.signals);

@@ -46,6 +46,9 @@ impl Policy {
     }
 }
 
+/// The longest wait, unless a retry is given another or begins with a longer one.
+const DEFAULT_MAX_WAIT: Duration = Duration::from_secs(128);
+
 /// When to try again. The count and the time of the next attempt survive a restart.
 ///
 /// The first wait is 500 ms; each is twice the last, up to 128 s, and a random part of up to half
@@ -57,6 +60,7 @@ pub struct Retry {
     first: Duration,
     factor: f64,
     longest: Duration,
+    has_max_wait: bool,
     jitter: bool,
     when: Option<ErrorFn<bool>>,
     wait_from: Option<ErrorFn<Option<Duration>>>,
@@ -71,7 +75,8 @@ impl Retry {
             attempts,
             first: Duration::from_millis(500),
             factor: 2.0,
-            longest: Duration::from_secs(128),
+            longest: DEFAULT_MAX_WAIT,
+            has_max_wait: false,
             jitter: true,
             when: None,
             wait_from: None,
@@ -79,18 +84,30 @@ impl Retry {
     }
 
     /// The first wait, and the factor from each wait to the next.
+    ///
+    /// Waits grow up to 128 s. If the first is longer than that, they grow without a limit.
+    /// [`max_wait`](Self::max_wait) sets the limit in either case.
     pub fn backoff(self, first: Duration, factor: f64) -> Self {
+        let longest = if first > DEFAULT_MAX_WAIT && !self.has_max_wait {
+            Duration::MAX
+        } else {
+            self.longest.max(first)
+        };
         Self {
             first,
             factor,
-            longest: self.longest.max(first),
+            longest,
             ..self
         }
     }
 
     /// The longest wait.
     pub fn max_wait(self, longest: Duration) -> Self {
-        Self { longest, ..self }
+        Self {
+            longest,
+            has_max_wait: true,
+            ..self
+        }
     }
 
     /// Whether waits are shortened at random, so that many callers do not return together.
@@ -174,4 +191,33 @@ pub(crate) fn timed_out(limit: Duration) -> Error {
         ErrorKind::Timeout,
         format!("timed out after {}", humantime::format_duration(limit)),
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SECOND: Duration = Duration::from_secs(1);
+
+    fn waits_in_seconds(retry: Retry) -> [u64; 4] {
+        let retry = retry.jitter(false);
+        [0, 1, 2, 3].map(|failures| retry.backoff_after(failures).as_secs())
+    }
+
+    #[test]
+    fn a_first_wait_above_the_default_limit_lifts_that_limit_and_no_other() {
+        let short = Retry::attempts(5).backoff(50 * SECOND, 2.0);
+        assert_eq!(waits_in_seconds(short), [50, 100, 128, 128]);
+
+        let long = Retry::attempts(5).backoff(200 * SECOND, 2.0);
+        assert_eq!(waits_in_seconds(long.clone()), [200, 400, 800, 1600]);
+        assert!(long.backoff_after(u32::MAX) > 1600 * SECOND);
+
+        let limited_after = long.max_wait(500 * SECOND);
+        assert_eq!(waits_in_seconds(limited_after), [200, 400, 500, 500]);
+        let limited_before = Retry::attempts(5)
+            .max_wait(500 * SECOND)
+            .backoff(200 * SECOND, 2.0);
+        assert_eq!(waits_in_seconds(limited_before), [200, 400, 500, 500]);
+    }
 }

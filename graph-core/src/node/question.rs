@@ -38,6 +38,19 @@ pub trait Question: Serialize + DeserializeOwned + Send + 'static {
     const NAME: &str;
 }
 
+/// Any JSON is a question, and takes any JSON as its answer. It needs no
+/// [declaration](crate::Builder::asks), and nothing checks the shape of its answer.
+///
+/// ```
+/// # async fn review(ctx: &stepgraph::Context) -> stepgraph::Result<bool> {
+/// let answer = ctx.interrupt("review", serde_json::json!({ "draft": "Dear Ada" })).await?;
+/// # Ok(answer["approved"] == true) }
+/// ```
+impl Question for Json {
+    type Answer = Self;
+    const NAME: &str = "json";
+}
+
 /// Addresses one asking of one question. It reads and parses as 32 hexadecimal digits.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct QuestionId(pub(crate) Id);
@@ -197,7 +210,7 @@ pub(crate) enum AnswerValue {
 
 impl Answer {
     /// An answer from outside Rust. To check its type, the graph must have declared the question
-    /// with [`Builder::asks`](crate::Builder::asks).
+    /// with [`Builder::asks`](crate::Builder::asks), unless the question is plain JSON.
     pub fn json(id: QuestionId, answer: Json) -> Self {
         Self {
             id,

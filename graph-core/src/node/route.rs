@@ -148,7 +148,8 @@ impl Successor for Goto {
 /// The value that a node returns on success: an update, or a pair of an update and a [`Successor`].
 #[diagnostic::on_unimplemented(
     message = "a node cannot return `{Self}`",
-    note = "return the state's update, such as `OrderUpdate` for `Order`, or `(OrderUpdate, YourRoute)`"
+    note = "return the state's update, such as `OrderUpdate` for `Order`, or `(OrderUpdate, YourRoute)`",
+    note = "an enum that is returned as a route needs `#[derive(Route)]`"
 )]
 pub trait NodeOutput: Send + 'static {
     /// The type of the update.

@@ -54,6 +54,7 @@ pub use child::{Child, ChildPrefix, Spawn};
 pub use event::Event;
 pub use graph::Graph;
 pub use outcome::Outcome;
+pub(crate) use request::{RunKind, RunOptions};
 pub use run::Run;
 pub use signal::SendSignal;
 pub use status::{Status, SubgraphStatus, UnfilledJoin};

@@ -21,7 +21,7 @@ const DEFAULT_STEP_LIMIT: u64 = 10_000;
 const WORKFLOWS_PARK_AFTER: Duration = Duration::from_secs(5);
 
 /// A run that has not begun. The public builders fill it in, and `execute` carries it out.
-pub(super) struct RunRequest<S: State> {
+pub(crate) struct RunRequest<S: State> {
     pub graph: Graph<S>,
     /// `None` for a run without a thread, which stores nothing.
     pub thread: Option<Arc<str>>,
@@ -33,7 +33,7 @@ pub(super) struct RunRequest<S: State> {
 
 /// Each kind is made by the method of [`Thread`](crate::Thread) that has the same name.
 #[derive(Clone)]
-pub(super) enum RunKind<S: State> {
+pub(crate) enum RunKind<S: State> {
     Start(S::Update),
     Proceed,
     Resume(Vec<Answer>),
@@ -57,7 +57,7 @@ impl<S: State> RunKind<S> {
 }
 
 /// Most of these are set by the method of [`Run`](crate::Run) that has the same name.
-pub(super) struct RunOptions {
+pub(crate) struct RunOptions {
     /// The random id by which the run's writes are known. It is 0 for a run without a thread.
     pub writer: u64,
     /// The checkpoint at which to begin a new branch.
@@ -72,6 +72,10 @@ pub(super) struct RunOptions {
     pub if_unchanged: Option<Option<Tip>>,
     pub store: Option<Store>,
     pub extensions: Extensions,
+    /// Whether `store` is the run's own, and not the graph's.
+    pub has_own_store: bool,
+    /// Whether `extensions` has more than the graph's.
+    pub has_own_context: bool,
     pub control: Option<Control>,
     pub events: Option<EventSender>,
     pub discard_pending: bool,
@@ -106,6 +110,8 @@ impl<S: State> RunRequest<S> {
             if_unchanged: None,
             store: graph.services.store.clone(),
             extensions: graph.services.extensions.clone(),
+            has_own_store: false,
+            has_own_context: false,
             control: None,
             events: None,
             discard_pending: false,

@@ -85,6 +85,7 @@ impl<S: State> Run<S> {
     /// Gives the nodes a value for [`Context::get`](crate::Context::get). It is never stored.
     pub fn context<T: Send + Sync + 'static>(mut self, value: T) -> Self {
         self.request.options.extensions.insert(value);
+        self.request.options.has_own_context = true;
         self
     }
 
@@ -92,6 +93,7 @@ impl<S: State> Run<S> {
     pub fn store(mut self, store: Store) -> Self {
         self.request.options.store =
             Some(store.with_shared_clock(self.request.graph.services.clock.clone()));
+        self.request.options.has_own_store = true;
         self
     }
 
@@ -215,6 +217,11 @@ impl<S: State> Run<S> {
     /// Refuses what is wrong with the run whatever its thread holds, and runs nothing.
     pub(crate) fn check(&self) -> Result<()> {
         self.request.check_options()
+    }
+
+    /// All that the run has been told.
+    pub(crate) fn into_request(self) -> RunRequest<S> {
+        self.request
     }
 
     /// Has the run send its events while it is awaited. The caller must keep reading them.

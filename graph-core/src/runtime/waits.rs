@@ -87,7 +87,7 @@ impl<S: State> RunRequest<S> {
             AnswerValue::Json(json) => json,
         };
         let declarations = &self.graph.topology.outline.declarations;
-        match declarations.answer_encoders.get(question) {
+        match declarations.answer_encoder(question) {
             Some(check_and_encode) => check_and_encode(json),
             None => Err(Error::usage(format!(
                 "to take JSON answers, the graph must declare `asks::<{question}>()`"

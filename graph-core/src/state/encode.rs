@@ -96,6 +96,17 @@ impl<S: State> Schema<S> {
         Ok(update)
     }
 
+    /// Writes an update as JSON, and refuses one that sets a `skip` field, which JSON would leave out.
+    pub(crate) fn whole_update_to_json(&self, update: &S::Update) -> Result<Json> {
+        for spec in &self.fields {
+            if !spec.stored && spec.field.is_replaced_by(update) {
+                let error = Error::new(ErrorKind::InvalidValue, "is marked `skip`");
+                return Err(spec.name_error(error));
+            }
+        }
+        self.update_to_json(update)
+    }
+
     /// Writes an update in the JSON form that [`Update`](crate::Update) describes.
     pub(super) fn update_to_json(&self, update: &S::Update) -> Result<Json> {
         let writes = self.encode_update(update)?;

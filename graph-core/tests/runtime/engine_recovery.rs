@@ -166,7 +166,7 @@ async fn signals_stay_taken_when_a_rollback_removes_the_thread() -> Result<()> {
     for payment in ["cash", "card"] {
         graph(&engine)
             .thread("t")
-            .signal("Paid", json!(payment))
+            .signal_json("Paid", json!(payment))
             .await?;
     }
     for id in ["1", "2"] {
@@ -194,7 +194,7 @@ async fn what_waits_behind_a_dropped_run_goes_on() -> Result<()> {
         if is_signal {
             graph(&engine)
                 .thread("t")
-                .signal("Paid", json!("cash"))
+                .signal_json("Paid", json!("cash"))
                 .await?;
         } else {
             engine.accept(order(&engine, "t", "behind")).await?;
@@ -266,7 +266,7 @@ async fn work_that_is_due_at_once_does_not_wait_for_a_clock_that_is_a_little_beh
     order(&client, "paid", "pay").await?;
     graph(&client)
         .thread("paid")
-        .signal("Paid", json!("cash"))
+        .signal_json("Paid", json!("cash"))
         .await?;
     client.accept(order(&client, "t", "x")).await?;
     assert_eq!(engine.run_until_idle().await?, 2);

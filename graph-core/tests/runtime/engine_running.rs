@@ -84,7 +84,7 @@ async fn exercise(world: &World, a: &Engine, b: &Engine) -> Result<()> {
     a.accept(order(a, "paid", "behind")).id("r").await?;
     graph(b)
         .thread("paid")
-        .signal("Paid", json!("cash"))
+        .signal_json("Paid", json!("cash"))
         .await?;
     soon(a.join("paid", "r")).await?;
     assert_eq!(items(b, "paid").await?, ["pay", "cash", "behind", "ok"]);

@@ -283,3 +283,10 @@ async fn a_step_that_is_left_unpolled_holds_up_no_other() -> Result<()> {
     );
     Ok(())
 }
+
+#[test]
+fn an_error_tells_whether_it_has_a_cause_of_some_type() {
+    let error = Error::new(ErrorKind::Node, "cannot print").caused_by(std::fmt::Error);
+    assert!(error.is::<std::fmt::Error>());
+    assert!(!error.is::<std::io::Error>());
+}

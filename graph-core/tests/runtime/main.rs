@@ -14,6 +14,7 @@ mod engine_races;
 mod engine_recovery;
 mod engine_rig;
 mod engine_running;
+mod engine_typed;
 mod failure;
 mod first_backend;
 mod graphs;

@@ -244,7 +244,7 @@ async fn waiting_signals_can_be_taken_without_a_pause() -> Result<()> {
     });
     rig.thread().signal(note("a")).await?;
     Archive::new(rig.probe.clone())
-        .signal("test", "t", "Note", json!(5))
+        .signal_json("test", "t", "Note", json!(5))
         .await?;
     rig.thread().signal(note("b")).await?;
     assert_eq!(rig.start().await?.status().refused_signals().len(), 1);
@@ -360,7 +360,7 @@ async fn an_untyped_signal_that_does_not_fit_is_set_aside_and_the_deadline_holds
     let deadline = rig.start().await?.status().wake_at();
     let archive = Archive::new(rig.probe.clone()).with_clock(rig.clock.clone());
     archive
-        .signal("test", "t", "Note", json!({ "wrong": 1 }))
+        .signal_json("test", "t", "Note", json!({ "wrong": 1 }))
         .await?;
     rig.clock.advance(SECOND);
     let waiting = rig.restarted().wake().await?;

@@ -18,6 +18,7 @@ use crate::objects::{Thread, timestamp};
 use crate::owner::Owner;
 use crate::runs;
 use crate::threads::{FoundThread, show};
+use crate::warnings::warn_of_undeclared_signal;
 
 pub(super) fn routes(api: &mut Api) {
     api.post("/threads/{thread_id}/signals", "Send it a signal", signal);
@@ -57,8 +58,10 @@ async fn signal(
     Body(body): Body<SignalSend>,
 ) -> ApiResult<Json<SignalSent>> {
     let found = FoundThread::get(&app, caller.thread()?).await?;
-    let thread = found.graph(&app)?.thread(found.info.id());
-    let mut signal = thread.signal(&body.name, body.value);
+    let graph = found.graph(&app)?;
+    warn_of_undeclared_signal(graph, &body.name);
+    let thread = graph.thread(found.info.id());
+    let mut signal = thread.signal_json(&body.name, body.value);
     if let Some(id) = body.id {
         signal = signal.id(id);
     }

@@ -19,6 +19,7 @@ use crate::owner::Owner;
 use crate::run_data::{Mark, RunData, TEMPORARY_KEY};
 use crate::stream::{Output, Translator};
 use crate::trace;
+use crate::warnings::warn_of_undeclared_questions;
 
 /// The store of a child whose key names no owner. It must not see the stores of all.
 const UNOWNED: &str = "unowned";
@@ -208,6 +209,9 @@ fn after_run(app: &Arc<App>, info: &RunInfo, outcome: Result<AnyStatus>) {
         ),
     };
     log_end(info, &record);
+    if let (Ok(status), Ok(graph)) = (&outcome, app.engine.get(info.graph())) {
+        warn_of_undeclared_questions(graph, &status.questions());
+    }
     app.metrics.ended(
         info.graph(),
         record.run.status,

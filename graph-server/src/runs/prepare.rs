@@ -18,6 +18,7 @@ use crate::objects::{Object, Strategy};
 use crate::owner::{Owner, ThreadId};
 use crate::run_data::RunData;
 use crate::threads::checkpoint_id;
+use crate::warnings::warn_of_dropped_fields;
 
 /// A run's `kwargs` show an input or a command of at most this many bytes, since they outlast the run.
 const MAX_SHOWN_BYTES: usize = 64 << 10;
@@ -303,6 +304,7 @@ fn read_go_to(nodes: Json) -> ApiResult<Vec<String>> {
 /// A parent graph passes its whole state, so unknown fields are dropped, unless there are no others.
 fn known_fields(graph: &AnyGraph, mut update: Object) -> ApiResult<Json> {
     if update.keys().any(|name| graph.has_field(name)) {
+        warn_of_dropped_fields(graph, &update);
         update.retain(|name, _| graph.has_field(name));
     }
     let update = update.into();

@@ -2,6 +2,7 @@
 
 mod assistants;
 mod crons;
+mod first_program;
 mod harness;
 mod http;
 mod inspector;

@@ -61,9 +61,9 @@ async fn start(engine: &Engine, graph: &str, thread: &str, input: Json) -> Resul
 
 async fn pay(engine: &Engine, order: &str) -> Result<()> {
     let thread = engine.get("order")?.thread(order);
-    thread.signal("Note", json!("ring twice")).await?;
+    thread.signal_json("Note", json!("ring twice")).await?;
     thread
-        .signal("Paid", json!({ "cents": 250 }))
+        .signal_json("Paid", json!({ "cents": 250 }))
         .id("payment")
         .await?;
     Ok(())
@@ -85,7 +85,7 @@ async fn orders(engine: &Engine, archive: &Archive) -> Result<()> {
     }
     archive.cancel("order-cancelled").await?;
     archive
-        .signal("order", "order-unpaid", "Paid", json!("no sum"))
+        .signal_json("order", "order-unpaid", "Paid", json!("no sum"))
         .await?;
     archive
         .clear_failure("order-cleared", "flaky-coupon")

@@ -90,7 +90,7 @@ async fn act_as_people(engine: &Engine) -> Result<()> {
 
     let order = engine.get("order")?.thread("order-paid");
     let is_new = order
-        .signal("Paid", json!({ "cents": 1 }))
+        .signal_json("Paid", json!({ "cents": 1 }))
         .id("payment")
         .await?;
     assert!(!is_new);
