@@ -12,4 +12,5 @@ pub use stand_in::researching_model;
 #[doc = include_str!("../../docs/middleware.md")]
 #[doc = include_str!("../../docs/agents.md")]
 #[doc = include_str!("../../docs/serving.md")]
+#[doc = include_str!("../../docs/testing.md")]
 struct Manual;
