@@ -66,7 +66,7 @@ impl RetryTools {
     }
 
     /// The first wait, and the factor from each wait to the next; 500 ms and 2 by default. Waits stop
-    /// growing at a minute, and a random part of up to half is taken off.
+    /// growing at a minute, unless the first is longer, and a random part of up to half is taken off.
     pub fn backoff(self, first_wait: Duration, factor: f64) -> Self {
         Self {
             first_wait,
@@ -80,7 +80,11 @@ impl RetryTools {
     async fn wait(&self, failures: u32, ctx: &Context) -> Result<()> {
         let seconds = self.first_wait.as_secs_f64() * self.factor.powf(f64::from(failures - 1));
         let wait = Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX);
-        let wait = wait.min(LONGEST_WAIT.max(self.first_wait));
+        let wait = if self.first_wait > LONGEST_WAIT {
+            wait
+        } else {
+            wait.min(LONGEST_WAIT)
+        };
         let fail_once = |step: Step| async move {
             match step.attempt() {
                 1 => Err("the tool has failed".into()),

@@ -85,7 +85,10 @@ fn as_word(text: &str, range: Range<usize>, part: Part) -> Option<Range<usize>> 
     let after = &text[range.end..];
     let is_latin = |letter: char| letter.is_ascii_alphanumeric();
     // The s of "it's amlodipine" does not begin S-amlodipine.
-    let is_inside_a_word = before.strip_suffix('\'').unwrap_or(before).ends_with(is_latin);
+    let is_inside_a_word = before
+        .strip_suffix('\'')
+        .unwrap_or(before)
+        .ends_with(is_latin);
     if word.starts_with(is_latin) && is_inside_a_word {
         return None;
     }

@@ -27,7 +27,7 @@ impl<'p> Denials<'p> {
         let mut cues = Vec::new();
         for part in ["denial", "negation"] {
             for cue in parts.of(part) {
-                if parts.is_in_a_phrase(cue, &CUES) {
+                if parts.is_in_a_phrase(cue, &CUES) || parts.is_in_a_term(cue) {
                     continue;
                 }
                 let end = match part {

@@ -22,7 +22,8 @@ pub(super) use setting::Setting;
 use ways::{MAX_PLACES, WAYS};
 
 /// The findings whose words are also used for laughter, shock, boredom or grief.
-const FIGURATIVE: [&str; 27] = [
+const FIGURATIVE: [&str; 28] = [
+    "blue skin",
     "penetrating wound",
     "unresponsive",
     "major accident",

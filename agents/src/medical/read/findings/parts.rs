@@ -99,14 +99,18 @@ impl<'t> Parts<'t> {
         !self.within(part, area).is_empty()
     }
 
-    /// Whether `cue` is a piece of a longer entry or term, as "no" is of "no pulse" and of "no appetite".
-    pub(super) fn is_in_a_phrase(&self, cue: &Range<usize>, ignoring: &[&str]) -> bool {
-        let words = self
+    /// Whether `place` is a piece of a longer entry, as "no" is of "no pulse".
+    pub(super) fn is_in_a_phrase(&self, place: &Range<usize>, ignoring: &[&str]) -> bool {
+        let mut parts = self
             .words
             .iter()
             .filter(|(part, _)| !ignoring.contains(part));
-        let mut all = words.map(|(_, places)| places).chain(self.terms.values());
-        all.any(|places| is_within(cue, places))
+        parts.any(|(_, places)| is_within(place, places))
+    }
+
+    /// Whether `place` is a piece of one of the lexicon's terms, as "no" is of "no appetite".
+    pub(super) fn is_in_a_term(&self, place: &Range<usize>) -> bool {
+        self.terms.values().any(|places| is_within(place, places))
     }
 
     /// The number of whole words in `gap`, which lies between two parts.
