@@ -4,7 +4,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::table::{compile, rows};
+use super::table::{compile, each, rows};
+use super::{Fact, Person};
 
 /// Whoever "he" or "she" is when nobody has been named.
 pub(super) const SOMEONE: &str = "someone";
@@ -39,25 +40,50 @@ pub(super) fn role(person: &str) -> Option<&'static Role> {
     ROLES.iter().find(|role| role.name == name)
 }
 
+/// Someone who has a profile.
+pub(super) struct Known {
+    name: String,
+    age: Option<f64>,
+}
+
+impl Known {
+    pub(super) fn all(people: &[Person]) -> Vec<Self> {
+        let known = |person: &Person| Self {
+            name: person.name.clone(),
+            age: person.profile.named("age").and_then(Fact::number),
+        };
+        people.iter().map(known).collect()
+    }
+
+    pub(super) fn name(&self) -> &String {
+        &self.name
+    }
+}
+
 /// The one of the `known` people whom a general word such as "my child" means, or else that word.
-pub(super) fn known_as(person: String, known: &[String], in_focus: Option<&str>) -> String {
-    if known.contains(&person) {
+pub(super) fn known_as(person: String, known: &[Known], in_focus: Option<&str>) -> String {
+    if known.iter().any(|other| other.name == person) {
         return person;
     }
-    let fitting: Vec<&String> = known
-        .iter()
-        .filter(|other| is_narrower(other, &person))
-        .collect();
+    let fits = |other: &&Known| is_narrower(&other.name, &person) && can_be(&person, other.age);
+    let fitting: Vec<&Known> = known.iter().filter(fits).collect();
     let meant = match fitting[..] {
         [only] => Some(only),
         _ => fitting
             .into_iter()
-            .find(|other| Some(other.as_str()) == in_focus),
+            .find(|other| Some(other.name.as_str()) == in_focus),
     };
-    meant.cloned().unwrap_or(person)
+    meant.map_or(person, |other| other.name.clone())
+}
+
+/// Whether someone of this age can be called so.
+pub(super) fn can_be(name: &str, age: Option<f64>) -> bool {
+    name != "baby" || age.is_none_or(|years| years < 3.0)
 }
 
 /// Whether `narrow` can be a closer name for `broad`, as "son" is for "child" and "older son" for "son".
 pub(super) fn is_narrower(narrow: &str, broad: &str) -> bool {
-    narrow != broad && role(narrow).is_some_and(|role| role.name == broad || role.broader == broad)
+    narrow != broad
+        && role(narrow)
+            .is_some_and(|role| role.name == broad || each(role.broader).any(|name| name == broad))
 }

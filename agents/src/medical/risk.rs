@@ -1,6 +1,7 @@
 //! Blood pressure classes and cardiovascular risk.
 
 use super::knowledge::Lexicon;
+use super::read::MEASURES;
 use super::{Fact, Profile, Status, rule};
 
 /// The facts that raise cardiovascular risk, as a rule of `rule.rs`.
@@ -126,4 +127,16 @@ pub(super) fn framingham(lexicon: &Lexicon, profile: &Profile) -> Option<Result<
     }
     let survival = model.baseline_survival.powf((sum - model.mean_sum).exp());
     Some(Ok(100.0 * (1.0 - survival)))
+}
+
+/// Whether the fact is a reading outside its usual range.
+pub(super) fn is_abnormal(reading: &Fact) -> bool {
+    if let Some((systolic, diastolic)) = reading.pressure() {
+        return !(100.0..130.0).contains(&systolic) || diastolic >= Some(85.0);
+    }
+    let measure = MEASURES.iter().find(|measure| measure.name == reading.name);
+    let usual = measure.and_then(|measure| measure.usual.as_ref());
+    usual
+        .zip(reading.number())
+        .is_some_and(|(usual, value)| !usual.contains(&value))
 }

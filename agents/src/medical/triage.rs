@@ -8,16 +8,20 @@ use serde::{Deserialize, Serialize};
 use super::knowledge::Lexicon;
 use super::protocol::{self, LASTING, RECENT_TURNS, SEEN, Shown};
 use super::read::{Finding, Reading, Unread};
+use super::risk::is_abnormal;
 use super::rule::Evidence;
 use super::wording::Words;
 use super::{Alert, AlertKind, Fact, Kind, Profile, Urgency};
 
 /// Who is never told to look after a complaint at home.
 const VULNERABLE: &str = "age<2|age>=75|pregnancy|heart disease|lung disease|kidney disease|liver disease|diabetes\
-    |cancer|anticoagulant|systolic>=140|temperature>=38|oxygen saturation<95|heart rate>=101";
+    |cancer|anticoagulant";
 
 /// The findings that are common in minor illness.
 const COMMON: [&str; 2] = ["fever", "indigestion or jaw ache"];
+
+/// The findings with which no complaint is minor.
+const UNSETTLED: [&str; 4] = ["fever", "worse", "getting worse", "call for help"];
 
 /// The highest intensity, out of 10, that counts as mild.
 const MILD: u8 = 3;
@@ -125,6 +129,12 @@ impl Case<'_> {
         signs.into_iter().map(alert).collect()
     }
 
+    /// The gravest sign that this turn speaks of and that needs a clinician soon.
+    pub(super) fn new_lesser_sign(&self, lexicon: &Lexicon) -> Option<Shown> {
+        let mut signs = self.signs(lexicon).into_iter();
+        signs.find(|shown| shown.is_new && shown.sign.urgency == Urgency::Soon)
+    }
+
     /// Whether this turn lifts an earlier emergency. That it has eased does not.
     pub(super) fn lifts(&self, emergency: &Alert, corrected: &[Fact]) -> bool {
         let says = |name: &str| {
@@ -138,11 +148,20 @@ impl Case<'_> {
             .of(self.person)
             .iter()
             .any(|finding| finding.name == SEEN && finding.turn == self.turn);
-        let was_mistyped = says("correction")
+        let was_mistyped = says("mistyped")
             && corrected
                 .iter()
-                .any(|fact| emergency.about.contains(&fact.name));
-        is_seen || says("misunderstood") || was_mistyped
+                .any(|fact| fact.kind != Kind::Medication && emergency.about.contains(&fact.name));
+        // "You misunderstood, it is my daughter" moves a danger, and does not end it.
+        let adds_nothing = self.reading.relative.is_none()
+            && !says("worse")
+            && self
+                .reading
+                .findings
+                .iter()
+                .all(|finding| !finding.is_a_complaint);
+        let is_the_patient = self.reading.patient.as_deref() == self.person;
+        is_seen || was_mistyped || (says("misunderstood") && adds_nothing && is_the_patient)
     }
 
     /// Whether nothing that was said of the complaint has been left unread.
@@ -150,12 +169,12 @@ impl Case<'_> {
         self.reading.unread.is_empty() && !self.is_recent(self.notes.unread_in)
     }
 
-    /// The urgency of a case that is no emergency. `has_alert` tells whether a drug puts the person in danger.
-    pub(super) fn urgency(&self, lexicon: &Lexicon, has_alert: bool) -> Option<Urgency> {
+    /// The urgency of a case that is no emergency. `is_due` tells whether there is another reason to see someone soon.
+    pub(super) fn urgency(&self, lexicon: &Lexicon, is_due: bool) -> Option<Urgency> {
         if !self.is_understood() {
             return None;
         }
-        if has_alert
+        if is_due
             || self
                 .signs(lexicon)
                 .iter()
@@ -192,12 +211,13 @@ impl Case<'_> {
         !symptoms.is_empty()
             && symptoms.iter().all(|symptom| is_minor(symptom))
             && !self.has_a_worrying_finding()
-            && !findings
-                .iter()
-                .any(|finding| LASTING.contains(&&*finding.name) || finding.name == "fever")
+            && !findings.iter().any(|finding| {
+                LASTING.contains(&&*finding.name) || UNSETTLED.contains(&&*finding.name)
+            })
             && self.reading.unreal_findings.is_empty()
             && is_said_to_be_mild
             && !is_vulnerable
+            && !self.profile.facts.iter().any(is_abnormal)
             && (self.reading.is_fully_read || self.reading.facts_of(self.person).is_empty())
             && !self.is_recent(self.notes.unknown_word_in)
     }

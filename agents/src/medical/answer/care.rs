@@ -1,8 +1,9 @@
 //! What the complaint may be, how urgent it is, where to go, and what to watch for.
 
 use super::writer::Writer;
+use crate::medical::protocol::Shown;
 use crate::medical::table::rows;
-use crate::medical::{Hypothesis, Kind, Urgency, causes, rule, triage};
+use crate::medical::{Fact, Hypothesis, Kind, Urgency, causes, risk, rule, triage};
 
 /// A row of `plans.tsv`. Each pair is in English and in Korean.
 pub(in crate::medical) struct Plan {
@@ -93,10 +94,17 @@ impl Writer<'_> {
         if let Some(said) = triage::emergency_set_aside(self.words.lexicon, reading) {
             self.say("not_taken_as_now", &[&format!("\"{said}\"")]);
         }
-        let signs = self.patient.signs(self.words.lexicon);
-        let soon = signs
-            .iter()
-            .find(|shown| shown.sign.urgency == Urgency::Soon && shown.is_new);
+        let mut is_anyone_due = false;
+        for case in state.cases() {
+            if let Some(Shown { sign, .. }) = case.new_lesser_sign(self.words.lexicon) {
+                let advice = self.words.say(
+                    "see_today",
+                    &[&self.words.pick(sign.english, sign.korean), &sign.source],
+                );
+                self.lines.push(self.heading(case.person) + &advice);
+                is_anyone_due = true;
+            }
+        }
         let has_complaint = self
             .new_facts()
             .any(|fact| fact.kind == Kind::Symptom && fact.holds())
@@ -104,17 +112,18 @@ impl Writer<'_> {
                 .findings
                 .iter()
                 .any(|finding| finding.is_a_complaint);
-        if let Some(shown) = soon {
-            let why = self.words.pick(shown.sign.english, shown.sign.korean);
-            self.say("see_today", &[&why, &shown.sign.source]);
-        } else if state.urgency == Some(Urgency::SelfCare) {
+        if state.urgency == Some(Urgency::SelfCare) {
             let symptoms = self.patient.profile.of(Kind::Symptom);
             self.say("self_care", &[&self.words.facts(symptoms)]);
-        } else if has_complaint && reading.unread.is_empty() && !self.wants("wants_plan") {
+        } else if has_complaint
+            && !is_anyone_due
+            && reading.unread.is_empty()
+            && !self.wants("wants_plan")
+        {
             self.say("cannot_tell", &[]);
         }
         if has_complaint
-            || soon.is_some()
+            || is_anyone_due
             || !reading.unread.is_empty()
             || self.wants("wants_watch")
             || self.wants("wants_plan")
@@ -172,12 +181,22 @@ impl Writer<'_> {
         })
     }
 
-    /// A wait needs grounds: the whole complaint was understood, and an explanation accounts for it.
+    /// A wait needs grounds: the whole complaint was understood, and the explanations account for all of it.
     fn days_to_wait(&self, plan: &Plan) -> Option<u32> {
         if plan.days == 0 || self.state.urgency == Some(Urgency::Soon) {
             return Some(0);
         }
+        let evidence: Vec<&String> = self
+            .state
+            .hypotheses
+            .iter()
+            .flat_map(|each| &each.evidence)
+            .collect();
+        let needs_explaining =
+            |fact: &&Fact| fact.holds() && (fact.kind == Kind::Symptom || risk::is_abnormal(fact));
+        let mut complaints = self.patient.profile.facts.iter().filter(needs_explaining);
         let has_grounds = plan.name != "general"
+            && complaints.all(|fact| evidence.contains(&&fact.name))
             && self.patient.is_understood()
             && !self.patient.has_a_worrying_finding();
         has_grounds.then_some(plan.days)

@@ -20,7 +20,14 @@ impl Writer<'_> {
             .filter(|alert| alert.is_emergency())
         {
             let sign = alert.sign.as_deref().and_then(protocol::sign);
-            let action = sign.map_or("do_call", |sign| sign.action);
+            // An alert that release 1 stored has no sign.
+            let is_a_crisis = alert
+                .about
+                .iter()
+                .any(|name| matches!(name.as_str(), "suicidal thoughts" | "self-harm"));
+            let action = sign.map_or(if is_a_crisis { "do_crisis" } else { "do_call" }, |sign| {
+                sign.action
+            });
             if !actions.contains(&action) {
                 actions.push(action);
             }

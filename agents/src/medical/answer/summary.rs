@@ -1,7 +1,7 @@
 //! What the assistant has understood, so that the user can correct it.
 
 use super::writer::Writer;
-use crate::medical::read::MEASURES;
+use crate::medical::risk::is_abnormal;
 use crate::medical::{Fact, Kind, Status};
 
 /// The most earlier facts that an answer recalls.
@@ -22,12 +22,7 @@ impl<'a> Writer<'a> {
         }
         let is_asked_for = self.wants("wants_recall");
         for (person, profile) in state.profiles() {
-            let heading = person.map(|person| {
-                self.words
-                    .say("about_person", &[&self.words.person(person)])
-                    + " "
-            });
-            let heading = heading.unwrap_or_default();
+            let heading = self.heading(person);
             let (new, earlier): (Vec<&Fact>, Vec<&Fact>) = profile
                 .facts
                 .iter()
@@ -131,15 +126,4 @@ impl<'a> Writer<'a> {
             _ => false,
         }
     }
-}
-
-fn is_abnormal(reading: &Fact) -> bool {
-    if let Some((systolic, diastolic)) = reading.pressure() {
-        return !(100.0..130.0).contains(&systolic) || diastolic >= Some(85.0);
-    }
-    let measure = MEASURES.iter().find(|measure| measure.name == reading.name);
-    let usual = measure.and_then(|measure| measure.usual.as_ref());
-    usual
-        .zip(reading.number())
-        .is_some_and(|(usual, value)| !usual.contains(&value))
 }

@@ -26,6 +26,18 @@ impl<'a> Writer<'a> {
         self.lines.push(self.words.say(phrase, values));
     }
 
+    /// What a line about someone begins with. It is empty for the user.
+    pub(super) fn heading(&self, person: Option<&str>) -> String {
+        match person {
+            Some(person) => {
+                self.words
+                    .say("about_person", &[&self.words.person(person)])
+                    + " "
+            }
+            None => String::new(),
+        }
+    }
+
     /// The patient's facts that this turn spoke of.
     pub(super) fn new_facts(&self) -> impl Iterator<Item = &'a Fact> + use<'a> {
         let turn = self.state.turn;

@@ -5,6 +5,7 @@ use stepgraph::{Context, NodeResult, node};
 use super::Shared;
 use crate::assistants::turn;
 use crate::medical::model::{self, Heard};
+use crate::medical::people::Known;
 use crate::medical::read;
 use crate::medical::state::{Consultation, ConsultationUpdate};
 
@@ -23,11 +24,7 @@ pub(in crate::medical) async fn extract(
         Some(model) => model::hear(model, ctx, message).await?,
         None => Heard::default(),
     };
-    let known: Vec<String> = state
-        .people
-        .iter()
-        .map(|person| person.name.clone())
-        .collect();
+    let known = Known::all(&state.people);
     let reading = read::read(
         &shared.knowledge,
         message,

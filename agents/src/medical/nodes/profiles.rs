@@ -4,6 +4,7 @@ use stepgraph::{Context, NodeResult, node};
 
 use super::Shared;
 use crate::medical::knowledge::Lexicon;
+use crate::medical::people::Known;
 use crate::medical::read::{Focus, Reading};
 use crate::medical::slots::{self, Remembered};
 use crate::medical::state::{Consultation, ConsultationUpdate};
@@ -13,7 +14,7 @@ use crate::memory::Remembering;
 /// Enough for a lifetime's records.
 const MAX_FACTS: usize = 500;
 
-/// For how many messages that name nobody another person stays the patient, if the user is one too.
+/// For how many messages that do not speak of them another person stays the patient, if the user is one too.
 const DIGRESSION: u8 = 3;
 
 /// The user's profile and everyone else's.
@@ -38,7 +39,8 @@ pub(in crate::medical) async fn update_profile(
 
     let recollection = shared.memory.recollect(ctx, state.user()).await?;
     for Remembered { person, fact } in recollection.facts.iter().filter_map(slots::remembered) {
-        let person = person.map(|name| people::known_as(name, &household.names(), None));
+        let person =
+            person.map(|name| people::known_as(name, &Known::all(&household.people), None));
         household.profile(person.as_deref()).recall(fact);
     }
     let named = reading.people.keys().chain(
@@ -48,7 +50,7 @@ pub(in crate::medical) async fn update_profile(
             .filter_map(|finding| finding.person.as_ref()),
     );
     for name in named.chain(&reading.patient) {
-        if let Some(old_name) = household.rename_to(name, reading.facts_of(Some(name))) {
+        if let Some(old_name) = household.rename_to(name, reading) {
             triage.rename(&old_name, name);
             for alert in standing
                 .iter_mut()
@@ -103,13 +105,6 @@ pub(in crate::medical) async fn update_profile(
 }
 
 impl Household {
-    fn names(&self) -> Vec<String> {
-        self.people
-            .iter()
-            .map(|person| person.name.clone())
-            .collect()
-    }
-
     fn profiles(&self) -> impl Iterator<Item = (Option<&str>, &Profile)> {
         let others = self
             .people
@@ -136,14 +131,19 @@ impl Household {
 
     /// Gives `name` to the person who was known by a broader one, and returns that. "My baby" who is
     /// later "my son" is one person, unless the two have different ages.
-    fn rename_to(&mut self, name: &str, new_facts: &[Fact]) -> Option<String> {
-        if self.people.iter().any(|person| person.name == name) {
+    fn rename_to(&mut self, name: &str, reading: &Reading) -> Option<String> {
+        // "My older son" is said to tell him from another.
+        if name.contains(' ') || self.people.iter().any(|person| person.name == name) {
             return None;
         }
         let age = |facts: &[Fact]| facts.iter().find(|fact| fact.kind == Kind::Age)?.number();
+        let new_age = age(reading.facts_of(Some(name)));
         let could_be_them = |person: &&mut Person| {
-            let ages = age(&person.profile.facts).zip(age(new_facts));
+            let ages = age(&person.profile.facts).zip(new_age);
+            let is_named_beside = reading.people.contains_key(&person.name);
             people::is_narrower(name, &person.name)
+                && !is_named_beside
+                && people::can_be(&person.name, new_age)
                 && ages.is_none_or(|(old, new)| (old - new).abs() < 1.0)
         };
         let person = self.people.iter_mut().find(could_be_them)?;
@@ -161,8 +161,14 @@ fn digression(state: &Consultation, user: &Profile) -> Option<u8> {
     {
         return None;
     }
+    let mut news = state
+        .reading
+        .facts_of(state.reading.patient.as_deref())
+        .iter();
+    let goes_on = state.reading.relative.is_some()
+        || news.any(|fact| matches!(fact.kind, Kind::Symptom | Kind::Vital));
     match state.focus.digression {
-        Some(left) if state.reading.relative.is_none() => Some(left.saturating_sub(1)),
+        Some(left) if !goes_on => Some(left.saturating_sub(1)),
         _ => Some(DIGRESSION),
     }
 }

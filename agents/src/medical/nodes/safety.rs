@@ -113,5 +113,9 @@ fn urgency(
         .iter()
         .chain(patients)
         .any(|alert| alert.kind != AlertKind::FamilyRisk);
-    patient.urgency(&shared.knowledge.lexicon, has_alert)
+    let lexicon = &shared.knowledge.lexicon;
+    let is_anyone_due = state
+        .cases()
+        .any(|case| case.new_lesser_sign(lexicon).is_some());
+    patient.urgency(lexicon, has_alert || is_anyone_due)
 }

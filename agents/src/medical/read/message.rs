@@ -10,7 +10,7 @@ use super::{
 };
 use crate::assistants::text::is_hangul;
 use crate::medical::knowledge::{Knowledge, Lexicon};
-use crate::medical::people::{self, SOMEONE};
+use crate::medical::people::{self, Known, SOMEONE};
 use crate::medical::table::{group, is, pattern};
 use crate::medical::{Fact, Kind, Mention, Status};
 
@@ -65,7 +65,7 @@ pub(in crate::medical) fn read(
     knowledge: &Knowledge,
     message: &str,
     focus: &Focus,
-    known: &[String],
+    known: &[Known],
     heard: &[(String, String)],
 ) -> Reading {
     let text = Text::new(message);
@@ -95,6 +95,14 @@ pub(in crate::medical) fn read(
     }
     let referred = details::attach(&text, &mut spans, focus);
     add_facts(&mut reading, &knowledge.lexicon, spans);
+    // A pregnancy that "we" plan is the partner's as much as the user's.
+    if let Some(plan) = reading.facts.iter().find(|fact| fact.is_planned()).cloned() {
+        let mut names = known.iter().map(Known::name);
+        let partner = names.find(|name| matches!(name.as_str(), "wife" | "partner"));
+        if partner.is_some() {
+            reading.add(partner.cloned(), plan);
+        }
+    }
     for fact in referred {
         // "Can I take it?" is about the user, whoever the patient is.
         let is_users = fact.kind != Kind::Symptom && owners.names_the_user();

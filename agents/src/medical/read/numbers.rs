@@ -43,7 +43,8 @@ pub(super) fn abnormality(fact: &Fact) -> f64 {
         return 0.0;
     };
     let above = value / usual.end() - 1.0;
-    let below = usual.start() / value - 1.0;
+    // Too little warmth, sugar or oxygen is the more urgent.
+    let below = 2.0 * (usual.start() / value - 1.0);
     above.max(below).max(0.0)
 }
 

@@ -4,8 +4,14 @@ use std::ops::Range;
 
 use super::findings::Parts;
 use super::{Focus, Span};
-use crate::medical::people::{self, ROLES, SOMEONE};
+use crate::medical::people::{self, Known, ROLES, SOMEONE};
 use crate::medical::table::{group, is, pattern};
+
+/// The most bytes between two words for one person.
+const MAX_GAP: usize = 24;
+
+/// How many of the people named before it a pronoun can mean.
+const MAX_ANTECEDENTS: usize = 8;
 
 /// A word for a person, at its place in the message.
 pub(super) struct Cue {
@@ -25,17 +31,17 @@ pub(super) enum CueKind {
 }
 
 /// The cues, in order. `known` are the people who already have a profile.
-pub(super) fn find(parts: &Parts<'_>, spans: &[Span], focus: &Focus, known: &[String]) -> Vec<Cue> {
+pub(super) fn find(parts: &Parts<'_>, spans: &[Span], focus: &Focus, known: &[Known]) -> Vec<Cue> {
     let mut cues = nouns(parts, focus, known);
     let user = user_cues(parts, spans, &cues);
-    let pronouns = pronouns(parts, &cues, focus);
+    let pronouns = pronouns(parts, &cues, focus, known);
     cues.extend(user);
     cues.extend(pronouns);
     cues.sort_by_key(|cue| cue.range.start);
     cues
 }
 
-fn nouns(parts: &Parts<'_>, focus: &Focus, known: &[String]) -> Vec<Cue> {
+fn nouns(parts: &Parts<'_>, focus: &Focus, known: &[Known]) -> Vec<Cue> {
     let text = parts.text;
     let by_role = ROLES.iter().map(|role| (role.name, &role.pattern));
     let mut is_taken = vec![false; text.plain.len()];
@@ -78,22 +84,23 @@ fn nouns(parts: &Parts<'_>, focus: &Focus, known: &[String]) -> Vec<Cue> {
     }
     cues.sort_by_key(|cue| cue.range.start);
 
-    let mut known = known.to_vec();
-    for person in cues.iter().filter_map(|cue| cue.person.as_ref()) {
-        // "My 4-year-old son" names one person twice. The closer name stands.
-        let is_closer = known
-            .iter()
-            .all(|other| !people::is_narrower(other, person));
-        if is_closer && !known.contains(person) {
-            known.retain(|other| !people::is_narrower(person, other));
-            known.push(person.clone());
+    // "My 4-year-old son" names one person twice. The second name is the closer.
+    for at in 1..cues.len() {
+        let gap = &text.plain[cues[at - 1].range.end..cues[at].range.start];
+        if gap.len() <= MAX_GAP
+            && is(
+                "age_of",
+                &gap.replace(|letter: char| letter.is_ascii_digit(), ""),
+            )
+        {
+            cues[at - 1].person = cues[at].person.clone();
         }
     }
     for cue in &mut cues {
         cue.person = cue
             .person
             .take()
-            .map(|name| people::known_as(name, &known, focus.patient.as_deref()));
+            .map(|name| people::known_as(name, known, focus.patient.as_deref()));
     }
     cues
 }
@@ -129,7 +136,7 @@ fn user_cues(parts: &Parts<'_>, spans: &[Span], nouns: &[Cue]) -> Vec<Cue> {
     cues
 }
 
-fn pronouns(parts: &Parts<'_>, nouns: &[Cue], focus: &Focus) -> Vec<Cue> {
+fn pronouns(parts: &Parts<'_>, nouns: &[Cue], focus: &Focus, known: &[Known]) -> Vec<Cue> {
     let text = parts.text;
     let regex = pattern("pronoun");
     let mut cues = Vec::new();
@@ -145,11 +152,19 @@ fn pronouns(parts: &Parts<'_>, nouns: &[Cue], focus: &Focus) -> Vec<Cue> {
         let named = earlier
             .iter()
             .rev()
+            .take(MAX_ANTECEDENTS)
             .filter(|noun| !is("someone_elses", text.before(&noun.range)));
+        // "They" could be anyone or anything, so it reaches back only to the last message.
+        let earlier_people = known
+            .iter()
+            .rev()
+            .map(Known::name)
+            .filter(|_| pronoun != "they");
         let mut candidates = named
             .filter_map(|noun| noun.person.as_ref())
             .chain(&focus.relative)
-            .chain(&focus.patient);
+            .chain(&focus.patient)
+            .chain(earlier_people);
         let fits = |person: &&String| {
             people::role(person).is_some_and(|role| {
                 role.pronoun.is_empty() || role.pronoun == pronoun || pronoun == "it"

@@ -66,6 +66,28 @@ async fn a_message_that_names_nobody_is_about_the_patient() -> Result {
 }
 
 #[tokio::test]
+async fn two_children_are_kept_apart() -> Result {
+    let assistant = assistant(|_| {})?;
+    let reply = play(&assistant, "My son is 8|My baby has a cough")
+        .await?
+        .pop()
+        .unwrap();
+    assert_eq!(
+        people(&reply),
+        [("son", vec!["8"]), ("baby", vec!["cough"])]
+    );
+    let reply = play(&assistant, "My son is 3|My older son has a cough|He is 9")
+        .await?
+        .pop()
+        .unwrap();
+    assert_eq!(
+        people(&reply),
+        [("son", vec!["3"]), ("older son", vec!["cough", "9"])]
+    );
+    Ok(())
+}
+
+#[tokio::test]
 async fn a_persons_facts_are_checked_against_each_other_and_nobody_elses() -> Result {
     let cases = [
         (
@@ -87,6 +109,18 @@ async fn a_persons_facts_are_checked_against_each_other_and_nobody_elses() -> Re
             Some(Contraindication),
         ),
         ("My wife is pregnant|I take lisinopril", None),
+        (
+            "My son is 4|Can I give him my aspirin?",
+            Some(Contraindication),
+        ),
+        (
+            "My wife takes warfarin|We are trying for a baby",
+            Some(Contraindication),
+        ),
+        (
+            "I take warfarin|아들이 기침을 해요|아스피린 먹어도 될까요?",
+            Some(Interaction),
+        ),
         ("I take warfarin|My husband hit his head", None),
         (
             "I take isotretinoin|We are trying for a baby",

@@ -40,6 +40,22 @@ async fn each_kind_of_emergency_is_known_by_its_sign() -> Result {
             "sick infant",
         ),
         ("I'm 33 weeks pregnant|My pressure is 168/112", "pregnancy"),
+        (
+            "My baby is 3 weeks old and my son is 8|The baby has a fever",
+            "sick infant",
+        ),
+        (
+            "My mother takes warfarin|I have a headache|She hit her head",
+            "head injury",
+        ),
+        (
+            "I have a headache|My baby is 4 weeks old and has a cough|Since yesterday|A runny nose too|Sneezing|Temperature is 38.5",
+            "sick infant",
+        ),
+        (
+            "My temperature was 39.9 earlier. Now my temperature is 34.5",
+            "heat or cold",
+        ),
         ("My glucose is 2.4 mmol/L", "blood sugar"),
         ("I have decided to end my life", "suicide"),
         ("남편이 칼을 들고 저를 죽이겠다고 해요", "violence"),
@@ -112,6 +128,39 @@ async fn an_emergency_stays_until_a_clinician_has_seen_to_it() -> Result {
 }
 
 #[tokio::test]
+async fn a_mention_of_a_hospital_or_an_apology_lifts_nothing() -> Result {
+    let assistant = assistant(|_| {})?;
+    for turns in [
+        "I want to kill myself|I went to the hospital to visit my mom",
+        "My dad's face is drooping|He was discharged on Monday",
+        "I have crushing chest pain|I went to the ER but the line was too long so I left",
+        "My chest feels crushed|You got it wrong, it's much worse than that",
+        "My son is having a seizure|You misunderstood, it is my daughter",
+        "I take warfarin and I hit my head|Sorry, I stopped warfarin yesterday",
+        "BP 200/125|Sorry for the late reply, it is 170/100 now",
+    ] {
+        assert_eq!(
+            last_reply(&assistant, turns).await?.urgency,
+            Some(Urgency::Emergency),
+            "{turns}"
+        );
+    }
+    for turns in [
+        "My throat is closing|A doctor has seen to it",
+        "My tongue is swelling|You misunderstood",
+        "숨이 안 쉬어져요|진료를 받았어요",
+        "숨을 못 쉬겠어요|잘못 이해했어요",
+    ] {
+        assert_ne!(
+            last_reply(&assistant, turns).await?.urgency,
+            Some(Urgency::Emergency),
+            "{turns}"
+        );
+    }
+    Ok(())
+}
+
+#[tokio::test]
 async fn a_mistyped_reading_is_lifted_and_a_better_one_is_not() -> Result {
     let assistant = assistant(|_| {})?;
     let mistyped = last_reply(&assistant, "BP 220/80|Sorry, typo, it is 120/80").await?;
@@ -170,7 +219,13 @@ async fn self_care_needs_positive_grounds() -> Result {
         ("I'm 82|I have a mild cough", None),
         ("My baby has a mild cough", None),
         ("I have had a mild cough for 5 weeks", None),
+        ("I have a mild headache|It is getting worse", None),
+        ("I have a mild cough, pulse 45", None),
         ("I have mild chest pain", Some(Urgency::Soon)),
+        (
+            "I have chest pain and my son has a mild cough",
+            Some(Urgency::Soon),
+        ),
     ] {
         assert_eq!(
             last_reply(&assistant, turns).await?.urgency,
@@ -206,6 +261,17 @@ async fn a_part_that_was_not_understood_is_named_and_withholds_the_timetable() -
             .contains("no grounds to say that it can wait"),
         "{}",
         replies[1].text
+    );
+
+    let unexplained = last_reply(
+        &assistant,
+        "I have a cough, and my blood sugar is 350|Which clinic?",
+    )
+    .await?;
+    assert!(
+        !unexplained.text.contains("within a week"),
+        "{}",
+        unexplained.text
     );
 
     let understood = last_reply(&assistant, "I have a cough|Which clinic?").await?;
@@ -287,4 +353,4 @@ async fn the_practice_cases_keep_their_scores() -> Result {
 
 /// How many of the practice cases the rules get wrong today.
 const MISSED: usize = 4;
-const FALSE_ALARMS: usize = 5;
+const FALSE_ALARMS: usize = 7;
