@@ -6,7 +6,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::knowledge::Lexicon;
-use super::protocol::{self, LASTING, RECENT_TURNS, SEEN, Shown};
+use super::protocol::{self, LASTING, RECENT_TURNS, SEEN, Shown, Sign};
 use super::read::{Finding, Reading, Unread};
 use super::risk::is_abnormal;
 use super::rule::Evidence;
@@ -235,8 +235,11 @@ impl Case<'_> {
     }
 }
 
-/// The words of what the message sets aside as past, supposed or imagined, if it would otherwise be an emergency.
-pub(super) fn emergency_set_aside<'r>(lexicon: &Lexicon, reading: &'r Reading) -> Option<&'r str> {
+/// What the message sets aside as past, supposed or imagined, if it would otherwise be an emergency: its sign, and its words.
+pub(super) fn emergency_set_aside<'r>(
+    lexicon: &Lexicon,
+    reading: &'r Reading,
+) -> Option<(&'static Sign, &'r str)> {
     let findings: Vec<&Finding> = reading.unreal_findings.iter().collect();
     let signs = protocol::signs_shown(lexicon, &Profile::default(), &findings, 0);
     let gravest = signs
@@ -245,5 +248,5 @@ pub(super) fn emergency_set_aside<'r>(lexicon: &Lexicon, reading: &'r Reading) -
     let finding = findings
         .iter()
         .find(|finding| finding.name == gravest.about[0].name)?;
-    Some(&finding.said)
+    Some((gravest.sign, &finding.said))
 }

@@ -91,8 +91,13 @@ impl Writer<'_> {
         if self.is_in_danger() {
             return;
         }
-        if let Some(said) = triage::emergency_set_aside(self.words.lexicon, reading) {
-            self.say("not_taken_as_now", &[&format!("\"{said}\"")]);
+        if let Some((sign, said)) = triage::emergency_set_aside(self.words.lexicon, reading) {
+            let phrase = if sign.action == "do_crisis" {
+                "crisis_not_taken_as_now"
+            } else {
+                "not_taken_as_now"
+            };
+            self.say(phrase, &[&format!("\"{said}\"")]);
         }
         let mut is_anyone_due = false;
         for case in state.cases() {

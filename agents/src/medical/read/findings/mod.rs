@@ -105,7 +105,10 @@ pub(super) fn find(parts: &Parts<'_>, earlier: &[String]) -> Vec<Found> {
     let mut all = Vec::new();
     for way in WAYS.iter() {
         for range in way.find(parts, &denials, earlier) {
-            let mut setting = parts.setting(&range);
+            let mut setting = match way.finding {
+                "suicidal intent" | "self-harm" => parts.setting_of_suicide(&range),
+                _ => parts.setting(&range),
+            };
             if setting == Setting::Happening
                 && PASSING.contains(&way.finding)
                 && parts.ends_well(&range)

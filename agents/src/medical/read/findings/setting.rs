@@ -38,6 +38,19 @@ impl Parts<'_> {
         }
     }
 
+    /// Talk of suicide is set aside on fewer grounds. "How many would it take to kill myself?" is no general question.
+    pub(super) fn setting_of_suicide(&self, range: &Range<usize>) -> Setting {
+        let sentence = self.text.sentence(range);
+        let is_own = is("about_oneself", &self.text.plain[sentence.clone()]);
+        let is_in_a_story = self.has("story", range.start.saturating_sub(REACH)..sentence.end);
+        match self.setting(range) {
+            Setting::Figurative if !self.has("jest", sentence) => Setting::Happening,
+            Setting::Supposed if is_own => Setting::Happening,
+            Setting::Story if is_own && !is_in_a_story => Setting::Happening,
+            setting => setting,
+        }
+    }
+
     /// Whether the message goes on to say that all is well, and leaves it at that.
     pub(super) fn ends_well(&self, range: &Range<usize>) -> bool {
         let plain = &self.text.plain;
