@@ -122,7 +122,7 @@ impl AnyEvent {
     pub(super) fn new<S: State>(event: Event<S>, schemas: &Arc<Schemas>) -> Result<Self> {
         Ok(match event {
             Event::State { state } => Self::State {
-                values: schemas.shown(state.to_json()?),
+                values: schemas.shown_state(&*state)?,
             },
             Event::Update { node, update } => Self::Update {
                 node,

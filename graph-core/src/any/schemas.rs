@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value as Json;
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::state::Values;
+use crate::state::{Schema, State, Values};
 
 /// A graph's input and output schemas. All JSON that enters or leaves an
 /// [`AnyGraph`](crate::AnyGraph) passes through here. Without a schema, every field passes.
@@ -80,6 +80,15 @@ impl Schemas {
     fn shows(&self, field: &str) -> bool {
         let output = self.output.as_ref();
         output.is_none_or(|schema| schema.properties.contains(field))
+    }
+
+    /// The shown fields of a state. The others are not converted, so a large hidden one costs nothing.
+    pub(super) fn shown_state<S: State>(&self, state: &S) -> Result<Json> {
+        if self.output.is_none() {
+            return state.to_json();
+        }
+        let fields = Schema::new().encode_only(state, |name| self.shows(name))?;
+        Ok(Values::from(fields).to_json())
     }
 
     /// Removes from a state or an update the fields that are not shown.

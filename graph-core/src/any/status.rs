@@ -32,12 +32,12 @@ impl AnyStatus {
 
     /// The committed state, with the fields of the output schema.
     pub fn values(&self) -> Result<Json> {
-        Ok(self.schemas.shown(self.status.values()?))
+        self.status.values(&self.schemas)
     }
 
     /// The same, with the updates of the due tasks that have finished. LangGraph shows this state.
     pub fn preview(&self) -> Result<Json> {
-        Ok(self.schemas.shown(self.status.preview()?))
+        self.status.preview(&self.schemas)
     }
 
     /// Where the thread stands. After a run, this says why the run stopped.
@@ -140,8 +140,8 @@ impl fmt::Debug for AnyStatus {
 
 /// The methods of [`Status`], in a form that does not name the state.
 trait ErasedStatus: Send + Sync {
-    fn values(&self) -> Result<Json>;
-    fn preview(&self) -> Result<Json>;
+    fn values(&self, schemas: &Schemas) -> Result<Json>;
+    fn preview(&self, schemas: &Schemas) -> Result<Json>;
     fn phase(&self) -> Phase;
     fn checkpoint(&self) -> Option<CheckpointId>;
     fn next(&self) -> Vec<&str>;
@@ -161,16 +161,16 @@ trait ErasedStatus: Send + Sync {
 }
 
 impl<S: State> ErasedStatus for Status<S> {
-    fn values(&self) -> Result<Json> {
-        self.state().to_json()
+    fn values(&self, schemas: &Schemas) -> Result<Json> {
+        schemas.shown_state(self.state())
     }
 
-    fn preview(&self) -> Result<Json> {
+    fn preview(&self, schemas: &Schemas) -> Result<Json> {
         // A preview copies the state, which is of no use unless some task has finished.
         if self.unfinished().len() == self.next().len() {
-            return self.state().to_json();
+            return schemas.shown_state(self.state());
         }
-        self.preview()?.to_json()
+        schemas.shown_state(&self.preview()?)
     }
 
     fn phase(&self) -> Phase {

@@ -14,8 +14,17 @@ use crate::record::{Fields, Name, Write, Writes};
 impl<S: State> Schema<S> {
     /// Encodes the stored fields of a state.
     pub(crate) fn encode(&self, state: &S) -> Result<Fields> {
+        self.encode_only(state, |_| true)
+    }
+
+    /// Encodes the stored fields whose names are wanted.
+    pub(crate) fn encode_only(
+        &self,
+        state: &S,
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> Result<Fields> {
         let mut fields = Fields::new();
-        for spec in &self.fields {
+        for spec in self.fields.iter().filter(|spec| is_wanted(&spec.name)) {
             if let Some(encoded) = spec.field.encode(state) {
                 let value = encoded.map_err(|error| spec.name_error(error))?;
                 fields.insert(spec.name.clone(), value);

@@ -220,3 +220,48 @@ async fn an_observer_gets_the_events_and_its_panic_harms_nothing() -> Result<()>
     assert_eq!(seen.all(), ["a", "b"]);
     Ok(())
 }
+
+#[tokio::test]
+async fn a_hidden_field_is_not_converted_for_a_status() -> Result<()> {
+    static CONVERSIONS: std::sync::atomic::AtomicUsize = std::sync::atomic::AtomicUsize::new(0);
+    let conversions = || CONVERSIONS.load(std::sync::atomic::Ordering::Relaxed);
+
+    #[derive(Clone, Default, serde::Deserialize)]
+    struct Counted;
+
+    impl serde::Serialize for Counted {
+        fn serialize<S: serde::Serializer>(
+            &self,
+            serializer: S,
+        ) -> std::result::Result<S::Ok, S::Error> {
+            CONVERSIONS.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
+            serializer.serialize_unit_struct("Counted")
+        }
+    }
+
+    #[derive(stepgraph::State, Clone, Default)]
+    struct Partly {
+        shown: u32,
+        hidden: Counted,
+    }
+
+    #[stepgraph::node]
+    async fn set(_: &Partly) -> stepgraph::NodeResult<PartlyUpdate> {
+        Ok(Partly::update().shown(7))
+    }
+
+    let mut graph = stepgraph::Graph::builder("partly");
+    let set = graph.node(Set);
+    graph.edge(stepgraph::START, set);
+    let graph = AnyGraph::from(graph.build()?)
+        .with_output_schema(json!({ "properties": { "shown": {} } }))?;
+    let thread = graph
+        .with_checkpointer(stepgraph::MemoryCheckpointer::new())
+        .thread("t");
+    let status = thread.start(json!({})).await?;
+
+    let before = conversions();
+    assert_eq!(status.values()?, json!({ "shown": 7 }));
+    assert_eq!(conversions(), before);
+    Ok(())
+}

@@ -2,6 +2,7 @@
 
 mod conversations;
 mod data_tables;
+mod format_2;
 mod labels;
 mod long_threads;
 mod packing;
