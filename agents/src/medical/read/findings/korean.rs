@@ -134,7 +134,13 @@ fn conjugate(stem: &str) -> Vec<String> {
     let Some(end) = letters.pop().and_then(Syllable::of) else {
         return vec![stem.into()];
     };
-    let before = letters.last().copied().and_then(Syllable::of);
+    // A negation before the verb is no part of its stem.
+    let is_negation = matches!(letters[..], ['안' | '못']);
+    let before = letters
+        .last()
+        .copied()
+        .filter(|_| !is_negation)
+        .and_then(Syllable::of);
     let open = end.ending_in(NONE);
     let followed_by = |letter: char, endings: &str| -> Vec<String> {
         endings
