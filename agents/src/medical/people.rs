@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::table::{compile, each, rows};
-use super::{Fact, Person};
+use super::{Fact, Person, Profile};
 
 /// Whoever "he" or "she" is when nobody has been named.
 pub(super) const SOMEONE: &str = "someone";
@@ -38,6 +38,17 @@ pub(super) static ROLES: LazyLock<Vec<Role>> = LazyLock::new(|| {
 pub(super) fn role(person: &str) -> Option<&'static Role> {
     let name = person.rsplit(' ').next()?;
     ROLES.iter().find(|role| role.name == name)
+}
+
+/// Each profile with its person's name, beginning with the user's, which has none.
+pub(super) fn profiles<'a>(
+    user: &'a Profile,
+    people: &'a [Person],
+) -> impl Iterator<Item = (Option<&'a str>, &'a Profile)> {
+    let others = people
+        .iter()
+        .map(|person| (Some(person.name.as_str()), &person.profile));
+    std::iter::once((None, user)).chain(others)
 }
 
 /// Someone who has a profile.

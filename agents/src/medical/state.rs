@@ -7,7 +7,7 @@ use super::labels::LabelAnswer;
 use super::library::{Library, Need};
 use super::read::{Focus, Reading};
 use super::triage::{Case, Notes};
-use super::{Alert, Citation, Fact, Hypothesis, Person, Profile, Urgency};
+use super::{Alert, Citation, Fact, Hypothesis, Person, Profile, Urgency, people};
 use crate::assistants::turn;
 use crate::memory::{Recalled, Remembering, Slot, Transcript, Turn};
 use crate::model::Message;
@@ -75,11 +75,7 @@ pub(super) struct Consultation {
 impl Consultation {
     /// Each profile with its person's name, beginning with the user's, which has none.
     pub(super) fn profiles(&self) -> impl Iterator<Item = (Option<&str>, &Profile)> {
-        let others = self
-            .people
-            .iter()
-            .map(|person| (Some(person.name.as_str()), &person.profile));
-        std::iter::once((None, &self.profile)).chain(others)
+        people::profiles(&self.profile, &self.people)
     }
 
     pub(super) fn cases(&self) -> impl Iterator<Item = Case<'_>> {

@@ -59,12 +59,7 @@ impl<'a> Writer<'a> {
             return;
         }
         let is_about_a_drug = !self.state.reading.drugs.is_empty() || self.wants("wants_change");
-        let earlier = self
-            .patient
-            .profile
-            .facts
-            .iter()
-            .filter(|fact| fact.turn < self.state.turn);
+        let earlier = self.earlier_facts();
         let mut facts: Vec<&Fact> = earlier
             .filter(|fact| self.bears(fact, is_about_a_drug))
             .collect();
@@ -78,12 +73,7 @@ impl<'a> Writer<'a> {
 
     /// Recalls what an ambulance crew or a crisis line will ask for.
     pub(super) fn what_to_tell_the_crew(&mut self) {
-        let earlier = self
-            .patient
-            .profile
-            .facts
-            .iter()
-            .filter(|fact| fact.turn < self.state.turn);
+        let earlier = self.earlier_facts();
         let facts: Vec<&Fact> = earlier
             .filter(|fact| self.bears(fact, true))
             .take(MAX_RECALLED)

@@ -48,6 +48,16 @@ impl<'a> Writer<'a> {
             .filter(move |fact| fact.turn == turn)
     }
 
+    /// The patient's facts that this turn did not speak of.
+    pub(super) fn earlier_facts(&self) -> impl Iterator<Item = &'a Fact> + use<'a> {
+        let turn = self.state.turn;
+        self.patient
+            .profile
+            .facts
+            .iter()
+            .filter(move |fact| fact.turn < turn)
+    }
+
     /// Whether the message is a question with this signal.
     pub(super) fn wants(&self, signal: &str) -> bool {
         self.state.reading.has("question") && self.state.reading.has(signal)

@@ -79,7 +79,7 @@ pub(in crate::medical) async fn update_profile(
     }
 
     let mut new_slots = Vec::new();
-    for (person, profile) in household.profiles() {
+    for (person, profile) in people::profiles(&household.user, &household.people) {
         if profile.facts.len() > MAX_FACTS {
             return Err(format!("a profile holds at most {MAX_FACTS} facts").into());
         }
@@ -105,14 +105,6 @@ pub(in crate::medical) async fn update_profile(
 }
 
 impl Household {
-    fn profiles(&self) -> impl Iterator<Item = (Option<&str>, &Profile)> {
-        let others = self
-            .people
-            .iter()
-            .map(|person| (Some(person.name.as_str()), &person.profile));
-        std::iter::once((None, &self.user)).chain(others)
-    }
-
     /// The person's profile, which is made if they had none.
     fn profile(&mut self, person: Option<&str>) -> &mut Profile {
         let Some(name) = person else {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::findings::{self, Found, Parts, Setting};
+use super::findings::{self, Denials, Found, Parts, Setting};
 use super::owner::Owners;
 use super::unread::Coverage;
 use super::{
@@ -71,11 +71,12 @@ pub(in crate::medical) fn read(
     let text = Text::new(message);
     let mut spans = spans(knowledge, &text, heard);
     let parts = Parts::find(&knowledge.lexicon, &text, &spans);
-    let found = findings::find(&parts, &focus.parts.concat());
+    let denials = Denials::find(&parts);
+    let found = findings::find(&parts, &denials, &focus.parts.concat());
     let cues = speakers::find(&parts, &spans, focus, known);
 
     let mut reading = tone(&text);
-    reading.parts = findings::loose_parts(&parts);
+    reading.parts = findings::loose_parts(&parts, &denials);
     let places = spans.iter().map(|span| span.range.clone());
     let telling = found.iter().filter(|found| found.is_a_complaint);
     let coverage = Coverage::new(

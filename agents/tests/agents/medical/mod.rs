@@ -1,5 +1,6 @@
 //! The medical assistant.
 
+mod alerts;
 mod conversations;
 mod data_tables;
 mod format_2;

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::parts::{Parts, words};
+use super::parts::{Parts, hull, words};
 use crate::medical::table::{is, pattern};
 
 /// The parts that a cue may lie within and still be a cue.
@@ -14,7 +14,7 @@ const CUES: [&str; 3] = ["denial", "negation", "everyday"];
 /// The most words in an item of a list.
 const ITEM_WORDS: usize = 4;
 
-pub(super) struct Denials<'p> {
+pub(in crate::medical::read) struct Denials<'p> {
     parts: &'p Parts<'p>,
     /// For each byte of the message, whether what begins there is denied by an earlier cue.
     is_reached: Vec<bool>,
@@ -22,7 +22,7 @@ pub(super) struct Denials<'p> {
 }
 
 impl<'p> Denials<'p> {
-    pub(super) fn find(parts: &'p Parts<'p>) -> Self {
+    pub(in crate::medical::read) fn find(parts: &'p Parts<'p>) -> Self {
         let mut is_reached = vec![false; parts.text.plain.len() + 1];
         let mut cues = Vec::new();
         for part in ["denial", "negation"] {
@@ -46,10 +46,14 @@ impl<'p> Denials<'p> {
         }
     }
 
+    /// Whether the one part at `place` is not denied.
+    pub(super) fn is_stated(&self, place: &Range<usize>) -> bool {
+        !self.deny(std::slice::from_ref(place))
+    }
+
     /// `pieces` are the places of the parts that make up the finding.
     pub(super) fn deny(&self, pieces: &[Range<usize>]) -> bool {
-        let start = pieces.iter().map(|piece| piece.start).min().unwrap_or(0);
-        let end = pieces.iter().map(|piece| piece.end).max().unwrap_or(0);
+        let Range { start, end } = hull(pieces);
         let first_inside = self.cues.partition_point(|cue| cue.start < start);
         let mut inside = self.cues[first_inside..]
             .iter()

@@ -16,7 +16,7 @@ mod ways;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use denial::Denials;
+pub(super) use denial::Denials;
 pub(super) use parts::{Parts, words};
 pub(super) use setting::Setting;
 use ways::{MAX_PLACES, WAYS};
@@ -86,10 +86,9 @@ pub(super) struct Found {
 }
 
 /// The parts that a finding of the next message can build on: "I gave birth", and then "three pads are soaked".
-pub(super) fn loose_parts(parts: &Parts<'_>) -> Vec<String> {
-    let denials = Denials::find(parts);
+pub(super) fn loose_parts(parts: &Parts<'_>, denials: &Denials<'_>) -> Vec<String> {
     let is_stated = |place: &Range<usize>| {
-        !denials.deny(std::slice::from_ref(place)) && parts.setting(place) == Setting::Happening
+        denials.is_stated(place) && parts.setting(place) == Setting::Happening
     };
     let names: BTreeSet<&str> = WAYS.iter().flat_map(ways::Way::loose_parts).collect();
     let stated = names
@@ -100,11 +99,10 @@ pub(super) fn loose_parts(parts: &Parts<'_>) -> Vec<String> {
 
 /// Every finding that the message does not deny, in the order of the message.
 /// `earlier` are the [`loose_parts`] of the messages just before it.
-pub(super) fn find(parts: &Parts<'_>, earlier: &[String]) -> Vec<Found> {
-    let denials = Denials::find(parts);
+pub(super) fn find(parts: &Parts<'_>, denials: &Denials<'_>, earlier: &[String]) -> Vec<Found> {
     let mut all = Vec::new();
     for way in WAYS.iter() {
-        for range in way.find(parts, &denials, earlier) {
+        for range in way.find(parts, denials, earlier) {
             let mut setting = match way.finding {
                 "suicidal intent" | "self-harm" => parts.setting_of_suicide(&range),
                 _ => parts.setting(&range),

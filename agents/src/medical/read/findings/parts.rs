@@ -157,3 +157,10 @@ pub(in crate::medical::read) fn words(
     let found = pattern("any_word").find_iter(&text[area.clone()]);
     found.map(move |word| area.start + word.start()..area.start + word.end())
 }
+
+/// The range from the first of the pieces to the last.
+pub(super) fn hull(pieces: &[Range<usize>]) -> Range<usize> {
+    let start = pieces.iter().map(|piece| piece.start).min().unwrap_or(0);
+    let end = pieces.iter().map(|piece| piece.end).max().unwrap_or(0);
+    start..end
+}

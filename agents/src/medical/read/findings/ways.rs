@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use super::denial::Denials;
 use super::korean;
-use super::parts::Parts;
+use super::parts::{Parts, hull};
 use crate::assistants::text::is_hangul;
 use crate::medical::table::{each, rows};
 
@@ -90,7 +90,7 @@ impl Way {
         denials: &Denials<'_>,
         earlier: &[String],
     ) -> Vec<Range<usize>> {
-        let is_stated = |place: &Range<usize>| !denials.deny(std::slice::from_ref(place));
+        let is_stated = |place: &Range<usize>| denials.is_stated(place);
         let first = each(self.first).flat_map(|part| parts.of(part));
         let mut found: Vec<Pieces> = first.map(|place| vec![place.clone()]).collect();
         for &(join, next) in &self.rest {
@@ -145,7 +145,7 @@ fn excepts(
     exception: &str,
     place: &Range<usize>,
 ) -> bool {
-    let is_stated = |other: &Range<usize>| !denials.deny(std::slice::from_ref(other));
+    let is_stated = |other: &Range<usize>| denials.is_stated(other);
     // "A cold" is not in "a cold sweat", nor "helped" in "hasn't helped".
     let counts = |other: &Range<usize>| is_stated(other) && !parts.is_in_a_phrase(other, &FILLERS);
     let nearby = place.start.saturating_sub(EXCEPTION_REACH)..place.end + EXCEPTION_REACH;
@@ -229,10 +229,4 @@ fn gap(a: &Range<usize>, b: &Range<usize>) -> Range<usize> {
 
 fn around(place: &Range<usize>) -> Range<usize> {
     place.start.saturating_sub(REACH)..place.end + REACH
-}
-
-fn hull(pieces: &[Range<usize>]) -> Range<usize> {
-    let start = pieces.iter().map(|piece| piece.start).min().unwrap_or(0);
-    let end = pieces.iter().map(|piece| piece.end).max().unwrap_or(0);
-    start..end
 }
