@@ -19,62 +19,7 @@ use std::ops::Range;
 pub(super) use denial::Denials;
 pub(super) use parts::{Parts, words};
 pub(super) use setting::Setting;
-use ways::{MAX_PLACES, WAYS};
-
-/// The findings whose words are also used for laughter, shock, boredom or grief.
-const FIGURATIVE: [&str; 28] = [
-    "blue skin",
-    "penetrating wound",
-    "unresponsive",
-    "major accident",
-    "weak on one side",
-    "not breathing",
-    "cannot breathe",
-    "breathless",
-    "new breathlessness",
-    "choking",
-    "drowning",
-    "heart attack named",
-    "chest pressure",
-    "chest discomfort",
-    "racing heart",
-    "stroke named",
-    "collapse",
-    "about to faint",
-    "seizure",
-    "heavy bleeding",
-    "vomiting blood",
-    "overdose",
-    "worst headache",
-    "loss of sight",
-    "very ill",
-    "suicidal intent",
-    "urge to harm others",
-    "serious burn",
-];
-
-/// The findings that cannot be so of someone who is well. A poison, a stroke or a blow to the head can.
-const PASSING: [&str; 19] = [
-    "not breathing",
-    "cannot breathe",
-    "breathless",
-    "new breathlessness",
-    "choking",
-    "blue skin",
-    "unresponsive",
-    "floppy",
-    "heavy bleeding",
-    "penetrating wound",
-    "severed limb",
-    "serious burn",
-    "loss of sight",
-    "swollen airway",
-    "anaphylaxis named",
-    "heart attack named",
-    "stroke named",
-    "very ill",
-    "object in the eye",
-];
+use ways::{Definition, MAX_PLACES, WAYS};
 
 /// A finding at its place in a message.
 pub(super) struct Found {
@@ -103,47 +48,47 @@ pub(super) fn find(parts: &Parts<'_>, denials: &Denials<'_>, earlier: &[String])
     let mut all = Vec::new();
     for way in WAYS.iter() {
         for range in way.find(parts, denials, earlier) {
-            let mut setting = match way.finding {
-                "suicidal intent" | "self-harm" => parts.setting_of_suicide(&range),
-                _ => parts.setting(&range),
-            };
-            if setting == Setting::Happening
-                && PASSING.contains(&way.finding)
-                && parts.ends_well(&range)
-            {
-                setting = Setting::Past;
-            }
             all.push(Found {
-                name: way.finding,
+                name: way.finding.name,
+                setting: setting_of(parts, way.finding, &range),
                 range,
-                setting,
-                is_a_complaint: way.is_a_complaint,
+                is_a_complaint: way.finding.is_a_complaint,
             });
         }
     }
     all.sort_by_key(|found| found.range.start);
-    // A figure of speech comes alone. Three complaints in different words are meant.
-    let mut complaints: Vec<&Found> = all.iter().filter(|found| found.is_a_complaint).collect();
-    complaints.dedup_by(|later, earlier| later.range.start < earlier.range.end);
-    let is_meant = complaints.len() >= 3;
-    for found in all
-        .iter_mut()
-        .filter(|found| found.setting == Setting::Figurative)
-    {
-        if is_meant || !FIGURATIVE.contains(&found.name) {
-            found.setting = Setting::Happening;
+    if is_meant_literally(&all) {
+        for found in &mut all {
+            if found.setting == Setting::Figurative {
+                found.setting = Setting::Happening;
+            }
         }
     }
     all
 }
 
-pub(in crate::medical) fn is_finding(name: &str) -> bool {
-    WAYS.iter().any(|way| way.finding == name)
+/// The setting of the words at `range`, as far as it applies to this finding.
+fn setting_of(parts: &Parts<'_>, finding: Definition, range: &Range<usize>) -> Setting {
+    let setting = match finding.name {
+        "suicidal intent" | "self-harm" => parts.setting_of_suicide(range),
+        _ => parts.setting(range),
+    };
+    match setting {
+        Setting::Happening if finding.can_pass && parts.ends_well(range) => Setting::Past,
+        Setting::Figurative if !finding.can_be_figurative => Setting::Happening,
+        _ => setting,
+    }
 }
 
-#[test]
-fn the_listed_findings_exist() {
-    assert!(FIGURATIVE.into_iter().chain(PASSING).all(is_finding));
+/// A figure of speech comes alone. Three complaints in different words are meant.
+fn is_meant_literally(all: &[Found]) -> bool {
+    let mut complaints: Vec<&Found> = all.iter().filter(|found| found.is_a_complaint).collect();
+    complaints.dedup_by(|later, earlier| later.range.start < earlier.range.end);
+    complaints.len() >= 3
+}
+
+pub(in crate::medical) fn is_finding(name: &str) -> bool {
+    WAYS.iter().any(|way| way.finding.name == name)
 }
 
 #[test]

@@ -21,12 +21,45 @@ const FILLERS: [&str; 4] = ["everyday", "real", "long_ago", "now"];
 /// The most places at which one way is followed up, so that a repetitive message stays cheap.
 pub(super) const MAX_PLACES: usize = 200;
 
-/// One way of saying a finding.
-pub(super) struct Way {
-    pub finding: &'static str,
+/// What the first line of a finding in `findings.tsv` says of it.
+#[derive(Clone, Copy)]
+pub(super) struct Definition {
+    pub name: &'static str,
+    /// False for a circumstance, whose name the table puts in brackets.
     pub is_a_complaint: bool,
+    /// Whether its words are also used for laughter, shock, boredom or grief.
+    pub can_be_figurative: bool,
+    /// Whether it is over once the person is said to be well.
+    pub can_pass: bool,
+}
+
+impl Definition {
+    fn parse(name: &'static str, marks: &str) -> Self {
+        let mut finding = Self {
+            name: name.trim_matches(['(', ')']),
+            is_a_complaint: !name.starts_with('('),
+            can_be_figurative: false,
+            can_pass: false,
+        };
+        for mark in each(marks) {
+            match mark {
+                "figurative" => finding.can_be_figurative = true,
+                "passing" => finding.can_pass = true,
+                _ => panic!("findings.tsv marks {name} as `{mark}`"),
+            }
+        }
+        finding
+    }
+}
+
+/// One way of saying a finding: a line of `findings.tsv`, whose header explains the notation.
+pub(super) struct Way {
+    pub finding: Definition,
+    /// The parts of which one must be found first, as a cell such as `lips|face`.
     first: &'static str,
+    /// The further cells, each with how it must stand to what has been found so far.
     rest: Vec<(Join, &'static str)>,
+    /// The parts that give the words a harmless meaning.
     unless: &'static str,
 }
 
@@ -43,10 +76,10 @@ type Pieces = Vec<Range<usize>>;
 
 pub(super) static WAYS: LazyLock<Vec<Way>> = LazyLock::new(|| {
     let mut ways: Vec<Way> = Vec::new();
-    for [name, way, unless] in rows(include_str!("../../tables/triage/findings.tsv")) {
-        let (finding, is_a_complaint) = match ways.last() {
-            Some(above) if name.is_empty() => (above.finding, above.is_a_complaint),
-            _ => (name.trim_matches(['(', ')']), !name.starts_with('(')),
+    for [name, way, unless, marks] in rows(include_str!("../../tables/triage/findings.tsv")) {
+        let finding = match ways.last() {
+            Some(above) if name.is_empty() => above.finding,
+            _ => Definition::parse(name, marks),
         };
         let words: Vec<&str> = way.split(' ').collect();
         let rest = words[1..]
@@ -54,7 +87,6 @@ pub(super) static WAYS: LazyLock<Vec<Way>> = LazyLock::new(|| {
             .map(|pair| (Join::of(pair[0]), pair[1]));
         ways.push(Way {
             finding,
-            is_a_complaint,
             first: words[0],
             rest: rest.collect(),
             unless,
@@ -148,28 +180,19 @@ fn excepts(
     let is_stated = |other: &Range<usize>| denials.is_stated(other);
     // "A cold" is not in "a cold sweat", nor "helped" in "hasn't helped".
     let counts = |other: &Range<usize>| is_stated(other) && !parts.is_in_a_phrase(other, &FILLERS);
+    let is_different_in =
+        |area: Range<usize>| parts.within("different", area).iter().any(is_stated);
     let nearby = place.start.saturating_sub(EXCEPTION_REACH)..place.end + EXCEPTION_REACH;
     if let Some(part) = exception.strip_prefix('>') {
-        let last = parts
-            .within(part, place.end..nearby.end)
-            .iter()
-            .rfind(|other| counts(other));
+        let later = parts.within(part, place.end..nearby.end);
+        let last = later.iter().rfind(|other| counts(other));
         // "It stopped, but now it is back."
-        last.is_some_and(|last| {
-            !parts
-                .within("different", last.end..nearby.end)
-                .iter()
-                .any(is_stated)
-        })
+        last.is_some_and(|last| !is_different_in(last.end..nearby.end))
     } else if let Some(part) = exception.strip_prefix('+') {
         let mut near = parts.within(part, around(place)).iter();
         near.any(|other| are_near(parts, place, other) && counts(other))
     } else {
-        let is_different = parts
-            .within("different", nearby.clone())
-            .iter()
-            .any(is_stated);
-        !is_different && parts.within(exception, nearby).iter().any(counts)
+        !is_different_in(nearby.clone()) && parts.within(exception, nearby).iter().any(counts)
     }
 }
 
