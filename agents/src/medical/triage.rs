@@ -87,6 +87,7 @@ impl Notes {
 }
 
 /// One person's case in one turn.
+#[derive(Clone, Copy)]
 pub(super) struct Case<'a> {
     pub person: Option<&'a str>,
     pub profile: &'a Profile,
@@ -95,44 +96,70 @@ pub(super) struct Case<'a> {
     pub turn: u32,
 }
 
-impl Case<'_> {
-    pub(super) fn signs(&self, lexicon: &Lexicon) -> Vec<Shown> {
-        protocol::signs_shown(
-            lexicon,
-            self.profile,
-            &self.notes.of(self.person),
-            self.turn,
-        )
-    }
+/// A case with the signs of the protocol that it shows. Finding them tries every rule, so a node
+/// does that once for each case.
+pub(super) struct Assessment<'a> {
+    pub case: Case<'a>,
+    /// The gravest first.
+    signs: Vec<Shown>,
+}
 
+impl Assessment<'_> {
     /// The emergencies that this turn speaks of.
     pub(super) fn new_emergencies(&self, words: Words<'_>) -> Vec<Alert> {
-        let mut signs = self.signs(words.lexicon);
-        signs.retain(|shown| shown.is_new && shown.sign.urgency == Urgency::Emergency);
-        let alert = |Shown { sign, about, .. }| {
-            let has_a_reading = about
-                .iter()
-                .any(|fact: &Fact| matches!(fact.kind, Kind::Vital | Kind::Lab));
-            Alert {
-                kind: if has_a_reading {
-                    AlertKind::CriticalVital
-                } else {
-                    AlertKind::RedFlag
-                },
-                about: about.into_iter().map(|fact| fact.name).collect(),
+        let mut alerts = Vec::new();
+        for Shown { sign, about, .. } in self.new_signs(Urgency::Emergency) {
+            let is_a_reading = |fact: &Fact| matches!(fact.kind, Kind::Vital | Kind::Lab);
+            let kind = if about.iter().any(is_a_reading) {
+                AlertKind::CriticalVital
+            } else {
+                AlertKind::RedFlag
+            };
+            alerts.push(Alert {
+                kind,
+                about: about.iter().map(|fact| fact.name.clone()).collect(),
                 source: sign.source.into(),
                 text: words.pick(sign.english, sign.korean).into(),
-                person: self.person.map(String::from),
+                person: self.case.person.map(String::from),
                 sign: Some(sign.name.into()),
-            }
-        };
-        signs.into_iter().map(alert).collect()
+            });
+        }
+        alerts
     }
 
     /// The gravest sign that this turn speaks of and that needs a clinician soon.
-    pub(super) fn new_lesser_sign(&self, lexicon: &Lexicon) -> Option<Shown> {
-        let mut signs = self.signs(lexicon).into_iter();
-        signs.find(|shown| shown.is_new && shown.sign.urgency == Urgency::Soon)
+    pub(super) fn new_lesser_sign(&self) -> Option<&'static Sign> {
+        self.new_signs(Urgency::Soon).next().map(|shown| shown.sign)
+    }
+
+    fn new_signs(&self, urgency: Urgency) -> impl Iterator<Item = &Shown> {
+        self.signs
+            .iter()
+            .filter(move |shown| shown.is_new && shown.sign.urgency == urgency)
+    }
+
+    /// The urgency of a case that is no emergency. `is_due` tells whether there is another reason to see someone soon.
+    pub(super) fn urgency(&self, lexicon: &Lexicon, is_due: bool) -> Option<Urgency> {
+        if !self.case.is_understood() {
+            return None;
+        }
+        let is_lesser_sign = |shown: &Shown| shown.sign.urgency == Urgency::Soon;
+        if is_due || self.signs.iter().any(is_lesser_sign) {
+            return Some(Urgency::Soon);
+        }
+        self.case
+            .has_grounds_for_self_care(lexicon)
+            .then_some(Urgency::SelfCare)
+    }
+}
+
+impl<'a> Case<'a> {
+    pub(super) fn assess(self, lexicon: &Lexicon) -> Assessment<'a> {
+        let findings = self.notes.of(self.person);
+        Assessment {
+            case: self,
+            signs: protocol::signs_shown(lexicon, self.profile, &findings, self.turn),
+        }
     }
 
     /// Whether this turn lifts an earlier emergency. That it has eased does not.
@@ -169,36 +196,9 @@ impl Case<'_> {
         self.reading.unread.is_empty() && !self.is_recent(self.notes.unread_in)
     }
 
-    /// The urgency of a case that is no emergency. `is_due` tells whether there is another reason to see someone soon.
-    pub(super) fn urgency(&self, lexicon: &Lexicon, is_due: bool) -> Option<Urgency> {
-        if !self.is_understood() {
-            return None;
-        }
-        if is_due
-            || self
-                .signs(lexicon)
-                .iter()
-                .any(|shown| shown.sign.urgency == Urgency::Soon)
-        {
-            return Some(Urgency::Soon);
-        }
-        self.has_grounds_for_self_care(lexicon)
-            .then_some(Urgency::SelfCare)
-    }
-
     /// Every word was understood, every complaint is a minor one, it is said to be mild, and the person is not frail.
     fn has_grounds_for_self_care(&self, lexicon: &Lexicon) -> bool {
         let findings = self.notes.of(self.person);
-        let minor = protocol::sign("minor complaint").map_or(&[][..], |sign| &sign.rules);
-        let is_minor = |symptom: &Fact| {
-            let is_listed = minor
-                .iter()
-                .any(|rule| rule.split('|').any(|name| name == symptom.name));
-            let is_worrying = ["severe", "worst", "sudden", "weeks", "radiating"]
-                .iter()
-                .any(|pattern| symptom.shows(pattern));
-            is_listed && !is_worrying && symptom.intensity.is_none_or(|intensity| intensity <= MILD)
-        };
         let symptoms: Vec<&Fact> = self.profile.of(Kind::Symptom).collect();
         let is_said_to_be_mild = findings
             .iter()
@@ -209,7 +209,7 @@ impl Case<'_> {
             .is_empty();
 
         !symptoms.is_empty()
-            && symptoms.iter().all(|symptom| is_minor(symptom))
+            && symptoms.iter().copied().all(is_minor)
             && !self.has_a_worrying_finding()
             && !findings.iter().any(|finding| {
                 LASTING.contains(&&*finding.name) || UNSETTLED.contains(&&*finding.name)
@@ -233,6 +233,18 @@ impl Case<'_> {
     fn is_recent(&self, turn: Option<u32>) -> bool {
         turn.is_some_and(|turn| turn + RECENT_TURNS >= self.turn)
     }
+}
+
+/// Whether the protocol lists the symptom as a minor complaint, and nothing said of it is worrying.
+fn is_minor(symptom: &Fact) -> bool {
+    let rules = protocol::sign("minor complaint").map_or(&[][..], |sign| &sign.rules);
+    let is_listed = rules
+        .iter()
+        .any(|rule| rule.split('|').any(|name| name == symptom.name));
+    let is_worrying = ["severe", "worst", "sudden", "weeks", "radiating"]
+        .iter()
+        .any(|pattern| symptom.shows(pattern));
+    is_listed && !is_worrying && symptom.intensity.is_none_or(|intensity| intensity <= MILD)
 }
 
 /// What the message sets aside as past, supposed or imagined, if it would otherwise be an emergency: its sign, and its words.

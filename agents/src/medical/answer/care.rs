@@ -1,7 +1,6 @@
 //! What the complaint may be, how urgent it is, where to go, and what to watch for.
 
 use super::writer::Writer;
-use crate::medical::protocol::Shown;
 use crate::medical::table::rows;
 use crate::medical::{Fact, Hypothesis, Kind, Urgency, causes, risk, rule, triage};
 
@@ -101,7 +100,7 @@ impl Writer<'_> {
         }
         let mut is_anyone_due = false;
         for case in state.cases() {
-            if let Some(Shown { sign, .. }) = case.new_lesser_sign(self.words.lexicon) {
+            if let Some(sign) = case.assess(self.words.lexicon).new_lesser_sign() {
                 let advice = self.words.say(
                     "see_today",
                     &[&self.words.pick(sign.english, sign.korean), &sign.source],

@@ -5,9 +5,11 @@ use std::collections::HashSet;
 use stepgraph::{Context, NodeResult, node};
 
 use super::Shared;
+use crate::medical::knowledge::Lexicon;
 use crate::medical::safety::{self, Check};
 use crate::medical::state::{Consultation, ConsultationUpdate};
-use crate::medical::triage::Case;
+use crate::medical::triage::{Assessment, Case};
+use crate::medical::wording::Words;
 use crate::medical::{Alert, AlertKind, Kind, Urgency, slots};
 use crate::memory::Slot;
 
@@ -23,42 +25,29 @@ pub(in crate::medical) async fn check_safety(
     let words = shared.words(state);
     let earlier: HashSet<String> = state.standing.iter().map(Alert::key).collect();
 
+    let lexicon = &shared.knowledge.lexicon;
+    let assessments: Vec<_> = state.cases().map(|case| case.assess(lexicon)).collect();
+
     let mut raised = Vec::new();
     let mut standing = Vec::new();
-    for case in state.cases() {
-        let is_theirs =
-            |alert: &&Alert| alert.is_emergency() && alert.person.as_deref() == case.person;
-        let new = case.new_emergencies(words);
-        let is_renewed = |old: &Alert| new.iter().any(|alert| alert.key() == old.key());
-        let old = state.standing.iter().filter(is_theirs);
-        standing.extend(
-            old.filter(|old| !is_renewed(old) && !case.lifts(old, &state.corrected))
-                .cloned(),
-        );
-        standing.extend(new.iter().cloned());
-        raised.extend(new);
+    for assessment in &assessments {
+        let case = &assessment.case;
+        let emergencies = assessment.new_emergencies(words);
+        standing.extend(lasting_emergencies(state, case, &emergencies));
+        standing.extend(emergencies.iter().cloned());
+        raised.extend(emergencies);
 
         for mut alert in Check::new(&shared.knowledge, case.profile, words).alerts() {
             alert.person = case.person.map(String::from);
-            if !earlier.contains(&alert.key()) || is_asked_again(&case, &alert) {
+            if !earlier.contains(&alert.key()) || is_asked_again(case, &alert) {
                 raised.push(alert.clone());
             }
             standing.push(alert);
         }
     }
-    if let Some(quote) = state
-        .model_alarm
-        .clone()
-        .filter(|_| !raised.iter().any(Alert::is_emergency))
+    if !raised.iter().any(Alert::is_emergency)
+        && let Some(alert) = model_alarm(state, words)
     {
-        let alert = Alert {
-            kind: AlertKind::RedFlag,
-            about: vec![quote],
-            source: "model".into(),
-            text: words.say("model_alarm", &[]),
-            person: state.focus.patient.clone(),
-            sign: Some("model".into()),
-        };
         standing.retain(|old| old.key() != alert.key());
         standing.push(alert.clone());
         raised.push(alert);
@@ -80,12 +69,40 @@ pub(in crate::medical) async fn check_safety(
         person.profile.urgency = safety::concern(&person.profile, Some(&person.name), &standing);
     }
     Ok(Consultation::update()
-        .urgency(urgency(shared, state, &raised, &standing))
+        .urgency(urgency(lexicon, state, &assessments, &raised, &standing))
         .profile(profile)
         .people(people)
         .standing(standing)
         .alerts(raised)
         .slots(new_slots))
+}
+
+/// The person's earlier emergencies that this turn neither lifts nor raises again as one of `new`.
+fn lasting_emergencies(state: &Consultation, case: &Case<'_>, new: &[Alert]) -> Vec<Alert> {
+    let mut lasting = Vec::new();
+    for old in &state.standing {
+        if !old.is_emergency() || old.person.as_deref() != case.person {
+            continue;
+        }
+        let is_renewed = new.iter().any(|alert| alert.key() == old.key());
+        if !is_renewed && !case.lifts(old, &state.corrected) {
+            lasting.push(old.clone());
+        }
+    }
+    lasting
+}
+
+/// The emergency that a model saw in this turn, if it saw one.
+fn model_alarm(state: &Consultation, words: Words<'_>) -> Option<Alert> {
+    let quote = state.model_alarm.clone()?;
+    Some(Alert {
+        kind: AlertKind::RedFlag,
+        about: vec![quote],
+        source: "model".into(),
+        text: words.say("model_alarm", &[]),
+        person: state.focus.patient.clone(),
+        sign: Some("model".into()),
+    })
 }
 
 /// To name a drug again is to ask about its dangers again.
@@ -97,25 +114,29 @@ fn is_asked_again(case: &Case<'_>, alert: &Alert) -> bool {
 }
 
 fn urgency(
-    shared: &Shared,
+    lexicon: &Lexicon,
     state: &Consultation,
+    assessments: &[Assessment<'_>],
     raised: &[Alert],
     standing: &[Alert],
 ) -> Option<Urgency> {
     if standing.iter().any(Alert::is_emergency) {
         return Some(Urgency::Emergency);
     }
-    let patient = state.patient();
-    let patients = standing
+    let patient = state.patient().person;
+    let about_patient = standing
         .iter()
-        .filter(|alert| alert.person.as_deref() == patient.person);
+        .filter(|alert| alert.person.as_deref() == patient);
     let has_alert = raised
         .iter()
-        .chain(patients)
+        .chain(about_patient)
         .any(|alert| alert.kind != AlertKind::FamilyRisk);
-    let lexicon = &shared.knowledge.lexicon;
-    let is_anyone_due = state
-        .cases()
-        .any(|case| case.new_lesser_sign(lexicon).is_some());
-    patient.urgency(lexicon, has_alert || is_anyone_due)
+    let is_anyone_due = assessments
+        .iter()
+        .any(|assessment| assessment.new_lesser_sign().is_some());
+    let assessment = assessments
+        .iter()
+        .find(|assessment| assessment.case.person == patient)
+        .expect("the patient is one of the cases");
+    assessment.urgency(lexicon, has_alert || is_anyone_due)
 }
