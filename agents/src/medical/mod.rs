@@ -16,8 +16,10 @@
 mod answer;
 mod assistant;
 mod causes;
+mod english_words;
 mod fact;
 mod graph;
+mod hangul;
 mod knowledge;
 mod labels;
 mod library;

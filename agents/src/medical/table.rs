@@ -29,13 +29,26 @@ pub(super) fn listed(list: &str, word: &str) -> bool {
     WORD_LISTS[list].contains(word)
 }
 
-struct Pattern {
-    /// With each `{name}` replaced by that earlier pattern.
+/// A regular expression that is compiled on first use, since a message needs only some.
+pub(super) struct Pattern {
     source: String,
-    /// Filled on first use, since a message needs only some of the patterns.
     compiled: OnceLock<Regex>,
 }
 
+impl Pattern {
+    pub(super) fn new(source: impl Into<String>) -> Self {
+        Self {
+            source: source.into(),
+            compiled: OnceLock::new(),
+        }
+    }
+
+    pub(super) fn regex(&self) -> &Regex {
+        self.compiled.get_or_init(|| compile(&self.source))
+    }
+}
+
+/// In each, `{name}` has been replaced by the earlier pattern of that name.
 static PATTERNS: LazyLock<HashMap<&str, Pattern>> = LazyLock::new(|| {
     let mut patterns: HashMap<&str, Pattern> = HashMap::new();
     // `relative` matches anyone in `people.tsv`.
@@ -47,20 +60,13 @@ static PATTERNS: LazyLock<HashMap<&str, Pattern>> = LazyLock::new(|| {
         include_str!("tables/patterns.tsv"),
         include_str!("tables/triage/patterns.tsv"),
     ];
-    patterns.insert(
-        "relative",
-        Pattern {
-            source: relative,
-            compiled: OnceLock::new(),
-        },
-    );
+    patterns.insert("relative", Pattern::new(relative));
     for [name, source] in tables.into_iter().flat_map(rows) {
         let mut source = source.to_owned();
         for (earlier_name, earlier) in &patterns {
             source = source.replace(&format!("{{{earlier_name}}}"), &earlier.source);
         }
-        let compiled = OnceLock::new();
-        let earlier = patterns.insert(name, Pattern { source, compiled });
+        let earlier = patterns.insert(name, Pattern::new(source));
         assert!(earlier.is_none(), "two patterns are called {name}");
     }
     patterns
@@ -68,8 +74,7 @@ static PATTERNS: LazyLock<HashMap<&str, Pattern>> = LazyLock::new(|| {
 
 /// The named pattern of `patterns.tsv`.
 pub(super) fn pattern(name: &str) -> &'static Regex {
-    let pattern = &PATTERNS[name];
-    pattern.compiled.get_or_init(|| compile(&pattern.source))
+    PATTERNS[name].regex()
 }
 
 /// Starts to compile all patterns on another thread. Whoever needs one first still compiles it, so
@@ -99,7 +104,7 @@ pub(super) fn is(name: &str, text: &str) -> bool {
 }
 
 /// The part of `text` after the named pattern's last match, or all of it if there is none.
-pub(super) fn past<'t>(name: &str, text: &'t str) -> &'t str {
+pub(super) fn after_last<'t>(name: &str, text: &'t str) -> &'t str {
     match pattern(name).find_iter(text).last() {
         Some(found) => &text[found.end()..],
         None => text,

@@ -4,12 +4,13 @@ use std::collections::HashMap;
 use std::fmt::Display;
 use std::sync::LazyLock;
 
+use super::hangul::Syllable;
+use super::hangul::final_consonant::{GIYEOK, IEUNG, MIEUM, NONE, RIEUL};
 use super::knowledge::Lexicon;
 use super::people::{self, SOMEONE};
 use super::read::MEASURES;
 use super::table::rows;
 use super::{Fact, Kind, Region, Status, causes};
-use crate::assistants::text::is_hangul;
 
 /// Each phrase in English and in Korean.
 static PHRASES: LazyLock<HashMap<&str, [&str; 2]>> = LazyLock::new(|| {
@@ -193,19 +194,22 @@ impl Words<'_> {
 fn with_particle(before: &str, piece: &str) -> String {
     let last = before.trim_end_matches('"').chars().last().unwrap_or(' ');
     let final_consonant = match last {
-        _ if is_hangul(last) => (last as u32 - '가' as u32) % 28,
-        '0' | '3' | '6' => 1,
+        // A digit is read as its name: 영, 삼, 육, and 일, 칠, 팔.
+        '0' => IEUNG,
+        '3' => MIEUM,
+        '6' => GIYEOK,
         '1' | '7' | '8' => RIEUL,
-        _ => 0,
+        _ => Syllable::of(last).map_or(NONE, |syllable| syllable.last),
     };
-    let topic = if final_consonant == 0 { "는" } else { "은" };
-    let direction = if matches!(final_consonant, 0 | RIEUL) {
+    let topic = if final_consonant == NONE {
+        "는"
+    } else {
+        "은"
+    };
+    let direction = if matches!(final_consonant, NONE | RIEUL) {
         "로"
     } else {
         "으로"
     };
     piece.replace("은(는)", topic).replace("(으)로", direction)
 }
-
-/// The position of ㄹ among the final consonants.
-const RIEUL: u32 = 8;

@@ -9,6 +9,7 @@ use stepgraph::NodeResult;
 
 use super::{Id, Lexicon};
 use crate::assistants::text::is_hangul;
+use crate::medical::english_words::{ends_inside_a_word, is_latin, rest_of_word};
 use crate::medical::table::{each, is, rows};
 
 /// What a matched word is.
@@ -83,13 +84,8 @@ fn as_word(text: &str, range: Range<usize>, part: Part) -> Option<Range<usize>> 
     let before = &text[..range.start];
     let word = &text[range.clone()];
     let after = &text[range.end..];
-    let is_latin = |letter: char| letter.is_ascii_alphanumeric();
     // The s of "it's amlodipine" does not begin S-amlodipine.
-    let is_inside_a_word = before
-        .strip_suffix('\'')
-        .unwrap_or(before)
-        .ends_with(is_latin);
-    if word.starts_with(is_latin) && is_inside_a_word {
+    if word.starts_with(is_latin) && ends_inside_a_word(before) {
         return None;
     }
 
@@ -106,7 +102,7 @@ fn as_word(text: &str, range: Range<usize>, part: Part) -> Option<Range<usize>> 
     if !word.ends_with(is_latin) || !after.starts_with(is_latin) {
         return Some(range);
     }
-    let rest_of_word = after.split(|letter| !is_latin(letter)).next()?;
-    let is_plural = word.len() > 2 && matches!(rest_of_word, "s" | "es");
-    is_plural.then(|| range.start..range.end + rest_of_word.len())
+    let ending = rest_of_word(after);
+    let is_plural = word.len() > 2 && matches!(ending, "s" | "es");
+    is_plural.then(|| range.start..range.end + ending.len())
 }

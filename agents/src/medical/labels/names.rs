@@ -3,6 +3,7 @@
 use super::tables::{KOREAN_INGREDIENTS, words};
 use crate::assistants::text::is_hangul;
 use crate::medical::Kind;
+use crate::medical::english_words::has_own_token;
 use crate::medical::knowledge::{Lexicon, fold};
 
 /// Korean words are matched within longer ones, so a shorter name would be found by chance.
@@ -199,12 +200,9 @@ fn is_everyday_korean(name: &str) -> bool {
     name.chars().count() == MIN_SYLLABLES && (begins_like_speech() || ends_like_speech())
 }
 
-/// The tokenizer's vocabulary serves as a dictionary: a common English word is one token of it,
-/// and a coined name is several.
 fn is_everyday_english(word: &str) -> bool {
-    let tokenizer = tiktoken_rs::cl100k_base_singleton();
     word.len() <= 3
         || !word.chars().all(char::is_alphabetic)
         || words("descriptive").contains(word)
-        || tokenizer.encode_ordinary(&format!(" {word}")).len() == 1
+        || has_own_token(word)
 }

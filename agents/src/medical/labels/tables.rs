@@ -1,31 +1,12 @@
 //! The tables about labels that are compiled in.
 
-use std::sync::{LazyLock, OnceLock};
+use std::sync::LazyLock;
 
 use foldhash::{HashMap, HashSet};
 use regex::Regex;
 
 use crate::assistants::text::is_hangul;
-use crate::medical::table::{compile, each, rows};
-
-/// A regular expression that is compiled on first use, since a message needs only some.
-pub(super) struct Pattern {
-    source: &'static str,
-    compiled: OnceLock<Regex>,
-}
-
-impl Pattern {
-    fn new(source: &'static str) -> Self {
-        Self {
-            source,
-            compiled: OnceLock::new(),
-        }
-    }
-
-    pub(super) fn regex(&self) -> &Regex {
-        self.compiled.get_or_init(|| compile(self.source))
-    }
-}
+use crate::medical::table::{Pattern, each, rows};
 
 /// The ways to say something in English and in Korean.
 pub(super) struct Cue {
@@ -222,7 +203,7 @@ mod tests {
         let answered = KINDS.iter().filter(|kind| kind.key != "commerce");
         patterns.extend(answered.map(|kind| &kind.answer));
         for pattern in patterns {
-            assert!(!pattern.regex().is_match(""), "{}", pattern.source);
+            assert!(!pattern.regex().is_match(""), "{}", pattern.regex());
         }
     }
 

@@ -1,4 +1,7 @@
 //! Decides whether each thing that is named is affirmed, denied, given up or only asked about.
+//!
+//! The triage's findings have their own rules of denial, in `read/findings/denial.rs`. Those are
+//! stricter on purpose, since a wrong denial there hides an emergency.
 
 mod allergy;
 mod around;
@@ -7,7 +10,7 @@ mod heading;
 use super::{Span, Text};
 use crate::assistants::text::is_hangul;
 use crate::medical::knowledge::Lexicon;
-use crate::medical::table::{is, past};
+use crate::medical::table::{after_last, is};
 use crate::medical::{Kind, Status};
 use around::Around;
 
@@ -145,7 +148,7 @@ fn is_denied(text: &Text, span: &Span, around: Around<'_>) -> bool {
 
 fn is_denied_before(text: &Text, span: &Span, before: &str) -> bool {
     // A denial reaches no further than a word such as "but".
-    let mut scope = past("not_a_denial", past("turning", before));
+    let mut scope = after_last("not_a_denial", after_last("turning", before));
     if !matches!(span.fact.kind, Kind::Symptom | Kind::Condition) {
         scope = scope.rsplit(',').next().unwrap_or(scope);
     }

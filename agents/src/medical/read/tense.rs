@@ -4,7 +4,7 @@
 
 use super::{Span, Text};
 use crate::assistants::text::is_hangul;
-use crate::medical::table::{is, past, pattern};
+use crate::medical::table::{after_last, is, pattern};
 use crate::medical::{Kind, Status};
 
 /// Marks what is spoken of in general as `Considered`, and what is long past as `Stopped`.
@@ -41,7 +41,7 @@ fn can_pass(kind: Kind) -> bool {
 /// Whether the span has a distant time and a past tense, and nothing says that it goes on.
 fn is_long_past(text: &Text, span: &Span) -> bool {
     // A word such as "but" or "now" shifts the time, so only the words up to one are read.
-    let before = past("shift", text.before(&span.list));
+    let before = after_last("shift", text.before(&span.list));
     let mut after = text.after(&span.list);
     if let Some(shift) = pattern("shift").find(after) {
         after = &after[..shift.end()];
@@ -59,7 +59,7 @@ fn is_long_past(text: &Text, span: &Span) -> bool {
 
     let rest_of_clause = after.split(',').next().unwrap_or(after);
     let goes_on = is("goes_on", before) || is("goes_on", rest_of_clause);
-    let rest_of_message = past("not_back", &text.plain[span.list.end..]);
+    let rest_of_message = after_last("not_back", &text.plain[span.list.end..]);
     let may_be_back = span.fact.value.is_none() && is("is_back", rest_of_message);
     happened_long_ago && !goes_on && !may_be_back
 }

@@ -1,7 +1,7 @@
 //! Finds the heading of the list that a term is in, such as "I have no:" or "없는 증상:".
 
 use super::{Span, Text};
-use crate::medical::table::{is, past};
+use crate::medical::table::{after_last, is};
 
 /// The most lines that a list is followed up to its heading.
 const MAX_LINES: usize = 40;
@@ -49,5 +49,5 @@ pub(super) fn above<'t>(text: &'t Text, span: &Span) -> Option<&'t str> {
 }
 
 fn last_phrase(heading: &str) -> &str {
-    past("heading_start", heading).trim()
+    after_last("heading_start", heading).trim()
 }

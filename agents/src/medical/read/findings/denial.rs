@@ -1,7 +1,8 @@
 //! Whether a message denies a finding.
 //!
-//! This is stricter than the reading of ordinary terms: a finding that is wrongly taken as denied is
-//! a missed emergency, so a doubtful one stands. Words of inability, such as "can't", deny nothing.
+//! Ordinary terms have rules of their own, in `read/assertion.rs`. These are stricter on purpose, and
+//! the two must not be merged: a finding that is wrongly taken as denied is a missed emergency, so a
+//! doubtful one stands. Words of inability, such as "can't", deny nothing.
 
 use std::ops::Range;
 
@@ -14,6 +15,7 @@ const CUES: [&str; 3] = ["denial", "negation", "everyday"];
 /// The most words in an item of a list.
 const ITEM_WORDS: usize = 4;
 
+/// The words of denial in a message, and how far each reaches.
 pub(in crate::medical::read) struct Denials<'p> {
     parts: &'p Parts<'p>,
     /// For each byte of the message, whether what begins there is denied by an earlier cue.

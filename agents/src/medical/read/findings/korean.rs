@@ -1,65 +1,11 @@
 //! The spellings of a Korean entry: a verb's conjugated stems, and a phrase with other particles.
 
-use crate::assistants::text::is_hangul;
-
-// Positions in Unicode's order of the jamo.
-const INITIAL_RIEUL: u32 = 5;
-const INITIAL_HIEUH: u32 = 18;
-const A: u32 = 0;
-const AE: u32 = 1;
-const YA: u32 = 2;
-const EO: u32 = 4;
-const E: u32 = 5;
-const YEO: u32 = 6;
-const O: u32 = 8;
-const WA: u32 = 9;
-const WAE: u32 = 10;
-const OE: u32 = 11;
-const U: u32 = 13;
-const WO: u32 = 14;
-const EU: u32 = 18;
-const I: u32 = 20;
-const NONE: u32 = 0;
-const NIEUN: u32 = 4;
-const DIGEUT: u32 = 7;
-const RIEUL: u32 = 8;
-const MIEUM: u32 = 16;
-const BIEUP: u32 = 17;
-const SIOS: u32 = 19;
-const SSANGSIOS: u32 = 20;
-const HIEUH: u32 = 27;
-
-#[derive(Clone, Copy)]
-struct Syllable {
-    initial: u32,
-    vowel: u32,
-    last: u32,
-}
-
-impl Syllable {
-    fn of(letter: char) -> Option<Self> {
-        let index = is_hangul(letter).then(|| letter as u32 - '가' as u32)?;
-        Some(Self {
-            initial: index / (21 * 28),
-            vowel: index / 28 % 21,
-            last: index % 28,
-        })
-    }
-
-    fn with(self, vowel: u32, last: u32) -> char {
-        let index = (self.initial * 21 + vowel) * 28 + last;
-        char::from_u32('가' as u32 + index).expect("the jamo are in range")
-    }
-
-    fn ending_in(self, last: u32) -> char {
-        self.with(self.vowel, last)
-    }
-
-    /// Whether endings take 아 after it, and not 어.
-    fn is_bright(self) -> bool {
-        matches!(self.vowel, A | YA | O)
-    }
-}
+use crate::medical::hangul::Syllable;
+use crate::medical::hangul::final_consonant::{
+    BIEUP, DIGEUT, HIEUH, MIEUM, NIEUN, NONE, RIEUL, SIOS, SSANGSIOS,
+};
+use crate::medical::hangul::initial;
+use crate::medical::hangul::vowel::{A, AE, E, EO, EU, I, O, OE, U, WA, WAE, WO, YEO};
 
 /// Whether the syllable carries the past tense, as 았, 했 and 졌 do.
 pub(super) fn is_past(letter: char) -> bool {
@@ -111,12 +57,10 @@ fn verb_forms(words: &str) -> Vec<String> {
         return vec![joined];
     };
     let negated = words.strip_prefix("안 ").or(words.strip_prefix("못 "));
-    let Some(verb) = negated
-        .and_then(|verb| verb.strip_suffix('다'))
-        .map(|verb| verb.replace(' ', ""))
-    else {
+    let Some(verb) = negated.and_then(|verb| verb.strip_suffix('다')) else {
         return conjugate(stem);
     };
+    let verb = verb.replace(' ', "");
     let mut forms = [
         conjugate(&format!("안{verb}")),
         conjugate(&format!("못{verb}")),
@@ -136,19 +80,46 @@ fn conjugate(stem: &str) -> Vec<String> {
     };
     // A negation before the verb is no part of its stem.
     let is_negation = matches!(letters[..], ['안' | '못']);
-    let before = letters
-        .last()
-        .copied()
-        .filter(|_| !is_negation)
-        .and_then(Syllable::of);
-    let open = end.ending_in(NONE);
-    let followed_by = |letter: char, endings: &str| -> Vec<String> {
-        endings
-            .chars()
-            .map(|ending| format!("{letter}{ending}"))
-            .collect()
+    let before = match letters.last() {
+        Some(&letter) if !is_negation => Syllable::of(letter),
+        _ => None,
     };
-    let mut ends = match end.last {
+    let mut ends = changed_ends(end, before);
+    let front: String = letters.iter().collect();
+    // One open syllable by itself, such as 나 or 차, begins too many other words.
+    if front.is_empty() {
+        ends.retain(|form| form.chars().count() > 1 || form.starts_with(is_past));
+    }
+    let mut forms: Vec<String> = ends.iter().map(|end| format!("{front}{end}")).collect();
+    if front.is_empty() && end.last == NONE {
+        forms.extend(followed_by(end.ending_in(NONE), "고는지다면며거게기어었"));
+        forms.extend(followed_by(
+            end.with(merged_vowel(end, None), NONE),
+            "요서도버",
+        ));
+    } else {
+        forms.push(stem.into());
+    }
+    // 르 doubles its consonant: 흐르다 gives 흘러.
+    if let Some(before) = before
+        && (end.initial, end.vowel, end.last) == (initial::RIEUL, EU, NONE)
+    {
+        let front: String = letters[..letters.len() - 1].iter().collect();
+        let endings = if before.is_bright() {
+            "라랐"
+        } else {
+            "러렀"
+        };
+        let doubled = followed_by(before.ending_in(RIEUL), endings);
+        forms.extend(doubled.iter().map(|end| format!("{front}{end}")));
+    }
+    forms
+}
+
+/// What the last syllable of a stem can turn into before an ending. `before` is the one before it.
+fn changed_ends(end: Syllable, before: Option<Syllable>) -> Vec<String> {
+    let open = end.ending_in(NONE);
+    match end.last {
         NONE => {
             let merged = merged_vowel(end, before);
             let plain = [NIEUN, RIEUL, MIEUM, BIEUP].map(|last| end.ending_in(last));
@@ -169,42 +140,21 @@ fn conjugate(stem: &str) -> Vec<String> {
             forms.iter().map(char::to_string).collect()
         }
         _ => Vec::new(),
-    };
-    let front: String = letters.iter().collect();
-    // One open syllable by itself, such as 나 or 차, begins too many other words.
-    if front.is_empty() {
-        ends.retain(|form| form.chars().count() > 1 || form.starts_with(is_past));
     }
-    let mut forms: Vec<String> = ends.iter().map(|end| format!("{front}{end}")).collect();
-    if front.is_empty() && end.last == NONE {
-        forms.extend(followed_by(open, "고는지다면며거게기어었"));
-        forms.extend(followed_by(
-            end.with(merged_vowel(end, None), NONE),
-            "요서도버",
-        ));
-    } else {
-        forms.push(stem.into());
-    }
-    // 르 doubles its consonant: 흐르다 gives 흘러.
-    if let Some(before) = before
-        && (end.initial, end.vowel, end.last) == (INITIAL_RIEUL, EU, NONE)
-    {
-        let front: String = letters[..letters.len() - 1].iter().collect();
-        let endings = if before.is_bright() {
-            "라랐"
-        } else {
-            "러렀"
-        };
-        let doubled = followed_by(before.ending_in(RIEUL), endings);
-        forms.extend(doubled.iter().map(|end| format!("{front}{end}")));
-    }
-    forms
+}
+
+/// `letter` with each syllable of `endings` after it.
+fn followed_by(letter: char, endings: &str) -> Vec<String> {
+    endings
+        .chars()
+        .map(|ending| format!("{letter}{ending}"))
+        .collect()
 }
 
 /// The vowel of an open syllable once 아 or 어 has merged with it.
 fn merged_vowel(end: Syllable, before: Option<Syllable>) -> u32 {
     match end.vowel {
-        A if end.initial == INITIAL_HIEUH => AE,
+        A if end.initial == initial::HIEUH => AE,
         I => YEO,
         O => WA,
         U => WO,

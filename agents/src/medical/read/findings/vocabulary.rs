@@ -8,6 +8,7 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind};
 
 use super::{english, korean, spelling};
 use crate::assistants::text::is_hangul;
+use crate::medical::english_words::{ends_inside_a_word, is_latin, rest_of_word};
 use crate::medical::table::{each, is, pattern, rows};
 
 const TABLES: [&str; 2] = [
@@ -56,30 +57,11 @@ pub(super) fn has_part(name: &str) -> bool {
 /// `text` is in lower case.
 pub(super) fn find(text: &str) -> Places {
     let mut places = Places::new();
-    let whole = Haystack::new(text, &[]);
-    search(&whole, &mut places);
-
+    search(&Haystack::new(text, &[]), &mut places);
     // "Can't really catch my breath" has the entry "catch breath".
-    let mut skipped = Vec::new();
-    for part in ["article", "intensifier"] {
-        let is_whole_word = |range: &&Range<usize>| text[range.end..].starts_with(' ');
-        skipped.extend(
-            places
-                .get(part)
-                .into_iter()
-                .flatten()
-                .filter(is_whole_word)
-                .cloned(),
-        );
-    }
+    let skipped = skippable_words(text, &places);
     search(&Haystack::new(text, &skipped), &mut places);
-
-    for [part, english, _] in table() {
-        for included in each(english).filter_map(|entry| entry.strip_prefix('@')) {
-            let ranges = places.get(included).cloned().unwrap_or_default();
-            places.entry(part).or_default().extend(ranges);
-        }
-    }
+    add_included_parts(&mut places);
     for ranges in places.values_mut() {
         ranges.sort_by_key(|range| (range.start, range.end));
         ranges.dedup();
@@ -87,12 +69,33 @@ pub(super) fn find(text: &str) -> Places {
     places
 }
 
+/// The articles and intensifiers, which may stand inside an entry.
+fn skippable_words(text: &str, places: &Places) -> Vec<Range<usize>> {
+    let mut skippable = Vec::new();
+    for part in ["article", "intensifier"] {
+        for range in places.get(part).into_iter().flatten() {
+            let is_whole_word = text[range.end..].starts_with(' ');
+            if is_whole_word {
+                skippable.push(range.clone());
+            }
+        }
+    }
+    skippable
+}
+
+/// An entry `@name` gives its part all the places of the part with that name.
+fn add_included_parts(places: &mut Places) {
+    for [part, english, _] in table() {
+        for included in each(english).filter_map(|entry| entry.strip_prefix('@')) {
+            let ranges = places.get(included).cloned().unwrap_or_default();
+            places.entry(part).or_default().extend(ranges);
+        }
+    }
+}
+
 fn search(haystack: &Haystack<'_>, places: &mut Places) {
     // Each language's automaton is built only when a message needs it.
-    if haystack
-        .text
-        .contains(|letter: char| letter.is_ascii_alphanumeric())
-    {
+    if haystack.text.contains(is_latin) {
         ENGLISH.search(haystack, places);
     }
     if haystack.text.contains(is_hangul) {
@@ -152,10 +155,6 @@ impl Vocabulary {
     }
 }
 
-fn is_latin(letter: char) -> bool {
-    letter.is_ascii_alphanumeric()
-}
-
 /// Korean is often typed without spaces, so an entry of several syllables may begin inside a word.
 fn is_korean_word(text: &str, range: &Range<usize>, syllables: usize, ending: Ending) -> bool {
     let spans_a_space = text[range.clone()].contains(' ');
@@ -169,18 +168,11 @@ fn is_korean_word(text: &str, range: &Range<usize>, syllables: usize, ending: En
 fn is_english_word(text: &str, range: &Range<usize>, ending: Ending) -> bool {
     let before = &text[..range.start];
     let after = &text[range.end..];
-    let is_inside_a_word = before
-        .strip_suffix('\'')
-        .unwrap_or(before)
-        .ends_with(is_latin);
-    let rest = after
-        .split(|letter| !is_latin(letter))
-        .next()
-        .unwrap_or_default();
+    let rest = rest_of_word(after);
     let is_plural = range.len() > 2 && matches!(rest, "s" | "es");
     let ends_well = matches!(ending, Ending::Any) || rest.is_empty() || is_plural;
     // "Can" is not in "can't".
-    !is_inside_a_word && ends_well && !after.starts_with("'t")
+    !ends_inside_a_word(before) && ends_well && !after.starts_with("'t")
 }
 
 /// A message as the entries are spelt: hyphens are spaces, key words are corrected, and Korean has no spaces.
