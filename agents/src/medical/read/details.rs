@@ -167,25 +167,30 @@ fn target(text: &Text, spans: &[Span], range: &Range<usize>, detail: &Detail) ->
         _ => fitting.or(any),
     };
     match in_clause {
-        Some(at) if detail.fits(&spans[at].fact) => return Target::Named(at),
-        Some(_) => return Target::Nothing,
-        None => {}
+        Some(at) if detail.fits(&spans[at].fact) => Target::Named(at),
+        Some(_) => Target::Nothing,
+        None => target_outside_clause(text, spans, range, detail),
     }
+}
 
-    // From another clause, a detail goes only to the person whom its own clause is about.
-    let said = &text.plain[clause];
+/// From another clause, a detail goes only to the person whom its own clause is about.
+fn target_outside_clause(
+    text: &Text,
+    spans: &[Span],
+    range: &Range<usize>,
+    detail: &Detail,
+) -> Target {
+    let said = &text.plain[text.clause(range)];
     let names_relative = is("relative", said);
     let is_about_other = names_relative || is("pronoun", said);
     let is_about_speaker = !is_about_other && is("first_person", said);
     let fits = |span: &Span| detail.fits(&span.fact);
     let same_person = nearest(spans, range, |span| {
-        let is_others = span.fact.relative.is_some();
-        fits(span)
-            && if is_others {
-                !is_about_speaker
-            } else {
-                !is_about_other
-            }
+        let is_wrong_person = match span.fact.relative {
+            Some(_) => is_about_speaker,
+            None => is_about_other,
+        };
+        fits(span) && !is_wrong_person
     });
     if let Some(at) = same_person {
         return Target::Named(at);

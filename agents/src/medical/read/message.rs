@@ -4,29 +4,16 @@ use std::ops::Range;
 
 use super::findings::{self, Denials, Found, Parts, Setting};
 use super::owner::Owners;
+use super::speakers::Cue;
 use super::unread::Coverage;
 use super::{
-    Finding, Focus, Reading, Span, Text, assertion, details, numbers, speakers, tense, terms,
+    Finding, Focus, Reading, Span, Text, assertion, details, facts, numbers, speakers, tense,
+    terms, tone,
 };
 use crate::assistants::text::is_hangul;
-use crate::medical::knowledge::{Knowledge, Lexicon};
-use crate::medical::people::{self, Known, SOMEONE};
-use crate::medical::table::{group, is, pattern};
+use crate::medical::knowledge::Knowledge;
+use crate::medical::people::Known;
 use crate::medical::{Fact, Kind, Mention, Status};
-
-/// The patterns that tell what a message wants, and its tone.
-const SIGNALS: [&str; 10] = [
-    "question",
-    "wants_plan",
-    "wants_watch",
-    "wants_change",
-    "wants_cause",
-    "wants_risk",
-    "wants_recall",
-    "technical",
-    "plain",
-    "formal",
-];
 
 /// The most letters that are kept of the words for a finding.
 const MAX_QUOTE: usize = 80;
@@ -41,7 +28,7 @@ pub(in crate::medical) fn mentions(knowledge: &Knowledge, message: &str) -> Vec<
     assign_owners(&mut owners, &mut spans, &[]);
 
     let mention = |Span { range, fact, .. }| {
-        let relative = fact.relative.as_deref().and_then(relation);
+        let relative = fact.relative.as_deref().and_then(facts::relation);
         let is_family_history = relative.is_some() && fact.kind == Kind::Condition;
         Mention {
             text: text.typed(&range).trim().into(),
@@ -75,17 +62,9 @@ pub(in crate::medical) fn read(
     let found = findings::find(&parts, &denials, &focus.parts.concat());
     let cues = speakers::find(&parts, &spans, focus, known);
 
-    let mut reading = tone(&text);
+    let mut reading = tone::read(&text);
     reading.parts = findings::loose_parts(&parts, &denials);
-    let places = spans.iter().map(|span| span.range.clone());
-    let telling = found.iter().filter(|found| found.is_a_complaint);
-    let coverage = Coverage::new(
-        &parts,
-        places.chain(telling.map(|found| found.range.clone())),
-    );
-    let people: Vec<Range<usize>> = cues.iter().map(|cue| cue.range.clone()).collect();
-    reading.unread = coverage.unread(&people);
-    reading.is_fully_read = coverage.is_complete();
+    note_unread(&mut reading, &parts, &spans, &found, &cues);
 
     spans.retain(|span| is_real(&parts, span));
     mark_supposed_symptoms(&mut spans, &found);
@@ -95,25 +74,10 @@ pub(in crate::medical) fn read(
         add_finding(&mut reading, &text, found, person);
     }
     let referred = details::attach(&text, &mut spans, focus);
-    add_facts(&mut reading, &knowledge.lexicon, spans);
-    // A pregnancy that "we" plan is the partner's as much as the user's.
-    if let Some(plan) = reading.facts.iter().find(|fact| fact.is_planned()).cloned() {
-        let mut names = known.iter().map(Known::name);
-        let partner = names.find(|name| matches!(name.as_str(), "wife" | "partner"));
-        if partner.is_some() {
-            reading.add(partner.cloned(), plan);
-        }
-    }
-    for fact in referred {
-        // "Can I take it?" is about the user, whoever the patient is.
-        let is_users = fact.kind != Kind::Symptom && owners.names_the_user();
-        let person = focus.patient.clone().filter(|_| !is_users);
-        if fact.kind == Kind::Medication && fact.status == Status::Considered {
-            reading.drugs.push(fact.name.clone());
-            owners.patient.clone_from(&person);
-        }
-        reading.add(person, fact);
-    }
+    facts::add(&mut reading, &knowledge.lexicon, spans);
+    facts::share_planned_pregnancy(&mut reading, known);
+    add_referred(&mut reading, &mut owners, focus, referred);
+
     reading.relative = owners.last_named();
     reading.patient = owners.patient;
     reading.is_ill = owners.is_ill;
@@ -131,24 +95,45 @@ fn spans(knowledge: &Knowledge, text: &Text, heard: &[(String, String)]) -> Vec<
     spans
 }
 
-/// A reading with only the message's language, tone and wishes.
-fn tone(text: &Text) -> Reading {
-    let first_group = |name| {
-        let found = pattern(name).captures(&text.plain)?;
-        group(pattern(name), &found).map(|(group, _)| group.replace('_', " "))
-    };
-    let has_hangul = text.plain.contains(is_hangul);
-    let mut latin_words = text
-        .plain
-        .split(|letter: char| !letter.is_ascii_alphabetic());
-    let has_english = latin_words.any(|word| word.len() > 3);
-    let signals = SIGNALS.into_iter().filter(|name| is(name, &text.plain));
-    Reading {
-        signals: signals.map(String::from).collect(),
-        emotion: first_group("emotion"),
-        aspect: first_group("aspect"),
-        korean: (has_hangul || has_english).then_some(has_hangul),
-        ..Reading::default()
+/// Records what of the message no term, reading or complaint accounts for.
+fn note_unread(
+    reading: &mut Reading,
+    parts: &Parts<'_>,
+    spans: &[Span],
+    found: &[Found],
+    cues: &[Cue],
+) {
+    let terms = spans.iter().map(|span| span.range.clone());
+    let complaints = found
+        .iter()
+        .filter(|found| found.is_a_complaint)
+        .map(|found| found.range.clone());
+    let coverage = Coverage::new(parts, terms.chain(complaints));
+    let people: Vec<Range<usize>> = cues.iter().map(|cue| cue.range.clone()).collect();
+    reading.unread = coverage.unread(&people);
+    reading.is_fully_read = coverage.is_complete();
+}
+
+/// Adds the facts of earlier turns that the message speaks of without naming them.
+fn add_referred(
+    reading: &mut Reading,
+    owners: &mut Owners<'_>,
+    focus: &Focus,
+    referred: Vec<Fact>,
+) {
+    for fact in referred {
+        // "Can I take it?" is about the user, whoever the patient is.
+        let is_users = fact.kind != Kind::Symptom && owners.names_the_user();
+        let person = if is_users {
+            None
+        } else {
+            focus.patient.clone()
+        };
+        if fact.kind == Kind::Medication && fact.status == Status::Considered {
+            reading.drugs.push(fact.name.clone());
+            owners.patient.clone_from(&person);
+        }
+        reading.add(person, fact);
     }
 }
 
@@ -190,18 +175,17 @@ fn assign_owners(
     let mut finding_owners = Vec::new();
     for found in found {
         while let Some(span) = spans.next_if(|span| span.range.start <= found.range.start) {
-            span.fact.relative = owners.of(&span.range, span.fact.kind);
+            span.fact.relative = owners.assign(&span.range, span.fact.kind);
         }
-        finding_owners.push(
-            if found.is_a_complaint && found.setting == Setting::Happening {
-                owners.of(&found.range, Kind::Symptom)
-            } else {
-                owners.find(&found.range, Kind::Symptom)
-            },
-        );
+        let owner = if found.is_a_complaint && found.setting == Setting::Happening {
+            owners.assign(&found.range, Kind::Symptom)
+        } else {
+            owners.owner_of(&found.range, Kind::Symptom)
+        };
+        finding_owners.push(owner);
     }
     for span in spans {
-        span.fact.relative = owners.of(&span.range, span.fact.kind);
+        span.fact.relative = owners.assign(&span.range, span.fact.kind);
     }
     finding_owners
 }
@@ -228,97 +212,4 @@ fn add_finding(reading: &mut Reading, text: &Text, found: &Found, person: Option
         is_a_complaint: found.is_a_complaint,
         turn: 0,
     });
-}
-
-fn add_facts(reading: &mut Reading, lexicon: &Lexicon, mut spans: Vec<Span>) {
-    let drugs = spans
-        .iter()
-        .filter(|span| span.fact.kind == Kind::Medication);
-    reading.drugs = drugs.map(|span| span.fact.name.clone()).collect();
-    for span in spans.iter().filter(|span| span.is_guess) {
-        let typed = span.fact.product.clone().unwrap_or_default();
-        reading.guesses.push((typed, span.fact.name.clone()));
-    }
-    // Of two readings in one message the later stands, so the most abnormal goes last.
-    spans.sort_by(|a, b| numbers::abnormality(&a.fact).total_cmp(&numbers::abnormality(&b.fact)));
-    let held: Vec<Fact> = spans
-        .iter()
-        .map(|span| span.fact.clone())
-        .filter(Fact::holds)
-        .collect();
-
-    for Span { mut fact, .. } in spans {
-        if is_class_of_another(lexicon, &fact, &held) {
-            continue;
-        }
-        let person = fact.relative.take();
-        let is_kept_when_stopped = matches!(fact.kind, Kind::Medication | Kind::Lifestyle);
-        if fact.status == Status::Considered && fact.kind != Kind::Medication && !fact.is_planned()
-        {
-            reading.topics.push(fact.name);
-            continue;
-        }
-        // An old symptom or reading is left out, so that it cannot replace today's.
-        if fact.status == Status::Stopped && !is_kept_when_stopped {
-            continue;
-        }
-        if let Some(relative) = person
-            .as_deref()
-            .and_then(relation)
-            .filter(|_| fact.kind == Kind::Condition)
-        {
-            reading.facts.push(Fact {
-                kind: Kind::Family,
-                relative: Some(relative),
-                ..fact.clone()
-            });
-        }
-        match person.as_deref() {
-            // "No family history" is the user's, and the family as a whole has no profile.
-            _ if fact.kind == Kind::Family => reading.facts.push(fact),
-            Some("family") => {}
-            _ => {
-                for fact in ingredients(lexicon, fact) {
-                    reading.add(person.clone(), fact);
-                }
-            }
-        }
-    }
-}
-
-/// What family history calls the person. A stranger is in nobody's.
-fn relation(person: &str) -> Option<String> {
-    let role = people::role(person).filter(|role| role.name != SOMEONE)?;
-    Some(role.relation.into())
-}
-
-/// "My blood pressure pill, amlodipine" is one drug.
-fn is_class_of_another(lexicon: &Lexicon, fact: &Fact, held: &[Fact]) -> bool {
-    let is_a_member = |other: &Fact| {
-        other.kind == Kind::Medication
-            && other.relative == fact.relative
-            && other.name != fact.name
-            && lexicon.is_a(&other.name, &fact.name)
-    };
-    fact.kind == Kind::Medication && fact.holds() && held.iter().any(is_a_member)
-}
-
-/// A product of several drugs gives a fact for each. Its dose is none of theirs.
-fn ingredients(lexicon: &Lexicon, fact: Fact) -> Vec<Fact> {
-    let Some(product) = lexicon
-        .find(&fact.name)
-        .filter(|&id| !lexicon[id].ingredients.is_empty())
-    else {
-        return vec![fact];
-    };
-    let ingredient = |&id: &usize| Fact {
-        name: lexicon[id].name.clone(),
-        dose: None,
-        ..fact.clone()
-    };
-    lexicon[product]
-        .ingredients
-        .iter()
-        .map(ingredient)
-        .collect()
 }

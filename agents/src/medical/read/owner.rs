@@ -56,9 +56,10 @@ impl<'t> Owners<'t> {
         self.cues.iter().any(|cue| cue.kind == CueKind::User)
     }
 
-    /// The owner of the thing at `range`. Things must be asked about in the order of the message.
-    pub(super) fn of(&mut self, range: &Range<usize>, kind: Kind) -> Option<String> {
-        let owner = self.find(range, kind);
+    /// Returns the owner of the thing at `range`, who may become the patient by it. Things must be
+    /// assigned in the order of the message.
+    pub(super) fn assign(&mut self, range: &Range<usize>, kind: Kind) -> Option<String> {
+        let owner = self.owner_of(range, kind);
         let is_a_complaint = matches!(kind, Kind::Symptom | Kind::Vital | Kind::Lab);
         let is_history = matches!(kind, Kind::Condition | Kind::Family);
         self.history_of = self
@@ -74,8 +75,8 @@ impl<'t> Owners<'t> {
         owner
     }
 
-    /// The owner of a thing that does not change who the patient is.
-    pub(super) fn find(&self, range: &Range<usize>, kind: Kind) -> Option<String> {
+    /// The owner of the thing at `range`. Asking does not change who the patient is.
+    pub(super) fn owner_of(&self, range: &Range<usize>, kind: Kind) -> Option<String> {
         if is("is_mine", self.text.after(range)) {
             return None;
         }

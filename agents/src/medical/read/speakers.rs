@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::findings::Parts;
-use super::{Focus, Span};
+use super::{Focus, Span, Text};
 use crate::medical::people::{self, Known, ROLES, SOMEONE};
 use crate::medical::table::{group, is, pattern};
 
@@ -32,7 +32,7 @@ pub(super) enum CueKind {
 
 /// The cues, in order. `known` are the people who already have a profile.
 pub(super) fn find(parts: &Parts<'_>, spans: &[Span], focus: &Focus, known: &[Known]) -> Vec<Cue> {
-    let mut cues = nouns(parts, focus, known);
+    let mut cues = nouns(parts.text, focus, known);
     let user = user_cues(parts, spans, &cues);
     let pronouns = pronouns(parts, &cues, focus, known);
     cues.extend(user);
@@ -41,8 +41,7 @@ pub(super) fn find(parts: &Parts<'_>, spans: &[Span], focus: &Focus, known: &[Kn
     cues
 }
 
-fn nouns(parts: &Parts<'_>, focus: &Focus, known: &[Known]) -> Vec<Cue> {
-    let text = parts.text;
+fn nouns(text: &Text, focus: &Focus, known: &[Known]) -> Vec<Cue> {
     let by_role = ROLES.iter().map(|role| (role.name, &role.pattern));
     let mut is_taken = vec![false; text.plain.len()];
     let mut cues = Vec::new();
@@ -54,55 +53,57 @@ fn nouns(parts: &Parts<'_>, focus: &Focus, known: &[Known]) -> Vec<Cue> {
                 continue;
             }
             is_taken[range.clone()].fill(true);
-            let before = text.before(&range);
-            let after = text.after(&range);
-            let is_a_lender = after.starts_with("'s") && is("borrowed_from", before);
-            if is_a_lender || is("not_the_subject", after) {
-                continue;
-            }
-            let is_aside = is("someone_elses", before)
-                || is(
-                    "not_a_patient_before",
-                    before.strip_suffix("my ").unwrap_or(before),
-                );
-            let which = pattern("which_child").captures(before);
-            let name = match which.and_then(|which| group(pattern("which_child"), &which)) {
-                Some((which, _)) => format!("{which} {name}"),
-                None => name.to_owned(),
-            };
-            let kind = if is_aside {
-                CueKind::Aside
-            } else {
-                CueKind::Noun
-            };
-            cues.push(Cue {
-                range,
-                person: Some(name),
-                kind,
-            });
+            cues.extend(noun(text, range, name));
         }
     }
     cues.sort_by_key(|cue| cue.range.start);
+    join_ages_to_nouns(text, &mut cues);
+    for cue in &mut cues {
+        if let Some(name) = cue.person.take() {
+            cue.person = Some(people::known_as(name, known, focus.patient.as_deref()));
+        }
+    }
+    cues
+}
 
-    // "My 4-year-old son" names one person twice. The second name is the closer.
+/// The cue for a word for someone in this role. `None` if nothing can be said of them here.
+fn noun(text: &Text, range: Range<usize>, role: &str) -> Option<Cue> {
+    let before = text.before(&range);
+    let after = text.after(&range);
+    let is_a_lender = after.starts_with("'s") && is("borrowed_from", before);
+    if is_a_lender || is("not_the_subject", after) {
+        return None;
+    }
+    let before_my = before.strip_suffix("my ").unwrap_or(before);
+    let kind = if is("someone_elses", before) || is("not_a_patient_before", before_my) {
+        CueKind::Aside
+    } else {
+        CueKind::Noun
+    };
+    let which = pattern("which_child").captures(before);
+    let name = match which.and_then(|which| group(pattern("which_child"), &which)) {
+        Some((which, _)) => format!("{which} {role}"),
+        None => role.to_owned(),
+    };
+    Some(Cue {
+        range,
+        person: Some(name),
+        kind,
+    })
+}
+
+/// "My 4-year-old son" names one person twice. The second name is the more exact, so both get it.
+fn join_ages_to_nouns(text: &Text, cues: &mut [Cue]) {
     for at in 1..cues.len() {
         let gap = &text.plain[cues[at - 1].range.end..cues[at].range.start];
-        if gap.len() <= MAX_GAP
-            && is(
-                "age_of",
-                &gap.replace(|letter: char| letter.is_ascii_digit(), ""),
-            )
-        {
+        if gap.len() > MAX_GAP {
+            continue;
+        }
+        let without_digits = gap.replace(|letter: char| letter.is_ascii_digit(), "");
+        if is("age_of", &without_digits) {
             cues[at - 1].person = cues[at].person.clone();
         }
     }
-    for cue in &mut cues {
-        cue.person = cue
-            .person
-            .take()
-            .map(|name| people::known_as(name, known, focus.patient.as_deref()));
-    }
-    cues
 }
 
 /// The words for the user, without those that only show them looking after someone.

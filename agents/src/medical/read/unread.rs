@@ -79,13 +79,9 @@ impl<'p> Coverage<'p> {
                 .any(|word| !is_a_person(&word));
             let is_a_question = is("asks", &text.plain[text.sentence(&clause)]);
             if has_unknown_word && !has_meaning && (has_loose_site || !is_a_question) {
+                let typed = text.typed(&clause).trim_matches([' ', ',', '.', '\n']);
                 all.push(Unread {
-                    text: text
-                        .typed(&clause)
-                        .trim_matches([' ', ',', '.', '\n'])
-                        .chars()
-                        .take(MAX_LETTERS)
-                        .collect(),
+                    text: typed.chars().take(MAX_LETTERS).collect(),
                     is_a_complaint: has_loose_site || is("complains", &text.plain[clause]),
                 });
             }

@@ -13,6 +13,9 @@ use crate::medical::{Kind, Status};
 /// The least number of pills that `$count` stands for.
 const MANY_PILLS: u32 = 8;
 
+/// The most bytes of an entry in a message, with the words that may be skipped inside it.
+const LONGEST_ENTRY: usize = 100;
+
 /// A message with the places of its parts: the triage tables' words, and the lexicon's terms.
 pub(in crate::medical::read) struct Parts<'t> {
     pub text: &'t Text,
@@ -27,49 +30,10 @@ impl<'t> Parts<'t> {
         text: &'t Text,
         spans: &[Span],
     ) -> Self {
-        let mut words = vocabulary::find(&text.plain);
-        let mut other_meanings = words.remove("other_meaning").unwrap_or_default();
-        // A Korean brand can hold another word, as 둘코락스 holds 락스.
-        let drugs = spans
-            .iter()
-            .filter(|span| span.fact.kind == Kind::Medication);
-        other_meanings.extend(
-            drugs
-                .map(|span| span.range.clone())
-                .filter(|range| !text.plain[range.clone()].contains(' ')),
-        );
-        other_meanings.sort_by_key(|range| range.start);
-        for ranges in words.values_mut() {
-            ranges.retain(|range| !is_within(range, &other_meanings));
-        }
-
-        let mut terms = HashMap::<String, Vec<_>>::new();
-        for span in spans {
-            let mut names = Vec::new();
-            if span.fact.kind == Kind::Medication {
-                names.push("drug".to_owned());
-            }
-            if span.fact.status == Status::Present {
-                let lineage = lexicon.lineage(&span.fact.name);
-                names.extend(lineage.iter().map(|&id| lexicon[id].name.replace(' ', "_")));
-            }
-            for name in names {
-                terms.entry(name).or_default().push(span.range.clone());
-            }
-        }
-        for found in pattern("number_of_pills").captures_iter(&text.plain) {
-            let is_many = found["n"]
-                .parse()
-                .is_ok_and(|count: u32| count >= MANY_PILLS);
-            if let Some(number) = found
-                .name("n")
-                .filter(|_| is_many && found.name("unit").is_none())
-            {
-                terms
-                    .entry("count".into())
-                    .or_default()
-                    .push(number.range());
-            }
+        let words = find_words(text, spans);
+        let mut terms = terms_of(lexicon, spans);
+        for number in large_pill_counts(text) {
+            terms.entry("count".into()).or_default().push(number);
         }
         Self { text, words, terms }
     }
@@ -136,8 +100,56 @@ impl<'t> Parts<'t> {
     }
 }
 
-/// In bytes, with the words that may be skipped inside it.
-const LONGEST_ENTRY: usize = 100;
+/// The triage tables' words, without those that lie inside a word with another meaning.
+fn find_words(text: &Text, spans: &[Span]) -> Places {
+    let mut words = vocabulary::find(&text.plain);
+    let mut other_meanings = words.remove("other_meaning").unwrap_or_default();
+    // A Korean brand can hold another word, as 둘코락스 holds 락스.
+    for span in spans {
+        if span.fact.kind == Kind::Medication && !text.plain[span.range.clone()].contains(' ') {
+            other_meanings.push(span.range.clone());
+        }
+    }
+    other_meanings.sort_by_key(|range| range.start);
+    for ranges in words.values_mut() {
+        ranges.retain(|range| !is_within(range, &other_meanings));
+    }
+    words
+}
+
+/// The places of the spans, each under its name and the names of all that it is a kind of.
+fn terms_of(lexicon: &Lexicon, spans: &[Span]) -> HashMap<String, Vec<Range<usize>>> {
+    let mut terms = HashMap::<String, Vec<_>>::new();
+    for span in spans {
+        let mut names = Vec::new();
+        if span.fact.kind == Kind::Medication {
+            names.push("drug".to_owned());
+        }
+        if span.fact.status == Status::Present {
+            let lineage = lexicon.lineage(&span.fact.name);
+            names.extend(lineage.iter().map(|&id| lexicon[id].name.replace(' ', "_")));
+        }
+        for name in names {
+            terms.entry(name).or_default().push(span.range.clone());
+        }
+    }
+    terms
+}
+
+/// The places of the numbers from `MANY_PILLS` up. One with a unit counts something else.
+fn large_pill_counts(text: &Text) -> Vec<Range<usize>> {
+    let mut places = Vec::new();
+    for found in pattern("number_of_pills").captures_iter(&text.plain) {
+        if let Some(number) = found.name("n")
+            && let Ok(count) = number.as_str().parse::<u32>()
+            && count >= MANY_PILLS
+            && found.name("unit").is_none()
+        {
+            places.push(number.range());
+        }
+    }
+    places
+}
 
 /// Whether one of `places`, which are in order, holds `range` and is longer.
 fn is_within(range: &Range<usize>, places: &[Range<usize>]) -> bool {

@@ -64,7 +64,7 @@ impl Parts<'_> {
         !is_doubted && !self.has("different", rest)
     }
 
-    fn last_before(&self, part: &str, area: Range<usize>) -> Option<&Range<usize>> {
+    fn last_within(&self, part: &str, area: Range<usize>) -> Option<&Range<usize>> {
         self.within(part, area).last()
     }
 
@@ -74,7 +74,7 @@ impl Parts<'_> {
         if self.has("trivia", range.end..range.end + REACH) {
             return !self.has("real", range.start.saturating_sub(REACH)..range.end);
         }
-        let Some(cue) = self.last_before("story", range.start.saturating_sub(REACH)..sentence.end)
+        let Some(cue) = self.last_within("story", range.start.saturating_sub(REACH)..sentence.end)
         else {
             return false;
         };
@@ -144,21 +144,21 @@ impl Parts<'_> {
         if is_now || self.is_back(range.end..nearby.end) {
             return false;
         }
-        if let Some(cue) = self.last_before("history", clause.start..range.start) {
+        if let Some(cue) = self.last_within("history", clause.start..range.start) {
             return self.words_in(cue.end.min(range.start)..range.start) <= 1;
         }
         if !self.is_in_the_past_tense(range, &clause) {
             return false;
         }
         // Once it is said to be over, a time anywhere before it will do, and so will last week.
-        let is_over = self.has("recovered", range.end..nearby.end)
-            || self.has("treated", range.end..nearby.end);
-        let area = if is_over { nearby.start } else { clause.start }..clause.end;
+        let later = range.end..nearby.end;
+        let is_seen_to = self.has("treated", later.clone());
+        let is_over = is_seen_to || self.has("recovered", later);
+        let start = if is_over { nearby.start } else { clause.start };
         let is_dated = |part| {
-            let cue = self.last_before(part, area.clone());
+            let cue = self.last_within(part, start..clause.end);
             cue.is_some_and(|cue| !self.has("now", cue.end..range.start.max(cue.end)))
         };
-        let is_seen_to = self.has("treated", range.end..nearby.end);
         is_dated("long_ago") || (is_seen_to && is_dated("some_days_ago"))
     }
 
@@ -196,8 +196,8 @@ impl Parts<'_> {
         }
         // The nearest verb before it, or within it, sets the tense.
         let area = clause.start..range.end;
-        let past = self.last_before("past_tense", area.clone());
-        match (past, self.last_before("present_tense", area)) {
+        let past = self.last_within("past_tense", area.clone());
+        match (past, self.last_within("present_tense", area)) {
             (Some(past), Some(present)) => past.start > present.start,
             (None, Some(_)) => false,
             (_, None) => !self.has("present_tense", range.end..(range.end + 8).min(clause.end)),
