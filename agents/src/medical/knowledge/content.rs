@@ -7,8 +7,9 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use stepgraph::NodeResult;
 
+use super::diseases::{self, DiseaseRow};
 use super::grid::Grid;
-use super::listings::{self, DiseaseRow, Table};
+use super::listings::{self, Table};
 use super::lists::Page;
 use super::obo;
 use super::unpack::Unpacked;
@@ -119,14 +120,14 @@ fn parse_json(text: &str) -> NodeResult<Content> {
         }
         return Ok(Content::Labels(openfda::read(records)?));
     }
-    let Some(diseases) = first.interactions else {
+    let Some(by_drug) = first.interactions else {
         return Err("it is JSON, but not openFDA's labels, DDInter's diseases or a corpus".into());
     };
     if objects.next().is_some() {
         return Err("it goes on after the end of its JSON".into());
     }
-    listings::check_diseases(&diseases)?;
-    Ok(Content::Diseases(diseases))
+    diseases::check(&by_drug)?;
+    Ok(Content::Diseases(by_drug))
 }
 
 fn json_lines<'a, T: Deserialize<'a>>(text: &'a str) -> Result<Vec<T>, String> {

@@ -4,6 +4,9 @@ use super::{Id, Lexicon};
 use crate::medical::Kind;
 use crate::medical::table::{listed, pattern};
 
+/// Why a file is refused when one of its cells fails [`names_a_drug`].
+pub(super) const NO_DRUG: &str = "a drug's name is missing";
+
 /// Whether a cell has a name in it, and not only remarks or punctuation.
 pub(super) fn names_a_drug(written: &str) -> bool {
     written.starts_with(char::is_alphanumeric)

@@ -10,7 +10,7 @@ use unicode_normalization::UnicodeNormalization;
 use walkdir::{DirEntry, WalkDir};
 
 use super::content::{self, Content};
-use super::{Lexicon, Lists, listings, obo, unpack};
+use super::{Lexicon, Lists, diseases, listings, obo, unpack};
 use crate::medical::labels::Labels;
 
 /// The most files that a data folder may have, and how deep they may lie.
@@ -154,13 +154,13 @@ fn parse(path: &Path) -> Vec<Parsed> {
 fn learn(contents: Vec<Content>, lexicon: &mut Lexicon, lists: &mut Lists) -> Labels {
     let mut terms = Vec::new();
     let mut tables = Vec::new();
-    let mut diseases = Vec::new();
+    let mut diseases_by_drug = Vec::new();
     let mut batches = Vec::new();
     for content in contents {
         match content {
             Content::Ontology(more) => terms.extend(more),
             Content::Table(table) => tables.push(table),
-            Content::Diseases(more) => diseases.extend(more),
+            Content::Diseases(more) => diseases_by_drug.extend(more),
             Content::Labels(batch) => batches.push(batch),
             Content::Corpus { pages, checksum } => {
                 lists.pages.extend(pages);
@@ -169,7 +169,7 @@ fn learn(contents: Vec<Content>, lexicon: &mut Lexicon, lists: &mut Lists) -> La
         }
     }
     obo::learn(terms, lexicon);
-    listings::learn_tables(tables, lexicon, lists);
-    listings::learn_diseases(diseases, lexicon, lists);
+    listings::learn(tables, lexicon, lists);
+    diseases::learn(diseases_by_drug, lexicon, lists);
     Labels::new(batches, lexicon)
 }

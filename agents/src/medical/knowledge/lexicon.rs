@@ -16,7 +16,7 @@ pub(in crate::medical) struct Concept {
     /// In English and in lower case.
     pub name: String,
     pub kind: Kind,
-    /// Only the built-in concepts have a Korean name.
+    /// Every built-in concept has one. Of the others, only drugs that a Korean table or leaflet names do.
     pub korean: Option<String>,
     pub ontology_id: Option<String>,
     pub cui: Option<String>,
@@ -27,7 +27,8 @@ pub(in crate::medical) struct Concept {
 }
 
 impl Concept {
-    /// Whether it is from the built-in tables, and so can be named by a rule.
+    /// Whether it is from the built-in tables, and so can be named by a rule. This is told by its
+    /// Korean name, so it is also true of a drug that a data folder has given one.
     pub(in crate::medical) fn is_built_in(&self) -> bool {
         self.korean.is_some()
     }

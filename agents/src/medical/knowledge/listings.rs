@@ -5,13 +5,11 @@ use std::ops::Range;
 
 use csv::StringRecord;
 use foldhash::HashMap;
-use serde::Deserialize;
 use stepgraph::NodeResult;
 
-use super::drug_names::names_a_drug;
+use super::drug_names::{NO_DRUG, names_a_drug};
 use super::grid::{Grid, Row};
 use super::{Id, Level, Lexicon, Lists, fold};
-use crate::medical::Kind;
 use crate::medical::table::each;
 
 /// In the order of learning: a generic name must be known before a brand can claim the word.
@@ -48,8 +46,6 @@ const LAYOUTS: [(Layout, &[&str]); 9] = [
     (Layout::Brands, &["commonname", "synonyms"]),
 ];
 
-const NO_DRUG: &str = "a drug's name is missing";
-
 pub(super) fn is_header(row: &StringRecord) -> bool {
     layout_of(row).is_some()
 }
@@ -77,7 +73,7 @@ pub(super) struct Table {
 }
 
 /// What one row says.
-enum Entry<'a> {
+enum Listing<'a> {
     /// The level is `None` for a minor or unknown interaction.
     Pair([&'a str; 2], Option<Level>),
     Combination([&'a str; 2]),
@@ -118,43 +114,43 @@ impl Table {
             columns,
         };
         for row in table.grid.rows() {
-            if let Err(cause) = table.entry(row) {
+            if let Err(cause) = table.listing(row) {
                 return Err(format!("row {}: {cause}", row.number).into());
             }
         }
         Ok(table)
     }
 
-    fn entry<'a>(&self, row: Row<'a>) -> Result<Entry<'a>, String> {
+    fn listing<'a>(&self, row: Row<'a>) -> Result<Listing<'a>, String> {
         let cell = |index: usize| row.cell(self.columns[index]);
         let drug = |index: usize| match cell(index) {
             name if names_a_drug(name) => Ok(name),
             _ => Err(NO_DRUG),
         };
         Ok(match self.layout {
-            Layout::Pairs => Entry::Pair([drug(0)?, drug(1)?], level(cell(2))?),
-            Layout::Combinations => Entry::Combination([drug(0)?, drug(1)?]),
-            Layout::Ages => Entry::Ages(drug(0)?, ages(cell(1), cell(2), cell(3))?),
-            Layout::Pregnancy => Entry::Pregnancy(drug(0)?),
-            Layout::SameEffect => Entry::SameEffect {
+            Layout::Pairs => Listing::Pair([drug(0)?, drug(1)?], level(cell(2))?),
+            Layout::Combinations => Listing::Combination([drug(0)?, drug(1)?]),
+            Layout::Ages => Listing::Ages(drug(0)?, ages(cell(1), cell(2), cell(3))?),
+            Layout::Pregnancy => Listing::Pregnancy(drug(0)?),
+            Layout::SameEffect => Listing::SameEffect {
                 drug: drug(0)?,
                 korean: cell(1),
                 group: cell(2),
             },
-            Layout::OldAge => Entry::OldAge {
+            Layout::OldAge => Listing::OldAge {
                 drug: drug(0)?,
                 korean: cell(1),
             },
-            Layout::Classes => Entry::Class {
+            Layout::Classes => Listing::Class {
                 drug: drug(0)?,
                 class_type: cell(1),
                 class: cell(2),
             },
-            Layout::Symptoms => Entry::Symptom {
+            Layout::Symptoms => Listing::Symptom {
                 disease: cell(0),
                 symptom: cell(1),
             },
-            Layout::Brands => Entry::Brands {
+            Layout::Brands => Listing::Brands {
                 drug: drug(0)?,
                 brands: cell(1),
             },
@@ -199,7 +195,7 @@ fn ages(age: &str, unit: &str, comparison: &str) -> Result<Range<f64>, String> {
     }
 }
 
-pub(super) fn learn_tables(mut tables: Vec<Table>, lexicon: &mut Lexicon, lists: &mut Lists) {
+pub(super) fn learn(mut tables: Vec<Table>, lexicon: &mut Lexicon, lists: &mut Lists) {
     tables.sort_by_key(|table| table.layout);
     let mut learner = Learner {
         lexicon,
@@ -209,16 +205,16 @@ pub(super) fn learn_tables(mut tables: Vec<Table>, lexicon: &mut Lexicon, lists:
     };
     for table in &tables {
         for row in table.grid.rows() {
-            // `Table::new` has seen that every row gives an entry.
-            if let Ok(entry) = table.entry(row) {
-                learner.add(entry);
+            // `Table::new` has seen that every row gives a listing.
+            if let Ok(listing) = table.listing(row) {
+                learner.add(listing);
             }
         }
     }
     learner.add_brands();
 }
 
-/// Adds the tables' entries to the lexicon and the lists.
+/// Adds the tables' listings to the lexicon and the lists.
 struct Learner<'a> {
     lexicon: &'a mut Lexicon,
     lists: &'a mut Lists,
@@ -229,17 +225,17 @@ struct Learner<'a> {
 }
 
 impl<'a> Learner<'a> {
-    fn add(&mut self, entry: Entry<'a>) {
-        match entry {
-            Entry::Pair(drugs, level) => self.add_pair(drugs, level),
-            Entry::Combination(drugs) => {
+    fn add(&mut self, listing: Listing<'a>) {
+        match listing {
+            Listing::Pair(drugs, level) => self.add_pair(drugs, level),
+            Listing::Combination(drugs) => {
                 let sides = drugs.map(|drug| self.lexicon.drugs(drug));
                 self.lists.covered.extend(sides.iter().flatten());
                 self.lists.combinations.push(sides);
             }
-            Entry::Ages(drug, ages) => self.lists.by_age.push((self.lexicon.drugs(drug), ages)),
-            Entry::Pregnancy(drug) => self.lists.in_pregnancy.push(self.lexicon.drugs(drug)),
-            Entry::SameEffect {
+            Listing::Ages(drug, ages) => self.lists.by_age.push((self.lexicon.drugs(drug), ages)),
+            Listing::Pregnancy(drug) => self.lists.in_pregnancy.push(self.lexicon.drugs(drug)),
+            Listing::SameEffect {
                 drug,
                 korean,
                 group,
@@ -247,16 +243,16 @@ impl<'a> Learner<'a> {
                 let id = self.drug_with_korean_name(drug, korean);
                 self.lists.same_effect.insert(id, group.into());
             }
-            Entry::OldAge { drug, korean } => {
+            Listing::OldAge { drug, korean } => {
                 let id = self.drug_with_korean_name(drug, korean);
                 self.lists.in_old_age.insert(id);
             }
-            Entry::Class {
+            Listing::Class {
                 drug,
                 class_type,
                 class,
             } => self.add_class(drug, class_type, class),
-            Entry::Symptom { disease, symptom } => {
+            Listing::Symptom { disease, symptom } => {
                 if let Some(disease) = self.lexicon.find(disease)
                     && let Some(symptom) = self.lexicon.find(symptom)
                 {
@@ -267,7 +263,7 @@ impl<'a> Learner<'a> {
                         .push(symptom);
                 }
             }
-            Entry::Brands { drug, brands } => {
+            Listing::Brands { drug, brands } => {
                 let ingredients = self.lexicon.drugs(drug);
                 for brand in each(brands) {
                     self.brands
@@ -329,47 +325,5 @@ impl<'a> Learner<'a> {
             let product = self.lexicon.product(&ingredients);
             self.lexicon.add_word(&brand, product);
         }
-    }
-}
-
-/// A disease that DDInter 2.0 lists for a drug. Its severity is unreliable, so every row counts.
-#[derive(Deserialize)]
-pub(super) struct DiseaseRow {
-    disease: String,
-}
-
-pub(super) fn check_diseases(diseases: &BTreeMap<String, Vec<DiseaseRow>>) -> NodeResult<()> {
-    for (drug, rows) in diseases {
-        if !names_a_drug(drug) {
-            return Err(NO_DRUG.into());
-        }
-        if rows.iter().any(|row| row.disease.trim().is_empty()) {
-            return Err(format!("a disease of {drug} has no name").into());
-        }
-    }
-    Ok(())
-}
-
-pub(super) fn learn_diseases(
-    diseases: Vec<(String, Vec<DiseaseRow>)>,
-    lexicon: &mut Lexicon,
-    lists: &mut Lists,
-) {
-    for (drug, rows) in diseases {
-        let drug = lexicon.drug(&drug);
-        for row in rows {
-            let disease = disease_of(&row.disease, lexicon);
-            lists.with_condition.entry(drug).or_default().push(disease);
-        }
-    }
-}
-
-/// MeSH headings are plural and inverted, as in "Arrhythmias, Cardiac".
-fn disease_of(heading: &str, lexicon: &mut Lexicon) -> Id {
-    let name = heading.rsplit(", ").collect::<Vec<_>>().join(" ");
-    let singular = name.strip_suffix('s').unwrap_or(&name);
-    match lexicon.find(&name).or_else(|| lexicon.find(singular)) {
-        Some(known) => known,
-        None => lexicon.concept(&name, Kind::Condition),
     }
 }

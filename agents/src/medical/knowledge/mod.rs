@@ -6,6 +6,7 @@
 //! So a file is used whole or not at all.
 
 mod content;
+mod diseases;
 mod drug_names;
 mod folder;
 mod grid;
@@ -26,9 +27,13 @@ pub(super) use lexicon::{Id, Lexicon, fold};
 pub(super) use lists::{Level, Lists, Page};
 pub(super) use matcher::{Matcher, Part};
 
+/// Built once when the assistant is made, and only read after that.
 pub(super) struct Knowledge {
+    /// The concepts and their words. The matcher, the lists and the labels refer to them by [`Id`].
     pub lexicon: Lexicon,
+    /// Finds the lexicon's words in a message. It is built last, since the data folder adds words.
     pub matcher: Matcher,
+    /// Empty without a data folder, as the labels are.
     pub lists: Lists,
     pub labels: Labels,
 }
