@@ -94,9 +94,11 @@ impl Labels {
     }
 }
 
+/// Writes the answer to one question.
 struct Writer<'a> {
     labels: &'a Labels,
     lexicon: &'a Lexicon,
+    /// In lower case.
     message: &'a str,
     question: &'a Question,
     korean: bool,
@@ -135,7 +137,7 @@ impl<'a> Writer<'a> {
                     not_found.push(self.question.kind.name.pick(self.korean));
                 }
                 if !passage.is_on_topic {
-                    not_found.extend(self.question.topics.iter().map(|topic| topic.name.as_str()));
+                    not_found.extend(self.question.topic_names());
                 }
                 return self.cite(entry, passage.section, &passage.text, &not_found);
             }
@@ -168,42 +170,44 @@ impl<'a> Writer<'a> {
 
     /// Quotes what one subject's label says of another, or else its interactions in general.
     fn interactions(&self, subjects: &[Subject<'a>]) -> LabelAnswer {
-        let mut findings = Vec::new();
-        for subject in subjects {
-            let others = subjects
-                .iter()
-                .filter(|other| other.formula != subject.formula);
-            let other_drugs: Vec<_> = others.flat_map(|other| &other.formula).collect();
-            for entry in self.interaction_labels(subject) {
-                findings.extend(
-                    other_drugs
-                        .iter()
-                        .filter_map(|drug| entry.finding(self.lexicon, drug)),
-                );
-            }
+        if let Some(answer) = self.stated_interaction(subjects) {
+            return answer;
         }
-        // Of several that are as grave, this gives the first.
-        if let Some(gravest) = findings.iter().rev().max_by_key(|finding| finding.verdict) {
-            let statement = gravest.statement;
-            return self.cite(gravest.entry, statement.section, &statement.quote, &[]);
-        }
-
         for subject in subjects {
             for entry in self.interaction_labels(subject) {
                 let Some(passage) = passage::choose(&entry.document, self.question) else {
                     continue;
                 };
-                let others = subjects
-                    .iter()
-                    .filter(|other| other.formula != subject.formula);
-                let mut not_found: Vec<_> = others.map(|other| other.name.as_str()).collect();
+                let others = other_subjects(subjects, subject);
+                let mut not_found: Vec<_> =
+                    others.iter().map(|other| other.name.as_str()).collect();
                 if !passage.is_on_topic {
-                    not_found.extend(self.question.topics.iter().map(|topic| topic.name.as_str()));
+                    not_found.extend(self.question.topic_names());
                 }
                 return self.cite(entry, passage.section, &passage.text, &not_found);
             }
         }
         self.about(&subjects[0])
+    }
+
+    /// Quotes the gravest thing that one subject's label says of another, if any says something.
+    fn stated_interaction(&self, subjects: &[Subject<'a>]) -> Option<LabelAnswer> {
+        let mut statements = Vec::new();
+        for subject in subjects {
+            let others = other_subjects(subjects, subject);
+            for entry in self.interaction_labels(subject) {
+                for drug in others.iter().flat_map(|other| &other.formula) {
+                    statements.extend(entry.statement_about(self.lexicon, drug));
+                }
+            }
+        }
+        // Of several that are as grave, this gives the first.
+        let gravest = statements
+            .iter()
+            .rev()
+            .max_by_key(|applied| applied.verdict)?;
+        let statement = gravest.statement;
+        Some(self.cite(gravest.entry, statement.section, &statement.quote, &[]))
     }
 
     fn interaction_labels(&self, subject: &Subject<'a>) -> Vec<&'a Entry> {
@@ -245,19 +249,10 @@ impl<'a> Writer<'a> {
         }
         parts.push(say("closing", self.korean, &[]));
 
-        let mut ingredients = names::split_generic(&entry.document.generic_name);
-        // The generic name of a kit may be that of only one of its parts.
-        if ingredients.len() < entry.formula.len()
-            || ingredients
-                .iter()
-                .all(|name| words("carriers").contains(name.as_str()))
-        {
-            ingredients = entry.formula.clone();
-        }
         LabelAnswer {
             text: parts.join(" "),
             label: Some(Label {
-                drug: ingredients.join(" and "),
+                drug: drug_of(entry),
                 section: section.into(),
             }),
         }
@@ -269,4 +264,26 @@ impl<'a> Writer<'a> {
             label: None,
         }
     }
+}
+
+/// The subjects whose ingredients are not those of `subject`.
+fn other_subjects<'s, 'a>(
+    subjects: &'s [Subject<'a>],
+    subject: &Subject<'_>,
+) -> Vec<&'s Subject<'a>> {
+    subjects
+        .iter()
+        .filter(|other| other.formula != subject.formula)
+        .collect()
+}
+
+/// The name for [`Label::drug`].
+fn drug_of(entry: &Entry) -> String {
+    let ingredients = names::split_generic(&entry.document.generic_name);
+    let is_carrier = |name: &String| words("carriers").contains(name.as_str());
+    // The generic name of a kit may be that of only one of its parts.
+    if ingredients.len() < entry.formula.len() || ingredients.iter().all(is_carrier) {
+        return entry.formula.join(" and ");
+    }
+    ingredients.join(" and ")
 }

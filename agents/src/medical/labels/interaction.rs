@@ -22,7 +22,7 @@ pub(in crate::medical) struct LabelInteraction {
 }
 
 /// A label's statement, and how it applies to the drug that was asked about.
-pub(super) struct Finding<'a> {
+pub(super) struct AppliedStatement<'a> {
     pub entry: &'a Entry,
     pub statement: &'a Statement,
     pub verdict: Verdict,
@@ -47,17 +47,17 @@ impl Labels {
         b: &str,
         korean: bool,
     ) -> Option<LabelInteraction> {
-        let mut findings = Vec::new();
+        let mut statements = Vec::new();
         for (drug, other) in [(a, b), (b, a)] {
             for entry in self.consulted(lexicon, drug) {
-                findings.extend(entry.finding(lexicon, other));
+                statements.extend(entry.statement_about(lexicon, other));
             }
         }
-        findings.retain(|finding| finding.verdict > Verdict::NoEffect);
-        let gravest = findings.iter().min_by_key(|finding| {
+        statements.retain(|applied| applied.verdict > Verdict::NoEffect);
+        let gravest = statements.iter().min_by_key(|applied| {
             (
-                Reverse(finding.verdict),
-                finding.entry.document.is_korean() != korean,
+                Reverse(applied.verdict),
+                applied.entry.document.is_korean() != korean,
             )
         })?;
         let document = &gravest.entry.document;
@@ -86,7 +86,11 @@ impl Labels {
 
 impl Entry {
     /// What this label says of another drug, by its name or by its class.
-    pub(super) fn finding(&self, lexicon: &Lexicon, other: &str) -> Option<Finding<'_>> {
+    pub(super) fn statement_about(
+        &self,
+        lexicon: &Lexicon,
+        other: &str,
+    ) -> Option<AppliedStatement<'_>> {
         // A label names its own drug and its own class in nearly every sentence.
         let mut own = Vec::new();
         for key in &self.formula {
@@ -99,7 +103,7 @@ impl Entry {
             .statements
             .get_or_init(|| statements::find(&self.document, lexicon));
 
-        let mut gravest: Option<Finding<'_>> = None;
+        let mut gravest: Option<AppliedStatement<'_>> = None;
         for (rank, id) in lexicon.lineage(other).into_iter().enumerate() {
             let Some(statement) = statements.get(&id) else {
                 continue;
@@ -113,7 +117,7 @@ impl Entry {
                 verdict = Verdict::Caution;
             }
             if gravest.as_ref().is_none_or(|known| known.verdict < verdict) {
-                gravest = Some(Finding {
+                gravest = Some(AppliedStatement {
                     entry: self,
                     statement,
                     verdict,

@@ -39,31 +39,7 @@ enum Need {
 /// A passage on the question's topic if there is one, or else on its kind.
 pub(super) fn choose(document: &Document, question: &Question) -> Option<Passage> {
     let kind = question.kind;
-    let mut attempts = Vec::new();
-    // Where only a phrase shows that a sentence answers, as for stopping, a topic is not enough.
-    let topic_is_enough = !kind.main_sections.is_empty() || kind.key == "pregnancy";
-    if !question.topics.is_empty() && topic_is_enough {
-        let all = kind.main_sections.iter().chain(&kind.further_sections);
-        attempts.extend(all.map(|&section| (section, Need::Topic)));
-    }
-    attempts.extend(
-        kind.main_sections
-            .iter()
-            .map(|&section| (section, Need::Nothing)),
-    );
-    if kind.key != "pregnancy" {
-        attempts.extend(
-            kind.further_sections
-                .iter()
-                .map(|&section| (section, Need::AnsweringPhrase)),
-        );
-    }
-    // Where a label has no rule for stopping, its directions are what stands.
-    if kind.key == "stopping" {
-        attempts.push(("dosage_and_administration", Need::Nothing));
-    }
-
-    for (section, need) in attempts {
+    for (section, need) in attempts(question) {
         let Some(text) = document.sections.get(section) else {
             continue;
         };
@@ -80,6 +56,31 @@ pub(super) fn choose(document: &Document, question: &Question) -> Option<Passage
     None
 }
 
+/// The sections to search in turn, each with what a sentence of it must have.
+fn attempts(question: &Question) -> Vec<(&'static str, Need)> {
+    let kind = question.kind;
+    let mut attempts = Vec::new();
+    let mut add = |sections: &[&'static str], need: Need| {
+        attempts.extend(sections.iter().map(|&section| (section, need)));
+    };
+    // Where only a phrase shows that a sentence answers, as for stopping, a topic is not enough.
+    let topic_is_enough = !kind.main_sections.is_empty() || kind.key == "pregnancy";
+    if !question.topics.is_empty() && topic_is_enough {
+        add(&kind.main_sections, Need::Topic);
+        add(&kind.further_sections, Need::Topic);
+    }
+    add(&kind.main_sections, Need::Nothing);
+    if kind.key != "pregnancy" {
+        add(&kind.further_sections, Need::AnsweringPhrase);
+    }
+    // Where a label has no rule for stopping, its directions are what stands.
+    if kind.key == "stopping" {
+        add(&["dosage_and_administration"], Need::Nothing);
+    }
+    attempts
+}
+
+/// A sentence, by its index in its section, and how well it answers.
 struct Scored {
     index: usize,
     score: f64,
@@ -91,58 +92,65 @@ struct Scored {
 fn best_sentence(sentences: &[Sentence], question: &Question, need: Need) -> Option<Scored> {
     let mut best: Option<Scored> = None;
     for (index, sentence) in sentences.iter().enumerate() {
-        // Unlike full lower-casing, this keeps every byte in its place.
-        let text = sentence.text.to_ascii_lowercase().replace('-', " ");
-        if pattern("boilerplate").is_match(&text) {
-            continue;
-        }
-        let heading = sentence.heading.to_lowercase();
-        let mut topic_places = Vec::new();
-        let mut score = OPENING_SCORE / (1.0 + index as f64 / 2.0);
-        for topic in &question.topics {
-            if let Some(place) = place_of(topic, &text) {
-                topic_places.push(place);
-                score += TOPIC_SCORE;
-            } else if place_of(topic, &heading).is_some() {
-                topic_places.push(0);
-                score += TOPIC_SCORE / 2.0;
-            }
-        }
-        let phrases: Vec<_> = question
-            .kind
-            .answer
-            .regex()
-            .find_iter(&text)
-            .take(MAX_PHRASES)
-            .collect();
-        let is_fit = match need {
-            Need::Topic => !topic_places.is_empty(),
-            Need::AnsweringPhrase => !phrases.is_empty(),
-            Need::Nothing => true,
-        };
-        if !is_fit {
-            continue;
-        }
-        if !phrases.is_empty() {
-            score += ANSWER_SCORE;
-        }
-        score += WORD_SCORE * phrases.len() as f64;
-        for term in &question.terms {
-            if word_start(&text, term).is_some() || word_start(&heading, term).is_some() {
-                score += WORD_SCORE;
-            }
-        }
-        if best.as_ref().is_none_or(|best| score > best.score) {
-            let first_phrase = phrases.first().map_or(0, |phrase| phrase.start());
-            best = Some(Scored {
-                index,
-                score,
-                is_on_topic: !topic_places.is_empty(),
-                focus: topic_places.first().copied().unwrap_or(first_phrase),
-            });
+        if let Some(scored) = score_sentence(index, sentence, question, need)
+            && best.as_ref().is_none_or(|best| scored.score > best.score)
+        {
+            best = Some(scored);
         }
     }
     best
+}
+
+/// `None` if the sentence is boilerplate or lacks what is needed.
+fn score_sentence(
+    index: usize,
+    sentence: &Sentence,
+    question: &Question,
+    need: Need,
+) -> Option<Scored> {
+    // Unlike full lower-casing, this keeps every byte in its place.
+    let text = sentence.text.to_ascii_lowercase().replace('-', " ");
+    if pattern("boilerplate").is_match(&text) {
+        return None;
+    }
+    let heading = sentence.heading.to_lowercase();
+    let mut topic_places = Vec::new();
+    let mut score = OPENING_SCORE / (1.0 + index as f64 / 2.0);
+    for topic in &question.topics {
+        if let Some(place) = place_of(topic, &text) {
+            topic_places.push(place);
+            score += TOPIC_SCORE;
+        } else if place_of(topic, &heading).is_some() {
+            topic_places.push(0);
+            score += TOPIC_SCORE / 2.0;
+        }
+    }
+    let answer = question.kind.answer.regex();
+    let phrases: Vec<_> = answer.find_iter(&text).take(MAX_PHRASES).collect();
+    let is_fit = match need {
+        Need::Topic => !topic_places.is_empty(),
+        Need::AnsweringPhrase => !phrases.is_empty(),
+        Need::Nothing => true,
+    };
+    if !is_fit {
+        return None;
+    }
+    if !phrases.is_empty() {
+        score += ANSWER_SCORE;
+    }
+    score += WORD_SCORE * phrases.len() as f64;
+    for term in &question.terms {
+        if word_start(&text, term).is_some() || word_start(&heading, term).is_some() {
+            score += WORD_SCORE;
+        }
+    }
+    let first_phrase = phrases.first().map_or(0, |phrase| phrase.start());
+    Some(Scored {
+        index,
+        score,
+        is_on_topic: !topic_places.is_empty(),
+        focus: topic_places.first().copied().unwrap_or(first_phrase),
+    })
 }
 
 fn place_of(topic: &Topic, text: &str) -> Option<usize> {

@@ -50,27 +50,29 @@ pub(super) fn read(
             .iter()
             .any(|place| range.contains(&place.start))
     };
+    let asked_count = subjects.iter().filter(|subject| is_asked(subject)).count();
     let named = subjects.iter().position(is_asked);
     let implied = subjects
         .iter()
         .position(|subject| subject.places.is_empty());
+    // `None` if every subject is named, but outside the part that asks.
+    let subject = named.or(implied);
 
-    let asked_count = subjects.iter().filter(|subject| is_asked(subject)).count();
-    let mut key = match CUES.iter().find(|(_, cue)| cue.is_in(&text)) {
+    let cued = match CUES.iter().find(|(_, cue)| cue.is_in(&text)) {
         Some((key, _)) => *key,
-        None if named.or(implied).is_none() => return None,
+        None if subject.is_none() => return None,
         None => kind_without_cue(lexicon, &text, asked_count)?,
     };
     let is_about_a_pair = asked_count > 1 && pattern("with_another").is_match(&text);
-    key = match key {
+    let names_a_condition = || names_any(Kind::Condition, lexicon, message);
+    // "Together" and "permission" are no kinds. What they ask depends on what else is named.
+    let key = match cued {
         "side_effects" | "how_to_take" | "warnings" | "contraindications" if is_about_a_pair => {
             "interactions"
         }
         "together" | "permission" if subjects.len() > 1 => "interactions",
         "permission" if is_for_a_complaint(lexicon, &text) => "use",
-        "together" | "permission" if names(Kind::Condition, lexicon, message) => {
-            "contraindications"
-        }
+        "together" if names_a_condition() => "contraindications",
         "together" => "interactions",
         "permission" => "contraindications",
         other => other,
@@ -78,25 +80,26 @@ pub(super) fn read(
 
     let mut question = Question {
         kind: question_kind(key),
-        subject: named.or(implied).unwrap_or(subjects.len() - 1),
+        subject: subject.unwrap_or(subjects.len() - 1),
         topics: topics(lexicon, &text, korean),
         terms: other_terms(&text),
     };
-    if key == "contraindications"
-        && question.topics.is_empty()
-        && names(Kind::Condition, lexicon, message)
-    {
+    if key == "contraindications" && question.topics.is_empty() && names_a_condition() {
         // The condition is often stated before the question.
         let whole = without_names(message, 0..message.len(), subjects);
         question.topics = topics(lexicon, &whole, korean);
     }
-    if named.or(implied).is_none() && !question.refers_back(&text) {
+    if subject.is_none() && !question.refers_back(&text) {
         return None;
     }
     Some(question)
 }
 
 impl Question {
+    pub(super) fn topic_names(&self) -> impl Iterator<Item = &str> {
+        self.topics.iter().map(|topic| topic.name.as_str())
+    }
+
     /// Whether a question that names no drug is about the one that an earlier sentence names.
     fn refers_back(&self, text: &str) -> bool {
         // Korean leaves out what is understood.
@@ -158,7 +161,7 @@ fn is_for_a_complaint(lexicon: &Lexicon, text: &str) -> bool {
 }
 
 fn names_a_complaint(lexicon: &Lexicon, text: &str) -> bool {
-    names(Kind::Symptom, lexicon, text) || names(Kind::Condition, lexicon, text)
+    names_any(Kind::Symptom, lexicon, text) || names_any(Kind::Condition, lexicon, text)
 }
 
 /// A part of the message with "x" for each subject, so that no word of a name is taken for a cue.
@@ -205,7 +208,7 @@ fn respell(text: &str) -> String {
 }
 
 /// Whether the text names a concept of this kind.
-fn names(kind: Kind, lexicon: &Lexicon, text: &str) -> bool {
+fn names_any(kind: Kind, lexicon: &Lexicon, text: &str) -> bool {
     let found = mentions::find(text, |name| lexicon.find(name));
     found
         .iter()

@@ -62,7 +62,12 @@ pub(super) fn find<'a>(
             subjects.push(Subject::new(drug, formula));
         }
     }
-    // "A sedative such as alphazine" is one subject.
+    merge_examples(&mut subjects, message);
+    subjects
+}
+
+/// "A sedative such as alphazine" is one subject, which is the example.
+fn merge_examples(subjects: &mut Vec<Subject<'_>>, message: &str) {
     let mut index = 1;
     while index < subjects.len() {
         let between = subjects[index - 1].text_up_to(&subjects[index], message);
@@ -72,7 +77,6 @@ pub(super) fn find<'a>(
             index += 1;
         }
     }
-    subjects
 }
 
 /// The formula of a drug or a product of the lexicon.
