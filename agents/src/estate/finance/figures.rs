@@ -41,6 +41,7 @@ impl BurdenKind {
     ];
 }
 
+/// All that is known of one kind of burden on the home.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct Burden {
@@ -60,6 +61,13 @@ impl Burden {
             .fold(0, |total, won| total.saturating_add(*won))
     }
 
+    /// Adds a sum, which also settles a burden whose amount was unknown.
+    pub(super) fn add(&mut self, won: u64) {
+        self.sums.push(won);
+        self.unknown = false;
+    }
+
+    /// Removes the sum of this size. If there is none, the sums become one smaller total.
     pub(super) fn subtract(&mut self, won: u64) {
         match self.sums.iter().position(|sum| *sum == won) {
             Some(at) => {
@@ -73,6 +81,13 @@ impl Burden {
     pub(super) fn release(&mut self, won: u64) {
         self.released = self.released.saturating_add(won.min(self.total()));
         self.subtract(won);
+    }
+
+    /// Counts again what was said to be paid off.
+    pub(super) fn undo_release(&mut self) {
+        if self.released > 0 {
+            self.sums.push(std::mem::take(&mut self.released));
+        }
     }
 }
 

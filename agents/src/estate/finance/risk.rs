@@ -60,7 +60,7 @@ pub(in crate::estate) fn assess_risk(
     let mut lines = vec![reading(figures, median_sale, language)];
     let gaps = gaps(figures, language);
     let (Some(deposit), Some(value)) = (figures.deposit, value) else {
-        lines.push(question(
+        lines.push(ask_for_missing(
             figures.deposit.is_some(),
             value.is_some(),
             language,
@@ -74,14 +74,36 @@ pub(in crate::estate) fn assess_risk(
         .iter()
         .map(|burden| u128::from(burden.total()));
     let owed = u128::from(deposit) + burdens.sum::<u128>();
-    let percent = |owed: u128| (10_000.0 * owed as f64 / value as f64).round() / 100.0;
-    let ratio = percent(owed);
+    let ratio = percentage(owed, value);
     let level = match 100 * owed / u128::from(value) {
         HIGH.. => Some(RiskLevel::High),
         CAUTION.. => Some(RiskLevel::Caution),
         _ => gaps.is_empty().then_some(RiskLevel::Low),
     };
-    let verdict = match level {
+    let verdict = verdict(level, language);
+    let total = money(u64::try_from(owed).unwrap_or(u64::MAX), language);
+    lines.push(say!(
+        language,
+        "합계 {total}, 집값의 {ratio:.1}%: {verdict} ({CAUTION}%부터 주의, {HIGH}%부터 높음)",
+        "In all {total}, {ratio:.1}% of the value: {verdict} (Caution from {CAUTION}%, high from {HIGH}%.)"
+    ));
+    lines.extend(gaps);
+    lines.extend(changes(figures, owed, value, language));
+    lines.push(say!(
+        language,
+        "말씀하신 금액만 계산했습니다. 등기부의 채권최고액, 선순위 보증금, 세금 체납을 직접 확인하세요.",
+        "Only what you stated is counted. Check the register, earlier tenants' deposits and unpaid taxes yourself."
+    ));
+    (lines.join("\n  "), Some(DepositRisk { ratio, level }))
+}
+
+/// To two decimals.
+fn percentage(owed: u128, value: u64) -> f64 {
+    (10_000.0 * owed as f64 / value as f64).round() / 100.0
+}
+
+fn verdict(level: Option<RiskLevel>, language: Language) -> String {
+    match level {
         Some(RiskLevel::High) => say!(
             language,
             "위험 높음. 경매로 넘어가면 보증금을 다 돌려받지 못할 수 있습니다.",
@@ -98,20 +120,18 @@ pub(in crate::estate) fn assess_risk(
             "빠진 금액이 있어 아직 판단할 수 없습니다.",
             "something is left out, so there is no verdict yet."
         ),
-    };
-    let total = money(u64::try_from(owed).unwrap_or(u64::MAX), language);
-    lines.push(say!(
-        language,
-        "합계 {total}, 집값의 {ratio:.1}%: {verdict} ({CAUTION}%부터 주의, {HIGH}%부터 높음)",
-        "In all {total}, {ratio:.1}% of the value: {verdict} (Caution from {CAUTION}%, high from {HIGH}%.)"
-    ));
-    lines.extend(gaps);
+    }
+}
+
+/// A line for each burden that was left out as paid off, or replaced by a new sum.
+fn changes(figures: &Figures, owed: u128, value: u64, language: Language) -> Vec<String> {
+    let mut lines = Vec::new();
     for kind in BurdenKind::ALL {
         let burden = figures.burden(kind);
         let name = name(kind, language);
         if burden.released > 0 {
             let sum = money(burden.released, language);
-            let kept = percent(owed + u128::from(burden.released));
+            let kept = percentage(owed + u128::from(burden.released), value);
             lines.push(say!(
                 language,
                 "없어진다고 하신 {name} {sum}은 뺐습니다. 그대로 남으면 {kept:.1}%이니 잔금 전에 확인하세요.",
@@ -127,12 +147,7 @@ pub(in crate::estate) fn assess_risk(
             ));
         }
     }
-    lines.push(say!(
-        language,
-        "말씀하신 금액만 계산했습니다. 등기부의 채권최고액, 선순위 보증금, 세금 체납을 직접 확인하세요.",
-        "Only what you stated is counted. Check the register, earlier tenants' deposits and unpaid taxes yourself."
-    ));
-    (lines.join("\n  "), Some(DepositRisk { ratio, level }))
+    lines
 }
 
 /// How the question was read.
@@ -168,7 +183,7 @@ fn reading(figures: &Figures, median_sale: Option<(u64, &str)>, language: Langua
     }
 }
 
-fn question(has_deposit: bool, has_value: bool, language: Language) -> String {
+fn ask_for_missing(has_deposit: bool, has_value: bool, language: Language) -> String {
     match (has_deposit, has_value) {
         (true, _) => say!(
             language,

@@ -78,12 +78,10 @@ fn line(loan: &Loan, request: &Request, language: Language) -> String {
         .base
         .zip(loan.share)
         .map(|(base, share)| percent_of(base, share));
-    let own_limit = by_share.into_iter().chain(loan.cap).min();
-    let most = own_limit
-        .into_iter()
-        .chain(request.limit)
-        .chain(request.base)
-        .min();
+    let own_limit = [by_share, loan.cap].into_iter().flatten().min();
+    let bounds = [own_limit, request.limit, request.base];
+    let most = bounds.into_iter().flatten().min();
+    let limits_the_price = request.base.is_some() && own_limit.is_some();
     let schedule = Schedule {
         rate: *rate,
         ..request.schedule
@@ -97,9 +95,7 @@ fn line(loan: &Loan, request: &Request, language: Language) -> String {
                 "{head} → {payment} a month"
             )
         }
-        (principal, Some(most))
-            if principal.is_some() || request.base.is_some() && own_limit.is_some() =>
-        {
+        (principal, Some(most)) if principal.is_some() || limits_the_price => {
             let payment = money(schedule.monthly(most), language);
             let most = money(most, language);
             say!(

@@ -3,6 +3,7 @@
 //! "집 5억 전세 3억" and "5억 집 3억 전세" can only be told apart as a whole. So every possible pair
 //! gets a score, and the best choice in which no label serves two sums wins.
 
+use super::denial::is_denied;
 use super::lexicon::{Class, Word};
 use super::numbers::Sum;
 use super::scan::{COMMA, Scan};
@@ -16,6 +17,9 @@ const HOME: usize = 85;
 const AFTER_ARTICLE: usize = 110;
 /// In "사는데 3억", the verb has ended another clause.
 const VERB_BEFORE: usize = 55;
+/// What each step of distance takes off, for a label before its sum and for one after it.
+const STEP_BEFORE: usize = 6;
+const STEP_AFTER: usize = 12;
 /// A weaker pair is no pair.
 const LEAST: usize = 35;
 
@@ -23,52 +27,70 @@ const LEAST: usize = 35;
 const LEAST_BARE: u64 = 1_000_000;
 const LEAST_BARE_PRICE: u64 = 30_000_000;
 
-/// For each sum, the index of its label.
-pub(super) fn pair(scan: &Scan<'_>) -> Vec<Option<usize>> {
-    // The best choice so far, for each label that the latest sum may have taken.
-    let mut paths: Vec<(usize, Vec<Option<usize>>)> = vec![(0, Vec::new())];
-    for (index, sum) in scan.numbers.sums.iter().enumerate() {
-        let mut options = vec![(None, if sum.priced { HOME - 4 } else { 0 })];
-        options.extend(
-            candidates(scan, index)
-                .into_iter()
-                .map(|(label, score)| (Some(label), score)),
-        );
-        let extend = |(label, score): (Option<usize>, usize)| {
-            let free = paths.iter().filter(|(_, taken)| {
-                label.is_none() || taken.last().is_none_or(|last| *last < label)
-            });
-            let (total, taken) = free.max_by_key(|(total, _)| *total)?;
-            Some((total + score, [&taken[..], &[label]].concat()))
-        };
-        paths = options.into_iter().filter_map(extend).collect();
-    }
-    let best = paths.into_iter().max_by_key(|(total, _)| *total);
-    best.map(|(_, taken)| taken).unwrap_or_default()
+/// A label for each of the sums so far, by its index, with the total of their scores.
+#[derive(Default)]
+struct Pairing {
+    score: usize,
+    labels: Vec<Option<usize>>,
 }
 
-fn candidates(scan: &Scan<'_>, index: usize) -> Vec<(usize, usize)> {
+impl Pairing {
+    /// Whether the next sum may take this label. It must come after that of the latest sum.
+    fn allows(&self, label: Option<usize>) -> bool {
+        label.is_none() || self.labels.last().is_none_or(|last| *last < label)
+    }
+}
+
+/// For each sum, the index of its label.
+pub(super) fn pair(scan: &Scan<'_>) -> Vec<Option<usize>> {
+    // The best pairing so far, for each label that the latest sum may have taken.
+    let mut pairings = vec![Pairing::default()];
+    for index in 0..scan.numbers.sums.len() {
+        let mut longer = Vec::new();
+        for (label, score) in options(scan, index) {
+            let allowed = pairings.iter().filter(|pairing| pairing.allows(label));
+            if let Some(best) = allowed.max_by_key(|pairing| pairing.score) {
+                longer.push(Pairing {
+                    score: best.score + score,
+                    labels: [&best.labels[..], &[label]].concat(),
+                });
+            }
+        }
+        pairings = longer;
+    }
+    let best = pairings.into_iter().max_by_key(|pairing| pairing.score);
+    best.unwrap_or_default().labels
+}
+
+/// The labels that a sum may take, with their scores. The first option is to take none.
+fn options(scan: &Scan<'_>, index: usize) -> Vec<(Option<usize>, usize)> {
+    let is_priced = scan.numbers.sums[index].priced;
+    let mut options = vec![(None, if is_priced { HOME - 4 } else { 0 })];
+    for (label, score) in [labels_before(scan, index), labels_after(scan, index)].concat() {
+        if score >= LEAST {
+            options.push((Some(label), score));
+        }
+    }
+    options
+}
+
+/// The nearest label before a sum, and any kinds of home between the two, with their scores.
+fn labels_before(scan: &Scan<'_>, index: usize) -> Vec<(usize, usize)> {
     let sums = &scan.numbers.sums;
     let sum = &sums[index];
-    let start = sums[..index]
-        .iter()
-        .rfind(|other| !other.bare)
-        .map_or(0, |other| other.span.end);
-    let end = sums
-        .get(index + 1)
-        .map_or(scan.text.len(), |next| next.span.start);
-    let labels = || scan.labels.iter().enumerate();
+    let last_sum = sums[..index].iter().rfind(|other| !other.bare);
+    let start = last_sum.map_or(0, |other| other.span.end);
 
     let mut found = Vec::new();
-    let mut skipped = 0;
-    for (at, label) in labels()
-        .rev()
-        .filter(|(_, label)| start <= label.span.start && label.span.end <= sum.span.start)
-    {
+    let mut homes_length = 0;
+    for (at, label) in scan.labels.iter().enumerate().rev() {
+        if label.span.start < start || label.span.end > sum.span.start {
+            continue;
+        }
         let mut distance = scan.distance(label.span.end..sum.span.start);
         // In "전세 아파트 3억" the home only says what is let.
         if label.class == Class::Deposit && !label.english {
-            distance = distance.saturating_sub(skipped);
+            distance = distance.saturating_sub(homes_length);
         }
         let base = match label.class {
             Class::Home => HOME,
@@ -76,22 +98,35 @@ fn candidates(scan: &Scan<'_>, index: usize) -> Vec<(usize, usize)> {
             _ => BEFORE,
         };
         if fits(scan, label, sum, distance) {
-            found.push((at, base.saturating_sub(6 * distance)));
+            found.push((at, base.saturating_sub(STEP_BEFORE * distance)));
         }
         if label.class != Class::Home {
             break;
         }
-        skipped += scan.distance(label.span.clone());
+        homes_length += scan.distance(label.span.clone());
     }
-    for (at, label) in
-        labels().filter(|(_, label)| sum.span.end <= label.span.start && label.span.end <= end)
-    {
-        found.extend(score_after(scan, label, sum, end).map(|score| (at, score)));
+    found
+}
+
+/// The nearest label after a sum, and any kinds of home between the two, with their scores.
+fn labels_after(scan: &Scan<'_>, index: usize) -> Vec<(usize, usize)> {
+    let sums = &scan.numbers.sums;
+    let sum = &sums[index];
+    let next_sum = sums.get(index + 1);
+    let end = next_sum.map_or(scan.text.len(), |next| next.span.start);
+
+    let mut found = Vec::new();
+    for (at, label) in scan.labels.iter().enumerate() {
+        if label.span.start < sum.span.end || label.span.end > end {
+            continue;
+        }
+        if let Some(score) = score_after(scan, label, sum, end) {
+            found.push((at, score));
+        }
         if label.class != Class::Home {
             break;
         }
     }
-    found.retain(|(_, score)| *score >= LEAST);
     found
 }
 
@@ -115,13 +150,14 @@ fn score_after(scan: &Scan<'_>, label: &Word, sum: &Sum, next_sum: usize) -> Opt
         .next_back()
         .is_some_and(|word| ["a", "an", "the", "my"].contains(&word));
     let base = match label.class {
-        _ if has_article && distance <= 1 => AFTER_ARTICLE + 12 * distance,
+        _ if has_article && distance <= 1 => AFTER_ARTICLE + STEP_AFTER * distance,
         Class::Home => HOME - 2,
         _ => AFTER,
     };
-    Some(base.saturating_sub(12 * distance))
+    Some(base.saturating_sub(STEP_AFTER * distance))
 }
 
+/// Whether a label can be that of a sum at all.
 fn fits(scan: &Scan<'_>, label: &Word, sum: &Sum, distance: usize) -> bool {
     if is_denied(scan, label) {
         return false;
@@ -140,39 +176,8 @@ fn fits(scan: &Scan<'_>, label: &Word, sum: &Sum, distance: usize) -> bool {
         return true;
     }
     // "10억 대출 얼마까지" asks for the loan and does not state it, and "10억짜리 집" is a home.
-    let is_asked = scan.after(&label.span, Class::Limit, 1).is_some()
+    let is_asked = scan.is_followed_by(&label.span, Class::Limit, 1)
         && (sum.span.end <= label.span.start || distance > 1);
-    let is_home = sum.priced && scan.after(&sum.span, Class::Home, 0).is_some();
+    let is_home = sum.priced && scan.is_followed_by(&sum.span, Class::Home, 0);
     !is_asked && !is_home
-}
-
-/// Whether the message says that there is no such thing: "근저당은 없대요", "no liens".
-pub(super) fn is_denied(scan: &Scan<'_>, label: &Word) -> bool {
-    let tail = scan.tail(&label.span);
-    let is_retracted = |cue: &Word| {
-        let from_cue = cue.span.start..tail.end;
-        let goes_on =
-            tail.end < scan.text.len() && scan.text[from_cue.clone()].contains(['데', '니']);
-        let doubted = scan.within(Class::Unsure, tail.clone()).is_some();
-        let negated = scan.within(Class::Keep, cue.span.clone()).is_some();
-        doubted || negated || goes_on && scan.within(Class::Mistaken, from_cue).is_some()
-    };
-    let after = scan
-        .after(&label.span, Class::None, 4)
-        .filter(|cue| tail.contains(&cue.span.start));
-    // An English "no" belongs to the noun after it.
-    let after = after.filter(|cue| {
-        !cue.english || ["none", "zero", "free"].contains(&&scan.text[cue.span.clone()])
-    });
-    let before = scan.before(&label.span, Class::None, 2).filter(|cue| {
-        let gap = cue.span.end..label.span.start;
-        let is_idiom = scan.within(Class::Unsure, cue.span.clone()).is_some();
-        let is_answer = &scan.text[cue.span.clone()] == "no"
-            && scan.text[gap]
-                .split_whitespace()
-                .any(|word| ["the", "wait", "my", "it's", "sorry"].contains(&word));
-        cue.english && !is_idiom && !is_answer
-    });
-    let is_free = scan.text[..label.span.start].ends_with('무');
-    is_free || before.is_some() || after.is_some_and(|cue| !is_retracted(cue))
 }

@@ -70,81 +70,122 @@ static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
 
 /// Reads folded text.
 pub(super) fn numbers(text: &str) -> Numbers {
-    let patterns = &*PATTERNS;
-    let mut found = Numbers::default();
-    // Each kind is blanked once it is read, so that "3억 4%" is not taken for 3억 4천.
-    let mut rest = text.to_owned();
-    let blank = |rest: &mut String, span: &Range<usize>| {
-        rest.replace_range(span.clone(), &"#".repeat(span.len()));
+    let mut reader = Reader {
+        text,
+        unread: text.to_owned(),
+        found: Numbers::default(),
     };
+    reader.read_percents();
+    reader.read_terms();
+    reader.read_counts();
+    reader.read_unusable();
+    reader.skip_other_units();
+    reader.read_sums();
+    reader.read_bare_numbers();
+    reader.found.sums.sort_by_key(|sum| sum.span.start);
+    reader.found
+}
 
-    for percent in patterns.percent.captures_iter(text) {
-        let span = percent.get_match().range();
-        blank(&mut rest, &span);
-        found.percents.push(Measure {
-            value: number(&percent[1]).unwrap_or(0.0),
-            span,
-        });
+struct Reader<'a> {
+    text: &'a str,
+    /// The text with each number blanked once it is read, so that "3억 4%" is not taken for 3억 4천.
+    unread: String,
+    found: Numbers,
+}
+
+impl Reader<'_> {
+    fn blank(&mut self, span: Range<usize>) {
+        let blanks = "#".repeat(span.len());
+        self.unread.replace_range(span, &blanks);
     }
-    for term in patterns.term.captures_iter(text) {
-        let span = term.get_match().range();
-        let unit = if term.get(2).is_some() { 12.0 } else { 1.0 };
-        let extra = term.get(3).map_or(0.0, |months| spelled(months.as_str()));
-        blank(&mut rest, &span);
-        found.terms.push(Measure {
-            value: spelled(&term[1]) * unit + extra,
-            span,
-        });
-    }
-    for count in patterns.count.captures_iter(&rest.clone()) {
-        let Some(digits) = count.get(1).or(count.get(2)) else {
-            continue;
-        };
-        blank(&mut rest, &digits.range());
-        found.counts.push(Measure {
-            value: spelled(digits.as_str().trim()),
-            span: count.get_match().range(),
-        });
-    }
-    for unusable in patterns.unusable.find_iter(&rest.clone()) {
-        blank(&mut rest, &unusable.range());
-        found.unusable.push(unusable.range());
-    }
-    for measure in patterns.other_unit.captures_iter(&rest.clone()) {
-        if let Some(digits) = measure.get(1) {
-            blank(&mut rest, &digits.range());
+
+    /// "4.5%", "4프로"
+    fn read_percents(&mut self) {
+        for percent in PATTERNS.percent.captures_iter(self.text) {
+            let span = percent.get_match().range();
+            self.blank(span.clone());
+            let value = number(&percent[1]).unwrap_or(0.0);
+            self.found.percents.push(Measure { value, span });
         }
     }
 
-    for amount in amounts(&rest) {
-        blank(&mut rest, &amount.span);
-        found.sums.push(sum(text, amount.won, amount.span, false));
-    }
-    for bare in patterns.bare.find_iter(&rest) {
-        let value = spelled(bare.as_str());
-        // Digits that cling to a sum, as in "3억25", were meant as part of it.
-        let clings = |sum: &&Sum| sum.span.end == bare.start();
-        if let Some(sum) = found.sums.iter().find(clings) {
-            found.unusable.push(sum.span.start..bare.end());
-            continue;
+    /// "30년", "2년 6개월"
+    fn read_terms(&mut self) {
+        for term in PATTERNS.term.captures_iter(self.text) {
+            let span = term.get_match().range();
+            self.blank(span.clone());
+            let unit = if term.get(2).is_some() { 12.0 } else { 1.0 };
+            let extra = term.get(3).map_or(0.0, |months| spelled(months.as_str()));
+            let value = spelled(&term[1]) * unit + extra;
+            self.found.terms.push(Measure { value, span });
         }
-        if value < 100.0 {
-            found.small.push(Measure {
-                value,
-                span: bare.range(),
+    }
+
+    /// "3명", "두 건"
+    fn read_counts(&mut self) {
+        for count in PATTERNS.count.captures_iter(&self.unread.clone()) {
+            let Some(digits) = count.get(1).or(count.get(2)) else {
+                continue;
+            };
+            self.blank(digits.range());
+            self.found.counts.push(Measure {
+                value: spelled(digits.as_str().trim()),
+                span: count.get_match().range(),
             });
         }
-        // A million or more is written out in won. Anything less is in 만원, as in listings.
-        let in_won = value >= 1e6;
-        let won = if in_won { value } else { value * MAN };
-        if (10.0..1e15).contains(&value) {
-            found
-                .sums
-                .push(sum(text, won.round() as u64, bare.range(), !in_won));
+    }
+
+    /// "30만 달러", "-1억"
+    fn read_unusable(&mut self) {
+        for unusable in PATTERNS.unusable.find_iter(&self.unread.clone()) {
+            self.blank(unusable.range());
+            self.found.unusable.push(unusable.range());
         }
     }
-    found.sums.sort_by_key(|sum| sum.span.start);
-    found
+
+    /// "25평", "101동"
+    fn skip_other_units(&mut self) {
+        for measure in PATTERNS.other_unit.captures_iter(&self.unread.clone()) {
+            if let Some(digits) = measure.get(1) {
+                self.blank(digits.range());
+            }
+        }
+    }
+
+    /// "3억 5천"
+    fn read_sums(&mut self) {
+        for amount in amounts(&self.unread) {
+            self.blank(amount.span.clone());
+            let sum = sum(self.text, amount.won, amount.span, false);
+            self.found.sums.push(sum);
+        }
+    }
+
+    /// "연봉 6000", "금리 4.5"
+    fn read_bare_numbers(&mut self) {
+        let found = &mut self.found;
+        for bare in PATTERNS.bare.find_iter(&self.unread) {
+            // Digits that cling to a sum, as in "3억25", were meant as part of it.
+            if let Some(sum) = found.sums.iter().find(|sum| sum.span.end == bare.start()) {
+                found.unusable.push(sum.span.start..bare.end());
+                continue;
+            }
+            let value = spelled(bare.as_str());
+            if value < 100.0 {
+                found.small.push(Measure {
+                    value,
+                    span: bare.range(),
+                });
+            }
+            // A million or more is written out in won. Anything less is in 만원, as in listings.
+            let in_won = value >= 1e6;
+            let won = if in_won { value } else { value * MAN };
+            if (10.0..1e15).contains(&value) {
+                let sum = sum(self.text, won.round() as u64, bare.range(), !in_won);
+                found.sums.push(sum);
+            }
+        }
+    }
 }
 
 fn sum(text: &str, won: u64, mut span: Range<usize>, bare: bool) -> Sum {

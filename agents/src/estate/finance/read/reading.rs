@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use super::lexicon::{Class, Folded, Word};
-use super::roles::{self, Setting, Stated};
 use super::scan::Scan;
+use super::stated::{Setting, Stated};
 use super::subject::{BURDENS, Question, Subject};
-use super::{burdens, labels, sums, terms};
+use super::{burdens, labels, roles, sums, terms};
 use crate::estate::domain::LoanKind;
 use crate::estate::finance::figures::{Figures, Role};
 
@@ -53,80 +53,104 @@ pub(in crate::estate) fn read(
     let asks_risk = question.is_about_risk();
     let asks_loan = question.is_about_loan();
     let is_follow_up = !asks_risk && !asks_loan;
-    let risk = asks_risk || is_follow_up && subject == Some(Subject::Risk);
-    let loan = asks_loan || is_follow_up && subject == Some(Subject::Loan);
+    let risk = asks_risk || (is_follow_up && subject == Some(Subject::Risk));
+    let loan = asks_loan || (is_follow_up && subject == Some(Subject::Loan));
     let unrelated = Reading {
         figures: earlier.clone(),
         ..Reading::default()
     };
-
-    if !risk && !loan || is_follow_up && question.is_filter() {
+    if !(risk || loan) || (is_follow_up && question.is_filter()) {
         return unrelated;
     }
 
+    // A replaced total is reported for one turn only.
     let mut earlier = earlier.clone();
     for burden in &mut earlier.burdens {
         burden.replaced = 0;
     }
-    let mut figures = earlier.clone();
-    if risk && scan.has(Class::OtherHome) {
-        figures.forget_home();
-    }
-    let goes_on = subject == Some(if risk { Subject::Risk } else { Subject::Loan });
     let setting = Setting {
         earlier: &earlier,
         risk,
         loan,
-        goes_on,
+        goes_on: subject == Some(if risk { Subject::Risk } else { Subject::Loan }),
     };
-    let mut stated = roles::assign(&scan, &labels, &setting);
-    if loan {
-        choose_kind(&scan, &stated, &setting, &mut figures);
-    }
-    sums::apply(&scan, &mut stated, &setting, &mut figures);
+    let mut applied = Applied::new(&scan, &labels, &setting);
     if risk {
-        burdens::apply(&scan, &stated, &mut figures);
-    }
-    let measures = terms::apply(&scan, &setting, &mut figures);
-
-    let unused_measures = [&measures.unplaced[..], &scan.numbers.unusable].concat();
-    if risk {
-        let mut open = quote_unplaced(message, &folded, &stated, &unused_measures);
+        let mut open = quote_unplaced(message, &folded, &applied.sums, &applied.unused_measures);
         if end < message.len() {
             open.push(("…".to_owned(), None));
         }
-        sums::remember_unplaced(&scan, &stated, open, &mut figures);
+        sums::remember_unplaced(&scan, &applied.sums, open, &mut applied.figures);
     }
-
-    let changed = figures != earlier;
-    let has_figures =
-        !stated.is_empty() || !unused_measures.is_empty() || !measures.used.is_empty();
-    // Naming a kind of deal, as "전세 시세는?" does, is not enough to go on with a loan.
-    let is_only_a_kind = loan && figures.kind != earlier.kind;
-    let says_something =
-        has_figures || goes_on_in_words(&scan, &setting) || changed && !is_only_a_kind;
-    if is_follow_up && !says_something {
+    if is_follow_up && !applied.says_something(&scan, &setting) {
         return unrelated;
     }
+    applied.into_reading(&scan, &folded, &setting)
+}
 
-    let mut spans = accounted_words(&scan);
-    spans.extend(measures.used);
-    let mut unplaced = unused_measures;
-    for stated in stated {
-        if stated.is_unplaced() {
-            unplaced.push(stated.span);
-        } else {
-            spans.push(stated.span);
+/// The figures after a message, and what became of its numbers. Spans are of the folded text.
+struct Applied {
+    figures: Figures,
+    sums: Vec<Stated>,
+    used_measures: Vec<Range<usize>>,
+    /// Percentages and terms that could not be used, and sums that could not be read.
+    unused_measures: Vec<Range<usize>>,
+}
+
+impl Applied {
+    fn new(scan: &Scan<'_>, labels: &[Option<usize>], setting: &Setting<'_>) -> Self {
+        let mut figures = setting.earlier.clone();
+        if setting.risk && scan.has(Class::OtherHome) {
+            figures.forget_home();
+        }
+        let mut stated = roles::assign(scan, labels, setting);
+        if setting.loan {
+            choose_kind(scan, &stated, setting, &mut figures);
+        }
+        sums::apply(scan, &mut stated, setting, &mut figures);
+        if setting.risk {
+            burdens::apply(scan, &stated, &mut figures);
+        }
+        let measures = terms::apply(scan, setting, &mut figures);
+        Self {
+            figures,
+            sums: stated,
+            used_measures: measures.used,
+            unused_measures: [&measures.unplaced[..], &scan.numbers.unusable].concat(),
         }
     }
-    unplaced.sort_by_key(|span| span.start);
-    Reading {
-        risk,
-        loan,
-        changed,
-        figures,
-        spans: spans.iter().map(|span| folded.original(span)).collect(),
-        unplaced: unplaced.iter().map(|span| folded.original(span)).collect(),
+
+    /// Whether a message that asks nothing itself still adds to the last turn's subject.
+    fn says_something(&self, scan: &Scan<'_>, setting: &Setting<'_>) -> bool {
+        let has_figures = !self.sums.is_empty()
+            || !self.unused_measures.is_empty()
+            || !self.used_measures.is_empty();
+        let changed = self.figures != *setting.earlier;
+        // Naming a kind of deal, as "전세 시세는?" does, is not enough to go on with a loan.
+        let is_only_a_kind = setting.loan && self.figures.kind != setting.earlier.kind;
+        has_figures || goes_on_in_words(scan, setting) || (changed && !is_only_a_kind)
+    }
+
+    fn into_reading(self, scan: &Scan<'_>, folded: &Folded, setting: &Setting<'_>) -> Reading {
+        let mut spans = accounted_words(scan);
+        spans.extend(self.used_measures);
+        let mut unplaced = self.unused_measures;
+        for stated in self.sums {
+            if stated.is_unplaced() {
+                unplaced.push(stated.span);
+            } else {
+                spans.push(stated.span);
+            }
+        }
+        unplaced.sort_by_key(|span| span.start);
+        Reading {
+            risk: setting.risk,
+            loan: setting.loan,
+            changed: self.figures != *setting.earlier,
+            figures: self.figures,
+            spans: spans.iter().map(|span| folded.original(span)).collect(),
+            unplaced: unplaced.iter().map(|span| folded.original(span)).collect(),
+        }
     }
 }
 
@@ -165,8 +189,11 @@ fn goes_on_in_words(scan: &Scan<'_>, setting: &Setting<'_>) -> bool {
         .burdens
         .iter()
         .any(|burden| burden.total() > 0);
+    // "말소 못 한대요"
     let keeps_burden = is_burdened && scan.has(Class::Release) && scan.has(Class::Keep);
-    keeps_burden || scan.has_any(&BURDENS) && !scan.has(Class::Definition)
+    // "근저당이 뭐예요?" is a question of law.
+    let tells_of_burden = scan.has_any(&BURDENS) && !scan.has(Class::Definition);
+    keeps_burden || tells_of_burden
 }
 
 /// The spans of the counts, labels and cues that this reader accounts for.
@@ -197,26 +224,27 @@ fn is_accounted_for(scan: &Scan<'_>, word: &Word) -> bool {
     !is_syllable && !left.contains(&word.class)
 }
 
-fn choose_kind(scan: &Scan<'_>, stated: &[Stated], setting: &Setting<'_>, figures: &mut Figures) {
-    let states = |role| stated.iter().any(|stated| stated.role == Some(role));
+/// The kind of loan that the message names, or that its sums imply.
+fn stated_kind(scan: &Scan<'_>, stated: &[Stated], setting: &Setting<'_>) -> Option<LoanKind> {
+    if setting.risk {
+        return Some(LoanKind::Jeonse);
+    }
     let kinds = [
         (Class::Mortgage, LoanKind::Mortgage),
         (Class::Jeonse, LoanKind::Jeonse),
     ];
-    let implied = [
-        (Role::Deposit, LoanKind::Jeonse),
-        (Role::Value, LoanKind::Mortgage),
-    ];
-    let implied = implied
-        .into_iter()
-        .find(|(role, _)| states(*role))
-        .map(|(_, kind)| kind);
-    let named = if setting.risk {
-        Some(LoanKind::Jeonse)
-    } else {
-        terms::last_named(scan, &kinds)
-    };
-    let kind = named.or(implied);
+    let states = |role| stated.iter().any(|stated| stated.role == Some(role));
+    match terms::last_named(scan, &kinds) {
+        Some(named) => Some(named),
+        None if states(Role::Deposit) => Some(LoanKind::Jeonse),
+        None if states(Role::Value) => Some(LoanKind::Mortgage),
+        None => None,
+    }
+}
+
+/// Sets the kind of loan, and forgets the figures that belonged to another loan.
+fn choose_kind(scan: &Scan<'_>, stated: &[Stated], setting: &Setting<'_>, figures: &mut Figures) {
+    let kind = stated_kind(scan, stated, setting);
     if kind.is_some() && figures.kind.is_some() && kind != figures.kind {
         // One kind's term and way of repaying do not suit the other.
         figures.months = None;
@@ -228,6 +256,7 @@ fn choose_kind(scan: &Scan<'_>, stated: &[Stated], setting: &Setting<'_>, figure
         }
     }
     figures.kind = kind.or(figures.kind.filter(|_| setting.goes_on));
+    // "그 가격이면 대출은?" means the market's price, and not one that was stated before.
     if scan.has(Class::ThatPrice) && !setting.goes_on {
         figures.price = None;
         figures.value = None;

@@ -7,16 +7,14 @@ use super::scan::Scan;
 
 /// Whether the words around a sum or a label say that it is paid off.
 pub(super) fn is_released(scan: &Scan<'_>, span: &Range<usize>) -> bool {
-    release_cue(scan, span).is_some_and(|clause| {
-        let doubts = [Class::Keep, Class::Unsure];
-        doubts
-            .into_iter()
-            .all(|class| scan.within(class, clause.clone()).is_none())
+    // "말소 안 해 준대요" and "말소될지 모르겠어요" release nothing.
+    release_clause(scan, span).is_some_and(|clause| {
+        !scan.has_within(Class::Keep, clause.clone()) && !scan.has_within(Class::Unsure, clause)
     })
 }
 
 /// The clause around `span`, if it speaks of paying off.
-pub(super) fn release_cue(scan: &Scan<'_>, span: &Range<usize>) -> Option<Range<usize>> {
+pub(super) fn release_clause(scan: &Scan<'_>, span: &Range<usize>) -> Option<Range<usize>> {
     let head = scan.head(span);
     let tail = scan.tail(span);
     let before = scan
@@ -41,5 +39,5 @@ pub(super) fn release_cue(scan: &Scan<'_>, span: &Range<usize>) -> Option<Range<
 
 /// Whether a sum is what is left after paying: "1억 남는대요".
 pub(super) fn is_remainder(scan: &Scan<'_>, span: &Range<usize>) -> bool {
-    scan.after(span, Class::Remains, 1).is_some()
+    scan.is_followed_by(span, Class::Remains, 1)
 }

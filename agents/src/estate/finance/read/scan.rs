@@ -10,6 +10,7 @@ use crate::assistants::text::is_hangul;
 pub(super) const COMMA: usize = 5;
 const FULL_STOP: usize = 10;
 
+/// All that is found in one message. It is made once, and every rule reads it.
 pub(super) struct Scan<'a> {
     /// Folded. All spans are into it.
     pub text: &'a str,
@@ -27,29 +28,14 @@ impl<'a> Scan<'a> {
         let (labels, cues): (Vec<_>, Vec<_>) = words(text)
             .into_iter()
             .partition(|word| word.class.is_label());
+        let numbers = numbers(text);
         let mut scan = Self {
             text,
             labels: Vec::new(),
+            transparent: transparent_bytes(text, &numbers, &cues),
             cues,
-            numbers: numbers(text),
-            transparent: vec![false; text.len()],
+            numbers,
         };
-        let Numbers {
-            percents,
-            terms,
-            counts,
-            ..
-        } = &scan.numbers;
-        let measures = percents
-            .iter()
-            .chain(terms)
-            .chain(counts)
-            .map(|measure| &measure.span);
-        let silent = [Class::Rate, Class::Mistaken, Class::Total, Class::Monthly];
-        let cues = scan.cues.iter().filter(|cue| silent.contains(&cue.class));
-        for span in measures.chain(cues.map(|cue| &cue.span)) {
-            scan.transparent[span.clone()].fill(true);
-        }
         let mut end = 0;
         for label in labels {
             if label.span.start >= end {
@@ -66,34 +52,35 @@ impl<'a> Scan<'a> {
             self.cues.push(label);
             return;
         }
-        let Some(last) = self.labels.last() else {
-            self.labels.push(label);
-            return;
-        };
-        let gap = last.span.end..label.span.start;
-        let has_sum = self
-            .numbers
-            .sums
-            .iter()
-            .any(|sum| gap.contains(&sum.span.start));
-        let is_denied = self.within(Class::None, gap.clone()).is_some();
-        let near = !has_sum && !is_denied && self.distance(gap) < COMMA;
-        let joined = match (last.class, label.class) {
-            (Class::Prior | Class::Tenant, Class::Deposit | Class::Prior | Class::Tenant)
-            | (Class::Deposit, Class::Prior)
-                if near && (last.class != Class::Deposit || label.english) =>
-            {
-                Some(Class::Prior)
-            }
-            (Class::Lien, Class::Lien | Class::Loan) if near => Some(Class::Lien),
-            _ => None,
-        };
-        if let Some(class) = joined {
+        if let Some(last) = self.labels.last()
+            && let Some(class) = self.joined_class(last, &label)
+        {
             label.class = class;
             label.span.start = last.span.start;
             self.labels.pop();
         }
         self.labels.push(label);
+    }
+
+    /// The class of two labels together, if they name one thing.
+    fn joined_class(&self, first: &Word, second: &Word) -> Option<Class> {
+        let gap = first.span.end..second.span.start;
+        let sums = &self.numbers.sums;
+        let has_sum = sums.iter().any(|sum| gap.contains(&sum.span.start));
+        if has_sum || self.has_within(Class::None, gap.clone()) || self.distance(gap) >= COMMA {
+            return None;
+        }
+        match (first.class, second.class) {
+            // "세입자 보증금"
+            (Class::Prior | Class::Tenant, Class::Deposit | Class::Prior | Class::Tenant) => {
+                Some(Class::Prior)
+            }
+            // "the deposit of earlier tenants"
+            (Class::Deposit, Class::Prior) if second.english => Some(Class::Prior),
+            // "근저당 채권최고액"
+            (Class::Lien, Class::Lien | Class::Loan) => Some(Class::Lien),
+            _ => None,
+        }
     }
 
     pub(super) fn has(&self, class: Class) -> bool {
@@ -119,16 +106,16 @@ impl<'a> Scan<'a> {
             .find(|word| range.contains(&word.span.start))
     }
 
+    pub(super) fn has_within(&self, class: Class, range: Range<usize>) -> bool {
+        self.within(class, range).is_some()
+    }
+
     /// Roughly the syllables in `gap`. An English word counts as one, and punctuation as several.
     pub(super) fn distance(&self, gap: Range<usize>) -> usize {
         let mut distance = 0;
         let mut in_word = false;
-        for (offset, c) in self
-            .text
-            .get(gap.clone())
-            .unwrap_or_default()
-            .char_indices()
-        {
+        let text = self.text.get(gap.clone()).unwrap_or_default();
+        for (offset, c) in text.char_indices() {
             if self.transparent[gap.start + offset] {
                 continue;
             }
@@ -158,8 +145,21 @@ impl<'a> Scan<'a> {
         self.all(class).filter(near).last()
     }
 
+    pub(super) fn is_followed_by(&self, span: &Range<usize>, class: Class, reach: usize) -> bool {
+        self.after(span, class, reach).is_some()
+    }
+
+    pub(super) fn is_preceded_by(&self, span: &Range<usize>, class: Class, reach: usize) -> bool {
+        self.before(span, class, reach).is_some()
+    }
+
     pub(super) fn beside(&self, span: &Range<usize>, class: Class, reach: usize) -> bool {
-        self.before(span, class, reach).is_some() || self.after(span, class, reach).is_some()
+        self.is_preceded_by(span, class, reach) || self.is_followed_by(span, class, reach)
+    }
+
+    /// Whether a sum is for a month: "월 50만원", "500k a month".
+    pub(super) fn is_monthly(&self, span: &Range<usize>) -> bool {
+        self.beside(span, Class::Monthly, 1)
     }
 
     /// The text after `span`, up to the next sum, the next label of a sum or the sentence's end.
@@ -188,23 +188,25 @@ impl<'a> Scan<'a> {
 
     /// Whether a figure is the one being corrected: "1억이 아니라", "not 4%", "3억에서 2억으로".
     pub(super) fn is_rejected(&self, span: &Range<usize>, next: Option<&Range<usize>>) -> bool {
-        if self
-            .before(span, Class::Instead, 0)
-            .is_some_and(|cue| cue.english)
-        {
+        let english_not = self.before(span, Class::Instead, 0);
+        if english_not.is_some_and(|cue| cue.english) {
             return true;
         }
-        let Some(next) = next.filter(|next| self.distance(span.end..next.start) <= 2 * COMMA)
-        else {
+        // The other forms need the right figure to follow.
+        let Some(next) = next else {
             return false;
         };
-        let gap = self.text[span.end..next.start].trim();
-        let moves = gap == "에서" && self.is_target(next)
-            || gap == "to" && self.text[..span.start].ends_with("from ");
-        let denied = self
+        if self.distance(span.end..next.start) > 2 * COMMA {
+            return false;
+        }
+        let between = self.text[span.end..next.start].trim();
+        let is_moved_from = (between == "에서" && self.is_target(next))
+            || (between == "to" && self.text[..span.start].ends_with("from "));
+        // "1억 말고도" means "besides".
+        let is_replaced = self
             .after(span, Class::Instead, 1)
-            .filter(|cue| !cue.english);
-        moves || denied.is_some_and(|cue| !self.text[cue.span.end..].starts_with('도'))
+            .is_some_and(|cue| !cue.english && !self.text[cue.span.end..].starts_with('도'));
+        is_moved_from || is_replaced
     }
 
     /// Whether a figure is where a change ends, and not its size: "2억으로 내리면", "up to 5%".
@@ -221,15 +223,36 @@ impl<'a> Scan<'a> {
         if self.is_target(span) {
             return None;
         }
-        let moves = |class| {
-            let after = self
-                .after(span, class, 2)
-                .filter(|cue| !cue.english || self.distance(span.end..cue.span.start) == 0);
-            after.is_some() || self.before(span, class, 2).is_some_and(|cue| cue.english)
-        };
-        [(Class::Down, -1.0), (Class::Up, 1.0)]
-            .into_iter()
-            .find(|(class, _)| moves(*class))
-            .map(|(_, sign)| sign)
+        if self.has_verb_of_change(span, Class::Down) {
+            Some(-1.0)
+        } else if self.has_verb_of_change(span, Class::Up) {
+            Some(1.0)
+        } else {
+            None
+        }
     }
+
+    /// A Korean verb follows its figure. An English one precedes it, or touches it as in "1% higher".
+    fn has_verb_of_change(&self, span: &Range<usize>, class: Class) -> bool {
+        let follows = self
+            .after(span, class, 2)
+            .is_some_and(|cue| !cue.english || self.distance(span.end..cue.span.start) == 0);
+        follows || self.before(span, class, 2).is_some_and(|cue| cue.english)
+    }
+}
+
+/// Marks the bytes that add nothing to a distance.
+fn transparent_bytes(text: &str, numbers: &Numbers, cues: &[Word]) -> Vec<bool> {
+    let mut transparent = vec![false; text.len()];
+    for measures in [&numbers.percents, &numbers.terms, &numbers.counts] {
+        for measure in measures {
+            transparent[measure.span.clone()].fill(true);
+        }
+    }
+    for cue in cues {
+        if [Class::Rate, Class::Mistaken, Class::Total, Class::Monthly].contains(&cue.class) {
+            transparent[cue.span.clone()].fill(true);
+        }
+    }
+    transparent
 }

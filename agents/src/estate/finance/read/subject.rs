@@ -17,6 +17,7 @@ pub(in crate::estate) enum Subject {
     Loan,
 }
 
+/// A message whose subject is still to be told.
 pub(super) struct Question<'a> {
     pub scan: &'a Scan<'a>,
     /// The label of each sum.
@@ -33,23 +34,24 @@ impl Question<'_> {
             return true;
         }
         let has_burden = scan.has_any(&BURDENS);
+        // "전세 3억 괜찮을까요?"
         let is_uneasy =
             scan.has(Class::Worry) && self.is_of_tenancy() && (self.has_sum() || has_burden);
         if scan.has(Class::Risk) || is_uneasy {
             // "대출 4억은 위험할까요?" is about the loan.
             let varies_loan = self.subject == Some(Subject::Loan) && self.has_sum();
-            return self.is_of_tenancy()
-                || !(self.names_loan() || self.is_calculation() || varies_loan);
+            let is_of_loan = self.names_loan() || self.is_calculation() || varies_loan;
+            return self.is_of_tenancy() || !is_of_loan;
         }
-        // A deposit beside a price or a lien asks for the ratio without saying so.
+        // "집값 5억에 전세 3억": two figures of a home ask for the ratio without saying so.
         let has_deposit = self.states(&DEPOSITS) && !self.is_filter();
-        let is_laid_out = has_deposit && (self.has_price() || has_burden)
-            || self.states(&BURDENS) && self.has_price();
+        let is_laid_out = (has_deposit && (self.has_price() || has_burden))
+            || (self.states(&BURDENS) && self.has_price());
         is_laid_out && !self.is_calculation() && !self.borrows()
     }
 
     pub(super) fn is_about_loan(&self) -> bool {
-        self.is_calculation() || self.names_loan() && !self.is_about_risk()
+        self.is_calculation() || (self.names_loan() && !self.is_about_risk())
     }
 
     /// Whether a sum is a bound on prices, as in "5억 이하".
@@ -80,6 +82,7 @@ impl Question<'_> {
     /// Whether it asks for a payment or a limit.
     fn is_calculation(&self) -> bool {
         let scan = self.scan;
+        // "4억 4% 30년"
         let has_terms =
             self.has_sum() && !scan.numbers.percents.is_empty() && !scan.numbers.terms.is_empty();
         let asks_payment = scan.has_any(&[Class::Payment, Class::Rate]);
@@ -88,8 +91,10 @@ impl Question<'_> {
             return true;
         }
         // Interest and limits on a deposit alone are questions of law.
-        (asks_payment || has_terms) && !self.is_of_tenancy()
-            || asks_limit && (self.states(&INCOMES) || scan.has(Class::Share))
+        let asks_cost = (asks_payment || has_terms) && !self.is_of_tenancy();
+        // "연봉 6천이면 한도가 얼마예요?"
+        let asks_own_limit = asks_limit && (self.states(&INCOMES) || scan.has(Class::Share));
+        asks_cost || asks_own_limit
     }
 
     /// Whether a sum has one of these labels.

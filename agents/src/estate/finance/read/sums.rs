@@ -1,8 +1,9 @@
 //! Storing a message's sums in the figures, and remembering those that have no role.
 
 use super::lexicon::Class;
-use super::roles::{self, Setting, Stated};
+use super::roles::role_of;
 use super::scan::Scan;
+use super::stated::{Setting, Stated};
 use crate::estate::finance::figures::{Figures, Role};
 
 /// How many figures without a role are remembered.
@@ -26,22 +27,7 @@ pub(super) fn apply(
             }
             continue;
         };
-        let head = scan.head(&stated.span);
-        let is_total = scan.within(Class::Total, head.clone()).is_some();
-        let is_further = is_repeated || scan.within(Class::More, head).is_some() && slot.is_some();
-        let adds_up = matches!(role, Role::Income | Role::OtherPayments) && is_further && !is_total;
-        let sign = if adds_up {
-            Some(1.0)
-        } else {
-            scan.direction(&stated.span)
-        };
-        let won = match (sign, *slot) {
-            (Some(sign), Some(old)) if sign > 0.0 => old.checked_add(stated.won),
-            (Some(_), Some(old)) => old.checked_sub(stated.won).filter(|won| *won > 0),
-            (Some(_), None) => None,
-            (None, _) => Some(stated.won),
-        };
-        match won {
+        match new_value(scan, stated, *slot, is_repeated) {
             Some(won) => *slot = Some(won),
             None => stated.role = None,
         }
@@ -49,15 +35,41 @@ pub(super) fn apply(
     if roles.contains(&Role::Principal) {
         figures.share = None;
     }
-    let usual: &[Role] = if setting.risk {
+    figures.varied = varied_role(&roles, setting, figures.varied);
+}
+
+/// What a sum makes of the `old` figure. `None` for a change to no figure, or one that leaves nothing.
+///
+/// `is_repeated` says that an earlier sum of the message has the same role.
+fn new_value(scan: &Scan<'_>, stated: &Stated, old: Option<u64>, is_repeated: bool) -> Option<u64> {
+    let head = scan.head(&stated.span);
+    // "배우자 연봉 4천" adds to the income, and "합산 연봉 9천" replaces it.
+    let is_total = scan.has_within(Class::Total, head.clone());
+    let is_further = is_repeated || (scan.has_within(Class::More, head) && old.is_some());
+    let can_add_up = matches!(stated.role, Some(Role::Income | Role::OtherPayments));
+    if can_add_up && is_further && !is_total {
+        return old?.checked_add(stated.won);
+    }
+    match scan.direction(&stated.span) {
+        Some(sign) if sign > 0.0 => old?.checked_add(stated.won),
+        Some(_) => old?.checked_sub(stated.won).filter(|won| *won > 0),
+        None => Some(stated.won),
+    }
+}
+
+/// What a follow-up such as "2억이면요?" will vary, after a message whose sums have these roles.
+fn varied_role(roles: &[Role], setting: &Setting<'_>, earlier: Option<Role>) -> Option<Role> {
+    let preferred: &[Role] = if setting.risk {
         &[Role::Deposit]
     } else {
         &[Role::Principal, Role::Value, Role::Deposit]
     };
-    let usual = usual.iter().copied().find(|role| roles.contains(role));
-    figures.varied = usual
-        .or(roles.last().copied())
-        .or(figures.varied.filter(|_| setting.goes_on));
+    let stated = preferred.iter().find(|role| roles.contains(role));
+    match stated.or(roles.last()) {
+        Some(role) => Some(*role),
+        None if setting.goes_on => earlier,
+        None => None,
+    }
 }
 
 /// A figure without a role is held against "low" until the person explains it or takes it back.
@@ -70,37 +82,45 @@ pub(super) fn remember_unplaced(
     let is_explained = |won: u64| {
         stated
             .iter()
-            .any(|stated| stated.won == won && (stated.role.is_some() || stated.aside))
+            .any(|stated| stated.won == won && stated.is_explained())
     };
     let has_sums = stated.iter().any(|stated| stated.role.is_some());
-    figures
-        .unplaced
-        .retain(|(_, won)| won.map_or(!has_sums, |won| !is_explained(won)));
+    figures.unplaced.retain(|(_, won)| match won {
+        Some(won) => !is_explained(*won),
+        // A percentage or a foreign sum is taken to be restated by any sum that has a role.
+        None => !has_sums,
+    });
     if scan.has(Class::Ignore) {
         figures.unplaced.clear();
         return;
     }
-    // "그게 집값이에요"
-    if stated.is_empty()
-        && let [(_, Some(won))] = &figures.unplaced[..]
-        && let [label] = &scan.labels[..]
-    {
-        let won = *won;
-        let role = roles::role_of(scan, label, true)
-            .filter(|_| label.class != Class::Home && !scan.text.contains('?'));
-        if let Some(slot) = role
-            .and_then(|role| figures.slot(role, true))
-            .filter(|slot| slot.is_none())
-        {
-            *slot = Some(won);
-            figures.unplaced.clear();
-        } else if label.class == Class::Other {
-            figures.unplaced.clear();
-        }
+    if stated.is_empty() {
+        place_by_lone_label(scan, figures);
     }
     for entry in new {
         if !figures.unplaced.contains(&entry) && figures.unplaced.len() < MAX_UNPLACED {
             figures.unplaced.push(entry);
         }
+    }
+}
+
+/// "그게 집값이에요" and "그건 계약금이에요" explain the one sum that had no role.
+fn place_by_lone_label(scan: &Scan<'_>, figures: &mut Figures) {
+    let [(_, Some(won))] = figures.unplaced[..] else {
+        return;
+    };
+    let [label] = &scan.labels[..] else {
+        return;
+    };
+    let is_answer = label.class != Class::Home && !scan.text.contains('?');
+    if is_answer
+        && let Some(role) = role_of(scan, label, true)
+        && let Some(slot) = figures.slot(role, true)
+        && slot.is_none()
+    {
+        *slot = Some(won);
+        figures.unplaced.clear();
+    } else if label.class == Class::Other {
+        figures.unplaced.clear();
     }
 }

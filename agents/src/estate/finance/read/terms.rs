@@ -4,13 +4,17 @@ use std::ops::Range;
 
 use super::lexicon::Class;
 use super::numbers::Measure;
-use super::roles::{Setting, role_of};
+use super::roles::role_of;
 use super::scan::Scan;
+use super::stated::Setting;
 use crate::estate::finance::figures::{BurdenKind, Buyer, Figures, Repayment, Role, percent_of};
 
 /// The legal ceiling on interest. A larger percentage is a share of the price.
 const MAX_RATE: f64 = 20.0;
 const MAX_MONTHS: f64 = 600.0;
+
+/// The longest period of grace or of a fixed rate, in months. A longer one is the whole term.
+const MAX_PART_OF_TERM: f64 = 120.0;
 
 /// What follows a number of years that is an age or a date, and one that is only part of a term.
 const NO_TERM: [&str; 9] = ["차", "식", "된", "됐", "전", "째", "old", "ago", "이내"];
@@ -36,14 +40,13 @@ impl Outcome {
 
 pub(super) fn apply(scan: &Scan<'_>, setting: &Setting<'_>, figures: &mut Figures) -> Outcome {
     let mut outcome = Outcome::default();
-    let is_rate =
-        |number: &&Measure| setting.loan && scan.before(&number.span, Class::Rate, 1).is_some();
-    let percents: Vec<_> = scan
-        .numbers
-        .percents
-        .iter()
-        .chain(scan.numbers.small.iter().filter(is_rate))
-        .collect();
+    let mut percents: Vec<_> = scan.numbers.percents.iter().collect();
+    // "금리 4.5" leaves out the sign.
+    for number in &scan.numbers.small {
+        if setting.loan && scan.is_preceded_by(&number.span, Class::Rate, 1) {
+            percents.push(number);
+        }
+    }
     let mut has_rate = false;
     for (at, percent) in percents.iter().enumerate() {
         let next = percents.get(at + 1).map(|next| &next.span);
@@ -66,72 +69,105 @@ fn apply_percent(
     figures: &mut Figures,
     has_rate: &mut bool,
 ) -> bool {
-    let Measure { value, span } = percent;
-    let direction = scan.direction(span);
-    let is_called_rate = scan.before(span, Class::Rate, 3).is_some();
-    let near = scan.labels.iter().rfind(|label| {
-        label.span.end <= span.start && scan.distance(label.span.end..span.start) <= 4
-    });
-    let role = near
-        .filter(|_| !is_called_rate)
-        .and_then(|label| role_of(scan, label, setting.risk));
+    let span = &percent.span;
+    let is_called_rate = scan.is_preceded_by(span, Class::Rate, 3);
+    let role = if is_called_rate {
+        None
+    } else {
+        role_before(scan, span, setting)
+    };
 
-    // "집값이 10% 떨어지면"
-    if let (Some(role @ (Role::Value | Role::Deposit | Role::Income)), Some(sign)) =
-        (role, direction)
+    if let Some(role @ (Role::Value | Role::Deposit | Role::Income)) = role
+        && let Some(sign) = scan.direction(span)
     {
-        let factor = 1.0 + sign * value / 100.0;
-        let Some(Some(won)) = figures
-            .slot(role, setting.risk)
-            .filter(|_| (0.01..10.0).contains(&factor))
-        else {
-            return false;
-        };
-        *won = (*won as f64 * factor).round() as u64;
-        return true;
+        return change_sum(figures.slot(role, setting.risk), sign * percent.value);
     }
     if !setting.loan {
-        // "융자 30%" is a share of the home's value.
-        let is_lien = role == Some(Role::Burden(BurdenKind::Lien)) && *value <= 100.0;
-        let Some(home) = figures.value.filter(|_| is_lien) else {
-            return false;
-        };
-        let lien = figures.burden_mut(BurdenKind::Lien);
-        if !std::mem::take(&mut lien.unknown) {
-            return false;
-        }
-        lien.sums.push(percent_of(home, *value));
-        return true;
+        return role == Some(Role::Burden(BurdenKind::Lien)) && apply_lien(percent.value, figures);
     }
+    // "DSR 40%" is neither a rate nor a share.
     if scan.text[..span.start].trim_end().ends_with("dsr") {
         return false;
     }
-    if !is_called_rate
-        && (*value > MAX_RATE || scan.beside(span, Class::Share, 0) && *value >= 10.0)
-    {
-        let is_share = *value <= 100.0 && direction.is_none();
-        if is_share {
-            let is_down_payment =
-                scan.beside(span, Class::Cash, 1) || scan.text[span.end..].starts_with(" down");
-            figures.share = Some(if is_down_payment {
-                100.0 - value
-            } else {
-                *value
-            });
-        }
-        return is_share;
+    let is_called_share = scan.beside(span, Class::Share, 0) && percent.value >= 10.0;
+    if !is_called_rate && (percent.value > MAX_RATE || is_called_share) {
+        return apply_share(scan, percent, figures);
     }
-    let rate = match direction {
-        Some(sign) => figures.rate.map(|rate| rate + sign * value),
-        None => (!*has_rate).then_some(*value),
-    };
-    let is_negative = scan.text[..span.start].ends_with(" -");
-    let Some(rate) = rate.filter(|rate| (0.0..=MAX_RATE).contains(rate) && !is_negative) else {
+    let is_used = apply_rate(scan, percent, *has_rate, figures);
+    *has_rate |= is_used;
+    is_used
+}
+
+/// The role of the label that stands shortly before `span`.
+fn role_before(scan: &Scan<'_>, span: &Range<usize>, setting: &Setting<'_>) -> Option<Role> {
+    let label = scan.labels.iter().rfind(|label| {
+        label.span.end <= span.start && scan.distance(label.span.end..span.start) <= 4
+    })?;
+    role_of(scan, label, setting.risk)
+}
+
+/// "집값이 10% 떨어지면". Like the three below, it returns whether the percentage could be used.
+fn change_sum(slot: Option<&mut Option<u64>>, percent: f64) -> bool {
+    let factor = 1.0 + percent / 100.0;
+    match slot {
+        Some(Some(won)) if (0.01..10.0).contains(&factor) => {
+            *won = (*won as f64 * factor).round() as u64;
+            true
+        }
+        _ => false,
+    }
+}
+
+/// "융자 30%" gives a lien of unknown size as a share of the home's value.
+fn apply_lien(percent: f64, figures: &mut Figures) -> bool {
+    let is_open = figures.burden(BurdenKind::Lien).unknown;
+    match figures.value {
+        Some(value) if is_open && percent <= 100.0 => {
+            let won = percent_of(value, percent);
+            figures.burden_mut(BurdenKind::Lien).add(won);
+            true
+        }
+        _ => false,
+    }
+}
+
+/// "집값의 70%" is the share that is borrowed, and "현금 30%" the share that is not.
+fn apply_share(scan: &Scan<'_>, percent: &Measure, figures: &mut Figures) -> bool {
+    let Measure { value, span } = percent;
+    let is_share = *value <= 100.0 && scan.direction(span).is_none();
+    if !is_share {
+        return false;
+    }
+    let is_down_payment =
+        scan.beside(span, Class::Cash, 1) || scan.text[span.end..].starts_with(" down");
+    figures.share = Some(if is_down_payment {
+        100.0 - value
+    } else {
+        *value
+    });
+    true
+}
+
+/// "금리 4%" sets the rate, and "1% 오르면" changes it.
+fn apply_rate(scan: &Scan<'_>, percent: &Measure, has_rate: bool, figures: &mut Figures) -> bool {
+    let Some(rate) = new_measure(scan, percent, figures.rate, has_rate) else {
         return false;
     };
+    let is_negative = scan.text[..percent.span.start].ends_with(" -");
+    if is_negative || !(0.0..=MAX_RATE).contains(&rate) {
+        return false;
+    }
     figures.rate = Some(rate);
-    *has_rate = true;
     true
+}
+
+/// A rate or a term after `measure`. A message may change one often, but set it only once.
+fn new_measure(scan: &Scan<'_>, measure: &Measure, old: Option<f64>, is_set: bool) -> Option<f64> {
+    match scan.direction(&measure.span) {
+        Some(sign) => Some(old? + sign * measure.value),
+        None if is_set => None,
+        None => Some(measure.value),
+    }
 }
 
 fn apply_terms(scan: &Scan<'_>, figures: &mut Figures, outcome: &mut Outcome) {
@@ -140,29 +176,25 @@ fn apply_terms(scan: &Scan<'_>, figures: &mut Figures, outcome: &mut Outcome) {
     for (at, term) in terms.iter().enumerate() {
         let before = scan.text[..term.span.start].trim_end();
         let after = scan.text[term.span.end..].trim_start_matches([' ', '-']);
-        let is_yearly = term.value == 12.0 && after.starts_with('에');
-        if is_yearly || scan.is_rejected(&term.span, terms.get(at + 1).map(|next| &next.span)) {
+        let next = terms.get(at + 1).map(|next| &next.span);
+        // "1년에 얼마"
+        let is_per_year = term.value == 12.0 && after.starts_with('에');
+        if is_per_year || scan.is_rejected(&term.span, next) {
             outcome.record(&term.span, true);
             continue;
         }
-        if NO_TERM
-            .iter()
-            .any(|word| after.starts_with(word) && !after.starts_with("전세"))
-        {
+        // "10년 된 아파트" and "3년 전", but not "2년 전세".
+        let is_age_or_date =
+            NO_TERM.iter().any(|word| after.starts_with(word)) && !after.starts_with("전세");
+        if is_age_or_date {
             continue;
         }
-        let is_part = PART_OF_TERM.iter().any(|word| {
-            after.starts_with(word) || *word == "거치" && before.ends_with(word) && at == 0
-        });
-        let months = match scan.direction(&term.span) {
-            Some(sign) => figures
-                .months
-                .map(|months| f64::from(months) + sign * term.value),
-            None => (!has_term).then_some(term.value),
-        };
-        // "30년 고정" is the whole term, and "5년 고정" only its start.
-        let is_whole = !is_part || term.value > 120.0;
-        let months = months.filter(|months| (1.0..=MAX_MONTHS).contains(months) && is_whole);
+        // "30년 고정" is the whole term, and "5년 고정" or "거치 1년" only its start.
+        let is_called_part = PART_OF_TERM.iter().any(|word| after.starts_with(word))
+            || (at == 0 && before.ends_with("거치"));
+        let is_whole = !is_called_part || term.value > MAX_PART_OF_TERM;
+        let months = new_measure(scan, term, figures.months.map(f64::from), has_term);
+        let months = months.filter(|months| is_whole && (1.0..=MAX_MONTHS).contains(months));
         if let Some(months) = months {
             figures.months = Some(months.round() as u32);
             has_term = true;
@@ -194,10 +226,11 @@ pub(super) fn last_named<T: Copy>(scan: &Scan<'_>, alternatives: &[(Class, T)]) 
     for (class, value) in alternatives {
         for word in scan.all(*class) {
             let is_rejected = if word.english {
-                scan.before(&word.span, Class::Instead, 1).is_some()
+                scan.is_preceded_by(&word.span, Class::Instead, 1)
                     || scan.text[..word.span.start].ends_with("n't ")
             } else {
-                scan.after(&word.span, Class::Instead, 3).is_some()
+                // "원금균등 말고"
+                scan.is_followed_by(&word.span, Class::Instead, 3)
             };
             if !is_rejected {
                 named.push((word.span.start, *value));
