@@ -23,6 +23,7 @@ pub(super) fn follow_up(message: &str, earlier: &Lease) -> Option<Lease> {
     if words.has("statute") || words.has("drafting") || words.has("other_paper") {
         return None;
     }
+    // "3번 조항은요?"
     let mut asked = Vec::new();
     for reference in words.find("clause_reference") {
         let numbers = words.text[reference].split(|c: char| !c.is_ascii_digit());
@@ -35,6 +36,7 @@ pub(super) fn follow_up(message: &str, earlier: &Lease) -> Option<Lease> {
         ..earlier.clone()
     };
     let has_figure = FIGURES.iter().any(|figure| figure.is_match(message));
+    // "5%로 바꾸면요?"
     if has_figure && words.has("change") {
         if !names_clause {
             lease.asked.clone_from(&earlier.asked);
@@ -52,21 +54,21 @@ fn with_new_figure(message: &str, mut lease: Lease) -> Option<Lease> {
         .find_map(|kind| Some((kind, kind.find_iter(message).last()?)))?;
     let is_only_clause = lease.clauses.len() == 1;
     let mut places = Vec::new();
-    for (position, clause) in lease.clauses.iter().enumerate() {
+    for (clause_at, clause) in lease.clauses.iter().enumerate() {
         let is_named = clause.is_among(&lease.asked);
-        for (index, rights) in clause.rights_taken().iter().enumerate() {
+        for (sentence_at, rights) in clause.rights_taken().iter().enumerate() {
             if is_only_clause || is_named || (lease.asked.is_empty() && !rights.is_empty()) {
-                let figures = kind.find_iter(&clause.sentences[index]);
-                places.extend(figures.map(|old| (position, index, old.range())));
+                let figures = kind.find_iter(&clause.sentences[sentence_at]);
+                places.extend(figures.map(|old| (clause_at, sentence_at, old.range())));
             }
         }
     }
-    let [(position, index, old)] = &places[..] else {
+    let [(clause_at, sentence_at, old)] = &places[..] else {
         return None;
     };
-    let clause = &mut lease.clauses[*position];
-    clause.sentences[*index].replace_range(old.clone(), new.as_str());
+    let clause = &mut lease.clauses[*clause_at];
+    clause.sentences[*sentence_at].replace_range(old.clone(), new.as_str());
     lease.asked = clause.number.into_iter().collect();
-    lease.changed = Some(clause.sentences[*index].clone());
+    lease.changed = Some(clause.sentences[*sentence_at].clone());
     Some(lease)
 }

@@ -9,6 +9,9 @@
 //! 3. The turn needs the articles that [`may_cite`] accepts, under [`Lease::hash`].
 //! 4. [`review`] gives the answer.
 //!
+//! `parts` sorts a message into the lease and the person's own words, and `intent` tells from the
+//! two whether a review is wanted.
+//!
 //! A clause is judged from its parts. `split` cuts the text into clauses and sentences. `sentence`
 //! finds each statement's party, conditions and negations with the words of `words.tsv`. `rules`
 //! holds the statements against `rules.tsv`, which names the rights of `rights.tsv`.
@@ -18,6 +21,9 @@ mod draft;
 mod file;
 mod follow_up;
 mod formats;
+mod intent;
+mod numbering;
+mod parts;
 mod quantity;
 mod reading;
 mod review;

@@ -61,19 +61,20 @@ fn day_number(date: &Captures<'_>) -> i32 {
 }
 
 /// Replaces each date by a word, or by the months since the date before if the two are a range.
+///
+/// "2026년3월1일부터2027년2월28일까지" becomes "날짜부터12개월까지".
 fn replace_dates(folded: &mut Folded) {
     let mut previous: Option<(usize, i32)> = None;
     let replaced = DATE.replace_all(&folded.text, |date: &Captures<'_>| {
         let span = date.get_match().range();
         let day = day_number(date);
-        let start = previous
-            .replace((span.end, day))
-            .filter(|(end, _)| !folded.find_in("through", *end..span.start).is_empty());
-        let Some((_, first_day)) = start.filter(|(_, first_day)| *first_day < day) else {
-            return folded.language.pick("날짜", "date").to_owned();
+        let first_day = match previous.replace((span.end, day)) {
+            Some((end, first)) if first < day && folded.has_in("through", end..span.start) => first,
+            _ => return folded.language.pick("날짜", "date").to_owned(),
         };
         // The last day counts, so 1 March to 28 February is a full year.
         let mut months = (day - first_day + 3) / 30;
+        // "2026년 3월부터 2027년 2월까지" includes all of its last month.
         if date.name("y4").is_some() && months % 12 == 11 {
             months += 1;
         }
@@ -83,6 +84,8 @@ fn replace_dates(folded: &mut Folded) {
 }
 
 /// Writes out the rate that two sums imply: of an increase, or of a deposit converted to rent.
+///
+/// "월세50만원을60만원으로인상" gets "(연20.00%)" after its second sum.
 fn add_implied_rate(folded: &mut Folded) {
     let converts = folded.has("convert");
     if !(converts || folded.has("raise")) || folded.has("percent") {
@@ -96,7 +99,7 @@ fn add_implied_rate(folded: &mut Folded) {
     // A rent is a small share of its deposit, and a tenfold sum is no increase of the first.
     let rate = if converts && ratio < 0.1 {
         ratio * 1200.0
-    } else if (1.0..10.0).contains(&ratio) && !folded.find_in("new_sum", rest).is_empty() {
+    } else if (1.0..10.0).contains(&ratio) && folded.has_in("new_sum", rest) {
         (ratio - 1.0) * 100.0
     } else {
         return;

@@ -77,7 +77,7 @@ pub(in crate::estate) fn review<'a>(
         review
             .paragraphs
             .extend(to_read_yourself(&not_judged, language));
-        review.paragraphs.push(scope(language));
+        review.paragraphs.push(what_is_checked(language));
     } else if lease.asked.is_empty() && lease.unread.is_empty() {
         let text = language.pick("검토할 조항을 찾지 못했습니다. 계약서의 내용을 메시지에 붙이거나 텍스트, docx, PDF 파일을 첨부해 주세요.",
             "I found no clause to review. Paste the lease's text, or attach a text, docx or PDF file.",
@@ -234,7 +234,7 @@ fn left_out(lease: &Lease, language: Language) -> Vec<String> {
 }
 
 /// What a review checks, and what it does not.
-fn scope(language: Language) -> String {
+fn what_is_checked(language: Language) -> String {
     let names: Vec<_> = RIGHTS
         .iter()
         .map(|right| right.name[language.pick(0, 1)])

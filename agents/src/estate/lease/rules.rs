@@ -40,8 +40,8 @@ const CONTEXT: usize = 2;
 /// The key of the rules that find a restriction without judging it.
 const RESTRICTION: &str = "restriction";
 
-/// A statement with what surrounds it.
-struct Subject<'a> {
+/// A statement to hold against the rules, with what surrounds it.
+struct Candidate<'a> {
     heading: &'a Sentence,
     nearby: &'a [Sentence],
     sentence: &'a Sentence,
@@ -58,13 +58,13 @@ pub(super) fn rights_taken(heading: &str, clause: &[String]) -> Vec<Vec<&'static
         let nearby = &sentences[position.saturating_sub(CONTEXT)..=last];
         let is_taken = |right: &&Right| {
             sentence.statements.iter().any(|statement| {
-                let subject = Subject {
+                let candidate = Candidate {
                     heading,
                     nearby,
                     sentence,
                     statement,
                 };
-                subject.meets(right.key)
+                candidate.meets(right.key)
             })
         };
         taken.push(RIGHTS.iter().filter(is_taken).collect());
@@ -76,25 +76,26 @@ pub(super) fn rights_taken(heading: &str, clause: &[String]) -> Vec<Vec<&'static
 pub(super) fn restricts_tenant(text: &str) -> bool {
     let sentence = Sentence::new(text);
     sentence.statements.iter().any(|statement| {
-        let subject = Subject {
+        let candidate = Candidate {
             heading: &sentence,
             nearby: &[],
             sentence: &sentence,
             statement,
         };
-        subject.meets(RESTRICTION)
+        candidate.meets(RESTRICTION)
     })
 }
 
-impl Subject<'_> {
+impl Candidate<'_> {
     /// Whether any rule with this key holds.
     fn meets(&self, wanted: &str) -> bool {
         let mut rules = RULES.iter().filter(|(key, _)| *key == wanted);
-        rules.any(|(_, tests)| {
-            tests
-                .split(' ')
-                .all(|choices| choices.split('|').any(|test| self.passes(test)))
-        })
+        rules.any(|(_, tests)| tests.split(' ').all(|choices| self.passes_any(choices)))
+    }
+
+    /// `choices` are tests with `|` between them.
+    fn passes_any(&self, choices: &str) -> bool {
+        choices.split('|').any(|test| self.passes(test))
     }
 
     fn passes(&self, test: &str) -> bool {
@@ -125,21 +126,16 @@ impl Subject<'_> {
     fn holds(&self, test: &str, part: std::ops::Range<usize>) -> bool {
         let words = &self.sentence.words;
         let Some((class, limit)) = test.split_once(['<', '>']) else {
-            return !words.find_in(test, part).is_empty();
+            return words.has_in(test, part);
         };
         let limit: f64 = limit.parse().expect("a test reads every rule");
-        let is_upper = test.contains('<');
-        words
-            .find_in(class, part)
-            .into_iter()
-            .filter_map(|word| value(&words.text[word]))
-            .any(|value| {
-                if is_upper {
-                    value < limit
-                } else {
-                    value > limit
-                }
-            })
+        let found = words.find_in(class, part).into_iter();
+        let mut values = found.filter_map(|word| value(&words.text[word]));
+        if test.contains('<') {
+            values.any(|value| value < limit)
+        } else {
+            values.any(|value| value > limit)
+        }
     }
 }
 
@@ -152,7 +148,7 @@ mod tests {
     fn every_rule_names_a_right_and_words_that_compile() {
         for text in ["가나다", "abc"] {
             let sentence = Sentence::new(text);
-            let subject = Subject {
+            let candidate = Candidate {
                 heading: &sentence,
                 nearby: std::slice::from_ref(&sentence),
                 sentence: &sentence,
@@ -162,7 +158,7 @@ mod tests {
                 let is_right = RIGHTS.iter().any(|right| right.key == *key);
                 assert!(is_right || *key == RESTRICTION, "{key}");
                 for test in tests.split([' ', '|']) {
-                    assert_eq!(subject.passes(test), test.starts_with('!'), "{test}");
+                    assert_eq!(candidate.passes(test), test.starts_with('!'), "{test}");
                 }
             }
         }

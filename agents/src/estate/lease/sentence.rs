@@ -1,4 +1,7 @@
 //! The parts of a sentence: its statements, and each one's party, conditions and negations.
+//!
+//! "임차인은 전입신고를 할 수 없고, 집이 팔리면 퇴거한다" has two statements, cut at the joint 없고. The tenant
+//! is the party of both. In the first, 없 negates 전입신고. In the second, "집이 팔리면" is a condition.
 
 use std::ops::Range;
 
@@ -27,13 +30,13 @@ pub(super) struct Statement {
 /// How a statement speaks of something.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Stance {
-    /// It is done, allowed or required.
+    /// It is done, allowed or required: "전입신고를 한다".
     Granted,
-    /// It is not done, forbidden or waived.
+    /// It is not done, forbidden or waived: "전입신고를 하지 않는다".
     Denied,
-    /// Something follows if it is done.
+    /// Something follows if it is done: "전입신고를 하면".
     Supposed,
-    /// Something follows if it is not done.
+    /// Something follows if it is not done: "전입신고를 하지 않으면".
     SupposedNot,
 }
 
@@ -48,11 +51,7 @@ impl Sentence {
         };
         let mut negations = outside_idioms("negation");
         // "Waives and gives up" negates once.
-        negations.dedup_by(|next, first| {
-            !words
-                .find_in("alike_joint", first.end..next.start)
-                .is_empty()
-        });
+        negations.dedup_by(|next, first| words.has_in("alike_joint", first.end..next.start));
         let markers = outside_idioms("condition");
         let spans = statement_spans(&words, &outside_idioms("joint"));
         let conditions = spans
@@ -81,7 +80,7 @@ impl Sentence {
     fn is_topic(&self, word: &Span) -> bool {
         let rest = word.end..self.words.text.len();
         self.words.text[word.clone()].ends_with(['은', '는'])
-            || !self.words.find_in("topic_particle", rest).is_empty()
+            || self.words.has_in("topic_particle", rest)
     }
 
     /// The party that is the statement's topic, or else the last that acts outside its conditions.
@@ -141,9 +140,10 @@ impl Sentence {
         reach
     }
 
-    /// Whether the text between two matters only joins them, so that one negation bears on both.
+    /// Whether the text between two matters only joins them, so that one negation bears on both:
+    /// "전입신고 및 전대를 할 수 없다".
     fn is_list(&self, between: Span) -> bool {
-        !self.words.find_in("list_joint", between).is_empty()
+        self.words.has_in("list_joint", between)
     }
 }
 
@@ -181,14 +181,15 @@ fn conditions_in(words: &Folded, statement: &Span, markers: &[Span]) -> Vec<Span
     conditions
 }
 
+/// At the comma, or else at the last main verb if the statement began with the condition.
 fn english_condition_end(words: &Folded, statement: &Span, marker: &Span) -> usize {
     let rest = marker.end.min(statement.end)..statement.end;
     if let Some(comma) = words.text[rest.clone()].find(", ") {
         return rest.start + comma;
     }
-    let before = words.find_in("main_verb", statement.start..marker.start);
+    let follows_main_verb = words.has_in("main_verb", statement.start..marker.start);
     match words.find_in("main_verb", rest).last() {
-        Some(verb) if before.is_empty() => verb.start,
+        Some(verb) if !follows_main_verb => verb.start,
         _ => statement.end,
     }
 }

@@ -101,6 +101,12 @@ impl Folded {
             .is_some_and(|regex| regex.is_match(&self.text))
     }
 
+    /// The same within a part of the text, whose ends match `^` and `$`.
+    pub(super) fn has_in(&self, class: &str, part: Range<usize>) -> bool {
+        self.regex(class)
+            .is_some_and(|regex| regex.is_match(&self.text[part]))
+    }
+
     /// Where the words of a class are, in order.
     pub(super) fn find(&self, class: &str) -> Vec<Range<usize>> {
         self.find_in(class, 0..self.text.len())
