@@ -38,6 +38,9 @@ const COMMON: [&str; 11] = [
     "story_end",
 ];
 
+/// The concepts that are too common to tie a clause of the message to a topic.
+const NO_CUES: [&str; 6] = ["home", "rent", "deposit", "asks", "sum", "buy"];
+
 /// A message, read as a question of law.
 #[derive(Clone, Debug)]
 pub(in crate::estate) struct Reading {
@@ -68,6 +71,7 @@ pub(in crate::estate) fn read(message: &str, previous: Option<&Question>) -> Opt
     Some(reader.finish(found))
 }
 
+/// Tries four ways to find a message's subjects, from the most exact to the least.
 struct Reader<'a> {
     message: Message<'a>,
     previous: Option<&'a Question>,
@@ -85,6 +89,11 @@ struct Found {
 }
 
 impl Reader<'_> {
+    /// Whether the message has any of the concepts, anywhere.
+    fn mentions(&self, concepts: &[&str]) -> bool {
+        self.message.has(&self.message.whole(), concepts)
+    }
+
     /// The concepts of the last question that a follow-up builds on.
     fn earlier_concepts(&self) -> impl Iterator<Item = &str> {
         let concepts = self.previous.into_iter().flat_map(|last| &last.concepts);
@@ -93,7 +102,7 @@ impl Reader<'_> {
             .filter(|concept| !ASPECTS.contains(concept))
     }
 
-    /// Articles by number.
+    /// Articles by number: "주택임대차보호법 제7조", or in a short message just "제7조".
     fn articles(&self) -> Option<Found> {
         let earlier_law = match self.previous.and_then(|last| last.subjects.first()) {
             Some(Subject::Article { law, .. }) => Some(law.as_str()),
@@ -105,11 +114,9 @@ impl Reader<'_> {
             earlier_law.unwrap_or(laws::HOUSING_LEASE_ACT),
         );
         // A lease numbers its clauses as a statute does.
-        let is_bare = self.message.is_short()
-            && !self
-                .message
-                .has(&self.message.whole(), &["paper", "clause", "figures"]);
-        if references.is_empty() || !is_bare && !references.iter().any(|found| found.names_law) {
+        let is_bare = self.message.is_short() && !self.mentions(&["paper", "clause", "figures"]);
+        let names_law = references.iter().any(|reference| reference.names_law);
+        if references.is_empty() || !(is_bare || names_law) {
             return None;
         }
         let mut found = Found {
@@ -151,37 +158,30 @@ impl Reader<'_> {
         (!found.subjects.is_empty()).then_some(found)
     }
 
+    /// `own` are the concepts of this question, and `earlier` those of the questions before it.
     fn best_topic(&self, part: &Range<usize>, own: &[&str], earlier: &[&str]) -> Option<Candidate> {
         let asked = self.message.concepts_in(&self.message.closing(part));
-        let alone = topics::candidates(own, &asked).into_iter().next();
-        if earlier.is_empty() || self.message.asks_otherwise(part) && alone.is_none() {
+        let alone = topics::best(own, &asked);
+        if earlier.is_empty() || (self.message.asks_otherwise(part) && alone.is_none()) {
             return alone;
         }
         // What was said before may narrow this question's topic, but never replaces it.
-        let before = topics::candidates(earlier, &[])
-            .first()
-            .map_or(0, |best| best.weight);
-        let adds = |candidate: &Candidate| {
-            if let Some(alone) = &alone {
-                let mut telling = alone
-                    .concepts
-                    .iter()
-                    .filter(|c| !["home", "asks"].contains(c));
-                return candidate.weight > alone.weight
-                    && telling.all(|c| candidate.concepts.contains(c));
-            }
-            let tells = |concept: &str| !COMMON.contains(&concept) && !ASPECTS.contains(&concept);
-            let mut new = candidate
-                .concepts
-                .iter()
-                .filter(|c| own.contains(c) && !earlier.contains(c));
-            new.any(|concept| {
-                candidate.weight > before || candidate.weight >= SURE && tells(concept)
-            })
-        };
         let together = [own, earlier].concat();
-        let refined = topics::candidates(&together, &asked).into_iter().find(adds);
-        refined.or(alone)
+        let mut candidates = topics::candidates(&together, &asked).into_iter();
+        if let Some(alone) = alone {
+            let narrower = candidates.find(|candidate| narrows(candidate, &alone));
+            return Some(narrower.unwrap_or(alone));
+        }
+        // With no topic of its own, the question must bring a concept that leads to another one.
+        let earlier_weight = topics::best(earlier, &[]).map_or(0, |best| best.weight);
+        let is_new = |concept: &str| own.contains(&concept) && !earlier.contains(&concept);
+        candidates.find(|candidate| {
+            let mut new = candidate.concepts.iter().filter(|concept| is_new(concept));
+            new.any(|concept| {
+                candidate.weight > earlier_weight
+                    || (candidate.weight >= SURE && is_telling(concept))
+            })
+        })
     }
 
     fn is_sure(&self, part: &Range<usize>, best: &Candidate) -> bool {
@@ -213,24 +213,26 @@ impl Reader<'_> {
             .mentions_in(&closing)
             .filter(|found| found.concept == "and");
         let mut cuts: Vec<_> = joints.map(|found| found.range.end).collect();
+        if cuts.is_empty() {
+            return Vec::new();
+        }
         cuts.extend([closing.start, closing.end]);
         cuts.sort_unstable();
         let mut listed = Vec::new();
-        for ends in cuts.windows(2).filter(|_| cuts.len() > 2) {
+        for ends in cuts.windows(2) {
             let concepts = self.message.concepts_in(&(ends[0]..ends[1]));
             let is_apart = |other: &Candidate| {
                 other.weight >= SURE && !other.concepts.iter().any(|c| best.concepts.contains(c))
             };
-            let first = topics::candidates(&concepts, &[]).into_iter().next();
-            listed.extend(first.filter(is_apart));
+            listed.extend(topics::best(&concepts, &[]).filter(is_apart));
         }
         listed
     }
 
+    /// Where the question has the words that led to the topic.
     fn cues(&self, part: &Range<usize>, candidate: &Candidate) -> Vec<Range<usize>> {
         let is_cue = |found: &&Mention| {
-            candidate.concepts.contains(&found.concept)
-                && !["home", "rent", "deposit", "asks", "sum", "buy"].contains(&found.concept)
+            candidate.concepts.contains(&found.concept) && !NO_CUES.contains(&found.concept)
         };
         self.message
             .mentions_in(part)
@@ -274,15 +276,14 @@ impl Reader<'_> {
             _ => false,
         });
         let names_place = !concepts::zones(&self.message.text).is_empty();
-        let is_bare_name =
-            self.message.has(&whole, &["elliptical"]) && !self.message.has(&whole, &["home"]);
+        // "부산은요?", after a question whose answer differs by place.
+        let is_bare_name = self.mentions(&["elliptical"]) && !self.mentions(&["home"]);
         let moves = by_zone && (names_place || is_bare_name);
-        let asks_more = self.message.has(&whole, &ASPECTS)
-            || self
-                .message
-                .has(&whole, &["again", "likewise", "may", "limit"]);
-        let goes_on = asks_more && !self.message.has_unknown_noun();
-        (moves || goes_on && !names_place).then(|| Found {
+        // "누가 내요?", "근거는요?"
+        let asks_more =
+            self.mentions(&ASPECTS) || self.mentions(&["again", "likewise", "may", "limit"]);
+        let goes_on = asks_more && !self.message.has_unknown_noun() && !names_place;
+        (moves || goes_on).then(|| Found {
             subjects: previous.subjects.clone(),
             is_sure: moves,
             follows_up: true,
@@ -294,18 +295,20 @@ impl Reader<'_> {
     fn words(&self) -> Option<Found> {
         let whole = self.message.whole();
         let law = laws::named(&self.message.text).into_iter().next();
-        let names_party = self.message.has(&whole, &["landlord", "tenant", "agent"]);
-        let is_legal = self.message.has(&whole, &["legal"]);
-        // "5억으로 집 살 수 있어?" asks what is affordable, and not what is allowed.
-        let asks_if_allowed = self.message.has(&whole, &["home"])
-            && self.message.has(&whole, &["may"])
-            && !self.message.has(&whole, &["sum"]);
+        let names_party = self.mentions(&["landlord", "tenant", "agent"]);
+        let is_legal = self.mentions(&["legal"]);
         let wants_figures = self.message.asks_otherwise(&whole);
-        if law.is_none() && !(names_party || is_legal || asks_if_allowed && !wants_figures) {
+        // "5억으로 집 살 수 있어?" asks what is affordable, and not what is allowed.
+        let asks_if_allowed = self.mentions(&["home"])
+            && self.mentions(&["may"])
+            && !self.mentions(&["sum"])
+            && !wants_figures;
+        if !(law.is_some() || names_party || is_legal || asks_if_allowed) {
             return None;
         }
-        let is_ours = self.message.has(&whole, &["home"]) || self.previous.is_some();
-        let is_question = self.message.has(&whole, &["asks", "story_end"]);
+        let is_on_homes = self.mentions(&["home"]) || self.previous.is_some();
+        let is_question = self.mentions(&["asks", "story_end"]);
+        let sounds_legal = (is_legal && is_on_homes) || (names_party && is_question);
         let mut rest = self.message.typed.to_owned();
         if let Some((_, range)) = &law {
             rest.replace_range(range.clone(), " ");
@@ -320,8 +323,7 @@ impl Reader<'_> {
                 words: search::keywords(Normalized::new(&rest).spaced()),
             }],
             cues: cues.map(|found| found.range.clone()).collect(),
-            is_sure: law.is_some()
-                || !wants_figures && (is_legal && is_ours || names_party && is_question),
+            is_sure: law.is_some() || (sounds_legal && !wants_figures),
             ..Found::default()
         })
     }
@@ -341,28 +343,36 @@ impl Reader<'_> {
                 .concepts
                 .extend(self.earlier_concepts().map(String::from));
         }
-        if let Some(previous) = self.previous.filter(|_| question.zones.is_empty()) {
-            // A place that we do not know must not get the item of the place before.
-            if self.message.has(&self.message.whole(), &ASPECTS)
-                && !self.message.has(&self.message.whole(), &["some_place"])
-            {
-                question.zones.clone_from(&previous.zones);
-            }
+        // A place that we do not know must not get the item of the place before.
+        if let Some(previous) = self.previous
+            && question.zones.is_empty()
+            && self.mentions(&ASPECTS)
+            && !self.mentions(&["some_place"])
+        {
+            question.zones.clone_from(&previous.zones);
         }
-        let has = |concepts: &[&str]| self.message.has(&self.message.whole(), concepts);
-        let names_claims = has(&["lien", "other_tenants", "unpaid_tax", "auction", "protect"]);
-        let asks_to_see = has(&["look_up"]) && !has(&["sum"]);
-        let names_claims = names_claims && !asks_to_see;
-        let names_value = has(&["figures"]) && !has(&["raise", "lower", "convert"]);
-        let is_vague = matches!(question.subjects[..], [Subject::Words { law: None, .. }]);
         Reading {
+            bears_on_risk: self.bears_on_risk(&question.subjects),
             question,
-            bears_on_risk: is_vague || (names_claims || names_value) && !has(&["small_deposit"]),
             is_sure: found.is_sure,
             accounted,
         }
     }
 
+    /// See [`Reading::bears_on_risk`].
+    fn bears_on_risk(&self, subjects: &[Subject]) -> bool {
+        let is_vague = matches!(subjects, [Subject::Words { law: None, .. }]);
+        // "근저당은 어디서 확인해요?"
+        let asks_to_see = self.mentions(&["look_up"]) && !self.mentions(&["sum"]);
+        let claims = ["lien", "other_tenants", "unpaid_tax", "auction", "protect"];
+        let names_claims = self.mentions(&claims) && !asks_to_see;
+        // In "시세만큼 올린대요" the price is only the ground for a rise.
+        let names_value =
+            self.mentions(&["figures"]) && !self.mentions(&["raise", "lower", "convert"]);
+        is_vague || ((names_claims || names_value) && !self.mentions(&["small_deposit"]))
+    }
+
+    /// See [`Reading::accounted`].
     fn accounted(&self, found: &Found) -> Vec<Range<usize>> {
         let belongs = |clause: &Range<usize>| {
             if found.cues.iter().any(|cue| clause.contains(&cue.start)) {
@@ -381,11 +391,25 @@ impl Reader<'_> {
     }
 }
 
+/// Whether `candidate` is a heavier rule that still needs all that `broader` does.
+fn narrows(candidate: &Candidate, broader: &Candidate) -> bool {
+    let is_kept = |concept: &&'static str| {
+        ["home", "asks"].contains(concept) || candidate.concepts.contains(concept)
+    };
+    candidate.weight > broader.weight && broader.concepts.iter().all(is_kept)
+}
+
+/// Whether a concept points to a topic.
+fn is_telling(concept: &str) -> bool {
+    !COMMON.contains(&concept) && !ASPECTS.contains(&concept)
+}
+
 impl Found {
     fn add(&mut self, subject: Subject, cues: Vec<Range<usize>>, part: Range<usize>) {
         if !self.subjects.contains(&subject) {
             if self.subjects.len() == MAX_SUBJECTS {
-                return self.dropped.push(part);
+                self.dropped.push(part);
+                return;
             }
             self.subjects.push(subject);
         }

@@ -90,47 +90,40 @@ pub(in crate::estate) fn likeness(a: &str, b: &str) -> f64 {
         return *likeness;
     }
     // Topics and articles with like names have other provisions, so only free words are compared.
-    match (
-        &Question::about(a).subjects[..],
-        &Question::about(b).subjects[..],
-    ) {
-        (
-            [Subject::Words { law, words }],
-            [
-                Subject::Words {
-                    law: of,
-                    words: then,
-                },
-            ],
-        ) if law == of => strsim::sorensen_dice(words, then).min(0.99),
-        _ => 0.0,
+    if let Some((law_a, words_a)) = only_words(a)
+        && let Some((law_b, words_b)) = only_words(b)
+        && law_a == law_b
+    {
+        return strsim::sorensen_dice(&words_a, &words_b).min(0.99);
+    }
+    0.0
+}
+
+/// The law and the words of a topic that is one search by words, and nothing else.
+fn only_words(topic: &str) -> Option<(Option<String>, String)> {
+    match &Question::about(topic).subjects[..] {
+        [Subject::Words { law, words }] => Some((law.clone(), words.clone())),
+        _ => None,
     }
 }
 
-/// How well the articles found for the `earlier` topic serve this one, from 0 to 1.
+/// How well the articles found for the `earlier` topic serve this one: 1 if they answer
+/// every subject, and otherwise 0.
 pub(in crate::estate) fn relevance(topic: &str, earlier: &str, articles: &[Article]) -> f64 {
     if topic == earlier {
         return 1.0;
     }
-    let of_subject = |subject: &Subject| match subject {
+    let is_served = |subject: &Subject| match subject {
         Subject::Topic(name) => {
             let governing = provisions::all(name).next();
-            f64::from(governing.is_some_and(|row| row.find(articles).is_some()))
+            governing.is_some_and(|row| row.find(articles).is_some())
         }
-        Subject::Article { law, number, .. } => {
-            f64::from(laws::find(articles, law, number).is_some())
-        }
-        Subject::Words { words, .. } => f64::from(
-            articles
-                .iter()
-                .any(|article| best_paragraph(article, words).is_some()),
-        ),
+        Subject::Article { law, number, .. } => laws::find(articles, law, number).is_some(),
+        Subject::Words { words, .. } => articles
+            .iter()
+            .any(|article| best_paragraph(article, words).is_some()),
     };
-    Question::about(topic)
-        .subjects
-        .iter()
-        .map(of_subject)
-        .fold(1.0, f64::min)
+    f64::from(Question::about(topic).subjects.iter().all(is_served))
 }
 
 /// The words of a question that are worth searching for, in the statutes' own terms.

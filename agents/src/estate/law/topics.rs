@@ -41,6 +41,11 @@ pub(super) struct Candidate {
     pub concepts: Vec<&'static str>,
 }
 
+/// The first of the [`candidates`].
+pub(super) fn best(concepts: &[&str], asked: &[&str]) -> Option<Candidate> {
+    candidates(concepts, asked).into_iter().next()
+}
+
 /// The rules that the concepts meet, best first. `asked` are those of the closing question.
 pub(super) fn candidates(concepts: &[&str], asked: &[&str]) -> Vec<Candidate> {
     let mut scored = Vec::new();
@@ -51,7 +56,7 @@ pub(super) fn candidates(concepts: &[&str], asked: &[&str]) -> Vec<Candidate> {
             };
             // The story may well be what tells that it is about a home.
             let is_asked = |concept: &str| {
-                asked.contains(&concept) || concept == "home" && concepts.contains(&concept)
+                asked.contains(&concept) || (concept == "home" && concepts.contains(&concept))
             };
             let bonus = condition.met_by(is_asked).map_or(0, |_| ASKED_BONUS);
             let candidate = Candidate {
