@@ -13,8 +13,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use super::deal::{Address, Deal, DealKind};
 use super::region::Region;
 
-/// The kind, price, rent, area, month and name.
-type OldRow = (DealKind, u64, u64, u64, u32, Arc<str>);
+/// The kind, price, rent, area, month and name, which are all that release 1 stored.
+type Basics = (DealKind, u64, u64, u64, u32, Arc<str>);
 
 /// The same, but with the building's index for the name, and then the [`Details`].
 type Row = (DealKind, u64, u64, u64, u32, usize, Details);
@@ -66,24 +66,31 @@ impl Table {
         let mut deals = Vec::with_capacity(self.rows.len());
         for (kind, price, rent, area, month, building, details) in self.rows {
             let (name, address) = buildings.get(building)?.clone();
-            let (floor, built, is_renewal) = details;
-            deals.push(Deal {
-                price,
-                rent,
-                area,
-                month,
-                name,
-                kind,
-                floor,
-                built,
-                is_renewal,
-                address,
-            });
+            let basics = (kind, price, rent, area, month, name);
+            deals.push(deal(basics, details, address));
         }
         Some(deals)
     }
 }
 
+fn deal(basics: Basics, details: Details, address: Arc<Address>) -> Deal {
+    let (kind, price, rent, area, month, name) = basics;
+    let (floor, built, is_renewal) = details;
+    Deal {
+        price,
+        rent,
+        area,
+        month,
+        name,
+        kind,
+        floor,
+        built,
+        is_renewal,
+        address,
+    }
+}
+
+/// Reads a [`Table`], or release 1's list.
 struct EitherForm;
 
 impl<'de> Visitor<'de> for EitherForm {
@@ -100,21 +107,10 @@ impl<'de> Visitor<'de> for EitherForm {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, list: A) -> Result<Vec<Deal>, A::Error> {
-        let rows = Vec::<OldRow>::deserialize(SeqAccessDeserializer::new(list))?;
+        let rows = Vec::<Basics>::deserialize(SeqAccessDeserializer::new(list))?;
         let unknown = Arc::new(Address::default());
-        let deal = |(kind, price, rent, area, month, name)| Deal {
-            price,
-            rent,
-            area,
-            month,
-            name,
-            kind,
-            floor: None,
-            built: None,
-            is_renewal: None,
-            address: unknown.clone(),
-        };
-        Ok(rows.into_iter().map(deal).collect())
+        let without_details = |row| deal(row, (None, None, None), unknown.clone());
+        Ok(rows.into_iter().map(without_details).collect())
     }
 }
 
