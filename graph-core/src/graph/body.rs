@@ -54,7 +54,7 @@ pub(crate) trait SubgraphBody<S> {
 
     /// Adds a view of this subgraph, and of each subgraph under way inside it, to `found`.
     ///
-    /// `at` is the path of the subgraph's task, and the path of its node by name.
+    /// `path` is the path of the subgraph's task, and `node` that of its node by name.
     fn inspect(
         &self,
         parent: &Arc<S>,

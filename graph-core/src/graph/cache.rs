@@ -1,5 +1,5 @@
 //! The cache behind [`NodeOptions::cache`](crate::NodeOptions::cache), which keeps a node's results
-//! for a while. Those that are kept in the store pass through `runtime::cached` instead.
+//! for a while. Those that are kept in the store pass through `runtime::node_cache` instead.
 
 use std::num::NonZeroUsize;
 use std::time::Duration;

@@ -4,7 +4,7 @@
 //! their position among the due tasks of their superstep.
 
 use crate::error::Error;
-use crate::node::{Next, Pause, Payload};
+use crate::node::{Goto, Jump, Next, Pause, Payload, START};
 use crate::state::State;
 
 /// One run of a node within a superstep. A fan-out makes several tasks of one node.
@@ -37,6 +37,17 @@ impl<S: State> TaskResult<S> {
             update,
             next: Next::NoChoice,
             skips_edges: false,
+        }
+    }
+
+    /// Presents an update as the result of a task of `START` that leads to `jumps` and nowhere else.
+    pub(crate) fn jumping(update: S::Update, jumps: Vec<Jump>) -> Self {
+        Self {
+            task: 0,
+            node: START.index,
+            update,
+            next: Next::Resolved(Goto(jumps)),
+            skips_edges: true,
         }
     }
 }

@@ -32,12 +32,13 @@ impl Attempt {
         self.has_work_in_flight() || self.activity.steps_held_back.load(Ordering::SeqCst) > 0
     }
 
+    /// From now on, a wait in one branch of the node does not stop its other branches.
     pub(crate) fn let_branches_run_on(&self) {
         self.activity.branches_run_on.store(true, Ordering::SeqCst);
     }
 
     /// Whether the attempt is paused only because some branch waits, while the others may go on.
-    pub(crate) fn runs_on(&self) -> bool {
+    pub(crate) fn branches_run_on(&self) -> bool {
         self.activity.branches_run_on.load(Ordering::SeqCst)
             && self.paused() == Some(Pause::Waiting)
             && self.work.lock().abort.is_none()
@@ -45,9 +46,12 @@ impl Attempt {
 
     /// Why no step or call may begin, if so. A paused task is about to be dropped, unless its
     /// branches run on. One that unwinds pauses wherever its record ends, and is not dropped for that.
-    pub(crate) fn stops_new_work(&self) -> Option<Pause> {
-        self.paused()
-            .filter(|_| !self.runs_on() && !self.is_unwinding())
+    pub(crate) fn pause_for_new_work(&self) -> Option<Pause> {
+        let pause = self.paused()?;
+        if self.branches_run_on() || self.is_unwinding() {
+            return None;
+        }
+        Some(pause)
     }
 
     pub(crate) fn has_calls_in_flight(&self) -> bool {

@@ -12,7 +12,7 @@ use crate::record::{Id, TaskRecord, Wait};
 
 /// A node's wait at one key, for one thing or for the first of several.
 pub(super) struct Choice<'a, T> {
-    task: &'a Attempt,
+    attempt: &'a Attempt,
     key: Key,
     /// Whether the node called `first`. Each alternative then has a key of its own.
     is_group: bool,
@@ -23,14 +23,14 @@ pub(super) struct Choice<'a, T> {
 }
 
 impl<'a, T> Choice<'a, T> {
-    pub(super) fn one(task: &'a Attempt, key: Key, only: Alternative<T>) -> Result<Self> {
-        let mut choice = Self::among(task, key, vec![only])?;
+    pub(super) fn one(attempt: &'a Attempt, key: Key, only: Alternative<T>) -> Result<Self> {
+        let mut choice = Self::among(attempt, key, vec![only])?;
         choice.is_group = false;
         Ok(choice)
     }
 
     pub(super) fn among(
-        task: &'a Attempt,
+        attempt: &'a Attempt,
         key: Key,
         alternatives: Vec<Alternative<T>>,
     ) -> Result<Self> {
@@ -45,10 +45,10 @@ impl<'a, T> Choice<'a, T> {
             targets.push(alternative.target?);
             readers.push(alternative.read);
         }
-        task.use_key(&key)?;
-        task.note_wait();
+        attempt.use_key(&key)?;
+        attempt.note_wait();
         Ok(Self {
-            task,
+            attempt,
             key,
             is_group: true,
             targets,
@@ -63,15 +63,17 @@ impl<'a, T> Choice<'a, T> {
             if let Some(result) = self.recorded_result()? {
                 return Ok(result);
             }
-            if self.task.is_unwinding() || !self.begin_or_end().await? {
-                return self.task.pause(Pause::Waiting).await;
+            if self.attempt.is_unwinding() || !self.record_and_try_to_end().await? {
+                return self.attempt.pause(Pause::Waiting).await;
             }
         }
     }
 
+    /// The result of the alternative that has ended, if one has. A signal of the wrong type is set
+    /// aside, and the wait goes on.
     fn recorded_result(&mut self) -> Result<Option<T>> {
         loop {
-            let ended = self.task.recorded(|progress| {
+            let ended = self.attempt.recorded(|progress| {
                 let mut waits = progress.waits_at(&self.key.0);
                 let (key, wait) = waits.find(|(_, wait)| wait.answer.is_some())?;
                 Some((key.to_owned(), wait.clone()))
@@ -80,12 +82,14 @@ impl<'a, T> Choice<'a, T> {
                 return Ok(None);
             };
             let Some(index) = self.index_of(&key, &wait) else {
-                return self.void(&wait).map(|()| None);
+                self.check_may_discard(&wait)?;
+                return Ok(None);
             };
-            match ((self.readers[index])(&wait), wait.signal()) {
+            let read = &self.readers[index];
+            match (read(&wait), wait.signal()) {
                 (Ok(result), _) => return Ok(Some(result)),
                 (Err(error), Some(name)) if wait.is_unchecked => {
-                    self.task.record(refusal(&key, name, &error))?;
+                    self.attempt.record(refused_signal(&key, name, &error))?;
                     self.since = Some(wait.since);
                 }
                 (Err(error), _) => {
@@ -111,8 +115,9 @@ impl<'a, T> Choice<'a, T> {
         })
     }
 
-    /// An answer to a question that is no longer asked is void. A signal cannot be sent again.
-    fn void(&self, wait: &Wait) -> Result<()> {
+    /// Checks that the result of a wait which the node no longer makes may be dropped. An answer may,
+    /// but a signal cannot be sent again.
+    fn check_may_discard(&self, wait: &Wait) -> Result<()> {
         match wait.signal() {
             Some(name) => Err(Error::incompatible(format!(
                 "`{}` has taken a `{name}`, and no longer waits for one",
@@ -124,9 +129,9 @@ impl<'a, T> Choice<'a, T> {
 
     /// Records the waits that are not pending yet, and ends the choice if something has already
     /// happened. Returns whether it has ended.
-    async fn begin_or_end(&mut self) -> Result<bool> {
-        let task = self.task;
-        let _in_flight = task.begin_step();
+    async fn record_and_try_to_end(&mut self) -> Result<bool> {
+        let attempt = self.attempt;
+        let _in_flight = attempt.begin_step();
         let new: Vec<usize> = (0..self.targets.len())
             .filter(|&index| !self.is_pending(index))
             .collect();
@@ -134,11 +139,11 @@ impl<'a, T> Choice<'a, T> {
         if new.is_empty() {
             return Ok(false);
         }
-        task.before_new_work(&self.key).await?;
+        attempt.before_new_work(&self.key).await?;
         // A child that ended long ago sends no more word. So it is looked at before a wait for it is
         // recorded, which a crash could otherwise leave with nobody to end it.
         let arrivals = self.read_arrivals().await?;
-        let since = self.since.unwrap_or_else(|| task.env().now());
+        let since = self.since.unwrap_or_else(|| attempt.env().now());
         for index in new {
             self.record_wait(index, since)?;
         }
@@ -146,23 +151,21 @@ impl<'a, T> Choice<'a, T> {
         if self.targets.iter().all(Target::needs_answer) {
             return Ok(false);
         }
-        let has_ended = task.end_wait(&self.key.0, &arrivals)?;
+        let has_ended = attempt.end_wait(&self.key.0, &arrivals)?;
         if has_ended {
-            task.persist().await?;
+            attempt.persist().await?;
         }
         Ok(has_ended)
     }
 
     async fn read_arrivals(&mut self) -> Result<Arrivals> {
         let mut wanted = Wanted::default();
-        for awaited in self
-            .targets
-            .iter()
-            .filter_map(|target| target.awaited.as_ref())
-        {
-            wanted.add(awaited);
+        for target in &self.targets {
+            if let Some(awaited) = &target.awaited {
+                wanted.add(awaited);
+            }
         }
-        let env = self.task.env();
+        let env = self.attempt.env();
         if !wanted.is_empty() && env.logs.is_none() {
             return Err(Error::usage(format!(
                 "`{}` waits for a signal, which needs a thread and a checkpointer",
@@ -173,7 +176,7 @@ impl<'a, T> Choice<'a, T> {
     }
 
     fn is_pending(&self, index: usize) -> bool {
-        let is_pending = self.task.recorded(|progress| {
+        let is_pending = self.attempt.recorded(|progress| {
             let wait = progress.waits.get(&self.key_of(index))?;
             Some(wait.answer.is_none() && self.targets[index].matches(wait))
         });
@@ -182,13 +185,14 @@ impl<'a, T> Choice<'a, T> {
 
     fn record_wait(&self, index: usize, since: Time) -> Result<()> {
         let target = &self.targets[index];
+        // Only a question is addressed by its id.
+        let id = match target.question {
+            Some(_) => Id::random(),
+            None => Id::default(),
+        };
         let wait = Box::new(Wait {
-            // Only a question is addressed by its id.
-            id: target
-                .question
-                .as_ref()
-                .map_or_else(Id::default, |_| Id::random()),
-            node: self.task.node_path(),
+            id,
+            node: self.attempt.node_path(),
             question: target.question.clone(),
             deadline: target.deadline_from(since),
             awaited: target.awaited.clone(),
@@ -197,7 +201,7 @@ impl<'a, T> Choice<'a, T> {
             ..Wait::default()
         });
         let key = self.key_of(index);
-        self.task.record(TaskRecord::Wait { key, wait })
+        self.attempt.record(TaskRecord::Wait { key, wait })
     }
 
     fn key_of(&self, index: usize) -> String {
@@ -210,7 +214,7 @@ impl<'a, T> Choice<'a, T> {
 }
 
 /// The record that sets aside a signal whose sender could not check its type.
-pub(super) fn refusal(key: &str, signal: &str, error: &Error) -> TaskRecord {
+pub(super) fn refused_signal(key: &str, signal: &str, error: &Error) -> TaskRecord {
     tracing::warn!(signal, %error, "a signal of the wrong type was set aside");
     TaskRecord::Refused {
         key: key.into(),

@@ -22,7 +22,7 @@ use crate::value::Value;
 /// A [compound step](Context::compound_step) that runs when it is awaited.
 #[must_use = "a step does nothing until it is awaited"]
 pub struct CompoundStep<'a, T> {
-    task: &'a Attempt,
+    attempt: &'a Attempt,
     key: Key,
     /// What the keys of the body's own work begin with.
     prefix: String,
@@ -59,7 +59,7 @@ impl Context {
         let key = key.into();
         let inner = self.scope(key.clone());
         CompoundStep {
-            task: &self.attempt,
+            attempt: &self.attempt,
             key: self.scoped(key),
             prefix: inner.scoped("").0,
             timeout: None,
@@ -78,52 +78,54 @@ impl<T: Serialize + DeserializeOwned + Send> CompoundStep<'_, T> {
     }
 
     async fn replay_or_run(&mut self) -> Result<T> {
-        let task = self.task;
-        if let Some(recorded) = task.recorded(|progress| progress.steps.get(&self.key.0).cloned()) {
-            task.skip_keys_under(&self.prefix);
+        let attempt = self.attempt;
+        if let Some(recorded) =
+            attempt.recorded(|progress| progress.steps.get(&self.key.0).cloned())
+        {
+            attempt.skip_keys_under(&self.prefix);
             // A crash may have come between the result's record and these.
             self.disarm_undos()?;
             return decode_result(&recorded);
         }
-        if let Some(stored) = task.standing_failure(&self.key).await {
-            task.skip_keys_under(&self.prefix);
+        if let Some(stored) = attempt.standing_failure(&self.key).await {
+            attempt.skip_keys_under(&self.prefix);
             return Err(stored.to_error(None));
         }
         let has_begun = self.has_recorded_work();
-        if task.is_unwinding() {
+        if attempt.is_unwinding() {
             if has_begun {
                 // The body runs only to hand over its undos, so what it returns does not count.
                 drop(self.body.as_mut().await);
             }
-            return task.pause(Pause::Waiting).await;
+            return attempt.pause(Pause::Waiting).await;
         }
-        if let Some(pause) = task.stops_new_work() {
-            return task.pause(pause).await;
+        if let Some(pause) = attempt.pause_for_new_work() {
+            return attempt.pause(pause).await;
         }
         if !has_begun {
-            let _in_flight = task.begin_step();
-            task.before_new_work(&self.key).await?;
+            let _in_flight = attempt.begin_step();
+            attempt.before_new_work(&self.key).await?;
         }
-        let began = task.env().now();
+        let began = attempt.env().now();
         let result = self.call_body().await;
-        let timing = Timing::between(began, task.env().now());
+        let timing = Timing::between(began, attempt.env().now());
         self.record(result, timing).await
     }
 
     /// The body counts as a step in flight until it begins recorded work of its own. From then on it
     /// may pause, and the task must not wait for it.
     async fn call_body(&mut self) -> Result<T> {
-        let task = self.task;
-        let mut in_flight = Some(task.begin_step());
+        let attempt = self.attempt;
+        let mut in_flight = Some(attempt.begin_step());
         let body = pin!(poll_fn(|waker| {
             let polled = self.body.as_mut().poll(waker);
-            if polled.is_pending() && task.has_used_keys_under(&self.prefix) {
+            if polled.is_pending() && attempt.has_used_keys_under(&self.prefix) {
                 drop(in_flight.take());
             }
             polled
         }));
         let result = match self.timeout {
-            Some(limit) => within(&*task.env().clock, limit, body)
+            Some(limit) => within(&*attempt.env().clock, limit, body)
                 .await
                 .ok_or_else(|| timed_out(limit))?,
             None => body.await,
@@ -132,18 +134,19 @@ impl<T: Serialize + DeserializeOwned + Send> CompoundStep<'_, T> {
     }
 
     async fn record(&mut self, result: Result<T>, timing: Timing) -> Result<T> {
-        let task = self.task;
+        let attempt = self.attempt;
         let result = match result {
-            Err(error) if !self.armed_undos().is_empty() => return task.abort(error).await,
+            Err(error) if !self.armed_undos().is_empty() => return attempt.abort(error).await,
             other => other,
         };
-        let _in_flight = task.begin_step();
+        let _in_flight = attempt.begin_step();
         let result = match result {
             Ok(result) => result,
             Err(error) => {
                 // The body keeps its record for a mended program, so such a failure must not stand.
                 if !error.leaves_work_in_place() {
-                    task.deliver_failure(&self.key, StoredError::new(&error))
+                    attempt
+                        .deliver_failure(&self.key, StoredError::new(&error))
                         .await;
                 }
                 return Err(error);
@@ -151,17 +154,17 @@ impl<T: Serialize + DeserializeOwned + Send> CompoundStep<'_, T> {
         };
         let (value, result) = Value::round_trip(&result)?;
         let key = self.key.0.clone();
-        task.record(TaskRecord::Step { key, value, timing })?;
+        attempt.record(TaskRecord::Step { key, value, timing })?;
         self.disarm_undos()?;
-        task.persist().await?;
+        attempt.persist().await?;
         Ok(result)
     }
 
     fn has_recorded_work(&self) -> bool {
-        let found = self.task.recorded(|task| {
-            let results = task.steps.keys().chain(task.failures.keys());
-            let under_way = task.calls.keys().chain(task.waits.keys());
-            let mut keys = results.chain(under_way).chain(task.undos.keys());
+        let found = self.attempt.recorded(|progress| {
+            let results = progress.steps.keys().chain(progress.failures.keys());
+            let under_way = progress.calls.keys().chain(progress.waits.keys());
+            let mut keys = results.chain(under_way).chain(progress.undos.keys());
             Some(keys.any(|key| key.starts_with(&self.prefix)))
         });
         found == Some(true)
@@ -169,17 +172,15 @@ impl<T: Serialize + DeserializeOwned + Send> CompoundStep<'_, T> {
 
     fn disarm_undos(&self) -> Result<()> {
         for key in self.armed_undos() {
-            self.task.record(TaskRecord::UndoDisarmed { key })?;
+            self.attempt.record(TaskRecord::UndoDisarmed { key })?;
         }
         Ok(())
     }
 
     fn armed_undos(&self) -> Vec<String> {
-        let armed = self.task.recorded(|task| {
-            let own = task
-                .undos
-                .keys()
-                .filter(|key| key.starts_with(&self.prefix));
+        let armed = self.attempt.recorded(|progress| {
+            let keys = progress.undos.keys();
+            let own = keys.filter(|key| key.starts_with(&self.prefix));
             Some(own.cloned().collect())
         });
         armed.unwrap_or_default()
@@ -192,7 +193,7 @@ impl<'a, T: Serialize + DeserializeOwned + Send + 'a> IntoFuture for CompoundSte
 
     fn into_future(mut self) -> Self::IntoFuture {
         Box::pin(async move {
-            self.task.use_key(&self.key)?;
+            self.attempt.use_key(&self.key)?;
             self.replay_or_run()
                 .await
                 .map_err(|error| error.with_subject(format_args!("`{}`", self.key)))

@@ -14,14 +14,14 @@ use crate::flow::{Applicant, Limit, Pass, Sleeper, TicketId, Verdict, in_taking_
 use crate::record::{Awaited, Id};
 
 /// How often a waiter asks again to park, if it was told that its turn is near.
-const ASK_AGAIN: Duration = Duration::from_secs(1);
+const ASK_TO_PARK_EVERY: Duration = Duration::from_secs(1);
 
 /// The permits of one attempt at a step or a node. Dropping them gives them back.
 #[derive(Default)]
 pub(crate) struct Permits(Vec<Pass>);
 
 /// How the wait for one limit has ended.
-enum Waited {
+enum LimitOutcome {
     Admitted(Pass),
     Parked(Sleeper, Time),
     Drained,
@@ -29,9 +29,9 @@ enum Waited {
 
 impl Permits {
     /// Notes that the work starts now, which is when it counts against a rate.
-    pub(crate) fn start(self, task: &Attempt) -> Self {
+    pub(crate) fn start(self, attempt: &Attempt) -> Self {
         let passes = self.0.into_iter();
-        let held = passes.filter_map(|pass| pass.start(task.env().now()));
+        let held = passes.filter_map(|pass| pass.start(attempt.env().now()));
         Self(held.collect())
     }
 }
@@ -67,7 +67,7 @@ impl Attempt {
         // To stay parked would pause the node, and so stop another of its steps whose turn has come.
         self.unpark(step)?;
         let taken = Box::pin(self.take_limits(Some(step), limits)).await?;
-        let pause = match (taken, self.stops_new_work()) {
+        let pause = match (taken, self.pause_for_new_work()) {
             (Ok(permits), None) => {
                 // A stray clone of the context may have waited beyond the end of its task.
                 self.check_not_ended()?;
@@ -89,9 +89,9 @@ impl Attempt {
         let mut passes: Vec<Pass> = Vec::new();
         for limit in limits {
             match self.wait_for_limit(step, limit).await? {
-                Waited::Admitted(pass) => passes.push(pass),
-                Waited::Drained => return Ok(Err(Pause::Drained)),
-                Waited::Parked(sleeper, wake) => {
+                LimitOutcome::Admitted(pass) => passes.push(pass),
+                LimitOutcome::Drained => return Ok(Err(Pause::Drained)),
+                LimitOutcome::Parked(sleeper, wake) => {
                     self.park(
                         step,
                         sleeper.wait,
@@ -109,7 +109,7 @@ impl Attempt {
         Ok(Ok(Permits(passes)))
     }
 
-    async fn wait_for_limit(&self, step: Option<&str>, limit: &Limit) -> Result<Waited> {
+    async fn wait_for_limit(&self, step: Option<&str>, limit: &Limit) -> Result<LimitOutcome> {
         let env = self.env();
         let applicant = Applicant {
             logs: env.logs.as_ref(),
@@ -118,8 +118,8 @@ impl Attempt {
             parked_id: self.parked_id(step),
         };
         // A task that parks has one place in a line, so its steps stand in it one after another.
-        let _gate = match self.longest_wait_in_place() {
-            Some(_) => Some(self.gate(limit).lock_owned().await),
+        let _line_lock = match self.longest_wait_in_place() {
+            Some(_) => Some(self.line_lock(limit).lock_owned().await),
             None => None,
         };
         // Once one step has parked the task, its wake brings the others back to their limits too.
@@ -131,13 +131,13 @@ impl Attempt {
             let verdict = tokio::select! {
                 biased;
                 verdict = self.verdict(&mut pass, limit, &sleeper) => verdict?,
-                () = env.until_requested(StopRequest::Drain) => return Ok(Waited::Drained),
+                () = env.until_requested(StopRequest::Drain) => return Ok(LimitOutcome::Drained),
             };
             match verdict {
-                Verdict::Admitted => return Ok(Waited::Admitted(pass)),
+                Verdict::Admitted => return Ok(LimitOutcome::Admitted(pass)),
                 Verdict::Parked(wake) if !self.has_work_in_flight() => {
                     self.work.lock().has_parked_at_limit = true;
-                    return Ok(Waited::Parked(sleeper, wake));
+                    return Ok(LimitOutcome::Parked(sleeper, wake));
                 }
                 // The next request takes the parked ticket up again.
                 Verdict::Parked(_) | Verdict::Unattended => {}
@@ -160,7 +160,7 @@ impl Attempt {
                 () = self.until_idle_after(delay) => {}
             }
             pass.ask_to_park(sleeper.clone(), longest.unwrap_or_default());
-            delay = longest.max(Some(ASK_AGAIN));
+            delay = longest.max(Some(ASK_TO_PARK_EVERY));
         }
     }
 
@@ -185,7 +185,7 @@ impl Attempt {
     fn check_not_held(&self, limits: &[&Limit]) -> Result<()> {
         for limit in limits {
             let budget = limit.budget();
-            let holds_it = |task: &&Self| task.work.lock().node_budgets.contains(&budget);
+            let holds_it = |attempt: &&Self| attempt.work.lock().node_budgets.contains(&budget);
             if let Some(holder) = self.self_and_ancestors().find(holds_it) {
                 return Err(Error::usage(format!(
                     "the limit `{}` is taken inside the node `{}`, which holds it already",
@@ -197,11 +197,12 @@ impl Attempt {
         Ok(())
     }
 
-    fn gate(&self, limit: &Limit) -> Arc<tokio::sync::Mutex<()>> {
+    fn line_lock(&self, limit: &Limit) -> Arc<tokio::sync::Mutex<()>> {
         let mut work = self.work.lock();
-        work.gates.entry(limit.budget()).or_default().clone()
+        work.line_locks.entry(limit.budget()).or_default().clone()
     }
 
+    /// The id of the task's ticket while it is parked, by which a later attempt finds its place again.
     fn parked_id(&self, step: Option<&str>) -> TicketId {
         let id = self.stable_id(Some(step.map_or("#node", |_| "#step")));
         TicketId::from_str_radix(&id, 16).unwrap_or_default()

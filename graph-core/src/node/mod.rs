@@ -3,6 +3,17 @@
 //! A node is given a [`Context`], through which it records steps and waits. Behind the
 //! context stand three things, each shared more widely than the last: the [`Attempt`] at one task,
 //! the [`GraphScope`] of the graph or subgraph that the task belongs to, and the run's [`RunEnv`].
+//!
+//! | File | Job |
+//! |---|---|
+//! | `traits`, `route`, `policy` | What a node is, where it goes next, and how it is retried |
+//! | `context`, `key`, `provided`, `extensions` | What a node is given |
+//! | `step`, `step_info`, `compound`, `undo`, `keep_on_cancel` | Recorded effects, and what becomes of them after a failure or a cancel |
+//! | `wait`, `alternative`, `choice`, `question`, `signal`, `take_signals` | The waits that a node asks for |
+//! | `retries`, `limits`, `parking` | The waits that the runtime imposes |
+//! | `attempt`, `work`, `branches`, `pause`, `run_env` | What a node and its driver share |
+//! | `replay` | The rules for a node that runs again over its record |
+//! | `events`, `status` | What those who watch a thread are shown |
 
 pub(crate) mod alternative;
 mod attempt;
@@ -11,7 +22,8 @@ mod choice;
 mod compound;
 mod context;
 mod events;
-mod interrupted;
+mod extensions;
+mod keep_on_cancel;
 mod key;
 mod limits;
 mod parking;
@@ -24,13 +36,13 @@ mod retries;
 mod route;
 mod run_env;
 mod signal;
+mod status;
 mod step;
 mod step_info;
-mod take;
+mod take_signals;
 mod traits;
 mod undo;
 mod wait;
-mod waiting;
 mod work;
 
 pub(crate) use attempt::{Attempt, GraphScope, TaskPosition};
@@ -38,6 +50,7 @@ pub use compound::CompoundStep;
 pub use context::Context;
 pub(crate) use events::{EventSender, RawEvent};
 pub use events::{TaskEnd, TaskInfo, Topic, UnreadWork};
+pub(crate) use extensions::Extensions;
 pub use key::Key;
 pub(crate) use pause::Pause;
 pub(crate) use policy::timed_out;
@@ -51,11 +64,11 @@ pub use route::{
     END, Goto, Handle, NoPayload, NodeId, NodeOutput, Route, Routes, START, Successor,
 };
 pub(crate) use route::{Jump, Next, Payload, RouteType, decode_payload};
-pub(crate) use run_env::{CutWork, Extensions, RunEnv};
+pub(crate) use run_env::{PartialUpdate, RunEnv};
 pub use signal::Signal;
 pub(crate) use signal::SignalType;
+pub use status::{Reason, StandingFailure, Waiting};
 pub use step::StepCall;
 pub use step_info::Step;
 pub use traits::Node;
 pub use wait::Interrupt;
-pub use waiting::{Reason, StandingFailure, Waiting};

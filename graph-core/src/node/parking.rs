@@ -38,7 +38,8 @@ impl Attempt {
     /// `None` if the task never parks.
     pub(super) fn longest_wait_in_place(&self) -> Option<Duration> {
         let env = self.env();
-        env.settings.park_after.filter(|_| env.journal.is_stored())
+        let longest = env.settings.park_after?;
+        env.journal.is_stored().then_some(longest)
     }
 
     /// Records the wait `id`, which ends at `time` at the latest. The task has to pause afterwards.
@@ -81,7 +82,7 @@ impl Attempt {
 
     pub(super) fn is_parked(&self, step: Option<&str>) -> bool {
         let key = parking_key(step);
-        let is_pending = self.recorded(|task| Some(task.waits.get(&key)?.answer.is_none()));
+        let is_pending = self.recorded(|progress| Some(progress.waits.get(&key)?.answer.is_none()));
         is_pending == Some(true)
     }
 }

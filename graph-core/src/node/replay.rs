@@ -23,7 +23,8 @@ pub(crate) const REPLAY_PATIENCE: Duration = Duration::from_secs(1);
 impl Attempt {
     /// Notes what earlier attempts have recorded, so that what this one leaves unread can be told.
     pub(crate) fn begin_replay(&self, is_strict: bool) {
-        let recorded = self.recorded(|task| Some((recorded_keys(task), task.may_diverge)));
+        let recorded =
+            self.recorded(|progress| Some((recorded_keys(progress), progress.may_diverge)));
         if let Some((keys, may_diverge)) = recorded {
             let mut work = self.work.lock();
             work.unread = keys;
@@ -88,11 +89,9 @@ impl Attempt {
     }
 
     fn question_keys(&self) -> BTreeSet<String> {
-        let keys = self.recorded(|task| {
-            let questions = task
-                .waits
-                .iter()
-                .filter(|(_, wait)| wait.question.is_some());
+        let keys = self.recorded(|progress| {
+            let waits = progress.waits.iter();
+            let questions = waits.filter(|(_, wait)| wait.question.is_some());
             let keys = questions.map(|(key, wait)| wait.group.as_ref().unwrap_or(key));
             Some(keys.cloned().collect())
         });
@@ -135,7 +134,7 @@ impl Attempt {
 
     /// The failure that stands under `key`, if any.
     pub(crate) async fn standing_failure(&self, key: &Key) -> Option<StoredError> {
-        let error = self.recorded(|task| task.failures.get(&key.0).cloned())?;
+        let error = self.recorded(|progress| progress.failures.get(&key.0).cloned())?;
         // The failure may make the node drop its other branches, so they read their records first.
         {
             let _in_flight = self.begin_step();

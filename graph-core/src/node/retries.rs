@@ -26,8 +26,8 @@ impl<'a> Retries<'a> {
         }
     }
 
-    pub(super) fn of_step(policy: Option<&'a Retry>, key: &'a str, task: &Attempt) -> Self {
-        let recorded = task.recorded(|progress| progress.step_attempts.get(key).cloned());
+    pub(super) fn of_step(policy: Option<&'a Retry>, key: &'a str, attempt: &Attempt) -> Self {
+        let recorded = attempt.recorded(|progress| progress.step_attempts.get(key).cloned());
         Self {
             policy,
             step: Some(key),
@@ -37,11 +37,11 @@ impl<'a> Retries<'a> {
 
     /// Waits until the next attempt may begin, and returns its number. The inner error says why the
     /// task has to pause instead.
-    pub(crate) async fn next_attempt(&self, task: &Attempt) -> Result<Result<u32, Pause>> {
+    pub(crate) async fn next_attempt(&self, attempt: &Attempt) -> Result<Result<u32, Pause>> {
         let so_far = &self.attempts;
         if so_far.failed > 0 {
             let awaited = Awaited::Retry(so_far.last_error.clone());
-            if let Some(pause) = task
+            if let Some(pause) = attempt
                 .wait_or_park(self.step, so_far.retry_at, awaited)
                 .await?
             {
@@ -52,8 +52,8 @@ impl<'a> Retries<'a> {
     }
 
     /// Records that an attempt has failed, and returns whether another follows.
-    pub(crate) async fn after_failure(&mut self, task: &Attempt, error: &Error) -> Result<bool> {
-        let now = task.env().now();
+    pub(crate) async fn after_failure(&mut self, attempt: &Attempt, error: &Error) -> Result<bool> {
+        let now = attempt.env().now();
         let next = self
             .policy
             .and_then(|policy| policy.next_attempt(error, &self.attempts, now));
@@ -61,19 +61,19 @@ impl<'a> Retries<'a> {
             // Whoever continues the failed thread gets all the attempts again. This record can wait
             // for the write that reports the failure.
             if self.attempts.failed > 0 {
-                self.record(task, Attempts::default())?;
+                self.record(attempt, Attempts::default())?;
             }
             return Ok(false);
         };
         tracing::debug!(%error, failed = next.failed, step = self.step, "another attempt follows");
-        self.record(task, next)?;
-        task.persist().await?;
+        self.record(attempt, next)?;
+        attempt.persist().await?;
         Ok(true)
     }
 
-    fn record(&mut self, task: &Attempt, attempts: Attempts) -> Result<()> {
+    fn record(&mut self, attempt: &Attempt, attempts: Attempts) -> Result<()> {
         self.attempts = attempts.clone();
         let key = self.step.map(String::from);
-        task.record_for(self.step, TaskRecord::Failed { key, attempts })
+        attempt.record_for(self.step, TaskRecord::Failed { key, attempts })
     }
 }

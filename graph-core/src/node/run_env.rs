@@ -1,6 +1,6 @@
 //! What all tasks of one run share.
 
-use std::any::{Any, TypeId};
+use std::any::Any;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -10,6 +10,7 @@ use tokio::sync::Semaphore;
 use tokio_util::task::TaskTracker;
 
 use super::events::{EventSender, Topic, UnreadWork};
+use super::extensions::Extensions;
 use crate::clock::{Clock, Time};
 use crate::control::{Control, StopRequest};
 use crate::error::{Error, Result};
@@ -29,7 +30,7 @@ pub(crate) struct RunEnv {
     /// is not stored draws it on first use, which spares most such runs a system call.
     pub branch: OnceLock<Id>,
     pub journal: Arc<Journal>,
-    /// The thread's inbox and its like. `None` unless the run is stored.
+    /// The internal logs, such as the thread's inbox. `None` unless the run is stored.
     pub logs: Option<InternalLogs>,
     pub settings: RunSettings,
     pub clock: Arc<dyn Clock>,
@@ -40,7 +41,7 @@ pub(crate) struct RunEnv {
     /// The run's own control, through which the thread is cancelled, and its caller's.
     pub controls: [Control; 2],
     /// One permit for each node that may run at a time, if the run has such a limit.
-    pub permits: Option<Semaphore>,
+    pub concurrency: Option<Semaphore>,
     /// Every tokio task that the run has spawned. The run ends only when they have.
     pub spawned: TaskTracker,
     /// How long the steps of a paused task may go on.
@@ -56,14 +57,14 @@ pub(crate) struct RunEnv {
     /// What the run's tasks have left unread, for its outcome.
     pub unread: Mutex<Vec<UnreadWork>>,
     /// What the tasks that a cancel has dropped want kept, until a driver commits it.
-    pub cut_work: Mutex<Vec<CutWork>>,
+    pub partial_updates: Mutex<Vec<PartialUpdate>>,
 }
 
 /// An update from [`Context::keep_on_cancel`](crate::Context::keep_on_cancel).
-pub(crate) struct CutWork {
+pub(crate) struct PartialUpdate {
     /// The task that made it.
     pub path: Vec<u32>,
-    pub update: Box<dyn std::any::Any + Send>,
+    pub update: Box<dyn Any + Send>,
 }
 
 impl RunEnv {
@@ -114,7 +115,10 @@ impl RunEnv {
     /// The read gets a tokio task of its own, so that a node which leaves its future unpolled does
     /// not keep the inbox locked.
     pub(crate) async fn read_arrivals(&self, wanted: Wanted) -> Result<Arrivals> {
-        let Some(logs) = self.logs.clone().filter(|_| !wanted.is_empty()) else {
+        if wanted.is_empty() {
+            return Ok(Arrivals::default());
+        }
+        let Some(logs) = self.logs.clone() else {
             return Ok(Arrivals::default());
         };
         let thread = self.thread.clone();
@@ -134,21 +138,5 @@ impl RunEnv {
             () = self.until_requested(StopRequest::Drain) => false,
             () = self.clock.sleep_until(time.into()) => true,
         }
-    }
-}
-
-/// The values that nodes read with [`Context::get`](crate::Context::get), by type. Of two values of
-/// one type, the later one counts.
-#[derive(Clone, Default)]
-pub(crate) struct Extensions(Vec<(TypeId, Arc<dyn Any + Send + Sync>)>);
-
-impl Extensions {
-    pub(crate) fn insert<T: Send + Sync + 'static>(&mut self, value: T) {
-        self.0.push((TypeId::of::<T>(), Arc::new(value)));
-    }
-
-    pub(crate) fn get<T: 'static>(&self) -> Option<&T> {
-        let (_, value) = self.0.iter().rfind(|(id, _)| *id == TypeId::of::<T>())?;
-        value.downcast_ref()
     }
 }

@@ -187,53 +187,56 @@ impl<T: Serialize + DeserializeOwned + Send> StepCall<'_, T> {
 impl<'a, T: Serialize + DeserializeOwned + Send> StepCall<'a, T> {
     /// Returns what the step has recorded or, if there is nothing, runs it.
     async fn replay_or_run(&mut self) -> Result<T> {
-        let task = &*self.ctx.attempt;
+        let attempt = &*self.ctx.attempt;
         if self.undo.is_some() {
-            task.note_undo();
+            attempt.note_undo();
         }
-        if let Some(recorded) = task.recorded(|progress| progress.steps.get(&self.key.0).cloned()) {
+        if let Some(recorded) =
+            attempt.recorded(|progress| progress.steps.get(&self.key.0).cloned())
+        {
             let result = decode_result(&recorded)?;
             self.offer_undo(recorded);
             return Ok(result);
         }
-        if let Some(stored) = task.standing_failure(&self.key).await {
+        if let Some(stored) = attempt.standing_failure(&self.key).await {
             return Err(self.restore_error(&stored)?);
         }
-        if task.is_unwinding() {
-            return self.settle_doubt().await;
+        if attempt.is_unwinding() {
+            return self.finish_if_cut_off().await;
         }
         let error = match self.run_with_retries().await? {
             Ok(result) => return Ok(result),
             Err(error) => error,
         };
-        let _in_flight = task.begin_step();
+        let _in_flight = attempt.begin_step();
         self.disarm_undo()?;
-        task.deliver_failure(&self.key, self.store_error(&error)?)
+        attempt
+            .deliver_failure(&self.key, self.store_error(&error)?)
             .await;
         Err(error)
     }
 
     /// The outer error is a failure of the runtime, and the inner one is the step's own.
     async fn run_with_retries(&mut self) -> Result<Result<T>> {
-        let task = &*self.ctx.attempt;
+        let attempt = &*self.ctx.attempt;
         let key = self.key.clone();
-        if let Some(pause) = task.stops_new_work() {
-            return task.pause(pause).await;
+        if let Some(pause) = attempt.pause_for_new_work() {
+            return attempt.pause(pause).await;
         }
         // Only the first try is new work. A later one is no consequence of another step's failure.
         {
-            let _in_flight = task.begin_step();
-            task.before_new_work(&key).await?;
+            let _in_flight = attempt.begin_step();
+            attempt.before_new_work(&key).await?;
         }
         let retry = self.policy.retry.clone();
-        let mut retries = Retries::of_step(retry.as_ref(), &key.0, task);
+        let mut retries = Retries::of_step(retry.as_ref(), &key.0, attempt);
         loop {
-            let held_back = task.hold_back_step();
-            let next = retries.next_attempt(task).await?;
+            let held_back = attempt.hold_back_step();
+            let next = retries.next_attempt(attempt).await?;
             drop(held_back);
-            let number = match (next, task.stops_new_work()) {
+            let number = match (next, attempt.pause_for_new_work()) {
                 (Ok(number), None) => number,
-                (Err(pause), _) | (_, Some(pause)) => return task.pause(pause).await,
+                (Err(pause), _) | (_, Some(pause)) => return attempt.pause(pause).await,
             };
             let (tried, _in_flight) = self.try_once(number).await?;
             let Err(error) = tried else {
@@ -243,7 +246,7 @@ impl<'a, T: Serialize + DeserializeOwned + Send> StepCall<'a, T> {
             if error.kind() != ErrorKind::Timeout {
                 self.disarm_undo()?;
             }
-            if !retries.after_failure(task, &error).await? {
+            if !retries.after_failure(attempt, &error).await? {
                 return Ok(Err(error));
             }
         }
@@ -252,14 +255,14 @@ impl<'a, T: Serialize + DeserializeOwned + Send> StepCall<'a, T> {
     /// Runs the body within the step's limits, and records its result. The step stays in flight for
     /// as long as the guard is kept.
     async fn try_once(&mut self, number: u32) -> Result<(Result<T>, InFlight<'a>)> {
-        let task = &*self.ctx.attempt;
-        let admitted = task.take_step_limits(&self.key.0, &self.limits, task.begin_step());
+        let attempt = &*self.ctx.attempt;
+        let admitted = attempt.take_step_limits(&self.key.0, &self.limits, attempt.begin_step());
         let (permits, in_flight) = admitted.await?;
         self.arm_undo().await?;
-        let permits = permits.start(task);
-        let began = task.env().now();
+        let permits = permits.start(attempt);
+        let began = attempt.env().now();
         let result = self.call_body(number).await;
-        let timing = Timing::between(began, task.env().now());
+        let timing = Timing::between(began, attempt.env().now());
         drop(permits);
         let result = match result {
             Ok(result) => Ok(self.record_result(result, timing).await?),
@@ -268,12 +271,12 @@ impl<'a, T: Serialize + DeserializeOwned + Send> StepCall<'a, T> {
         Ok((result, in_flight))
     }
 
-    async fn call_body(&mut self, attempt: u32) -> Result<T> {
-        let task = &self.ctx.attempt;
-        let step = Step::new(task, &self.key, attempt);
-        let body = task.inside_step((self.body)(step));
+    async fn call_body(&mut self, number: u32) -> Result<T> {
+        let attempt = &self.ctx.attempt;
+        let step = Step::new(attempt, &self.key, number);
+        let body = attempt.inside_step((self.body)(step));
         let result = match self.policy.timeout {
-            Some(limit) => within(&*task.env().clock, limit, body)
+            Some(limit) => within(&*attempt.env().clock, limit, body)
                 .await
                 .ok_or_else(|| timed_out(limit))?,
             None => body.await,
@@ -287,26 +290,30 @@ impl<'a, T: Serialize + DeserializeOwned + Send> StepCall<'a, T> {
     /// effect has happened, so it is not retried, and its undo stays armed.
     async fn record_result(&mut self, result: T, timing: Timing) -> Result<T> {
         let (value, result) = Value::round_trip(&result)?;
-        let task = &self.ctx.attempt;
+        let attempt = &self.ctx.attempt;
         let for_undo = self.undo.is_some().then(|| value.clone());
         let key = self.key.0.clone();
-        task.record(TaskRecord::Step { key, value, timing })?;
-        task.persist().await?;
+        attempt.record(TaskRecord::Step { key, value, timing })?;
+        attempt.persist().await?;
         if let Some(value) = for_undo {
             self.offer_undo(value);
         }
         Ok(result)
     }
 
-    /// In an attempt that unwinds, a step with no result is tried, once, only if it was cut off with its undo
-    /// armed. Its effect may have happened, and the undo needs its result.
-    async fn settle_doubt(&mut self) -> Result<T> {
-        let task: &Attempt = &self.ctx.attempt;
+    /// Stands in for running a step that has no result, in an attempt that unwinds.
+    ///
+    /// A step that was cut off with its undo armed is tried once more, since its effect may have
+    /// happened and the undo needs its result. At any other step the node pauses.
+    async fn finish_if_cut_off(&mut self) -> Result<T> {
+        let attempt: &Attempt = &self.ctx.attempt;
         if self.undo.is_some() && self.is_armed() {
             // The step may be what hung, and a cancel must come to an end.
-            self.policy.timeout.get_or_insert(task.env().grace_period);
+            self.policy
+                .timeout
+                .get_or_insert(attempt.env().grace_period);
             let failed =
-                task.recorded(|progress| Some(progress.step_attempts.get(&self.key.0)?.failed));
+                attempt.recorded(|progress| Some(progress.step_attempts.get(&self.key.0)?.failed));
             let number = failed.unwrap_or(0).saturating_add(1);
             let (tried, in_flight) = self.try_once(number).await?;
             drop(in_flight);
@@ -315,12 +322,12 @@ impl<'a, T: Serialize + DeserializeOwned + Send> StepCall<'a, T> {
                 Err(error) if error.kind() == ErrorKind::Timeout => {
                     let subject = format!("cannot tell whether `{}` has to be undone", self.key);
                     let error = error.with_subject(subject).with_kind(ErrorKind::Undo);
-                    return task.abort(error).await;
+                    return attempt.abort(error).await;
                 }
                 Err(_) => self.disarm_undo()?,
             }
         }
-        task.pause(Pause::Waiting).await
+        attempt.pause(Pause::Waiting).await
     }
 
     /// Makes it durable that the effect may be about to happen, whatever the run's durability.
@@ -328,10 +335,10 @@ impl<'a, T: Serialize + DeserializeOwned + Send> StepCall<'a, T> {
         if self.undo.is_none() || self.is_armed() {
             return Ok(());
         }
-        let task = &self.ctx.attempt;
+        let attempt = &self.ctx.attempt;
         let key = self.key.0.clone();
-        task.record(TaskRecord::UndoArmed { key })?;
-        task.flush().await
+        attempt.record(TaskRecord::UndoArmed { key })?;
+        attempt.flush().await
     }
 
     fn disarm_undo(&self) -> Result<()> {
@@ -343,19 +350,19 @@ impl<'a, T: Serialize + DeserializeOwned + Send> StepCall<'a, T> {
     }
 
     fn is_armed(&self) -> bool {
-        let task = &self.ctx.attempt;
+        let attempt = &self.ctx.attempt;
         let key = &self.key.0;
-        let is_armed = task.recorded(|progress| Some(progress.undos.contains_key(key)));
+        let is_armed = attempt.recorded(|progress| Some(progress.undos.contains_key(key)));
         is_armed == Some(true)
     }
 
     /// Hands the undo to an attempt that unwinds. No other attempt has a use for it.
     fn offer_undo(&mut self, result: Value) {
-        let task = &self.ctx.attempt;
-        if task.is_unwinding()
+        let attempt = &self.ctx.attempt;
+        if attempt.is_unwinding()
             && let Some(body) = self.undo.take()
         {
-            task.add_undo(Undo {
+            attempt.add_undo(Undo {
                 key: self.key.0.clone(),
                 policy: self.policy.clone(),
                 result,

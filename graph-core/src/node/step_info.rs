@@ -11,17 +11,18 @@ use crate::record::{Record, Usage};
 
 /// What a step's body is told.
 pub struct Step {
-    task: AssertUnwindSafe<Arc<Attempt>>,
+    attempt: AssertUnwindSafe<Arc<Attempt>>,
     key: Key,
-    attempt: u32,
+    /// Which try at the step this is, from 1.
+    number: u32,
 }
 
 impl Step {
-    pub(super) fn new(task: &Arc<Attempt>, key: &Key, attempt: u32) -> Self {
+    pub(super) fn new(attempt: &Arc<Attempt>, key: &Key, number: u32) -> Self {
         Self {
-            task: AssertUnwindSafe(task.clone()),
+            attempt: AssertUnwindSafe(attempt.clone()),
             key: key.clone(),
-            attempt,
+            number,
         }
     }
 
@@ -30,12 +31,12 @@ impl Step {
     /// A crash between the effect and its record makes the step run again, with the same key. The
     /// key differs after a replay or a rewind, and in a copy of the thread.
     pub fn idempotency_key(&self) -> String {
-        self.task.stable_id(Some(&self.key.0))
+        self.attempt.stable_id(Some(&self.key.0))
     }
 
     /// The number of this attempt at the step, from 1.
     pub fn attempt(&self) -> u32 {
-        self.attempt
+        self.number
     }
 
     /// Adds to the thread's total under `name`, such as the tokens that a model has been paid for.
@@ -44,8 +45,8 @@ impl Step {
     /// Read the totals with [`Context::usage`](crate::Context::usage) or
     /// [`Status::usage`](crate::Status::usage).
     pub fn add_usage(&self, name: &str, amount: u64) -> Result<()> {
-        self.task.append(Record::Usage {
-            path: self.task.path(),
+        self.attempt.append(Record::Usage {
+            path: self.attempt.path(),
             key: self.key.0.clone(),
             amounts: Usage::from([(name.into(), amount)]),
         })
@@ -54,7 +55,7 @@ impl Step {
 
 impl Clone for Step {
     fn clone(&self) -> Self {
-        Self::new(&self.task, &self.key, self.attempt)
+        Self::new(&self.attempt, &self.key, self.number)
     }
 }
 
@@ -62,7 +63,7 @@ impl fmt::Debug for Step {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Step")
             .field("idempotency_key", &self.idempotency_key())
-            .field("attempt", &self.attempt)
+            .field("attempt", &self.number)
             .finish()
     }
 }

@@ -61,7 +61,7 @@ impl Attempt {
 
     /// Their keys, in the order in which they were armed.
     fn armed_steps(&self) -> Vec<String> {
-        let armed = self.recorded(|task| Some(task.undos.clone()));
+        let armed = self.recorded(|progress| Some(progress.undos.clone()));
         let mut armed = Vec::from_iter(armed.unwrap_or_default());
         armed.sort_unstable_by_key(|(_, place)| *place);
         armed.into_iter().map(|(key, _)| key).collect()

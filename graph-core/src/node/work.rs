@@ -12,6 +12,8 @@ use tokio::sync::Notify;
 use crate::error::Error;
 use crate::record::{StoredError, TaskProgress};
 
+/// An attempt's bookkeeping of keys, failures, undos and limits.
+///
 /// The [`Attempt`](super::Attempt) owns it, behind a lock. It stays empty for a node that records
 /// nothing and has recorded nothing.
 #[derive(Default)]
@@ -28,6 +30,7 @@ pub(super) struct Work {
     pub failures_flushed: u64,
     /// Whether the node, or one inside it, has waited or looked for signals.
     pub has_waited: bool,
+    /// Whether the node or one of its steps has parked the task to wait for a limit.
     pub has_parked_at_limit: bool,
     /// Whether the node has begun a step that has an undo.
     pub has_undo: bool,
@@ -38,14 +41,14 @@ pub(super) struct Work {
     pub abort: Option<Error>,
     /// The budgets of which the node itself holds a permit.
     pub node_budgets: Vec<String>,
-    /// By budget, the lock that the step holds which stands in that line.
-    pub gates: BTreeMap<String, Arc<tokio::sync::Mutex<()>>>,
+    /// One lock for each budget. A step holds it while it stands in that budget's line.
+    pub line_locks: BTreeMap<String, Arc<tokio::sync::Mutex<()>>>,
 }
 
 impl Work {
     #[inline]
     pub(super) fn is_empty(&self) -> bool {
-        // All else comes about through the use of a key. A gate that is left over does no harm.
+        // All else comes about through the use of a key. A lock that is left over does no harm.
         self.used_keys.is_empty()
             && self.unread.is_empty()
             && !self.is_strict

@@ -109,18 +109,15 @@ impl<S: State> RunRequest<S> {
             }
             None => return Err(no_thread(id)),
         };
-        self.check_not_given(&summary)?;
+        self.check_input_is_new(&summary)?;
         if !self.options.take_over && is_claimed(checkpointer, &summary).await? {
             return Err(Error::new(ErrorKind::Busy, "another run is under way"));
         }
         if let Some(checkpoint) = self.options.at {
-            let head = match reader.head(summary.clone()).await {
-                Ok((_, head)) => Some(head.execution),
-                // A fork is one way to get past a damaged record.
-                Err(error) if error.kind() == ErrorKind::Damaged => None,
-                Err(error) => return Err(error),
-            };
-            if let Some(head) = head.as_ref().filter(|_| !self.options.discard_pending) {
+            let head = read_head_unless_damaged(reader, summary.clone()).await?;
+            if let Some(head) = &head
+                && !self.options.discard_pending
+            {
                 head.check_nothing_to_undo()?;
             }
             return LoadedThread::read_fork(topology, reader, summary, checkpoint, head).await;
@@ -143,7 +140,8 @@ impl<S: State> RunRequest<S> {
         brings_content && self.options.at.is_none()
     }
 
-    fn check_not_given(&self, summary: &Summary) -> Result<()> {
+    /// Refuses an input that the thread has had, by the number of [`Run::once`](crate::Run::once).
+    fn check_input_is_new(&self, summary: &Summary) -> Result<()> {
         match &self.options.once {
             Some((source, number)) if summary.last_input(source) >= Some(*number) => {
                 let message = format!("has already had input {number} from `{source}`");
@@ -155,13 +153,11 @@ impl<S: State> RunRequest<S> {
 
     fn check_kind_fits(&self, thread: &LoadedThread<S>) -> Result<()> {
         let phase = thread.position.summary.phase;
-        let replaces_due_tasks = matches!(
-            self.kind,
-            RunKind::Edit {
-                as_node: Some(_),
-                ..
-            }
-        ) || !self.options.go_to.is_empty();
+        let edits_as_node = match &self.kind {
+            RunKind::Edit { as_node, .. } => as_node.is_some(),
+            _ => false,
+        };
+        let replaces_due_tasks = edits_as_node || !self.options.go_to.is_empty();
         if replaces_due_tasks && !self.options.discard_pending {
             thread.execution.check_nothing_to_undo()?;
         }
@@ -241,6 +237,18 @@ impl<S: State> RunRequest<S> {
         // Whether long waits are parked is up to whoever runs the thread now, and will wake it.
         claim.settings.park_after = claim.settings.park_after.or(park_after);
         claim
+    }
+}
+
+/// How a thread stands before it is forked. Damage is no error, since a fork is one way to get past it.
+async fn read_head_unless_damaged(
+    reader: Reader<'_>,
+    summary: Summary,
+) -> Result<Option<Execution>> {
+    match reader.head(summary).await {
+        Ok((_, head)) => Ok(Some(head.execution)),
+        Err(error) if error.kind() == ErrorKind::Damaged => Ok(None),
+        Err(error) => Err(error),
     }
 }
 

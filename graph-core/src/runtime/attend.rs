@@ -36,9 +36,8 @@ impl<S: State> Thread<S> {
         let mut summary = reader.summary().await?;
 
         let mut attended = Attended::Idle;
-        if let Some(found) = summary
-            .as_ref()
-            .filter(|found| found.graph() == self.graph.name())
+        if let Some(found) = &summary
+            && found.graph() == self.graph.name()
         {
             let is_due = found.wake.is_some_and(|wake| wake <= self.now());
             let kind = match found.phase {
@@ -51,16 +50,10 @@ impl<S: State> Thread<S> {
                 _ => None,
             };
             if let Some(kind) = kind {
-                attended = classify(prepare(self.run(kind), found).await);
+                attended = Attended::from_run(prepare(self.run(kind), found).await);
             }
         }
-        let is_at_rest = match &attended {
-            Attended::Idle => true,
-            Attended::Ran(Ok(outcome)) => !outcome.status().phase().is_unfinished(),
-            Attended::Ran(Err(error)) => error.node().is_some(),
-            Attended::Busy => false,
-        };
-        if !is_at_rest {
+        if !attended.leaves_thread_at_rest() {
             return Ok(attended);
         }
 
@@ -83,14 +76,28 @@ impl<S: State> Thread<S> {
     }
 }
 
-fn classify<S: State>(outcome: Result<Outcome<S>>) -> Attended<S> {
-    let refusal = outcome
-        .as_ref()
-        .err()
-        .filter(|error| error.node().is_none());
-    match refusal.map(|error| error.kind()) {
-        Some(ErrorKind::Busy) => Attended::Busy,
-        Some(ErrorKind::NotFound) => Attended::Idle,
-        _ => Attended::Ran(outcome),
+impl<S: State> Attended<S> {
+    /// A run that was refused because it was not needed, or because another came first, counts as none.
+    fn from_run(outcome: Result<Outcome<S>>) -> Self {
+        if let Err(error) = &outcome
+            && error.node().is_none()
+        {
+            match error.kind() {
+                ErrorKind::Busy => return Self::Busy,
+                ErrorKind::NotFound => return Self::Idle,
+                _ => {}
+            }
+        }
+        Self::Ran(outcome)
+    }
+
+    /// Whether the thread is known to have no run under way, and none that was cut off.
+    fn leaves_thread_at_rest(&self) -> bool {
+        match self {
+            Self::Idle => true,
+            Self::Ran(Ok(outcome)) => !outcome.status().phase().is_unfinished(),
+            Self::Ran(Err(error)) => error.node().is_some(),
+            Self::Busy => false,
+        }
     }
 }

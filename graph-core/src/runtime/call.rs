@@ -39,7 +39,7 @@ impl Context {
         input: C::Input,
     ) -> Pin<Box<dyn Future<Output = Result<C::Output>> + Send + 'a>> {
         let call = Caller {
-            task: &self.attempt,
+            attempt: &self.attempt,
             key: self.scoped(key),
             provided: &self.provided,
             graph: callee.graph().topology.clone(),
@@ -52,7 +52,7 @@ impl Context {
 
 /// Makes one call, in one attempt at the calling task.
 struct Caller<'a, C: State> {
-    task: &'a Arc<Attempt>,
+    attempt: &'a Arc<Attempt>,
     key: Key,
     provided: &'a Provided,
     graph: Arc<Topology<C>>,
@@ -60,45 +60,46 @@ struct Caller<'a, C: State> {
 
 impl<C: State> Caller<'_, C> {
     async fn run(self, input: C::Update) -> Result<C> {
-        let task = self.task;
-        task.use_key(&self.key)?;
-        if task.scope.call_depth == MAX_CALL_DEPTH {
+        let attempt = self.attempt;
+        attempt.use_key(&self.key)?;
+        if attempt.scope.call_depth == MAX_CALL_DEPTH {
             let message = format!(
                 "`{}`: calls are nested more than {MAX_CALL_DEPTH} deep",
                 self.key
             );
             return Err(Error::new(ErrorKind::TooLarge, message));
         }
-        if let Some(stored) = task.standing_failure(&self.key).await {
+        if let Some(stored) = attempt.standing_failure(&self.key).await {
             return Err(stored.to_error(None));
         }
-        let in_flight = task.begin_call();
-        let halt = self.replay_or_drive(input).await;
-        let pause = match halt {
+        let in_flight = attempt.begin_call();
+        let driven = self.replay_or_drive(input).await;
+        let pause = match driven {
             Ok(Ok(state)) => return Ok(state),
             Ok(Err(pause)) => pause,
             // The called graph keeps its progress, for a mended program to go on from.
-            Err(error) if error.leaves_work_in_place() || task.is_unwinding() => {
+            Err(error) if error.leaves_work_in_place() || attempt.is_unwinding() => {
                 drop(in_flight);
-                return task.abort(error).await;
+                return attempt.abort(error).await;
             }
             Err(error) => {
-                task.deliver_failure(&self.key, StoredError::new(&error))
+                attempt
+                    .deliver_failure(&self.key, StoredError::new(&error))
                     .await;
                 return Err(error);
             }
         };
         drop(in_flight);
-        task.pause(pause).await
+        attempt.pause(pause).await
     }
 
     /// Returns the graph's last state, or the reason for which the caller has to pause.
     async fn replay_or_drive(&self, input: C::Update) -> Result<Result<C, Pause>> {
-        let task = self.task;
+        let attempt = self.attempt;
         let (scope, recorded) = match self.upgraded_progress()? {
             Some(begun) => begun,
-            None if task.is_unwinding() => return Ok(Err(Pause::Waiting)),
-            None => match task.stops_new_work() {
+            None if attempt.is_unwinding() => return Ok(Err(Pause::Waiting)),
+            None => match attempt.pause_for_new_work() {
                 Some(pause) => return Ok(Err(pause)),
                 None => self.begin().await?,
             },
@@ -110,24 +111,24 @@ impl<C: State> Caller<'_, C> {
         }
 
         let mut driver = Box::new(Driver::nested(&self.graph, scope, state, &recorded)?);
-        if recorded.step == 0 && !task.is_unwinding() {
+        if recorded.step == 0 && !attempt.is_unwinding() {
             driver.commit_update(CommitCause::Input, START.index, input)?;
         }
         // Its own task also keeps the graph going if the node leaves this future unpolled.
-        let drive = Box::pin(drive_call(driver, task.is_unwinding()));
-        nested::in_own_task(task.env(), drive).await
+        let drive = Box::pin(drive_call(driver, attempt.is_unwinding()));
+        nested::in_own_task(attempt.env(), drive).await
     }
 
     async fn begin(&self) -> Result<(GraphScope, SubgraphProgress)> {
-        self.task.before_new_work(&self.key).await?;
-        self.task.record(TaskRecord::Call {
+        self.attempt.before_new_work(&self.key).await?;
+        self.attempt.record(TaskRecord::Call {
             key: self.key.0.clone(),
             graph: self.graph_name().into(),
         })?;
         let lost = || Error::damaged("a call that was just recorded is missing");
         let scope = self.scope(&self.recorded_call().ok_or_else(lost)?);
         nested::record_entry(&self.graph, &scope, Some(&C::default()))?;
-        let journal = &self.task.env().journal;
+        let journal = &self.attempt.env().journal;
         let recorded = journal.with_progress(|progress| progress.subgraph(&scope.path).cloned());
         Ok((scope, recorded.ok_or_else(lost)?))
     }
@@ -148,7 +149,7 @@ impl<C: State> Caller<'_, C> {
         }
         let scope = self.scope(&call);
         let path = &scope.path;
-        let journal = &self.task.env().journal;
+        let journal = &self.attempt.env().journal;
         let stored = journal.with_progress(|progress| progress.copy_at(path));
         let mut progress = stored.clone();
         nested::upgrade(&self.graph, path, &mut progress).map_err(|error| {
@@ -158,20 +159,20 @@ impl<C: State> Caller<'_, C> {
         let recorded = progress.subgraph(path).cloned();
         if progress != stored {
             let path = path.clone();
-            self.task.append(Record::Migrated { path, progress })?;
+            self.attempt.append(Record::Migrated { path, progress })?;
         }
         Ok(recorded.map(|recorded| (scope, recorded)))
     }
 
     fn recorded_call(&self) -> Option<Call> {
-        self.task
-            .recorded(|task| task.calls.get(&self.key.0).cloned())
+        self.attempt
+            .recorded(|progress| progress.calls.get(&self.key.0).cloned())
     }
 
     fn scope(&self, call: &Call) -> GraphScope {
         let provided = self.provided.clone();
         let names = self.graph.names.clone();
-        GraphScope::called(self.task, &self.key.0, call, provided, names)
+        GraphScope::called(self.attempt, &self.key.0, call, provided, names)
     }
 
     fn graph_name(&self) -> &str {

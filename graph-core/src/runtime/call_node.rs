@@ -46,9 +46,9 @@ pub(super) async fn conclude_attempt<S: State>(
     mut returned: Option<NodeResult<Output<S>>>,
     attempt: &Attempt,
 ) -> TaskOutcome<S> {
-    if returned.is_none() && attempt.runs_on() {
+    if returned.is_none() && attempt.branches_run_on() {
         returned = poll_node(&mut call, attempt, || {
-            !attempt.runs_on() || !attempt.is_busy()
+            !attempt.branches_run_on() || !attempt.is_busy()
         })
         .await;
     }
@@ -59,8 +59,10 @@ pub(super) async fn conclude_attempt<S: State>(
     attempt.end();
     // A node can return after it has paused, through `select!` for example. It has not had its
     // answer, so what it returns does not count. But a branch that was let run on may have failed it.
-    let has_failed = attempt.runs_on() && matches!(returned, Some(Err(_)));
-    if let Some(pause) = attempt.paused().filter(|_| !has_failed) {
+    let has_failed = attempt.branches_run_on() && matches!(returned, Some(Err(_)));
+    if let Some(pause) = attempt.paused()
+        && !has_failed
+    {
         return match attempt.take_abort() {
             Some(error) => TaskOutcome::Failed(attempt.locate(error)),
             None => TaskOutcome::Paused(pause),
@@ -77,19 +79,19 @@ pub(super) async fn conclude_attempt<S: State>(
 async fn finish_work_in_flight<T>(call: &mut BoxFuture<'_, NodeResult<T>>, attempt: &Attempt) {
     let env = attempt.env();
     while attempt.has_work_in_flight() {
-        if poll_node(call, attempt, || !attempt.has_calls_in_flight())
+        let has_returned = poll_node(call, attempt, || !attempt.has_calls_in_flight())
             .await
-            .is_some()
-        {
+            .is_some();
+        if has_returned {
             return;
         }
         let is_grace_over = || attempt.has_calls_in_flight() || !attempt.has_work_in_flight();
         let steps_ended = poll_node(call, attempt, is_grace_over);
-        if !matches!(
-            within(&*env.clock, env.grace_period, steps_ended).await,
-            Some(None)
-        ) {
-            return;
+        match within(&*env.clock, env.grace_period, steps_ended).await {
+            // The steps have ended in time, or one of them has led to a new call.
+            Some(None) => {}
+            // The node has returned, or the grace period has run out.
+            Some(Some(_)) | None => return,
         }
     }
 }

@@ -138,7 +138,7 @@ impl<C: Callable> Spawn<'_, C> {
         let env = self.ctx.env();
         let parent = env.journal.header().as_parent_of(&link);
 
-        let graph = self.graph.clone().beside(logs, &env.clock);
+        let graph = self.graph.clone().with_logs_and_clock(logs, &env.clock);
         let kind = RunKind::Start(self.input.clone());
         let mut request = RunRequest::new(&graph, Some(Arc::from(&*link.id)), kind);
         request.options.if_unchanged = Some(None);
@@ -159,18 +159,18 @@ impl<C: Callable> Spawn<'_, C> {
 
     /// The parent knows of the child before it exists, so that a cancel cannot miss it.
     async fn record_link(&self, step: &Step) -> Result<ChildLink> {
-        let task = &self.ctx.attempt;
+        let attempt = &self.ctx.attempt;
         let key = self.ctx.scoped(self.key.clone()).0;
-        let recorded = task.recorded(|progress| progress.children.get(&key).cloned());
+        let recorded = attempt.recorded(|progress| progress.children.get(&key).cloned());
         let child = match recorded {
             Some(child) if self.id.as_ref().is_none_or(|id| *id == child.id) => child,
             _ => self.new_link(step.idempotency_key())?,
         };
-        task.record(TaskRecord::Spawn {
+        attempt.record(TaskRecord::Spawn {
             key,
             child: child.clone(),
         })?;
-        task.flush().await?;
+        attempt.flush().await?;
         Ok(child)
     }
 

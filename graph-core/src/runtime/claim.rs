@@ -5,6 +5,7 @@
 
 use std::sync::{Arc, OnceLock};
 
+use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio_util::task::TaskTracker;
 
@@ -17,7 +18,7 @@ use crate::control::Control;
 use crate::error::{Error, ErrorKind, Result};
 use crate::log::{Journal, LiveRun};
 use crate::machine::TaskResult;
-use crate::node::{Goto, GraphScope, Jump, Next, NodeId, RunEnv, START};
+use crate::node::{GraphScope, Jump, NodeId, RunEnv, START};
 use crate::record::{Claim, CommitCause, Record, Stop};
 use crate::state::State;
 
@@ -65,6 +66,7 @@ impl<S: State> RunRequest<S> {
             && !self.edits_or_jumps()
     }
 
+    /// Makes the driver, and appends the claim and all that the request brings. Nothing is flushed.
     fn append_first_records(
         &mut self,
         admitted: Admitted<S>,
@@ -115,7 +117,11 @@ impl<S: State> RunRequest<S> {
         };
         let step = thread.execution.step;
         let is_cancelling = thread.execution.is_cancelling;
-        let logs = services.logs.clone().filter(|_| self.is_stored());
+        let logs = if self.is_stored() {
+            services.logs.clone()
+        } else {
+            None
+        };
         let journal = Journal::new(
             logs.as_ref().map(|logs| logs.checkpointer().clone()),
             thread.position,
@@ -135,7 +141,7 @@ impl<S: State> RunRequest<S> {
             extensions: options.extensions.clone(),
             events: options.events.clone(),
             controls: [control.clone(), callers_control.clone()],
-            permits: settings
+            concurrency: settings
                 .concurrency
                 .map(|limit| Semaphore::new(limit.max(1) as usize)),
             spawned: TaskTracker::new(),
@@ -144,8 +150,8 @@ impl<S: State> RunRequest<S> {
             woken: claim.woken,
             reads_back: self.reads_back(),
             is_cancelling: is_cancelling.into(),
-            unread: Default::default(),
-            cut_work: Default::default(),
+            unread: Mutex::default(),
+            partial_updates: Mutex::default(),
         };
         let graph = self.graph.topology.clone();
         let scope = GraphScope::root(Arc::new(env), graph.names.clone());
@@ -200,9 +206,7 @@ impl<S: State> RunRequest<S> {
             jumps.push(Jump::Node(NodeId { index, ..START }));
         }
         let update = self.edit.clone().unwrap_or_default();
-        let mut result = TaskResult::from_update(START.index, update);
-        result.next = Next::Resolved(Goto(jumps));
-        result.skips_edges = true;
+        let result = TaskResult::jumping(update, jumps);
         driver.superstep.results.push(result);
         let start = driver.graph.node(START.index).name.clone();
         driver.commit(CommitCause::EditAs(start))

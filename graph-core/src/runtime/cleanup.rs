@@ -8,7 +8,7 @@ use super::unwind::Unwinder;
 use crate::error::{Error, ErrorKind, Result};
 use crate::graph::Topology;
 use crate::machine::{Superstep, TaskResult};
-use crate::node::{CutWork, Goto, Jump, Next, Pause, START};
+use crate::node::{Jump, PartialUpdate, Pause, START};
 use crate::record::{CommitCause, Writes};
 use crate::state::State;
 
@@ -31,16 +31,16 @@ impl<S: State> Driver<S> {
         if !self.env().is_cancelling() || self.machine.due.is_empty() {
             return Ok(Halt::Done);
         }
-        let cut_work = self.take_cut_work();
+        let partial_updates = self.take_partial_updates();
         // An update from a subgraph has to follow those that the subgraph had finished.
-        let is_from_subgraph = cut_work.iter().any(|work| work.path.len() > 1);
-        let cut_updates = self.encode_cut_work(cut_work)?;
+        let is_from_subgraph = partial_updates.iter().any(|partial| partial.path.len() > 1);
+        let partial_writes = self.encode_partial_updates(partial_updates)?;
         if self.graph.cleanup_node.is_none() && self.scope.is_root() && !is_from_subgraph {
             // The graph's tasks stay due, so that it can be told to proceed.
-            self.commit_as_edit(&cut_updates)?;
+            self.commit_as_edit(&partial_writes)?;
             return Ok(Halt::Done);
         }
-        self.commit_cancel(cut_updates)?;
+        self.commit_cancel(partial_writes)?;
         self.drive().await
     }
 
@@ -64,21 +64,21 @@ impl<S: State> Driver<S> {
     }
 
     /// Takes what the dropped tasks want kept in this graph's state, in the order of the tasks.
-    fn take_cut_work(&self) -> Vec<CutWork> {
+    fn take_partial_updates(&self) -> Vec<PartialUpdate> {
         let env = self.env();
-        let is_ours = |work: &mut CutWork| {
+        let is_ours = |partial: &mut PartialUpdate| {
             env.journal
-                .with_progress(|progress| progress.shares_state(&self.scope.path, &work.path))
+                .with_progress(|progress| progress.shares_state(&self.scope.path, &partial.path))
         };
-        let mut ours: Vec<_> = env.cut_work.lock().extract_if(.., is_ours).collect();
+        let mut ours: Vec<_> = env.partial_updates.lock().extract_if(.., is_ours).collect();
         ours.sort_by(|a, b| a.path.cmp(&b.path));
         ours
     }
 
-    fn encode_cut_work(&self, cut_work: Vec<CutWork>) -> Result<Vec<Writes>> {
+    fn encode_partial_updates(&self, partial_updates: Vec<PartialUpdate>) -> Result<Vec<Writes>> {
         let mut updates = Vec::new();
-        for work in cut_work {
-            let Some(update) = work.update.downcast_ref::<S::Update>() else {
+        for partial in partial_updates {
+            let Some(update) = partial.update.downcast_ref::<S::Update>() else {
                 let message = "`keep_on_cancel` was given an update of another state";
                 return Err(Error::usage(message));
             };
@@ -94,28 +94,22 @@ impl<S: State> Driver<S> {
             return Ok(());
         };
         self.superstep = Superstep::new();
-        let result = TaskResult::from_update(START.index, update);
-        self.superstep.results.push(result);
-        self.commit(CommitCause::Edit)
+        self.commit_update(CommitCause::Edit, START.index, update)
     }
 
-    /// Commits what had finished and then `cut_updates`, and makes the clean-up node due in place of
+    /// Commits what had finished and then `partial_writes`, and makes the clean-up node due in place of
     /// all else.
-    fn commit_cancel(&mut self, cut_updates: Vec<Writes>) -> Result<()> {
+    fn commit_cancel(&mut self, partial_writes: Vec<Writes>) -> Result<()> {
         let journal = &self.env().journal;
         let mut finished =
             journal.with_progress(|progress| progress.finished_updates(&self.scope.path));
-        finished.extend(cut_updates);
+        finished.extend(partial_writes);
         let update = combine_finished(&self.graph, &self.state, &finished).unwrap_or_default();
-        let jumps = self
-            .graph
-            .cleanup_node
-            .map(Jump::Node)
-            .into_iter()
-            .collect();
-        let mut result = TaskResult::from_update(START.index, update);
-        result.next = Next::Resolved(Goto(jumps));
-        result.skips_edges = true;
+        let jumps = match self.graph.cleanup_node {
+            Some(node) => vec![Jump::Node(node)],
+            None => Vec::new(),
+        };
+        let result = TaskResult::jumping(update, jumps);
         self.superstep = Superstep::new();
         self.superstep.results.push(result);
         self.commit(CommitCause::Cancel)

@@ -1,17 +1,16 @@
-//! The last phase of a superstep: merge its results, record the commit and prepare its events.
+//! The last phase of a superstep: merge its results, and record the commit.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use super::driver::Driver;
-use super::event::Event;
 use super::read_back;
 use crate::error::{Error, Result};
 use crate::log::CheckpointId;
 use crate::machine::{ChangeLog, Machine, TaskResult};
-use crate::node::{RawEvent, START, Topic};
-use crate::record::{BreakpointHit, Commit, CommitCause, Name, Record};
-use crate::state::{OpLog, State, Update};
+use crate::node::START;
+use crate::record::{BreakpointHit, Commit, CommitCause, Fields, Frontier, Name, Record};
+use crate::state::{OpLog, State};
 
 impl<S: State> Driver<S> {
     /// Commits an input or an edit, as if `node` had returned it. No task may have a result yet.
@@ -69,11 +68,7 @@ impl<S: State> Driver<S> {
 
     /// Appends a snapshot of the root graph.
     pub(super) fn append_snapshot(&self) -> Result<()> {
-        let values = self
-            .graph
-            .schema
-            .encode_to_store(&self.state, self.env().reads_back)?;
-        let frontier = self.machine.store(&self.graph)?;
+        let (values, frontier) = self.encode_snapshot()?;
         self.env().journal.append_snapshot(values, frontier)
     }
 
@@ -200,96 +195,16 @@ impl<S: State> Driver<S> {
         Ok(Some(committed.checkpoint))
     }
 
+    /// Gives the journal a snapshot, which it appends only if that is worth its size.
     fn offer_snapshot(&self) -> Result<()> {
-        let values = self
-            .graph
-            .schema
-            .encode_to_store(&self.state, self.env().reads_back)?;
-        let frontier = self.machine.store(&self.graph)?;
+        let (values, frontier) = self.encode_snapshot()?;
         self.env().journal.offer_snapshot(values, frontier)
     }
 
-    #[inline]
-    fn update_events(&self) -> Result<Vec<RawEvent>> {
-        let mut events = Vec::new();
-        if !self.is_streamed(Topic::Updates) {
-            return Ok(events);
-        }
-        for result in &self.superstep.results {
-            // An input or an edit is not a task's update.
-            if result.node == START.index {
-                continue;
-            }
-            let node = self.scope.node_path(result.node);
-            if self.scope.is_root() {
-                let update = result.update.clone();
-                events.push(Event::<S>::Update { node, update }.into_raw());
-            } else {
-                let update = result.update.to_json()?;
-                let visit = self.scope.visit().unwrap_or_default();
-                events.push(RawEvent::SubgraphUpdate {
-                    node,
-                    visit,
-                    update,
-                });
-            }
-        }
-        Ok(events)
-    }
-
-    /// Queues a commit's events in their documented order: updates, state, checkpoint.
-    fn queue_events(
-        &mut self,
-        mut events: Vec<RawEvent>,
-        checkpoint: Option<CheckpointId>,
-        superstep: u64,
-    ) -> Result<()> {
-        if self.is_streamed(Topic::States) {
-            events.push(self.state_event()?);
-        }
-        if let Some(id) = checkpoint
-            && self.is_streamed(Topic::Checkpoints)
-        {
-            let due = self.machine.due.iter();
-            let next = due.map(|task| self.scope.node_path(task.node)).collect();
-            events.push(
-                Event::<S>::Checkpoint {
-                    id,
-                    superstep,
-                    next,
-                }
-                .into_raw(),
-            );
-        }
-        self.unsent_events.extend(events);
-        Ok(())
-    }
-
-    pub(super) fn queue_starting_state(&mut self) -> Result<()> {
-        if self.is_streamed(Topic::StartingState) {
-            self.unsent_events.push(self.state_event()?);
-        }
-        Ok(())
-    }
-
-    fn state_event(&self) -> Result<RawEvent> {
-        let Some(visit) = self.scope.visit() else {
-            let state = self.state.clone();
-            return Ok(Event::State { state }.into_raw());
-        };
-        Ok(RawEvent::SubgraphState {
-            node: self.scope.prefix.trim_end_matches('/').into(),
-            visit,
-            values: self.graph.schema.encode(&self.state)?.into(),
-        })
-    }
-
-    /// Whether the run's reader wants this graph's events on `topic`.
-    #[inline]
-    fn is_streamed(&self, topic: Topic) -> bool {
-        let Some(events) = self.env().events_for(topic) else {
-            return false;
-        };
-        self.scope.is_root() || events.wants(Topic::Subgraphs)
+    fn encode_snapshot(&self) -> Result<(Fields, Frontier)> {
+        let schema = &self.graph.schema;
+        let values = schema.encode_to_store(&self.state, self.env().reads_back)?;
+        let frontier = self.machine.store(&self.graph)?;
+        Ok((values, frontier))
     }
 }

@@ -16,6 +16,10 @@ use crate::node::{Context, GraphScope, Pause, RawEvent, RunEnv, TaskPosition};
 use crate::record::{BreakpointHit, Commit, CommitCause, Record};
 use crate::state::State;
 
+/// How often the driver checks its time slice. Reading the clock costs as much as a whole superstep on
+/// the fast path.
+const STEPS_PER_CLOCK_READ: u64 = 8;
+
 /// Runs one graph, superstep after superstep, until nothing is due or it has to stop.
 ///
 /// It owns the graph's state and its [`Machine`]. The machine makes the decisions; the driver runs
@@ -140,8 +144,7 @@ impl<S: State> Driver<S> {
             }
             self.commit(CommitCause::Step)?;
             self.steps_left -= 1;
-            // Reading the clock costs as much as a whole superstep on the fast path.
-            if self.step.is_multiple_of(8) && time_slice.is_used_up() {
+            if self.step.is_multiple_of(STEPS_PER_CLOCK_READ) && time_slice.is_used_up() {
                 time_slice.yield_now().await;
             }
         }
@@ -172,6 +175,7 @@ impl<S: State> Driver<S> {
         }
     }
 
+    /// Whether publishing the last commit may have to wait, for its write or for the reader of events.
     #[inline]
     fn publishing_can_wait(&self) -> bool {
         self.env().journal.can_wait() || !self.unsent_events.is_empty()
@@ -227,6 +231,7 @@ impl<S: State> Driver<S> {
         Box::pin(self.leave_fast_path(outcome)).await
     }
 
+    /// Ends a superstep whose only task has paused or failed on the fast path.
     async fn leave_fast_path(&mut self, mut outcome: TaskOutcome<S>) -> Result<Option<Pause>> {
         if let TaskOutcome::Failed(error) = outcome {
             let (runner, ctx) = self.runner_of_only_task();

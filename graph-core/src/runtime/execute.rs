@@ -40,7 +40,9 @@ pub(super) async fn execute<S: State>(request: RunRequest<S>) -> Result<Status<S
     })
 }
 
-/// Holds the checkpointer's owner and the thread of a stored run, until the run has ended.
+/// Tells this process's engines if a run's future is dropped, which no write would tell them.
+///
+/// It holds the checkpointer's owner and the thread of a stored run, until the run has ended.
 struct AnnounceOnDrop<'a>(Option<(u64, &'a str)>);
 
 impl Drop for AnnounceOnDrop<'_> {
@@ -107,7 +109,9 @@ async fn clean_up<S: State>(driver: &mut Driver<S>) -> Result<Stop> {
     let children = env
         .journal
         .with_execution(|execution| execution.children_to_cancel.clone());
-    if let Some(logs) = env.logs.as_ref().filter(|_| !children.is_empty()) {
+    if let Some(logs) = &env.logs
+        && !children.is_empty()
+    {
         // If this run was cancelled because another has taken the thread over, it learns so here.
         env.journal.flush().await?;
         for child in &children {

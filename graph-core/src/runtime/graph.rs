@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use tokio::sync::Notify;
 
-use super::loaded::ThreadCache;
+use super::thread_cache::ThreadCache;
 use crate::checkpoint::Checkpointer;
 use crate::clock::{Clock, SystemClock};
 use crate::error::{Error, Result};
@@ -146,7 +146,11 @@ impl<S: State> Graph<S> {
     }
 
     /// This graph on the checkpointer and the clock of another.
-    pub(crate) fn beside(mut self, logs: &InternalLogs, clock: &Arc<dyn Clock>) -> Self {
+    pub(crate) fn with_logs_and_clock(
+        mut self,
+        logs: &InternalLogs,
+        clock: &Arc<dyn Clock>,
+    ) -> Self {
         self.cache = Arc::default();
         self.change_services(|services| {
             services.logs = Some(logs.clone());

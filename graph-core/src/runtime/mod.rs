@@ -11,14 +11,15 @@
 //! | `execute` | Takes the run from its claim to its stop |
 //! | `driver` | The loop over supersteps, for the root graph and for each subgraph |
 //! | `parallel`, `task`, `call_node` | Run a superstep's tasks, one task's attempts, and one attempt |
-//! | `commit` | Ends a superstep: merges it, records it and prepares its events |
+//! | `commit`, `commit_events` | End a superstep: merge it, record it and prepare its events |
 //! | `subgraph`, `call`, `nested` | Give a graph inside a task a driver of its own |
 //! | `unwind`, `cleanup` | Undo a task's steps, and take a cancelled graph through its clean-up |
 //! | `signal`, `child`, `attend` | Reach other threads, and do what one needs of an engine |
+//! | `loaded`, `thread_cache` | A thread in memory, between two runs |
+//! | `status`, `outcome`, `event` | What a caller gets back |
 
 mod admit;
 mod attend;
-mod cached;
 mod call;
 mod call_node;
 mod callable;
@@ -26,12 +27,14 @@ mod child;
 mod claim;
 mod cleanup;
 mod commit;
+mod commit_events;
 mod driver;
 mod event;
 mod execute;
 mod graph;
 mod loaded;
 mod nested;
+mod node_cache;
 mod outcome;
 mod parallel;
 mod precheck;
@@ -44,6 +47,7 @@ mod stream;
 mod subgraph;
 mod task;
 mod thread;
+mod thread_cache;
 mod time_slice;
 mod unwind;
 mod waits;

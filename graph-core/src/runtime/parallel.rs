@@ -52,7 +52,7 @@ pub(super) struct Workers<S: State> {
 }
 
 /// What the workers share.
-struct Queue<S: State> {
+struct TaskQueue<S: State> {
     work: ParallelTasks<S>,
     /// The index of the first task that no worker has taken.
     next: AtomicUsize,
@@ -61,13 +61,14 @@ struct Queue<S: State> {
 
 impl<S: State> ParallelTasks<S> {
     pub(super) fn spawn(self) -> Workers<S> {
-        let mut worker_count = self.tasks.len();
-        let mut tasks_per_worker = 1;
-        if self.tasks.len() > MAX_OWN_WORKERS {
-            worker_count = tokio::runtime::Handle::current().metrics().num_workers();
-            tasks_per_worker = self.tasks.len();
-        }
-        let queue = Arc::new(Queue {
+        let task_count = self.tasks.len();
+        let (worker_count, tasks_per_worker) = if task_count > MAX_OWN_WORKERS {
+            let threads = tokio::runtime::Handle::current().metrics().num_workers();
+            (threads, task_count)
+        } else {
+            (task_count, 1)
+        };
+        let queue = Arc::new(TaskQueue {
             work: self,
             next: AtomicUsize::new(0),
             any_failed: AtomicBool::new(false),
@@ -75,7 +76,7 @@ impl<S: State> ParallelTasks<S> {
         let (sender, outcomes) = unbounded_channel();
         let mut workers = JoinSet::new();
         for _ in 0..worker_count {
-            let worker = queue.clone().work(tasks_per_worker, sender.clone());
+            let worker = queue.clone().run_worker(tasks_per_worker, sender.clone());
             workers.spawn(queue.tracked(worker));
         }
         Workers {
@@ -99,7 +100,7 @@ impl<S: State> Workers<S> {
     }
 }
 
-impl<S: State> Queue<S> {
+impl<S: State> TaskQueue<S> {
     /// Wraps a future that is about to be spawned, so that the run does not end before it.
     fn tracked<F: Future>(&self, future: F) -> impl Future<Output = F::Output> + use<S, F> {
         let spawned = &self.work.scope.env.spawned;
@@ -107,7 +108,7 @@ impl<S: State> Queue<S> {
     }
 
     /// One worker, which takes up to `max_tasks` tasks from the queue.
-    async fn work(self: Arc<Self>, max_tasks: usize, driver: UnboundedSender<Outcomes<S>>) {
+    async fn run_worker(self: Arc<Self>, max_tasks: usize, driver: UnboundedSender<Outcomes<S>>) {
         let mut waiting = JoinSet::new();
         let mut ended = Vec::new();
         let mut time_slice = TimeSlice::begin();

@@ -36,9 +36,8 @@ impl<S: State> Thread<S> {
                 ));
             };
             let question = pending.swap_remove(position);
-            if question
-                .deadline()
-                .is_some_and(|deadline| deadline <= self.now().into())
+            if let Some(deadline) = question.deadline()
+                && deadline <= self.now().into()
             {
                 let message = format!("the deadline of question `{}` has passed", question.key());
                 return Err(refusal(ErrorKind::Expired, message));

@@ -8,7 +8,7 @@ use super::graph::Graph;
 use crate::checkpoint::Tip;
 use crate::control::Control;
 use crate::error::{Error, Result};
-use crate::log::{CheckpointId, InternalLogs};
+use crate::log::CheckpointId;
 use crate::node::{Answer, EventSender, Extensions};
 use crate::record::{Parent, RunSettings};
 use crate::state::State;
@@ -135,7 +135,8 @@ impl<S: State> RunRequest<S> {
         self.thread.is_some() && self.graph.services.logs.is_some()
     }
 
-    /// The other requests only write to the thread, and stop in the same write as they claim it.
+    /// False for an edit, a fork and the creation of a child. They only write to the thread, and stop
+    /// in the same write as they claim it.
     pub(super) fn runs_nodes(&self) -> bool {
         let only_writes = matches!(self.kind, RunKind::Edit { .. } | RunKind::Fork);
         !only_writes && self.options.parent.is_none()
@@ -144,13 +145,8 @@ impl<S: State> RunRequest<S> {
     /// Whether the run decodes values before it writes them. A debug build does so with any
     /// checkpointer, so that tests find what would fail in production.
     pub(super) fn reads_back(&self) -> bool {
-        let checkpointer = self
-            .graph
-            .services
-            .logs
-            .as_ref()
-            .map(InternalLogs::checkpointer);
-        let is_durable = checkpointer.is_some_and(|checkpointer| checkpointer.is_durable());
+        let logs = self.graph.services.logs.as_ref();
+        let is_durable = logs.is_some_and(|logs| logs.checkpointer().is_durable());
         self.is_stored() && (is_durable || cfg!(debug_assertions))
     }
 

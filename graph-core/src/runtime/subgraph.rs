@@ -122,7 +122,7 @@ impl<S: State, C: State> SubgraphNode<S, C> {
         input: Option<&Payload>,
         ctx: &Context,
     ) -> Result<Driver<C>> {
-        let recorded = ctx.attempt.recorded(|task| task.subgraph.clone());
+        let recorded = ctx.attempt.recorded(|progress| progress.subgraph.clone());
         let scope = GraphScope::inside(&ctx.attempt, self.graph.names.clone());
         let (state, combined_update) = match &recorded {
             Some(recorded) => self.restore(parent, recorded)?,

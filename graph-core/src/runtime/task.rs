@@ -10,8 +10,8 @@ use futures_util::FutureExt;
 use tracing::field::Empty;
 use tracing::{Instrument, Level};
 
-use super::cached::CacheEntry;
 use super::call_node::{conclude_attempt, poll_node, task_result};
+use super::node_cache::CacheEntry;
 use super::unwind::{Unwinder, needs_unwinding};
 use crate::clock::within;
 use crate::control::StopRequest;
@@ -45,7 +45,7 @@ pub(super) fn needs_supervision<S: State>(node: &NodeSpec<S>, env: &RunEnv) -> b
         || node.cache.is_some()
         || !node.limits.is_empty()
         || !node.handlers.is_empty()
-        || env.permits.is_some()
+        || env.concurrency.is_some()
         || env.events_for(Topic::Tasks).is_some()
         || tracing::span_enabled!(Level::INFO)
 }
@@ -87,7 +87,7 @@ impl<S: State> TaskRunner<'_, S> {
         let mut _permit = None;
         // A subgraph takes no permit, or it could hold the last one while its own nodes wait for it.
         // For the same reason, the nodes of a called graph work under their caller's.
-        if let Some(permits) = &env.permits
+        if let Some(permits) = &env.concurrency
             && ctx.attempt.scope.call_depth == 0
             && self.node(ctx).as_subgraph().is_none()
         {
@@ -132,7 +132,9 @@ impl<S: State> TaskRunner<'_, S> {
         if !self.may_have_progress {
             return None;
         }
-        let stored = ctx.attempt.recorded(|task| task.unwinding.clone())?;
+        let stored = ctx
+            .attempt
+            .recorded(|progress| progress.unwinding.clone())?;
         Some(ctx.attempt.locate(stored.to_error(None)))
     }
 

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-const LENGTH: Duration = Duration::from_micros(500);
+const SLICE_LENGTH: Duration = Duration::from_micros(500);
 
 /// The time since a loop last let other tokio tasks run.
 pub(super) struct TimeSlice {
@@ -18,7 +18,7 @@ impl TimeSlice {
 
     #[inline]
     pub(super) fn is_used_up(&self) -> bool {
-        self.began.elapsed() > LENGTH
+        self.began.elapsed() > SLICE_LENGTH
     }
 
     /// Lets other tasks run, and then begins a new slice.

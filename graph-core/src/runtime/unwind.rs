@@ -37,11 +37,10 @@ impl<S: State> Unwinder<'_, S> {
         if !needs_unwinding(&ctx.attempt) {
             return Ok(None);
         }
-        if ctx
+        let has_begun = ctx
             .attempt
-            .recorded(|task| task.unwinding.clone())
-            .is_none()
-        {
+            .recorded(|progress| Some(progress.unwinding.is_some()));
+        if has_begun != Some(true) {
             let entry = TaskRecord::Unwinding(StoredError::new(cause));
             ctx.attempt.record_after_end(entry)?;
         }
@@ -91,10 +90,10 @@ impl<S: State> Unwinder<'_, S> {
         if let Some(error) = attempt.take_abort() {
             return Err(error);
         }
-        if is_through(attempt) {
+        if is_replay_complete(attempt) {
             return Ok(None);
         }
-        if let Some(pause) = true_pause(attempt) {
+        if let Some(pause) = required_pause(attempt) {
             return Ok(Some(pause));
         }
         if let Some(Err(error)) = returned {
@@ -108,7 +107,7 @@ impl<S: State> Unwinder<'_, S> {
     }
 }
 
-/// Polls the node until it is through, has returned, or can get no further.
+/// Polls the node until the replay is complete, or the node has returned or can get no further.
 async fn poll_until_stuck<S: State>(
     call: &mut BoxFuture<'_, NodeResult<Output<S>>>,
     attempt: &Attempt,
@@ -118,7 +117,8 @@ async fn poll_until_stuck<S: State>(
         if let Some(returned) = poll_node(call, attempt, is_idle).await {
             return Some(returned);
         }
-        if is_through(attempt) || attempt.is_aborted() || true_pause(attempt).is_some() {
+        if is_replay_complete(attempt) || attempt.is_aborted() || required_pause(attempt).is_some()
+        {
             return None;
         }
         // The node awaits something outside its steps. If a branch of it has already come to the end
@@ -129,8 +129,9 @@ async fn poll_until_stuck<S: State>(
         } else {
             attempt.env().grace_period
         };
-        let has_moved =
-            || !is_idle() || attempt.paused().is_some() != was_paused || is_through(attempt);
+        let has_moved = || {
+            !is_idle() || attempt.paused().is_some() != was_paused || is_replay_complete(attempt)
+        };
         match tokio::time::timeout(patience, poll_node(call, attempt, has_moved)).await {
             Ok(None) => {}
             Ok(returned) => return returned,
@@ -139,7 +140,8 @@ async fn poll_until_stuck<S: State>(
     }
 }
 
-fn is_through(attempt: &Attempt) -> bool {
+/// Whether the node has handed over every undo, and all inside it is unwound.
+fn is_replay_complete(attempt: &Attempt) -> bool {
     let env = attempt.env();
     let path = attempt.path();
     let has_more_inside = env
@@ -150,7 +152,7 @@ fn is_through(attempt: &Attempt) -> bool {
 
 /// An attempt that unwinds also pauses where its record ends. It truly has to pause only for a drain,
 /// or for a wait of the unwinding itself, since all earlier waits have been withdrawn.
-fn true_pause(attempt: &Attempt) -> Option<Pause> {
+fn required_pause(attempt: &Attempt) -> Option<Pause> {
     let journal = &attempt.env().journal;
     let is_waiting = journal.with_progress(|progress| progress.is_waiting(&attempt.path()));
     attempt

@@ -145,7 +145,9 @@ fn store_key<S: State>(
         .map(|to| &graph.node(to.index).name)
         .collect();
     may_go.sort();
-    may_go.iter().for_each(|name| add(name.as_bytes()));
+    for name in may_go {
+        add(name.as_bytes());
+    }
     for route in node.routes.iter().flat_map(|routes| &routes.targets) {
         add(&[]);
         for jump in &route.0 {

@@ -3,7 +3,7 @@
 use std::any::Any;
 
 use super::context::Context;
-use super::run_env::CutWork;
+use super::run_env::PartialUpdate;
 use crate::control::StopRequest;
 use crate::state::Update;
 
@@ -56,7 +56,9 @@ impl<F: FnOnce() -> Option<Box<dyn Any + Send>>> Drop for Keeper<'_, F> {
             && let Some(update) = keep()
         {
             let path = self.ctx.attempt.path().to_vec();
-            env.cut_work.lock().push(CutWork { path, update });
+            env.partial_updates
+                .lock()
+                .push(PartialUpdate { path, update });
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::attempt::Attempt;
-use super::choice::refusal;
+use super::choice::refused_signal;
 use super::context::Context;
 use super::key::Key;
 use super::pause::Pause;
@@ -25,12 +25,12 @@ impl Context {
     ) -> impl Future<Output = Result<Vec<T>>> + Send {
         let key = self.scoped(key);
         async move {
-            let task = &*self.attempt;
-            task.use_key(&key)?;
-            task.note_wait();
-            let recorded = || task.recorded(|progress| progress.steps.get(&key.0).cloned());
+            let attempt = &*self.attempt;
+            attempt.use_key(&key)?;
+            attempt.note_wait();
+            let recorded = || attempt.recorded(|progress| progress.steps.get(&key.0).cloned());
             if recorded().is_none() {
-                take::<T>(task, &key).await?;
+                take::<T>(attempt, &key).await?;
             }
             let list = recorded().unwrap_or_else(|| Value::list(&[]));
             decode_result(&list).map_err(|error| error.with_subject(format_args!("`{key}`")))
@@ -38,32 +38,35 @@ impl Context {
     }
 }
 
-async fn take<T: Signal>(task: &Attempt, key: &Key) -> Result<()> {
-    if task.is_unwinding() {
-        return task.pause(Pause::Waiting).await;
+async fn take<T: Signal>(attempt: &Attempt, key: &Key) -> Result<()> {
+    if attempt.is_unwinding() {
+        return attempt.pause(Pause::Waiting).await;
     }
-    let _in_flight = task.begin_step();
-    task.before_new_work(key).await?;
+    let _in_flight = attempt.begin_step();
+    attempt.before_new_work(key).await?;
     let wanted = Wanted {
         signals: BTreeMap::from([(T::NAME.into(), usize::MAX)]),
         ..Wanted::default()
     };
-    let arrivals = task.env().read_arrivals(wanted).await?;
+    let arrivals = attempt.env().read_arrivals(wanted).await?;
     // Another task may have taken some of them since they were read.
-    task.record_taking(|taken| {
+    attempt.record_taking(|taken| {
         let signals = arrivals.signals_after(T::NAME, taken.get(T::NAME));
         records_of_taking::<T>(key, signals)
     })?;
-    task.persist().await
+    attempt.persist().await
 }
 
 fn records_of_taking<T: Signal>(key: &Key, signals: &[StoredSignal]) -> Vec<TaskRecord> {
     let mut records = Vec::new();
     let mut values = Vec::new();
     for signal in signals {
-        match signal.is_unchecked.then(|| signal.value.decode::<T>()) {
-            Some(Err(error)) => records.push(refusal(&key.0, T::NAME, &error)),
-            _ => values.push(signal.value.clone()),
+        if signal.is_unchecked
+            && let Err(error) = signal.value.decode::<T>()
+        {
+            records.push(refused_signal(&key.0, T::NAME, &error));
+        } else {
+            values.push(signal.value.clone());
         }
     }
     records.push(TaskRecord::Took {
