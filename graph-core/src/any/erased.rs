@@ -27,7 +27,7 @@ use crate::value::Value;
 
 /// A typed graph with its schemas. Every handle in this module holds one.
 #[derive(Clone)]
-pub(super) struct Handle {
+pub(super) struct GraphHandle {
     pub graph: Arc<dyn ErasedGraph>,
     pub schemas: Arc<Schemas>,
 }
@@ -75,7 +75,7 @@ pub(super) trait ErasedGraph: Any + Send + Sync {
     fn check(&self, request: Request, schemas: &Schemas) -> Result<()>;
     fn signal(&self, thread: &str, name: &str, signal: Json) -> SendSignal;
     async fn clear_failure(&self, thread: &str, key: Key) -> Result<()>;
-    async fn address(&self, thread: &str, answer: Json) -> Result<Answer>;
+    async fn address_answer(&self, thread: &str, answer: Json) -> Result<Answer>;
     async fn encode_answers(&self, thread: &str, answers: Vec<Answer>) -> Result<Vec<(Id, Value)>>;
     async fn attend(
         &self,
@@ -140,8 +140,8 @@ impl<S: State> ErasedGraph for Graph<S> {
         let mut request = bind_answer(self, request).await?;
         let observer = request.local.observer.take();
         let run = typed_run(self, request, schemas)?;
-        let (give_feed, feed) = oneshot::channel();
-        let run = connect(run, observer, give_feed).into_future();
+        let (feed_sender, feed) = oneshot::channel();
+        let run = connect(run, observer, feed_sender).into_future();
         let outcome = observe::<S, _>(run, feed, schemas).await?;
         Ok(AnyStatus::new(outcome.status().clone(), schemas))
     }
@@ -194,7 +194,7 @@ impl<S: State> ErasedGraph for Graph<S> {
         self.thread(thread).clear_failure(key).await
     }
 
-    async fn address(&self, thread: &str, answer: Json) -> Result<Answer> {
+    async fn address_answer(&self, thread: &str, answer: Json) -> Result<Answer> {
         let pending = self.thread(thread).status().await?.questions();
         let question = only_question(&pending).map_err(|error| error.in_thread(thread))?;
         Ok(Answer::json(question.id(), answer))
@@ -210,14 +210,14 @@ impl<S: State> ErasedGraph for Graph<S> {
         prepare: Prepare<'_>,
         schemas: &Arc<Schemas>,
     ) -> Result<Option<Result<AnyStatus>>> {
-        let (give_feed, feed) = oneshot::channel();
+        let (feed_sender, feed) = oneshot::channel();
         let prepare = |mut run: Run<S>, summary: &Summary| {
             let mut request = prepare(summary);
             if request.options.edit.is_some() {
                 // The run refuses any edit, so there is no need to decode this one.
                 run = run.edit(S::Update::default());
             }
-            run = connect(run, request.local.observer.take(), give_feed);
+            run = connect(run, request.local.observer.take(), feed_sender);
             request.local.apply(request.options.apply(run))
         };
         let thread = self.thread(thread);
@@ -234,7 +234,7 @@ impl<S: State> ErasedGraph for Graph<S> {
 /// Addresses an answer that names no question to the one question that is pending now.
 async fn bind_answer<S: State>(graph: &Graph<S>, mut request: Request) -> Result<Request> {
     if let (Action::Answer(answer), Some(thread)) = (&mut request.action, &request.thread) {
-        let answer = ErasedGraph::address(graph, thread, answer.take()).await?;
+        let answer = ErasedGraph::address_answer(graph, thread, answer.take()).await?;
         request.action = Action::Resume(vec![answer]);
     }
     Ok(request)

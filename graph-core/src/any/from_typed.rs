@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::Value as Json;
 
-use super::erased::Handle;
+use super::erased::GraphHandle;
 use super::request::{Action, LocalOptions, Options};
 use super::run::AnyRun;
 use crate::error::{Error, Result};
@@ -20,7 +20,7 @@ use crate::value::Value;
 impl<S: State> From<Run<S>> for AnyRun {
     fn from(run: Run<S>) -> Self {
         let typed = run.into_request();
-        let handle = Handle {
+        let handle = GraphHandle {
             graph: Arc::new(typed.graph),
             schemas: Arc::default(),
         };

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde_json::Value as Json;
 
-use super::erased::{Handle, Service};
+use super::erased::{GraphHandle, Service};
 use super::request::Action;
 use super::run::AnyRun;
 use super::schemas::ObjectSchema;
@@ -26,11 +26,11 @@ use crate::workflow::Workflow;
 /// Input and edits are in the JSON form of an [`Update`](crate::Update). See the
 /// [module](crate::any) for an example.
 #[derive(Clone)]
-pub struct AnyGraph(Handle);
+pub struct AnyGraph(GraphHandle);
 
 impl<S: State> From<Graph<S>> for AnyGraph {
     fn from(graph: Graph<S>) -> Self {
-        Self(Handle {
+        Self(GraphHandle {
             graph: Arc::new(graph),
             schemas: Arc::default(),
         })

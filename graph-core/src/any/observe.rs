@@ -25,13 +25,13 @@ pub(super) struct Feed {
 pub(super) fn connect<S: State>(
     run: Run<S>,
     observer: Option<Observer>,
-    give_feed: oneshot::Sender<Feed>,
+    feed_sender: oneshot::Sender<Feed>,
 ) -> Run<S> {
     let Some(observer) = observer else {
         return run;
     };
     let (sender, events) = EventSender::channel(&observer.topics);
-    match give_feed.send(Feed { events, observer }) {
+    match feed_sender.send(Feed { events, observer }) {
         Ok(()) => run.send_events_to(sender),
         Err(_) => run,
     }

@@ -7,7 +7,7 @@ use futures_util::future::BoxFuture;
 use serde_json::Value as Json;
 use tracing::Instrument;
 
-use super::erased::Handle;
+use super::erased::GraphHandle;
 use super::event::{AnyEvent, AnyEvents};
 use super::request::{Action, LocalOptions, Observer, Options, Request};
 use super::status::AnyStatus;
@@ -25,14 +25,14 @@ use crate::store::Store;
 /// run stopped. Dropping its future stops all its tasks and leaves the thread as a crash would.
 #[must_use = "a run does nothing until it is awaited or streamed"]
 pub struct AnyRun {
-    handle: Handle,
+    handle: GraphHandle,
     pub(crate) request: Request,
 }
 
 debug_by_name!(AnyRun);
 
 impl AnyRun {
-    pub(super) fn new(handle: Handle, thread: Option<Arc<str>>, action: Action) -> Self {
+    pub(super) fn new(handle: GraphHandle, thread: Option<Arc<str>>, action: Action) -> Self {
         let request = Request {
             thread,
             action,
@@ -197,7 +197,7 @@ impl AnyRun {
     /// Streams the run's events on the given topics, such as [`Topic::ALL`]. The run begins when
     /// the stream is first polled.
     pub fn stream(self, topics: &[Topic]) -> AnyEvents {
-        let Handle { graph, schemas } = &self.handle;
+        let GraphHandle { graph, schemas } = &self.handle;
         graph.stream(self.request, topics, schemas)
     }
 
@@ -216,7 +216,7 @@ impl IntoFuture for AnyRun {
     type IntoFuture = BoxFuture<'static, Self::Output>;
 
     fn into_future(mut self) -> Self::IntoFuture {
-        let Handle { graph, schemas } = self.handle;
+        let GraphHandle { graph, schemas } = self.handle;
         let span = self.request.local.span.take();
         let run = async move { graph.execute(self.request, &schemas).await };
         Box::pin(run.instrument(span.unwrap_or_else(tracing::Span::none)))

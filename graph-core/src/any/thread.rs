@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use serde_json::Value as Json;
 
-use super::erased::{EditRequest, Handle};
+use super::erased::{EditRequest, GraphHandle};
 use super::request::Action;
 use super::run::AnyRun;
 use super::status::AnyStatus;
@@ -20,12 +20,12 @@ use crate::value::Value;
 /// A [`Thread`](crate::Thread) that takes and gives JSON. It holds nothing but the id.
 #[derive(Clone)]
 pub struct AnyThread {
-    handle: Handle,
+    handle: GraphHandle,
     id: Arc<str>,
 }
 
 impl AnyThread {
-    pub(super) fn new(handle: Handle, id: Arc<str>) -> Self {
+    pub(super) fn new(handle: GraphHandle, id: Arc<str>) -> Self {
         Self { handle, id }
     }
 
@@ -92,7 +92,7 @@ impl AnyThread {
 
     /// Makes an earlier checkpoint the head of a new branch, and runs nothing.
     pub async fn fork(&self, checkpoint: CheckpointId) -> Result<AnyStatus> {
-        let Handle { graph, schemas } = &self.handle;
+        let GraphHandle { graph, schemas } = &self.handle;
         graph.fork(&self.id, checkpoint, schemas).await
     }
 
@@ -113,7 +113,7 @@ impl AnyThread {
 
     /// Where the thread stands. One that does not exist yet has the default state and no checkpoint.
     pub async fn status(&self) -> Result<AnyStatus> {
-        let Handle { graph, schemas } = &self.handle;
+        let GraphHandle { graph, schemas } = &self.handle;
         graph.status(&self.id, schemas).await
     }
 
@@ -132,8 +132,8 @@ impl AnyThread {
     }
 
     /// Addresses an answer to the one question that is pending now.
-    pub(crate) async fn address(&self, answer: Json) -> Result<Answer> {
-        self.handle.graph.address(&self.id, answer).await
+    pub(crate) async fn address_answer(&self, answer: Json) -> Result<Answer> {
+        self.handle.graph.address_answer(&self.id, answer).await
     }
 
     /// Checks each answer against its question, which must be pending now, and encodes it.
@@ -147,7 +147,7 @@ impl AnyThread {
         &self,
         prepare: impl FnOnce(AnyRun, &Summary) -> AnyRun + Send,
     ) -> Result<Option<Result<AnyStatus>>> {
-        let Handle { graph, schemas } = &self.handle;
+        let GraphHandle { graph, schemas } = &self.handle;
         let prepare = |summary: &Summary| prepare(self.wake(), summary).request;
         graph.attend(&self.id, Box::new(prepare), schemas).await
     }
@@ -166,7 +166,7 @@ impl std::fmt::Debug for AnyThread {
 /// A [`StateEdit`](crate::StateEdit) in JSON, made when it is awaited. It adds a checkpoint.
 #[must_use = "an edit does nothing until it is awaited"]
 pub struct AnyEdit {
-    handle: Handle,
+    handle: GraphHandle,
     request: EditRequest,
 }
 
@@ -191,7 +191,7 @@ impl IntoFuture for AnyEdit {
     type IntoFuture = BoxFuture<'static, Self::Output>;
 
     fn into_future(self) -> Self::IntoFuture {
-        let Handle { graph, schemas } = self.handle;
+        let GraphHandle { graph, schemas } = self.handle;
         Box::pin(async move { graph.edit(self.request, &schemas).await })
     }
 }

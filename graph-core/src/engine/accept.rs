@@ -8,14 +8,14 @@ use serde_json::Value as Json;
 use tokio::sync::oneshot;
 
 use super::accepted::AcceptedRun;
-use super::agenda::Started;
+use super::agenda::Assignment;
 use super::job::{Job, Subject};
-use super::plan::{Availability, Planner, plan};
+use super::plan::{Availability, PlanInput, plan};
 use super::queue::{Draft, IfBusy, QueueChange, QueuedRun, Ticket};
 use super::run_state::{Holder, RunState};
 use super::setup::Engine;
-use super::stored::StoredRun;
-use super::turn::Seen;
+use super::stored_run::StoredRun;
+use super::turn::ThreadAndQueue;
 use crate::any::{AnyGraph, AnyRun};
 use crate::checkpoint::check_thread_id;
 use crate::clock::Time;
@@ -44,14 +44,14 @@ const MAX_ID: usize = 255;
 pub struct Accept {
     engine: Engine,
     run: AnyRun,
-    terms: Terms,
+    options: AcceptOptions,
 }
 
 debug_by_name!(Accept);
 
 /// What is said about a run besides what it is to do.
 #[derive(Default)]
-pub(super) struct Terms {
+pub(super) struct AcceptOptions {
     pub id: Option<String>,
     pub not_before: Option<Time>,
     pub if_busy: IfBusy,
@@ -82,7 +82,7 @@ impl Engine {
         Accept {
             engine: self.clone(),
             run: run.into(),
-            terms: Terms::default(),
+            options: AcceptOptions::default(),
         }
     }
 
@@ -92,9 +92,9 @@ impl Engine {
         graph: &AnyGraph,
         thread: &str,
         run: &StoredRun,
-        terms: Terms,
+        options: AcceptOptions,
     ) -> Result<Option<AcceptedRun>> {
-        let submission = self.make_submission(graph, thread, run, terms)?;
+        let submission = self.make_submission(graph, thread, run, options)?;
         if let Some(accepted) = self.try_start(graph, &submission)
             && let Ok(result) = accepted.await
         {
@@ -110,24 +110,24 @@ impl Engine {
         graph: &AnyGraph,
         thread: &str,
         run: &StoredRun,
-        terms: Terms,
+        options: AcceptOptions,
     ) -> Result<Submission> {
         check_thread_id(thread)?;
-        let id = terms.id.unwrap_or_else(|| Id::random().to_string());
+        let id = options.id.unwrap_or_else(|| Id::random().to_string());
         if id.is_empty() || id.len() > MAX_ID {
             return Err(Error::usage(format!("a run's id has 1 to {MAX_ID} bytes")));
         }
-        let (request, data) = encode_run(run, &terms.data)?;
+        let (request, data) = encode_run(run, &options.data)?;
         let now = self.now();
         let ticket = Ticket {
             id: id.into(),
             graph: graph.name().into(),
             accepted: now,
-            not_before: terms.not_before.filter(|time| *time > now),
-            if_busy: terms.if_busy,
+            not_before: options.not_before.filter(|time| *time > now),
+            if_busy: options.if_busy,
             needs_idle_thread: run.needs_idle_thread(),
             questions: run.questions(),
-            schedule: terms.tick.as_ref().map(|(schedule, _)| schedule.clone()),
+            schedule: options.tick.as_ref().map(|(schedule, _)| schedule.clone()),
             lifetime: self.settings.run_lifetime,
         };
         Ok(Submission {
@@ -138,8 +138,8 @@ impl Engine {
                 data: Arc::new(data),
                 state: RunState::Waiting,
             },
-            max_open: terms.max_open,
-            tick: terms.tick,
+            max_open: options.max_open,
+            tick: options.tick,
         })
     }
 
@@ -155,46 +155,50 @@ impl Engine {
         if is_draining || submission.run.ticket.not_before.is_some() {
             return None;
         }
-        let started = board.agenda.lock().start_now(&submission.job)?;
+        let assignment = board.agenda.lock().start_now(&submission.job)?;
         let (sender, receiver) = oneshot::channel();
         let engine = self.clone();
         let graph = graph.clone();
         let submission = submission.clone();
-        let work = |started: Started| async move {
+        let work = |assignment: Assignment| async move {
             let written = engine.enqueue(&submission, Some(engine.shared.me)).await;
             let reply = written.as_ref().map(|seen| submission.find_in(seen));
             // The run goes on even if its caller has left.
             let _ = sender.send(reply.map_err(Error::clone));
             drop(submission);
             // After an error the turn looks for itself, since the write may have landed all the same.
-            engine.take_turn(&graph, &started, written.ok()).await
+            engine.take_turn(&graph, &assignment, written.ok()).await
         };
-        board.spawn(started, work);
+        board.spawn(assignment, work);
         Some(receiver)
     }
 
-    async fn enqueue(&self, submission: &Submission, starter: Option<Holder>) -> Result<Seen> {
+    async fn enqueue(
+        &self,
+        submission: &Submission,
+        starter: Option<Holder>,
+    ) -> Result<ThreadAndQueue> {
         let job = &submission.job;
         let thread = self.checkpointer().summary(&job.id).await?;
         if let Some(thread) = &thread {
             let checked = thread.check_graph(&job.graph);
             checked.map_err(|error| error.in_thread(&job.id))?;
         }
-        let planner = Planner {
+        let plan_input = PlanInput {
             thread: thread.as_ref(),
             availability: Availability::of(thread.as_ref()),
             starter,
             watches_thread: false,
         };
         let (queue, ()) = self
-            .change_queue(job, |draft| submission.add_to(draft, planner))
+            .change_queue(job, |draft| submission.add_to(draft, plan_input))
             .await?;
-        Ok(Seen { thread, queue })
+        Ok(ThreadAndQueue { thread, queue })
     }
 }
 
 impl Submission {
-    fn add_to(&self, draft: &mut Draft, planner: Planner<'_>) -> Result<()> {
+    fn add_to(&self, draft: &mut Draft, plan_input: PlanInput<'_>) -> Result<()> {
         let id = &self.run.ticket.id;
         if draft.queue.runs.contains_key(id) {
             return Ok(());
@@ -212,7 +216,7 @@ impl Submission {
             return Err(Error::new(ErrorKind::Full, message));
         }
         draft.accept(&self.run)?;
-        plan(draft, planner);
+        plan(draft, plan_input);
         if draft.queue.runs.get(id).is_some_and(QueuedRun::has_ended) {
             return Err(Error::new(
                 ErrorKind::Busy,
@@ -222,7 +226,7 @@ impl Submission {
         Ok(())
     }
 
-    fn find_in(&self, seen: &Seen) -> Option<AcceptedRun> {
+    fn find_in(&self, seen: &ThreadAndQueue) -> Option<AcceptedRun> {
         let run = seen.queue.runs.get(&self.run.ticket.id)?;
         Some(AcceptedRun::new(&self.job.id, run))
     }
@@ -244,42 +248,46 @@ impl Accept {
     /// Names the run; the default is random. While the thread remembers a run with this id,
     /// accepting another changes nothing and returns the earlier one.
     pub fn id(mut self, id: impl Into<String>) -> Self {
-        self.terms.id = Some(id.into());
+        self.options.id = Some(id.into());
         self
     }
 
     /// Has the run begin no sooner than `time`. Until then it holds up no other run.
     pub fn at(mut self, time: SystemTime) -> Self {
-        self.terms.not_before = Some(time.into());
+        self.options.not_before = Some(time.into());
         self
     }
 
     /// Has the run begin no sooner than `delay` from now.
     pub fn after(mut self, delay: Duration) -> Self {
-        self.terms.not_before = Some(self.engine.now().after(delay));
+        self.options.not_before = Some(self.engine.now().after(delay));
         self
     }
 
     /// What to do if the thread is busy when the run's time comes. By default the run waits.
     pub fn if_busy(mut self, policy: IfBusy) -> Self {
-        self.terms.if_busy = policy;
+        self.options.if_busy = policy;
         self
     }
 
     /// Refuses the run as [`Full`](ErrorKind::Full) if the thread has this many that have not ended.
     pub fn max_open(mut self, runs: usize) -> Self {
-        self.terms.max_open = Some(runs);
+        self.options.max_open = Some(runs);
         self
     }
 
     /// Attaches a value, which [`AcceptedRun::data`] gives back. The engine makes no use of it.
     pub fn data(mut self, data: Json) -> Self {
-        self.terms.data = data;
+        self.options.data = data;
         self
     }
 
     async fn store(self) -> Result<AcceptedRun> {
-        let Self { engine, run, terms } = self;
+        let Self {
+            engine,
+            run,
+            options,
+        } = self;
         let graph = engine.get(run.graph_name())?;
         let thread = match &run.request.thread {
             Some(id) => id.to_string(),
@@ -290,14 +298,14 @@ impl Accept {
             Ok(stored) => stored,
             Err(error) => {
                 // An answer that is sent again finds its question answered, by its own first copy.
-                let earlier = match &terms.id {
+                let earlier = match &options.id {
                     Some(id) => engine.find_run(&thread, id).await?,
                     None => None,
                 };
                 return earlier.ok_or(error);
             }
         };
-        let accepted = engine.submit(graph, &thread, &stored, terms).await?;
+        let accepted = engine.submit(graph, &thread, &stored, options).await?;
         accepted
             .ok_or_else(|| Error::damaged("the run is missing from its queue").in_thread(&thread))
     }

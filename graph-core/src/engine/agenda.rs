@@ -7,8 +7,8 @@ use std::time::Duration;
 use tokio::sync::Notify;
 use tokio::time::Instant;
 
+use super::groups::{GroupLimit, Groups};
 use super::job::{Job, Report, is_transient};
-use super::shares::{ShareRule, Shares};
 use crate::checkpoint::Tip;
 use crate::clock::Time;
 use crate::error::{Error, ErrorKind};
@@ -24,7 +24,7 @@ const MIN_PAGE: usize = 8;
 const MAX_PAGE: usize = 1024;
 
 /// One entry of the index of wake times.
-pub(super) struct Due {
+pub(super) struct DueEntry {
     pub job: Job,
     pub tip: Tip,
     pub wake: Time,
@@ -38,12 +38,13 @@ pub(super) struct Due {
 /// never runs twice at once, and one that left things as they were is not repeated without a delay.
 #[derive(Default)]
 pub(super) struct Agenda {
+    /// How many jobs may run at a time.
     capacity: usize,
-    shares: Shares,
+    groups: Groups,
     running: HashMap<Job, Running>,
     /// The jobs that wait for room, in order.
     backlog: VecDeque<Job>,
-    /// Those and the jobs that `shares` holds, with the tips that were listed for each.
+    /// The jobs in `backlog` and those that `groups` holds back, with the tips listed for each.
     in_backlog: HashMap<Job, Vec<Tip>>,
     /// One page of jobs that probably have nothing to do. They get only room that no other wants.
     swept: Vec<Job>,
@@ -52,9 +53,10 @@ pub(super) struct Agenda {
     awaiting_stop: HashSet<Job>,
     /// When the earliest entry that is not in the backlog falls due, as far as is known.
     next_listing: Option<Time>,
-    /// The jobs that must start before the next listing, so that it does not find them again.
+    /// How many jobs must start before the next listing, so that it does not find them again.
     starts_until_listing: usize,
-    page: usize,
+    /// How many new entries the next listing asks for.
+    page_size: usize,
     /// How many due entries the last listing passed over.
     skipped: usize,
     next_retry: Option<Instant>,
@@ -66,27 +68,52 @@ pub(super) struct Agenda {
     pub storage_error: Option<Error>,
 }
 
+/// A job that is under way.
 #[derive(Default)]
 struct Running {
     poke: Arc<Notify>,
+    /// The tips of the entries for which it was started. It has none if no listing found it.
     tips: Vec<Tip>,
     /// A listing has passed over it, so another is needed when it ends.
     was_skipped: bool,
+    /// Its thread has stopped since the job began, perhaps after the job had looked.
     has_thread_stopped: bool,
 }
 
 /// A job that failed, or that ran nothing although it was listed as due.
 struct Setback {
+    /// The tips that were listed for it. An entry with another tip ends the delay.
     tips: Vec<Tip>,
     delay: Duration,
     not_before: Instant,
     /// It is tried again even if no listing shows it.
     has_failed: bool,
+    /// Its error is one that waiting is unlikely to mend.
     is_broken: bool,
 }
 
+impl Setback {
+    /// Makes the setback of a job that has just ended. `earlier` is that of its previous try.
+    fn after(earlier: Option<Self>, error: Option<&Error>, tips: Vec<Tip>, now: Instant) -> Self {
+        let is_broken = error.is_some_and(|error| !is_transient(error));
+        let longest = if is_broken {
+            MAX_DELAY_WHEN_BROKEN
+        } else {
+            MAX_DELAY
+        };
+        let delay = earlier.map_or(FIRST_DELAY, |earlier| longest.min(earlier.delay * 2));
+        Self {
+            tips,
+            delay,
+            not_before: now + delay,
+            has_failed: error.is_some(),
+            is_broken,
+        }
+    }
+}
+
 /// A job that has been given room.
-pub(super) struct Started {
+pub(super) struct Assignment {
     pub job: Job,
     /// Notified when the job's queue has changed in a way that may concern its run.
     pub poke: Arc<Notify>,
@@ -95,18 +122,25 @@ pub(super) struct Started {
 }
 
 impl Agenda {
-    pub(super) fn new(capacity: usize, never_retries: bool) -> Self {
+    pub(super) fn new(capacity: usize) -> Self {
         Self {
             capacity,
-            never_retries,
-            page: MIN_PAGE,
+            page_size: MIN_PAGE,
             ..Self::default()
         }
     }
 
-    pub(super) fn with_shares(self, rule: Option<ShareRule>) -> Self {
+    /// Makes this the agenda of a dispatcher that ends when it is idle.
+    pub(super) fn without_retries(self) -> Self {
         Self {
-            shares: Shares::new(rule),
+            never_retries: true,
+            ..self
+        }
+    }
+
+    pub(super) fn with_group_limit(self, rule: Option<GroupLimit>) -> Self {
+        Self {
+            groups: Groups::new(rule),
             ..self
         }
     }
@@ -141,8 +175,10 @@ impl Agenda {
 
     /// Offers one swept job if there is room that no other job waits for, and returns whether it did.
     pub(super) fn offer_swept(&mut self) -> bool {
-        let has_spare_room = self.has_room() && self.backlog.is_empty();
-        let Some(job) = self.swept.pop_if(|_| has_spare_room) else {
+        if !self.has_room() || !self.backlog.is_empty() {
+            return false;
+        }
+        let Some(job) = self.swept.pop() else {
             return false;
         };
         self.offer(job);
@@ -150,36 +186,37 @@ impl Agenda {
     }
 
     /// Starts the first job of the backlog, if there is room.
-    pub(super) fn start_next(&mut self) -> Option<Started> {
+    pub(super) fn start_next(&mut self) -> Option<Assignment> {
         while self.has_room() {
             let job = self.backlog.pop_front()?;
             self.starts_until_listing = self.starts_until_listing.saturating_sub(1);
-            match self.shares.enter(&job) {
+            match self.groups.enter(&job) {
                 Ok(()) => {
                     let tips = self.in_backlog.remove(&job).unwrap_or_default();
                     return Some(self.start(job, tips));
                 }
-                Err(full_group) => self.shares.hold(full_group, job),
+                Err(full_group) => self.groups.hold(full_group, job),
             }
         }
         None
     }
 
     /// Starts `job` at once, unless it is under way or would overtake another.
-    pub(super) fn start_now(&mut self, job: &Job) -> Option<Started> {
+    pub(super) fn start_now(&mut self, job: &Job) -> Option<Assignment> {
         let is_known = self.running.contains_key(job) || self.in_backlog.contains_key(job);
         if is_known || !self.has_room() || !self.backlog.is_empty() {
             return None;
         }
-        self.shares.enter(job).ok()?;
+        self.groups.enter(job).ok()?;
         Some(self.start(job.clone(), Vec::new()))
     }
 
+    /// Frees the room of a job that has ended, and decides whether and when it is repeated.
     pub(super) fn finish(&mut self, job: &Job, report: Report, now: Instant) {
         let running = self.running.remove(job).unwrap_or_default();
         let earlier = self.setbacks.remove(job);
         self.runs += report.runs;
-        self.backlog.extend(self.shares.leave(job));
+        self.backlog.extend(self.groups.leave(job));
         if running.was_skipped || !running.tips.is_empty() {
             self.list_now();
         }
@@ -192,25 +229,13 @@ impl Agenda {
         let error = report.error.as_ref();
         let was_fruitless = report.runs == 0 && !running.tips.is_empty();
         if error.is_some() || was_fruitless {
-            let is_broken = error.is_some_and(|error| !is_transient(error));
-            let longest = if is_broken {
-                MAX_DELAY_WHEN_BROKEN
-            } else {
-                MAX_DELAY
-            };
-            let delay = earlier.map_or(FIRST_DELAY, |earlier| longest.min(earlier.delay * 2));
-            let setback = Setback {
-                tips: running.tips,
-                delay,
-                not_before: now + delay,
-                has_failed: error.is_some(),
-                is_broken,
-            };
+            let setback = Setback::after(earlier, error, running.tips, now);
             if setback.has_failed {
                 self.retry_by(setback.not_before);
             }
             self.setbacks.insert(job.clone(), setback);
         }
+
         // The job may have looked at its thread just before that stopped.
         if running.has_thread_stopped && (report.runs == 0 || report.awaits_stop) {
             self.thread_stopped(job);
@@ -256,15 +281,17 @@ impl Agenda {
 
     /// Returns how many entries to ask for, if it is time to list.
     pub(super) fn begin_listing(&mut self, now: Time) -> Option<usize> {
-        self.next_listing().filter(|time| *time <= now)?;
+        if self.next_listing()? > now {
+            return None;
+        }
         self.next_listing = None;
-        Some(self.skipped + self.page)
+        Some(self.skipped + self.page_size)
     }
 
     /// Takes in a listing, which is in the order of time. `is_full` says that more may follow it.
     pub(super) fn end_listing(
         &mut self,
-        mut entries: Vec<Due>,
+        mut entries: Vec<DueEntry>,
         is_full: bool,
         now: Time,
         instant: Instant,
@@ -291,7 +318,7 @@ impl Agenda {
                 self.skipped += 1;
             }
         }
-        self.page = (2 * due_count).clamp(MIN_PAGE, MAX_PAGE);
+        self.page_size = (2 * due_count).clamp(MIN_PAGE, MAX_PAGE);
         self.starts_until_listing = self.backlog.len();
     }
 
@@ -310,13 +337,12 @@ impl Agenda {
     pub(super) fn retry(&mut self, now: Instant) {
         self.next_retry = None;
         self.list_now();
-        let failed = self
-            .setbacks
-            .iter()
-            .filter(|(_, setback)| setback.has_failed);
-        let failed: Vec<_> = failed
-            .map(|(job, setback)| (job.clone(), setback.not_before))
-            .collect();
+        let mut failed = Vec::new();
+        for (job, setback) in &self.setbacks {
+            if setback.has_failed {
+                failed.push((job.clone(), setback.not_before));
+            }
+        }
         for (job, not_before) in failed {
             if not_before > now {
                 self.retry_by(not_before);
@@ -327,7 +353,7 @@ impl Agenda {
     }
 
     /// Puts a due entry in the backlog, or returns `false` if it has to be passed over.
-    fn take_in(&mut self, entry: Due, now: Instant) -> bool {
+    fn take_in(&mut self, entry: DueEntry, now: Instant) -> bool {
         if let Some(running) = self.running.get_mut(&entry.job) {
             running.was_skipped = true;
             if entry.should_poke {
@@ -354,11 +380,14 @@ impl Agenda {
             self.backlog.push_back(job.clone());
         }
         let tips = self.in_backlog.entry(job).or_default();
-        let new_tip = tip.filter(|tip| !tips.contains(tip));
-        tips.extend(new_tip);
+        if let Some(tip) = tip
+            && !tips.contains(&tip)
+        {
+            tips.push(tip);
+        }
     }
 
-    fn start(&mut self, job: Job, mut tips: Vec<Tip>) -> Started {
+    fn start(&mut self, job: Job, mut tips: Vec<Tip>) -> Assignment {
         let setback = self.setbacks.get(&job);
         // What was listed for the last try must not look new to the next listing.
         for tip in setback.iter().flat_map(|setback| &setback.tips) {
@@ -370,13 +399,13 @@ impl Agenda {
             tips,
             ..Running::default()
         };
-        let started = Started {
+        let assignment = Assignment {
             job: job.clone(),
             poke: running.poke.clone(),
             is_known_broken: setback.is_some_and(|setback| setback.is_broken),
         };
         self.running.insert(job, running);
-        started
+        assignment
     }
 
     fn has_room(&self) -> bool {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 
-use super::agenda::{Agenda, Started};
+use super::agenda::{Agenda, Assignment};
 use super::board::Board;
 use super::dispatcher::{DEFAULT_POLL_INTERVAL, Dispatcher, Worker};
 use super::job::{Job, Report, Subject};
@@ -34,7 +34,7 @@ pub struct Background<S: State> {
     control: Control,
     concurrency: usize,
     prepare: Arc<Prepare<S>>,
-    report: Arc<OnOutcome<S>>,
+    on_outcome: Arc<OnOutcome<S>>,
 }
 
 debug_by_name!(Background<S>, [S: State]);
@@ -50,7 +50,7 @@ impl<S: State> Graph<S> {
             control: Control::new(),
             concurrency: 64,
             prepare: Arc::new(|run, _| run),
-            report: Arc::new(|_, outcome| {
+            on_outcome: Arc::new(|_, outcome| {
                 if let Err(error) = outcome {
                     tracing::warn!(%error, "a run failed");
                 }
@@ -93,7 +93,7 @@ impl<S: State> Background<S> {
         report: impl Fn(&str, Result<Outcome<S>>) + Send + Sync + 'static,
     ) -> Self {
         Self {
-            report: Arc::new(report),
+            on_outcome: Arc::new(report),
             ..self
         }
     }
@@ -115,7 +115,7 @@ impl<S: State> Background<S> {
     /// Wakes threads as they fall due, until drained or cancelled. It outlasts database errors.
     pub async fn keep_waking(&self) -> Result<()> {
         let changes = self.graph.checkpointer()?.subscribe();
-        let board = Board::new(Agenda::new(self.concurrency, false), changes.is_some());
+        let board = Board::new(Agenda::new(self.concurrency), changes.is_some());
         let mut dispatcher = self.dispatcher(board.clone(), false)?;
         dispatcher.graphs = dispatcher.worker.listed_graphs();
         // Even with no notifications, the graph tells of the timers that its own runs have set.
@@ -140,22 +140,26 @@ impl<S: State> Background<S> {
             let found = self.graph.checkpointer()?.list(query).await?;
             jobs.extend(found.iter().map(Job::for_thread));
         }
-        let board = Board::new(Agenda::new(self.concurrency, true), false);
+        let board = Board::new(Agenda::new(self.concurrency).without_retries(), false);
         let dispatcher = self.dispatcher(board.clone(), recover)?;
         dispatcher.run_until_idle(jobs).await?;
         Ok(board.agenda.lock().runs)
     }
 
-    fn dispatcher(&self, board: Arc<Board>, recover: bool) -> Result<Dispatcher<Attendant<S>>> {
-        let attendant = Attendant {
+    fn dispatcher(
+        &self,
+        board: Arc<Board>,
+        recover: bool,
+    ) -> Result<Dispatcher<BackgroundWorker<S>>> {
+        let worker = BackgroundWorker {
             graph: self.graph.clone(),
             control: self.control.clone(),
             prepare: self.prepare.clone(),
-            report: self.report.clone(),
+            on_outcome: self.on_outcome.clone(),
             recover,
         };
         Ok(Dispatcher {
-            worker: Arc::new(attendant),
+            worker: Arc::new(worker),
             board,
             checkpointer: self.graph.checkpointer()?.clone(),
             clock: self.graph.clock().clone(),
@@ -169,24 +173,24 @@ fn listed_graphs<S: State>(graph: &Graph<S>) -> [String; 2] {
     [graph.name().into(), Inbox::graph_name(graph.name())]
 }
 
-/// The jobs of one call to a [`Background`].
-struct Attendant<S: State> {
+/// Does the jobs of one call to a [`Background`].
+struct BackgroundWorker<S: State> {
     graph: Graph<S>,
     control: Control,
     prepare: Arc<Prepare<S>>,
-    report: Arc<OnOutcome<S>>,
+    on_outcome: Arc<OnOutcome<S>>,
     recover: bool,
 }
 
 #[async_trait]
-impl<S: State> Worker for Attendant<S> {
+impl<S: State> Worker for BackgroundWorker<S> {
     fn listed_graphs(&self) -> Vec<(String, Subject)> {
         let names = listed_graphs(&self.graph);
         names.map(|name| (name, Subject::Thread)).into()
     }
 
-    async fn work(&self, started: Started) -> Report {
-        let thread = self.graph.thread(&started.job.id);
+    async fn work(&self, assignment: Assignment) -> Report {
+        let thread = self.graph.thread(&assignment.job.id);
         let prepare =
             |run: Run<S>, summary: &Summary| (self.prepare)(run.control(&self.control), summary);
         let outcome = match thread.attend(self.recover, prepare).await {
@@ -195,19 +199,18 @@ impl<S: State> Worker for Attendant<S> {
             Err(error) => Err(error),
         };
         // An error that names no node is a refusal: the run may not have begun.
-        let refusal = outcome
-            .as_ref()
-            .err()
-            .filter(|error| error.node().is_none())
-            .cloned();
+        let refusal = match &outcome {
+            Err(error) if error.node().is_none() => Some(error.clone()),
+            _ => None,
+        };
         let is_news = refusal.as_ref().is_none_or(|refusal| {
             let another_came_first =
                 matches!(refusal.kind(), ErrorKind::Busy | ErrorKind::NotFound);
-            !another_came_first && !started.is_known_broken
+            !another_came_first && !assignment.is_known_broken
         });
         if is_news {
             // The panic has been printed, and the run counts all the same.
-            let _ = catch_unwind(AssertUnwindSafe(|| (self.report)(thread.id(), outcome)));
+            let _ = catch_unwind(AssertUnwindSafe(|| (self.on_outcome)(thread.id(), outcome)));
         }
         Report {
             runs: usize::from(refusal.is_none()),

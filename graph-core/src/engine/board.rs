@@ -10,7 +10,7 @@ use tokio::sync::Notify;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use super::agenda::{Agenda, Started};
+use super::agenda::{Agenda, Assignment};
 use super::job::{Report, is_transient};
 use crate::error::{Error, ErrorKind};
 
@@ -44,13 +44,16 @@ impl Board {
     }
 
     /// Carries out a job that the agenda has started, on a task of its own.
-    pub(super) fn spawn<F>(self: &Arc<Self>, started: Started, work: impl FnOnce(Started) -> F)
-    where
+    pub(super) fn spawn<F>(
+        self: &Arc<Self>,
+        assignment: Assignment,
+        work: impl FnOnce(Assignment) -> F,
+    ) where
         F: Future<Output = Report> + Send + 'static,
     {
         let board = self.clone();
-        let job = started.job.clone();
-        let work = AssertUnwindSafe(work(started)).catch_unwind();
+        let job = assignment.job.clone();
+        let work = AssertUnwindSafe(work(assignment)).catch_unwind();
         self.runtime.spawn(async move {
             let finished = tokio::select! {
                 biased;

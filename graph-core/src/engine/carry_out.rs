@@ -3,14 +3,14 @@
 use std::time::Duration;
 
 use super::accepted::{AcceptedRun, RunInfo};
-use super::crashes::{Verdict, try_again};
+use super::crashes::{CrashVerdict, try_again};
 use super::job::is_transient;
 use super::launch::{Launch, catch_panic};
 use super::plan::{last_input, unblock_all};
 use super::queue::{Draft, Queue, QueuedRun};
 use super::run_state::{Ending, RunEvent, Start, Stop};
-use super::stored::StoredRun;
-use super::turn::{Next, Turn};
+use super::stored_run::StoredRun;
+use super::turn::{AfterMove, Turn};
 use crate::any::{AnyGraph, AnyRun, AnyStatus};
 use crate::archive::Archive;
 use crate::checkpoint::{INPUT_SOURCE, Phase, Summary};
@@ -19,17 +19,17 @@ use crate::log::is_claimed;
 use crate::record::Execution;
 
 /// How long another living engine is given to begin, end or stop a run that it holds.
-const PATIENCE: Duration = Duration::from_secs(10);
+const HOLDER_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// The started run of a queue, with what was seen around it.
-struct Current<'a> {
+struct StartedRun<'a> {
     run: &'a QueuedRun,
     start: Start,
     thread: Option<&'a Summary>,
     queue: &'a Queue,
 }
 
-impl Current<'_> {
+impl StartedRun<'_> {
     /// Whether the thread has been given the run's input.
     fn has_begun(&self) -> bool {
         last_input(self.thread) >= self.start.number
@@ -46,11 +46,11 @@ impl Turn<'_> {
         &mut self,
         thread: Option<&Summary>,
         queue: &Queue,
-    ) -> Result<Next> {
+    ) -> Result<AfterMove> {
         let Some((run, start)) = queue.started() else {
-            return Ok(Next::Finish);
+            return Ok(AfterMove::Finish);
         };
-        let current = Current {
+        let current = StartedRun {
             run,
             start,
             thread,
@@ -70,54 +70,56 @@ impl Turn<'_> {
     }
 
     /// Takes the run from another engine, unless that one can be left to see to it.
-    async fn take_up(&mut self, current: &Current<'_>) -> Result<Next> {
+    async fn take_up(&mut self, current: &StartedRun<'_>) -> Result<AfterMove> {
         let by = self.engine.shared.me;
         let from = current.start.holder;
         if let Some(holder) = from.filter(|holder| holder.process != by.process) {
             if !self.engine.is_alive(holder.process).await? {
-                self.orphan = Some(current.start.number);
-            } else if self.is_in_good_hands(current).await? {
-                return Ok(Next::Finish);
+                self.orphaned_run = Some(current.start.number);
+            } else if self.is_holder_active(current).await? {
+                return Ok(AfterMove::Finish);
             }
         } else if from.is_some() && current.start.stop.is_none() {
             self.refuse_if_claimed(current.thread).await?;
         }
-        self.send(current.run, RunEvent::TakeUp { by, from })
+        self.write_event(current.run, RunEvent::TakeUp { by, from })
             .await?;
-        Ok(Next::LookAgain)
+        Ok(AfterMove::LookAgain)
     }
 
-    async fn is_in_good_hands(&self, current: &Current<'_>) -> Result<bool> {
-        let mut last_sign = current.start.since;
+    /// Whether the living engine that holds the run is at work on it, or was a moment ago.
+    async fn is_holder_active(&self, current: &StartedRun<'_>) -> Result<bool> {
+        let mut last_activity = current.start.since;
         if let (Some(thread), None) = (current.thread, current.start.stop) {
             if is_claimed(&**self.engine.checkpointer(), thread).await? {
                 return Ok(true);
             }
-            last_sign = last_sign.max(thread.updated);
+            last_activity = last_activity.max(thread.updated);
         }
-        Ok(self.engine.now() < last_sign.after(PATIENCE))
+        Ok(self.engine.now() < last_activity.after(HOLDER_TIMEOUT))
     }
 
     /// Gives the thread the run's input, once the thread can take it.
-    async fn begin(&mut self, current: &Current<'_>) -> Result<Next> {
-        let Current {
+    async fn begin(&mut self, current: &StartedRun<'_>) -> Result<AfterMove> {
+        let StartedRun {
             run, start, thread, ..
         } = *current;
         let by = self.engine.shared.me;
         if !self.availability(thread).takes(&run.ticket) {
-            return self.clear_the_way(current).await;
+            return self.interrupt_or_put_back(current).await;
         }
         let before = thread.map(Summary::tip);
         if before != start.before {
-            self.send(run, RunEvent::Rebase { by, before }).await?;
-            return Ok(Next::LookAgain);
+            self.write_event(run, RunEvent::Rebase { by, before })
+                .await?;
+            return Ok(AfterMove::LookAgain);
         }
         // A suspect that had to wait was taken up in an earlier turn, and its crash is yet to be counted.
         let is_suspect = current
             .queue
             .crashes
             .is_some_and(|last| last.run == Some(start.number) && last.process != by.process);
-        let has_crashed = self.orphan.take() == Some(start.number) || is_suspect;
+        let has_crashed = self.orphaned_run.take() == Some(start.number) || is_suspect;
         let make_run = |graph: &AnyGraph, id: &str| {
             let request = run
                 .request
@@ -129,7 +131,7 @@ impl Turn<'_> {
     }
 
     /// Interrupts a busy thread if the run may do so, and otherwise puts the run back in line.
-    async fn clear_the_way(&mut self, current: &Current<'_>) -> Result<Next> {
+    async fn interrupt_or_put_back(&mut self, current: &StartedRun<'_>) -> Result<AfterMove> {
         let number = Some(current.start.number);
         let may_interrupt = current.run.ticket.interrupts();
         if may_interrupt && current.phase() != Phase::Queued && self.cancelled_for != number {
@@ -143,40 +145,43 @@ impl Turn<'_> {
             // The thread may have to clean up or be recovered first.
             self.should_attend = true;
             let by = self.engine.shared.me;
-            self.send(current.run, RunEvent::PutBack { by }).await?;
+            self.write_event(current.run, RunEvent::PutBack { by })
+                .await?;
         }
-        Ok(Next::LookAgain)
+        Ok(AfterMove::LookAgain)
     }
 
-    async fn recover(&mut self, current: &Current<'_>) -> Result<Next> {
+    async fn recover(&mut self, current: &StartedRun<'_>) -> Result<AfterMove> {
         self.refuse_if_claimed(current.thread).await?;
         let has_crashed = self.was_cut_off_by_crash(current.thread).await?;
         let make_run = |graph: &AnyGraph, id: &str| Ok(graph.thread(id).recover());
         self.execute(current, has_crashed, make_run).await
     }
 
+    /// Runs the thread with what `make_run` returns, unless crashes have used up its tries, and
+    /// writes how that went to the queue.
     async fn execute(
         &mut self,
-        current: &Current<'_>,
+        current: &StartedRun<'_>,
         has_crashed: bool,
         make_run: impl FnOnce(&AnyGraph, &str) -> Result<AnyRun>,
-    ) -> Result<Next> {
-        let Current {
+    ) -> Result<AfterMove> {
+        let StartedRun {
             run,
             start,
             thread,
             queue,
         } = *current;
         let engine = self.engine;
-        let mut verdict = Verdict::TryAgain(None);
+        let mut verdict = CrashVerdict::TryAgain(None);
         if has_crashed {
             verdict = engine
                 .count_crash(self.job, queue, thread, Some(start.number))
                 .await?;
         }
         let permit = match verdict {
-            Verdict::TryAgain(permit) => permit,
-            Verdict::GiveUp(error) | Verdict::LeaveAlone(error) => {
+            CrashVerdict::TryAgain(permit) => permit,
+            CrashVerdict::GiveUp(error) | CrashVerdict::LeaveAlone(error) => {
                 return self.fail(current, error).await;
             }
         };
@@ -191,7 +196,7 @@ impl Turn<'_> {
         let info = RunInfo::new(self.job, thread, Some(AcceptedRun::new(&self.job.id, run)));
         let outcome = match make_run(self.graph, &self.job.id) {
             Ok(run) => {
-                let work = Launch::new(engine, self.started).execute(run, &info, fence);
+                let work = Launch::new(engine, self.assignment).execute(run, &info, fence);
                 try_again(permit, work).await
             }
             Err(error) => Err(error),
@@ -199,8 +204,8 @@ impl Turn<'_> {
         match outcome {
             Ok(status) if status.phase() == Phase::Drained => {
                 let by = engine.shared.me;
-                self.send(run, RunEvent::Release { by }).await?;
-                Ok(Next::Finish)
+                self.write_event(run, RunEvent::Release { by }).await?;
+                Ok(AfterMove::Finish)
             }
             Err(error) if is_transient(&error) => Err(error),
             Err(error) if error.node().is_none() => self.fail(current, error).await,
@@ -210,7 +215,7 @@ impl Turn<'_> {
 
     /// Ends a run that failed outside its nodes. If it left its thread cut off, recovery would only
     /// fail in the same way, so the thread fails too.
-    async fn fail(&mut self, current: &Current<'_>, error: Error) -> Result<Next> {
+    async fn fail(&mut self, current: &StartedRun<'_>, error: Error) -> Result<AfterMove> {
         // A thread that cannot go on cannot be rolled back either, so no request to stop is left open.
         let next = self
             .end(current, Err(error.clone()), current.start.stop)
@@ -223,7 +228,7 @@ impl Turn<'_> {
     }
 
     /// Carries out a request to stop a run that is not under way in this turn.
-    async fn stop(&mut self, current: &Current<'_>, stop: Stop) -> Result<Next> {
+    async fn stop(&mut self, current: &StartedRun<'_>, stop: Stop) -> Result<AfterMove> {
         let number = Some(current.start.number);
         let is_unfinished = current.phase().is_unfinished();
         let stopped = if !current.has_begun() {
@@ -234,7 +239,7 @@ impl Turn<'_> {
         } else if is_unfinished || self.must_undo_first(current, stop).await? {
             self.cancelled_for = number;
             match self.cancel_thread().await {
-                Ok(()) => return Ok(Next::LookAgain),
+                Ok(()) => return Ok(AfterMove::LookAgain),
                 Err(error) => Err(error),
             }
         } else if stop == Stop::Cancel {
@@ -253,9 +258,12 @@ impl Turn<'_> {
     }
 
     /// Whether the thread has stopped by itself, with steps that a rollback has to undo.
-    async fn must_undo_first(&self, current: &Current<'_>, stop: Stop) -> Result<bool> {
+    async fn must_undo_first(&self, current: &StartedRun<'_>, stop: Stop) -> Result<bool> {
         let may_cancel = stop == Stop::RollBack && self.cancelled_for != Some(current.start.number);
-        let Some(thread) = current.thread.filter(|_| may_cancel) else {
+        if !may_cancel {
+            return Ok(false);
+        }
+        let Some(thread) = current.thread else {
             return Ok(false);
         };
         match self.read_execution(thread).await {
@@ -267,8 +275,9 @@ impl Turn<'_> {
     }
 
     /// Puts the thread back as it was, unless that would forget an undo or a clean-up.
-    async fn roll_back(&self, current: &Current<'_>) -> Result<()> {
-        let (engine, id) = (self.engine, &self.job.id);
+    async fn roll_back(&self, current: &StartedRun<'_>) -> Result<()> {
+        let engine = self.engine;
+        let id = &self.job.id;
         if let Some(tip) = current.start.before {
             return Archive::new(engine.checkpointer().clone())
                 .rewind(id, tip)
@@ -279,11 +288,8 @@ impl Turn<'_> {
             head.check_may_take_back()
                 .map_err(|error| error.in_thread(id))?;
             // Only the thread knows which signals it has taken.
-            engine
-                .shared
-                .logs
-                .drop_taken_signals(thread, engine.now())
-                .await?;
+            let logs = &engine.shared.logs;
+            logs.drop_taken_signals(thread, engine.now()).await?;
         }
         engine.checkpointer().delete(id).await.map(drop)
     }
@@ -295,7 +301,7 @@ impl Turn<'_> {
     }
 
     /// Ends a run whose thread has stopped with nobody there to record that.
-    async fn end_as_thread_stands(&mut self, current: &Current<'_>) -> Result<Next> {
+    async fn end_as_thread_stands(&mut self, current: &StartedRun<'_>) -> Result<AfterMove> {
         let mut outcome = catch_panic(self.graph.thread(&self.job.id).status()).await;
         match &outcome {
             Err(error) if is_transient(error) => return Err(error.clone()),
@@ -307,12 +313,14 @@ impl Turn<'_> {
         self.end(current, outcome, None).await
     }
 
+    /// Writes the run's end to its queue, and then tells `on_outcome`. `honoured` is the request to
+    /// stop that has been carried out, if any.
     async fn end(
         &mut self,
-        current: &Current<'_>,
+        current: &StartedRun<'_>,
         outcome: Result<AnyStatus>,
         honoured: Option<Stop>,
-    ) -> Result<Next> {
+    ) -> Result<AfterMove> {
         let id = &current.run.ticket.id;
         let event = RunEvent::End {
             by: self.engine.shared.me,
@@ -321,29 +329,25 @@ impl Turn<'_> {
             honoured,
         };
         let end = |draft: &mut Draft| {
-            let has_ended = draft.send(id, event.clone());
+            let has_ended = draft.apply_event(id, event.clone());
             if has_ended {
                 unblock_all(draft);
             }
             Ok(has_ended)
         };
         let (queue, has_ended) = self.engine.change_queue(self.job, end).await?;
-        if has_ended {
-            self.report.runs += 1;
-            self.is_stuck = false;
-            let run = queue
-                .runs
-                .get(id)
-                .map(|run| AcceptedRun::new(&self.job.id, run));
-            self.engine
-                .report(&RunInfo::new(self.job, current.thread, run), outcome);
+        if !has_ended {
+            return Ok(AfterMove::LookAgain);
         }
+
+        self.report.runs += 1;
+        self.is_stuck = false;
+        let ended = queue.runs.get(id);
+        let ended = ended.map(|run| AcceptedRun::new(&self.job.id, run));
+        let info = RunInfo::new(self.job, current.thread, ended);
+        self.engine.call_on_outcome(&info, outcome);
         // The next run is due like any other, so that one long queue does not keep its room.
-        Ok(if has_ended {
-            Next::Finish
-        } else {
-            Next::LookAgain
-        })
+        Ok(AfterMove::Finish)
     }
 }
 

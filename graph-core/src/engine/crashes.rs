@@ -25,9 +25,10 @@ const MAX_RECORDS_WITHOUT_PROGRESS: u64 = 256;
 /// How often to look whether the suspect that is under way has made progress.
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(1);
 
-pub(super) enum Verdict<'a> {
+/// What becomes of work whose crash has just been counted.
+pub(super) enum CrashVerdict<'a> {
     /// Make the try through [`try_again`].
-    TryAgain(Option<Permit<'a>>),
+    TryAgain(Option<SuspectPermit<'a>>),
     /// Fail the run and the thread.
     GiveUp(Error),
     /// Even failing the thread has killed a process.
@@ -35,14 +36,14 @@ pub(super) enum Verdict<'a> {
 }
 
 /// Keeps the other suspects waiting until it is dropped.
-pub(super) struct Permit<'a> {
+pub(super) struct SuspectPermit<'a> {
     engine: &'a Engine,
     job: Job,
     /// How many records the thread had before the try.
     records: u64,
 }
 
-impl Permit<'_> {
+impl SuspectPermit<'_> {
     async fn hold_until_progress(self) {
         loop {
             tokio::time::sleep(PROGRESS_INTERVAL).await;
@@ -59,7 +60,7 @@ impl Permit<'_> {
     }
 }
 
-impl Drop for Permit<'_> {
+impl Drop for SuspectPermit<'_> {
     fn drop(&mut self) {
         let shared = &self.engine.shared;
         let next = shared.suspects.lock().leave();
@@ -71,7 +72,10 @@ impl Drop for Permit<'_> {
 }
 
 /// Does `work`, and keeps the permit until that has ended or made progress.
-pub(super) async fn try_again<T>(permit: Option<Permit<'_>>, work: impl Future<Output = T>) -> T {
+pub(super) async fn try_again<T>(
+    permit: Option<SuspectPermit<'_>>,
+    work: impl Future<Output = T>,
+) -> T {
     let mut work = Box::pin(work);
     if let Some(permit) = permit {
         tokio::select! {
@@ -92,7 +96,7 @@ impl Engine {
         queue: &Queue,
         thread: Option<&Summary>,
         run: Option<u64>,
-    ) -> Result<Verdict<'_>> {
+    ) -> Result<CrashVerdict<'_>> {
         let mut crashes = Crashes {
             count: 1,
             run,
@@ -114,7 +118,7 @@ impl Engine {
                 let message = "waits for another run that crashes keep cutting off";
                 return Err(Error::new(ErrorKind::Busy, message));
             }
-            permit = Some(Permit {
+            permit = Some(SuspectPermit {
                 engine: self,
                 job: job.clone(),
                 records: crashes.records,
@@ -132,9 +136,9 @@ impl Engine {
             format!("its process has died {MAX_CRASHES} times in a row at the same point");
         let error = Error::new(ErrorKind::Node, message).in_thread(&job.id);
         Ok(match crashes.count {
-            ..MAX_CRASHES => Verdict::TryAgain(permit),
-            MAX_CRASHES => Verdict::GiveUp(error),
-            _ => Verdict::LeaveAlone(error),
+            ..MAX_CRASHES => CrashVerdict::TryAgain(permit),
+            MAX_CRASHES => CrashVerdict::GiveUp(error),
+            _ => CrashVerdict::LeaveAlone(error),
         })
     }
 

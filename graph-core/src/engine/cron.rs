@@ -15,9 +15,9 @@ use crate::error::{Error, Result};
 const MAX_LINE: usize = 1024;
 
 /// A tick that is noticed later than this counts as missed.
-const GRACE: Duration = Duration::from_secs(60);
+const MISSED_AFTER: Duration = Duration::from_secs(60);
 
-const MICROS: u64 = 1_000_000;
+const MICROS_PER_SECOND: u64 = 1_000_000;
 
 /// What a schedule does about the ticks that passed while no engine was running.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -84,9 +84,9 @@ impl Calendar {
         let tick = match catch_up {
             CatchUp::Latest => latest,
             CatchUp::All => next,
-            CatchUp::Skip if now <= next.after(GRACE) => next,
+            CatchUp::Skip if now <= next.after(MISSED_AFTER) => next,
             CatchUp::Skip => {
-                let oldest_fresh = Time(now.0.saturating_sub(GRACE.as_micros() as u64));
+                let oldest_fresh = Time(now.0.saturating_sub(MISSED_AFTER.as_micros() as u64));
                 return (None, self.after(oldest_fresh));
             }
         };
@@ -106,12 +106,12 @@ impl Calendar {
 
     /// Ticks fall on whole seconds, so the fraction is dropped.
     fn zoned(&self, time: Time) -> Option<ZonedDateTime> {
-        let timestamp = Timestamp::from_second((time.0 / MICROS) as i64).ok()?;
+        let timestamp = Timestamp::from_second((time.0 / MICROS_PER_SECOND) as i64).ok()?;
         Some(timestamp.to_zoned_datetime(self.zone.clone()))
     }
 }
 
 fn from_zoned(time: &ZonedDateTime) -> Option<Time> {
     let seconds = u64::try_from(time.timestamp().as_second()).ok()?;
-    Some(Time(seconds * MICROS))
+    Some(Time(seconds * MICROS_PER_SECOND))
 }

@@ -11,7 +11,7 @@ use tokio::sync::Notify;
 use tokio::sync::broadcast::error::RecvError;
 use tokio::time::{Instant, sleep, sleep_until};
 
-use super::agenda::{Due, Started};
+use super::agenda::{Assignment, DueEntry};
 use super::board::Board;
 use super::job::{Job, Report, Subject};
 use super::queue::Queue;
@@ -30,10 +30,10 @@ const SHORT_POLL_INTERVAL: Duration = Duration::from_secs(1);
 /// With notifications, only one poll in this many also looks at runs that wait for their threads.
 const THOROUGH_POLL_EVERY: u64 = 12;
 
-/// How many of those are read at a time.
+/// How many queues whose runs wait for their threads are read at a time.
 const SWEEP_PAGE: usize = 256;
 
-/// Each listing reads again the entries that cannot be started, such as those of a full share. A
+/// Each listing reads again the entries that cannot be started, such as those of a full group. A
 /// pause for each of them keeps that from taking all of the time.
 const REST_PER_SKIPPED: Duration = Duration::from_micros(10);
 
@@ -59,20 +59,24 @@ pub(super) trait Worker: Send + Sync + 'static {
     /// Is told that the queue of `thread` has changed, or with `None` that any may have.
     fn queue_changed(&self, _thread: Option<&str>) {}
 
-    async fn work(&self, started: Started) -> Report;
+    async fn work(&self, assignment: Assignment) -> Report;
 }
 
 /// How the loops of a running dispatcher wake each other.
 #[derive(Default)]
-struct Prompts {
+struct Wakeups {
     /// Notifications have been missed.
     missed: Notify,
+    /// A poll asks for a look at the runs that wait for their threads.
     sweep: Notify,
     /// A swept job has been taken from its page.
     swept: Notify,
 }
 
-/// Owns the jobs that it starts: dropping it drops them, as a crash would.
+/// Lists the index of wake times, tells the agenda what it finds, and gives the worker each job that
+/// the agenda starts.
+///
+/// It owns the jobs that it starts: dropping it drops them, as a crash would.
 pub(super) struct Dispatcher<W> {
     pub worker: Arc<W>,
     pub board: Arc<Board>,
@@ -94,7 +98,9 @@ impl<W: Worker> Dispatcher<W> {
     /// a listing. Those of jobs are in the agenda.
     pub(super) async fn run_until_idle(&self, jobs: Vec<Job>) -> Result<()> {
         self.board.change(|agenda| {
-            jobs.into_iter().for_each(|job| agenda.offer(job));
+            for job in jobs {
+                agenda.offer(job);
+            }
             agenda.list_now();
         });
         let mut result = Ok(());
@@ -115,26 +121,27 @@ impl<W: Worker> Dispatcher<W> {
 
     /// Does work as it falls due, until drained. It outlasts database errors.
     pub(super) async fn run(&self, changes: Option<Changes>, poll_interval: Duration) {
-        let prompts = Prompts::default();
+        let wakeups = Wakeups::default();
         let dispatch = async {
             tokio::select! {
                 biased;
                 () = self.control.until_requested(StopRequest::Drain) => {}
-                never = self.dispatch(&prompts) => match never {},
-                never = self.watch_dropped_runs(&prompts.missed) => match never {},
-                never = self.poll(&prompts, poll_interval) => match never {},
-                never = self.sweep(&prompts) => match never {},
+                never = self.dispatch(&wakeups) => match never {},
+                never = self.watch_dropped_runs(&wakeups.missed) => match never {},
+                never = self.poll(&wakeups, poll_interval) => match never {},
+                never = self.sweep(&wakeups) => match never {},
             }
             self.wait_for_jobs().await;
         };
         // Listening goes on while jobs drain, so that they can still be cancelled.
         tokio::select! {
             () = dispatch => {}
-            never = self.listen(changes, &prompts.missed, poll_interval) => match never {},
+            never = self.listen(changes, &wakeups.missed, poll_interval) => match never {},
         }
     }
 
-    async fn dispatch(&self, prompts: &Prompts) -> Infallible {
+    /// Starts jobs and lists more by turns, and sleeps when neither is possible.
+    async fn dispatch(&self, wakeups: &Wakeups) -> Infallible {
         loop {
             self.start_jobs();
             // A checkpointer without notifications may have no index either. It is asked only for
@@ -144,7 +151,7 @@ impl<W: Worker> Dispatcher<W> {
                 Ok(true) => self.rest().await,
                 Ok(false) if self.board.agenda.lock().offer_swept() => {
                     self.start_jobs();
-                    prompts.swept.notify_one();
+                    wakeups.swept.notify_one();
                     tokio::task::yield_now().await;
                 }
                 Ok(false) => self.sleep().await,
@@ -200,13 +207,14 @@ impl<W: Worker> Dispatcher<W> {
     fn start_jobs(&self) -> bool {
         let mut has_started = false;
         loop {
-            let Some(started) = self.board.agenda.lock().start_next() else {
+            let Some(assignment) = self.board.agenda.lock().start_next() else {
                 return has_started;
             };
             has_started = true;
             let worker = self.worker.clone();
-            self.board
-                .spawn(started, |started| async move { worker.work(started).await });
+            self.board.spawn(assignment, |assignment| async move {
+                worker.work(assignment).await
+            });
         }
     }
 
@@ -221,7 +229,7 @@ impl<W: Worker> Dispatcher<W> {
             if let (Some(job), Some(wake)) =
                 (self.job_for(summary.graph(), summary.id()), summary.wake)
             {
-                entries.push(Due {
+                entries.push(DueEntry {
                     should_poke: is_queue(summary.id()),
                     job,
                     tip: summary.tip,
@@ -271,10 +279,10 @@ impl<W: Worker> Dispatcher<W> {
     }
 
     /// Goes through the jobs that wait for their threads, whenever a poll asks for that.
-    async fn sweep(&self, prompts: &Prompts) -> Infallible {
+    async fn sweep(&self, wakeups: &Wakeups) -> Infallible {
         loop {
-            prompts.sweep.notified().await;
-            self.sweep_pages(&prompts.swept).await;
+            wakeups.sweep.notified().await;
+            self.sweep_pages(&wakeups.swept).await;
         }
     }
 
@@ -365,15 +373,18 @@ impl<W: Worker> Dispatcher<W> {
 
     /// Looks for stranded work at the start, after missed notifications, and now and then if other
     /// processes share the database.
-    async fn poll(&self, prompts: &Prompts, interval: Duration) -> Infallible {
+    async fn poll(&self, wakeups: &Wakeups, interval: Duration) -> Infallible {
         let mut polls: u64 = 0;
         loop {
             self.board.change(|agenda| agenda.list_now());
             match self.worker.find_stranded().await {
                 Ok(mut jobs) => {
                     fastrand::shuffle(&mut jobs);
-                    self.board
-                        .change(|agenda| jobs.into_iter().for_each(|job| agenda.offer(job)));
+                    self.board.change(|agenda| {
+                        for job in jobs {
+                            agenda.offer(job);
+                        }
+                    });
                 }
                 Err(error) => {
                     tracing::warn!(%error, "cannot look for runs to recover");
@@ -382,12 +393,12 @@ impl<W: Worker> Dispatcher<W> {
                 }
             }
             if !self.board.is_notified || polls.is_multiple_of(THOROUGH_POLL_EVERY) {
-                prompts.sweep.notify_one();
+                wakeups.sweep.notify_one();
             }
             let must_poll = self.checkpointer.is_shared() || !self.board.is_notified;
             tokio::select! {
                 () = sleep(interval), if must_poll => polls += 1,
-                () = prompts.missed.notified() => polls = 0,
+                () = wakeups.missed.notified() => polls = 0,
             }
         }
     }

@@ -7,8 +7,9 @@ use serde_json::{Value as Json, json};
 
 use super::queue::{Crashes, QueueChange, Ticket};
 use super::run_state::RunState;
-use super::schedule::{Progress, Rules, ScheduleChange};
-use super::stored::StoredRun;
+use super::schedule::Rules;
+use super::schedule_log::{Progress, ScheduleChange};
+use super::stored_run::StoredRun;
 use crate::clock::Time;
 use crate::test_support::pinned;
 use crate::test_support::records::value;

@@ -8,8 +8,8 @@ use std::time::Duration;
 use futures_util::FutureExt;
 
 use super::accepted::{AcceptedRun, RunInfo};
-use super::agenda::Started;
-use super::plan::{Availability, Planner, plan};
+use super::agenda::Assignment;
+use super::plan::{Availability, PlanInput, plan};
 use super::queue::Draft;
 use super::setup::Engine;
 use crate::any::{AnyGraph, AnyRun, AnyStatus};
@@ -26,15 +26,15 @@ const RETRY_DELAY: Duration = Duration::from_secs(1);
 /// One run of one job's thread.
 pub(super) struct Launch<'a> {
     engine: &'a Engine,
-    started: &'a Started,
+    assignment: &'a Assignment,
     control: Control,
 }
 
 impl<'a> Launch<'a> {
-    pub(super) fn new(engine: &'a Engine, started: &'a Started) -> Self {
+    pub(super) fn new(engine: &'a Engine, assignment: &'a Assignment) -> Self {
         Self {
             engine,
-            started,
+            assignment,
             control: Control::new(),
         }
     }
@@ -57,7 +57,7 @@ impl<'a> Launch<'a> {
         graph: &AnyGraph,
         continued: Option<&AcceptedRun>,
     ) -> Result<Option<Result<AnyStatus>>> {
-        let job = &self.started.job;
+        let job = &self.assignment.job;
         let prepare = |run, summary: &Summary| {
             let mut info = RunInfo::new(job, Some(summary), None);
             info.continued = continued.cloned();
@@ -82,7 +82,7 @@ impl<'a> Launch<'a> {
             biased;
             never = self.follow_engine() => match never {},
             never = self.follow_queue(accepted) => match never {},
-            result = catch_panic(work) => result.map_err(|error| error.in_thread(&self.started.job.id)),
+            result = catch_panic(work) => result.map_err(|error| error.in_thread(&self.assignment.job.id)),
         }
     }
 
@@ -97,34 +97,34 @@ impl<'a> Launch<'a> {
 
     async fn follow_queue(&self, accepted: Option<&str>) -> Infallible {
         loop {
-            self.started.poke.notified().await;
+            self.assignment.poke.notified().await;
             match self.must_stop(accepted).await {
                 Ok(true) => self.control.cancel(),
                 Ok(false) => {}
                 Err(error) => {
                     tracing::warn!(%error, "cannot tell whether a run was cancelled");
                     tokio::time::sleep(RETRY_DELAY).await;
-                    self.started.poke.notify_one();
+                    self.assignment.poke.notify_one();
                 }
             }
         }
     }
 
     async fn must_stop(&self, accepted: Option<&str>) -> Result<bool> {
-        let job = &self.started.job;
+        let job = &self.assignment.job;
         let Some(id) = accepted else {
             let queue = self.engine.read_queue(&job.id).await?;
             return Ok(queue.is_about_to_interrupt(self.engine.now()));
         };
         // Runs whose time has come since this one began must join the line, and may interrupt it.
-        let planner = Planner {
+        let plan_input = PlanInput {
             thread: None,
             availability: Availability::Busy,
             starter: None,
             watches_thread: false,
         };
         let replan = |draft: &mut Draft| {
-            plan(draft, planner);
+            plan(draft, plan_input);
             Ok(())
         };
         let (queue, ()) = self.engine.change_queue(job, replan).await?;

@@ -38,7 +38,7 @@ pub(super) fn last_input(thread: Option<&Summary>) -> u64 {
 
 /// What the caller of [`plan`] has seen of the thread, and what it can promise.
 #[derive(Clone, Copy)]
-pub(super) struct Planner<'a> {
+pub(super) struct PlanInput<'a> {
     pub thread: Option<&'a Summary>,
     pub availability: Availability,
     /// The engine that will carry out the next run at once, if one has room for it.
@@ -49,22 +49,22 @@ pub(super) struct Planner<'a> {
 }
 
 /// Gives each run whose time has come the state that it should have now.
-pub(super) fn plan(draft: &mut Draft, planner: Planner<'_>) {
+pub(super) fn plan(draft: &mut Draft, plan_input: PlanInput<'_>) {
     stop_interrupted_runs(draft);
     let mut is_turn_taken = draft.queue.started().is_some();
     for run in in_line(draft) {
         let id = &run.ticket.id;
         let may_go =
-            planner.availability.takes(&run.ticket) || run.is_about_to_interrupt(draft.now);
+            plan_input.availability.takes(&run.ticket) || run.is_about_to_interrupt(draft.now);
         if may_go && !is_turn_taken {
             is_turn_taken = true;
-            let event = start_event(draft, planner).unwrap_or(RunEvent::Unblock);
-            draft.send(id, event);
+            let event = start_event(draft, plan_input).unwrap_or(RunEvent::Unblock);
+            draft.apply_event(id, event);
         } else if run.ticket.if_busy == IfBusy::Reject {
             let ending = Ending::failed(&Error::new(ErrorKind::Busy, "the thread is busy"));
-            draft.send(id, RunEvent::Reject(ending));
-        } else if planner.watches_thread || draft.queue.started().is_some() {
-            draft.send(id, RunEvent::Block);
+            draft.apply_event(id, RunEvent::Reject(ending));
+        } else if plan_input.watches_thread || draft.queue.started().is_some() {
+            draft.apply_event(id, RunEvent::Block);
         }
     }
 }
@@ -77,7 +77,7 @@ pub(super) fn unblock_all(draft: &mut Draft) {
         .filter(|run| run.state == RunState::Blocked);
     let ids: Vec<Arc<str>> = blocked.map(|run| run.ticket.id.clone()).collect();
     for id in ids {
-        draft.send(&id, RunEvent::Unblock);
+        draft.apply_event(&id, RunEvent::Unblock);
     }
 }
 
@@ -99,20 +99,20 @@ fn stop_interrupted_runs(draft: &mut Draft) {
                 _ => Stop::Cancel,
             };
             for id in &ahead {
-                draft.send(id, RunEvent::Stop(stop));
+                draft.apply_event(id, RunEvent::Stop(stop));
             }
         }
         ahead.push(run.ticket.id.clone());
     }
 }
 
-fn start_event(draft: &Draft, planner: Planner<'_>) -> Option<RunEvent> {
+fn start_event(draft: &Draft, plan_input: PlanInput<'_>) -> Option<RunEvent> {
     // A thread that was copied or imported has had inputs that this queue never saw.
-    let last_number = draft.queue.last_number.max(last_input(planner.thread));
+    let last_number = draft.queue.last_number.max(last_input(plan_input.thread));
     Some(RunEvent::Start {
-        by: planner.starter?,
+        by: plan_input.starter?,
         number: last_number + 1,
-        before: planner.thread.map(Summary::tip),
+        before: plan_input.thread.map(Summary::tip),
     })
 }
 
@@ -159,7 +159,7 @@ mod tests {
             };
             draft.accept(&run).unwrap();
             if word == "started" {
-                draft.send(
+                draft.apply_event(
                     &id,
                     RunEvent::Start {
                         by: ME,
@@ -169,15 +169,15 @@ mod tests {
                 );
             }
         }
-        let planner = Planner {
+        let plan_input = PlanInput {
             thread: None,
             availability,
             starter: Some(ME),
             watches_thread: true,
         };
-        plan(&mut draft, planner);
+        plan(&mut draft, plan_input);
         let written = draft.changes.len();
-        plan(&mut draft, planner);
+        plan(&mut draft, plan_input);
         assert_eq!(
             draft.changes.len(),
             written,

@@ -11,8 +11,8 @@ use std::time::Duration;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+use super::by_name::stored_by_name;
 use super::run_state::{Ending, RunEvent, RunState, Start};
-use super::stored::stored_by_name;
 use crate::checkpoint::Phase;
 use crate::clock::Time;
 use crate::error::{Error, ErrorKind, Result};
@@ -70,6 +70,7 @@ pub(super) struct Ticket {
 
 stored_by_name!(Ticket);
 
+/// One accepted run in a queue, from its acceptance until it is forgotten.
 #[derive(Clone, Debug)]
 pub(super) struct QueuedRun {
     pub ticket: Arc<Ticket>,
@@ -95,7 +96,7 @@ pub(super) struct Crashes {
 
 stored_by_name!(Crashes);
 
-/// At most one of its runs is started at any time.
+/// What a queue's log adds up to. At most one of its runs is started at any time.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Queue {
     /// By id, in the order in which they were accepted.
@@ -192,6 +193,7 @@ impl Queue {
         })
     }
 
+    /// The runs that have not ended.
     pub(super) fn open(&self) -> impl Iterator<Item = &QueuedRun> {
         self.runs.values().filter(|run| !run.has_ended())
     }
@@ -343,7 +345,7 @@ impl Draft {
     }
 
     /// Moves a run on, and returns whether the event applied to it.
-    pub(super) fn send(&mut self, id: &str, event: RunEvent) -> bool {
+    pub(super) fn apply_event(&mut self, id: &str, event: RunEvent) -> bool {
         let run = self.queue.runs.get(id);
         let Some(state) = run.and_then(|run| run.state.next(event, self.now)) else {
             return false;

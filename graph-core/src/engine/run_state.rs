@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::stored::stored_by_name;
+use super::by_name::stored_by_name;
 use crate::checkpoint::Tip;
 use crate::clock::Time;
 use crate::error::Error;

@@ -111,8 +111,8 @@ impl Engine {
 
     async fn stop_run(&self, thread: &str, id: &str, stop: Stop) -> Result<AcceptedRun> {
         let job = self.job_of_run(thread, id).await?;
-        let send = |draft: &mut Draft| Ok(draft.send(id, RunEvent::Stop(stop)));
-        let (queue, _) = self.change_queue(&job, send).await?;
+        let change = |draft: &mut Draft| Ok(draft.apply_event(id, RunEvent::Stop(stop)));
+        let (queue, _) = self.change_queue(&job, change).await?;
         let run = queue.runs.get(id).ok_or_else(|| no_run(thread, id))?;
         Ok(AcceptedRun::new(thread, run))
     }
@@ -129,7 +129,7 @@ impl Engine {
     }
 
     async fn read_runs<R>(&self, thread: &str, read: impl FnOnce(&Queue) -> R) -> Result<R> {
-        self.check()?;
+        self.check_graph_names()?;
         check_thread_id(thread)?;
         self.shared.logs.read(thread, read).await
     }

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use super::accept::encode_run;
-use super::schedule::{
-    Definition, Overlap, Rules, Schedule, ScheduleChange, ScheduleLog, ScheduleStatus,
-};
+use super::schedule::{Overlap, Rules, Schedule};
+use super::schedule_log::{Definition, ScheduleChange, ScheduleLog};
+use super::schedule_status::ScheduleStatus;
 use super::setup::Engine;
-use super::stored::StoredRun;
+use super::stored_run::StoredRun;
 use crate::any::Action;
 use crate::checkpoint::{Query, check_thread_id};
 use crate::error::{Error, Result};
@@ -29,7 +29,7 @@ impl Engine {
 
     /// The schedules of this engine's graphs, in the order of their ids.
     pub async fn schedules(&self) -> Result<Vec<ScheduleStatus>> {
-        self.check()?;
+        self.check_graph_names()?;
         let mut schedules = Vec::new();
         for graph in self.settings.graphs.keys() {
             let query = Query::new().graph(ScheduleLog::graph_name(graph));
@@ -44,7 +44,7 @@ impl Engine {
 
     /// The schedule with this id, if there is one.
     pub async fn find_schedule(&self, id: &str) -> Result<Option<ScheduleStatus>> {
-        self.check()?;
+        self.check_graph_names()?;
         check_id(id)?;
         self.shared
             .logs
@@ -55,7 +55,7 @@ impl Engine {
     /// Removes a schedule, and returns whether it existed. Its runs and threads stay, and a tick
     /// that was already under way may still make its run.
     pub async fn remove_schedule(&self, id: &str) -> Result<bool> {
-        self.check()?;
+        self.check_graph_names()?;
         check_id(id)?;
         self.shared.logs.delete::<ScheduleLog>(id).await
     }

@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 
-use super::agenda::{Agenda, Started};
+use super::agenda::{Agenda, Assignment};
 use super::board::Board;
 use super::dispatcher::{Dispatcher, Worker};
 use super::job::{Job, Report, Subject};
 use super::queue::Queue;
-use super::schedule::ScheduleLog;
+use super::schedule_log::ScheduleLog;
 use super::setup::Engine;
 use crate::checkpoint::{Phase, Summary};
 use crate::error::{Error, Result};
@@ -23,7 +23,7 @@ impl Engine {
     /// Dropping the future stops every run as a crash would.
     pub async fn run(&self) -> Result<()> {
         let changes = self.checkpointer().subscribe();
-        let agenda = self.agenda(false);
+        let agenda = self.agenda();
         let serving = Serving::begin(self, Board::new(agenda, changes.is_some()))?;
         serving.0.run(changes, self.settings.poll_interval).await;
         Ok(())
@@ -34,19 +34,22 @@ impl Engine {
     /// With a [`ManualClock`](crate::ManualClock), this lets a test move an engine one step at a
     /// time. It tries nothing twice, and returns the first error of the database.
     pub async fn run_until_idle(&self) -> Result<usize> {
-        let board = Board::new(self.agenda(true), false);
+        let board = Board::new(self.agenda().without_retries(), false);
         let serving = Serving::begin(self, board.clone())?;
         let mut stranded = self.find_stranded().await?;
         let blocked = self.list(&self.queue_graphs(), Phase::Paused).await?;
         stranded.extend(blocked.iter().map(Job::for_thread));
         serving.0.run_until_idle(stranded).await?;
         let mut agenda = board.agenda.lock();
-        agenda.storage_error.take().map_or(Ok(agenda.runs), Err)
+        match agenda.storage_error.take() {
+            Some(error) => Err(error),
+            None => Ok(agenda.runs),
+        }
     }
 
-    fn agenda(&self, never_retries: bool) -> Agenda {
+    fn agenda(&self) -> Agenda {
         let settings = &self.settings;
-        Agenda::new(settings.concurrency, never_retries).with_shares(settings.shares.clone())
+        Agenda::new(settings.concurrency).with_group_limit(settings.group_limit.clone())
     }
 
     async fn list(&self, graphs: &[String], phase: Phase) -> Result<Vec<Summary>> {
@@ -62,7 +65,7 @@ struct Serving(Dispatcher<Engine>);
 
 impl Serving {
     fn begin(engine: &Engine, board: Arc<Board>) -> Result<Self> {
-        engine.check()?;
+        engine.check_graph_names()?;
         let mut current = engine.shared.board.lock();
         if current.is_some() {
             return Err(Error::usage("the engine is already running"));
@@ -105,7 +108,7 @@ impl Worker for Engine {
         // Each other process is asked about once, however many threads it has.
         let mut is_alive = HashMap::new();
         let graphs: Vec<String> = self.settings.graphs.keys().cloned().collect();
-        let started = self.list(&self.queue_graphs(), Phase::Running).await?;
+        let running_queues = self.list(&self.queue_graphs(), Phase::Running).await?;
         let drained = self.list(&graphs, Phase::Drained).await?;
         stranded.extend(drained.iter().map(Job::for_thread));
         for thread in self.list(&graphs, Phase::Running).await? {
@@ -122,8 +125,9 @@ impl Worker for Engine {
                 stranded.insert(Job::for_thread(&thread));
             }
         }
-        let started = started.iter().map(Job::for_thread);
-        stranded.extend(started.filter(|job| !under_way.contains(job)));
+        // A run that its queue has started is stranded too, unless a living run holds its thread.
+        let queue_jobs = running_queues.iter().map(Job::for_thread);
+        stranded.extend(queue_jobs.filter(|job| !under_way.contains(job)));
         Ok(stranded.into_iter().collect())
     }
 
@@ -136,10 +140,10 @@ impl Worker for Engine {
         self.wake_joiners(thread);
     }
 
-    async fn work(&self, started: Started) -> Report {
-        let job = &started.job;
+    async fn work(&self, assignment: Assignment) -> Report {
+        let job = &assignment.job;
         let error = match (self.get(&job.graph), job.subject) {
-            (Ok(graph), Subject::Thread) => return self.take_turn(graph, &started, None).await,
+            (Ok(graph), Subject::Thread) => return self.take_turn(graph, &assignment, None).await,
             (Ok(graph), Subject::Schedule) => self.tick(graph, &job.id).await.err(),
             (Err(error), _) => Some(error),
         };

@@ -8,20 +8,18 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
-use super::accepted::{AcceptedRun, RunInfo};
+use super::accepted::RunInfo;
 use super::board::Board;
 use super::dispatcher::DEFAULT_POLL_INTERVAL;
-use super::job::Job;
-use super::queue::{Draft, Queue};
-use super::run_state::{Holder, RunState};
-use super::shares::ShareRule;
+use super::groups::GroupLimit;
+use super::run_state::Holder;
 use super::suspects::Suspects;
 use crate::any::{AnyGraph, AnyRun, AnyStatus};
 use crate::checkpoint::Checkpointer;
 use crate::clock::{Clock, SystemClock, Time};
 use crate::control::Control;
 use crate::error::{Error, ErrorKind, Result};
-use crate::log::{InternalLogs, LogState};
+use crate::log::InternalLogs;
 use crate::runtime::{Callable, Thread};
 use crate::store::Store;
 
@@ -65,12 +63,12 @@ pub struct Engine {
 pub(super) struct Settings {
     pub graphs: BTreeMap<String, AnyGraph>,
     /// A name that two graphs were given under. Every later call reports it.
-    pub duplicate: Option<String>,
+    pub duplicate_name: Option<String>,
     pub store: Option<Store>,
     pub clock: Arc<dyn Clock>,
     pub control: Control,
     pub concurrency: usize,
-    pub shares: Option<ShareRule>,
+    pub group_limit: Option<GroupLimit>,
     pub run_lifetime: Duration,
     pub poll_interval: Duration,
     pub prepare: Arc<Prepare>,
@@ -80,14 +78,17 @@ pub(super) struct Settings {
 type Prepare = dyn Fn(AnyRun, &RunInfo) -> AnyRun + Send + Sync;
 type OnOutcome = dyn Fn(&RunInfo, Result<AnyStatus>) + Send + Sync;
 
+/// What all clones of an engine share. The builder methods leave it alone.
 pub(super) struct Shared {
+    /// The checkpointer, with the cache of its queues, schedules and inboxes.
     pub logs: InternalLogs,
+    /// How the queues name this engine when it holds one of their runs.
     pub me: Holder,
     /// Set while `run` or `run_until_idle` is under way.
     pub board: Mutex<Option<Arc<Board>>>,
     /// By thread, the callers of `join`.
     pub joiners: Mutex<HashMap<String, watch::Sender<()>>>,
-    /// Lets one run at a time go on of those that keep being cut off by crashes.
+    /// The runs that crashes keep cutting off. Only one of them is tried at a time.
     pub suspects: Mutex<Suspects>,
 }
 
@@ -96,12 +97,12 @@ impl Engine {
     pub fn new(database: impl Checkpointer) -> Self {
         let settings = Settings {
             graphs: BTreeMap::new(),
-            duplicate: None,
+            duplicate_name: None,
             store: None,
             clock: Arc::new(SystemClock),
             control: Control::new(),
             concurrency: 256,
-            shares: None,
+            group_limit: None,
             run_lifetime: Duration::from_secs(7 * 24 * 3600),
             poll_interval: DEFAULT_POLL_INTERVAL,
             prepare: Arc::new(|run, _| run),
@@ -141,7 +142,7 @@ impl Engine {
             graph = graph.with_store(store.clone());
         }
         if let Some(earlier) = settings.graphs.insert(graph.name().into(), graph) {
-            settings.duplicate = Some(earlier.name().into());
+            settings.duplicate_name = Some(earlier.name().into());
         }
         self
     }
@@ -185,7 +186,7 @@ impl Engine {
         threads: usize,
         group_of: impl Fn(&str) -> String + Send + Sync + 'static,
     ) -> Self {
-        Arc::make_mut(&mut self.settings).shares = Some(ShareRule {
+        Arc::make_mut(&mut self.settings).group_limit = Some(GroupLimit {
             limit: threads.max(1),
             group_of: Arc::new(group_of),
         });
@@ -232,7 +233,7 @@ impl Engine {
 
     /// The graph of this name, on the engine's checkpointer. [`AnyGraph::typed`] gives its type back.
     pub fn get(&self, name: &str) -> Result<&AnyGraph> {
-        self.check()?;
+        self.check_graph_names()?;
         let missing = || {
             Error::new(
                 ErrorKind::NotFound,
@@ -267,8 +268,9 @@ impl Engine {
         self.board().is_some()
     }
 
-    pub(super) fn check(&self) -> Result<()> {
-        match &self.settings.duplicate {
+    /// Fails if the engine was given two graphs of one name.
+    pub(super) fn check_graph_names(&self) -> Result<()> {
+        match &self.settings.duplicate_name {
             Some(name) => Err(Error::usage(format!(
                 "the engine has two graphs called `{name}`"
             ))),
@@ -293,90 +295,13 @@ impl Engine {
         Ok(process == self.shared.me.process || self.checkpointer().is_alive(process).await?)
     }
 
-    pub(super) async fn read_queue(&self, thread: &str) -> Result<Queue> {
-        self.shared.logs.read(thread, Queue::clone).await
-    }
-
-    /// Makes one atomic write to the queue of the job's thread, and tells those in this process whom
-    /// it concerns. Returns the queue after it. `change` may be called several times.
-    pub(super) async fn change_queue<R>(
-        &self,
-        job: &Job,
-        mut change: impl FnMut(&mut Draft) -> Result<R>,
-    ) -> Result<(Queue, R)> {
-        let now = self.now();
-        let decide = |before: &Queue| {
-            let mut draft = Draft::new(before, now);
-            let result = change(&mut draft)?;
-            let unbegun = ended_before_start(before, &draft.queue, &job.id);
-            let has_changed = !draft.changes.is_empty();
-            Ok((draft.changes, (draft.queue, unbegun, has_changed, result)))
-        };
-        let written = self
-            .shared
-            .logs
-            .update(&job.id, &job.graph, now, decide)
-            .await;
-        let (queue, unbegun, has_changed, result) =
-            written.map_err(|error| error.in_thread(&job.id))?;
-        if has_changed {
-            self.announce(job, &queue, now);
-        }
-        for run in unbegun {
-            let cancelled = || {
-                Error::new(
-                    ErrorKind::Cancelled,
-                    "the run was cancelled before it began",
-                )
-            };
-            let error = run.error().unwrap_or_else(cancelled).in_thread(&job.id);
-            self.report(&RunInfo::new(job, None, Some(run)), Err(error));
-        }
-        Ok((queue, result))
-    }
-
-    fn announce(&self, job: &Job, queue: &Queue, now: Time) {
-        self.wake_joiners(Some(&job.id));
-        if let (Some(board), Some(time)) = (self.board(), queue.wake_at()) {
-            board.change(|agenda| {
-                agenda.list_by(time);
-                if time <= now {
-                    agenda.poke(job);
-                }
-            });
-        }
-    }
-
-    /// Has those who wait for a run of `thread`, or with `None` of any thread, read it again.
-    pub(super) fn wake_joiners(&self, thread: Option<&str>) {
-        let joiners = self.shared.joiners.lock();
-        match thread {
-            Some(thread) => joiners
-                .get(thread)
-                .into_iter()
-                .for_each(|sender| sender.send_replace(())),
-            None => joiners.values().for_each(|sender| sender.send_replace(())),
-        }
-    }
-
-    pub(super) fn report(&self, info: &RunInfo, outcome: Result<AnyStatus>) {
+    /// Gives a run's outcome to the user's `on_outcome`, and logs a panic in that.
+    pub(super) fn call_on_outcome(&self, info: &RunInfo, outcome: Result<AnyStatus>) {
         let call = || (self.settings.on_outcome)(info, outcome);
         if let Err(panic) = catch_unwind(AssertUnwindSafe(call)) {
             tracing::warn!(error = %Error::from_panic(panic), "`on_outcome` failed");
         }
     }
-}
-
-/// The runs that one write has taken from waiting to their end.
-fn ended_before_start(before: &Queue, after: &Queue, thread: &str) -> Vec<AcceptedRun> {
-    let waiting = before
-        .open()
-        .filter(|run| !matches!(run.state, RunState::Started(_)));
-    waiting
-        .filter_map(|run| after.runs.get(&run.ticket.id))
-        .filter(|run| run.has_ended())
-        .map(|run| AcceptedRun::new(thread, run))
-        .collect()
 }
 
 impl std::fmt::Debug for Engine {

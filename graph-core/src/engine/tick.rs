@@ -3,13 +3,14 @@
 //! A tick takes three writes: the schedule chooses it, a queue accepts its run, and the schedule notes
 //! that. Any engine can go on from any of them, because a queue accepts each tick only once.
 
-use super::accept::Terms;
+use super::accept::AcceptOptions;
 use super::job::is_transient;
 use super::plan::Availability;
 use super::queue::IfBusy;
-use super::schedule::{Definition, Overlap, Progress, ScheduleChange, ScheduleLog};
+use super::schedule::Overlap;
+use super::schedule_log::{Definition, Progress, ScheduleChange, ScheduleLog};
 use super::setup::Engine;
-use super::stored::StoredRun;
+use super::stored_run::StoredRun;
 use crate::any::AnyGraph;
 use crate::clock::Time;
 use crate::control::StopRequest;
@@ -23,10 +24,8 @@ impl Engine {
             let (Some(definition), Some(tick)) = (&log.definition, log.progress.chosen) else {
                 return Ok(());
             };
-            let made = match self
-                .make_run(graph, id, definition, &log.progress, tick)
-                .await
-            {
+            let making = self.make_run(graph, id, definition, &log.progress, tick);
+            let made = match making.await {
                 Err(error) if is_transient(&error) => return Err(error),
                 made => made,
             };
@@ -80,7 +79,7 @@ impl Engine {
                 _ => {}
             }
         }
-        let terms = Terms {
+        let options = AcceptOptions {
             id: Some(name),
             not_before: None,
             max_open: None,
@@ -92,13 +91,14 @@ impl Engine {
             data: definition.data.to_json(),
             tick: Some((id.into(), tick)),
         };
-        match self.submit(graph, &thread, &run, terms).await {
+        match self.submit(graph, &thread, &run, options).await {
             Ok(_) => Ok(Some(thread)),
             Err(error) if error.kind() == ErrorKind::Busy => Ok(None),
             Err(error) => Err(error),
         }
     }
 
+    /// Stores what came of the chosen tick, so that the next one can be chosen.
     async fn note_tick(
         &self,
         graph: &AnyGraph,
@@ -140,6 +140,7 @@ impl Engine {
         Ok(Availability::of(summary.as_ref()) != Availability::Idle)
     }
 
+    /// Cancels the runs of an earlier tick's thread, and then the thread if it is still at work.
     async fn interrupt(&self, graph: &AnyGraph, thread: &str) -> Result<()> {
         let queue = self.read_queue(thread).await?;
         for run in queue.open() {

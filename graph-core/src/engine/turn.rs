@@ -5,11 +5,11 @@
 //! that is cut off anywhere leaves what the next one needs.
 
 use super::accepted::{AcceptedRun, RunInfo};
-use super::agenda::Started;
-use super::crashes::{Verdict, try_again};
+use super::agenda::Assignment;
+use super::crashes::{CrashVerdict, try_again};
 use super::job::{Job, Report, is_transient};
 use super::launch::Launch;
-use super::plan::{Availability, Planner, plan};
+use super::plan::{Availability, PlanInput, plan};
 use super::queue::{Draft, Queue, QueuedRun};
 use super::run_state::{RunEvent, RunState};
 use super::setup::Engine;
@@ -20,12 +20,13 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::log::is_claimed;
 
 /// A thread and its queue, read in that order.
-pub(super) struct Seen {
+pub(super) struct ThreadAndQueue {
     pub thread: Option<Summary>,
     pub queue: Queue,
 }
 
-pub(super) enum Next {
+/// What a turn does after a move.
+pub(super) enum AfterMove {
     LookAgain,
     Finish,
 }
@@ -34,7 +35,7 @@ pub(super) enum Next {
 pub(super) struct Turn<'a> {
     pub engine: &'a Engine,
     pub graph: &'a AnyGraph,
-    pub started: &'a Started,
+    pub assignment: &'a Assignment,
     pub job: &'a Job,
     /// The thread's timers, signals and recovery have yet to be seen to.
     pub should_attend: bool,
@@ -43,7 +44,8 @@ pub(super) struct Turn<'a> {
     /// The number of the run for whose sake this turn has cancelled the thread.
     pub cancelled_for: Option<u64>,
     /// The number of the run that was taken up from a dead process.
-    pub orphan: Option<u64>,
+    pub orphaned_run: Option<u64>,
+    /// What the agenda is told when the turn ends.
     pub report: Report,
 }
 
@@ -52,20 +54,21 @@ impl Engine {
     pub(super) async fn take_turn(
         &self,
         graph: &AnyGraph,
-        started: &Started,
-        seen: Option<Seen>,
+        assignment: &Assignment,
+        seen: Option<ThreadAndQueue>,
     ) -> Report {
+        let has_started_run = seen
+            .as_ref()
+            .is_some_and(|seen| seen.queue.started().is_some());
         let mut turn = Turn {
             engine: self,
             graph,
-            started,
-            job: &started.job,
-            should_attend: seen
-                .as_ref()
-                .is_none_or(|seen| seen.queue.started().is_none()),
+            assignment,
+            job: &assignment.job,
+            should_attend: !has_started_run,
             is_stuck: false,
             cancelled_for: None,
-            orphan: None,
+            orphaned_run: None,
             report: Report::default(),
         };
         if let Err(error) = turn.run(seen).await {
@@ -76,50 +79,46 @@ impl Engine {
 }
 
 impl Turn<'_> {
-    async fn run(&mut self, mut known: Option<Seen>) -> Result<()> {
+    async fn run(&mut self, mut known: Option<ThreadAndQueue>) -> Result<()> {
         loop {
-            let Seen { thread, queue } = match known.take() {
+            let ThreadAndQueue { thread, queue } = match known.take() {
                 Some(seen) => seen,
                 None => self.look().await?,
             };
             self.report.awaits_stop = queue.phase() == Phase::Paused;
-            if let Next::Finish = self.make_move(thread.as_ref(), &queue).await? {
+            if let AfterMove::Finish = self.make_move(thread.as_ref(), &queue).await? {
                 return Ok(());
             }
         }
     }
 
-    async fn look(&self) -> Result<Seen> {
+    async fn look(&self) -> Result<ThreadAndQueue> {
         let thread = self.engine.checkpointer().summary(&self.job.id).await?;
         let queue = self.engine.read_queue(&self.job.id).await?;
-        Ok(Seen { thread, queue })
+        Ok(ThreadAndQueue { thread, queue })
     }
 
-    async fn make_move(&mut self, thread: Option<&Summary>, queue: &Queue) -> Result<Next> {
+    async fn make_move(&mut self, thread: Option<&Summary>, queue: &Queue) -> Result<AfterMove> {
         let by = self.engine.shared.me;
-        if self
-            .engine
-            .settings
-            .control
-            .is_requested(StopRequest::Drain)
-        {
+        let control = &self.engine.settings.control;
+        if control.is_requested(StopRequest::Drain) {
             if let Some((run, _)) = queue.started() {
-                self.send(run, RunEvent::Release { by }).await?;
+                self.write_event(run, RunEvent::Release { by }).await?;
             }
-            return Ok(Next::Finish);
+            return Ok(AfterMove::Finish);
         }
         let may_attend =
             queue.started().is_none() && !queue.is_about_to_interrupt(self.engine.now());
         if self.should_attend && may_attend && self.attend(thread, queue).await? {
             let has_open_runs = queue.open().next().is_some();
             return Ok(if has_open_runs {
-                Next::LookAgain
+                AfterMove::LookAgain
             } else {
-                Next::Finish
+                AfterMove::Finish
             });
         }
         if self.replan(thread, queue).await? {
-            return Ok(Next::LookAgain);
+            return Ok(AfterMove::LookAgain);
         }
         self.advance_started_run(thread, queue).await
     }
@@ -130,32 +129,33 @@ impl Turn<'_> {
         let engine = self.engine;
         let mut info = RunInfo::new(self.job, thread, None);
         info.continued = self.last_to_run(queue);
-        let mut verdict = Verdict::TryAgain(None);
+        let mut verdict = CrashVerdict::TryAgain(None);
         if self.was_cut_off_by_crash(thread).await? {
             verdict = engine.count_crash(self.job, queue, thread, None).await?;
         }
         let outcome = match verdict {
-            Verdict::TryAgain(permit) => {
-                let work = Launch::new(engine, self.started).attend(self.graph, info.continued());
+            CrashVerdict::TryAgain(permit) => {
+                let work =
+                    Launch::new(engine, self.assignment).attend(self.graph, info.continued());
                 match try_again(permit, work).await {
                     Ok(None) => return Ok(false),
                     Ok(Some(outcome)) => outcome,
                     Err(error) => Err(error),
                 }
             }
-            Verdict::GiveUp(error) => self.give_up(&error).await.and(Err(error)),
-            Verdict::LeaveAlone(error) => Err(error),
+            CrashVerdict::GiveUp(error) => self.give_up(&error).await.and(Err(error)),
+            CrashVerdict::LeaveAlone(error) => Err(error),
         };
         match &outcome {
             Err(error) if is_transient(error) => return Err(error.clone()),
             Err(error) if error.node().is_none() => {
-                let now = engine.checkpointer().summary(&self.job.id).await?;
+                let latest = engine.checkpointer().summary(&self.job.id).await?;
                 // If nothing was written, the thread cannot be loaded. A later program may load it.
-                if now.map(|now| now.tip) == thread.map(Summary::tip) {
+                if latest.map(|latest| latest.tip) == thread.map(Summary::tip) {
                     self.is_stuck = true;
                     self.report.error = Some(error.clone());
-                    if !self.started.is_known_broken {
-                        engine.report(&info, outcome);
+                    if !self.assignment.is_known_broken {
+                        engine.call_on_outcome(&info, outcome);
                     }
                     return Ok(true);
                 }
@@ -165,7 +165,7 @@ impl Turn<'_> {
             _ => {}
         }
         self.report.runs += 1;
-        engine.report(&info, outcome);
+        engine.call_on_outcome(&info, outcome);
         Ok(true)
     }
 
@@ -181,28 +181,29 @@ impl Turn<'_> {
 
     /// Applies the rules of the queue, and returns whether that changed it.
     async fn replan(&self, thread: Option<&Summary>, queue: &Queue) -> Result<bool> {
-        let planner = Planner {
+        let plan_input = PlanInput {
             thread,
             availability: self.availability(thread),
             starter: Some(self.engine.shared.me),
             watches_thread: true,
         };
         let mut trial = Draft::new(queue, self.engine.now());
-        plan(&mut trial, planner);
+        plan(&mut trial, plan_input);
         if trial.changes.is_empty() {
             return Ok(false);
         }
         let replan = |draft: &mut Draft| {
-            plan(draft, planner);
+            plan(draft, plan_input);
             Ok(())
         };
         self.engine.change_queue(self.job, replan).await?;
         Ok(true)
     }
 
-    pub(super) async fn send(&self, run: &QueuedRun, event: RunEvent) -> Result<()> {
-        let send = |draft: &mut Draft| Ok(draft.send(&run.ticket.id, event.clone()));
-        self.engine.change_queue(self.job, send).await.map(drop)
+    /// Applies `event` to `run` in the stored queue. An event that no longer applies changes nothing.
+    pub(super) async fn write_event(&self, run: &QueuedRun, event: RunEvent) -> Result<()> {
+        let change = |draft: &mut Draft| Ok(draft.apply_event(&run.ticket.id, event.clone()));
+        self.engine.change_queue(self.job, change).await.map(drop)
     }
 
     pub(super) async fn cancel_thread(&self) -> Result<()> {
@@ -218,7 +219,9 @@ impl Turn<'_> {
 
     pub(super) async fn refuse_if_claimed(&self, thread: Option<&Summary>) -> Result<()> {
         match thread {
-            Some(thread) if is_claimed(&**self.engine.checkpointer(), thread).await? => Err(busy()),
+            Some(thread) if is_claimed(&**self.engine.checkpointer(), thread).await? => {
+                Err(Error::new(ErrorKind::Busy, "another run is under way"))
+            }
             _ => Ok(()),
         }
     }
@@ -237,17 +240,10 @@ impl Turn<'_> {
         let engine = self.engine;
         match engine.checkpointer().summary(&self.job.id).await? {
             Some(thread) if thread.phase == Phase::Running => {
-                engine
-                    .shared
-                    .logs
-                    .fail_cut_off(thread, error, engine.now())
-                    .await
+                let logs = &engine.shared.logs;
+                logs.fail_cut_off(thread, error, engine.now()).await
             }
             _ => Ok(()),
         }
     }
-}
-
-fn busy() -> Error {
-    Error::new(ErrorKind::Busy, "another run is under way")
 }

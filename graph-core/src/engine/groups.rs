@@ -8,15 +8,15 @@ use super::job::{Job, Subject};
 
 /// Says which group a thread is in, and how many of a group may be worked on at once.
 #[derive(Clone)]
-pub(super) struct ShareRule {
+pub(super) struct GroupLimit {
     pub limit: usize,
     pub group_of: Arc<dyn Fn(&str) -> String + Send + Sync>,
 }
 
 /// The groups that have jobs under way. Without a rule, every job has room.
 #[derive(Default)]
-pub(super) struct Shares {
-    rule: Option<ShareRule>,
+pub(super) struct Groups {
+    rule: Option<GroupLimit>,
     groups: HashMap<String, Group>,
     /// The group of each job that is under way.
     members: HashMap<Job, String>,
@@ -29,8 +29,8 @@ struct Group {
     held: VecDeque<Job>,
 }
 
-impl Shares {
-    pub(super) fn new(rule: Option<ShareRule>) -> Self {
+impl Groups {
+    pub(super) fn new(rule: Option<GroupLimit>) -> Self {
         Self {
             rule,
             ..Self::default()
@@ -39,11 +39,7 @@ impl Shares {
 
     /// Gives `job` a place in its group, or returns the name of the group if that is full.
     pub(super) fn enter(&mut self, job: &Job) -> Result<(), String> {
-        let Some(rule) = self
-            .rule
-            .as_ref()
-            .filter(|_| job.subject == Subject::Thread)
-        else {
+        let (Some(rule), Subject::Thread) = (&self.rule, job.subject) else {
             return Ok(());
         };
         let name = catch_unwind(AssertUnwindSafe(|| (rule.group_of)(&job.id))).unwrap_or_default();

@@ -1,6 +1,6 @@
-//! How the engine stores its records, and the form in which it stores a run that has not begun.
+//! The form in which the engine stores a run that has not begun.
 //!
-//! Everything is stored by name, so fields may be added if they have defaults, and variants too.
+//! It is stored by name, so fields may be added if they have defaults, and variants too.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
@@ -10,36 +10,6 @@ use crate::error::{Error, Result};
 use crate::node::{Answer, AnswerValue, QuestionId};
 use crate::record::Id;
 use crate::value::Value;
-
-/// Lets a serde type be part of a record.
-macro_rules! stored_by_name {
-    ($name:ty) => {
-        impl bincode::Encode for $name {
-            fn encode<E: bincode::enc::Encoder>(
-                &self,
-                encoder: &mut E,
-            ) -> std::result::Result<(), bincode::error::EncodeError> {
-                match $crate::value::Value::encode(self) {
-                    Ok(value) => bincode::Encode::encode(&value, encoder),
-                    Err(error) => Err(bincode::error::EncodeError::OtherString(error.to_string())),
-                }
-            }
-        }
-
-        impl bincode::Decode<$crate::record::V2> for $name {
-            fn decode<D: bincode::de::Decoder<Context = $crate::record::V2>>(
-                decoder: &mut D,
-            ) -> std::result::Result<Self, bincode::error::DecodeError> {
-                let value: $crate::value::Value = bincode::Decode::decode(decoder)?;
-                value
-                    .decode()
-                    .map_err(|error| bincode::error::DecodeError::OtherString(error.to_string()))
-            }
-        }
-    };
-}
-
-pub(super) use stored_by_name;
 
 /// All that is needed to make a run again, in another process.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -113,7 +83,7 @@ impl StoredRun {
                 ));
             }
             Action::Answer(answer) => {
-                let answer = thread.address(answer).await?;
+                let answer = thread.address_answer(answer).await?;
                 StoredAction::Resume(StoredAnswer::all(&thread, vec![answer]).await?)
             }
             Action::Resume(answers) => {
