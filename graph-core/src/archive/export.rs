@@ -69,7 +69,9 @@ impl Archive {
             let Some(summary) = self.reader(&thread).summary().await? else {
                 // A thread that has had no run is all in its details.
                 let details = self.checkpointer.summary(&details_id(&thread)).await?;
-                details.ok_or_else(|| no_thread(&thread))?;
+                if details.is_none() {
+                    return Err(no_thread(&thread));
+                }
                 continue;
             };
             let records = self.all_records(&summary).await?;

@@ -21,9 +21,8 @@ impl Archive {
                 .await?;
             stored = self.checkpointer.summary(id).await?;
             // A log that was compacted between the two reads is read again.
-            if stored
-                .as_ref()
-                .is_some_and(|latest| latest.base == summary.base)
+            if let Some(latest) = &stored
+                && latest.base == summary.base
             {
                 check_log(&summary, &records)?;
                 let records = records

@@ -1,18 +1,12 @@
-//! The [`Archive`], and what it does with whole threads: list, show, copy, delete and verify.
+//! The [`Archive`] itself: listing and deleting threads, and the reads and writes that its other files
+//! share.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::checkpoint::{
-    Checkpointer, Query, Records, Summary, Tip, Write, check_thread_id, terms,
-};
+use crate::checkpoint::{Checkpointer, Query, Records, Summary, Tip, Write, check_thread_id};
 use crate::clock::{Clock, SystemClock, Time};
 use crate::error::{Error, ErrorKind, Result};
-use crate::log::{
-    Checkpoint, Details, History, Inbox, InternalLogs, Reader, StoredDetails, details_id,
-    is_claimed, queue_id,
-};
-use crate::node::{PendingQuestion, StandingFailure, Waiting};
+use crate::log::{History, Inbox, InternalLogs, Reader, details_id, is_claimed, queue_id};
 use crate::record::{self, MAX_RECORD, Record};
 use crate::store::Store;
 
@@ -41,30 +35,6 @@ pub struct Archive {
     pub(super) logs: InternalLogs,
     pub(super) store: Option<Store>,
     pub(super) clock: Arc<dyn Clock>,
-}
-
-/// A thread as it stands, without its types.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct ThreadView {
-    /// Its summary.
-    pub summary: Summary,
-    /// The checkpoint at its head, without that checkpoint's changes.
-    pub head: Option<Checkpoint>,
-    /// The questions that wait for an answer.
-    pub questions: Vec<PendingQuestion>,
-    /// The message of the error that ended the last run.
-    pub error: Option<String>,
-    /// All that its tasks wait for, the questions included.
-    pub waits: Vec<Waiting>,
-    /// By name, how many signals wait in its inbox.
-    pub signals: BTreeMap<String, usize>,
-    /// Why its unfinished tasks have set signals aside.
-    pub refused_signals: Vec<String>,
-    /// The failures of steps and calls that stand.
-    pub failures: Vec<StandingFailure>,
-    /// The totals that its steps have added with [`Step::add_usage`](crate::Step::add_usage).
-    pub usage: BTreeMap<String, u64>,
 }
 
 impl Archive {
@@ -102,82 +72,9 @@ impl Archive {
         crate::checkpoint::list_matching(&*self.checkpointer, query).await
     }
 
-    /// One thread as it stands.
-    pub async fn show(&self, thread: &str) -> Result<ThreadView> {
-        let reader = self.reader(thread);
-        let summary = reader.existing_summary().await?;
-        let fold = reader.fold(summary.base..summary.tip.next).await?;
-        let progress = &fold.execution.progress;
-        let taken = &summary.header.signals_taken;
-        let signals = self
-            .logs
-            .read(thread, |inbox: &Inbox| inbox.counts(taken))
-            .await?;
-        Ok(ThreadView {
-            summary,
-            head: Checkpoint::at_head(&fold, Vec::new()),
-            questions: progress
-                .pending()
-                .filter_map(PendingQuestion::new)
-                .collect(),
-            error: fold.execution.error().map(String::from),
-            waits: Waiting::all(progress),
-            signals,
-            refused_signals: progress.refused_signals(),
-            failures: StandingFailure::all(progress),
-            usage: fold.execution.usage.clone(),
-        })
-    }
-
     /// A thread's checkpoints, newest first.
     pub fn history(&self, thread: &str) -> History {
         History::new(Ok(self.checkpointer.clone()), thread)
-    }
-
-    /// Copies a thread, with its history, details and pending questions, to an id that is not in use.
-    ///
-    /// Steps that the copy has yet to run get new idempotency keys. The copy has no parent, and none of
-    /// the original's children or waiting signals.
-    pub async fn copy(&self, from: &str, to: &str) -> Result<()> {
-        self.copy_at(from, to, None).await
-    }
-
-    /// With a `time`, the copy counts as created then, and lacks the notes on the original's runs.
-    pub(crate) async fn copy_at(&self, from: &str, to: &str, time: Option<Time>) -> Result<()> {
-        check_thread_id(from)?;
-        check_thread_id(to)?;
-        let details = Details::read(&*self.checkpointer, from).await?;
-        let has_log = self.checkpointer.summary(from).await?.is_some();
-        for id in [to.into(), details_id(to)] {
-            if self.checkpointer.summary(&id).await?.is_some() {
-                return Err(Error::usage("already exists").in_thread(to));
-            }
-        }
-        if has_log || details.is_none() {
-            self.copy_log(from, to, time).await?;
-        }
-        if let Some(details) = details {
-            let details = StoredDetails::new(details, time.unwrap_or(self.now()));
-            details.write(&*self.checkpointer, to, None).await?;
-        }
-        Ok(())
-    }
-
-    async fn copy_log(&self, from: &str, to: &str, time: Option<Time>) -> Result<()> {
-        let mut summary = self.idle_summary(from).await?;
-        let records = self.all_records(&summary).await?;
-        let header = Arc::make_mut(&mut summary.header);
-        if let Some(time) = time {
-            header.created = time;
-            header.metadata.retain(|key, _| !terms::is_reserved(key));
-            summary.updated = time;
-        }
-        header.id = to.into();
-        header.inputs_given.clear();
-        if header.parent.take().is_some() && summary.phase.has_ended() {
-            summary.wake = None;
-        }
-        self.create(summary, &encode_records(records)?).await
     }
 
     /// Removes a thread with its details, inbox and accepted runs, also a damaged one, and returns whether it existed.
@@ -189,45 +86,18 @@ impl Archive {
         self.checkpointer.delete(&queue_id(thread)).await?;
         // A damaged summary must not keep the thread from being deleted.
         let summary = self.checkpointer.summary(thread).await.unwrap_or_default();
-        // The inbox goes before the thread too. Left behind by a crash, it would offer a new thread the signals that
-        // this one has taken.
+        // The inbox goes before the thread too. Left behind by a crash, it would offer a new thread
+        // the signals that this one has taken.
         self.logs.delete::<Inbox>(thread).await?;
         let had_log = self.checkpointer.delete(thread).await?;
         // The details go last, so that a crash cannot leave the thread's state without its lifetime.
         let had_details = self.checkpointer.delete(&details_id(thread)).await?;
-        if let Some(summary) =
-            summary.filter(|summary| !summary.phase.has_ended() || summary.wake.is_some())
+        if let Some(summary) = summary
+            && (!summary.phase.has_ended() || summary.wake.is_some())
         {
             self.logs.tell_parent(&summary, self.now()).await?;
         }
         Ok(had_log || had_details)
-    }
-
-    /// Reads and replays all of a thread and its inbox, and counts its records. The error names the first bad one.
-    pub async fn verify(&self, thread: &str) -> Result<u64> {
-        let reader = self.reader(thread);
-        let summary = reader.existing_summary().await?;
-        let mut count = 0;
-        for range in reader.segment_ranges(&summary).await? {
-            count += range.end - range.start;
-            reader.fold(range).await?;
-        }
-        self.logs.read(thread, |_: &Inbox| ()).await?;
-        Details::read(&*self.checkpointer, thread).await?;
-        Ok(count)
-    }
-
-    /// Reads all of the store, and counts its items. The error names the first bad one.
-    pub async fn verify_store(&self) -> Result<u64> {
-        let mut count = 0;
-        if let Some(store) = &self.store {
-            let tally = |_| {
-                count += 1;
-                true
-            };
-            store.visit_items(Vec::new(), tally).await?;
-        }
-        Ok(count)
     }
 
     pub(crate) fn checkpointer(&self) -> &Arc<dyn Checkpointer> {

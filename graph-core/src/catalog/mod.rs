@@ -2,6 +2,7 @@
 //! any time, found by a search, and deleted when their lifetime ends. See [`Catalog`].
 
 mod info;
+mod matches;
 mod search;
 mod sweeper;
 mod threads;
@@ -9,7 +10,8 @@ mod threads;
 pub use crate::checkpoint::index::{Activity, SortBy};
 pub use crate::log::Details;
 pub use info::ThreadInfo;
-pub use search::{Matches, Search};
+pub use matches::Matches;
+pub use search::Search;
 pub use sweeper::Sweeper;
 pub use threads::Catalog;
 

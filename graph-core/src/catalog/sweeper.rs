@@ -3,7 +3,8 @@
 use std::time::{Duration, SystemTime};
 
 use super::info::ThreadInfo;
-use super::search::{Matches, Search};
+use super::matches::Matches;
+use super::search::Search;
 use super::threads::Catalog;
 use crate::archive::Keep;
 use crate::checkpoint::Summary;
@@ -18,6 +19,7 @@ const BATCH_SIZE: usize = 64;
 /// How soon a thread that had to be kept is looked at again, if its lifetime is no longer.
 const RECHECK_DELAY: Duration = Duration::from_secs(10);
 
+/// How often the default lifetime is applied from the oldest thread again.
 const RESTART_INTERVAL: Duration = Duration::from_secs(24 * 3600);
 
 type OnDeleted<'a> = &'a mut (dyn FnMut(&str) + Send);
@@ -108,7 +110,9 @@ impl Sweeper {
                     return Ok(details.wake);
                 }
                 let ended = self.end_own_lifetime(details, now, on_deleted).await;
-                failures += usize::from(!survive(ended)?);
+                if !tolerate_failure(ended)? {
+                    failures += 1;
+                }
             }
             if failures == due.len() && due.len() < limit {
                 return Ok(None);
@@ -147,7 +151,7 @@ impl Sweeper {
                 return self.delete(id, on_deleted).await;
             }
             if may_end && thread.summary().is_some() {
-                survive(self.catalog.archive.prune(id, Keep::Last(1)).await)?;
+                tolerate_failure(self.catalog.archive.prune(id, Keep::Last(1)).await)?;
             }
         }
         stored.wake = Some(wake);
@@ -179,7 +183,7 @@ impl Sweeper {
                 && thread.parts.details.as_ref().is_none_or(|details| details.wake.is_none())
                 && !must_keep(&thread)
             {
-                survive(self.delete(&id, on_deleted).await)?;
+                tolerate_failure(self.delete(&id, on_deleted).await)?;
             }
             self.swept_up_to = Some((updated, id));
         }
@@ -193,7 +197,7 @@ fn must_keep(thread: &ThreadInfo) -> bool {
 }
 
 /// Returns whether one thread's upkeep succeeded. Only a failure of the database stops the sweep.
-fn survive<T>(result: Result<T>) -> Result<bool> {
+fn tolerate_failure<T>(result: Result<T>) -> Result<bool> {
     match result {
         Ok(_) => Ok(true),
         Err(error) if error.kind() == ErrorKind::Storage => Err(error),

@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use super::info::{ThreadInfo, read_parts, read_summary};
-use super::search::{Matches, Search};
+use super::matches::Matches;
+use super::search::Search;
 use crate::archive::Archive;
 use crate::checkpoint::index::Parts;
 use crate::checkpoint::{Checkpointer, Phase, check_thread_id};

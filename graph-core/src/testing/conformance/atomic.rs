@@ -111,7 +111,9 @@ impl<'a> Suite<'a> {
             let mut rivals = Vec::new();
             for (number, key) in (0..9).zip(self.keys.iter().cycle()) {
                 let mut write = AtomicWrite::new();
-                self.keys.iter().for_each(|key| write.expect(key, None));
+                for absent in &self.keys {
+                    write.expect(absent, None);
+                }
                 write.put(key, vec![number], None);
                 rivals.push(write);
             }
