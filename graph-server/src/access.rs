@@ -2,8 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use axum::http::header;
 use axum::http::request::Parts;
+use axum::http::{HeaderMap, header};
 use sha2::{Digest, Sha256};
 use stepgraph::{Error, ErrorKind, NodeResult, async_trait};
 
@@ -83,24 +83,25 @@ impl ApiKeys {
 
 #[async_trait]
 impl Authenticator for ApiKeys {
-    async fn owner(&self, Parts { headers, .. }: &Parts) -> NodeResult<Option<String>> {
-        let bearer = || {
-            headers
-                .get(header::AUTHORIZATION)?
-                .as_bytes()
-                .strip_prefix(b"Bearer ")
+    async fn owner(&self, request: &Parts) -> NodeResult<Option<String>> {
+        let Some(key) = key_in(&request.headers) else {
+            return Ok(None);
         };
-        let key = headers
-            .get("x-api-key")
-            .map(|key| key.as_bytes())
-            .or_else(bearer);
-        let hash = key.map(|key| <[u8; 32]>::from(Sha256::digest(key)));
-        Ok(hash.and_then(|hash| self.owners.get(&hash).cloned()))
+        let hash: [u8; 32] = Sha256::digest(key).into();
+        Ok(self.owners.get(&hash).cloned())
     }
 
     fn may_read_metrics(&self, owner: &str) -> bool {
         self.metrics_readers.contains(owner)
     }
+}
+
+fn key_in(headers: &HeaderMap) -> Option<&[u8]> {
+    if let Some(key) = headers.get("x-api-key") {
+        return Some(key.as_bytes());
+    }
+    let authorization = headers.get(header::AUTHORIZATION)?;
+    authorization.as_bytes().strip_prefix(b"Bearer ")
 }
 
 impl std::fmt::Debug for ApiKeys {

@@ -91,12 +91,15 @@ pub(crate) struct App {
     pub answers: HashMap<&'static str, Json>,
     pub checkpointer: Arc<dyn Checkpointer>,
     pub archive: Archive,
+    /// The whole store, of which [`Owner::store`](crate::owner::Owner::store) gives each owner's part.
     pub store: Store,
     pub catalog: Catalog,
     /// Tells the sweeper that a thread may expire sooner than it thought.
     pub lifetime_given: Notify,
     pub limits: Limits,
+    /// `None` on a server without keys, which answers only as localhost.
     pub authenticator: Option<Box<dyn Authenticator>>,
+    /// The origins whose pages may call the server.
     pub origins: Vec<String>,
     pub metrics: Metrics,
     pub feeds: Feeds,
@@ -112,6 +115,7 @@ pub(crate) struct App {
     pub webhooks: Engine,
     #[cfg(feature = "webhooks")]
     pub allows_private_webhooks: bool,
+    /// The engines and all work in the background. A drain waits for them.
     pub tasks: TaskTracker,
     /// No more runs begin.
     pub draining: CancellationToken,
@@ -135,6 +139,11 @@ impl App {
         });
     }
 
+    pub(crate) fn update_open_runs_gauge(&self) {
+        self.metrics.open.set(self.open_runs.count() as i64);
+    }
+
+    /// Pending questions in the form that clients know.
     pub(crate) fn interrupts<'a>(
         &self,
         questions: impl IntoIterator<Item = &'a PendingQuestion>,

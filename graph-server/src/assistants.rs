@@ -12,7 +12,7 @@ use stepgraph::store::{Transaction, Version};
 
 use crate::app::App;
 use crate::error::{ApiError, ApiResult};
-use crate::objects::{Object, timestamp};
+use crate::objects::{Object, check_size, timestamp};
 use crate::owner::Owner;
 use crate::records::Records;
 
@@ -57,13 +57,7 @@ impl Assistant {
     }
 
     fn check_size(&self) -> ApiResult<()> {
-        let size = serde_json::to_vec(self).map_err(ApiError::invalid)?.len();
-        if size > MAX_SIZE {
-            return Err(ApiError::invalid(format_args!(
-                "an assistant takes at most {MAX_SIZE} bytes"
-            )));
-        }
-        Ok(())
+        check_size("an assistant", self, MAX_SIZE)
     }
 }
 
@@ -217,12 +211,11 @@ impl<'a> Assistants<'a> {
 
     /// Deletes an assistant with its versions, if it exists.
     pub(crate) async fn delete(&self, id: &str) -> ApiResult<()> {
-        let removed = self.records.remove(id, |transaction, record| {
-            record
-                .kept_versions()
-                .fold(transaction, |transaction, version| {
-                    transaction.delete(&[VERSIONS, id], &version.to_string())
-                })
+        let removed = self.records.remove(id, |mut transaction, record| {
+            for version in record.kept_versions() {
+                transaction = transaction.delete(&[VERSIONS, id], &version.to_string());
+            }
+            transaction
         });
         removed.await.map(drop)
     }

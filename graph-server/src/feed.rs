@@ -160,6 +160,7 @@ struct Buffers {
 }
 
 impl Buffers {
+    /// Also removes the thread's buffer if it then has neither frames nor readers. Wakes no reader.
     fn drop_frames_before(&mut self, thread: &str, end: u64) {
         let Some(buffer) = self.by_thread.get(thread) else {
             return;
@@ -173,6 +174,7 @@ impl Buffers {
         }
     }
 
+    /// Starts the lifetime of the frames that the thread has now. Wakes no reader.
     fn retire(&mut self, thread: &Arc<str>) {
         let Some(buffer) = self.by_thread.get(thread) else {
             return;
@@ -385,6 +387,7 @@ impl Reader {
 impl Drop for Reader {
     fn drop(&mut self) {
         self.buffer = None;
+        // No frame lies before position 0, so this only removes a buffer that nobody needs.
         self.feeds
             .buffers
             .lock()

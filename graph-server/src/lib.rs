@@ -13,28 +13,39 @@
 //! The server logs through `tracing`. Install a subscriber to see its warnings, such as that of a
 //! question which no client can answer.
 
-mod access;
-mod api;
+// Setting a server up, and what its parts share.
 mod app;
-mod approvals;
-mod assistants;
-mod crons;
-mod error;
-mod feed;
-mod inspector;
-mod lifetimes;
 mod listener;
-mod metrics;
-mod objects;
+mod server;
+
+// Who may ask, what is theirs, and how much of it they may have.
+mod access;
 mod owner;
 mod quota;
+
+// HTTP: the routes, the protocol's objects and errors, and the inspector's page.
+mod api;
+mod approvals;
+mod error;
+mod inspector;
+mod objects;
+
+// What the routes work on.
+mod assistants;
+mod crons;
+mod lifetimes;
 mod records;
-mod relay;
 mod run_data;
 mod runs;
-mod server;
-mod stream;
 mod threads;
+
+// A run's events: `stream` makes them, `feed` keeps them, and `relay` carries them to other replicas.
+mod feed;
+mod relay;
+mod stream;
+
+// What operators and authors see.
+mod metrics;
 mod trace;
 mod warnings;
 

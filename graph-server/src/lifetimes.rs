@@ -14,7 +14,7 @@ use crate::{crons, runs};
 /// The shortest pause between two sweeps, so that threads which end one after another go together.
 const MIN_PAUSE: Duration = Duration::from_millis(500);
 
-/// The longest. It matters only if the replica that gave a thread its lifetime has gone since.
+/// The longest pause. It matters only if the replica that gave a thread its lifetime has gone since.
 const MAX_PAUSE: Duration = Duration::from_secs(60);
 
 /// Sleeps until the next lifetime ends, and outlasts errors of the database.

@@ -9,6 +9,10 @@ use serde_json::Value as Json;
 use stepgraph::CheckpointId;
 use stepgraph::catalog::json_contains;
 
+use crate::error::{ApiError, ApiResult};
+
+const MAX_METADATA: usize = 16 << 10;
+
 pub(crate) type Object = serde_json::Map<String, Json>;
 
 /// The id of a new thread, run, assistant or cron.
@@ -21,6 +25,21 @@ pub(crate) fn timestamp(time: SystemTime) -> String {
     humantime::format_rfc3339_micros(time)
         .to_string()
         .replace('Z', "+00:00")
+}
+
+/// Refuses a value whose JSON has more than `max_bytes`. The error calls it `what`.
+pub(crate) fn check_size(what: &str, value: &impl Serialize, max_bytes: usize) -> ApiResult<()> {
+    let json = serde_json::to_vec(value).map_err(ApiError::invalid)?;
+    if json.len() > max_bytes {
+        return Err(ApiError::invalid(format_args!(
+            "{what} takes at most {max_bytes} bytes"
+        )));
+    }
+    Ok(())
+}
+
+pub(crate) fn check_metadata(metadata: &Object) -> ApiResult<()> {
+    check_size("metadata", metadata, MAX_METADATA)
 }
 
 /// Whether `wanted` is a part of `object`, at any depth.

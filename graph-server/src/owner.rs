@@ -5,7 +5,7 @@ use stepgraph::Store;
 
 use crate::error::{ApiError, ApiResult};
 
-/// With the owner's name, it has to fit a thread's id and a key in the store.
+/// In bytes. With the owner's prefix, a thread's id must fit both the core's limit and a key in the store.
 const MAX_THREAD_ID: usize = 180;
 pub(crate) const MAX_OWNER: usize = 64;
 
@@ -29,9 +29,10 @@ impl Owner {
 
     /// What the ids of their threads begin with in the database.
     pub(crate) fn prefix(&self) -> String {
-        self.0
-            .as_ref()
-            .map_or(String::new(), |name| format!("{name}/"))
+        match &self.0 {
+            Some(name) => format!("{name}/"),
+            None => String::new(),
+        }
     }
 
     pub(crate) fn thread(&self, id: &str) -> ApiResult<ThreadId> {
@@ -46,10 +47,12 @@ impl Owner {
         })
     }
 
+    /// Their part of the store.
     pub(crate) fn store(&self, whole: &Store) -> stepgraph::Result<Store> {
-        self.0
-            .as_ref()
-            .map_or(Ok(whole.clone()), |name| whole.within(&["owners", name]))
+        match &self.0 {
+            Some(name) => whole.within(&["owners", name]),
+            None => Ok(whole.clone()),
+        }
     }
 }
 

@@ -71,7 +71,7 @@ impl<T: Serialize + DeserializeOwned> Records<T> {
     ) -> ApiResult<bool> {
         check_id(id)?;
         while self.get(id).await?.is_none() {
-            let (count, transaction) = self.count().await?;
+            let (count, transaction) = self.read_count().await?;
             if count >= quota {
                 let message = format!("an owner may have at most {quota} {}", self.kind);
                 return Err(ApiError::new(StatusCode::TOO_MANY_REQUESTS, message));
@@ -106,7 +106,7 @@ impl<T: Serialize + DeserializeOwned> Records<T> {
         also: impl for<'a> Fn(Transaction<'a>, &T) -> Transaction<'a>,
     ) -> ApiResult<bool> {
         while let Some((record, version)) = self.get(id).await? {
-            let (count, transaction) = self.count().await?;
+            let (count, transaction) = self.read_count().await?;
             let transaction = transaction
                 .if_version(RECORDS, id, version)
                 .delete(RECORDS, id)
@@ -119,7 +119,7 @@ impl<T: Serialize + DeserializeOwned> Records<T> {
     }
 
     /// The number of records, and a transaction on condition that it stays so.
-    async fn count(&self) -> ApiResult<(usize, Transaction<'_>)> {
+    async fn read_count(&self) -> ApiResult<(usize, Transaction<'_>)> {
         let transaction = self.store.transaction();
         Ok(match self.store.get::<usize>(&[], COUNT).await? {
             Some(count) => (count, transaction.if_value(&[], COUNT, &count)),

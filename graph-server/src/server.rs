@@ -21,14 +21,16 @@ use tokio_util::task::AbortOnDropHandle;
 
 use crate::app::{App, Limits, NAMESPACE};
 use crate::feed::Feeds;
-use crate::metrics::Metrics;
+use crate::metrics::{CountedEvent, Metrics};
 use crate::owner::Owner;
 use crate::relay::Relay;
-use crate::threads;
-use crate::{Authenticator, api, lifetimes, runs};
+use crate::{Authenticator, api, lifetimes, runs, threads};
 
 /// The longest time between two looks for the runs of replicas that have died.
 const MAX_POLL_INTERVAL: Duration = Duration::from_secs(5);
+
+/// How long responses get to end after a drain. A client that has stopped reading is then cut off.
+const TIME_TO_CLOSE: Duration = Duration::from_secs(2);
 
 /// A server that has not started.
 #[must_use]
@@ -37,7 +39,7 @@ pub struct Server {
     store: Store,
     graphs: Vec<AnyGraph>,
     answers: HashMap<&'static str, Json>,
-    counted: Vec<(String, Vec<String>)>,
+    counted: Vec<CountedEvent>,
     authenticator: Option<Box<dyn Authenticator>>,
     origins: Vec<String>,
     limits: Limits,
@@ -112,25 +114,22 @@ impl Server {
 
     /// Publishes the JSON Schema of a question's answer, from which the inspector makes a form.
     pub fn question<Q: Question<Answer: JsonSchema>>(mut self) -> Self {
-        let settings = schemars::generate::SchemaSettings::default()
-            .with(|settings| settings.inline_subschemas = true);
-        self.answers.insert(
-            Q::NAME,
-            settings
-                .into_generator()
-                .into_root_schema_for::<Q::Answer>()
-                .into(),
-        );
+        let mut settings = schemars::generate::SchemaSettings::default();
+        settings.inline_subschemas = true;
+        let schema = settings
+            .into_generator()
+            .into_root_schema_for::<Q::Answer>();
+        self.answers.insert(Q::NAME, schema.into());
         self
     }
 
     /// Counts the events that nodes emit under `name`, as the metric `stepgraph_<name>_total`.
     /// These text fields of their data become its labels, so they must have few values.
     pub fn count(mut self, name: &str, fields: &[&str]) -> Self {
-        self.counted.push((
-            name.into(),
-            fields.iter().map(|&field| field.into()).collect(),
-        ));
+        self.counted.push(CountedEvent {
+            name: name.into(),
+            fields: fields.iter().map(|&field| field.into()).collect(),
+        });
         self
     }
 
@@ -179,21 +178,7 @@ impl Server {
         threads::upgrade(&app).await?;
         runs::upgrade(&app).await?;
 
-        let engines = [
-            app.engine.clone(),
-            #[cfg(feature = "webhooks")]
-            app.webhooks.clone(),
-        ];
-        let start = |engine: Engine| {
-            AbortOnDropHandle::new(app.tasks.spawn(async move { engine.run().await }))
-        };
-        let tasks: Vec<_> = engines.iter().cloned().map(start).collect();
-        // Until then, `/ready` would say that the server cannot take runs.
-        while !engines.iter().all(Engine::is_running)
-            && !tasks.iter().any(AbortOnDropHandle::is_finished)
-        {
-            tokio::task::yield_now().await;
-        }
+        let engines = start_engines(&app).await;
         if let Some(relay) = app.relay.clone() {
             // Runs that finish during a drain still have readers elsewhere.
             tokio::spawn(select(Box::pin(relay.run()), Box::pin(until_drained(&app))));
@@ -204,7 +189,7 @@ impl Server {
             app,
             router,
             control,
-            engines: tasks.into(),
+            engines: Mutex::new(engines),
         })
     }
 
@@ -308,21 +293,40 @@ impl Server {
     pub async fn serve(self, listener: TcpListener) -> Result<()> {
         let failed = |cause| Error::new(ErrorKind::Usage, "cannot serve").caused_by(cause);
         self.check_address(listener.local_addr().map_err(failed)?)?;
-        let (signal, service) = (termination().map_err(failed)?, self.start().await?);
+        let signal = termination().map_err(failed)?;
+        let service = self.start().await?;
         let read_timeout = service.app.limits.read_timeout;
         let stopped = service.app.stopped.clone();
         let http = crate::listener::serve(listener, service.router(), read_timeout, stopped);
         let stop = async {
             signal.await;
             service.drain().await;
-            // For a client that has stopped reading.
-            tokio::time::sleep(Duration::from_secs(2)).await;
+            tokio::time::sleep(TIME_TO_CLOSE).await;
         };
         tokio::select! {
             () = http => Ok(()),
             () = stop => Ok(()),
         }
     }
+}
+
+/// Returns each engine's task, once all of them run or one has failed.
+async fn start_engines(app: &App) -> Vec<AbortOnDropHandle<Result<()>>> {
+    let engines = [
+        app.engine.clone(),
+        #[cfg(feature = "webhooks")]
+        app.webhooks.clone(),
+    ];
+    let start =
+        |engine: Engine| AbortOnDropHandle::new(app.tasks.spawn(async move { engine.run().await }));
+    let tasks: Vec<_> = engines.iter().cloned().map(start).collect();
+    // Until then, `/ready` would say that the server cannot take runs.
+    while !engines.iter().all(Engine::is_running)
+        && !tasks.iter().any(AbortOnDropHandle::is_finished)
+    {
+        tokio::task::yield_now().await;
+    }
+    tasks
 }
 
 /// Also returns if the service was dropped, in which case nothing marks the end of its drain.
@@ -389,10 +393,9 @@ impl Drop for Service {
     fn drop(&mut self) {
         self.begin_drain();
         // Running nodes are left to finish.
-        self.engines
-            .get_mut()
-            .drain(..)
-            .for_each(|engine| drop(engine.detach()));
+        for engine in self.engines.get_mut().drain(..) {
+            drop(engine.detach());
+        }
     }
 }
 

@@ -8,15 +8,15 @@ use axum::response::NoContent;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::cron_schedule::follow_assistant;
-use super::input::{Body, Caller, Flag, Page, Params, Shared, check_metadata};
+use super::cron_schedule::sync_schedules_of;
+use super::input::{Body, Caller, Flag, Page, Params, Shared};
 use super::listing::{ListRequest, Listing};
 use super::openapi::Api;
 use crate::app::App;
 use crate::assistants::{Assistant, Assistants};
 use crate::crons::Crons;
 use crate::error::{ApiError, ApiResult};
-use crate::objects::{Object, contains, new_id, timestamp};
+use crate::objects::{Object, check_metadata, contains, new_id, timestamp};
 
 pub(super) fn routes(api: &mut Api) {
     let one = "/assistants/{assistant_id}";
@@ -97,12 +97,7 @@ async fn create(
 
 /// Refuses settings with which every run would be refused.
 fn check(app: &App, assistant: &Assistant) -> ApiResult<()> {
-    if !app.graphs.contains_key(&assistant.graph_id) {
-        return Err(ApiError::missing(format_args!(
-            "graph `{}`",
-            assistant.graph_id
-        )));
-    }
+    app.graph(&assistant.graph_id)?;
     check_metadata(&assistant.metadata)?;
     crate::runs::check_config(app, &assistant.config)
 }
@@ -156,7 +151,7 @@ async fn update(
     let assistant = Assistants::of(&app, &caller.owner)?
         .update(id, change)
         .await?;
-    follow_assistant(&app, &caller.owner, id).await?;
+    sync_schedules_of(&app, &caller.owner, id).await?;
     Ok(Json(assistant))
 }
 
@@ -174,7 +169,7 @@ async fn set_latest(
     let id = caller.assistant_id();
     let assistants = Assistants::of(&app, &caller.owner)?;
     let assistant = assistants.set_current(id, body.version).await?;
-    follow_assistant(&app, &caller.owner, id).await?;
+    sync_schedules_of(&app, &caller.owner, id).await?;
     Ok(Json(assistant))
 }
 

@@ -9,12 +9,12 @@ use stepgraph::engine::{Overlap, Schedule};
 use crate::app::App;
 use crate::crons::{CronRecord, Crons, OnRunCompleted};
 use crate::error::{ApiError, ApiResult};
-use crate::objects::{Object, Strategy};
+use crate::objects::{Object, Strategy, check_size};
 use crate::owner::Owner;
 use crate::runs::{self, RunBody};
 
-/// The most bytes of a cron's run, as JSON.
-const MAX_PAYLOAD: usize = 256 << 10;
+/// The most bytes of a cron's record, with its run, as JSON.
+const MAX_SIZE: usize = 256 << 10;
 
 /// The options of a run that make no sense for one that is repeated, or that a cron has its own for.
 const NOT_FOR_CRONS: [&str; 9] = [
@@ -64,12 +64,7 @@ impl CronRun {
         }
         cron.payload
             .insert("metadata".into(), cron.metadata.clone().into());
-        if serde_json::to_vec(cron).map_err(ApiError::invalid)?.len() > MAX_PAYLOAD {
-            return Err(ApiError::invalid(format_args!(
-                "a cron takes at most {MAX_PAYLOAD} bytes"
-            )));
-        }
-        Ok(())
+        check_size("a cron", &*cron, MAX_SIZE)
     }
 }
 
@@ -81,6 +76,19 @@ pub(super) fn parse_time(text: &str) -> ApiResult<SystemTime> {
         Some(micros) => Ok(SystemTime::UNIX_EPOCH + Duration::from_micros(micros)),
         None => Err(ApiError::invalid(
             "`end_time` is a time since 1970, such as 2030-01-31T09:00:00Z",
+        )),
+    }
+}
+
+/// What a tick does if the run of the tick before it has not ended.
+fn overlap_for(strategy: Strategy, has_thread: bool) -> ApiResult<Overlap> {
+    match strategy {
+        Strategy::Reject => Ok(Overlap::Skip),
+        Strategy::Interrupt => Ok(Overlap::Interrupt),
+        Strategy::Enqueue if has_thread => Ok(Overlap::Enqueue),
+        Strategy::Enqueue => Ok(Overlap::Allow),
+        Strategy::Rollback => Err(ApiError::invalid(
+            "a cron's `multitask_strategy` cannot be `rollback`",
         )),
     }
 }
@@ -100,17 +108,7 @@ pub(super) async fn add_schedule(app: &App, owner: &Owner, cron: &CronRecord) ->
     let mut body: RunBody = super::input::from_json(cron.payload.clone().into())?;
     body.metadata
         .insert("cron_id".into(), cron.cron_id.clone().into());
-    let overlap = match body.multitask_strategy {
-        Strategy::Reject => Overlap::Skip,
-        Strategy::Interrupt => Overlap::Interrupt,
-        Strategy::Enqueue if thread.is_some() => Overlap::Enqueue,
-        Strategy::Enqueue => Overlap::Allow,
-        Strategy::Rollback => {
-            return Err(ApiError::invalid(
-                "a cron's `multitask_strategy` cannot be `rollback`",
-            ));
-        }
-    };
+    let overlap = overlap_for(body.multitask_strategy, thread.is_some())?;
     let mut prepared = runs::prepare(app, owner, thread.as_ref(), body).await?;
     prepared.data.temporary = matches!(cron.on_run_completed, Some(OnRunCompleted::Delete));
 
@@ -132,7 +130,7 @@ pub(super) async fn add_schedule(app: &App, owner: &Owner, cron: &CronRecord) ->
 /// Makes a cron's schedule agree with its record and its assistant, whatever other requests do meanwhile.
 ///
 /// Each request that writes a schedule reads both afterwards, so the last to write leaves it right.
-pub(super) async fn settle(app: &App, owner: &Owner, id: &str) -> ApiResult<()> {
+pub(super) async fn sync_schedule(app: &App, owner: &Owner, id: &str) -> ApiResult<()> {
     let crons = Crons::of(app, owner)?;
     let assistants = crate::assistants::Assistants::of(app, owner)?;
     let mut written = None;
@@ -150,13 +148,13 @@ pub(super) async fn settle(app: &App, owner: &Owner, id: &str) -> ApiResult<()> 
 }
 
 /// Gives an assistant's crons its new settings. One whose run no longer fits keeps the old ones.
-pub(super) async fn follow_assistant(app: &App, owner: &Owner, assistant: &str) -> ApiResult<()> {
+pub(super) async fn sync_schedules_of(app: &App, owner: &Owner, assistant: &str) -> ApiResult<()> {
     let crons = Crons::of(app, owner)?;
     for cron in crons
         .matching(|cron| cron.assistant_id == assistant)
         .await?
     {
-        match settle(app, owner, &cron.cron_id).await {
+        match sync_schedule(app, owner, &cron.cron_id).await {
             Err(error) if error.status.is_client_error() => {
                 tracing::warn!(
                     cron = cron.cron_id,
@@ -164,7 +162,7 @@ pub(super) async fn follow_assistant(app: &App, owner: &Owner, assistant: &str) 
                     "a cron keeps its assistant's old settings"
                 );
             }
-            settled => settled?,
+            synced => synced?,
         }
     }
     Ok(())

@@ -10,15 +10,15 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 use stepgraph::store::Version;
 
-use super::cron_schedule::{CronRun, add_schedule, parse_time, settle};
-use super::input::{Body, BodyWithNulls, Caller, Shared, check_metadata};
+use super::cron_schedule::{CronRun, add_schedule, parse_time, sync_schedule};
+use super::detached::detached;
+use super::input::{Body, BodyWithNulls, Caller, Shared};
 use super::listing::{ListRequest, Listing};
 use super::openapi::Api;
-use super::runs::detached;
 use crate::app::App;
 use crate::crons::{CronRecord, Crons, OnRunCompleted};
 use crate::error::{ApiError, ApiResult};
-use crate::objects::{Object, contains, new_id, timestamp};
+use crate::objects::{Object, check_metadata, contains, new_id, timestamp};
 use crate::owner::Owner;
 
 /// How many schedules a search reads at once.
@@ -74,7 +74,7 @@ async fn show(app: &App, owner: &Owner, record: CronRecord) -> ApiResult<Cron> {
 }
 
 async fn find(crons: &Crons<'_>, caller: &Caller) -> ApiResult<(CronRecord, Version)> {
-    let id = caller.get("cron_id").unwrap_or_default();
+    let id = caller.cron_id();
     let found = crons.get(id).await?;
     found.ok_or_else(|| ApiError::missing(format_args!("cron `{id}`")))
 }
@@ -101,10 +101,7 @@ async fn create(
     caller: Caller,
     Body(body): Body<CronCreate>,
 ) -> ApiResult<Json<Cron>> {
-    let thread = caller
-        .get("thread_id")
-        .map(|_| caller.thread())
-        .transpose()?;
+    let thread = caller.thread_if_any()?;
     let default_ending = thread.is_none().then_some(OnRunCompleted::Delete);
     let now = timestamp(SystemTime::now());
     let mut record = CronRecord {
@@ -113,7 +110,7 @@ async fn create(
         thread_id: thread.as_ref().map(|thread| thread.id.clone()),
         schedule: body.schedule,
         timezone: body.timezone,
-        end_time: normal_time(body.end_time.as_deref())?,
+        end_time: normalize_time(body.end_time.as_deref())?,
         enabled: body.enabled.unwrap_or(true),
         on_run_completed: body.on_run_completed.or(default_ending),
         payload: Object::from_iter([("assistant_id".into(), body.assistant_id.into())]),
@@ -141,10 +138,10 @@ async fn schedule_new(app: &App, owner: &Owner, record: &CronRecord) -> ApiResul
     if let Some(id) = &record.thread_id {
         crate::threads::require(app, &owner.thread(id)?).await?;
     }
-    settle(app, owner, &record.cron_id).await
+    sync_schedule(app, owner, &record.cron_id).await
 }
 
-fn normal_time(text: Option<&str>) -> ApiResult<Option<String>> {
+fn normalize_time(text: Option<&str>) -> ApiResult<Option<String>> {
     Ok(text.map(parse_time).transpose()?.map(timestamp))
 }
 
@@ -179,7 +176,7 @@ impl CronPatch {
             cron.schedule.clone_from(schedule);
         }
         if let Some(end_time) = &self.end_time {
-            cron.end_time = normal_time(end_time.as_deref())?;
+            cron.end_time = normalize_time(end_time.as_deref())?;
         }
         cron.timezone = self.timezone.clone().or(cron.timezone.take());
         cron.enabled = self.enabled.unwrap_or(cron.enabled);
@@ -197,12 +194,12 @@ async fn update(
     BodyWithNulls(patch): BodyWithNulls<CronPatch>,
 ) -> ApiResult<Json<Cron>> {
     detached(async move {
-        let id = caller.get("cron_id").unwrap_or_default();
+        let id = caller.cron_id();
         let updated = store_patch(&app, &caller, &patch).await;
         // Whether or not that worked, the schedule may now differ from the record.
-        let settled = settle(&app, &caller.owner, id).await;
+        let synced = sync_schedule(&app, &caller.owner, id).await;
         let record = updated?;
-        settled?;
+        synced?;
         show(&app, &caller.owner, record).await.map(Json)
     })
     .await

@@ -1,13 +1,16 @@
 //! The checks that come before a route.
 
+use std::net::IpAddr;
 use std::sync::Arc;
 
 use axum::extract::{Request, State};
+use axum::http::request::Parts;
 use axum::http::uri::Authority;
 use axum::http::{StatusCode, header};
 use axum::middleware::Next;
 use axum::response::Response;
 
+use crate::access::Authenticator;
 use crate::app::App;
 use crate::error::{ApiError, ApiResult};
 use crate::owner::{Owner, is_a_name};
@@ -23,28 +26,32 @@ fn check_local(app: &App, request: &Request) -> ApiResult<()> {
     let host = text(header::HOST)
         .or(request.uri().authority().map(Authority::as_str))
         .unwrap_or_default();
-    let is_loopback = host.parse::<Authority>().is_ok_and(|host| {
-        let address = host
-            .host()
-            .trim_matches(['[', ']'])
-            .parse::<std::net::IpAddr>();
-        host.host().eq_ignore_ascii_case("localhost")
-            || address.is_ok_and(|address| address.is_loopback())
-    });
     let is_ours = |origin: &str| {
         origin.strip_prefix("http://") == Some(host)
             || app.origins.iter().any(|allowed| allowed == origin)
     };
     let refuse = |why: &str| Err(ApiError::new(StatusCode::FORBIDDEN, why));
-    match text(header::ORIGIN) {
-        _ if !is_loopback => refuse("without API keys, the server answers only as localhost"),
-        Some(origin) if !is_ours(origin) => refuse("this origin is not allowed"),
-        _ => Ok(()),
+    if !is_loopback(host) {
+        return refuse("without API keys, the server answers only as localhost");
     }
+    if text(header::ORIGIN).is_some_and(|origin| !is_ours(origin)) {
+        return refuse("this origin is not allowed");
+    }
+    Ok(())
 }
 
-/// For every route.
-pub(super) async fn guard(
+/// Whether the value of a `Host` header names this machine.
+fn is_loopback(host: &str) -> bool {
+    let Ok(authority) = host.parse::<Authority>() else {
+        return false;
+    };
+    let name = authority.host();
+    let address = name.trim_matches(['[', ']']).parse::<IpAddr>();
+    name.eq_ignore_ascii_case("localhost") || address.is_ok_and(|address| address.is_loopback())
+}
+
+/// On a server without keys, refuses requests from other hosts and origins. It covers every route.
+pub(super) async fn keep_local(
     State(app): State<Arc<App>>,
     request: Request,
     next: Next,
@@ -55,7 +62,7 @@ pub(super) async fn guard(
     Ok(next.run(request).await)
 }
 
-/// For every route that has data.
+/// Adds the [`Owner`] to a request, or refuses it. It covers every route that has data.
 pub(super) async fn identify(
     State(app): State<Arc<App>>,
     request: Request,
@@ -64,23 +71,22 @@ pub(super) async fn identify(
     let (mut parts, body) = request.into_parts();
     let owner = match &app.authenticator {
         None => None,
-        Some(authenticator) => {
-            let owner = authenticator.owner(&parts).await.map_err(|error| {
-                tracing::error!(%error, "the authenticator failed");
-                ApiError::new(
-                    StatusCode::SERVICE_UNAVAILABLE,
-                    "the key cannot be checked now",
-                )
-            })?;
-            let refusal = || {
-                ApiError::new(
-                    StatusCode::UNAUTHORIZED,
-                    "a valid API key is needed, in x-api-key",
-                )
-            };
-            Some(owner.filter(|name| is_a_name(name)).ok_or_else(refusal)?)
-        }
+        Some(authenticator) => Some(authenticate(authenticator.as_ref(), &parts).await?),
     };
     parts.extensions.insert(Owner(owner));
     Ok(next.run(Request::from_parts(parts, body)).await)
+}
+
+async fn authenticate(authenticator: &dyn Authenticator, request: &Parts) -> ApiResult<String> {
+    match authenticator.owner(request).await {
+        Ok(Some(name)) if is_a_name(&name) => Ok(name),
+        Ok(_) => {
+            let message = "a valid API key is needed, in x-api-key";
+            Err(ApiError::new(StatusCode::UNAUTHORIZED, message))
+        }
+        Err(error) => {
+            tracing::error!(%error, "the authenticator failed");
+            Err(ApiError::unavailable("the key cannot be checked now"))
+        }
+    }
 }

@@ -21,8 +21,8 @@ use crate::trace::{self, TraceHeaders};
 /// The extractor that gives a handler the [`App`].
 pub(super) type Shared = State<Arc<App>>;
 
+const DEFAULT_PAGE: usize = 10;
 const MAX_PAGE: usize = 1000;
-const MAX_METADATA: usize = 16 << 10;
 
 /// The longest `ttl` of a thread or an item: a hundred years.
 pub(super) const MAX_TTL_MINUTES: f64 = 100.0 * 366.0 * 24.0 * 60.0;
@@ -63,15 +63,15 @@ fn parse_object(bytes: &[u8]) -> ApiResult<Object> {
     if bytes.is_empty() {
         return Ok(Object::new());
     }
-    serde_json::from_slice(bytes).map_err(misfit)
+    serde_json::from_slice(bytes).map_err(invalid_body)
 }
 
 /// Reads a part of a body. The error names the field that does not fit.
 pub(super) fn from_json<T: DeserializeOwned>(json: Json) -> ApiResult<T> {
-    serde_path_to_error::deserialize(json).map_err(misfit)
+    serde_path_to_error::deserialize(json).map_err(invalid_body)
 }
 
-fn misfit(error: impl std::fmt::Display) -> ApiError {
+pub(super) fn invalid_body(error: impl std::fmt::Display) -> ApiError {
     ApiError::invalid(format_args!("the body does not fit: {error}"))
 }
 
@@ -100,11 +100,10 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequestParts<S> for Params<T> {
                 .is_some_and(|(_, value)| !value.is_empty())
         };
         let query = pairs.filter(has_value).collect::<Vec<_>>().join("&");
-        serde_path_to_error::deserialize(serde_html_form::Deserializer::from_bytes(
-            query.as_bytes(),
-        ))
-        .map(Self)
-        .map_err(|error| ApiError::invalid(format_args!("the query does not fit: {error}")))
+        let query = serde_html_form::Deserializer::from_bytes(query.as_bytes());
+        serde_path_to_error::deserialize(query)
+            .map(Self)
+            .map_err(|error| ApiError::invalid(format_args!("the query does not fit: {error}")))
     }
 }
 
@@ -175,12 +174,29 @@ impl<S: Send + Sync> FromRequestParts<S> for Caller {
 impl Input for Caller {}
 
 impl Caller {
+    /// A parameter of the path, if the route has it.
     pub(super) fn get(&self, name: &str) -> Option<&str> {
         self.path.get(name).map(String::as_str)
     }
 
     pub(super) fn assistant_id(&self) -> &str {
         self.get("assistant_id").unwrap_or_default()
+    }
+
+    pub(super) fn cron_id(&self) -> &str {
+        self.get("cron_id").unwrap_or_default()
+    }
+
+    pub(super) fn run_id(&self) -> &str {
+        self.get("run_id").unwrap_or_default()
+    }
+
+    /// For a handler that serves routes both with and without a thread.
+    pub(super) fn thread_if_any(&self) -> ApiResult<Option<ThreadId>> {
+        match self.get("thread_id") {
+            Some(id) => self.owner.thread(id).map(Some),
+            None => Ok(None),
+        }
     }
 
     pub(super) fn thread(&self) -> ApiResult<ThreadId> {
@@ -207,25 +223,17 @@ pub(super) struct Page {
 impl Page {
     /// The offset and the limit.
     pub(super) fn bounds(self) -> ApiResult<(usize, usize)> {
-        match self.limit.unwrap_or(10) {
-            limit @ ..=MAX_PAGE => Ok((self.offset.unwrap_or(0), limit)),
-            _ => Err(ApiError::invalid(format_args!(
+        let limit = self.limit.unwrap_or(DEFAULT_PAGE);
+        if limit > MAX_PAGE {
+            return Err(ApiError::invalid(format_args!(
                 "`limit` is at most {MAX_PAGE}"
-            ))),
+            )));
         }
+        Ok((self.offset.unwrap_or(0), limit))
     }
 
     pub(super) fn of<T>(self, all: impl IntoIterator<Item = T>) -> ApiResult<Vec<T>> {
-        self.bounds()
-            .map(|(offset, limit)| all.into_iter().skip(offset).take(limit).collect())
-    }
-}
-
-pub(crate) fn check_metadata(metadata: &Object) -> ApiResult<()> {
-    match serde_json::to_vec(metadata).map_or(0, |bytes| bytes.len()) {
-        ..=MAX_METADATA => Ok(()),
-        _ => Err(ApiError::invalid(format_args!(
-            "metadata takes at most {MAX_METADATA} bytes"
-        ))),
+        let (offset, limit) = self.bounds()?;
+        Ok(all.into_iter().skip(offset).take(limit).collect())
     }
 }

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use serde_json::Value;
 
 use crate::error::{ApiError, ApiResult};
-use crate::objects::Object;
+use crate::objects::{Object, check_size};
 
 /// A search tests every item with the whole filter. This is its most bytes, as JSON.
 const MAX_SIZE: usize = 64 << 10;
@@ -24,31 +24,21 @@ pub(super) enum Filter {
 
 impl Filter {
     pub(super) fn parse(filter: Object) -> ApiResult<Self> {
-        if serde_json::to_vec(&filter)
-            .map_err(ApiError::invalid)?
-            .len()
-            > MAX_SIZE
-        {
-            return Err(ApiError::invalid(format_args!(
-                "a filter takes at most {MAX_SIZE} bytes"
-            )));
-        }
+        check_size("a filter", &filter, MAX_SIZE)?;
         Self::from_object(filter)
     }
 
     /// Each entry is an operator or a field, and all must pass.
     fn from_object(entries: Object) -> ApiResult<Self> {
-        let parse = |(name, value): (String, Value)| {
+        let mut filters = Vec::new();
+        for (name, value) in entries {
             if name.starts_with('$') {
-                return Self::from_operator(&name, value);
+                filters.push(Self::from_operator(&name, value)?);
+            } else {
+                filters.push(Self::Field(name, Box::new(Self::from_value(value)?)));
             }
-            Ok(Self::Field(name, Box::new(Self::from_value(value)?)))
-        };
-        entries
-            .into_iter()
-            .map(parse)
-            .collect::<ApiResult<_>>()
-            .map(Self::All)
+        }
+        Ok(Self::All(filters))
     }
 
     fn from_value(value: Value) -> ApiResult<Self> {
@@ -105,16 +95,22 @@ impl Filter {
             Self::All(filters) => filters.iter().all(|filter| filter.passes(value)),
             Self::Any(filters) => filters.iter().any(|filter| filter.passes(value)),
             Self::Not(filter) => !filter.passes(value),
-            Self::Field(path, filter) => filter.passes(value.and_then(|value| {
-                path.split('.')
-                    .try_fold(value, |value, name| value.get(name))
-            })),
+            Self::Field(path, filter) => {
+                filter.passes(value.and_then(|value| field_at(value, path)))
+            }
             Self::Compare(operand, test) => value
                 .and_then(|value| compare(value, operand))
                 .is_some_and(test),
             Self::Exists => value.is_some(),
         }
     }
+}
+
+fn field_at<'a>(mut value: &'a Value, path: &str) -> Option<&'a Value> {
+    for name in path.split('.') {
+        value = value.get(name)?;
+    }
+    Some(value)
 }
 
 /// Orders two numbers or two strings. Any other two values are equal or have no order.

@@ -14,8 +14,7 @@ use stepgraph::Store;
 use super::input::{Body, Caller, Flag, MAX_TTL_MINUTES, Page, Params, Shared};
 use super::item_filter::Filter;
 use super::openapi::Api;
-use crate::app::App;
-use crate::app::NAMESPACE;
+use crate::app::{App, NAMESPACE};
 use crate::error::{ApiError, ApiResult};
 use crate::objects::{Object, timestamp};
 
@@ -287,9 +286,9 @@ async fn namespaces(
     let mut found = store_of(&app, &caller)?.namespaces(&literal, None).await?;
     found.retain(|namespace| !is_reserved(namespace) && search.matches(namespace));
     if let Some(depth) = search.max_depth {
-        found
-            .iter_mut()
-            .for_each(|namespace| namespace.truncate(depth));
+        for namespace in &mut found {
+            namespace.truncate(depth);
+        }
         found.dedup();
     }
     let namespaces = found.into_iter().skip(offset).take(limit).collect();

@@ -1,28 +1,42 @@
-//! The routes.
+//! The router, its layers, and the routes for operators.
+//!
+//! A request passes `guard`, is read by the extractors of `input`, and reaches a handler. Each module of
+//! handlers declares them in its `routes`, which also puts them in the OpenAPI document.
 
+// The handlers.
 mod assistants;
-mod body;
-mod cron_schedule;
 mod crons;
 mod graphs;
-mod guard;
-mod input;
 mod inspect;
-mod item_filter;
 mod items;
-mod json_list;
-mod listing;
 mod mcp;
-mod openapi;
 mod runs;
-mod select;
 mod states;
-mod streams;
 mod thread_search;
+mod thread_stream;
 mod threads;
 mod waits;
 
+// The work behind some of them.
+mod cron_schedule;
+mod detached;
+mod item_filter;
+mod thread_finder;
+
+// Declaring routes, and reading requests.
+mod body;
+mod guard;
+mod input;
+mod openapi;
+
+// Writing replies.
+mod json_list;
+mod listing;
+mod select;
+mod streams;
+
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::extract::{Request, State};
 use axum::http::{HeaderName, HeaderValue, Method, StatusCode, header};
@@ -32,14 +46,16 @@ use axum::routing::get;
 use axum::{Json, Router};
 use serde_json::{Value, json};
 use stepgraph::{Error, ErrorKind};
-use tower_http::cors::CorsLayer;
+use tower_http::cors::{AllowHeaders, CorsLayer};
 
 use crate::app::App;
 use crate::error::{ApiError, ApiResult};
 use crate::inspector;
-pub(crate) use input::check_metadata;
 use input::{Caller, Shared};
 use openapi::Api;
+
+/// How long `/ready` waits for the database.
+const READY_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// The routes that need an owner.
 fn protocol() -> Api {
@@ -51,7 +67,7 @@ fn protocol() -> Api {
     states::routes(&mut api);
     waits::routes(&mut api);
     runs::routes(&mut api);
-    streams::routes(&mut api);
+    thread_stream::routes(&mut api);
     crons::routes(&mut api);
     items::routes(&mut api);
     mcp::routes(&mut api);
@@ -83,30 +99,29 @@ pub(crate) fn router(app: Arc<App>) -> stepgraph::Result<Router> {
         })
         .fallback(async || ApiError::missing("such route"))
         .layer(cors(&app.origins)?)
-        .layer(from_fn_with_state(app.clone(), guard::guard))
-        .layer(from_fn_with_state(app.clone(), count_request));
+        .layer(from_fn_with_state(app.clone(), guard::keep_local))
+        .layer(from_fn_with_state(app.clone(), finish_response));
     Ok(router.with_state(app))
 }
 
+fn parse_origin(origin: &str) -> stepgraph::Result<HeaderValue> {
+    if let Some((_, host)) = origin.split_once("://")
+        && !host.contains(['/', '*'])
+        && let Ok(value) = HeaderValue::from_str(origin)
+    {
+        return Ok(value);
+    }
+    let message = format!("`{origin}` is not an origin such as https://example.com");
+    Err(Error::new(ErrorKind::Usage, message))
+}
+
 fn cors(origins: &[String]) -> stepgraph::Result<CorsLayer> {
-    let parse = |origin: &String| {
-        let invalid = || {
-            Error::new(
-                ErrorKind::Usage,
-                format!("`{origin}` is not an origin such as https://example.com"),
-            )
-        };
-        let is_origin = origin
-            .split_once("://")
-            .is_some_and(|(_, host)| !host.contains(['/', '*']));
-        HeaderValue::from_str(origin)
-            .ok()
-            .filter(|_| is_origin)
-            .ok_or_else(invalid)
-    };
-    let name = HeaderName::from_static;
+    let mut allowed = Vec::new();
+    for origin in origins {
+        allowed.push(parse_origin(origin)?);
+    }
     Ok(CorsLayer::new()
-        .allow_origin(origins.iter().map(parse).collect::<Result<Vec<_>, _>>()?)
+        .allow_origin(allowed)
         .allow_methods([
             Method::GET,
             Method::POST,
@@ -114,15 +129,16 @@ fn cors(origins: &[String]) -> stepgraph::Result<CorsLayer> {
             Method::PATCH,
             Method::DELETE,
         ])
-        .allow_headers(tower_http::cors::AllowHeaders::mirror_request())
+        .allow_headers(AllowHeaders::mirror_request())
         .expose_headers([
             header::LOCATION,
             header::CONTENT_LOCATION,
-            name("x-pagination-next"),
+            HeaderName::from_static("x-pagination-next"),
         ]))
 }
 
-async fn count_request(State(app): Shared, request: Request, next: Next) -> Response {
+/// Logs and counts every response, and forbids browsers to guess its type.
+async fn finish_response(State(app): Shared, request: Request, next: Next) -> Response {
     let method = request.method().clone();
     let uri = request.uri().clone();
     let mut response = next.run(request).await;
@@ -132,7 +148,7 @@ async fn count_request(State(app): Shared, request: Request, next: Next) -> Resp
         header::X_CONTENT_TYPE_OPTIONS,
         HeaderValue::from_static("nosniff"),
     );
-    app.metrics.request(response.status().as_str());
+    app.metrics.count_request(response.status().as_str());
     response
 }
 
@@ -150,21 +166,16 @@ async fn metrics(State(app): Shared, caller: Caller) -> ApiResult<impl IntoRespo
 }
 
 async fn ready(State(app): Shared) -> ApiResult<Json<Value>> {
-    let reached = tokio::time::timeout(
-        std::time::Duration::from_secs(2),
-        app.checkpointer.summary("ready"),
-    )
-    .await;
-    match reached {
-        _ if app.draining.is_cancelled() => Err(ApiError::new(
-            StatusCode::SERVICE_UNAVAILABLE,
-            "the server is draining",
-        )),
-        _ if !app.engine.is_running() => Err(ApiError::unavailable("the engine has stopped")),
-        Err(_) => Err(ApiError::new(
-            StatusCode::SERVICE_UNAVAILABLE,
-            "the database does not answer",
-        )),
-        Ok(summary) => Ok(summary.map(|_| Json(json!({ "ok": true })))?),
+    let read = tokio::time::timeout(READY_TIMEOUT, app.checkpointer.summary("ready")).await;
+    if app.draining.is_cancelled() {
+        return Err(ApiError::unavailable("the server is draining"));
     }
+    if !app.engine.is_running() {
+        return Err(ApiError::unavailable("the engine has stopped"));
+    }
+    let Ok(summary) = read else {
+        return Err(ApiError::unavailable("the database does not answer"));
+    };
+    summary?;
+    Ok(Json(json!({ "ok": true })))
 }

@@ -12,7 +12,8 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::input::{Body, Caller, Flag, Page, Params, Shared};
+use super::detached::detached;
+use super::input::{Body, Caller, Flag, Page, Params, Shared, invalid_body};
 use super::openapi::{Api, EventStream, Input, JsonStream, Operation};
 use super::select::{Partial, Selection};
 use super::streams::{last_event_id, run_events, run_result};
@@ -55,20 +56,9 @@ pub(super) fn routes(api: &mut Api) {
     api.post(&format!("{run}/cancel"), "Stop it", cancel);
 }
 
-async fn check(app: &App, caller: &Caller, body: RunBody) -> ApiResult<Submission> {
-    let thread = caller
-        .get("thread_id")
-        .map(|_| caller.thread())
-        .transpose()?;
+async fn check_run(app: &App, caller: &Caller, body: RunBody) -> ApiResult<Submission> {
+    let thread = caller.thread_if_any()?;
     Submission::new(app, &caller.owner, thread, &caller.trace, body).await
-}
-
-/// Runs `work` in a task of its own, so that a client who hangs up cannot leave it half done.
-pub(super) async fn detached<T: Send + 'static>(
-    work: impl Future<Output = ApiResult<T>> + Send + 'static,
-) -> ApiResult<T> {
-    let lost = |_| ApiError::new(StatusCode::INTERNAL_SERVER_ERROR, "the request was lost");
-    tokio::spawn(work).await.map_err(lost)?
 }
 
 /// The follower is made in the detached task. If the client has left by then, it is dropped there.
@@ -78,7 +68,7 @@ pub(super) async fn begin_and_follow(
     body: RunBody,
 ) -> ApiResult<(Run, Follower)> {
     let cancels = body.on_disconnect == OnDisconnect::Cancel;
-    let submission = check(&app, &caller, body).await?;
+    let submission = check_run(&app, &caller, body).await?;
     detached(async move {
         let thread = submission.thread.clone();
         let run = runs::submit(&app, submission).await?;
@@ -112,7 +102,7 @@ async fn create(
     caller: Caller,
     Body(body): Body<RunBody>,
 ) -> ApiResult<([(HeaderName, String); 1], Json<Run>)> {
-    let submission = check(&app, &caller, body).await?;
+    let submission = check_run(&app, &caller, body).await?;
     let run = detached(async move { runs::submit(&app, submission).await }).await?;
     Ok(([(header::CONTENT_LOCATION, path_of(&run))], Json(run)))
 }
@@ -125,8 +115,7 @@ impl FromRequest<Arc<App>> for Batch {
 
     async fn from_request(request: Request, app: &Arc<App>) -> ApiResult<Self> {
         let bytes = super::body::read(request, &app.limits).await?;
-        let items: Vec<&RawValue> = serde_json::from_slice(&bytes)
-            .map_err(|error| ApiError::invalid(format_args!("the body does not fit: {error}")))?;
+        let items: Vec<&RawValue> = serde_json::from_slice(&bytes).map_err(invalid_body)?;
         if !(1..=MAX_BATCH).contains(&items.len()) {
             return Err(ApiError::invalid(format_args!(
                 "a batch has 1 to {MAX_BATCH} runs"
@@ -153,7 +142,7 @@ async fn create_batch(
 ) -> ApiResult<Json<Vec<Run>>> {
     let mut submissions = Vec::new();
     for body in bodies {
-        submissions.push(check(&app, &caller, body).await?);
+        submissions.push(check_run(&app, &caller, body).await?);
     }
     detached(async move {
         let mut begun = Vec::new();
@@ -199,7 +188,7 @@ async fn wait(
 
 async fn find(app: &App, caller: &Caller) -> ApiResult<(ThreadId, RunRecord)> {
     let thread = caller.thread()?;
-    let record = runs::find(app, &thread, caller.get("run_id").unwrap_or_default()).await?;
+    let record = runs::find(app, &thread, caller.run_id()).await?;
     Ok((thread, record))
 }
 
@@ -209,12 +198,7 @@ async fn get(State(app): Shared, caller: Caller) -> ApiResult<Json<Run>> {
 }
 
 async fn delete(State(app): Shared, caller: Caller) -> ApiResult<NoContent> {
-    runs::delete(
-        &app,
-        &caller.thread()?,
-        caller.get("run_id").unwrap_or_default(),
-    )
-    .await?;
+    runs::delete(&app, &caller.thread()?, caller.run_id()).await?;
     Ok(NoContent)
 }
 
@@ -320,7 +304,11 @@ enum OpenStatus {
 
 impl OpenStatus {
     fn includes(self, status: RunStatus) -> bool {
-        self == Self::All || (self == Self::Pending) == (status == RunStatus::Pending)
+        match self {
+            Self::Pending => status == RunStatus::Pending,
+            Self::Running => status != RunStatus::Pending,
+            Self::All => true,
+        }
     }
 }
 
@@ -340,6 +328,29 @@ async fn cancel_many(
     Params(query): Params<CancelQuery>,
     Body(body): Body<CancelMany>,
 ) -> ApiResult<NoContent> {
+    let mut records = runs_to_cancel(&app, &caller, body, query.action).await?;
+    // Pending runs go first, so that none begins because the one before it has stopped.
+    records.sort_by_key(|record| record.run.status != RunStatus::Pending);
+    for record in &records {
+        let thread = ThreadId {
+            owner: caller.owner.clone(),
+            id: record.run.thread_id.clone(),
+        };
+        runs::cancel(&app, &thread, record, query.action).await?;
+        if query.wait.0 {
+            runs::until_ended(&app, &thread, &record.run.run_id).await?;
+        }
+    }
+    Ok(NoContent)
+}
+
+/// The open runs that the body names.
+async fn runs_to_cancel(
+    app: &App,
+    caller: &Caller,
+    body: CancelMany,
+    action: CancelAction,
+) -> ApiResult<Vec<RunRecord>> {
     let thread = body
         .thread_id
         .map(|id| caller.owner.thread(&id))
@@ -348,8 +359,8 @@ async fn cancel_many(
     match (thread, body.run_ids, body.status) {
         (Some(thread), Some(ids), None) if ids.len() <= MAX_BATCH => {
             for id in ids {
-                let record = runs::find(&app, &thread, &id).await?;
-                if query.action == CancelAction::Rollback && !record.run.status.is_open() {
+                let record = runs::find(app, &thread, &id).await?;
+                if action == CancelAction::Rollback && !record.run.status.is_open() {
                     return Err(ApiError::conflict(format_args!(
                         "run `{id}` has ended, and can no longer be rolled back"
                     )));
@@ -358,8 +369,8 @@ async fn cancel_many(
             }
         }
         (Some(thread), None, Some(_)) => {
-            crate::threads::require(&app, &thread).await?;
-            records = runs::open_runs(&app, &thread).await?;
+            crate::threads::require(app, &thread).await?;
+            records = runs::open_runs(app, &thread).await?;
         }
         (None, None, Some(_)) => {
             let accepted = app.engine.open_runs(&caller.owner.prefix()).await?;
@@ -375,17 +386,5 @@ async fn cancel_many(
         let status = record.run.status;
         status.is_open() && body.status.is_none_or(|wanted| wanted.includes(status))
     });
-    // Pending runs go first, so that none begins because the one before it has stopped.
-    records.sort_by_key(|record| record.run.status != RunStatus::Pending);
-    for record in &records {
-        let thread = ThreadId {
-            owner: caller.owner.clone(),
-            id: record.run.thread_id.clone(),
-        };
-        runs::cancel(&app, &thread, record, query.action).await?;
-        if query.wait.0 {
-            runs::until_ended(&app, &thread, &record.run.run_id).await?;
-        }
-    }
-    Ok(NoContent)
+    Ok(records)
 }

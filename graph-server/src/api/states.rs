@@ -88,7 +88,9 @@ async fn get_at(
         state = *task.and_then(|task| task.state).ok_or_else(missing)?;
     }
     if !body.subgraphs {
-        state.tasks.iter_mut().for_each(|task| task.state = None);
+        for task in &mut state.tasks {
+            task.state = None;
+        }
     }
     Ok(Json(selection.apply(Partial::new(state))))
 }
@@ -106,7 +108,9 @@ async fn read_state(
         return Ok(head);
     };
     let missing = || ApiError::missing(format_args!("checkpoint {id}"));
-    thread.info.summary().ok_or_else(missing)?;
+    if thread.info.summary().is_none() {
+        return Err(missing());
+    }
     let graph = thread.graph(app)?;
     let page = graph
         .thread(thread.info.id())

@@ -13,12 +13,12 @@ use serde_json::Value;
 use stepgraph::Keep;
 use stepgraph::catalog::Details;
 
-use super::input::{Body, Caller, MAX_TTL_MINUTES, Params, Shared, check_metadata};
+use super::input::{Body, Caller, MAX_TTL_MINUTES, Params, Shared};
 use super::openapi::{Api, JsonStream};
 use super::states::node_name;
 use crate::app::App;
 use crate::error::{ApiError, ApiResult};
-use crate::objects::{Object, Thread, new_id, timestamp};
+use crate::objects::{Object, Thread, check_metadata, new_id, timestamp};
 use crate::owner::ThreadId;
 use crate::threads::{FoundThread, graph_named_in, require, show};
 use crate::{crons, runs};
@@ -264,7 +264,9 @@ async fn patch(
 ) -> ApiResult<JsonStream<Thread>> {
     let id = caller.thread()?;
     check_metadata(&body.metadata)?;
-    body.ttl.iter().try_for_each(Ttl::check)?;
+    if let Some(ttl) = &body.ttl {
+        ttl.check()?;
+    }
     require(&app, &id).await?;
     let change = |details: &mut Details| {
         details.metadata.extend(body.metadata.clone());
@@ -303,7 +305,7 @@ async fn delete(State(app): Shared, caller: Caller) -> ApiResult<NoContent> {
 
 async fn delete_with_runs(app: &Arc<App>, thread: &FoundThread) -> ApiResult<()> {
     crons::delete_of_thread(app, &thread.id).await?;
-    if thread.check_not_busy().is_err()
+    if thread.is_busy()
         && let Err(error) = runs::cancel_all(app, &thread.id).await
         // Runs that cannot be read must not keep their thread. Deleting it refuses their next write.
         && error.status == StatusCode::SERVICE_UNAVAILABLE

@@ -152,7 +152,7 @@ struct ThreadCancelled {
 /// Undos and the clean-up node follow in a run of their own, which has the owner's store.
 async fn cancel(State(app): Shared, caller: Caller) -> ApiResult<Json<ThreadCancelled>> {
     let thread = FoundThread::get(&app, caller.thread()?).await?;
-    let mut cancelled = thread.check_not_busy().is_err();
+    let mut cancelled = thread.is_busy();
     if cancelled {
         runs::cancel_all(&app, &thread.id).await?;
     }

@@ -49,11 +49,11 @@ const FILES: &[(&str, &str)] = &files![
 
 pub(crate) fn router<S: Clone + Send + Sync + 'static>() -> Router<S> {
     // Relative, since the router may be nested.
-    let to = |place| get(axum::response::Redirect::temporary(place));
-    let start = Router::new()
-        .route("/", to("inspector/"))
-        .route("/inspector", to("inspector/"));
-    FILES.iter().fold(start, |router, &(path, text)| {
+    let redirect = |place| get(axum::response::Redirect::temporary(place));
+    let mut router = Router::new()
+        .route("/", redirect("inspector/"))
+        .route("/inspector", redirect("inspector/"));
+    for &(path, text) in FILES {
         let kind = match path.rsplit('.').next() {
             Some("js") => "text/javascript; charset=utf-8",
             Some("css") => "text/css; charset=utf-8",
@@ -64,6 +64,7 @@ pub(crate) fn router<S: Clone + Send + Sync + 'static>() -> Router<S> {
             (header::CONTENT_SECURITY_POLICY, POLICY),
             (header::CACHE_CONTROL, "no-cache"),
         ];
-        router.route(path.trim_end_matches("index.html"), get((headers, text)))
-    })
+        router = router.route(path.trim_end_matches("index.html"), get((headers, text)));
+    }
+    router
 }

@@ -60,7 +60,7 @@ struct Edge {
 }
 
 /// A graph that a node has called.
-pub(crate) struct Call<'a> {
+pub(crate) struct CalledGraph<'a> {
     pub node: String,
     pub path: String,
     pub graph: String,
@@ -71,12 +71,12 @@ pub(crate) struct Call<'a> {
 /// Draws a graph, and inside it the subgraphs and calls whose paths are `open`.
 pub(crate) struct Layout<'a> {
     open: &'a BTreeSet<String>,
-    calls: &'a [Call<'a>],
+    calls: &'a [CalledGraph<'a>],
     node_count: usize,
 }
 
 impl<'a> Layout<'a> {
-    pub(crate) fn new(open: &'a BTreeSet<String>, calls: &'a [Call<'a>]) -> Self {
+    pub(crate) fn new(open: &'a BTreeSet<String>, calls: &'a [CalledGraph<'a>]) -> Self {
         Self {
             open,
             calls,
@@ -119,7 +119,7 @@ impl<'a> Layout<'a> {
         Ok(node)
     }
 
-    fn draw_calls(&mut self, calls: &[&Call<'_>]) -> ApiResult<Drawing> {
+    fn draw_calls(&mut self, calls: &[&CalledGraph<'_>]) -> ApiResult<Drawing> {
         self.count(calls.len())?;
         let mut nodes = Vec::new();
         for call in calls {

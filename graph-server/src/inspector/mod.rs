@@ -5,4 +5,4 @@ mod layout;
 pub(crate) mod markdown;
 
 pub(crate) use files::router;
-pub(crate) use layout::{Call, Drawing, Layout};
+pub(crate) use layout::{CalledGraph, Drawing, Layout};

@@ -7,14 +7,15 @@ use axum::http::StatusCode;
 use serde_json::json;
 use stepgraph::ErrorKind;
 use stepgraph::catalog::Details;
+use stepgraph::engine::IfBusy;
 
 use super::body::{IfNotExists, OnCompletion, RunBody};
 use super::housekeeping::recount_open_runs;
-use super::prepare::{Prepared, if_busy, prepare};
+use super::prepare::{Prepared, prepare};
 use super::record::RunRecord;
 use crate::app::App;
 use crate::error::{ApiError, ApiResult};
-use crate::objects::{Run, RunStatus, new_id};
+use crate::objects::{Run, RunStatus, Strategy, new_id};
 use crate::owner::{Owner, ThreadId};
 use crate::run_data::RunData;
 use crate::trace::TraceHeaders;
@@ -79,7 +80,7 @@ pub(crate) async fn submit(app: &Arc<App>, submission: Submission) -> ApiResult<
     if !accepted.as_ref().is_ok_and(|run| run.status.is_open()) {
         app.open_runs.remove(&id);
     }
-    app.metrics.open.set(app.open_runs.count() as i64);
+    app.update_open_runs_gauge();
     accepted
 }
 
@@ -114,16 +115,19 @@ async fn store(app: &Arc<App>, id: &str, submission: Submission) -> ApiResult<Ru
         graph,
         delay,
     } = prepared;
-    if !data.temporary {
-        crate::threads::ensure(app, &thread, may_create_thread).await?;
+    // Nothing has to be written to create a thread, since one with an accepted run exists.
+    if !data.temporary && !may_create_thread {
+        crate::threads::require(app, &thread).await?;
     }
-    let accept = app.engine.accept(run).id(id).after(delay);
-    let accept = accept.max_open(app.limits.runs_per_thread);
-    let accepted = match accept
+    let accept = app
+        .engine
+        .accept(run)
+        .id(id)
+        .after(delay)
+        .max_open(app.limits.runs_per_thread)
         .if_busy(if_busy(data.strategy))
-        .data(data.to_json())
-        .await
-    {
+        .data(data.to_json());
+    let accepted = match accept.await {
         Ok(accepted) => accepted,
         Err(error) if strict_resume && error.kind() == ErrorKind::NotAsked => {
             return fail_at_once(app, id, &thread, &graph, &data, &error).await;
@@ -143,6 +147,15 @@ async fn store(app: &Arc<App>, id: &str, submission: Submission) -> ApiResult<Ru
     // The engine may have started it in the write that accepted it, but clients expect this.
     run.status = RunStatus::Pending;
     Ok(run)
+}
+
+fn if_busy(strategy: Strategy) -> IfBusy {
+    match strategy {
+        Strategy::Reject => IfBusy::Reject,
+        Strategy::Enqueue => IfBusy::Enqueue,
+        Strategy::Interrupt => IfBusy::Interrupt,
+        Strategy::Rollback => IfBusy::RollBack,
+    }
 }
 
 /// With `strict_resume`, clients expect a run that has failed, and not a refusal.

@@ -12,18 +12,8 @@ pub(super) fn bind(
     pending: &[PendingQuestion],
     strict: bool,
 ) -> Result<Vec<Answer>> {
-    let answers = match by_id(resume) {
-        Some(given) => {
-            let is_pending = |id| pending.iter().any(|question| question.id() == id);
-            let wanted = given
-                .into_iter()
-                .filter(|(id, _)| strict || is_pending(*id));
-            let bind_one = |(id, answer): (QuestionId, &Json)| {
-                let split = split_decisions(answer, pending).filter(|_| is_pending(id));
-                split.unwrap_or_else(|| vec![Answer::json(id, answer.clone())])
-            };
-            wanted.flat_map(bind_one).collect()
-        }
+    let answers = match parse_ids(resume) {
+        Some(given) => bind_by_id(given, pending, strict),
         None => match pending {
             [] => Vec::new(),
             [only] => vec![Answer::json(only.id(), resume.clone())],
@@ -33,7 +23,7 @@ pub(super) fn bind(
             })?,
         },
     };
-    // The engine refuses no answers too, and a strict run then fails with that error.
+    // The engine also refuses an empty list, and a strict run is left to fail with that error.
     if answers.is_empty() && !strict {
         return Err(Error::new(
             ErrorKind::NotAsked,
@@ -43,7 +33,25 @@ pub(super) fn bind(
     Ok(answers)
 }
 
-fn by_id(resume: &Json) -> Option<Vec<(QuestionId, &Json)>> {
+fn bind_by_id(
+    given: Vec<(QuestionId, &Json)>,
+    pending: &[PendingQuestion],
+    strict: bool,
+) -> Vec<Answer> {
+    let mut answers = Vec::new();
+    for (id, answer) in given {
+        let is_pending = pending.iter().any(|question| question.id() == id);
+        if is_pending && let Some(split) = split_decisions(answer, pending) {
+            answers.extend(split);
+        } else if is_pending || strict {
+            answers.push(Answer::json(id, answer.clone()));
+        }
+    }
+    answers
+}
+
+/// Returns `None` unless `resume` is an object all of whose keys are ids of questions.
+fn parse_ids(resume: &Json) -> Option<Vec<(QuestionId, &Json)>> {
     let answers = resume.as_object().filter(|answers| !answers.is_empty())?;
     answers
         .iter()

@@ -15,7 +15,7 @@ use crate::owner::ThreadId;
 
 /// How often a wait reads the record of a run that the engine began by itself, since the end of such a
 /// run on another replica may not be announced here.
-const UNANNOUNCED_END: Duration = Duration::from_secs(2);
+const END_POLL_INTERVAL: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -70,11 +70,13 @@ pub(crate) async fn cancel_all(app: &Arc<App>, thread: &ThreadId) -> ApiResult<(
 
 /// Waits for a run's end, unless the server stops first.
 pub(crate) async fn until_ended(app: &App, thread: &ThreadId, id: &str) -> ApiResult<()> {
-    let ended = app
-        .stopped
-        .run_until_cancelled(join(app, &thread.key(), id))
-        .await;
-    Ok(ended.ok_or_else(|| ApiError::unavailable("the server stopped before the run did"))??)
+    let key = thread.key();
+    match app.stopped.run_until_cancelled(join(app, &key, id)).await {
+        Some(joined) => Ok(joined?),
+        None => Err(ApiError::unavailable(
+            "the server stopped before the run did",
+        )),
+    }
 }
 
 /// Returns when the run has ended or is gone, on whichever replica.
@@ -90,7 +92,7 @@ pub(super) async fn join(app: &App, thread: &str, id: &str) -> Result<()> {
                 frames.changed().await;
             }
         };
-        let _ = tokio::time::timeout(UNANNOUNCED_END, ended).await;
+        let _ = tokio::time::timeout(END_POLL_INTERVAL, ended).await;
     }
     Ok(())
 }

@@ -19,7 +19,7 @@ use crate::relay::Interest;
 use crate::stream::metadata;
 
 /// A run's end is stored before its last frames are made. This is how long they may take to arrive.
-const LAST_FRAMES: Duration = Duration::from_secs(2);
+const LAST_FRAMES_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// The id of the `metadata` event that a client gets at once, even if its run has yet to begin.
 const GREETING: FrameId = FrameId {
@@ -128,10 +128,9 @@ impl Follower {
         }
         loop {
             let mut frames = self.take_new_frames();
-            if frames
-                .pop_if(|frame| frame.event == END && frame.data.is_empty())
-                .is_some()
-            {
+            // An end without data leaves the result to be read from the database.
+            let empty_end = frames.pop_if(|frame| frame.event == END && frame.data.is_empty());
+            if empty_end.is_some() {
                 frames.extend(self.read_end().await?);
             }
             if !frames.is_empty() {
@@ -146,16 +145,23 @@ impl Follower {
                         self._interest = ended?;
                     }
                 }
-            } else if !self.has_seen_frames
-                || tokio::time::timeout(LAST_FRAMES, self.reader.changed())
-                    .await
-                    .is_err()
-            {
+            } else if !self.wait_for_last_frames().await {
                 let mut frames = vec![self.gap("expired")];
                 frames.extend(self.read_end().await?);
                 return Ok(frames);
             }
         }
+    }
+
+    /// Returns whether more frames have come for a run whose end is already stored.
+    async fn wait_for_last_frames(&mut self) -> bool {
+        if !self.has_seen_frames {
+            return false;
+        }
+        let arrival = self.reader.changed();
+        tokio::time::timeout(LAST_FRAMES_TIMEOUT, arrival)
+            .await
+            .is_ok()
     }
 
     fn take_new_frames(&mut self) -> Vec<Arc<Frame>> {
@@ -177,7 +183,7 @@ impl Follower {
                 new.push(frame);
             }
         }
-        // The run's end may have been among them.
+        // The run's end may have been among the frames that were missed.
         if self.reader.has_missed_frames() {
             self.watch_stored_end();
         }

@@ -4,18 +4,17 @@ use std::sync::{Arc, Weak};
 use std::time::SystemTime;
 
 use serde_json::{Value as Json, json};
-use sha2::{Digest, Sha256};
 use stepgraph::any::{AnyEvent, AnyRun, AnyStatus};
 use stepgraph::catalog::ChildPrefix;
 use stepgraph::engine::RunInfo;
-use stepgraph::{Engine, ErrorKind, Phase, Result, Summary};
+use stepgraph::{Engine, ErrorKind, Phase, Result, Store, Summary};
 
+use super::identity::identify;
 use super::record::{RunRecord, status_in};
 use super::result::values_of;
 use super::{temporary, upgrade};
 use crate::app::App;
 use crate::objects::{RunStatus, timestamp};
-use crate::owner::Owner;
 use crate::run_data::{Mark, RunData, TEMPORARY_KEY};
 use crate::stream::{Output, Translator};
 use crate::trace;
@@ -40,95 +39,25 @@ pub(crate) fn attach(engine: Engine, app: &Weak<App>) -> Engine {
         })
 }
 
-/// Which run the engine is at, and its data. It gives the same before and after the run.
-fn identify(app: &App, info: &RunInfo) -> (Mark, RunData) {
-    let accepted = info.accepted();
-    let metadata = info.summary().map(Summary::metadata).unwrap_or_default();
-    let last_mark = Mark::in_metadata(&metadata);
-    let cut_off = if accepted.is_none() && info.is_recovery() {
-        last_mark.as_ref().filter(|mark| !mark.is_accepted)
-    } else {
-        None
-    };
-    let id = match (accepted, cut_off) {
-        (Some(run), _) => run.id().into(),
-        (None, Some(mark)) => mark.run.clone(),
-        (None, None) => id_at_tip(info),
-    };
-    let mut data = match accepted {
-        Some(run) => RunData::from_json(run.data()),
-        None => app
-            .adopted_runs
-            .lock()
-            .get(&id)
-            .map(|(_, data)| data.clone())
-            .unwrap_or_default(),
-    };
-    if data.assistant_id.is_none() {
-        data.owner = find_owner(app, info.thread(), last_mark.as_ref());
+fn store_for(app: &App, info: &RunInfo, data: &RunData) -> Result<Store> {
+    let is_child = info.summary().and_then(Summary::parent).is_some();
+    if is_child && app.authenticator.is_some() && data.owner.0.is_none() {
+        return app.store.within(&[UNOWNED]);
     }
-    if let Some(run) = info.continued() {
-        let given = RunData::from_json(run.data());
-        data.configurable = given.configurable;
-        data.context = given.context;
-        data.tags = given.tags;
-    }
-    data.temporary |= metadata.contains_key(TEMPORARY_KEY);
-    let created = cut_off
-        .and_then(|mark| mark.created)
-        .unwrap_or_else(SystemTime::now);
-    let mark = Mark {
-        run: id,
-        owner: data.owner.clone(),
-        is_accepted: accepted.is_some(),
-        created: accepted.is_none().then_some(created),
-        before: None,
-    };
-    (mark, data)
+    data.owner.store(&app.store)
 }
 
-/// The id of a run that the engine begins by itself follows from where the thread stood.
-fn id_at_tip(info: &RunInfo) -> String {
-    let tip = info.summary().map(Summary::tip);
-    let tip = tip
-        .map(|tip| (tip.next(), tip.writer()))
-        .unwrap_or_default();
-    let hash = Sha256::digest(format!("{} {} {}", info.thread(), tip.0, tip.1));
-    uuid::Uuid::from_slice(&hash[..16])
-        .unwrap_or_default()
-        .to_string()
-}
-
-/// The owner of a run that no client has asked for is told from its thread's key.
-fn find_owner(app: &App, thread: &str, mark: Option<&Mark>) -> Owner {
-    let owner = Owner::named_in(thread);
-    // Without keys a slash means nothing, unless the thread was made while the server had them.
-    if app.authenticator.is_some() || mark.is_some_and(|mark| mark.owner == owner) {
-        owner
-    } else {
-        Owner::default()
-    }
-}
-
+/// Gives a run its owner's store, its mark, its context, and the observer that streams it.
 fn before_run(app: &Arc<App>, mut run: AnyRun, info: &RunInfo) -> AnyRun {
     let (mark, data) = identify(app, info);
-    let is_child = info.summary().and_then(Summary::parent).is_some();
-    let is_orphan = is_child && app.authenticator.is_some() && data.owner.0.is_none();
-    let store = if is_orphan {
-        app.store.within(&[UNOWNED])
-    } else {
-        data.owner.store(&app.store)
-    };
     // An owner's name has been checked, so it always makes a namespace.
-    if let Ok(store) = store {
+    if let Ok(store) = store_for(app, info, &data) {
         run = run.store(store);
     }
     run = run.context(ChildPrefix::new(data.owner.prefix()));
     // A thread is found by its graph's name without this.
-    if let Some(assistant) = data
-        .assistant_id
-        .as_deref()
-        .filter(|id| *id != info.graph())
+    if let Some(assistant) = data.assistant_id.as_deref()
+        && assistant != info.graph()
     {
         run = run.thread_metadata("assistant_id", assistant);
     }
@@ -172,8 +101,8 @@ impl Observer {
     fn take(&mut self, event: Result<AnyEvent>) {
         let metrics = &self.app.metrics;
         match &event {
-            Ok(AnyEvent::Checkpoint { .. }) => metrics.step(&self.graph),
-            Ok(AnyEvent::Custom { name, data, .. }) => metrics.event(&self.graph, name, data),
+            Ok(AnyEvent::Checkpoint { .. }) => metrics.count_checkpoint(&self.graph),
+            Ok(AnyEvent::Custom { name, data, .. }) => metrics.count_event(&self.graph, name, data),
             _ => {}
         }
         match event {
@@ -189,6 +118,7 @@ impl Drop for Observer {
     }
 }
 
+/// Logs and counts the end of a run, stores its record unless the engine keeps it, and ends its stream.
 fn after_run(app: &Arc<App>, info: &RunInfo, outcome: Result<AnyStatus>) {
     if outcome
         .as_ref()
@@ -212,11 +142,9 @@ fn after_run(app: &Arc<App>, info: &RunInfo, outcome: Result<AnyStatus>) {
     if let (Ok(status), Ok(graph)) = (&outcome, app.engine.get(info.graph())) {
         warn_of_undeclared_questions(graph, &status.questions());
     }
-    app.metrics.ended(
-        info.graph(),
-        record.run.status,
-        began.elapsed().unwrap_or_default(),
-    );
+    let took = began.elapsed().unwrap_or_default();
+    app.metrics
+        .count_ended_run(info.graph(), record.run.status, took);
 
     let mut output = Output::new(writer, &mark.run, data.thread_id(thread), &data);
     if let Ok(status) = &outcome {
@@ -314,9 +242,9 @@ async fn store_end(
 }
 
 fn send_end(app: &App, mut output: Output, record: RunRecord) {
-    // Whoever hears of the end must find the room free.
+    // A client that hears of the end may begin another run at once, so the quota is freed first.
     app.open_runs.remove(&record.run.run_id);
-    app.metrics.open.set(app.open_runs.count() as i64);
+    app.update_open_runs_gauge();
     match record.error {
         Some(error) => {
             output.send("error", "", || error.clone());

@@ -17,9 +17,18 @@ pub(crate) async fn keep_house(app: Arc<App>) -> Result<()> {
         let mut has_leftovers = true;
         loop {
             app.feeds.expire();
-            has_leftovers = has_leftovers && log_failure(delete_leftovers(&app).await);
-            log_failure(recount_open_runs(&app).await);
-            log_failure(app.store.sweep().await);
+            if has_leftovers {
+                has_leftovers = delete_leftovers(&app)
+                    .await
+                    .inspect_err(log_failure)
+                    .is_err();
+            }
+            if let Err(error) = recount_open_runs(&app).await {
+                log_failure(&error);
+            }
+            if let Err(error) = app.store.sweep().await {
+                log_failure(&error);
+            }
             tokio::time::sleep(INTERVAL).await;
         }
     };
@@ -29,10 +38,8 @@ pub(crate) async fn keep_house(app: Arc<App>) -> Result<()> {
         .unwrap_or(Ok(()))
 }
 
-/// Returns whether there was a failure.
-fn log_failure<T>(result: Result<T>) -> bool {
-    let log = |error: &stepgraph::Error| tracing::warn!(%error, "cannot remove what has expired");
-    result.inspect_err(log).is_err()
+fn log_failure(error: &stepgraph::Error) {
+    tracing::warn!(%error, "cannot remove what has expired");
 }
 
 /// Deletes what an earlier process died too soon to delete.
@@ -52,6 +59,6 @@ pub(super) async fn recount_open_runs(app: &App) -> Result<()> {
             app.open_runs.remove(&run);
         }
     }
-    app.metrics.open.set(app.open_runs.count() as i64);
+    app.update_open_runs_gauge();
     Ok(())
 }

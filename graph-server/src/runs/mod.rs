@@ -4,6 +4,8 @@
 mod accept;
 mod answers;
 mod body;
+mod config;
+mod entry;
 mod prepare;
 
 // Reading, following and stopping runs.
@@ -16,6 +18,7 @@ mod result;
 // What the engine calls, and what happens beside it.
 mod hooks;
 mod housekeeping;
+mod identity;
 mod temporary;
 mod upgrade;
 #[cfg(feature = "webhooks")]
@@ -26,10 +29,11 @@ mod webhook_client;
 pub(crate) use accept::{Submission, submit};
 pub(crate) use body::{OnDisconnect, RunBody};
 pub(crate) use cancel::{CancelAction, cancel, cancel_all, until_ended};
+pub(crate) use config::check_config;
 pub(crate) use follow::Follower;
 pub(crate) use hooks::attach;
 pub(crate) use housekeeping::keep_house;
-pub(crate) use prepare::{check_config, prepare};
+pub(crate) use prepare::prepare;
 pub(crate) use record::{RunRecord, delete, find, forget_all, list, open_runs};
 pub(crate) use upgrade::upgrade;
 #[cfg(feature = "webhooks")]

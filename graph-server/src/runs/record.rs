@@ -133,12 +133,16 @@ pub(super) fn status_in(phase: Phase) -> RunStatus {
 /// end, so until then this stands in.
 fn marked_run(app: &App, summary: &Summary) -> Option<RunRecord> {
     let mark = Mark::of(summary).filter(|mark| !mark.is_accepted)?;
-    let is_known = mark.created.is_some() || app.adopted_runs.lock().contains_key(&mark.run);
+    // A mark of release 1 has no time. Its run has a stored record, unless it has been adopted.
+    if mark.created.is_none() && !app.adopted_runs.lock().contains_key(&mark.run) {
+        return None;
+    }
     let mut record = RunRecord::from_mark(app, summary.id(), summary.graph(), &mark);
     record.run.status = status_in(summary.phase());
     record.run.updated_at = timestamp(summary.updated_at());
     let age = summary.updated_at().elapsed().unwrap_or_default();
-    (is_known && (record.run.status.is_open() || age < app.limits.run_lifetime)).then_some(record)
+    let is_kept = record.run.status.is_open() || age < app.limits.run_lifetime;
+    is_kept.then_some(record)
 }
 
 async fn read_marked_run(app: &App, thread: &str) -> Result<Option<RunRecord>> {
@@ -217,7 +221,7 @@ pub(crate) async fn open_runs(app: &App, thread: &ThreadId) -> Result<Vec<RunRec
 /// Removes the record of a run that has ended. What the run wrote to its thread stays.
 pub(crate) async fn delete(app: &App, thread: &ThreadId, id: &str) -> ApiResult<()> {
     let key = thread.key();
-    let mut record = find(app, thread, id).await?;
+    let record = find(app, thread, id).await?;
     if record.run.status.is_open() {
         return Err(ApiError::conflict("the run has not ended; cancel it first"));
     }
@@ -225,10 +229,10 @@ pub(crate) async fn delete(app: &App, thread: &ThreadId, id: &str) -> ApiResult<
         return Ok(app.engine.forget(&key, id).await?);
     }
     // The thread's mark may still name the run, so an empty record has to hide it.
-    record = RunRecord::new(RunData::default().to_run(id, "", "", SystemTime::now()));
-    record.run.status = RunStatus::Success;
-    record.is_hidden = true;
-    Ok(record.save(app, &key, app.limits.run_lifetime).await?)
+    let mut tombstone = RunRecord::new(RunData::default().to_run(id, "", "", SystemTime::now()));
+    tombstone.run.status = RunStatus::Success;
+    tombstone.is_hidden = true;
+    Ok(tombstone.save(app, &key, app.limits.run_lifetime).await?)
 }
 
 /// Removes what is left of a deleted thread's runs outside the engine.

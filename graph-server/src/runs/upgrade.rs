@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde_json::{Value as Json, json};
 use stepgraph::{AnyGraph, CheckpointId, Control, Durability, ErrorKind, Result, Summary, Tip};
 
-use super::prepare::{Entry, Settings, make_run};
+use super::entry::{Entry, Settings, make_run};
 use super::record::{RunRecord, find_stored, status_in};
 use super::result::{read_status, read_values};
 use super::temporary;
@@ -109,41 +109,56 @@ pub(crate) async fn upgrade(app: &App) -> Result<()> {
     }
     open.sort();
     for (_, id, thread) in open {
-        loop {
-            match take_over(app, &thread, &id).await {
-                Ok(()) => break,
-                Err(error) if error.kind() == ErrorKind::Busy => {
-                    tokio::time::sleep(RETRY_DELAY).await
-                }
-                Err(error) if error.kind() == ErrorKind::Storage => return Err(error),
+        take_over_when_free(app, &thread, &id).await?;
+    }
+    Ok(())
+}
+
+/// Only a failure of the database is returned, and stops the server's start.
+async fn take_over_when_free(app: &App, thread: &str, id: &str) -> Result<()> {
+    while let Err(error) = take_over(app, thread, id).await {
+        match error.kind() {
+            ErrorKind::Busy => tokio::time::sleep(RETRY_DELAY).await,
+            ErrorKind::Storage => return Err(error),
+            _ => {
                 // The run stays stored, for a start after its thread has been repaired.
-                Err(error) => {
-                    break tracing::error!(%error, run = id, "cannot take over a run of release 1");
-                }
+                tracing::error!(%error, run = id, "cannot take over a run of release 1");
+                break;
             }
         }
     }
     Ok(())
 }
 
-async fn take_over(app: &App, thread: &str, id: &str) -> Result<()> {
-    // The thread is read first. If another replica's engine has moved it on, that replica has
-    // already removed the stored run or noted that it had begun.
-    let summary = app.checkpointer.summary(thread).await?;
+/// Reads a stored run, unless it is gone. If its thread's mark names it, notes that it has begun.
+async fn read_old_run(
+    app: &App,
+    thread: &str,
+    id: &str,
+    is_marked: bool,
+) -> Result<Option<OldRun>> {
     let Some(mut stored) = app.run_store.get::<Json>(&[OPEN, thread], id).await? else {
-        return Ok(());
+        return Ok(None);
     };
-    let marked = summary.filter(|summary| Mark::of(summary).is_some_and(|mark| mark.run == id));
-    if marked.is_some() {
+    if is_marked {
         stored["has_begun"] = json!(true);
         app.run_store.put(&[OPEN, thread], id, &stored).await?;
     }
     let has_begun = stored["has_begun"] == true;
     let whole = app.run_store.get::<OldRun>(&[LARGE, thread], id).await?;
-    let Some(mut old) = whole.or(OldRun::deserialize(stored).ok()) else {
+    let old = whole.or(OldRun::deserialize(stored).ok());
+    Ok(old.map(|old| OldRun { has_begun, ..old }))
+}
+
+/// Gives one run to the engine, adopts it, or stores it as ended.
+async fn take_over(app: &App, thread: &str, id: &str) -> Result<()> {
+    // The thread is read first. If another replica's engine has moved it on, that replica has
+    // already removed the stored run or noted that it had begun.
+    let summary = app.checkpointer.summary(thread).await?;
+    let marked = summary.filter(|summary| Mark::of(summary).is_some_and(|mark| mark.run == id));
+    let Some(old) = read_old_run(app, thread, id, marked.is_some()).await? else {
         return Ok(());
     };
-    old.has_begun = has_begun;
 
     // Release 1 stored a run as ended before it removed it.
     if find_stored(app, thread, id).await?.is_some() {
@@ -223,20 +238,15 @@ async fn accept(app: &App, graph: &AnyGraph, old: &OldRun) -> Result<()> {
     let data = old.data();
     match make_run(graph, Some(&thread), entry, settings, &data).await {
         // Release 1 applied the strategy when it accepted the run, so now the run only waits its turn.
-        Ok(run) => app
-            .engine
-            .accept(run)
-            .id(id)
-            .data(data.to_json())
-            .await
-            .map(drop),
+        Ok(run) => {
+            app.engine.accept(run).id(id).data(data.to_json()).await?;
+            Ok(())
+        }
         // An answer finds its question gone if another replica has carried it out meanwhile.
-        Err(error) => app
-            .engine
-            .find_run(&thread, id)
-            .await?
-            .map(drop)
-            .ok_or(error),
+        Err(error) => match app.engine.find_run(&thread, id).await? {
+            Some(_) => Ok(()),
+            None => Err(error),
+        },
     }
 }
 
@@ -284,7 +294,7 @@ async fn roll_back(app: &App, thread: &str, before: Option<Tip>) -> Result<()> {
     }
 }
 
-/// Is told that the record of a run's end has been stored.
+/// Removes release 1's record of an adopted run. Call it once the run's end has been stored.
 pub(super) async fn close_if_adopted(app: &App, thread: &str, id: &str) -> Result<()> {
     if app.adopted_runs.lock().remove(id).is_none() {
         return Ok(());

@@ -123,12 +123,8 @@ async fn deliver(
     };
     let has_ended = ctx.step("wait", |_| async {
         let ended = join(&app, &delivery.thread, &delivery.run);
-        Ok(app
-            .draining
-            .run_until_cancelled(ended)
-            .await
-            .transpose()?
-            .is_some())
+        let ended = app.draining.run_until_cancelled(ended).await;
+        Ok(ended.transpose()?.is_some())
     });
     if !has_ended.retry(retry()).await? {
         ctx.sleep("drain", PAUSE_FOR_DRAIN).await?;

@@ -33,9 +33,11 @@ impl Messages {
         let (scope, node) = split_path(&task.node);
         let mut chunk = json!({ "type": "AIMessageChunk", "id": id, "content": "" });
         match fields {
-            Json::Object(fields) => fields
-                .into_iter()
-                .for_each(|(key, value)| chunk[key] = value),
+            Json::Object(fields) => {
+                for (key, value) in fields {
+                    chunk[key] = value;
+                }
+            }
             other => chunk["additional_kwargs"] = json!({ "data": other }),
         }
         let metadata = json!({ "langgraph_node": node, "langgraph_step": task.superstep });

@@ -4,11 +4,10 @@ use serde_json::{Value as Json, json};
 
 /// Replaces each field's `{"$each": parts}` with one value.
 pub(crate) fn plain_update(mut update: Json) -> Json {
-    for change in update
-        .as_object_mut()
-        .into_iter()
-        .flat_map(|fields| fields.values_mut())
-    {
+    let Some(fields) = update.as_object_mut() else {
+        return update;
+    };
+    for change in fields.values_mut() {
         if let Some(parts) = take_operand(change, "$each") {
             *change = join(parts);
         }

@@ -15,7 +15,7 @@ pub(super) struct Tools {
 }
 
 impl Tools {
-    /// Is told that a task has started on `state`.
+    /// Reports the unanswered calls in `state`, on which a task has just started.
     pub(super) fn start_calls(&mut self, output: &mut Output, scope: &str, state: &Json) {
         let messages = messages_in(state);
         let Some(asking) = messages
@@ -25,19 +25,17 @@ impl Tools {
             return;
         };
         let answers = &messages[asking + 1..];
-        for call in messages[asking]["tool_calls"]
-            .as_array()
-            .into_iter()
-            .flatten()
-        {
+        let Some(calls) = messages[asking]["tool_calls"].as_array() else {
+            return;
+        };
+        for call in calls {
             let id = call["id"].as_str().unwrap_or_default();
             let is_answered = answers.iter().any(|answer| answer["tool_call_id"] == id);
-            if !is_answered
-                && self
-                    .started
-                    .insert(id.into(), call["name"].clone())
-                    .is_none()
-            {
+            if is_answered {
+                continue;
+            }
+            let earlier = self.started.insert(id.into(), call["name"].clone());
+            if earlier.is_none() {
                 output.send("tools", scope, || {
                     json!({ "event": "on_tool_start", "toolCallId": id, "name": call["name"], "input": call["args"] })
                 });

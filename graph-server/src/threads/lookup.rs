@@ -45,8 +45,13 @@ impl FoundThread {
         })
     }
 
+    /// Whether it has a run that has not ended.
+    pub(crate) fn is_busy(&self) -> bool {
+        self.info.activity() == Activity::Busy
+    }
+
     pub(crate) fn check_not_busy(&self) -> ApiResult<()> {
-        if self.info.activity() == Activity::Busy {
+        if self.is_busy() {
             let id = &self.id.id;
             return Err(ApiError::conflict(format_args!(
                 "thread `{id}` has a run that has not ended"
@@ -63,15 +68,6 @@ pub(crate) async fn require(app: &App, thread: &ThreadId) -> ApiResult<()> {
     } else {
         Err(no_thread(thread))
     }
-}
-
-/// Makes sure of the thread on which a run is about to be accepted. Nothing has to be written to
-/// create it, since a thread with an accepted run exists.
-pub(crate) async fn ensure(app: &App, thread: &ThreadId, may_create: bool) -> ApiResult<()> {
-    if may_create {
-        return Ok(());
-    }
-    require(app, thread).await
 }
 
 /// The served graph that a thread's metadata names, if any.

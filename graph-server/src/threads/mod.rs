@@ -5,7 +5,7 @@ mod state;
 mod upgrade;
 mod view;
 
-pub(crate) use lookup::{FoundThread, ensure, graph_named_in, require};
+pub(crate) use lookup::{FoundThread, graph_named_in, require};
 pub(crate) use state::{checkpoint_id, empty_state, past_state, read_head, with_history_entry};
 pub(crate) use upgrade::upgrade;
 pub(crate) use view::{activity_of, outline, show, status_of};

@@ -18,7 +18,7 @@ const PAGE: usize = 50;
 /// All checkpoints, newest first, each with whether it leads to the thread's head.
 struct Walk {
     history: HistoryStream,
-    /// The next one that does.
+    /// The next checkpoint on the way back from the head.
     wanted: Option<CheckpointId>,
 }
 
@@ -60,12 +60,12 @@ pub(super) struct PageQuery {
 
 #[derive(Serialize)]
 pub(super) struct Page {
-    entries: Vec<Entry>,
+    entries: Vec<Row>,
     has_older: bool,
 }
 
 #[derive(Serialize)]
-struct Entry {
+struct Row {
     id: CheckpointId,
     parent: CheckpointId,
     /// As in the protocol, the first input is step 0.
@@ -79,18 +79,15 @@ struct Entry {
     is_current: bool,
 }
 
-impl Entry {
+impl Row {
     fn new(checkpoint: &Checkpoint, is_current: bool) -> Self {
         let mut nodes = BTreeMap::new();
         let mut fields = BTreeSet::new();
         for (node, update) in checkpoint.changes() {
             *nodes.entry(node.to_owned()).or_default() += 1;
-            fields.extend(
-                update
-                    .as_object()
-                    .into_iter()
-                    .flat_map(|update| update.keys().cloned()),
-            );
+            if let Some(update) = update.as_object() {
+                fields.extend(update.keys().cloned());
+            }
         }
         Self {
             id: checkpoint.id(),
@@ -132,7 +129,7 @@ pub(super) async fn page(
             (None, None) => true,
         };
         if has_begun || !entries.is_empty() {
-            entries.push(Entry::new(&checkpoint, is_current));
+            entries.push(Row::new(&checkpoint, is_current));
         }
     }
     let has_older = false;

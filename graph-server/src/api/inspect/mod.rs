@@ -5,6 +5,7 @@ mod checkpoints;
 mod render;
 mod spans;
 mod threads;
+mod trail;
 
 use std::sync::Arc;
 
@@ -21,7 +22,7 @@ pub(super) fn router() -> Router<Arc<App>> {
         .route("/threads/{thread_id}/checkpoints", get(checkpoints::page))
         .route("/threads/{thread_id}/input", get(checkpoints::input_of))
         .route("/threads/{thread_id}/spans", get(spans::page))
-        .route("/threads/{thread_id}/trail", get(spans::trail))
+        .route("/threads/{thread_id}/trail", get(trail::trail))
         .route("/drawing", post(render::drawing))
         .route("/markdown", post(render::markdown));
     Router::new().nest("/inspector/api", routes)

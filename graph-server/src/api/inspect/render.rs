@@ -10,7 +10,7 @@ use serde::Deserialize;
 use crate::api::input::{Body, Shared};
 use crate::app::App;
 use crate::error::{ApiError, ApiResult};
-use crate::inspector::{Call, Drawing, Layout, markdown};
+use crate::inspector::{CalledGraph, Drawing, Layout, markdown};
 
 /// The layout recurses along a graph's longest path.
 const LAYOUT_STACK: usize = 64 << 20;
@@ -55,7 +55,7 @@ fn draw(app: &App, request: DrawingRequest) -> ApiResult<Drawing> {
     let graph = app.graph(&request.graph)?;
     let with_diagram = |call: CallMade| {
         let served = app.graphs.get(&call.graph).map(|served| served.diagram());
-        Call {
+        CalledGraph {
             diagram: graph.called_diagram(&call.graph).or(served),
             node: call.node,
             path: call.path,
