@@ -7,9 +7,10 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::desk::{Desk, Leave, Presence, Receipt, Verdict};
+use super::desk::{Desk, Leave, LeaveGuard, Park, Verdict};
 use super::draft::{Draft, Join, Served};
 use super::line::{Line, Sleeper, TicketId};
+use super::live_ticket::LiveTicket;
 use crate::checkpoint::{Change, Changes, Checkpointer};
 use crate::clock::{Clock, Time};
 use crate::error::{Error, ErrorKind, Result};
@@ -22,7 +23,7 @@ const GRAPH: &str = "all";
 /// test's clock cannot stop.
 const INSPECTION_INTERVAL: Duration = Duration::from_secs(1);
 
-/// The same, while all tickets are the desk's own.
+/// Takes the place of [`INSPECTION_INTERVAL`] while all tickets are the desk's own.
 const QUIET_INSPECTION_INTERVAL: Duration = Duration::from_secs(10);
 
 /// The one writer of a desk's requests.
@@ -33,20 +34,23 @@ pub(super) struct Clerk {
     desk: Arc<Desk>,
     clock: Arc<dyn Clock>,
     /// The tickets that the next round evicts.
-    gone: Vec<TicketId>,
+    to_evict: Vec<TicketId>,
     last_inspection: Option<Instant>,
     /// Whether the line had tickets of other desks, or parked ones, in the last round.
-    has_company: bool,
+    has_other_tickets: bool,
+    /// When the passing of time next changes the line.
     next_change: Option<Time>,
-    /// Word of other processes' writes, once the line has had company.
+    /// A subscription to other processes' writes. It begins once `has_other_tickets` has been true.
     changes: Option<Changes>,
-    /// The leaves that a failure has kept from being stored.
-    unstored: Vec<Leave>,
+    /// The leaves that the next round stores. They stay here if its write fails and may be tried again.
+    unstored_leaves: Vec<Leave>,
+    /// Whether it has ended because nothing was left to do, and was not cut off.
     has_closed: bool,
 }
 
 /// What a round has learnt from the line.
 struct Round {
+    /// The tickets that have got a permit.
     admitted: Vec<TicketId>,
     served: Served,
     /// In an inspection, the holders that keep others waiting: those in a process with their owners,
@@ -59,10 +63,10 @@ struct Round {
 
 impl Clerk {
     /// Has the desk's requests carried out, by a new clerk if none is at work.
-    pub(super) fn call(desk: &Arc<Desk>) {
+    pub(super) fn wake_or_spawn(desk: &Arc<Desk>) {
         let mut requests = desk.requests.lock();
         if requests.has_clerk {
-            return desk.bell.notify_one();
+            return desk.has_work.notify_one();
         }
         // With no runtime, a ticket stays until an inspection finds that its task is gone.
         let runtime = tokio::runtime::Handle::try_current();
@@ -74,12 +78,12 @@ impl Clerk {
         let clerk = Self {
             desk: desk.clone(),
             clock,
-            gone: Vec::new(),
+            to_evict: Vec::new(),
             last_inspection: None,
-            has_company: false,
+            has_other_tickets: false,
             next_change: None,
             changes: None,
-            unstored: Vec::new(),
+            unstored_leaves: Vec::new(),
             has_closed: false,
         };
         runtime.spawn(clerk.work());
@@ -87,8 +91,8 @@ impl Clerk {
 
     async fn work(mut self) {
         loop {
-            let mut receipts = Vec::new();
-            if let Err(error) = self.catch_up(&mut receipts).await {
+            let mut guards = Vec::new();
+            if let Err(error) = self.catch_up(&mut guards).await {
                 self.fail(&error);
             }
             if self.close_if_idle() {
@@ -96,17 +100,17 @@ impl Clerk {
                 drop(self);
                 return;
             }
-            drop(receipts);
+            drop(guards);
             self.wait().await;
         }
     }
 
-    /// Stores the requests so far. `receipts` gets those of the tickets that have left.
-    async fn catch_up(&mut self, receipts: &mut Vec<Receipt>) -> Result<()> {
+    /// Stores the requests so far. `guards` gets those of the tickets that have left.
+    async fn catch_up(&mut self, guards: &mut Vec<LeaveGuard>) -> Result<()> {
         let inspects = self.next_inspection() <= Instant::now();
         loop {
-            let round = self.round(inspects, receipts).await?;
-            self.act_on(&round).await?;
+            let round = self.round(inspects, guards).await?;
+            self.announce_turns(&round).await?;
             if inspects {
                 self.inspect(&round).await?;
                 self.last_inspection = Some(Instant::now());
@@ -115,40 +119,45 @@ impl Clerk {
                 self.desk.logs.delete::<Line>(&self.desk.budget).await?;
             }
             // Nobody should park behind a ticket that is about to be evicted.
-            if self.gone.is_empty() {
+            if self.to_evict.is_empty() {
                 return self.park().await;
             }
         }
     }
 
-    async fn round(&mut self, inspects: bool, receipts: &mut Vec<Receipt>) -> Result<Round> {
-        let joins = self.take_requests(inspects, receipts);
+    /// Makes one write to the line, with all the leaves, evictions and joins so far.
+    async fn round(&mut self, inspects: bool, guards: &mut Vec<LeaveGuard>) -> Result<Round> {
+        let joins = self.take_requests(inspects, guards);
         let is_own = |id| self.desk.requests.lock().waiters.contains_key(&id);
         let round = self.update(|draft| {
-            for leave in &self.unstored {
+            for leave in &self.unstored_leaves {
                 draft.leave(leave.join, &leave.exit);
             }
-            self.gone.iter().for_each(|id| draft.evict(*id));
-            joins.iter().for_each(|join| draft.join(*join));
+            for &id in &self.to_evict {
+                draft.evict(id);
+            }
+            for &join in &joins {
+                draft.join(join);
+            }
             draft.lapse();
             let served = draft.serve(is_own);
             Round::new(draft, served, inspects)
         });
         let round = round.await?;
-        self.unstored.clear();
-        self.gone.clear();
+        self.unstored_leaves.clear();
+        self.to_evict.clear();
         Ok(round)
     }
 
-    /// Moves the leaves to `unstored`, and returns the joins.
-    fn take_requests(&mut self, inspects: bool, receipts: &mut Vec<Receipt>) -> Vec<Join> {
+    /// Moves the leaves to `unstored_leaves`, and returns the joins.
+    fn take_requests(&mut self, inspects: bool, guards: &mut Vec<LeaveGuard>) -> Vec<Join> {
         let requests = &mut *self.desk.requests.lock();
         if let Some(clock) = &requests.clock {
             self.clock = clock.clone();
         }
         for mut leave in requests.leaves.drain(..) {
-            receipts.extend(leave.receipt.take());
-            self.unstored.push(leave);
+            guards.extend(leave.guard.take());
+            self.unstored_leaves.push(leave);
         }
         let mut joins = std::mem::take(&mut requests.joins);
         joins.retain(|join| requests.waiters.contains_key(&join.id));
@@ -160,21 +169,21 @@ impl Clerk {
     }
 
     /// Tells all whose turn has come.
-    async fn act_on(&mut self, round: &Round) -> Result<()> {
+    async fn announce_turns(&mut self, round: &Round) -> Result<()> {
         self.next_change = round.next_change;
-        self.has_company = round.ticket_count > self.desk.requests.lock().passes;
+        self.has_other_tickets = round.ticket_count > self.desk.requests.lock().passes;
         for id in &round.admitted {
             self.desk.tell(*id, Verdict::Admitted);
         }
         for (id, owner) in &round.served.others {
-            Presence::ring(*id);
-            if *owner == self.checkpointer().owner() && !Presence::exists(*id) {
-                self.gone.push(*id);
+            LiveTicket::wake_clerk(*id);
+            if *owner == self.checkpointer().owner() && !LiveTicket::exists(*id) {
+                self.to_evict.push(*id);
             }
         }
         for (id, sleeper) in &round.served.sleepers {
-            if !self.may_wake(sleeper).await? {
-                self.gone.push(*id);
+            if !self.is_wakeable(sleeper).await? {
+                self.to_evict.push(*id);
                 continue;
             }
             let Sleeper { thread, graph, .. } = sleeper;
@@ -190,7 +199,7 @@ impl Clerk {
         let mut owners = HashMap::new();
         for &(id, owner) in round.holders.iter().chain(&round.served.others) {
             let is_alive = if owner == self.checkpointer().owner() {
-                Presence::exists(id)
+                LiveTicket::exists(id)
             } else if let Some(is_alive) = owners.get(&owner) {
                 *is_alive
             } else {
@@ -199,47 +208,39 @@ impl Clerk {
                 is_alive
             };
             if !is_alive {
-                self.gone.push(id);
+                self.to_evict.push(id);
             }
         }
         for (id, sleeper) in &round.parked_holders {
-            if !self.may_wake(sleeper).await? {
-                self.gone.push(*id);
+            if !self.is_wakeable(sleeper).await? {
+                self.to_evict.push(*id);
             }
         }
         Ok(())
     }
 
-    async fn may_wake(&self, sleeper: &Sleeper) -> Result<bool> {
-        let summary = self.checkpointer().summary(&sleeper.thread).await?;
-        let summary = summary.filter(|summary| summary.graph() == sleeper.graph);
-        Ok(summary.is_some_and(|summary| !summary.phase.has_ended()))
+    /// Whether a parked task's thread still exists and has not ended.
+    async fn is_wakeable(&self, sleeper: &Sleeper) -> Result<bool> {
+        let Some(summary) = self.checkpointer().summary(&sleeper.thread).await? else {
+            return Ok(false);
+        };
+        Ok(summary.graph() == sleeper.graph && !summary.phase.has_ended())
     }
 
+    /// Parks the tickets whose tasks have asked for it, and tells those tasks.
     async fn park(&self) -> Result<()> {
-        let parks = {
-            let requests = &mut *self.desk.requests.lock();
-            let waiters = &requests.waiters;
-            requests
-                .parks
-                .retain(|park| waiters.contains_key(&park.join.id));
-            // A task that has just come has no ticket to park yet.
-            let new: HashSet<_> = requests.joins.iter().map(|join| join.id).collect();
-            let (later, parks): (Vec<_>, Vec<_>) = std::mem::take(&mut requests.parks)
-                .into_iter()
-                .partition(|park| new.contains(&park.join.id));
-            requests.parks = later;
-            parks
-        };
+        let parks = self.take_parks();
         if parks.is_empty() {
             return Ok(());
         }
         let parked = self.update(|draft| {
-            let parked = parks.iter().filter_map(|park| {
-                let wake = draft.park(park.join, &park.sleeper, park.longest)?;
-                Some((park.join.id, wake))
-            });
-            parked.collect::<Vec<_>>()
+            let mut parked = Vec::new();
+            for park in &parks {
+                if let Some(wake) = draft.park(park.join, &park.sleeper, park.longest) {
+                    parked.push((park.join.id, wake));
+                }
+            }
+            parked
         });
         for (id, wake) in parked.await? {
             self.desk.tell(id, Verdict::Parked(wake));
@@ -247,6 +248,23 @@ impl Clerk {
         Ok(())
     }
 
+    /// Takes the requests to park of the tasks that still wait and have a ticket.
+    fn take_parks(&self) -> Vec<Park> {
+        let requests = &mut *self.desk.requests.lock();
+        let waiters = &requests.waiters;
+        requests
+            .parks
+            .retain(|park| waiters.contains_key(&park.join.id));
+        // A task that has just come has no ticket to park yet.
+        let new: HashSet<_> = requests.joins.iter().map(|join| join.id).collect();
+        let (later, parks): (Vec<_>, Vec<_>) = std::mem::take(&mut requests.parks)
+            .into_iter()
+            .partition(|park| new.contains(&park.join.id));
+        requests.parks = later;
+        parks
+    }
+
+    /// Stores the changes that `edit` makes to a draft. It is called again if another writer came first.
     async fn update<R>(&self, edit: impl Fn(&mut Draft<'_>) -> R) -> Result<R> {
         let desk = &self.desk;
         let owner = self.checkpointer().owner();
@@ -262,12 +280,13 @@ impl Clerk {
 
     fn fail(&mut self, error: &Error) {
         tracing::warn!(%error, "a limit cannot be kept");
-        self.gone.clear();
+        self.to_evict.clear();
         self.next_change = None;
         self.last_inspection = Some(Instant::now());
-        // Other processes go by whether this one lives, so for them a leave has to be tried again.
+        // Other processes evict a ticket only if its process is dead, so on a shared database a leave
+        // has to be tried again.
         if error.kind() != ErrorKind::Storage || !self.checkpointer().is_shared() {
-            self.unstored.clear();
+            self.unstored_leaves.clear();
         }
         self.dismiss_waiters(|| Err(error.clone()));
     }
@@ -286,14 +305,14 @@ impl Clerk {
         let must_stay = self.desk.is_in_memory && self.next_change.is_some();
         let requests = &mut *self.desk.requests.lock();
         let is_idle = requests.waiters.is_empty() && requests.leaves.is_empty();
-        self.has_closed = is_idle && self.unstored.is_empty() && !must_stay;
+        self.has_closed = is_idle && self.unstored_leaves.is_empty() && !must_stay;
         requests.has_clerk = !self.has_closed;
         self.has_closed
     }
 
     /// Returns when there may be something to do.
     async fn wait(&mut self) {
-        if self.has_company && self.changes.is_none() && self.checkpointer().is_shared() {
+        if self.has_other_tickets && self.changes.is_none() && self.checkpointer().is_shared() {
             self.changes = self.checkpointer().subscribe();
             if self.changes.is_some() {
                 // The line may have changed before the subscription began.
@@ -308,7 +327,7 @@ impl Clerk {
             }
         };
         tokio::select! {
-            () = self.desk.bell.notified() => {}
+            () = self.desk.has_work.notified() => {}
             () = time_passes => {}
             () = until_written(&mut self.changes, Line::log_id(&self.desk.budget)) => {}
             () = tokio::time::sleep_until(next_inspection) => {}
@@ -318,7 +337,7 @@ impl Clerk {
     fn next_inspection(&self) -> Instant {
         match self.last_inspection {
             None => Instant::now(),
-            Some(last) if self.has_company || !self.unstored.is_empty() => {
+            Some(last) if self.has_other_tickets || !self.unstored_leaves.is_empty() => {
                 last + INSPECTION_INTERVAL
             }
             Some(last) => last + QUIET_INSPECTION_INTERVAL,

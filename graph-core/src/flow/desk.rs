@@ -12,6 +12,7 @@ use tokio_util::task::task_tracker::TaskTrackerToken;
 use super::draft::{Exit, Join};
 use super::limit::Limit;
 use super::line::{Sleeper, TicketId};
+use super::live_ticket::LiveTicket;
 use crate::backend::MemoryCheckpointer;
 use crate::clock::{Clock, Time};
 use crate::error::Result;
@@ -19,10 +20,6 @@ use crate::log::InternalLogs;
 
 /// The desks in use, by the address of their checkpointer and by budget.
 static DESKS: LazyLock<DashMap<(usize, String), Weak<Desk>>> = LazyLock::new(DashMap::new);
-
-/// The tickets whose tasks are in this process, each with its desk's bell. It is global, because two
-/// graphs on one database have a desk each.
-static PRESENT: LazyLock<DashMap<TicketId, Arc<Notify>>> = LazyLock::new(DashMap::new);
 
 /// Holds the lines of the runs that have no checkpointer.
 static PROCESS_LOGS: LazyLock<InternalLogs> =
@@ -49,10 +46,11 @@ pub(super) struct Desk {
     /// Whether the line is in this process's memory, where this desk is its only writer.
     pub is_in_memory: bool,
     /// Tells the clerk to look at the requests and the line.
-    pub bell: Arc<Notify>,
+    pub has_work: Arc<Notify>,
     pub requests: Mutex<Requests>,
 }
 
+/// What passes have asked for, and the clerk has yet to carry out.
 #[derive(Default)]
 pub(super) struct Requests {
     /// The tasks that have had no verdict.
@@ -73,27 +71,24 @@ pub(super) struct Waiter {
     pub verdict: oneshot::Sender<Result<Verdict>>,
 }
 
+/// A waiting task's request to be parked.
 pub(super) struct Park {
     pub join: Join,
     pub sleeper: Sleeper,
-    /// The longest wait that the task would rather have in place.
+    /// Under a rate, the task is not parked if its turn comes within this time.
     pub longest: Duration,
 }
 
+/// A request to give a ticket back.
 pub(super) struct Leave {
     pub join: Join,
     pub exit: Exit,
     /// Kept until the clerk has tried to store this.
-    pub receipt: Option<Receipt>,
+    pub guard: Option<LeaveGuard>,
 }
 
 /// While this lasts, the ticket of a leave counts as alive and its run does not end.
-pub(super) type Receipt = (Presence, TaskTrackerToken);
-
-/// While this lasts, its ticket counts as alive.
-pub(super) struct Presence {
-    id: TicketId,
-}
+pub(super) type LeaveGuard = (LiveTicket, TaskTrackerToken);
 
 impl Desk {
     /// The desk for `limit` on `logs` or, with none, in this process's memory.
@@ -102,18 +97,19 @@ impl Desk {
         let logs = logs.unwrap_or_else(|| &PROCESS_LOGS);
         let budget = limit.budget();
         let mut entry = DESKS.entry((address(logs), budget.clone())).or_default();
-        entry.upgrade().unwrap_or_else(|| {
-            let desk = Arc::new(Self {
-                logs: logs.clone(),
-                budget,
-                period: limit.period,
-                is_in_memory,
-                bell: Arc::default(),
-                requests: Mutex::default(),
-            });
-            *entry = Arc::downgrade(&desk);
-            desk
-        })
+        if let Some(desk) = entry.upgrade() {
+            return desk;
+        }
+        let desk = Arc::new(Self {
+            logs: logs.clone(),
+            budget,
+            period: limit.period,
+            is_in_memory,
+            has_work: Arc::default(),
+            requests: Mutex::default(),
+        });
+        *entry = Arc::downgrade(&desk);
+        desk
     }
 
     /// Ends the wait of a task, if it still waits.
@@ -130,30 +126,6 @@ impl Drop for Desk {
     fn drop(&mut self) {
         let key = (address(&self.logs), std::mem::take(&mut self.budget));
         DESKS.remove_if(&key, |_, desk| desk.strong_count() == 0);
-    }
-}
-
-impl Presence {
-    pub(super) fn announce(id: TicketId, desk: &Desk) -> Self {
-        PRESENT.insert(id, desk.bell.clone());
-        Self { id }
-    }
-
-    pub(super) fn exists(id: TicketId) -> bool {
-        PRESENT.contains_key(&id)
-    }
-
-    /// Rings the desk of a ticket, if that is in this process.
-    pub(super) fn ring(id: TicketId) {
-        if let Some(bell) = PRESENT.get(&id) {
-            bell.notify_one();
-        }
-    }
-}
-
-impl Drop for Presence {
-    fn drop(&mut self) {
-        PRESENT.remove(&self.id);
     }
 }
 

@@ -7,10 +7,10 @@ use super::line::{Line, LineChange, Sleeper, Stage, Ticket, TicketId};
 use crate::clock::Time;
 
 /// How long a permit is kept for a parked task that is due.
-const PATIENCE: Duration = Duration::from_secs(60);
+const PERMIT_KEPT_FOR: Duration = Duration::from_secs(60);
 
 /// How long a ticket that is passed over keeps its number.
-const MEMORY: Duration = Duration::from_secs(7 * 24 * 60 * 60);
+const NUMBER_KEPT_FOR: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 
 /// A task's request for a permit.
 #[derive(Clone, Copy)]
@@ -53,10 +53,12 @@ pub(super) struct Draft<'a> {
     line: &'a Line,
     /// `None` for a limit on concurrency.
     period: Option<Duration>,
+    /// The [`owner`](crate::Checkpointer::owner) that new tickets get.
     owner: u64,
     now: Time,
     /// `None` stands for a ticket that is removed.
     edits: BTreeMap<TicketId, Option<Ticket>>,
+    /// When each permit that this draft has spent comes back.
     spent: Vec<Time>,
     next_number: u64,
 }
@@ -105,7 +107,7 @@ impl<'a> Draft<'a> {
             (Some(_), Exit::Started(time)) => self.spend(*time),
             (Some(mut ticket), Exit::Parked(sleeper, wake)) => {
                 ticket.sleeper = Some(sleeper.clone());
-                ticket.lapses = Some(wake.after(PATIENCE));
+                ticket.lapses = Some(wake.after(PERMIT_KEPT_FOR));
                 self.put(join.parked_id, ticket);
             }
             _ => {}
@@ -147,19 +149,19 @@ impl<'a> Draft<'a> {
     pub(super) fn lapse(&mut self) {
         let (line, now) = (self.line, self.now);
         for (_, id) in line.lapsing().take_while(|(time, _)| *time <= now) {
-            if !self.edits.contains_key(&id)
+            if !self.is_edited(id)
                 && let Some(mut ticket) = self.take(id)
                 && ticket.stage == Stage::Holding
             {
                 ticket.stage = Stage::PassedOver;
-                ticket.lapses = Some(now.after(MEMORY));
+                ticket.lapses = Some(now.after(NUMBER_KEPT_FOR));
                 self.put(id, ticket);
             }
         }
     }
 
     /// Goes along the queue while there is room, and gives permits to the tickets that are parked or
-    /// `is_own`. Only its own desk can tell whether any other still wants one.
+    /// `is_own`. Any other ticket is left to its own desk, which alone knows whether it still waits.
     pub(super) fn serve(&mut self, is_own: impl Fn(TicketId) -> bool) -> Served {
         let (front, is_full) = self.front_with_room();
         let mut served = Served {
@@ -169,7 +171,7 @@ impl<'a> Draft<'a> {
         for (id, mut ticket) in front {
             if let Some(sleeper) = &ticket.sleeper {
                 served.sleepers.push((id, sleeper.clone()));
-                ticket.lapses = Some(self.now.after(PATIENCE));
+                ticket.lapses = Some(self.now.after(PERMIT_KEPT_FOR));
             } else if !is_own(id) {
                 served.others.push((id, ticket.owner));
                 continue;
@@ -230,14 +232,16 @@ impl<'a> Draft<'a> {
         let in_use = self.permits_in_use();
         let mut front = Vec::new();
         loop {
+            // The edited and the stored tickets are each in order, and are merged here.
             let is_ahead = |entry: &_| stored.peek().is_none_or(|other| entry < other);
             let next = edited.next_if(is_ahead).or_else(|| stored.next());
-            match next.and_then(|(_, id)| Some((id, self.get(id)?))) {
-                Some((id, ticket)) if in_use + front.len() < ticket.count as usize => {
-                    front.push((id, ticket.clone()));
-                }
-                behind => return (front, behind.is_some()),
+            let Some((id, ticket)) = next.and_then(|(_, id)| Some((id, self.get(id)?))) else {
+                return (front, false);
+            };
+            if in_use + front.len() >= ticket.count as usize {
+                return (front, true);
             }
+            front.push((id, ticket.clone()));
         }
     }
 
@@ -256,9 +260,15 @@ impl<'a> Draft<'a> {
         })
     }
 
+    /// Under a rate, spends a permit for one period from `start`.
     fn spend(&mut self, start: Time) {
-        let until = self.period.map(|period| start.after(period));
-        self.spent.extend(until.filter(|until| *until > self.now));
+        let Some(period) = self.period else {
+            return;
+        };
+        let until = start.after(period);
+        if until > self.now {
+            self.spent.push(until);
+        }
     }
 
     fn is_edited(&self, id: TicketId) -> bool {

@@ -14,9 +14,10 @@ use crate::record::Id;
 const TICKET_SIZE: usize = 128;
 const SPENT_SIZE: usize = 24;
 
-/// Nobody knows when a permit of concurrency comes back, so a parked waiter is told. In case the one
-/// who should tell it dies, it also looks for itself, after this long for each lap ahead of it.
-const LOOK_AGAIN: Duration = Duration::from_secs(60);
+/// Under a limit on concurrency, a parked task is told when its turn comes. In case whoever should
+/// tell it dies, it also wakes by itself: after this long, and as long again for each *lap* ahead of
+/// it. A lap is as many tickets as the limit has permits.
+const RECHECK_INTERVAL: Duration = Duration::from_secs(60);
 
 /// Random while the ticket's task is in a process. That of a parked ticket is derived from its task,
 /// which finds it again that way.
@@ -154,7 +155,9 @@ impl Line {
         let count = ticket.count.max(1) as usize;
         let laps = u32::try_from(ahead / count).unwrap_or(u32::MAX);
         let Some(period) = period else {
-            return now.after(LOOK_AGAIN).after(LOOK_AGAIN.saturating_mul(laps));
+            return now
+                .after(RECHECK_INTERVAL)
+                .after(RECHECK_INTERVAL.saturating_mul(laps));
         };
         // In each lap the free permits go first, then the spent ones, and then those that are held.
         let in_use = self.spent.len() + self.holders.len();

@@ -7,10 +7,11 @@ use tokio::sync::oneshot;
 use tokio_util::task::TaskTracker;
 
 use super::clerk::Clerk;
-use super::desk::{Desk, Leave, Park, Presence, Requests, Verdict, Waiter};
+use super::desk::{Desk, Leave, Park, Requests, Verdict, Waiter};
 use super::draft::{Exit, Join};
 use super::limit::Limit;
 use super::line::{Sleeper, TicketId};
+use super::live_ticket::LiveTicket;
 use crate::clock::{Clock, Time};
 use crate::error::Result;
 use crate::log::InternalLogs;
@@ -22,7 +23,7 @@ pub(crate) struct Applicant<'a> {
     pub clock: &'a Arc<dyn Clock>,
     /// What the run waits for before it ends.
     pub spawned: &'a TaskTracker,
-    /// The same whenever the task runs.
+    /// The id of its ticket while it is parked, which is the same whenever the task runs.
     pub parked_id: TicketId,
 }
 
@@ -36,7 +37,7 @@ pub(crate) struct Pass {
     verdict: oneshot::Receiver<Result<Verdict>>,
     exit: Exit,
     /// `None` only during the drop.
-    presence: Option<Presence>,
+    live_ticket: Option<LiveTicket>,
     spawned: TaskTracker,
 }
 
@@ -50,7 +51,7 @@ impl Pass {
         };
         let (sender, verdict) = oneshot::channel();
         let pass = Self {
-            presence: Some(Presence::announce(join.id, &desk)),
+            live_ticket: Some(LiveTicket::register(join.id, desk.has_work.clone())),
             spawned: applicant.spawned.clone(),
             desk,
             join,
@@ -87,7 +88,8 @@ impl Pass {
         self.submit(|requests| requests.parks.push(park));
     }
 
-    /// Notes that the work starts. That spends a permit of a rate. Any other is returned, to be held.
+    /// Notes that the work starts. Under a rate, that spends the permit. Under a limit on concurrency
+    /// the pass is returned, to be held until the work ends.
     pub(crate) fn start(mut self, now: Time) -> Option<Self> {
         if self.desk.period.is_none() {
             return Some(self);
@@ -103,16 +105,17 @@ impl Pass {
 
     fn submit(&self, add: impl FnOnce(&mut Requests)) {
         add(&mut self.desk.requests.lock());
-        Clerk::call(&self.desk);
+        Clerk::wake_or_spawn(&self.desk);
     }
 }
 
 impl Drop for Pass {
     fn drop(&mut self) {
+        let run_token = self.spawned.token();
         let leave = Leave {
             join: self.join,
             exit: std::mem::replace(&mut self.exit, Exit::Plain),
-            receipt: self.presence.take().zip(Some(self.spawned.token())),
+            guard: self.live_ticket.take().map(|ticket| (ticket, run_token)),
         };
         self.submit(|requests| {
             requests.waiters.remove(&leave.join.id);
