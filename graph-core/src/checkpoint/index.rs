@@ -6,16 +6,12 @@
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use super::internal_ids::DETAILS_PREFIX;
+use super::internal_ids::{QUEUE_PREFIX, is_internal};
 use super::phase::Phase;
 use super::summary::Summary;
 use super::terms::{self, Term};
 use crate::clock::Time;
-
-/// Begins the id and the graph's name of the log that holds a thread's details.
-pub(crate) const DETAILS_PREFIX: &str = "\u{1}details:";
-
-/// The same for the log of its accepted runs.
-const QUEUE_PREFIX: &str = "\u{1}queue:";
 
 /// What a thread is doing, with its accepted runs taken into account.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -58,7 +54,7 @@ pub enum SortBy {
 
 /// Returns the thread that the log `id` is part of, or `None` if the log plays no part in the index.
 pub(crate) fn thread_of_log(id: &str) -> Option<&str> {
-    if !id.starts_with('\u{1}') {
+    if !is_internal(id) {
         return Some(id);
     }
     id.strip_prefix(DETAILS_PREFIX)
@@ -77,7 +73,9 @@ pub(crate) fn may_change_entry(old: &Summary, new: &Summary) -> bool {
 /// The summaries of the logs that make up one thread. Any of them may be missing.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Parts {
+    /// The log of its records.
     pub own: Option<Summary>,
+    /// The log of its accepted runs.
     pub queue: Option<Summary>,
     pub details: Option<Summary>,
 }
@@ -98,14 +96,16 @@ impl Parts {
         }
     }
 
-    /// Runs that have ended do not make a thread.
+    /// A queue whose runs have all ended does not by itself make the thread exist.
     pub(crate) fn exists(&self) -> bool {
         self.present().next().is_some()
     }
 
     pub(crate) fn activity(&self) -> Activity {
+        if self.open_queue().is_some() {
+            return Activity::Busy;
+        }
         match self.own.as_ref().map(Summary::phase) {
-            _ if self.open_queue().is_some() => Activity::Busy,
             Some(phase) if phase.is_unfinished() => Activity::Busy,
             Some(Phase::Paused) => Activity::Paused,
             Some(Phase::Failed) => Activity::Failed,
@@ -136,7 +136,9 @@ impl Parts {
             return None;
         }
         let mut all = vec![self.activity().term(), terms::graph(self.graph())];
-        all.extend(thread.split_once('/').map(|(group, _)| terms::group(group)));
+        if let Some((group, _)) = thread.split_once('/') {
+            all.push(terms::group(group));
+        }
         if let Some(own) = &self.own {
             all.extend(terms::of_metadata(&own.searchable_metadata()));
             all.extend(own.parent().map(terms::parent));
@@ -153,11 +155,13 @@ impl Parts {
         })
     }
 
+    /// The queue, unless all of its runs have ended.
     fn open_queue(&self) -> Option<&Summary> {
         let queue = self.queue.as_ref();
         queue.filter(|queue| queue.phase != Phase::Done)
     }
 
+    /// The summaries that make the thread exist.
     fn present(&self) -> impl Iterator<Item = &Summary> {
         let parts = [self.own.as_ref(), self.open_queue(), self.details.as_ref()];
         parts.into_iter().flatten()

@@ -17,6 +17,7 @@ mod changes;
 mod channels;
 mod checkpointer;
 pub(crate) mod index;
+pub(crate) mod internal_ids;
 mod phase;
 mod query;
 mod records;

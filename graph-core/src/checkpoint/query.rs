@@ -4,16 +4,10 @@ use std::time::SystemTime;
 
 use serde_json::Value as Json;
 
+use super::internal_ids::{AFTER_INTERNAL_IDS, is_internal};
 use super::phase::Phase;
 use super::summary::Summary;
 use crate::clock::Time;
-
-/// Begins the id and the graph's name of each log that stepgraph keeps for itself.
-const INTERNAL_MARK: char = '\u{1}';
-
-/// Sorts after the id of every internal log, and before that of every user's thread, which has no
-/// control characters.
-const AFTER_INTERNAL_IDS: &str = "\u{2}";
 
 /// Selects threads by their summaries. A thread must meet every condition that is set, so the
 /// default matches every thread.
@@ -187,7 +181,7 @@ impl Query {
         {
             return false;
         }
-        self.admits_internal() || !summary.id().starts_with(INTERNAL_MARK)
+        self.admits_internal() || !is_internal(summary.id())
     }
 
     /// Returns the id after which all matches sort. Starting there skips the internal logs, if the
@@ -203,7 +197,7 @@ impl Query {
 
     fn admits_internal(&self) -> bool {
         let graph = self.graph.as_deref().unwrap_or_default();
-        self.includes_internal || graph.starts_with(INTERNAL_MARK)
+        self.includes_internal || is_internal(graph)
     }
 
     /// Answers the query from summaries that come in any order: keeps those that match, sorts them

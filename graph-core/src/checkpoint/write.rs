@@ -65,8 +65,8 @@ impl<'a> Write<'a> {
     #[cfg(feature = "postgres")]
     pub(crate) fn required_queue(&self) -> Option<String> {
         let is_accepted = self.summary.last_input(INPUT_SOURCE).is_some();
-        (self.expected_tip.is_none() && is_accepted)
-            .then(|| format!("\u{1}queue:{}", self.thread()))
+        let creates_thread = self.expected_tip.is_none();
+        (creates_thread && is_accepted).then(|| super::internal_ids::queue_id(self.thread()))
     }
 
     /// Decides whether to store this write, given the tip that is `stored` now.

@@ -14,7 +14,7 @@ use crate::record::{Awaited, Ending, MAX_RECORD, Progress};
 /// The most that a child's last state may take, which leaves room for the record around it.
 const MAX_RESULT: usize = MAX_RECORD - (1 << 20);
 
-/// What some waits could use.
+/// Which arrivals to read: those that could end some of a thread's waits.
 #[derive(Default)]
 pub(crate) struct Wanted {
     /// By name, how many signals at most.
@@ -22,13 +22,13 @@ pub(crate) struct Wanted {
     pub children: Vec<String>,
     /// Whether any wait is for a limit.
     pub turns: bool,
-    /// Only the children of which the inbox has word are looked at. That spares a thread with many
+    /// Only the children that the inbox lists as ended are read. That spares a thread with many
     /// children a read of each whenever one of them ends.
     pub trusts_inbox: bool,
 }
 
 impl Wanted {
-    /// What all the pending waits of a thread could use.
+    /// The arrivals that could end any pending wait of a thread.
     pub(crate) fn by_pending(progress: &Progress, trusts_inbox: bool) -> Self {
         let mut wanted = Self {
             trusts_inbox,
@@ -66,8 +66,8 @@ impl InternalLogs {
         now: Time,
     ) -> Result<Arrivals> {
         let mut arrivals = Arrivals::default();
-        let needs_word = wanted.trusts_inbox && !wanted.children.is_empty();
-        if needs_word || wanted.turns || !wanted.signals.is_empty() {
+        let filters_children = wanted.trusts_inbox && !wanted.children.is_empty();
+        if filters_children || wanted.turns || !wanted.signals.is_empty() {
             self.read(thread, |inbox: &Inbox| {
                 for (name, &count) in &wanted.signals {
                     let signals = inbox.untaken(name, taken).take(count).cloned();
@@ -76,8 +76,8 @@ impl InternalLogs {
                 if wanted.turns {
                     arrivals.turns.extend(inbox.turns());
                 }
-                if needs_word {
-                    wanted.children.retain(|child| inbox.has_word_of(child));
+                if filters_children {
+                    wanted.children.retain(|child| inbox.has_ended_child(child));
                 }
             })
             .await?;

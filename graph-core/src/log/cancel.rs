@@ -8,14 +8,13 @@ use std::sync::Arc;
 
 use super::claims::LiveRun;
 use super::internal::InternalLogs;
-use super::journal::Journal;
 use super::tail::LogPosition;
 use crate::checkpoint::{Phase, Summary};
 use crate::clock::Time;
 use crate::error::{ErrorKind, Result};
-use crate::record::{ChildLink, Durability, Execution, Parent, Record, Stop};
+use crate::record::{ChildLink, Execution, Parent, Record, Stop};
 
-/// What [`InternalLogs::cancel`] has left.
+/// The state in which [`InternalLogs::cancel`] has left a thread.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Cancelled {
     /// The thread had no work left.
@@ -78,6 +77,7 @@ impl InternalLogs {
         }
     }
 
+    /// Fails as `Busy` if another writer changes the thread first.
     async fn write_cancel(
         &self,
         summary: Summary,
@@ -139,18 +139,5 @@ impl InternalLogs {
         journal.append(Record::Stop(Stop::Cancelled))?;
         journal.append(Record::Reported)?;
         journal.flush().await
-    }
-
-    /// A journal for writing to a thread outside any run.
-    pub(super) fn open_journal(&self, position: LogPosition, execution: Execution) -> Journal {
-        let checkpointer = Some(self.checkpointer().clone());
-        let writer = crate::random::token();
-        Journal::new(
-            checkpointer,
-            position,
-            execution,
-            writer,
-            Durability::EveryStep,
-        )
     }
 }

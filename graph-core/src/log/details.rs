@@ -9,7 +9,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 
-use crate::checkpoint::index::DETAILS_PREFIX;
+use crate::checkpoint::internal_ids::details_id;
 use crate::checkpoint::{Checkpointer, Records, Summary, Tip, Write, terms};
 use crate::clock::Time;
 use crate::error::{Error, ErrorKind, Result};
@@ -42,10 +42,6 @@ pub(crate) struct StoredDetails {
     pub updated: Time,
     /// When to see whether the lifetime has ended.
     pub wake: Option<Time>,
-}
-
-pub(crate) fn details_id(thread: &str) -> String {
-    format!("{DETAILS_PREFIX}{thread}")
 }
 
 impl Details {

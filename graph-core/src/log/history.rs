@@ -108,8 +108,10 @@ impl History {
     pub fn stream(self) -> HistoryStream {
         let batches = stream::try_unfold(Cursor::new(self), |mut cursor| async move {
             let batch = cursor.read(STREAM_BATCH, &mut Pool::default()).await?;
-            let checkpoints = batch.map(|batch| stream::iter(batch).map(Ok));
-            Ok::<_, Error>(checkpoints.map(|checkpoints| (checkpoints, cursor)))
+            let Some(batch) = batch else {
+                return Ok::<_, Error>(None);
+            };
+            Ok(Some((stream::iter(batch).map(Ok), cursor)))
         });
         HistoryStream(batches.try_flatten().fuse().boxed())
     }
@@ -260,9 +262,12 @@ impl Cursor {
             Position::At(range) => Some(range.clone()),
             Position::End => None,
         };
-        let Some(range) = range.filter(|_| history.limit > 0) else {
+        let Some(range) = range else {
             return Ok(None);
         };
+        if history.limit == 0 {
+            return Ok(None);
+        }
 
         let segment = reader.segment(range.clone()).await?;
         let wanted = history.wanted_ids(&segment);

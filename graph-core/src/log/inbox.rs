@@ -1,5 +1,5 @@
-//! A thread's inbox: the signals that were sent to it, and word of its children that have ended
-//! and of its turns under limits.
+//! A thread's inbox: the signals that were sent to it, which of its children have ended, and which
+//! of its waits for a limit have got their turn.
 //!
 //! The inbox is an internal log beside the thread, so a sender never writes to the thread and never
 //! disturbs a run. A run takes a signal by writing to the thread alone: its record moves a cursor in
@@ -10,7 +10,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet, VecDeque};
 
-use super::internal::LogState;
+use super::log_state::LogState;
 use crate::clock::Time;
 use crate::error::{Error, ErrorKind, Result};
 use crate::record::{Id, StoredSignal};
@@ -28,10 +28,12 @@ const RECORD_OVERHEAD: usize = 32;
 /// By name, the number of the last signal that a thread has taken.
 type Cursors = BTreeMap<String, u64>;
 
+/// The state of an inbox's log. Its methods only work out changes, which `InternalLogs` stores.
 #[derive(Clone, Default)]
 pub(crate) struct Inbox {
     /// By name, oldest first. No list is empty.
     signals: BTreeMap<String, VecDeque<StoredSignal>>,
+    /// How many signals there are, taken ones included until they are dropped.
     count: usize,
     /// The bytes of the signals' names and values.
     size: usize,
@@ -46,6 +48,7 @@ pub(crate) struct Inbox {
     turns: HashSet<Id>,
     /// Counts the arrivals, so that whoever settles the inbox can tell that none has come meanwhile.
     arrivals: u64,
+    /// The time of the first arrival that has not been settled.
     due_since: Option<Time>,
 }
 
@@ -118,7 +121,7 @@ impl Inbox {
         self.due_since.map(|_| self.arrivals)
     }
 
-    pub(crate) fn has_word_of(&self, child: &str) -> bool {
+    pub(crate) fn has_ended_child(&self, child: &str) -> bool {
         self.ended_children.contains(child)
     }
 
@@ -139,9 +142,14 @@ impl Inbox {
 
     /// By name, how many signals the thread has not taken.
     pub(crate) fn counts(&self, taken: &Cursors) -> BTreeMap<String, usize> {
-        let names = self.signals.keys();
-        let counts = names.map(|name| (name.clone(), self.untaken(name, taken).count()));
-        counts.filter(|(_, count)| *count > 0).collect()
+        let mut counts = BTreeMap::new();
+        for name in self.signals.keys() {
+            let count = self.untaken(name, taken).count();
+            if count > 0 {
+                counts.insert(name.clone(), count);
+            }
+        }
+        counts
     }
 
     /// The signals of this name that the thread has taken, and that have yet to be dropped.
@@ -201,7 +209,7 @@ impl Inbox {
         }
     }
 
-    fn remember(&mut self, id: Id) {
+    fn remember_sender_id(&mut self, id: Id) {
         self.ids.insert(id);
         self.ids_in_order.push_back(id);
         if self.ids_in_order.len() > MAX_IDS
@@ -228,7 +236,7 @@ impl LogState for Inbox {
                 let signals = self.signals.entry(signal.name.clone()).or_default();
                 signals.push_back(signal);
             }
-            InboxChange::SenderId(id) => self.remember(id),
+            InboxChange::SenderId(id) => self.remember_sender_id(id),
             InboxChange::ChildEnded(id) => {
                 self.ended_children.insert(id);
             }

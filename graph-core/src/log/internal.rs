@@ -10,82 +10,22 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use bincode::{Decode, Encode};
+use bincode::Encode;
 use lru::LruCache;
 use parking_lot::Mutex;
 
-use crate::checkpoint::{Checkpointer, Phase, Records, Summary, Write};
+use super::log_state::LogState;
+use crate::checkpoint::internal_ids::internal_name;
+use crate::checkpoint::{Checkpointer, Records, Summary, Write};
 use crate::clock::Time;
 use crate::error::{Error, ErrorKind, Result};
-use crate::record::{self, MAX_RECORD, V2};
-
-const MARK: char = '\u{1}';
+use crate::record::{self, MAX_RECORD};
 
 const MAX_CACHED_LOGS: usize = 1024;
 const MAX_CACHED_SIZE: usize = 64 << 20;
 
 /// A log is rewritten when it takes this many bytes more than twice what its state needs.
-const SLACK: usize = 16 << 10;
-
-/// The state of one kind of internal log. The default is that of a log which does not exist.
-pub(crate) trait LogState: Clone + Default + Send + 'static {
-    /// A word that no other kind has, with no colon. It is stored.
-    const KIND: &str;
-
-    type Change: Encode + Decode<V2> + Send + Sync;
-
-    fn apply(&mut self, change: Self::Change);
-
-    /// Changes that lead from the default to this state. They replace a log that has grown long.
-    fn to_changes(&self) -> Vec<Self::Change>;
-
-    /// About how many bytes those changes take. It is asked at every write, so it must be quick.
-    fn size(&self) -> usize;
-
-    /// When an engine has to look at the log.
-    fn wake_at(&self) -> Option<Time>;
-
-    /// The wake time after `changes`. Override it if copying the state costs too much.
-    fn wake_after(&self, changes: &[Self::Change]) -> Option<Time>
-    where
-        Self::Change: Clone,
-    {
-        let mut after = self.clone();
-        for change in changes {
-            after.apply(change.clone());
-        }
-        after.wake_at()
-    }
-
-    /// The phase after `changes`, by which an engine can list the logs that have no wake time.
-    fn phase_after(&self, _changes: &[Self::Change]) -> Phase {
-        Phase::Paused
-    }
-
-    /// The id under which the log called `name` is stored.
-    fn log_id(name: &str) -> String {
-        format!("{MARK}{}:{name}", Self::KIND)
-    }
-
-    /// The graph under which the logs of this kind that serve `graph` are listed.
-    fn graph_name(graph: &str) -> String {
-        Self::log_id(graph)
-    }
-}
-
-/// The kind of the log in which an engine keeps the runs that it has accepted for one thread.
-pub(crate) const QUEUE_KIND: &str = "queue";
-
-/// The id of that log, for the upkeep that comes before the engine.
-pub(crate) fn queue_id(thread: &str) -> String {
-    format!("{MARK}{QUEUE_KIND}:{thread}")
-}
-
-/// The name in an internal log's id or graph name. `None` for those of an ordinary thread.
-pub(crate) fn internal_name(id: &str) -> Option<&str> {
-    let (_kind, name) = id.strip_prefix(MARK)?.split_once(':')?;
-    Some(name)
-}
+const COMPACTION_SLACK: usize = 16 << 10;
 
 /// Reads and changes the internal logs of one checkpointer. Clones share a cache.
 ///
@@ -98,8 +38,15 @@ pub(crate) struct InternalLogs {
 }
 
 struct Cache {
-    /// Each log's slot, and the bytes that the log took when it was last used.
-    slots: LruCache<String, (Slot, usize)>,
+    /// By the log's id.
+    logs: LruCache<String, CachedLog>,
+    /// The sum of their sizes.
+    size: usize,
+}
+
+struct CachedLog {
+    slot: Slot,
+    /// The bytes that the log took when it was last used.
     size: usize,
 }
 
@@ -107,6 +54,7 @@ struct Cache {
 /// turns in place of racing.
 type Slot = Arc<tokio::sync::Mutex<Box<dyn Any + Send>>>;
 
+/// A log as this process last read or wrote it.
 #[derive(Default)]
 struct Loaded<T> {
     /// `None` if the log does not exist. Its `owner` is a random number that lasts as long as the
@@ -120,7 +68,7 @@ struct Loaded<T> {
 impl InternalLogs {
     pub(crate) fn new(checkpointer: Arc<dyn Checkpointer>) -> Self {
         let cache = Cache {
-            slots: LruCache::unbounded(),
+            logs: LruCache::unbounded(),
             size: 0,
         };
         Self {
@@ -176,7 +124,8 @@ impl InternalLogs {
                         Err(error) => return Err(error),
                     }
                 }
-                unchanged if is_fresh => return unchanged.map(|(_, result)| result),
+                // An error, or a decision to change nothing, counts only if it came from a fresh read.
+                unwritten if is_fresh => return unwritten.map(|(_, result)| result),
                 _ => {}
             }
             self.refresh(&id, log).await?;
@@ -189,6 +138,7 @@ impl InternalLogs {
         self.checkpointer.delete(&T::log_id(name)).await
     }
 
+    /// Appends `changes`, or rewrites the log if it has grown long. `log` changes only on success.
     async fn write<T: LogState<Change: Clone>>(
         &self,
         id: &str,
@@ -210,7 +160,7 @@ impl InternalLogs {
         summary.tip.writer = crate::random::token();
 
         let mut records = Records::new();
-        let must_compact = log.size > 2 * log.state.size() + SLACK;
+        let must_compact = log.size > 2 * log.state.size() + COMPACTION_SLACK;
         if must_compact {
             summary.base = summary.tip.next;
             encode(&log.state.to_changes(), &mut summary, &mut records)?;
@@ -266,35 +216,43 @@ impl InternalLogs {
 
     fn slot<T: LogState>(&self, id: &str) -> Slot {
         let mut cache = self.cache.lock();
-        if let Some((slot, _)) = cache.slots.get(id) {
-            return slot.clone();
+        if let Some(cached) = cache.logs.get(id) {
+            return cached.slot.clone();
         }
         let empty: Box<dyn Any + Send> = Box::new(Loaded::<T>::default());
         let slot = Arc::new(tokio::sync::Mutex::new(empty));
-        cache.slots.put(id.into(), (slot.clone(), 0));
+        let cached = CachedLog {
+            slot: slot.clone(),
+            size: 0,
+        };
+        cache.logs.put(id.into(), cached);
         cache.evict();
         slot
     }
 
     fn note_size(&self, id: &str, size: usize) {
         let cache = &mut *self.cache.lock();
-        if let Some((_, noted)) = cache.slots.get_mut(id) {
-            cache.size = cache.size - *noted + size;
-            *noted = size;
+        if let Some(cached) = cache.logs.get_mut(id) {
+            cache.size = cache.size - cached.size + size;
+            cached.size = size;
         }
         cache.evict();
     }
 }
 
 impl Cache {
-    /// The newest log stays, however large it is.
     fn evict(&mut self) {
-        while (self.slots.len() > MAX_CACHED_LOGS
-            || (self.size > MAX_CACHED_SIZE && self.slots.len() > 1))
-            && let Some((_, (_, size))) = self.slots.pop_lru()
+        while self.is_too_full()
+            && let Some((_, oldest)) = self.logs.pop_lru()
         {
-            self.size -= size;
+            self.size -= oldest.size;
         }
+    }
+
+    /// The newest log stays, however large it is.
+    fn is_too_full(&self) -> bool {
+        let count = self.logs.len();
+        count > MAX_CACHED_LOGS || (self.size > MAX_CACHED_SIZE && count > 1)
     }
 }
 

@@ -44,7 +44,7 @@ const MAX_UNSENT: usize = 8 << 20;
 pub(crate) struct Journal {
     /// Locked only briefly, and never across an await.
     tail: Mutex<LogTail>,
-    /// Locked for the whole of a write. `None` if the run has no checkpointer that can wait.
+    /// Locked for the whole of a write. `None` if the run has no checkpointer, or an `immediate` one.
     outbox: Option<Arc<tokio::sync::Mutex<Outbox>>>,
     /// A checkpointer that never waits needs no outbox: a write is made under the tail's lock.
     immediate: Option<Box<dyn ImmediateAppend>>,
@@ -94,7 +94,9 @@ impl Journal {
             immediate = checkpointer.immediate();
         }
         let mut outbox = None;
-        if let Some(checkpointer) = checkpointer.filter(|_| immediate.is_none()) {
+        if let Some(checkpointer) = checkpointer
+            && immediate.is_none()
+        {
             outbox = Some(Arc::new(tokio::sync::Mutex::new(Outbox {
                 checkpointer,
                 stored_tip,
@@ -231,8 +233,8 @@ impl Journal {
         tail.append(record)
     }
 
-    /// Appends a commit of the root graph, and tells it where the latest snapshot is. The commit is only borrowed, so
-    /// that the driver can reuse its allocations.
+    /// Appends a commit of the root graph, after setting its `base` to the latest snapshot. The commit
+    /// is only borrowed, so that the driver can reuse its allocations.
     #[inline]
     pub(crate) fn append_root_commit(&self, commit: &mut Commit) -> Result<Committed> {
         let mut tail = self.tail.lock();
@@ -288,7 +290,7 @@ impl Journal {
             // An earlier flush was dropped in the middle of this write.
             self.send(&mut outbox).await?;
         }
-        self.fill(&mut outbox)?;
+        self.fill_outbox(&mut outbox)?;
         if !outbox.records.is_empty() {
             self.send(&mut outbox).await?;
         }
@@ -348,7 +350,7 @@ impl Journal {
             return self.flush_now();
         };
         let mut outbox = outbox.clone().lock_owned().await;
-        self.fill(&mut outbox)?;
+        self.fill_outbox(&mut outbox)?;
         if !outbox.records.is_empty() {
             let journal = self.clone();
             // A failure closes the journal, so the run learns of it at its next append or flush.
@@ -358,7 +360,7 @@ impl Journal {
     }
 
     /// Moves the unsent records into the outbox, unless it still holds an earlier write.
-    fn fill(&self, outbox: &mut Outbox) -> Result<()> {
+    fn fill_outbox(&self, outbox: &mut Outbox) -> Result<()> {
         let tail = &mut *self.tail.lock();
         tail.check_open()?;
         if let Some(unsent) = &mut tail.unsent
@@ -371,6 +373,7 @@ impl Journal {
         Ok(())
     }
 
+    /// Makes the write that is in the outbox. A failure closes the journal.
     async fn send(&self, outbox: &mut Outbox) -> Result<()> {
         let write = Write {
             expected_tip: outbox.stored_tip,

@@ -4,7 +4,6 @@ use sha2::{Digest, Sha256};
 
 use super::inbox::{Inbox, InboxChange};
 use super::internal::InternalLogs;
-use super::read::Reader;
 use crate::checkpoint::{Records, Summary, Write};
 use crate::clock::Time;
 use crate::error::{Error, ErrorKind, Result};
@@ -28,11 +27,14 @@ impl InternalLogs {
     ) -> Result<bool> {
         check_signal(&signal)?;
         let summary = self.reader(thread).summary().await?;
-        let mut taken = &Default::default();
-        if let Some(summary) = &summary {
-            summary.check_graph(graph)?;
-            taken = &summary.header.signals_taken;
-        }
+        let none_taken = Default::default();
+        let taken = match &summary {
+            Some(summary) => {
+                summary.check_graph(graph)?;
+                &summary.header.signals_taken
+            }
+            None => &none_taken,
+        };
         // A write whose acknowledgement was lost can look like one that was refused, and is then made
         // again. So every signal has an id.
         let has_own_id = id.is_some();
@@ -77,7 +79,7 @@ impl InternalLogs {
         }
     }
 
-    /// Puts word into the inbox of the thread's parent, if it has one, that the thread has ended.
+    /// Notes in the inbox of the thread's parent, if it has one, that the thread has ended.
     pub(crate) async fn tell_parent(&self, child: &Summary, now: Time) -> Result<()> {
         let Some(parent) = &child.header.parent else {
             return Ok(());
@@ -86,17 +88,17 @@ impl InternalLogs {
         if summary.is_none_or(|summary| summary.graph() != parent.graph) {
             return Ok(());
         }
-        let word = [
+        let changes = [
             InboxChange::ChildEnded(child.id().into()),
             InboxChange::Due(now),
         ];
         self.update(&parent.thread, &parent.graph, now, |_: &Inbox| {
-            Ok((word.to_vec(), ()))
+            Ok((changes.to_vec(), ()))
         })
         .await
     }
 
-    /// Puts word into a thread's inbox that a limit has room for the task that `wait` parks.
+    /// Notes in a thread's inbox that a limit has room for the task that `wait` parks.
     pub(crate) async fn tell_turn(
         &self,
         thread: &str,
@@ -104,8 +106,8 @@ impl InternalLogs {
         wait: Id,
         now: Time,
     ) -> Result<()> {
-        let word = [InboxChange::Turn(wait), InboxChange::Due(now)];
-        self.update(thread, graph, now, |_: &Inbox| Ok((word.to_vec(), ())))
+        let changes = [InboxChange::Turn(wait), InboxChange::Due(now)];
+        self.update(thread, graph, now, |_: &Inbox| Ok((changes.to_vec(), ())))
             .await
     }
 
@@ -134,14 +136,6 @@ impl InternalLogs {
         })
         .await
     }
-
-    pub(crate) fn reader<'a>(&'a self, thread: &'a str) -> Reader<'a> {
-        let checkpointer = &**self.checkpointer();
-        Reader {
-            checkpointer,
-            thread,
-        }
-    }
 }
 
 fn check_signal(signal: &StoredSignal) -> Result<()> {
@@ -165,7 +159,7 @@ fn check_signal(signal: &StoredSignal) -> Result<()> {
     Ok(())
 }
 
-/// A sender's id may have any length, and may be private.
+/// A sender's id is stored as a hash, since it may have any length and may be private.
 fn hash_id(id: &str) -> Id {
     let mut hash = Id::default();
     hash.0.copy_from_slice(&Sha256::digest(id)[..16]);

@@ -78,15 +78,22 @@ pub(crate) fn snapshot_records(
         record::seal(snapshot, 0, MAX_SNAPSHOT, &mut whole)?;
         let count = whole.len().div_ceil(PART_SIZE);
         let first = first_number(count as u64).ok_or_else(no_room)?;
-        for (number, bytes) in (first..).zip(whole.chunks(PART_SIZE)) {
-            let part = Record::Part {
-                bytes: bytes.into(),
-                last: records.len() + 1 == count,
-            };
-            records.push_with(number, |out| record::seal(&part, number, MAX_RECORD, out))?;
-        }
+        push_parts(&whole, first, &mut records)?;
     }
     Ok(records)
+}
+
+/// Cuts an encoded snapshot into [`Record::Part`]s, which are numbered from `first`.
+fn push_parts(whole: &[u8], first: u64, records: &mut Records) -> Result<()> {
+    let mut parts = (first..).zip(whole.chunks(PART_SIZE)).peekable();
+    while let Some((number, bytes)) = parts.next() {
+        let part = Record::Part {
+            bytes: bytes.into(),
+            last: parts.peek().is_none(),
+        };
+        records.push_with(number, |out| record::seal(&part, number, MAX_RECORD, out))?;
+    }
+    Ok(())
 }
 
 /// Decodes a snapshot from the bytes of all its parts.

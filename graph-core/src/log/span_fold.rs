@@ -11,7 +11,8 @@ use crate::record::{
 
 /// Takes in the records of one branch in order, beginning with a snapshot.
 ///
-/// Not every record has a time. Those that have none get the latest time before them.
+/// A span is referred to by its position in `spans`. Not every record has a time, and those that
+/// have none get the latest time before them.
 #[derive(Default)]
 pub(super) struct SpanFold {
     spans: Vec<Span>,
@@ -20,7 +21,7 @@ pub(super) struct SpanFold {
     /// The tasks and calls whose supersteps have not been committed.
     open: BTreeMap<Path, usize>,
     /// The spans that are parents of others.
-    started: HashSet<usize>,
+    parents: HashSet<usize>,
     /// The pending waits, by their task's span and their key.
     waits: HashMap<(usize, String), usize>,
     /// What steps have used before their results, by their task's span and their key.
@@ -28,7 +29,9 @@ pub(super) struct SpanFold {
     /// When the next attempt at a task or a step was to begin, by the task's span and the step's key.
     retries: HashMap<(usize, Option<String>), Time>,
     execution: Execution,
+    /// How many supersteps have begun, in the root graph and inside it.
     supersteps: usize,
+    /// The latest time in any record so far.
     now: Time,
 }
 
@@ -43,8 +46,8 @@ impl SpanFold {
             }
             Record::Claim(claim) => self.begin_run(claim.time),
             Record::Commit(commit) => self.commit(commit, is_last),
-            Record::Task { path, entry } => self.take_entry(path, entry),
-            Record::Usage { path, key, amounts } => self.take_usage(path, key, amounts),
+            Record::Task { path, entry } => self.apply_task_record(path, entry),
+            Record::Usage { path, key, amounts } => self.add_usage(path, key, amounts),
             Record::Stop(Stop::Failed(failure)) => self.fail(failure),
             Record::Cancel(time) => self.cancel(*time),
             _ => {}
@@ -76,7 +79,7 @@ impl SpanFold {
     }
 
     fn add(&mut self, parent: Option<usize>, kind: SpanKind, name: &str) -> &mut Span {
-        self.started.extend(parent);
+        self.parents.extend(parent);
         let outer = parent.map(|parent| &self.spans[parent]);
         let path = match (outer, kind) {
             (None, _) => name.into(),
@@ -110,7 +113,7 @@ impl SpanFold {
     }
 
     fn begin_root_superstep(&mut self, due: &[DueTask]) {
-        self.started.clear();
+        self.parents.clear();
         self.open.clear();
         self.waits.clear();
         self.usage.clear();
@@ -143,7 +146,7 @@ impl SpanFold {
                 attempt.began_at = began;
                 attempt.ended_at = ended;
                 attempt.error = Some(error);
-            } else if !self.started.contains(&task) && self.spans[task].ended_at.is_none() {
+            } else if !self.parents.contains(&task) && self.spans[task].ended_at.is_none() {
                 // It has stood at a breakpoint, or at the start of a branch.
                 self.spans[task].began_at = time.into();
             }
@@ -157,6 +160,16 @@ impl SpanFold {
             // The due tasks go on as they were.
             return;
         }
+        self.close_inside(commit);
+        if commit.scope.is_empty() {
+            self.follow_root_commit(commit, is_last);
+        } else {
+            self.follow_subgraph_commit(commit);
+        }
+    }
+
+    /// Closes the tasks and calls inside the graph that commits. Only a superstep gives them an end.
+    fn close_inside(&mut self, commit: &Commit) {
         let scope = &commit.scope[..];
         let from_scope = self.open.range(commit.scope.clone()..);
         let inside = from_scope.take_while(|(path, _)| path.starts_with(scope));
@@ -169,17 +182,21 @@ impl SpanFold {
                 }
             }
         }
-        if !scope.is_empty() {
-            self.begin_tasks(scope, &commit.due);
-            if let Some(&outer) = self.open.get(scope)
-                && commit.due.is_empty()
-            {
-                self.end(outer);
-            }
-            return;
+    }
+
+    /// Begins a subgraph's next superstep, and ends the span around it if nothing is due.
+    fn follow_subgraph_commit(&mut self, commit: &Commit) {
+        self.begin_tasks(&commit.scope, &commit.due);
+        if let Some(&outer) = self.open.get(&commit.scope)
+            && commit.due.is_empty()
+        {
+            self.end(outer);
         }
+    }
+
+    fn follow_root_commit(&mut self, commit: &Commit, is_last: bool) {
         if commit.cause != CommitCause::Step {
-            // No task has led to this checkpoint.
+            // No task has led to this checkpoint, so the spans of those that were due are dropped.
             let start = self.root_starts.pop().unwrap_or(0);
             self.spans.truncate(start);
             if is_last {
@@ -205,7 +222,7 @@ impl SpanFold {
         }
     }
 
-    fn take_usage(&mut self, path: &[u32], key: &str, amounts: &Usage) {
+    fn add_usage(&mut self, path: &[u32], key: &str, amounts: &Usage) {
         let Some(&task) = self.open.get(path) else {
             return;
         };
@@ -216,7 +233,7 @@ impl SpanFold {
         }
     }
 
-    fn take_entry(&mut self, path: &[u32], entry: &TaskRecord) {
+    fn apply_task_record(&mut self, path: &[u32], entry: &TaskRecord) {
         let Some(&task) = self.open.get(path) else {
             return;
         };

@@ -9,7 +9,7 @@ use super::span_fold::SpanFold;
 use crate::error::{ErrorKind, Result};
 use crate::record::{CommitCause, Record};
 
-type Records = Vec<(u64, Record)>;
+type SegmentRecords = Vec<(u64, Record)>;
 
 /// The spans of up to `supersteps` supersteps, the last of which ends with the records in `newest`.
 /// `last_commit` is the number of the last of those, if the tasks that are due after it are not wanted.
@@ -32,7 +32,7 @@ async fn read_branch(
     reader: Reader<'_>,
     mut range: Range<u64>,
     supersteps: usize,
-) -> Result<Vec<Records>> {
+) -> Result<Vec<SegmentRecords>> {
     let mut segments = Vec::new();
     let mut commits = 0;
     loop {
