@@ -113,19 +113,20 @@ impl Clock for ManualClock {
 pub(crate) struct Time(pub(crate) u64);
 
 impl Time {
-    /// The wake time of work that arises now and is due at once. It lies a minute back, so that an
-    /// engine whose clock is a little behind does not wait. Any further, and under load such work
-    /// would keep timers waiting for as long.
-    pub(crate) fn at_once(self) -> Self {
-        let minute = Self(0).after(Duration::from_secs(60));
-        Self(self.0.saturating_sub(minute.0))
-    }
-
     /// The end of the year 9999, which every back end and RFC 3339 can express.
     const MAX_MICROS: u64 = 253_402_300_799_000_000;
 
     /// No time is later than this one.
     pub(crate) const LATEST: Self = Self(Self::MAX_MICROS);
+
+    /// The wake time for work that arises at this time and is due at once.
+    ///
+    /// It lies a minute back, so that an engine whose clock is a little behind does not wait. It lies
+    /// no further back, since due work is done in the order of wake times and would hold up timers.
+    pub(crate) fn at_once(self) -> Self {
+        let minute = Self(0).after(Duration::from_secs(60));
+        Self(self.0.saturating_sub(minute.0))
+    }
 
     /// Returns the time that is `duration` later.
     pub(crate) fn after(self, duration: Duration) -> Self {

@@ -72,17 +72,17 @@ pub enum ErrorKind {
 /// The message includes that of the cause. To get back an error that your own code returned, use
 /// [`downcast_ref`](Self::downcast_ref).
 #[derive(Clone)]
-pub struct Error(Box<Details>);
+pub struct Error(Box<Contents>);
 
 /// The contents of an [`Error`], which are boxed to keep every `Result` small.
 #[derive(Clone)]
-struct Details {
+struct Contents {
     kind: ErrorKind,
     /// This is empty when the cause says all that there is to say.
     message: String,
     thread: Option<String>,
     node: Option<String>,
-    step: Option<u64>,
+    superstep: Option<u64>,
     cause: Option<Arc<dyn StdError + Send + Sync>>,
 }
 
@@ -91,12 +91,12 @@ impl Error {
     #[cold]
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         let message = message.into();
-        Self(Box::new(Details {
+        Self(Box::new(Contents {
             kind,
             message,
             thread: None,
             node: None,
-            step: None,
+            superstep: None,
             cause: None,
         }))
     }
@@ -127,7 +127,7 @@ impl Error {
 
     /// Returns the number of the superstep that failed, counted in the node's own graph.
     pub fn superstep(&self) -> Option<u64> {
-        self.0.step
+        self.0.superstep
     }
 
     /// Returns whether the chain of causes has an error of type `E`.
@@ -232,7 +232,7 @@ impl Error {
 
     /// Sets the superstep, unless it is set already.
     pub(crate) fn at_step(mut self, step: u64) -> Self {
-        self.0.step.get_or_insert(step);
+        self.0.superstep.get_or_insert(step);
         self
     }
 

@@ -131,9 +131,12 @@ impl RunFailure {
         if let Some(rest) = place.strip_prefix("thread `") {
             place = rest.split_once("`, ").map_or("", |(_thread, rest)| rest);
         }
-        let node = place.strip_prefix("node `");
-        let node = node.and_then(|rest| rest.split_once("`, step "));
-        let node = node.map(|(node, _)| node.to_owned());
+        let mut node = None;
+        if let Some(rest) = place.strip_prefix("node `")
+            && let Some((path, _)) = rest.split_once("`, step ")
+        {
+            node = Some(path.to_owned());
+        }
         Self { message, node }
     }
 }

@@ -11,6 +11,7 @@ mod child;
 mod commit;
 mod failure;
 mod names;
+mod progress;
 mod run;
 #[macro_use]
 mod stored;
@@ -22,6 +23,7 @@ pub(crate) use child::*;
 pub(crate) use commit::*;
 pub(crate) use failure::*;
 pub(crate) use names::*;
+pub(crate) use progress::*;
 pub use run::Durability;
 pub(crate) use run::{Claim, RunSettings, Stop};
 pub(crate) use stored::*;

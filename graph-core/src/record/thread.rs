@@ -8,8 +8,9 @@ use super::child::ChildLink;
 use super::commit::{Commit, CommitCause, Frontier};
 use super::failure::RunFailure;
 use super::names::{Fields, Id, Name, Path};
+use super::progress::Progress;
 use super::run::{Claim, Stop};
-use super::task::{Progress, TaskRecord};
+use super::task::TaskRecord;
 use crate::clock::Time;
 
 /// One item of a thread's log.

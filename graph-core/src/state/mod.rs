@@ -32,6 +32,8 @@ mod change;
 mod field;
 mod operators;
 mod reducer;
+mod reducible;
+mod upsert;
 
 // A stored state, seen without its Rust type.
 mod migration;
@@ -51,6 +53,8 @@ pub(crate) use merge::OpLog;
 pub use migration::Migration;
 pub(crate) use operators::writes_to_json;
 pub(crate) use read_back::unreadable;
-pub use reducer::{Edit, Identified, List, Map, Number, Reducer};
+pub use reducer::Reducer;
+pub use reducible::{List, Map, Number};
 pub use schema::{FieldOptions, Schema, State, Update};
+pub use upsert::{Edit, Identified};
 pub use values::Values;

@@ -1,8 +1,10 @@
 //! Values as JSON, in two forms.
 //!
 //! [`Value::to_json`] is for people and clients. With the value's type, `from_json` reads it back,
-//! except that JSON has one `null` for every empty value and for a float that is not finite. The serde implementations are for exports, and they are
-//! exact: importing a value gives back the very bytes that were exported.
+//! except that JSON has one `null` for every empty value and for a float that is not finite.
+//!
+//! The serde implementations are for exports, and they are exact: importing a value gives back the
+//! very bytes that were exported.
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;

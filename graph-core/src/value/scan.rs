@@ -28,7 +28,7 @@ impl Extent {
 
     /// Reads the first token. Returns `None` if it is invalid or not all of it is there.
     fn read(bytes: &[u8]) -> Option<Self> {
-        let token = match Marker::from_u8(*bytes.first()?) {
+        let extent = match Marker::from_u8(*bytes.first()?) {
             Marker::Null | Marker::True | Marker::False => Self::scalar(1),
             Marker::FixPos(_) | Marker::FixNeg(_) => Self::scalar(1),
             Marker::U8 | Marker::I8 => Self::scalar(2),
@@ -61,7 +61,7 @@ impl Extent {
 
             Marker::Reserved => return None,
         };
-        (token.size <= bytes.len()).then_some(token)
+        (extent.size <= bytes.len()).then_some(extent)
     }
 }
 
@@ -79,9 +79,9 @@ pub(super) fn first_value_size(bytes: &[u8]) -> Option<usize> {
     let mut offset = 0;
     let mut tokens_left: usize = 1;
     while tokens_left > 0 {
-        let token = Extent::read(&bytes[offset..])?;
-        offset += token.size;
-        tokens_left = (tokens_left - 1).checked_add(token.children)?;
+        let extent = Extent::read(&bytes[offset..])?;
+        offset += extent.size;
+        tokens_left = (tokens_left - 1).checked_add(extent.children)?;
     }
     Some(offset)
 }
@@ -94,13 +94,13 @@ pub(super) fn is_within_depth_limit(mut bytes: &[u8]) -> bool {
     }
     // For each open container, outermost first, the number of its children that have not begun.
     let mut children_left = Vec::new();
-    while let Some(token) = Extent::read(bytes) {
-        bytes = &bytes[token.size..];
+    while let Some(extent) = Extent::read(bytes) {
+        bytes = &bytes[extent.size..];
         if let Some(siblings_left) = children_left.last_mut() {
             *siblings_left -= 1;
         }
-        if token.children > 0 {
-            children_left.push(token.children);
+        if extent.children > 0 {
+            children_left.push(extent.children);
         }
         if children_left.len() > MAX_DEPTH {
             return false;

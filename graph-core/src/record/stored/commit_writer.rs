@@ -15,6 +15,28 @@ use crate::value::Value;
 const NONE: u8 = 0;
 const SOME: u8 = 1;
 
+/// The tags that the tables give to the fields and variants that are written here.
+mod tag {
+    pub(super) const RECORD_COMMIT: u8 = 3;
+
+    pub(super) const SCOPE: u8 = 1;
+    pub(super) const BASE: u8 = 2;
+    pub(super) const TIME: u8 = 3;
+    pub(super) const CAUSE: u8 = 4;
+    pub(super) const WRITES: u8 = 5;
+    pub(super) const OPS: u8 = 6;
+    pub(super) const DUE: u8 = 7;
+    pub(super) const FRONTIER_CHANGES: u8 = 8;
+    pub(super) const PAUSE_AFTER: u8 = 9;
+    pub(super) const END_OF_FIELDS: u8 = 0;
+
+    pub(super) const INPUT_APPLY: u8 = 0;
+    pub(super) const INPUT_REMOVE: u8 = 1;
+
+    pub(super) const ACTION_SET: u8 = 0;
+    pub(super) const ACTION_ADOPT: u8 = 1;
+}
+
 /// Does what [`seal`](super::envelope::seal) does with `Record::Commit`, but leaves the commit with
 /// its owner.
 pub(crate) fn seal_commit(commit: &Commit, number: u64, out: &mut Vec<u8>) -> Result<()> {
@@ -26,7 +48,6 @@ pub(crate) fn seal_commit(commit: &Commit, number: u64, out: &mut Vec<u8>) -> Re
 
 #[inline(always)]
 fn write_commit(commit: &Commit, out: &mut Vec<u8>) {
-    const RECORD_COMMIT: u8 = 3;
     let Commit {
         scope,
         base,
@@ -38,40 +59,40 @@ fn write_commit(commit: &Commit, out: &mut Vec<u8>) {
         frontier_changes,
         pause_after,
     } = commit;
-    out.push(RECORD_COMMIT);
+    out.push(tag::RECORD_COMMIT);
     if !scope.is_empty() {
-        by_table(&(1_u8, scope), out);
+        by_table(&(tag::SCOPE, scope), out);
     }
     if *base != 0 {
-        out.push(2);
+        out.push(tag::BASE);
         number(*base, out);
     }
     if time.0 != 0 {
-        out.push(3);
+        out.push(tag::TIME);
         number(time.0, out);
     }
     if !matches!(cause, CommitCause::Step) {
-        by_table(&(4_u8, cause), out);
+        by_table(&(tag::CAUSE, cause), out);
     }
     if let Some(writes) = writes {
-        out.extend_from_slice(&[5, SOME]);
+        out.extend_from_slice(&[tag::WRITES, SOME]);
         list(writes, write, out);
     }
     if !ops.is_empty() {
-        out.push(6);
+        out.push(tag::OPS);
         list(ops, op, out);
     }
     if !due.is_empty() {
-        out.push(7);
+        out.push(tag::DUE);
         list(due, due_task, out);
     }
     if !frontier_changes.is_empty() {
-        by_table(&(8_u8, frontier_changes), out);
+        by_table(&(tag::FRONTIER_CHANGES, frontier_changes), out);
     }
     if !pause_after.is_empty() {
-        by_table(&(9_u8, pause_after), out);
+        by_table(&(tag::PAUSE_AFTER, pause_after), out);
     }
-    out.push(0);
+    out.push(tag::END_OF_FIELDS);
 }
 
 #[inline(always)]
@@ -83,11 +104,11 @@ fn write(Write { field, set, inputs }: &Write, out: &mut Vec<u8>) {
 
 #[inline(always)]
 fn input(input: &Input, out: &mut Vec<u8>) {
-    let (tag, value) = match input {
-        Input::Apply(value) => (0, value),
-        Input::Remove(ids) => (1, ids),
+    let (variant, value) = match input {
+        Input::Apply(value) => (tag::INPUT_APPLY, value),
+        Input::Remove(ids) => (tag::INPUT_REMOVE, ids),
     };
-    out.push(tag);
+    out.push(variant);
     bytes(value.bytes(), out);
 }
 
@@ -96,11 +117,11 @@ fn op(Op { field, action }: &Op, out: &mut Vec<u8>) {
     bytes(field.as_bytes(), out);
     match action {
         Action::Set(value) => {
-            out.push(0);
+            out.push(tag::ACTION_SET);
             bytes(value.bytes(), out);
         }
         Action::Adopt { task } => {
-            out.push(1);
+            out.push(tag::ACTION_ADOPT);
             number((*task).into(), out);
         }
         other => by_table(other, out),
@@ -161,6 +182,7 @@ fn long_number(number: u64, out: &mut Vec<u8>) {
     }
 }
 
+/// Has bincode write a rare part, by its table.
 #[inline(never)]
 fn by_table(item: &impl Encode, out: &mut Vec<u8>) {
     append(item, out).expect("no part of a commit can fail to encode");

@@ -17,7 +17,7 @@ pub(crate) const MAX_RECORD: usize = 64 << 20;
 /// The most that a whole state may take. Its snapshot spans records.
 pub(crate) const MAX_SNAPSHOT: usize = 1 << 30;
 
-const HEADER: usize = 5;
+const HEADER_SIZE: usize = 5;
 
 // Without a limit, a corrupt length makes bincode allocate until the process aborts. The limit
 // applies to decoded sizes, which exceed the stored ones, so it is twice our own.
@@ -75,8 +75,8 @@ pub(super) fn seal_with(
         out.truncate(start);
         return Err(too_large(size, limit));
     }
-    let sum = checksum(FORMAT, number, &out[start + HEADER..]);
-    out[start + 1..start + HEADER].copy_from_slice(&sum);
+    let sum = checksum(FORMAT, number, &out[start + HEADER_SIZE..]);
+    out[start + 1..start + HEADER_SIZE].copy_from_slice(&sum);
     Ok(())
 }
 
@@ -123,7 +123,7 @@ pub(crate) fn check_seal(bytes: &[u8], number: u64) -> Result<()> {
 
 /// Checks the envelope, and returns the format and the body.
 fn open(bytes: &[u8], number: u64) -> Result<(u8, &[u8])> {
-    let Some((&[format, ref sum @ ..], body)) = bytes.split_first_chunk::<HEADER>() else {
+    let Some((&[format, ref sum @ ..], body)) = bytes.split_first_chunk::<HEADER_SIZE>() else {
         return Err(Error::damaged("is cut short"));
     };
     if *sum != checksum(format, number, body) {
@@ -149,7 +149,7 @@ fn undecodable(cause: DecodeError) -> Error {
 /// Gives altered bytes a valid checksum, so that tests reach the decoder behind it.
 #[cfg(test)]
 pub(crate) fn reseal(bytes: &mut [u8], number: u64) {
-    if let Some(([format, sum @ ..], body)) = bytes.split_first_chunk_mut::<HEADER>() {
+    if let Some(([format, sum @ ..], body)) = bytes.split_first_chunk_mut::<HEADER_SIZE>() {
         *sum = checksum(*format, number, body);
     }
 }

@@ -1,8 +1,8 @@
 //! The small types that every format stores in the same way.
 
 use crate::record::commit::{Action, DueTask, FrontierChange, Input, Op, Source, Write};
+use crate::record::progress::BreakpointHit;
 use crate::record::run::Durability;
-use crate::record::task::BreakpointHit;
 use crate::record::wait::{Deadline, StoredQuestion};
 
 in_order! { Write { field, set, inputs } }

@@ -7,10 +7,9 @@ use bincode::error::DecodeError;
 use super::formats::V1;
 use crate::record::commit::{Commit, CommitCause, Frontier};
 use crate::record::failure::RunFailure;
+use crate::record::progress::{Progress, SubgraphProgress, TaskProgress};
 use crate::record::run::{Claim, RunSettings, Stop};
-use crate::record::task::{
-    Attempts, Progress, StoredResult, SubgraphProgress, TaskProgress, TaskRecord,
-};
+use crate::record::task::{Attempts, StoredResult, TaskRecord};
 use crate::record::thread::{Execution, Head, Record, Snapshot};
 use crate::record::wait::Wait;
 

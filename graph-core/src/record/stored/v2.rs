@@ -4,10 +4,9 @@
 use crate::record::child::{ChildLink, Ending, Parent};
 use crate::record::commit::{Commit, CommitCause, Frontier};
 use crate::record::failure::{RunFailure, StoredError};
+use crate::record::progress::{Call, Progress, SubgraphProgress, TaskProgress};
 use crate::record::run::{Claim, RunSettings, Stop};
-use crate::record::task::{
-    Attempts, Call, Progress, StoredResult, SubgraphProgress, TaskProgress, TaskRecord, Timing,
-};
+use crate::record::task::{Attempts, StoredResult, TaskRecord, Timing};
 use crate::record::thread::{Execution, Head, Record, Snapshot};
 use crate::record::wait::{Awaited, StoredSignal, Wait};
 
