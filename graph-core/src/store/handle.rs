@@ -294,13 +294,11 @@ impl Store {
 
     /// Returns the vector to store with `value`, which is empty if the store has no embedder.
     pub(super) async fn vector_of(&self, value: &Value) -> Result<Vec<f32>> {
-        match self.embedder {
-            Some(_) => {
-                let text = text_to_embed(&value.to_json(), self.embedded_fields.as_deref());
-                self.embed(text).await
-            }
-            None => Ok(Vec::new()),
+        if self.embedder.is_none() {
+            return Ok(Vec::new());
         }
+        let text = text_to_embed(&value.to_json(), self.embedded_fields.as_deref());
+        self.embed(text).await
     }
 
     pub(super) fn backend(&self) -> &dyn StoreBackend {

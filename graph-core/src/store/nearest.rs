@@ -7,7 +7,7 @@ use parking_lot::RwLock;
 
 use super::embedding::cosine_similarity;
 use super::handle::Store;
-use super::index::{Catalog, MIN_VECTORS, NamespaceIndex, Source};
+use super::index::{MIN_VECTORS, NamespaceIndex, Source, VectorTable};
 use super::item::Item;
 use crate::clock::Time;
 use crate::error::{Error, Result};
@@ -58,10 +58,10 @@ pub(super) async fn search(
     };
     let backend = store.backend();
     let source = Source { backend, prefix };
-    let Some(catalog) = index.refresh(source).await? else {
+    let Some(table) = index.refresh(source).await? else {
         return Ok(None);
     };
-    let size = catalog.read().len();
+    let size = table.read().len();
     if size < MIN_VECTORS {
         return Ok(None);
     }
@@ -78,7 +78,7 @@ pub(super) async fn search(
     };
     let mut count = needed.max(MIN_PROPOSALS);
     while count <= size / MAX_SHARE {
-        let proposed = nearest.propose(&catalog, count).await?;
+        let proposed = nearest.propose(&table, count).await?;
         nearest.read_until_enough(proposed).await?;
         if nearest.matches.len() >= needed {
             return Ok(Some(nearest.matches.into_values().collect()));
@@ -91,10 +91,14 @@ pub(super) async fn search(
 impl Nearest<'_> {
     /// Asks for the `count` nearest keys on tokio's blocking pool, since comparing the query with
     /// vectors that are not yet linked can take long.
-    async fn propose(&self, catalog: &Arc<RwLock<Catalog>>, count: usize) -> Result<Vec<Vec<u8>>> {
-        let catalog = Arc::clone(catalog);
+    async fn propose(
+        &self,
+        table: &Arc<RwLock<VectorTable>>,
+        count: usize,
+    ) -> Result<Vec<Vec<u8>>> {
+        let table = Arc::clone(table);
         let (query, now) = (self.query.to_vec(), self.now);
-        tokio::task::spawn_blocking(move || catalog.read().nearest(&query, count, now))
+        tokio::task::spawn_blocking(move || table.read().nearest(&query, count, now))
             .await
             .map_err(|cause| Error::storage("cannot search the index", cause))
     }

@@ -93,11 +93,11 @@ async fn distances_once_linked(store: &Store, dimensions: usize) -> Result<u64> 
     let prefix = &namespace_prefix(DOCS)?;
     let index = store.indexes().get(prefix, dimensions).unwrap();
     let backend = store.backend();
-    let catalog = index.refresh(Source { backend, prefix }).await?.unwrap();
-    while !catalog.read().is_linked() {
+    let table = index.refresh(Source { backend, prefix }).await?.unwrap();
+    while !table.read().is_linked() {
         tokio::time::sleep(Duration::from_millis(20)).await;
     }
-    Ok(catalog.read().distances_computed())
+    Ok(table.read().distances_computed())
 }
 
 #[tokio::test]

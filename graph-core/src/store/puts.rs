@@ -56,13 +56,14 @@ impl PutLog {
         let recent = recent.get_or_insert_default();
         let first_kept = recent.count - recent.keys.len();
         let seen = cursor.and_then(|cursor| cursor.0.parse::<usize>().ok());
-        let keys = seen
-            .filter(|seen| (first_kept..=recent.count).contains(seen))
-            .map(|seen| {
-                let unseen = recent.keys.range(seen - first_kept..);
-                let wanted = unseen.filter(|key| key.starts_with(prefix));
-                wanted.cloned().collect()
-            });
+        let mut keys = None;
+        if let Some(seen) = seen
+            && (first_kept..=recent.count).contains(&seen)
+        {
+            let unseen = recent.keys.range(seen - first_kept..);
+            let wanted = unseen.filter(|key| key.starts_with(prefix));
+            keys = Some(wanted.cloned().collect());
+        }
         let cursor = Cursor(recent.count.to_string());
         Puts { keys, cursor }
     }

@@ -182,6 +182,7 @@ impl<'a> Search<'a> {
         }
 
         let mut matches = Vec::new();
+        // How many vectors an index of this namespace would hold.
         let mut comparable = 0;
         let visit = |mut item: Item| {
             comparable += usize::from(!query.is_empty() && item.stored.vector.len() == query.len());

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use tokio::sync::watch;
 
 /// One channel for each digest that someone watches.
-type Channels = Mutex<HashMap<u32, watch::Sender<()>>>;
+type Senders = Mutex<HashMap<u32, watch::Sender<()>>>;
 
 /// Returns the number that stands for a key among watchers and between processes. Keys that share a
 /// number only wake each other's watchers for nothing.
@@ -21,7 +21,7 @@ pub(crate) fn key_digest(key: &[u8]) -> u32 {
 /// look-up, however many other keys are watched.
 #[derive(Clone, Debug, Default)]
 pub struct Watchers {
-    channels: Arc<Channels>,
+    channels: Arc<Senders>,
 }
 
 impl Watchers {
@@ -65,7 +65,7 @@ impl Watchers {
 /// A watch on one key, from [`StoreBackend::watch`](crate::store::StoreBackend::watch).
 #[derive(Debug)]
 pub struct Watch {
-    channels: Arc<Channels>,
+    channels: Arc<Senders>,
     digest: u32,
     /// It is `None` only during `drop`.
     receiver: Option<watch::Receiver<()>>,

@@ -8,14 +8,14 @@
 //! been deleted, has expired or fails a filter is never returned. Before it proposes any, it asks
 //! the back end which keys have been put since it last asked, so it knows of every acknowledged put.
 //!
-//! `vectors` finds the nearest vectors, `catalog` knows which keys have them, `namespace` keeps a
-//! catalog up to date with the back end, and `registry` decides which namespaces have an index.
+//! `vectors` finds the nearest vectors, `table` knows which keys have them, `namespace` keeps a
+//! table up to date with the back end, and `registry` decides which namespaces have an index.
 
-mod catalog;
 mod namespace;
 mod registry;
+mod table;
 mod vectors;
 
-pub(super) use catalog::Catalog;
 pub(super) use namespace::{NamespaceIndex, Source};
 pub(super) use registry::{Indexes, MIN_VECTORS};
+pub(super) use table::VectorTable;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use futures_util::future::try_join_all;
 use parking_lot::{Mutex, RwLock};
 
-use super::catalog::Catalog;
+use super::table::VectorTable;
 use crate::error::Result;
 use crate::store::backend::StoreBackend;
 use crate::store::item::Item;
@@ -45,7 +45,7 @@ impl Source<'_> {
 /// The index of one namespace, for vectors of one length. It is empty until it is first refreshed.
 ///
 /// One search at a time refreshes it, so a key's entry always comes from the latest read of that
-/// key. The cursor moves only after the catalog has changed, so a refresh that fails or is dropped
+/// key. The cursor moves only after the table has changed, so a refresh that fails or is dropped
 /// loses nothing.
 pub(in crate::store) struct NamespaceIndex {
     dimensions: usize,
@@ -56,8 +56,8 @@ pub(in crate::store) struct NamespaceIndex {
 }
 
 struct Loaded {
-    catalog: Arc<RwLock<Catalog>>,
-    /// The catalog reflects every put before this.
+    table: Arc<RwLock<VectorTable>>,
+    /// The table reflects every put before this.
     cursor: Cursor,
 }
 
@@ -70,12 +70,12 @@ impl NamespaceIndex {
         }
     }
 
-    /// Returns a catalog that reflects every put that was acknowledged before this call, or `None`
+    /// Returns a table that reflects every put that was acknowledged before this call, or `None`
     /// if the back end keeps no track of puts.
     pub(in crate::store) async fn refresh(
         &self,
         source: Source<'_>,
-    ) -> Result<Option<Arc<RwLock<Catalog>>>> {
+    ) -> Result<Option<Arc<RwLock<VectorTable>>>> {
         let mut loaded = self.loaded.lock().await;
         let cursor = loaded.as_ref().map(|loaded| &loaded.cursor);
         let puts = source.backend.puts_since(source.prefix, cursor).await?;
@@ -84,27 +84,25 @@ impl NamespaceIndex {
         };
 
         let changed = keys.map(|keys| self.changed_keys(source, &keys));
-        let catalog = match (&*loaded, changed) {
-            (Some(Loaded { catalog, .. }), Some(changed))
-                if !catalog.read().is_worn(changed.len()) =>
-            {
-                update(catalog, source, &changed).await?;
-                Arc::clone(catalog)
+        let table = match (&*loaded, changed) {
+            (Some(Loaded { table, .. }), Some(changed)) if !table.read().is_worn(changed.len()) => {
+                update(table, source, &changed).await?;
+                Arc::clone(table)
             }
             _ => {
-                // The old catalog goes first, so that the two do not take memory together.
+                // The old table goes first, so that the two do not take memory together.
                 *loaded = None;
                 Arc::new(RwLock::new(self.load(source).await?))
             }
         };
         *loaded = Some(Loaded {
-            catalog: Arc::clone(&catalog),
+            table: Arc::clone(&table),
             cursor,
         });
-        Ok(Some(catalog))
+        Ok(Some(table))
     }
 
-    /// Notes that a key which the catalog proposed has no item.
+    /// Notes that a key which the table proposed has no item.
     pub(in crate::store) fn report_missing(&self, key: &[u8]) {
         self.missing.lock().insert(key.into());
     }
@@ -120,26 +118,26 @@ impl NamespaceIndex {
         keys.into_iter().collect()
     }
 
-    async fn load(&self, source: Source<'_>) -> Result<Catalog> {
-        let mut catalog = Catalog::new(self.dimensions);
+    async fn load(&self, source: Source<'_>) -> Result<VectorTable> {
+        let mut table = VectorTable::new(self.dimensions);
         let add = |key: &[u8], item: Item| {
-            catalog.set(&key[source.prefix.len()..], Some(&item.stored));
+            table.set(&key[source.prefix.len()..], Some(&item.stored));
             true
         };
         visit_all(source.backend, source.prefix, add).await?;
-        catalog.publish();
-        Ok(catalog)
+        table.publish();
+        Ok(table)
     }
 }
 
-async fn update(catalog: &RwLock<Catalog>, source: Source<'_>, keys: &[Vec<u8>]) -> Result<()> {
+async fn update(table: &RwLock<VectorTable>, source: Source<'_>, keys: &[Vec<u8>]) -> Result<()> {
     for group in keys.chunks(CONCURRENT_READS) {
         let items = source.read(group).await?;
-        let mut catalog = catalog.write();
+        let mut table = table.write();
         for (key, item) in group.iter().zip(&items) {
-            catalog.set(key, item.as_ref().map(|item| &item.stored));
+            table.set(key, item.as_ref().map(|item| &item.stored));
         }
-        catalog.publish();
+        table.publish();
     }
     Ok(())
 }

@@ -40,7 +40,7 @@ impl UnitVector {
     }
 }
 
-/// The vectors of one index, each under a number that its catalog chose.
+/// The vectors of one index, each under a number that its table chose.
 ///
 /// A vector leaves the queue only after it is in the graph, and a search reads the queue first, so
 /// it misses none. Vectors are never removed. The thread that links them stops when the queue is

@@ -12,9 +12,9 @@ use crate::store::item::Stored;
 /// The keys of one namespace whose vectors have a given length. Keys lack the namespace's prefix.
 ///
 /// Equal vectors are kept once, since many at one spot would have only each other for neighbours,
-/// and trap a walk of the graph. A vector that no key has any longer stays until the catalog is
+/// and trap a walk of the graph. A vector that no key has any longer stays until the table is
 /// replaced, which its owner does once it is [worn](Self::is_worn).
-pub(in crate::store) struct Catalog {
+pub(in crate::store) struct VectorTable {
     dimensions: usize,
     vectors: Arc<Vectors>,
     /// Vectors that have a number, and have yet to be handed to `vectors`.
@@ -23,13 +23,13 @@ pub(in crate::store) struct Catalog {
     number_by_key: HashMap<Vec<u8>, usize>,
     /// For each vector's number, the keys that have the vector, with the times at which they expire.
     keys_by_number: Vec<BTreeMap<Vec<u8>, Option<Time>>>,
-    /// How many keys the catalog had when it was first published.
+    /// How many keys the table had when it was first published.
     first_size: Option<usize>,
     /// How many times since then a key has gained, lost or changed its vector.
     changes: usize,
 }
 
-impl Catalog {
+impl VectorTable {
     pub(super) fn new(dimensions: usize) -> Self {
         Self {
             dimensions,
@@ -70,7 +70,7 @@ impl Catalog {
         self.vectors.extend(std::mem::take(&mut self.unpublished));
     }
 
-    /// Returns whether the changes so far, and `coming` more, outnumber the keys that the catalog
+    /// Returns whether the changes so far, and `coming` more, outnumber the keys that the table
     /// began with. Replacing it then bounds the memory that dead keys and vectors take, at a
     /// constant cost for each change.
     pub(super) fn is_worn(&self, coming: usize) -> bool {
@@ -91,7 +91,7 @@ impl Catalog {
     }
 
     /// Returns the vector's number, and gives it one if it is new. Returns `None` for a vector that
-    /// no query of this catalog's length can be compared with.
+    /// no query of this table's length can be compared with.
     fn number_of(&mut self, vector: &[f32]) -> Option<usize> {
         if vector.len() != self.dimensions {
             return None;
@@ -111,7 +111,7 @@ impl Catalog {
 }
 
 #[cfg(test)]
-impl Catalog {
+impl VectorTable {
     pub(in crate::store) fn is_linked(&self) -> bool {
         self.vectors.is_linked()
     }
