@@ -109,6 +109,23 @@ impl MemoryCheckpointer {
         let first = of_graph.take(limit);
         first.map(|wake| wake.thread.clone()).collect()
     }
+
+    fn rewrite_now(&self, write: Write<'_>) -> Result<()> {
+        let entry = self.threads.entry(write.thread().into());
+        let old = match &entry {
+            Entry::Occupied(stored) => Some(&stored.get().summary),
+            Entry::Vacant(_) => None,
+        };
+        if write.admit(old.map(Summary::tip))? {
+            self.move_wake(old, Some(write.summary()));
+            entry.insert(StoredThread {
+                summary: write.summary().clone(),
+                records: write.records().clone(),
+            });
+            self.notifier.written(write.summary());
+        }
+        Ok(())
+    }
 }
 
 impl ImmediateAppend for MemoryCheckpointer {
@@ -130,25 +147,6 @@ impl ImmediateAppend for MemoryCheckpointer {
     }
 }
 
-impl MemoryCheckpointer {
-    fn rewrite_now(&self, write: Write<'_>) -> Result<()> {
-        let entry = self.threads.entry(write.thread().into());
-        let old = match &entry {
-            Entry::Occupied(stored) => Some(&stored.get().summary),
-            Entry::Vacant(_) => None,
-        };
-        if write.admit(old.map(Summary::tip))? {
-            self.move_wake(old, Some(write.summary()));
-            entry.insert(StoredThread {
-                summary: write.summary().clone(),
-                records: write.records().clone(),
-            });
-            self.notifier.written(write.summary());
-        }
-        Ok(())
-    }
-}
-
 #[async_trait]
 impl Checkpointer for MemoryCheckpointer {
     fn is_durable(&self) -> bool {
@@ -159,7 +157,8 @@ impl Checkpointer for MemoryCheckpointer {
         Some(Box::new(self.clone()))
     }
 
-    // No other process shares this memory, so the check for a fork, which is a system call, can go.
+    // No other process shares this memory, so this skips the default's check for a fork, which is a
+    // system call.
     fn owner(&self) -> u64 {
         static OWNER: LazyLock<u64> = LazyLock::new(crate::random::process_token);
         *OWNER

@@ -49,7 +49,9 @@ const APPEND_TO_THREADS: &str = "
 /// order, so two groups cannot deadlock.
 pub(super) async fn try_store(pool: &RetryingPool, writes: &[&ThreadWrite]) -> HashSet<String> {
     let mut arrays = Arrays::default();
-    writes.iter().for_each(|write| arrays.push(write));
+    for write in writes {
+        arrays.push(write);
+    }
     match pool.query_once(APPEND_TO_THREADS, &arrays.params()).await {
         Ok(rows) => rows.iter().map(|row| row.get(0)).collect(),
         Err(error) => {

@@ -3,6 +3,7 @@
 
 use super::convert::{to_bigint, to_micros};
 use super::retry::{Param, RetryingPool};
+use super::summaries::summary_or_placeholder;
 use super::tags::tags_of;
 use crate::checkpoint::Summary;
 use crate::checkpoint::index::{IndexPage, IndexScan, SortBy};
@@ -26,11 +27,7 @@ pub(super) async fn build(pool: &RetryingPool) -> Result<()> {
         let rows = pool.query(sql, &[&after, &BUILD_BATCH_SIZE]).await?;
         let Some(last) = rows.last() else { break };
         after = last.get(0);
-        let mut summaries = Vec::new();
-        for row in &rows {
-            let summary = Summary::from_bytes(row.get(0), row.get(1));
-            summaries.push(summary.unwrap_or_else(|_| Summary::placeholder(row.get(0))));
-        }
+        let summaries: Vec<_> = rows.iter().map(summary_or_placeholder).collect();
         update_tags(pool, &summaries).await?;
         add(pool, &summaries).await?;
     }

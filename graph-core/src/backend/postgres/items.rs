@@ -90,7 +90,9 @@ impl StoreBackend for PostgresCheckpointer {
         ];
         let is_written = self.pool.query_number(sql, &params).await? > 0;
         if is_written {
-            changes.keys().for_each(|key| self.announce_item(key));
+            for key in changes.keys() {
+                self.announce_item(key);
+            }
         }
         Ok(is_written)
     }

@@ -5,13 +5,17 @@
 //! atomic without an explicit transaction, and every statement is safe to repeat, so a call can
 //! outlast a restart of the server by trying again.
 //!
-//! `connect` sets up the pool from the `url` and `tls`, `migrations` the tables, and `retry` runs
-//! statements on the pool. `presence` shows other processes that this one is alive, and `relay` sends
-//! them a `notice` of each change, and published `messages`. `checkpointer` is the public handle to
-//! all of these, for which `threads` and `items` implement the two storage traits. A write to a thread
-//! goes to the `committer`, which sends it alone as a `thread_write`, or with others as a
-//! `group_write`. Reads of `summaries` are grouped in the same way.
+//! `connect` sets up the pool from the `url`, `tls` and `certificates`. `migrations` sets up the
+//! tables, and `retry` runs statements on the pool.
+//!
+//! `presence` shows other processes that this one is alive, and `relay` sends them a `notice` of
+//! each change, and published `messages`.
+//!
+//! `checkpointer` is the public handle to all of these, for which `threads` and `items` implement the
+//! two storage traits. A write to a thread goes to the `committer`, which sends it alone as a
+//! `thread_write`, or with others as a `group_write`. Reads of `summaries` are grouped in the same way.
 
+mod certificates;
 mod checkpointer;
 mod committer;
 mod connect;

@@ -36,7 +36,7 @@ const RECONNECT_DELAY: Duration = Duration::from_millis(200);
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(2);
 /// The most notices that wait to be sent. More than that are replaced by [`Notice::Missed`].
 const MAX_WAITING: usize = 10_000;
-/// The same for the bytes of published messages, each of which counts as at least a kibibyte.
+/// The most bytes of published messages that wait. Each counts as at least a kibibyte.
 const MAX_WAITING_SIZE: usize = 64 << 20;
 
 /// Selects the channel's name. Channels belong to the whole database, and the table's number keeps
@@ -66,6 +66,18 @@ struct Outbox {
 impl Outbox {
     fn is_empty(&self) -> bool {
         self.notices.is_empty() && self.messages.is_empty()
+    }
+
+    /// Returns the channel and the payload of each `NOTIFY`, as two lists of one length. `channel` is
+    /// the one for notices.
+    fn pack(&self, sender: u64, channel: &str) -> (Vec<String>, Vec<String>) {
+        let mut payloads = notice::pack(sender, &self.notices);
+        let mut channels = vec![channel.to_owned(); payloads.len()];
+        for (key, message) in &self.messages {
+            messages::pack(sender, message, &mut payloads);
+            channels.resize(payloads.len(), format!("{channel}_{key}"));
+        }
+        (channels, payloads)
     }
 
     /// Replaces all that waits with the notice that it was lost.
@@ -170,7 +182,7 @@ impl Transport for Relay {
     fn subscribe(&self, channel: &str) -> Subscription {
         let key = channel_key(channel);
         let subscription = self.shared.subscribers.subscribe(&key);
-        // Word of lost messages comes on the channel for notices.
+        // A loss of messages is reported on the channel for notices.
         self.start_listening();
         self.shared.review_key(key);
         subscription
@@ -250,12 +262,7 @@ impl Shared {
                 self.wait_for_work().await;
                 continue;
             }
-            let mut payloads = notice::pack(self.owner, &sending.taken.notices);
-            let mut channels = vec![channel.clone(); payloads.len()];
-            for (key, message) in &sending.taken.messages {
-                messages::pack(self.owner, message, &mut payloads);
-                channels.resize(payloads.len(), format!("{channel}_{key}"));
-            }
+            let (channels, payloads) = sending.taken.pack(self.owner, &channel);
             client.execute(&notify, &[&channels, &payloads]).await?;
             sending.taken = Outbox::default();
             let interval = tokio::time::sleep(SEND_INTERVAL);
@@ -287,6 +294,7 @@ impl Shared {
         Ok(())
     }
 
+    /// Has the thread decide anew whether to listen to this key.
     fn review_key(&self, key: String) {
         self.changed_keys.lock().insert(key);
         self.has_work.notify_one();
@@ -303,6 +311,7 @@ impl Shared {
 
     fn receive(&self, notification: &Notification, unpacker: &mut Unpacker) {
         let payload = notification.payload();
+        // Notices come on `stepgraph_TABLE`, and messages on `stepgraph_TABLE_KEY`.
         match notification.channel().splitn(3, '_').nth(2) {
             None => {
                 for notice in notice::unpack(self.owner, payload) {

@@ -1,12 +1,12 @@
-//! Reads of summaries that arrive together share one statement.
+//! Reading summaries. Reads that arrive together share one statement.
 
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use tokio::sync::{Semaphore, oneshot};
+use tokio_postgres::Row;
 
 use super::retry::RetryingPool;
-use super::thread_write::read_summary;
 use crate::checkpoint::Summary;
 use crate::error::{Error, ErrorKind, Result};
 
@@ -84,4 +84,20 @@ impl SummaryReader {
         let size = queue.len().min(MAX_GROUP);
         queue.drain(..size).collect()
     }
+}
+
+/// Returns a thread's summary, or `None` if the thread does not exist.
+pub(super) async fn read_summary(pool: &RetryingPool, thread: &str) -> Result<Option<Summary>> {
+    let sql = "SELECT summary FROM stepgraph_threads WHERE id = $1";
+    let rows = pool.query(sql, &[&thread]).await?;
+    match rows.first() {
+        Some(row) => Ok(Some(Summary::from_bytes(thread, row.get(0))?)),
+        None => Ok(None),
+    }
+}
+
+/// Decodes a row of an id and a summary for a listing, in which a damaged one shows as a placeholder.
+pub(super) fn summary_or_placeholder(row: &Row) -> Summary {
+    let thread: &str = row.get(0);
+    Summary::from_bytes(thread, row.get(1)).unwrap_or_else(|_| Summary::placeholder(thread))
 }

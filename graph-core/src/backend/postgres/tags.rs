@@ -24,10 +24,8 @@ pub(super) fn tags_of(summary: &Summary) -> Vec<Vec<u8>> {
     let nested = searchable
         .into_iter()
         .filter(|(_, value)| value.is_object() || value.is_array());
-    for term in terms::of_metadata(nested)
-        .iter()
-        .chain(&summary.header.terms)
-    {
+    let nested_terms = terms::of_metadata(nested);
+    for term in nested_terms.iter().chain(&summary.header.terms) {
         tags.push(term.to_be_bytes().to_vec());
     }
     if !reserved.is_empty() {

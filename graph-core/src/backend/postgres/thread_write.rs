@@ -14,6 +14,7 @@
 
 use super::convert::{to_bigint, to_micros};
 use super::retry::{Param, RetryingPool};
+use super::summaries::read_summary;
 use super::tags::tags_of;
 use crate::checkpoint::{Records, Summary, Tip, Write, WriteMode};
 use crate::error::{Error, ErrorKind, Result};
@@ -100,11 +101,10 @@ impl ThreadWrite {
     pub(super) async fn store(&self, pool: &RetryingPool) -> Result<()> {
         loop {
             let values = self.values();
-            if pool
+            let stored_count = pool
                 .query_number(&self.statement(), &values.params())
-                .await?
-                > 0
-            {
+                .await?;
+            if stored_count > 0 {
                 return Ok(());
             }
             // The tip was not the expected one. Either another writer came first, which `admit`
@@ -138,12 +138,12 @@ impl ThreadWrite {
         write_statement(self.expected_tip.is_none(), self.mode)
     }
 
-    fn values(&self) -> Values<'_> {
+    fn values(&self) -> StatementValues<'_> {
         let records = self.records.iter();
         let (numbers, records) = records
             .map(|(number, bytes)| (to_bigint(number), bytes))
             .unzip();
-        Values {
+        StatementValues {
             id: self.summary.id(),
             graph: self.summary.graph(),
             phase: self.summary.phase().as_str(),
@@ -153,16 +153,6 @@ impl ThreadWrite {
             expected_tip: self.expected_tip.map(TipColumns::from),
             required_queue: self.required_queue.as_deref(),
         }
-    }
-}
-
-/// Returns a thread's summary, or `None` if the thread does not exist.
-pub(super) async fn read_summary(pool: &RetryingPool, thread: &str) -> Result<Option<Summary>> {
-    let sql = "SELECT summary FROM stepgraph_threads WHERE id = $1";
-    let rows = pool.query(sql, &[&thread]).await?;
-    match rows.first() {
-        Some(row) => Ok(Some(Summary::from_bytes(thread, row.get(0))?)),
-        None => Ok(None),
     }
 }
 
@@ -188,7 +178,7 @@ fn write_statement(is_new: bool, mode: WriteMode) -> String {
 }
 
 /// The values for the placeholders of a write's statement.
-struct Values<'a> {
+struct StatementValues<'a> {
     id: &'a str,
     graph: &'a str,
     phase: &'static str,
@@ -199,7 +189,7 @@ struct Values<'a> {
     required_queue: Option<&'a str>,
 }
 
-impl Values<'_> {
+impl StatementValues<'_> {
     /// Lists the values in the order of their placeholders.
     fn params(&self) -> Vec<Param<'_>> {
         let mut params: Vec<Param<'_>> = vec![

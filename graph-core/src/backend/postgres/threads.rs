@@ -14,6 +14,7 @@ use super::index;
 use super::notice::Notice;
 use super::presence;
 use super::retry::Param;
+use super::summaries::summary_or_placeholder;
 use super::tags::tags_required_by;
 use crate::checkpoint::{
     Changes, Channels, Checkpointer, IndexPage, IndexScan, Phase, Query, Records, Summary, Write,
@@ -79,16 +80,7 @@ impl Checkpointer for PostgresCheckpointer {
             conditions.sql
         );
         let rows = self.pool.query(&sql, &conditions.params).await?;
-
-        let mut summaries = Vec::new();
-        for row in &rows {
-            let thread: &str = row.get(0);
-            match Summary::from_bytes(thread, row.get(1)) {
-                Ok(summary) => summaries.push(summary),
-                Err(_) => summaries.push(Summary::placeholder(thread)),
-            }
-        }
-        Ok(summaries)
+        Ok(rows.iter().map(summary_or_placeholder).collect())
     }
 
     async fn list_due(&self, graphs: &[String], limit: usize) -> Result<Vec<Summary>> {
@@ -127,11 +119,7 @@ impl Checkpointer for PostgresCheckpointer {
             ORDER BY id LIMIT $4";
         let params: [Param<'_>; 4] = [&graphs, &phase.as_str(), &after, &to_bigint(limit as u64)];
         let rows = self.pool.query(sql, &params).await?;
-        let decode = |row: &tokio_postgres::Row| {
-            let thread: &str = row.get(0);
-            Summary::from_bytes(thread, row.get(1)).unwrap_or_else(|_| Summary::placeholder(thread))
-        };
-        Ok(rows.iter().map(decode).collect())
+        Ok(rows.iter().map(summary_or_placeholder).collect())
     }
 
     async fn delete(&self, thread: &str) -> Result<bool> {

@@ -2,33 +2,21 @@
 
 use std::collections::HashMap;
 use std::net::IpAddr;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use rustls::client::WebPkiServerVerifier;
-use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::crypto::{CryptoProvider, verify_tls12_signature, verify_tls13_signature};
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
-use rustls::server::ParsedCertificate;
-use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, SignatureScheme};
+use rustls::ClientConfig;
+use rustls::pki_types::PrivateKeyDer;
 use tokio_postgres::Config;
 use tokio_postgres::config::{Host, SslMode};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
+use super::certificates::{Check, Verifier, read_pem};
 use super::convert::storage_error;
 use crate::error::{Error, Result};
 
 /// The parameters that this module reads. Each can also be set as libpq's variable, such as `PGSSLMODE`.
 pub(super) const PARAMETERS: [&str; 5] = ["sslmode", "sslrootcert", "sslcrl", "sslcert", "sslkey"];
-
-/// What must be true of the server's certificate.
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Check {
-    Nothing,
-    Issuer,
-    IssuerAndName,
-}
 
 /// Sets the TLS mode of `config`, and returns the connector that goes with it.
 pub(super) fn set_up(
@@ -46,12 +34,7 @@ pub(super) fn set_up(
     config.ssl_mode(mode);
 
     let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
-    let mut verifier = Verifier {
-        check,
-        provider: Arc::clone(&provider),
-        roots: Vec::new(),
-        chains: None,
-    };
+    let mut verifier = Verifier::new(check, Arc::clone(&provider));
     if check != Check::Nothing {
         let is_asked_to_verify = sslmode.is_some_and(|mode| mode.starts_with("verify"));
         let root_file = match root_parameter.as_deref() {
@@ -127,110 +110,4 @@ fn is_local(config: &Config) -> bool {
 fn default_root_file() -> Option<PathBuf> {
     let path = std::env::home_dir()?.join(".postgresql/root.crt");
     path.exists().then_some(path)
-}
-
-/// Returns the items of one kind in a PEM file, of which there is at least one.
-fn read_pem<T: PemObject>(parameter: &str, path: &Path) -> Result<Vec<T>> {
-    let items = T::pem_file_iter(path).and_then(Iterator::collect::<Result<Vec<T>, _>>);
-    let reason = match items {
-        Ok(items) if !items.is_empty() => return Ok(items),
-        Ok(_) => String::from("it has no unencrypted PEM section of that kind"),
-        Err(error) => error.to_string(),
-    };
-    let path = path.display();
-    Err(Error::usage(format!(
-        "cannot read {parameter} from {path}: {reason}"
-    )))
-}
-
-/// Makes one [`Check`]. Whichever that is, the server must prove that it has its certificate's key.
-#[derive(Debug)]
-struct Verifier {
-    check: Check,
-    provider: Arc<CryptoProvider>,
-    roots: Vec<CertificateDer<'static>>,
-    /// `None` if nothing is checked.
-    chains: Option<Arc<WebPkiServerVerifier>>,
-}
-
-impl Verifier {
-    /// Trusts the roots in a file, or else the system's, but for what `revoked_file` lists.
-    fn trust(&mut self, root_file: Option<&Path>, revoked_file: Option<String>) -> Result<()> {
-        let roots = match root_file {
-            Some(path) => read_pem("sslrootcert", path)?,
-            None => rustls_native_certs::load_native_certs().certs,
-        };
-        let mut store = rustls::RootCertStore::empty();
-        store.add_parsable_certificates(roots.iter().cloned());
-        let mut builder =
-            WebPkiServerVerifier::builder_with_provider(store.into(), Arc::clone(&self.provider));
-        if let Some(path) = revoked_file {
-            builder = builder.with_crls(read_pem("sslcrl", path.as_ref())?);
-        } else if root_file.is_some() {
-            self.roots = roots;
-        }
-        let unfit = |error| Error::usage(format!("cannot use the root certificates: {error}"));
-        self.chains = Some(builder.build().map_err(unfit)?);
-        Ok(())
-    }
-}
-
-impl ServerCertVerifier for Verifier {
-    fn verify_server_cert(
-        &self,
-        certificate: &CertificateDer<'_>,
-        intermediates: &[CertificateDer<'_>],
-        name: &ServerName<'_>,
-        ocsp: &[u8],
-        now: UnixTime,
-    ) -> Result<ServerCertVerified, rustls::Error> {
-        use CertificateError::{NotValidForName, NotValidForNameContext, Other};
-        use rustls::Error::InvalidCertificate;
-
-        let Some(chains) = &self.chains else {
-            return Ok(ServerCertVerified::assertion());
-        };
-        let mut result = chains.verify_server_cert(certificate, intermediates, name, ocsp, now);
-        // OpenSSL marks a self-signed certificate as an authority, which rustls refuses for a
-        // server once it has checked the dates. libpq accepts one that is itself in `sslrootcert`.
-        if matches!(result, Err(InvalidCertificate(Other(_)))) && self.roots.contains(certificate) {
-            let parsed = ParsedCertificate::try_from(certificate)?;
-            let name_check = rustls::client::verify_server_name(&parsed, name);
-            result = name_check.map(|()| ServerCertVerified::assertion());
-        }
-        match result {
-            // The name is checked last, so all else was right.
-            Err(InvalidCertificate(NotValidForName | NotValidForNameContext { .. }))
-                if self.check == Check::Issuer =>
-            {
-                Ok(ServerCertVerified::assertion())
-            }
-            result => result,
-        }
-    }
-
-    fn verify_tls12_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        let algorithms = &self.provider.signature_verification_algorithms;
-        verify_tls12_signature(message, certificate, signature, algorithms)
-    }
-
-    fn verify_tls13_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        let algorithms = &self.provider.signature_verification_algorithms;
-        verify_tls13_signature(message, certificate, signature, algorithms)
-    }
-
-    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        let algorithms = &self.provider.signature_verification_algorithms;
-        algorithms.supported_schemes()
-    }
 }

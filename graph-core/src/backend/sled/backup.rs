@@ -6,9 +6,10 @@ use std::path::Path;
 use super::backup_file::{self, Output};
 use super::database::Database;
 use super::edits::Edit;
-use super::files::sled_error;
+use super::files::build_error;
 use super::folder::Folder;
 use super::{chunks, keys};
+use crate::checkpoint::internal_ids::is_internal;
 use crate::error::{Error, ErrorKind, Result};
 
 /// What a restored database holds.
@@ -42,7 +43,7 @@ fn copy_folder(folder: &Path, output: Output<'_>) -> Result<()> {
         return receive(stream, output);
     }
     match Folder::lock_existing(folder) {
-        Ok(folder) => Database::open(folder)?.live().copy(output),
+        Ok(folder) => Database::open(folder)?.read_handle().copy(output),
         // The other process may have been in the middle of opening the database.
         Err(busy) if busy.kind() == ErrorKind::Busy => match connect(folder) {
             Ok(stream) => receive(stream, output),
@@ -84,7 +85,7 @@ pub(super) fn restore(
             let applied = edits.iter().try_for_each(|edit| edit.apply(db));
             copied += size_of_edits(edits);
             progress(copied);
-            applied.map_err(|cause| sled_error("cannot write the new database", cause))
+            applied.map_err(build_error)
         })?;
         count_contents(db)
     })
@@ -97,7 +98,9 @@ fn count_contents(db: &sled::Db) -> Result<Restored> {
     };
     for scanned in chunks::scan(db, keys::SUMMARIES_START, keys::SUMMARIES_END) {
         let key = scanned?.key;
-        restored.threads += u64::from(!keys::is_internal_log(&keys::thread_of_summary(&key)));
+        if !is_internal(&keys::thread_of_summary(&key)) {
+            restored.threads += 1;
+        }
     }
     for scanned in chunks::scan(db, keys::ITEMS_START, keys::ITEMS_END) {
         scanned?;

@@ -18,7 +18,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use super::backup_file::Encoder;
-use super::live::Live;
+use super::read_handle::ReadHandle;
 use crate::error::Result;
 
 const SOCKET_FILE: &str = "backup.sock";
@@ -44,7 +44,7 @@ pub(super) struct BackupSocket {
 /// What the thread shares with the handle.
 struct Shared {
     /// The thread holds this lock while it sends a backup. It is `None` once the database closes.
-    database: Mutex<Option<Arc<Live>>>,
+    database: Mutex<Option<Arc<ReadHandle>>>,
     client: Mutex<Client>,
 }
 
@@ -57,7 +57,7 @@ enum Client {
 
 impl BackupSocket {
     /// Starts to listen in `folder`, which the caller has locked.
-    pub(super) fn listen(folder: &Path, database: Arc<Live>) -> io::Result<Self> {
+    pub(super) fn listen(folder: &Path, database: Arc<ReadHandle>) -> io::Result<Self> {
         let path = folder.join(SOCKET_FILE);
         // A process that was killed leaves its socket behind. If that stays, binding fails.
         let _ = fs::remove_file(&path);
@@ -135,7 +135,7 @@ impl Shared {
     }
 }
 
-fn send_backup(database: &Live, stream: &UnixStream) -> Result<()> {
+fn send_backup(database: &ReadHandle, stream: &UnixStream) -> Result<()> {
     // This fails only if the client has gone, which the first write then reports.
     let _ = stream.set_write_timeout(Some(CLIENT_TIMEOUT));
     let mut encoder = Encoder::new(stream)?;

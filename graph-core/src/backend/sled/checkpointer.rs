@@ -86,7 +86,7 @@ impl SledCheckpointer {
     pub async fn backup(&self, file: impl AsRef<Path>) -> Result<u64> {
         let file = file.as_ref().to_owned();
         let write = move |database: &Database| {
-            backup_file::write(&file, |output| database.live().copy(output))
+            backup_file::write(&file, |output| database.read_handle().copy(output))
         };
         self.database.spawn_read(write).await
     }

@@ -14,7 +14,7 @@ use std::iter::Peekable;
 use sled::IVec;
 
 use super::edits::Edit;
-use super::files::sled_error;
+use super::files::read_error;
 use crate::error::{Error, Result};
 
 /// The most bytes of a value that one chunk holds.
@@ -269,8 +269,4 @@ fn join_chunks(
 
 fn incomplete_error() -> Error {
     Error::damaged("lacks a chunk or is cut short")
-}
-
-fn read_error(cause: sled::Error) -> Error {
-    sled_error("cannot read the database", cause)
 }

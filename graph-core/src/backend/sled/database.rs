@@ -6,7 +6,7 @@ use std::sync::Arc;
 #[cfg(unix)]
 use super::backup_socket::BackupSocket;
 use super::folder::Folder;
-use super::live::Live;
+use super::read_handle::ReadHandle;
 use super::writer::Writer;
 use crate::backend::item_changes::ItemChanges;
 use crate::checkpoint::{Channels, Notifier};
@@ -21,7 +21,7 @@ pub(super) struct Database {
     // it, and only then is the folder unlocked.
     #[cfg(unix)]
     _backup_socket: Option<BackupSocket>,
-    live: Arc<Live>,
+    read_handle: Arc<ReadHandle>,
     writer: Writer,
     folder: Folder,
     /// A random number that identifies this opening in the threads that its runs claim.
@@ -33,13 +33,13 @@ pub(super) struct Database {
 
 impl Database {
     pub(super) fn open(folder: Folder) -> Result<Self> {
-        let engine = folder.open_engine()?;
-        let live = Arc::new(Live::new(engine.db().clone()));
-        let writer = Writer::spawn(engine, Arc::clone(&live))?;
+        let durable = folder.open_sled()?;
+        let read_handle = Arc::new(ReadHandle::new(durable.db().clone()));
+        let writer = Writer::spawn(durable, Arc::clone(&read_handle))?;
         Ok(Self {
             #[cfg(unix)]
-            _backup_socket: listen_for_backups(&folder, &live),
-            live,
+            _backup_socket: listen_for_backups(&folder, &read_handle),
+            read_handle,
             writer,
             folder,
             owner: crate::random::token(),
@@ -73,20 +73,20 @@ impl Database {
         &self.writer
     }
 
-    pub(super) fn live(&self) -> &Live {
-        &self.live
+    pub(super) fn read_handle(&self) -> &ReadHandle {
+        &self.read_handle
     }
 
     /// Keeps the writer from applying a commit until the guard is dropped. Hold it while reading a
     /// value that a write may replace, such as a summary or an item.
     pub(super) fn pause_writer(&self) -> impl Sized {
-        self.live.pause_writer()
+        self.read_handle.pause_writer()
     }
 
     /// Returns sled's handle for reading. Fails if a write has failed, because sled would then show
     /// data that is not on the disk.
     pub(super) fn reader(&self) -> Result<&sled::Db> {
-        self.live.db()
+        self.read_handle.db()
     }
 
     /// Runs `read` on tokio's blocking pool, so that a long scan does not hold up async tasks. A
@@ -106,8 +106,8 @@ impl Database {
 /// Some file systems cannot hold a socket. The database works without one, and whoever then asks
 /// for a backup from another process is told that it cannot be had.
 #[cfg(unix)]
-fn listen_for_backups(folder: &Folder, live: &Arc<Live>) -> Option<BackupSocket> {
-    BackupSocket::listen(folder.absolute_path(), Arc::clone(live))
+fn listen_for_backups(folder: &Folder, read_handle: &Arc<ReadHandle>) -> Option<BackupSocket> {
+    BackupSocket::listen(folder.absolute_path(), Arc::clone(read_handle))
         .inspect_err(|error| tracing::warn!(%error, "other processes cannot back up the database"))
         .ok()
 }

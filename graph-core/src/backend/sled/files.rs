@@ -96,6 +96,16 @@ pub(super) fn damage_error(path: &Path, problem: &str) -> Error {
     ))
 }
 
+/// Converts an error of sled while an open database is read.
+pub(super) fn read_error(cause: sled::Error) -> Error {
+    sled_error("cannot read the database", cause)
+}
+
+/// Converts an error of sled while a new database is built.
+pub(super) fn build_error(cause: sled::Error) -> Error {
+    sled_error("cannot write the new database", cause)
+}
+
 /// Converts an error of sled. `operation` says what failed.
 pub(super) fn sled_error(operation: &str, cause: sled::Error) -> Error {
     match cause {

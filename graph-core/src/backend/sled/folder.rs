@@ -15,8 +15,10 @@ use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use super::engine::{self, Engine};
-use super::files::{self, open_error, size_on_disk, sled_error, sync_parent, sync_path};
+use super::durable::{self, DurableSled};
+use super::files::{
+    self, build_error, open_error, size_on_disk, sled_error, sync_parent, sync_path,
+};
 use super::keys;
 use super::layout::{DataDir, FORMAT};
 use crate::backend::compacted::Compacted;
@@ -125,19 +127,19 @@ impl Folder {
     }
 
     /// Opens the database, after creating it if the folder has none.
-    pub(super) fn open_engine(&self) -> Result<Engine> {
+    pub(super) fn open_sled(&self) -> Result<DurableSled> {
         if !self.has_data() {
             // sled cannot open a database whose creation was cut short, so it is built aside.
             self.build_and_swap(insert_padding)
                 .map_err(|error| error.with_subject(self.path.display()))?;
         }
-        Engine::open(DataDir(self.absolute_path.join(DATA_DIR)), &self.path)
+        DurableSled::open(DataDir(self.absolute_path.join(DATA_DIR)), &self.path)
     }
 
     /// Replaces the database with a copy of its live entries.
     pub(super) fn compact(&self, progress: impl FnMut(u64)) -> Result<Compacted> {
         let before = size_on_disk(&self.path);
-        let old = self.open_engine()?;
+        let old = self.open_sled()?;
         // The closure owns the old database, so that it is closed before its files are renamed.
         let copy = move |new_db: &sled::Db| {
             copy_entries(old.db(), new_db, progress)
@@ -155,7 +157,7 @@ impl Folder {
     /// on the disk.
     pub(super) fn build_and_swap<T>(&self, fill: impl FnOnce(&sled::Db) -> Result<T>) -> Result<T> {
         let partial = DataDir(self.absolute_path.join(PARTIAL_DIR));
-        let filled = engine::build(&partial, fill).inspect_err(|_| {
+        let filled = durable::build(&partial, fill).inspect_err(|_| {
             // If the partial copy cannot be removed now, the next opening removes it.
             let _ = fs::remove_dir_all(&partial.0);
         })?;
@@ -283,8 +285,7 @@ fn write_process_id(file: &mut File) -> io::Result<()> {
 /// Gives a new database the empty entries that keep summaries and records on separate pages.
 pub(super) fn insert_padding(db: &sled::Db) -> Result<()> {
     for key in keys::padding_keys() {
-        db.insert(key, &[])
-            .map_err(|cause| sled_error("cannot write the new database", cause))?;
+        db.insert(key, &[]).map_err(build_error)?;
     }
     Ok(())
 }

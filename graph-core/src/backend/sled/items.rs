@@ -116,13 +116,8 @@ async fn sweep(database: &Arc<Database>, range: Range<Vec<u8>>, now: Time) -> Re
 /// Stages the write's changes if its conditions hold, and returns whether they do.
 fn stage_write(batch: &mut Batch<'_>, write: &AtomicWrite) -> Result<bool> {
     for (store_key, expected) in write.conditions() {
-        let stored = batch.get(&keys::item_key(store_key));
-        let value = stored.and_then(|stored| stored.as_deref().map(decode_value).transpose());
-        if value
-            .map_err(|error| name_item(error, store_key))?
-            .as_deref()
-            != expected
-        {
+        let lookup = batch.get(&keys::item_key(store_key));
+        if decode_item(store_key, lookup)?.as_deref() != expected {
             return Ok(false);
         }
     }
@@ -141,6 +136,7 @@ fn stage_write(batch: &mut Batch<'_>, write: &AtomicWrite) -> Result<bool> {
                 batch.replace(&key, &stored, old_length);
             }
             None => {
+                // Replacing it with an empty value removes all chunks but the first.
                 batch.replace(&key, &[], old_length);
                 batch.remove_single_chunk(&key);
             }
@@ -181,15 +177,18 @@ fn stage_sweep(batch: &mut Batch<'_>, expired_keys: &[Vec<u8>], now: Time) -> Re
 
 fn read_item(database: &Database, store_key: &[u8]) -> Result<Option<Vec<u8>>> {
     let _paused = database.pause_writer();
-    let value = match chunks::get(database.reader()?, &keys::item_key(store_key)) {
-        Ok(Some(stored)) => decode_value(&stored),
-        Ok(None) => return Ok(None),
+    let lookup = chunks::get(database.reader()?, &keys::item_key(store_key));
+    decode_item(store_key, lookup)
+}
+
+/// Decodes the result of looking up an item's key. Any error names the item.
+fn decode_item(store_key: &[u8], lookup: Result<Option<Vec<u8>>>) -> Result<Option<Vec<u8>>> {
+    let value = match lookup {
+        Ok(Some(stored)) => decode_value(&stored).map(Some),
+        Ok(None) => Ok(None),
         Err(error) => Err(error),
     };
-    match value {
-        Ok(value) => Ok(Some(value)),
-        Err(error) => Err(name_item(error, store_key)),
-    }
+    value.map_err(|error| name_item(error, store_key))
 }
 
 /// Returns the store's keys and values for up to `limit` items between two sled keys.

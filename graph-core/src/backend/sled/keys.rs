@@ -145,11 +145,6 @@ pub(super) fn prefixes_of_thread(id: &[u8]) -> [Vec<u8>; 2] {
     [RECORD, SUMMARY].map(|kind| [&[kind], id, &[0]].concat())
 }
 
-/// Returns whether an id is that of a log which the runtime keeps for itself.
-pub(super) fn is_internal_log(thread: &str) -> bool {
-    thread.starts_with('\u{1}')
-}
-
 /// Returns whether a key belongs to an index, and so can be made again from the summaries.
 pub(super) fn is_derived(key: &[u8]) -> bool {
     matches!(key.first(), Some(&(WAKE | FORMAT_1_WAKE | INDEX)))

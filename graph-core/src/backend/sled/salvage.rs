@@ -9,11 +9,12 @@ use std::io;
 use std::path::Path;
 
 use super::chunks::{self, Batch, Scanned};
-use super::files::sled_error;
+use super::files::{build_error, sled_error};
 use super::folder::{Folder, ReadOnlyFolder, insert_padding};
 use super::inspection::{Inspection, inspect};
 use super::raw::{self, KeyRange};
 use super::{keys, packs, pieces, wakes};
+use crate::checkpoint::internal_ids::is_internal;
 use crate::checkpoint::{Records, Summary};
 use crate::error::{Error, ErrorKind, Result};
 
@@ -142,7 +143,9 @@ impl Sifter<'_> {
             let thread = String::from_utf8_lossy(&id).into_owned();
             if let Some(summary) = self.check_thread(&thread)? {
                 wakes::stage_change(&mut batch, None, Some(&summary));
-                self.report.threads += u64::from(!keys::is_internal_log(&thread));
+                if !is_internal(&thread) {
+                    self.report.threads += 1;
+                }
             } else {
                 for prefix in keys::prefixes_of_thread(&id) {
                     batch.remove_prefix(&prefix)?;
@@ -157,11 +160,8 @@ impl Sifter<'_> {
     /// Returns the ids of the threads of which a summary or a record is left.
     fn thread_ids(&self) -> Result<BTreeSet<Vec<u8>>> {
         let mut ids = BTreeSet::new();
-        for key in self
-            .db
-            .range(keys::RECORDS_START..keys::SUMMARIES_END)
-            .keys()
-        {
+        let entries = self.db.range(keys::RECORDS_START..keys::SUMMARIES_END);
+        for key in entries.keys() {
             let key = key.map_err(|cause| sled_error("cannot read the new database", cause))?;
             if let Some(id) = keys::thread_of_key(&key)
                 && !ids.contains(id)
@@ -264,8 +264,7 @@ impl Sifter<'_> {
 
     fn apply(&self, batch: Batch<'_>) -> Result<()> {
         for edit in batch.into_edits() {
-            edit.apply(self.db)
-                .map_err(|cause| sled_error("cannot write the new database", cause))?;
+            edit.apply(self.db).map_err(build_error)?;
         }
         Ok(())
     }

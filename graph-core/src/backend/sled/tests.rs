@@ -80,14 +80,14 @@ async fn a_backup_that_falls_behind_fails_and_holds_up_no_write() -> Result<()> 
     let folder = tempfile::tempdir().unwrap();
     let checkpointer = SledCheckpointer::open(folder.path())?;
     checkpointer.put(b"key", vec![1; 600_000], None).await?;
-    let live = checkpointer.database.live();
+    let read_handle = checkpointer.database.read_handle();
     let edit = Edit {
         key: item_key(b""),
         value: Some(vec![0; 1 << 20].into()),
     };
-    let outcome = live.copy(|_| {
+    let outcome = read_handle.copy(|_| {
         for _ in 0..100 {
-            drop(live.begin_applying(std::slice::from_ref(&edit)));
+            drop(read_handle.begin_applying(std::slice::from_ref(&edit)));
         }
         Ok(())
     });

@@ -275,7 +275,9 @@ fn list_due_of_graph(database: &Database, graph: &str, limit: usize) -> Result<V
             && summary.graph() == graph
         {
             // A thread whose time has changed since the entry was read may belong anywhere.
-            in_order += usize::from(summary.wake == Some(wake.time));
+            if summary.wake == Some(wake.time) {
+                in_order += 1;
+            }
             due.push(summary);
         }
     }

@@ -50,7 +50,7 @@ pub(super) struct Contents {
     pub problem: Option<String>,
 }
 
-/// The log, open for writing. The engine owns it.
+/// The log, open for writing. `DurableSled` owns it.
 pub(super) struct Wal {
     file: File,
     epoch: u64,

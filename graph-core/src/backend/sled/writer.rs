@@ -2,7 +2,7 @@
 //!
 //! sled's own `flush_async` hangs with eight or more callers at once, so callers queue their changes
 //! for this thread instead. It takes all the changes that are waiting, stages them in one batch,
-//! has the engine commit it with one sync, and only then answers each caller. This is group commit:
+//! commits it with one sync, and only then answers each caller. This is group commit:
 //! the more callers wait, the more of them share a sync.
 //!
 //! Since changes are staged one after another, a change can read a value and write according to it
@@ -15,26 +15,27 @@ use std::thread::JoinHandle;
 use tokio::sync::oneshot;
 
 use super::chunks::Batch;
-use super::engine::Engine;
+use super::durable::DurableSled;
 use super::files::sled_error;
-use super::live::Live;
+use super::read_handle::ReadHandle;
 use crate::error::{Error, ErrorKind, Result};
 
 /// How many more jobs may join the first in one commit. Without a limit, a steady stream of jobs
 /// could put the commit off for ever.
 const MAX_EXTRA_JOBS: usize = 4096;
 
-/// Stages a change in the batch, and returns how many threads or items it removed.
+/// Stages a change in the batch. The number that it returns is for its caller: how many threads or
+/// items it removed, or 1 if a conditional write was made. It is 0 where nobody asks.
 ///
 /// If it fails, nothing that it has staged is committed.
-type Change = Box<dyn FnOnce(&mut Batch<'_>) -> Result<u64> + Send>;
+type StageFn = Box<dyn FnOnce(&mut Batch<'_>) -> Result<u64> + Send>;
 
 /// Takes the result of a change once the batch is on the disk, or has failed.
 type Reply = Box<dyn FnOnce(Result<u64>) + Send>;
 
 /// A change that waits in the queue.
 struct Job {
-    change: Change,
+    change: StageFn,
     reply: Reply,
 }
 
@@ -57,13 +58,13 @@ pub(super) struct Writer {
 }
 
 impl Writer {
-    /// Starts the thread. `live` is what readers use, and has a handle to the engine's sled.
-    pub(super) fn spawn(engine: Engine, live: Arc<Live>) -> Result<Self> {
+    /// Starts the thread. `read_handle` must be for the same sled database as `durable`.
+    pub(super) fn spawn(durable: DurableSled, read_handle: Arc<ReadHandle>) -> Result<Self> {
         let (sender, receiver) = mpsc::channel();
         let syncs = Arc::new(AtomicU64::new(0));
         let committer = Committer {
-            engine,
-            live,
+            durable,
+            read_handle,
             syncs: Arc::clone(&syncs),
         };
         let thread = std::thread::Builder::new()
@@ -77,7 +78,7 @@ impl Writer {
         })
     }
 
-    /// Queues a [`Change`], and returns its result once it is on the disk.
+    /// Queues a change, and returns its result once it is on the disk.
     pub(super) async fn write(
         &self,
         change: impl FnOnce(&mut Batch<'_>) -> Result<u64> + Send + 'static,
@@ -137,22 +138,22 @@ impl Drop for Writer {
 
 /// What the writer thread owns.
 struct Committer {
-    engine: Engine,
-    live: Arc<Live>,
-    /// How many times the engine has synced the disk.
+    durable: DurableSled,
+    read_handle: Arc<ReadHandle>,
+    /// How many times the disk has been synced.
     syncs: Arc<AtomicU64>,
 }
 
 impl Committer {
-    /// Commits groups of jobs until the queue is closed and empty, and then closes the engine.
+    /// Commits groups of jobs until the queue is closed and empty, and then closes sled.
     fn run(mut self, queue: mpsc::Receiver<Job>) {
         while let Ok(first_job) = queue.recv() {
             let waiting_jobs = queue.try_iter().take(MAX_EXTRA_JOBS);
             self.commit(std::iter::once(first_job).chain(waiting_jobs));
         }
-        let is_healthy = self.live.db().is_ok();
-        drop(self.live);
-        if is_healthy && let Err(error) = self.engine.close() {
+        let is_healthy = self.read_handle.db().is_ok();
+        drop(self.read_handle);
+        if is_healthy && let Err(error) = self.durable.close() {
             // Nothing is lost: the next opening recovers as it does after a crash.
             tracing::warn!(%error, "the database was not closed cleanly");
         }
@@ -160,25 +161,28 @@ impl Committer {
 
     /// Stages the jobs in one batch, makes the batch durable, and answers the callers.
     fn commit(&mut self, jobs: impl Iterator<Item = Job>) {
-        let mut batch = Batch::new(self.engine.db());
+        let mut batch = Batch::new(self.durable.db());
         let mut staged_jobs = Vec::new();
         for Job { change, reply } in jobs {
-            let result = self.live.db().and_then(|_| batch.all_or_nothing(change));
+            let result = self
+                .read_handle
+                .db()
+                .and_then(|_| batch.all_or_nothing(change));
             staged_jobs.push(StagedJob { result, reply });
         }
 
         let edits = batch.into_edits();
         if !edits.is_empty() {
-            let exclude_readers = || self.live.begin_applying(&edits);
-            if let Err(cause) = self.engine.commit(&edits, exclude_readers) {
+            let exclude_readers = || self.read_handle.begin_applying(&edits);
+            if let Err(cause) = self.durable.commit(&edits, exclude_readers) {
                 let operation = "a write to the database failed, and it must be opened again before further use";
-                self.live.fail(sled_error(operation, cause));
+                self.read_handle.fail(sled_error(operation, cause));
             }
-            self.syncs.store(self.engine.syncs(), Ordering::Relaxed);
+            self.syncs.store(self.durable.syncs(), Ordering::Relaxed);
         }
 
         for StagedJob { result, reply } in staged_jobs {
-            reply(self.live.db().and(result));
+            reply(self.read_handle.db().and(result));
         }
     }
 }

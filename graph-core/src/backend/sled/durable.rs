@@ -11,7 +11,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
 use super::edits::Edit;
-use super::files::{self, damage_error, open_error, sled_error, sync_path, sync_tree};
+use super::files::{self, build_error, damage_error, open_error, sled_error, sync_path, sync_tree};
 use super::inspection::{FULL_CHECK_LIMIT, inspect};
 use super::layout::{DataDir, FORMAT};
 use super::raw::{LOG_FILE, remove_unfinished_snapshots};
@@ -26,8 +26,8 @@ const CACHE_SIZE: u64 = 32 << 20;
 ///
 /// The writer thread owns it, or a compaction does. Every acknowledged edit is on the disk in one of
 /// the two, and the write-ahead log never claims more of sled's log than has been synced. After a
-/// method has failed, the engine must only be dropped, which is as safe as a crash.
-pub(super) struct Engine {
+/// method has failed, this must only be dropped, which is as safe as a crash.
+pub(super) struct DurableSled {
     db: sled::Db,
     data: DataDir,
     /// A second handle to sled's log. sled's `flush` only calls `sync_file_range`, which does not
@@ -40,7 +40,7 @@ pub(super) struct Engine {
     syncs: u64,
 }
 
-impl Engine {
+impl DurableSled {
     /// Checks the files in `data` and opens them. `name` is the database's path, for messages.
     pub(super) fn open(data: DataDir, name: &Path) -> Result<Self> {
         let io_error = |cause| open_error(name, cause);
@@ -57,7 +57,7 @@ impl Engine {
 
         let recover = AssertUnwindSafe(|| Self::recover(data, inspection.wal));
         match catch_unwind(recover) {
-            Ok(Ok(engine)) => Ok(engine),
+            Ok(Ok(durable)) => Ok(durable),
             Ok(Err(cause)) => {
                 let operation = format!("cannot open the database {}", name.display());
                 Err(sled_error(&operation, cause))
@@ -85,7 +85,7 @@ impl Engine {
         let db = open_sled(&sled_dir)?;
         // sled does not sync the name of its new snapshot.
         sync_path(&sled_dir)?;
-        let mut engine = Self {
+        let mut durable = Self {
             db,
             log_file: File::options().write(true).open(sled_dir.join(LOG_FILE))?,
             data,
@@ -94,12 +94,12 @@ impl Engine {
             syncs: 0,
         };
         if !logged.edits.is_empty() {
-            engine.apply_each(&logged.edits)?;
-            engine.flush_sled()?;
-            engine.wal = Some(Wal::reopen(&engine.data.wal_file(), engine.synced)?);
+            durable.apply_each(&logged.edits)?;
+            durable.flush_sled()?;
+            durable.wal = Some(Wal::reopen(&durable.data.wal_file(), durable.synced)?);
         }
-        engine.syncs = 0;
-        Ok(engine)
+        durable.syncs = 0;
+        Ok(durable)
     }
 
     pub(super) fn db(&self) -> &sled::Db {
@@ -204,11 +204,10 @@ impl Engine {
 
 /// Creates a database in `data`, lets `fill` write to it, and returns once it is closed and durable.
 pub(super) fn build<T>(data: &DataDir, fill: impl FnOnce(&sled::Db) -> Result<T>) -> Result<T> {
-    let write_error = |cause| sled_error("cannot write the new database", cause);
-    data.create().map_err(|cause| write_error(cause.into()))?;
-    let db = open_sled(&data.sled_dir()).map_err(write_error)?;
+    data.create().map_err(|cause| build_error(cause.into()))?;
+    let db = open_sled(&data.sled_dir()).map_err(build_error)?;
     let filled = fill(&db)?;
-    finish_building(data, db).map_err(write_error)?;
+    finish_building(data, db).map_err(build_error)?;
     Ok(filled)
 }
 
@@ -226,7 +225,7 @@ fn open_sled(path: &Path) -> sled::Result<sled::Db> {
     let config = sled::Config::new()
         .path(path)
         .cache_capacity(CACHE_SIZE)
-        // The engine does all the flushing, so sled needs no timer for it.
+        // `DurableSled` does all the flushing, so sled needs no timer for it.
         .flush_every_ms(None);
     // sled has a lock of its own, and only the text of its error says that the lock is held.
     files::retry_while_locked(

@@ -10,7 +10,7 @@ use std::sync::{Arc, OnceLock, Weak};
 use parking_lot::{Mutex, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use super::edits::Edit;
-use super::files::sled_error;
+use super::files::read_error;
 use crate::error::{Error, ErrorKind, Result};
 
 /// About how many bytes a copy reads while it holds up the writer.
@@ -21,7 +21,7 @@ const STEP_SIZE: usize = 256 << 10;
 const MAX_BACKLOG: usize = 64 << 20;
 
 /// sled's handle for reading, with what keeps readers and the writer thread out of each other's way.
-pub(super) struct Live {
+pub(super) struct ReadHandle {
     db: sled::Db,
     /// The error of the first commit that failed. sled may still show the lost changes, and later
     /// calls to it can hang, so every later read and write returns this error instead.
@@ -46,7 +46,7 @@ struct CopyState {
     has_fallen_behind: bool,
 }
 
-impl Live {
+impl ReadHandle {
     pub(super) fn new(db: sled::Db) -> Self {
         Self {
             db,
@@ -128,8 +128,7 @@ impl CopyState {
         let mut size = 0;
         let unread = (Bound::Excluded(self.last_key.clone()), Bound::Unbounded);
         for entry in db.range(unread) {
-            let (key, value) =
-                entry.map_err(|cause| sled_error("cannot read the database", cause))?;
+            let (key, value) = entry.map_err(read_error)?;
             let edit = Edit {
                 key: key.to_vec(),
                 value: Some(value),
