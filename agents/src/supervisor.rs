@@ -44,6 +44,13 @@ struct Team<S: State> {
     wanted: Wanted<S>,
 }
 
+/// A team whose node has been added to the graph.
+struct AddedTeam<S> {
+    name: String,
+    handle: Handle,
+    wanted: Wanted<S>,
+}
+
 type Wanted<S> = Box<dyn Fn(&S) -> bool + Send + Sync>;
 
 impl<S: State> Supervisor<S> {
@@ -72,56 +79,39 @@ impl<S: State> Supervisor<S> {
 
     /// The graph, to run alone or as a node of another.
     pub fn build(self, name: &str) -> stepgraph::Result<Graph<S>> {
-        let rounds = self.rounds()?;
+        let mut rounds = self.rounds()?;
+        // The last round has no teams. Its dispatcher only reports that all are done.
+        rounds.push(Vec::new());
+
         let mut graph = Graph::builder(name);
-        let dispatchers: Vec<Handle<(), Goto>> = (0..=rounds.len())
-            .map(|n| graph.declare(&format!("dispatch_{n}")))
+        let dispatchers: Vec<Handle<(), Goto>> = (0..rounds.len())
+            .map(|number| graph.declare(&format!("dispatch_{number}")))
             .collect();
         graph.edge(START, dispatchers[0]);
-        for (number, round) in rounds.into_iter().chain([Vec::new()]).enumerate() {
+
+        for (number, round) in rounds.into_iter().enumerate() {
             let next = dispatchers.get(number + 1).copied();
-            let add = |team: Team<S>| {
-                (
-                    graph.node_named(&team.name, team.node),
-                    team.name,
-                    team.wanted,
-                )
-            };
-            let teams: Arc<[_]> = round.into_iter().map(add).collect();
-            for (team, ..) in teams.iter() {
-                graph.edge(*team, Goto::from_iter(next));
+            let mut teams = Vec::new();
+            for team in round {
+                teams.push(AddedTeam {
+                    handle: graph.node_named(&team.name, team.node),
+                    name: team.name,
+                    wanted: team.wanted,
+                });
             }
-            let targets = teams
-                .iter()
-                .map(|(team, ..)| team.id())
-                .chain(next.map(Handle::id));
+            let mut targets = Vec::new();
+            for team in &teams {
+                graph.edge(team.handle, Goto::from_iter(next));
+                targets.push(team.handle.id());
+            }
+            targets.extend(next.map(Handle::id));
             graph.may_go(dispatchers[number], targets);
-            graph.define(
-                dispatchers[number],
-                AnyNode::from_fn("", move |state: Arc<S>, (), ctx| {
-                    let (handles, names): (Vec<_>, Vec<_>) = teams
-                        .iter()
-                        .filter(|(.., wanted)| wanted(&state))
-                        .map(|(team, name, _)| (*team, name.clone()))
-                        .unzip();
-                    async move {
-                        if !names.is_empty() || next.is_none() {
-                            ctx.emit("team_progress", &json!({ "running": names }))
-                                .await?;
-                        }
-                        let goto = if handles.is_empty() {
-                            Goto::from_iter(next)
-                        } else {
-                            Goto::from_iter(handles)
-                        };
-                        NodeResult::Ok((S::Update::default(), goto))
-                    }
-                }),
-            );
+            graph.define(dispatchers[number], dispatcher(teams, next));
         }
         graph.build()
     }
 
+    /// Sorts the teams into rounds, each in the first round after all the teams that it follows.
     fn rounds(self) -> stepgraph::Result<Vec<Vec<Team<S>>>> {
         let mut waiting = self.teams;
         let mut rounds = Vec::<Vec<Team<S>>>::new();
@@ -140,6 +130,35 @@ impl<S: State> Supervisor<S> {
         }
         Ok(rounds)
     }
+}
+
+/// The node that starts a round's wanted teams, or goes to the `next` dispatcher if none is wanted.
+fn dispatcher<S: State>(
+    teams: Vec<AddedTeam<S>>,
+    next: Option<Handle<(), Goto>>,
+) -> AnyNode<S, (), Goto> {
+    AnyNode::from_fn("", move |state: Arc<S>, (), ctx| {
+        let mut handles = Vec::new();
+        let mut names = Vec::new();
+        for team in &teams {
+            if (team.wanted)(&state) {
+                handles.push(team.handle);
+                names.push(team.name.clone());
+            }
+        }
+        async move {
+            if !names.is_empty() || next.is_none() {
+                ctx.emit("team_progress", &json!({ "running": names }))
+                    .await?;
+            }
+            let goto = if handles.is_empty() {
+                Goto::from_iter(next)
+            } else {
+                Goto::from_iter(handles)
+            };
+            NodeResult::Ok((S::Update::default(), goto))
+        }
+    })
 }
 
 impl<S: State> Default for Supervisor<S> {

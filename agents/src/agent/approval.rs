@@ -64,10 +64,12 @@ impl ApproveCall {
 #[derive(Clone)]
 pub(super) enum Verdict {
     Make,
+    /// Make it with the arguments that a person has given.
     MakeWith(Json),
-    Refuse(String),
-    /// A guard has refused it.
-    Guarded(String),
+    /// A person has rejected it, for this reason.
+    Rejected(String),
+    /// A guard has refused it, for this reason.
+    Refused(String),
 }
 
 /// Whether a person has been asked in this scope before. Their decision then holds, whatever the
@@ -83,11 +85,12 @@ pub(super) fn is_approval_key(key: &str) -> bool {
     first_part == KEY || first_part == FORMAT_1_KEY
 }
 
-/// Asks again after an edit that does not fit, so that a person's slip does not use up their say.
+/// Asks a person about the call. After an edit that does not fit the tool, it asks again, so that
+/// they can correct it.
 pub(super) async fn ask(
     ctx: &Context,
     call: &ToolCall,
-    problem_of: fn(&Json) -> Option<String>,
+    argument_problem: fn(&Json) -> Option<String>,
 ) -> Result<Verdict> {
     let is_format_1 = ctx.unread_questions().iter().any(|key| key == FORMAT_1_KEY);
     let name = if is_format_1 { FORMAT_1_KEY } else { KEY };
@@ -101,14 +104,16 @@ pub(super) async fn ask(
         }
         problem = match ctx.interrupt(key, question).await? {
             Approval::Approve => return Ok(Verdict::Make),
-            Approval::Reject(reason) => return Ok(Verdict::Refuse(reason)),
+            Approval::Reject(reason) => return Ok(Verdict::Rejected(reason)),
             Approval::EditNamed { name, .. } if name != call.name => Some(format!(
                 "only the arguments can be changed, and not the tool to `{name}`"
             )),
-            Approval::Edit(args) | Approval::EditNamed { args, .. } => match problem_of(&args) {
-                None => return Ok(Verdict::MakeWith(args)),
-                problem => problem,
-            },
+            Approval::Edit(args) | Approval::EditNamed { args, .. } => {
+                match argument_problem(&args) {
+                    None => return Ok(Verdict::MakeWith(args)),
+                    problem => problem,
+                }
+            }
         };
         edits += 1;
         key = (name, edits).into();

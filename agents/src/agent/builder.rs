@@ -105,9 +105,9 @@ impl<S: AgentState> Agent<S> {
 
     /// Adds middleware, inside that which was added before.
     pub fn with(mut self, middleware: impl Middleware<S>) -> Self {
-        let layers = self.layers.iter();
-        let namesakes = layers.filter(|layer| layer.middleware.name() == middleware.name());
-        let name = match namesakes.count() {
+        // The name is a scope of keys, so a second layer with the same name gets a number.
+        let is_namesake = |layer: &&Layer<S>| layer.middleware.name() == middleware.name();
+        let name = match self.layers.iter().filter(is_namesake).count() {
             0 => middleware.name().to_owned(),
             earlier => format!("{}/{}", middleware.name(), earlier + 1),
         };
@@ -205,10 +205,12 @@ fn after_model(state: &impl AgentState, tool: Handle<ToolCall>, exits: &Exits) -
             .map(|call| tool.send(call.clone()))
             .collect();
     }
-    let exit = exits
-        .iter()
-        .find(|(route, _)| round.handoff() == Some(route));
-    exit.map_or(END, |(_, exit)| exit.clone())
+    for (route, exit) in exits {
+        if round.handoff() == Some(*route) {
+            return exit.clone();
+        }
+    }
+    END
 }
 
 fn by_name<S: AgentState>(tools: Vec<Tool<S>>) -> stepgraph::Result<BTreeMap<String, Tool<S>>> {

@@ -27,6 +27,11 @@ pub(super) enum Entry {
     NewTurn,
 }
 
+/// The node `model`. One run of it ends the turn, commits new messages from middleware, or calls the
+/// model once through the middleware.
+///
+/// Its `END` only means that it does not run again at once: the graph's branch after it still sends
+/// the reply's calls to the node `tool`.
 pub(super) struct ModelNode<S: AgentState> {
     pub chat: Chat,
     pub prompts: Vec<Prompt<S>>,
@@ -47,7 +52,11 @@ impl<S: AgentState> ModelNode<S> {
     ) -> NodeResult<(S::Update, Goto)> {
         let is_first = entry.is_some();
         // A round that ended before new input came is over, whatever it holds.
-        let round = Round::last(state.messages()).filter(|_| !is_first);
+        let round = if is_first {
+            None
+        } else {
+            Round::last(state.messages())
+        };
         if round.as_ref().is_some_and(leads_elsewhere) {
             return Ok((S::Update::default(), END));
         }
@@ -65,12 +74,18 @@ impl<S: AgentState> ModelNode<S> {
             has_added_messages: false,
         };
         let chain = NextModel::new(&self.layers, state, ctx.clone(), &call_model);
+        let output = chain.run(call).await?;
+        refuse_unread(&ctx.unread_questions())?;
+        Ok(self.update_and_route(output))
+    }
+
+    /// The update that stores a reply, and the route back to this node if middleware has asked again.
+    fn update_and_route(&self, output: ModelOutput<S>) -> (S::Update, Goto) {
         let ModelOutput {
             reply,
             mut update,
             follow_ups,
-        } = chain.run(call).await?;
-        refuse_unread(&ctx.unread_questions())?;
+        } = output;
 
         let declined = declined_calls(&reply.message, &follow_ups);
         S::add_message(&mut update, reply.message);
@@ -88,7 +103,7 @@ impl<S: AgentState> ModelNode<S> {
             message.metadata.insert(FOLLOW_UP.into(), true.into());
             S::add_message(&mut update, message);
         }
-        Ok((update, next))
+        (update, next)
     }
 
     /// An update that adds the messages of all middleware, if any has some.
@@ -110,8 +125,10 @@ impl<S: AgentState> ModelNode<S> {
             return Err(Error::new(ErrorKind::StepLimit, message).into());
         }
         let mut request = self.template.clone();
-        let prompts = self.prompts.iter().map(|prompt| prompt(state, ctx));
-        let prompts = prompts.collect::<NodeResult<Vec<_>>>()?;
+        let mut prompts = Vec::new();
+        for prompt in &self.prompts {
+            prompts.push(prompt(state, ctx)?);
+        }
         if !prompts.is_empty() {
             request
                 .messages
@@ -131,16 +148,14 @@ fn declined_calls(reply: &Message, follow_ups: &[Message]) -> Vec<Message> {
     if follow_ups.is_empty() {
         return Vec::new();
     }
-    let is_answered = |id: &String| {
-        let mut results = follow_ups.iter();
-        results.any(|result| result.tool_call_id.as_ref() == Some(id))
-    };
-    let open = reply
-        .tool_calls
-        .iter()
-        .filter(|call| !is_answered(&call.id));
-    open.map(|call| Message::tool_error(call, "This call was not made."))
-        .collect()
+    let mut results = Vec::new();
+    for call in &reply.tool_calls {
+        let answers_call = |message: &Message| message.tool_call_id.as_ref() == Some(&call.id);
+        if !follow_ups.iter().any(answers_call) {
+            results.push(Message::tool_error(call, "This call was not made."));
+        }
+    }
+    results
 }
 
 /// Whether a tool has handed over, or an edit has added calls that are yet to be made.
@@ -148,6 +163,7 @@ fn leads_elsewhere(round: &Round<'_>) -> bool {
     round.handoff().is_some() || !round.open_calls().is_empty()
 }
 
+/// The end of the chain of middleware.
 fn call_model<'a, S: AgentState>(
     mut call: ModelCall<S>,
     ctx: Context,

@@ -21,6 +21,10 @@ const KEY: &str = "call";
 /// Begins the scope of a call that middleware has changed between tries.
 const VERSION: &str = "version";
 
+/// The node `tool`, which runs once for each call of a reply.
+///
+/// It passes the call through the middleware, then the guards and the approval, and then to the tool.
+/// It keeps nothing between calls, so the parallel calls of all threads share it.
 pub(super) struct ToolNode<S: AgentState> {
     pub tools: BTreeMap<String, Tool<S>>,
     pub layers: Vec<Layer<S>>,
@@ -36,28 +40,21 @@ impl<S: AgentState> ToolNode<S> {
         ctx: Context,
     ) -> NodeResult<S::Update> {
         // The thread may have been edited since this task was made.
-        let open_calls = Round::last(state.messages()).map(|round| round.open_calls());
-        let Some(call) = open_calls
-            .into_iter()
-            .flatten()
-            .find(|call| call.id == sent.id)
-        else {
+        let Some(call) = open_call(&*state, &sent.id) else {
             return Ok(S::Update::default());
         };
+        let tool = self.tools.get(&call.name);
         let request = ToolRequest {
             call: call.clone(),
-            needs_approval: self
-                .tools
-                .get(&call.name)
-                .is_some_and(|tool| tool.needs_approval),
+            needs_approval: tool.is_some_and(|tool| tool.needs_approval),
         };
-        let task = Task {
+        let attempt = CallAttempt {
             tools: &self.tools,
             state: &state,
             ctx: &ctx,
             versions: Mutex::default(),
         };
-        let last: &LastToolStep<'_, S> = &|request, ctx| task.make_call(request, ctx).boxed();
+        let last: &LastToolStep<'_, S> = &|request, ctx| attempt.make_call(request, ctx).boxed();
         let chain = NextTool::new(&self.layers, &*state, ctx.clone(), last);
         let (result, mut update) = chain.run(request).await?.split(call);
         // A question that was asked after the tool had run is not noticed before it.
@@ -65,7 +62,9 @@ impl<S: AgentState> ToolNode<S> {
         unread.retain(|key| self.is_of_removed_middleware(key));
         refuse_unread(&unread)?;
 
-        if let Some(route) = turn::handoff_of(&result).filter(|route| !self.exits.contains(route)) {
+        if let Some(route) = turn::handoff_of(&result)
+            && !self.exits.contains(&route)
+        {
             let message = format!(
                 "`{}` hands over to `{route}` without `hands_over`",
                 call.name
@@ -76,6 +75,7 @@ impl<S: AgentState> ToolNode<S> {
         Ok(update)
     }
 
+    /// Whether a question's key is in a scope that belongs neither to the call nor to any of the layers.
     fn is_of_removed_middleware(&self, key: &str) -> bool {
         let Some((scope, _)) = key.split_once(" > ") else {
             return false;
@@ -86,8 +86,14 @@ impl<S: AgentState> ToolNode<S> {
     }
 }
 
+/// The call with this id in the last round, if it has no result yet.
+fn open_call<'a>(state: &'a impl AgentState, id: &str) -> Option<&'a ToolCall> {
+    let round = Round::last(state.messages())?;
+    round.open_calls().into_iter().find(|call| call.id == id)
+}
+
 /// One attempt at the node, in which middleware may make the call several times.
-struct Task<'a, S: AgentState> {
+struct CallAttempt<'a, S: AgentState> {
     tools: &'a BTreeMap<String, Tool<S>>,
     state: &'a Arc<S>,
     /// The node's own context, outside any scope.
@@ -100,11 +106,11 @@ struct Task<'a, S: AgentState> {
 struct Version {
     call: ToolCall,
     verdict: Option<Verdict>,
-    /// Whether the guards have had their say.
-    is_checked: bool,
+    /// Whether admission by the guards is settled. They count a call, so they admit it only once.
+    is_admission_settled: bool,
 }
 
-impl<S: AgentState> Task<'_, S> {
+impl<S: AgentState> CallAttempt<'_, S> {
     async fn make_call(&self, request: ToolRequest, ctx: Context) -> NodeResult<ToolOutput<S>> {
         let Some(tool) = self.tools.get(&request.call.name) else {
             let name = &request.call.name;
@@ -122,8 +128,8 @@ impl<S: AgentState> Task<'_, S> {
                 preface = format!("A person changed the arguments to {args}.\n");
                 call.args = args;
             }
-            Verdict::Refuse(reason) => return Ok(ToolOutput::rejected(&reason)),
-            Verdict::Guarded(reason) => return Ok(ToolOutput::refused(reason)),
+            Verdict::Rejected(reason) => return Ok(ToolOutput::rejected(&reason)),
+            Verdict::Refused(reason) => return Ok(ToolOutput::refused(reason)),
         }
 
         let state = self.state.clone();
@@ -140,7 +146,7 @@ impl<S: AgentState> Task<'_, S> {
             Err(error) => ToolOutput::error(format!("Error: {error}")),
         };
         // A result that ends the turn is the answer, and no model reads on.
-        if !output.metadata.contains_key(turn::ENDS_TURN) {
+        if !output.is_final() {
             output.content.insert_str(0, &preface);
         }
         Ok(output)
@@ -155,39 +161,31 @@ impl<S: AgentState> Task<'_, S> {
     ) -> Result<(Verdict, String)> {
         let call = &request.call;
         let mut versions = self.versions.lock().await;
-        let is_same =
-            |version: &Version| version.call.name == call.name && version.call.args == call.args;
-        let number = versions.iter().position(is_same).unwrap_or(versions.len());
-        if number == versions.len() {
-            versions.push(Version {
-                call: call.clone(),
-                verdict: None,
-                is_checked: false,
-            });
-        }
+        let number = find_or_add_version(&mut versions, call);
         let ctx = match number {
             0 => self.ctx.clone(),
             _ => self.ctx.scope((VERSION, number)),
         };
-        let Version {
-            verdict,
-            is_checked,
-            ..
-        } = &mut versions[number];
-        if verdict.is_none() && (request.needs_approval || approval::has_been_asked(&ctx)) {
+        let version = &mut versions[number];
+
+        if version.verdict.is_none() && (request.needs_approval || approval::has_been_asked(&ctx)) {
             // Nobody is asked about a call that would be refused anyway.
-            *verdict = Some(match guards.check_tool(call, &ctx).await? {
-                Some(reason) => Verdict::Guarded(reason),
-                None => approval::ask(&ctx, call, tool.problem).await?,
+            version.verdict = Some(match guards.check_tool(call, &ctx).await? {
+                Some(reason) => Verdict::Refused(reason),
+                None => approval::ask(&ctx, call, tool.argument_problem).await?,
             });
         }
-        if !std::mem::replace(is_checked, true)
-            && let Some(approved) = approved_call(call, verdict.as_ref())
-            && let Some(reason) = guards.admit_tool(&approved, &ctx).await?
-        {
-            *verdict = Some(Verdict::Guarded(reason));
+
+        if !version.is_admission_settled {
+            version.is_admission_settled = true;
+            if let Some(approved) = approved_call(call, version.verdict.as_ref())
+                && let Some(reason) = guards.admit_tool(&approved, &ctx).await?
+            {
+                version.verdict = Some(Verdict::Refused(reason));
+            }
         }
-        let verdict = verdict.clone().unwrap_or(Verdict::Make);
+
+        let verdict = version.verdict.clone().unwrap_or(Verdict::Make);
         Ok((verdict, ctx.idempotency_key(KEY)))
     }
 
@@ -203,6 +201,21 @@ impl<S: AgentState> Task<'_, S> {
     }
 }
 
+/// Returns the position of the version with this call's tool and arguments, which is added if it is new.
+fn find_or_add_version(versions: &mut Vec<Version>, call: &ToolCall) -> usize {
+    let is_same =
+        |version: &Version| version.call.name == call.name && version.call.args == call.args;
+    if let Some(position) = versions.iter().position(is_same) {
+        return position;
+    }
+    versions.push(Version {
+        call: call.clone(),
+        verdict: None,
+        is_admission_settled: false,
+    });
+    versions.len() - 1
+}
+
 /// The call as it will be made, if it will be.
 fn approved_call<'a>(call: &'a ToolCall, verdict: Option<&Verdict>) -> Option<Cow<'a, ToolCall>> {
     match verdict {
@@ -212,7 +225,7 @@ fn approved_call<'a>(call: &'a ToolCall, verdict: Option<&Verdict>) -> Option<Co
             edited.args = args.clone();
             Some(Cow::Owned(edited))
         }
-        Some(Verdict::Refuse(_) | Verdict::Guarded(_)) => None,
+        Some(Verdict::Rejected(_) | Verdict::Refused(_)) => None,
     }
 }
 

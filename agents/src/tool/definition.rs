@@ -50,7 +50,7 @@ pub struct Tool<S: State = NoState> {
     spec: ToolSpec,
     body: Arc<Body<S>>,
     /// What is wrong with these arguments, if that can be told without a call.
-    pub(crate) problem: fn(&Json) -> Option<String>,
+    pub(crate) argument_problem: fn(&Json) -> Option<String>,
     pub(crate) needs_approval: bool,
     timeout: Option<Duration>,
     pub(crate) declarations: Declarations,
@@ -85,7 +85,7 @@ impl<S: State> Tool<S> {
             }
         };
         Self {
-            problem: |arguments| Some(arguments::parse::<A>(arguments).err()?.to_string()),
+            argument_problem: |arguments| Some(arguments::parse::<A>(arguments).err()?.to_string()),
             ..Self::from_schema(name, description, arguments::schema::<A>(), typed_body)
         }
     }
@@ -107,7 +107,7 @@ impl<S: State> Tool<S> {
                 let running = body.clone()(call.call.args.clone(), call);
                 Box::pin(async move { running.await?.into_tool_output() })
             }),
-            problem: |_| None,
+            argument_problem: |_| None,
             needs_approval: false,
             timeout: Some(DEFAULT_TIMEOUT),
             declarations: Declarations::new(),
@@ -303,7 +303,7 @@ impl<S: AgentState> IntoTool<S> for Tool {
                 let running = body(call.without_state());
                 Box::pin(async move { Ok(running.await?.for_state()) })
             }),
-            problem: self.problem,
+            argument_problem: self.argument_problem,
             needs_approval: self.needs_approval,
             timeout: self.timeout,
             declarations: self.declarations,
