@@ -94,10 +94,8 @@ impl ClearResults {
         let excepted: HashSet<&String> = excepted.map(|call| &call.id).collect();
         let mut cleared = HashSet::new();
         for result in results {
-            if let Some(id) = result
-                .tool_call_id
-                .as_ref()
-                .filter(|id| !excepted.contains(id))
+            if let Some(id) = &result.tool_call_id
+                && !excepted.contains(id)
             {
                 cleared.insert(id);
                 result.content.clone_from(&self.placeholder);

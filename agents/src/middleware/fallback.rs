@@ -3,11 +3,11 @@
 use std::error::Error as StdError;
 
 use async_trait::async_trait;
-use serde_json::json;
 use stepgraph::{Context, NodeResult};
 
 use super::{Middleware, ModelCall, ModelOutput, NextModel};
 use crate::conversation::AgentState;
+use crate::fall_back;
 use crate::model::{Chat, ModelErrorKind};
 
 /// Sends a request to other models, in order, when the agent's has failed after its own attempts.
@@ -81,8 +81,7 @@ impl<S: AgentState> Middleware<S> for Fallback {
                 result => return result,
             };
             let to = format!("model {}", position + 2);
-            let event = json!({ "stage": "model", "to": to, "error": error.to_string() });
-            ctx.emit("fallback", &event).await?;
+            fall_back(ctx, "model", &to, error).await?;
             call.chat = chat.clone();
         }
         next.run(call).await

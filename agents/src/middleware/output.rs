@@ -11,7 +11,7 @@ use crate::conversation::{AgentState, turn};
 use crate::model::{Message, ToolChoice};
 use crate::tool::{Tool, ToolContext, ToolOutput};
 
-const TOOL: &str = "final_result";
+pub(super) const RESULT_TOOL: &str = "final_result";
 const DESCRIPTION: &str = "Gives your final result, and ends your turn.";
 
 /// Makes an agent end each turn with a `T`, which [`AgentState::output`] reads.
@@ -99,9 +99,9 @@ where
         let accept =
             move |result, call: ToolContext<S>| async move { this.accept(result, call.state()) };
         let tool = if crate::model::schema::<T>()["type"] == "object" {
-            Tool::from_fn(TOOL, DESCRIPTION, accept)
+            Tool::from_fn(RESULT_TOOL, DESCRIPTION, accept)
         } else {
-            Tool::from_fn(TOOL, DESCRIPTION, move |Wrapped { result }, call| {
+            Tool::from_fn(RESULT_TOOL, DESCRIPTION, move |Wrapped { result }, call| {
                 accept(result, call)
             })
         };
@@ -114,36 +114,48 @@ where
         state: &S,
         _: &Context,
     ) -> NodeResult<()> {
-        let is_refusal = |message: &&Message| message.name.as_deref() == Some(TOOL);
-        let turn = turn::since_input(state.messages());
-        // A graph may come back to an agent without new input.
-        let ends_turn = |message: &Message| message.metadata.contains_key(turn::ENDS_TURN);
-        let start = turn.iter().rposition(ends_turn).map_or(0, |end| end + 1);
-        let refusals: Vec<_> = turn[start..].iter().filter(is_refusal).collect();
-        if let Some(last) = refusals.last().filter(|_| refusals.len() >= self.attempts) {
+        let failures = failed_attempts(state.messages());
+        if let Some(last) = failures.last()
+            && failures.len() >= self.attempts
+        {
             let message = format!(
                 "the model gave no result that fits in {} attempts: {}",
-                refusals.len(),
+                failures.len(),
                 last.content
             );
             return Err(Error::new(ErrorKind::InvalidValue, message).into());
         }
-        call.add_instructions(&format!("When you are done, call `{TOOL}`."));
+        call.add_instructions(&format!("When you are done, call `{RESULT_TOOL}`."));
         // In the last round no other tool may be called.
         if call.request.tool_choice == ToolChoice::None {
-            call.request.tool_choice = ToolChoice::Tool(TOOL.into());
+            call.request.tool_choice = ToolChoice::Tool(RESULT_TOOL.into());
         }
         Ok(())
     }
 
     async fn after_model(&self, output: &mut ModelOutput<S>, _: &S, _: &Context) -> NodeResult<()> {
         if output.reply.message.tool_calls.is_empty() {
-            let mut reminder = Message::user(format!("Give your result by calling `{TOOL}`."));
-            reminder.name = Some(TOOL.into());
+            let mut reminder =
+                Message::user(format!("Give your result by calling `{RESULT_TOOL}`."));
+            reminder.name = Some(RESULT_TOOL.into());
             output.ask_again(reminder);
         }
         Ok(())
     }
+}
+
+/// The messages of this turn that told the model that its result was missing or did not fit.
+fn failed_attempts(messages: &[Message]) -> Vec<&Message> {
+    let mut failures = Vec::new();
+    for message in turn::since_input(messages) {
+        if message.metadata.contains_key(turn::ENDS_TURN) {
+            // A graph may come back to an agent without new input, and the count then begins anew.
+            failures.clear();
+        } else if message.name.as_deref() == Some(RESULT_TOOL) {
+            failures.push(message);
+        }
+    }
+    failures
 }
 
 impl<S: AgentState, T> Default for Output<S, T> {

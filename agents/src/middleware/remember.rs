@@ -139,10 +139,8 @@ impl<S: HasSlots> Remember<S> {
         let text = ctx.step("recall", |_| async {
             let recollection = self.memory.recollect(ctx, user).await?;
             let transcript = Transcript::from_iter(self.turns(earlier));
-            Ok(self
-                .memory
-                .context(&question, &transcript, &recollection)
-                .text)
+            let context = self.memory.context(&question, &transcript, &recollection);
+            Ok(context.text)
         });
         Ok(text.await?)
     }
@@ -163,10 +161,8 @@ fn facts_of(round: &[Message]) -> Vec<memory::Slot> {
     let calls: HashSet<&String> = calls.map(|call| &call.id).collect();
     let mut facts = Vec::new();
     for result in &round[1..] {
-        if result
-            .tool_call_id
-            .as_ref()
-            .is_some_and(|id| calls.contains(id))
+        if let Some(id) = &result.tool_call_id
+            && calls.contains(id)
         {
             let last_line = result.content.lines().last().unwrap_or_default();
             facts.extend(serde_json::from_str(last_line).ok());
@@ -227,11 +223,16 @@ impl<S: HasSlots> Middleware<S> for Remember<S> {
         if first_user.is_some() && user.is_some() && first_user != user {
             return Err(Error::new(ErrorKind::Usage, "the thread belongs to another user").into());
         }
-        let stored = stored.filter(|_| !call.is_first);
-        let stored =
-            stored.and_then(|stored| Some((position_of(messages, &stored.turn)?, stored.text)));
-        let (start, text) = match (stored, start_of_turn(messages)) {
-            (Some(stored), _) => stored,
+        // What was recalled at the start of a turn serves all of its later rounds.
+        let mut kept = None;
+        if let Some(stored) = stored
+            && !call.is_first
+            && let Some(start) = position_of(messages, &stored.turn)
+        {
+            kept = Some((start, stored.text));
+        }
+        let (start, text) = match (kept, start_of_turn(messages)) {
+            (Some(kept), _) => kept,
             (None, None) => return next.run(call).await,
             (None, Some(start)) => {
                 let (earlier, turn) = messages.split_at(start);
@@ -251,7 +252,9 @@ impl<S: HasSlots> Middleware<S> for Remember<S> {
 
         let output = next.run(call).await?;
         let reply = &output.reply.message;
-        if let Some(user) = user.filter(|_| reply.tool_calls.is_empty()) {
+        if let Some(user) = user
+            && reply.tool_calls.is_empty()
+        {
             new_turns.extend(self.turns(std::slice::from_ref(reply)));
             self.memory
                 .save(ctx, &user, &self.turns(&earlier), &new_turns)

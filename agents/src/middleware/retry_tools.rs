@@ -75,6 +75,10 @@ impl RetryTools {
         }
     }
 
+    fn applies_to(&self, tool: &str) -> bool {
+        self.tools.as_ref().is_none_or(|tools| tools.contains(tool))
+    }
+
     /// Waits as the runtime does between a step's attempts: in place, unless an engine can wake the
     /// thread. `Context::sleep` would always stop the run.
     async fn wait(&self, failures: u32, ctx: &Context) -> Result<()> {
@@ -106,19 +110,16 @@ impl<S: AgentState> Middleware<S> for RetryTools {
         ctx: &Context,
         next: &NextTool<'_, S>,
     ) -> NodeResult<ToolOutput<S>> {
-        if self
-            .tools
-            .as_ref()
-            .is_none_or(|tools| tools.contains(&request.call.name))
-        {
-            for failures in 1..self.attempts {
-                let output = next.run(request.clone()).await?;
-                let is_final = !output.is_error || output.is_rejected() || output.is_refused();
-                if is_final || !(self.when)(&output.content) {
-                    return Ok(output);
-                }
-                self.wait(failures, ctx).await?;
+        if !self.applies_to(&request.call.name) {
+            return next.run(request).await;
+        }
+        for failures in 1..self.attempts {
+            let output = next.run(request.clone()).await?;
+            let is_final = !output.is_error || output.is_rejected() || output.is_refused();
+            if is_final || !(self.when)(&output.content) {
+                return Ok(output);
             }
+            self.wait(failures, ctx).await?;
         }
         next.run(request).await
     }

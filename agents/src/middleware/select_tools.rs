@@ -6,18 +6,16 @@ use std::fmt::Write;
 use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::json;
 use stepgraph::{Context, ErrorKind, NodeResult};
 
+use super::output::RESULT_TOOL;
 use super::{Middleware, ModelCall};
 use crate::conversation::{HasSlots, Slot};
+use crate::fall_back;
 use crate::model::{Chat, Request, Role, ToolChoice, ToolSpec};
 
 const INSTRUCTIONS: &str = "An assistant is about to answer the last message of this conversation. \
     Name the tools that it may need, the most useful first. Reply in JSON.";
-
-/// An agent with a typed output cannot end its turn without this tool.
-const RESULT_TOOL: &str = "final_result";
 
 /// The choosing model reads this many of the latest messages, and this much of each.
 const MESSAGES_SHOWN: usize = 5;
@@ -60,6 +58,7 @@ impl SelectTools {
     pub fn at_most(tools: usize) -> Self {
         Self {
             most: tools,
+            // An agent with a typed output cannot end its turn without this tool.
             always: BTreeSet::from([RESULT_TOOL.into()]),
             chat: None,
             instructions: INSTRUCTIONS.into(),
@@ -99,20 +98,20 @@ impl SelectTools {
         let named = match chat.typed::<Selection>(ctx, "select", request).await {
             Ok((selection, _)) => selection.tools,
             Err(error) if error.kind() == ErrorKind::InvalidValue => {
-                let event =
-                    json!({ "stage": "select_tools", "to": "all", "error": error.to_string() });
-                ctx.emit("fallback", &event).await?;
+                fall_back(ctx, "select_tools", "all", error).await?;
                 return Ok(candidates.iter().map(|tool| tool.name.clone()).collect());
             }
             Err(error) => return Err(error.into()),
         };
         // A name counts once, and only if there is such a tool.
-        let mut unnamed: BTreeSet<&String> = candidates.iter().map(|tool| &tool.name).collect();
-        Ok(named
-            .into_iter()
-            .filter(|name| unnamed.remove(name))
-            .take(self.most)
-            .collect())
+        let mut available: BTreeSet<&String> = candidates.iter().map(|tool| &tool.name).collect();
+        let mut selected = Vec::new();
+        for name in named {
+            if selected.len() < self.most && available.remove(&name) {
+                selected.push(name);
+            }
+        }
+        Ok(selected)
     }
 
     fn question(&self, candidates: &[&ToolSpec], request: &Request) -> NodeResult<Request> {
@@ -125,8 +124,10 @@ impl SelectTools {
         }
         let mut lines = Vec::new();
         for message in request.messages.iter().rev() {
+            if lines.len() == MESSAGES_SHOWN {
+                break;
+            }
             let speaker = match message.role {
-                _ if lines.len() == MESSAGES_SHOWN => break,
                 Role::User => "Person",
                 Role::Assistant if !message.content.is_empty() => "Assistant",
                 _ => continue,

@@ -45,11 +45,11 @@ impl Size {
         })
     }
 
-    /// Returns where the longest end of `messages` that fits begins.
+    /// Returns where the longest tail of `messages` that fits begins.
     ///
     /// It never begins between a call and its result. It holds the last message or, if that is a
     /// result, its whole round, even if they do not fit.
-    pub(super) fn start_of_end(self, messages: &[Message], counter: &Counter) -> usize {
+    pub(super) fn start_of_tail(self, messages: &[Message], counter: &Counter) -> usize {
         let Some(overflow) = self.overflow(messages, counter) else {
             return 0;
         };

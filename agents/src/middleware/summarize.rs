@@ -135,24 +135,12 @@ impl Summarize {
         ctx: &Context,
     ) -> NodeResult<bool> {
         let messages = &mut call.request.messages;
-        let start = keep.start_of_end(messages, &self.counter);
-        // Other middleware may have added messages that the thread does not have.
-        let last_covered =
-            messages[..start]
-                .iter()
-                .enumerate()
-                .rev()
-                .find_map(|(position, message)| {
-                    let is_conversation = message.role != Role::System;
-                    let checksum =
-                        is_conversation.then(|| checksum(state.messages(), &message.id))??;
-                    Some((position, message.id.clone(), checksum))
-                });
-        let Some((position, through, checksum)) = last_covered else {
+        let start = keep.start_of_tail(messages, &self.counter);
+        let Some(end) = last_in_thread(&messages[..start], state.messages()) else {
             return Ok(false);
         };
         let mut transcript = String::new();
-        for mut message in take_before(messages, position + 1) {
+        for mut message in take_before(messages, end.position + 1) {
             shorten(&mut message.content);
             transcribe(&message, &mut transcript)?;
         }
@@ -164,8 +152,8 @@ impl Summarize {
         let text = self.write(chat, notes, &transcript, ctx).await?;
         *summary = Some(Summary {
             text,
-            through,
-            checksum,
+            through: end.id,
+            checksum: end.checksum,
         });
         Ok(true)
     }
@@ -221,10 +209,10 @@ impl<S: HasSlots> Middleware<S> for Summarize {
         next: &NextModel<'_, S>,
     ) -> NodeResult<ModelOutput<S>> {
         let mut summary = slot().get(state)?;
-        if summary
-            .take_if(|summary| !summary.is_true_to(state.messages()))
-            .is_some()
+        if let Some(stored) = &summary
+            && !stored.still_matches(state.messages())
         {
+            summary = None;
             slot().remove(&mut call.update);
         }
         let messages = &mut call.request.messages;
@@ -249,6 +237,7 @@ impl<S: HasSlots> Middleware<S> for Summarize {
             Err(error) if is_too_long(&*error) => {}
             result => return result,
         }
+        // The model has found the request too long, so all but the last round is summarised.
         let last_round = Size::Messages(1);
         is_new |= self
             .extend(
@@ -262,6 +251,32 @@ impl<S: HasSlots> Middleware<S> for Summarize {
         next.run(with_summary(call, summary.as_ref(), is_new)?)
             .await
     }
+}
+
+/// The last message that a new summary covers.
+struct LastCovered {
+    /// Its position in the request.
+    position: usize,
+    id: String,
+    /// Of the thread's messages up to this one.
+    checksum: u32,
+}
+
+/// Finds the last of the `sent` messages that the thread has too. Other middleware may have added
+/// messages to the request alone, and a summary cannot end at one of those.
+fn last_in_thread(sent: &[Message], thread: &[Message]) -> Option<LastCovered> {
+    for (position, message) in sent.iter().enumerate().rev() {
+        if message.role != Role::System
+            && let Some(checksum) = checksum(thread, &message.id)
+        {
+            return Some(LastCovered {
+                position,
+                id: message.id.clone(),
+                checksum,
+            });
+        }
+    }
+    None
 }
 
 /// Puts the summary in the request and, if it is new, in the slot.
@@ -295,12 +310,12 @@ fn is_too_long(error: &(dyn std::error::Error + 'static)) -> bool {
 }
 
 impl Summary {
-    fn is_true_to(&self, messages: &[Message]) -> bool {
+    fn still_matches(&self, messages: &[Message]) -> bool {
         checksum(messages, &self.through) == Some(self.checksum)
     }
 }
 
-/// Sums up the transcript as far as the message `through`. Returns `None` if there is no such message.
+/// The CRC of the transcript as far as the message `through`. Returns `None` if there is no such message.
 fn checksum(messages: &[Message], through: &str) -> Option<u32> {
     struct Sum(crc32fast::Hasher);
 

@@ -55,7 +55,7 @@ impl Trim {
     }
 
     fn trim(&self, messages: &mut Vec<Message>) {
-        let start = self.size.start_of_end(messages, &self.counter);
+        let start = self.size.start_of_tail(messages, &self.counter);
         let is_from_person = |message: &Message| message.role == Role::User;
         // Some providers refuse a conversation that does not begin with the person.
         if let Some(offset) = messages[start..].iter().position(is_from_person) {
@@ -68,7 +68,7 @@ impl Trim {
         };
         let task = messages.remove(position);
         let room = self.size.less(&task, &self.counter);
-        let start = position + room.start_of_end(&messages[position..], &self.counter);
+        let start = position + room.start_of_tail(&messages[position..], &self.counter);
         take_before(messages, start);
         messages.insert(after_instructions(messages), task);
     }

@@ -5,7 +5,8 @@ use serde::Deserialize;
 use stepgraph::Result;
 
 use super::folder::MAX_FILE_BYTES;
-use super::path::{FilePath, refusal};
+use super::path::FilePath;
+use super::refusal::refusal;
 use super::text::Text;
 use crate::model::ToolCall;
 

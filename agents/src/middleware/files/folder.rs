@@ -10,7 +10,8 @@ use cap_std::fs::{Dir, FileType, OpenOptions};
 use stepgraph::{Error, ErrorKind, Result};
 
 use super::listing::{Depth, Kind, Listing};
-use super::path::{FilePath, refusal};
+use super::path::FilePath;
+use super::refusal::refusal;
 
 /// The largest file that is read or written.
 pub(crate) const MAX_FILE_BYTES: usize = 16 << 20;

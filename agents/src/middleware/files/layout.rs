@@ -6,7 +6,9 @@ use stepgraph::Result;
 use tokio::sync::Mutex;
 
 use super::folder::Folder;
-use super::path::{FilePath, Pattern, refusal};
+use super::path::FilePath;
+use super::pattern::Pattern;
+use super::refusal::refusal;
 
 /// Holds the tool results that were too large for the conversation. It is always in the state.
 const RESULTS_FOLDER: &str = "/.results";
@@ -66,6 +68,18 @@ struct Rule {
     base: FilePath,
     pattern: Pattern,
     access: Access,
+}
+
+impl Rule {
+    /// Whether the pattern matches the path, or a folder between it and `base`.
+    fn covers(&self, path: &FilePath) -> bool {
+        let Some(relative) = path.below(&self.base) else {
+            return false;
+        };
+        relative
+            .ancestors()
+            .any(|candidate| !candidate.is_root() && self.pattern.matches(&candidate))
+    }
 }
 
 /// The mounts and the rules of one [`Files`](crate::middleware::Files). Every path has a mount.
@@ -137,12 +151,7 @@ impl Layout {
             return Access::Read;
         }
         for rule in self.rules.iter().rev() {
-            let mut candidates = path
-                .below(&rule.base)
-                .into_iter()
-                .flat_map(|p| p.ancestors());
-            if candidates.any(|candidate| !candidate.is_root() && rule.pattern.matches(&candidate))
-            {
+            if rule.covers(path) {
                 return rule.access;
             }
         }

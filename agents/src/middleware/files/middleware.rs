@@ -1,27 +1,24 @@
-//! The settings of [`Files`], its tools and its hooks.
+//! The settings of [`Files`] and its hooks.
 
 use std::path::Path;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use futures_util::future::BoxFuture;
-use schemars::JsonSchema;
-use serde::de::DeserializeOwned;
 use stepgraph::{Context, NodeResult, Result, Update};
 
-use super::change::{Change, DELETE_FILE, EDIT_FILE, WRITE_FILE, check_size};
+use super::change::{Change, check_size};
 use super::folder::Folder;
 use super::layout::{Access, Layout, Storage};
-use super::path::{FilePath, catch_refusal, refusal};
+use super::path::FilePath;
+use super::refusal::{catch_refusal, refusal};
 use super::stored::{StoredFile, all_slots, slot_of};
 use super::text::Text;
 use super::workspace::Workspace;
-use super::write::change_file;
-use super::{overwritten, page, read, results};
+use super::{overwritten, page, results, tools};
 use crate::conversation::HasSlots;
 use crate::middleware::{Middleware, ModelCall, ToolRequest};
-use crate::model::{Part, ToolCall};
-use crate::tool::{Tool, ToolContext, ToolOutput};
+use crate::model::Part;
+use crate::tool::{Tool, ToolOutput};
 
 const DEFAULT_RESULT_BYTES: usize = 50_000;
 /// These tools limit their own output. Moving it would send the model round in a circle.
@@ -161,72 +158,10 @@ impl Files {
     }
 }
 
-/// The body of a file tool.
-type Body<S, A> =
-    for<'a> fn(Workspace<'a, S>, &'a ToolCall, A) -> BoxFuture<'a, Result<ToolOutput<S>>>;
-
-fn tool<S, A>(layout: &Arc<Layout>, name: &str, description: &str, body: Body<S, A>) -> Tool<S>
-where
-    S: HasSlots,
-    A: DeserializeOwned + JsonSchema + Send + 'static,
-{
-    let layout = layout.clone();
-    Tool::from_fn(
-        name,
-        description,
-        move |args: A, call: ToolContext<S>| async move {
-            let files = Workspace {
-                layout: &layout,
-                state: call.state(),
-                ctx: call.context(),
-            };
-            let output = catch_refusal(body(files, call.call(), args).await)?;
-            Ok(output.unwrap_or_else(|reason| ToolOutput::error(format!("Error: {reason}"))))
-        },
-    )
-}
-
 #[async_trait]
 impl<S: HasSlots> Middleware<S> for Files {
     fn tools(&self) -> Vec<Tool<S>> {
-        let layout = &Arc::new(self.layout.clone());
-        vec![
-            tool(layout, "ls", "Lists a folder.", |files, _, args| {
-                Box::pin(read::ls(files, args))
-            }),
-            tool(
-                layout,
-                "read_file",
-                "Reads a page of a text file, with a number and a tab before each line. It also \
-                 shows images and PDFs.",
-                |files, _, args| Box::pin(read::read_file(files, args)),
-            ),
-            tool(
-                layout,
-                WRITE_FILE,
-                "Creates a file, with any folders above it, or replaces all of its text.",
-                |files, call, args| Box::pin(change_file(files, call, Change::Write(args))),
-            ),
-            tool(
-                layout,
-                EDIT_FILE,
-                "Replaces a piece of text in a file. Wait for the result before you change the \
-                 same file again.",
-                |files, call, args| Box::pin(change_file(files, call, Change::Edit(args))),
-            ),
-            tool(
-                layout,
-                DELETE_FILE,
-                "Deletes a file.",
-                |files, call, args| Box::pin(change_file(files, call, Change::Delete(args))),
-            ),
-            tool(layout, "glob", "Finds files by name.", |files, _, args| {
-                Box::pin(read::glob(files, args))
-            }),
-            tool(layout, "grep", "Finds text in files.", |files, _, args| {
-                Box::pin(read::grep(files, args))
-            }),
-        ]
+        tools::all(&Arc::new(self.layout.clone()))
     }
 
     async fn before_model(

@@ -1,7 +1,7 @@
 //! Files for an agent: in its state, in the store, or under a folder of the disk.
 //!
-//! `middleware` makes the tools. They read through a `Workspace`, which applies the `Layout` of
-//! mounts and rules, and they change files through `write`.
+//! `middleware` has the settings and the hooks, and `tools` lists the tools. They read through a
+//! `Workspace`, which applies the `Layout` of mounts and rules, and they change files through `write`.
 
 mod change;
 pub(super) mod folder;
@@ -11,10 +11,13 @@ mod middleware;
 mod overwritten;
 pub(super) mod page;
 pub(super) mod path;
+mod pattern;
 mod read;
+pub(super) mod refusal;
 mod results;
 mod stored;
 pub(super) mod text;
+mod tools;
 mod workspace;
 mod write;
 

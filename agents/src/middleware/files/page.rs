@@ -6,7 +6,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use stepgraph::{Result, State};
 
-use super::path::{FilePath, refusal};
+use super::path::FilePath;
+use super::refusal::refusal;
 use super::text::Text;
 use crate::model::Part;
 use crate::tool::ToolOutput;

@@ -1,24 +1,12 @@
-//! Paths as the model writes them, and patterns of them.
+//! Paths as the model writes them.
 
 use std::fmt;
 
-use globset::{GlobBuilder, GlobMatcher};
-use stepgraph::{Error, ErrorKind, Result};
+use stepgraph::Result;
 
-const MAX_PATH_BYTES: usize = 1024;
+use super::refusal::refusal;
 
-/// An error that the model, or the caller, can mend by asking for something else.
-pub(crate) fn refusal(message: impl Into<String>) -> Error {
-    Error::new(ErrorKind::InvalidValue, message)
-}
-
-/// Takes a [`refusal`] out of the errors, so that its words reach the model without a step's key.
-pub(crate) fn catch_refusal<T>(result: Result<T>) -> Result<std::result::Result<T, String>> {
-    match result {
-        Err(error) if error.kind() == ErrorKind::InvalidValue => Ok(Err(error.to_string())),
-        other => other.map(Ok),
-    }
-}
+pub(super) const MAX_PATH_BYTES: usize = 1024;
 
 /// A path below the root of the agent's files, such as `/src/main.rs`.
 ///
@@ -120,48 +108,5 @@ impl FilePath {
 impl fmt::Display for FilePath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0)
-    }
-}
-
-/// A glob. One without a slash matches a name at any depth, and any other matches a whole path.
-#[derive(Clone, Debug)]
-pub(crate) struct Pattern(GlobMatcher);
-
-impl Pattern {
-    pub(crate) fn new(glob: &str) -> Result<Self> {
-        Self::build(glob, false)
-    }
-
-    /// For rules of access, because many file systems open `.ENV` as `.env`.
-    pub(crate) fn ignoring_case(glob: &str) -> Result<Self> {
-        Self::build(glob, true)
-    }
-
-    fn build(glob: &str, ignores_case: bool) -> Result<Self> {
-        // globset panics on a glob whose regular expression is too large or too deeply nested.
-        if glob.len() > MAX_PATH_BYTES || glob.matches('{').count() > 32 {
-            return Err(refusal(format!(
-                "a pattern has at most {MAX_PATH_BYTES} bytes and 32 pairs of braces"
-            )));
-        }
-        let trimmed = glob.trim_end_matches('/');
-        let whole = if trimmed.contains('/') {
-            trimmed
-                .trim_start_matches("./")
-                .trim_start_matches('/')
-                .into()
-        } else {
-            format!("**/{trimmed}")
-        };
-        let built = GlobBuilder::new(&whole)
-            .literal_separator(true)
-            .case_insensitive(ignores_case)
-            .build()
-            .map_err(|error| refusal(format!("the pattern `{glob}`: {}", error.kind())))?;
-        Ok(Self(built.compile_matcher()))
-    }
-
-    pub(crate) fn matches(&self, path: &FilePath) -> bool {
-        self.0.is_match(path.relative())
     }
 }

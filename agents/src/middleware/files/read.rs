@@ -7,7 +7,9 @@ use stepgraph::Result;
 
 use super::listing::{Depth, Kind, Listing};
 use super::page::{MAX_PAGE_BYTES, Window, show};
-use super::path::{FilePath, Pattern, refusal};
+use super::path::FilePath;
+use super::pattern::Pattern;
+use super::refusal::refusal;
 use super::text::Text;
 use super::workspace::Workspace;
 use crate::conversation::HasSlots;

@@ -3,7 +3,7 @@
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use stepgraph::Result;
 
-use super::path::refusal;
+use super::refusal::refusal;
 
 /// A decoded file. The model reads and writes `\n` and no byte order mark, and what it writes is
 /// put back in the file's own form.

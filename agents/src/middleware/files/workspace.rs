@@ -4,7 +4,8 @@ use stepgraph::{Context, Result, Store};
 
 use super::layout::{Access, Layout, Mount, Storage};
 use super::listing::{Depth, Kind, Listing};
-use super::path::{FilePath, refusal};
+use super::path::FilePath;
+use super::refusal::refusal;
 use super::stored::{StoredFile, all_slots, slot_of};
 use crate::conversation::HasSlots;
 

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use stepgraph::Result;
 
-use crate::middleware::files::path::refusal;
+use crate::middleware::files::refusal::refusal;
 use crate::middleware::files::text::Text;
 
 const MAX_NAME_CHARS: usize = 64;

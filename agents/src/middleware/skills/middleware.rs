@@ -14,7 +14,8 @@ use crate::conversation::AgentState;
 use crate::middleware::files::folder::Folder;
 use crate::middleware::files::listing::{Depth, Kind};
 use crate::middleware::files::page::{Window, show};
-use crate::middleware::files::path::{FilePath, catch_refusal, refusal};
+use crate::middleware::files::path::FilePath;
+use crate::middleware::files::refusal::{catch_refusal, refusal};
 use crate::middleware::{Middleware, ModelCall};
 use crate::tool::{Tool, ToolContext, ToolOutput};
 

@@ -45,12 +45,13 @@ impl Detector {
         let address =
             pattern!(r"[0-9\p{Latin}._%+'-]+@[0-9\p{Latin}-]+(\.[0-9\p{Latin}-]+)*\.[A-Za-z]{2,}");
         Self::new("email", |text| {
-            let found = address.find_iter(text);
-            // An apostrophe at the start is a quotation mark.
-            let starts = |found: regex::Match<'_>| found.as_str().trim_start_matches('\'').len();
-            found
-                .map(|found| found.end() - starts(found)..found.end())
-                .collect()
+            let mut addresses = Vec::new();
+            for found in address.find_iter(text) {
+                // An apostrophe at the start is a quotation mark.
+                let unquoted = found.as_str().trim_start_matches('\'');
+                addresses.push(found.end() - unquoted.len()..found.end());
+            }
+            addresses
         })
     }
 

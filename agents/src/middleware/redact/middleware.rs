@@ -7,10 +7,10 @@ use serde_json::Value as Json;
 use stepgraph::{Context, NodeResult};
 
 use super::detector::Detector;
-use super::notice::{end_turn, stream};
-use super::redaction::{Action, Rules};
-use super::{Middleware, ModelCall, ModelOutput, NextModel, NextTool, ToolRequest};
+use super::rules::{Action, Rules};
 use crate::conversation::AgentState;
+use crate::middleware::notice::{STOPPED_BY, end_turn, stream};
+use crate::middleware::{Middleware, ModelCall, ModelOutput, NextModel, NextTool, ToolRequest};
 use crate::model::{Guards, Message, Part, Request, Role};
 use crate::tool::ToolOutput;
 
@@ -181,7 +181,7 @@ impl Redact {
                 format!("My reply is withheld, because it holds blocked text ({detector}).");
             reply.tool_calls.clear();
             reply.parts.clear();
-            reply.metadata.insert("stopped_by".into(), "redact".into());
+            reply.metadata.insert(STOPPED_BY.into(), "redact".into());
         }
     }
 

@@ -56,8 +56,10 @@ impl Rules {
 
     /// Returns `None` if nothing is found.
     pub(super) fn apply(&self, text: &str) -> Option<Redacted<'_>> {
-        let mut findings = self.findings(text).into_iter().peekable();
-        findings.peek()?;
+        let findings = self.findings(text);
+        if findings.is_empty() {
+            return None;
+        }
         let mut redacted = Redacted {
             text: String::new(),
             blocked_by: None,
@@ -89,12 +91,11 @@ impl Rules {
         };
         let mut findings = Vec::new();
         for rule in &self.0 {
-            let found = rule.detector.find(text);
-            findings.extend(
-                found
-                    .filter(|range| !is_in_placeholder(range))
-                    .map(|range| (range, rule)),
-            );
+            for range in rule.detector.find(text) {
+                if !is_in_placeholder(&range) {
+                    findings.push((range, rule));
+                }
+            }
         }
         findings.sort_by_key(|(range, _)| (range.start, std::cmp::Reverse(range.end)));
         findings
