@@ -13,7 +13,7 @@ use super::message::{Message, StopReason};
 use super::reply::Reply;
 use super::request::{Request, ToolChoice};
 use super::spent::{self, Prices};
-use super::tokens::{Draft, Stream};
+use super::tokens::{ShownSoFar, Stream};
 use super::trace;
 use super::traits::Model;
 use super::usage::Usage;
@@ -21,7 +21,7 @@ use super::usage::Usage;
 /// How often a request is halved when the provider says that it is too long.
 const MAX_HALVINGS: u32 = 8;
 
-/// What a `Chat` was told.
+/// The model and the settings of a `Chat`.
 #[derive(Clone)]
 pub(super) struct Settings {
     pub model: Arc<dyn Model>,
@@ -36,13 +36,15 @@ pub(super) struct Settings {
 /// What the caller wants done with a reply.
 #[derive(Clone, Copy)]
 pub(super) enum Mode<'a> {
-    /// It is streamed, and its text is also kept in the draft if there is one.
-    Shown(Option<&'a Draft>),
+    /// It is streamed. If a cancel is to keep its text, that is also collected here.
+    Shown(Option<&'a ShownSoFar>),
     Quiet,
     /// It is not streamed, and must pass this check.
     Typed(fn(&str) -> serde_json::Result<()>),
 }
 
+/// One attempt of a `Chat`'s step.
+///
 /// It may call the model several times: with a shorter request, or to correct a typed reply. Every
 /// call that is paid for goes into the thread's totals at once, whatever happens next.
 pub(super) struct Attempt<'a> {
@@ -140,7 +142,7 @@ impl<'a> Attempt<'a> {
         Ok(reply)
     }
 
-    /// Applies the rule for requests, and halves the request if the provider finds it too long.
+    /// Repairs and cuts the request with [`fit()`], and halves it if the provider finds it too long.
     async fn ask_until_it_fits(&self, request: &Request) -> NodeResult<Reply> {
         let mut fitted = fit(request, self.settings.context_window);
         let cuts = fitted.cuts();
@@ -190,10 +192,10 @@ impl<'a> Attempt<'a> {
             () = stream.until_silent_for(*timeout) => None,
         };
         // Readers drop the text of an attempt that has failed, so a cancel must not keep it.
-        if let Mode::Shown(Some(draft)) = self.mode
+        if let Mode::Shown(Some(so_far)) = self.mode
             && !matches!(answer, Some(Ok(_)))
         {
-            draft.clear();
+            so_far.clear();
         }
         let mut reply = match answer {
             Some(Ok(reply)) => reply,
@@ -209,14 +211,8 @@ impl<'a> Attempt<'a> {
             }
         };
         spent::record(&self.step, reply.usage, prices)?;
-        let message = &mut reply.message;
-        stream.finish(message).await;
-        message.usage = Some(reply.usage);
-        let usual_reason = match message.tool_calls[..] {
-            [] => StopReason::End,
-            _ => StopReason::ToolCalls,
-        };
-        message.stop_reason.get_or_insert(usual_reason);
+        stream.finish(&mut reply.message).await;
+        fill_in_message(&mut reply);
         if request.accept_incomplete {
             return Ok(reply);
         }
@@ -225,7 +221,7 @@ impl<'a> Attempt<'a> {
 
     fn stream<'b>(&'b self, request: &'b Request) -> Stream<'b> {
         match self.mode {
-            Mode::Shown(draft) => Stream::new(self.ctx, &self.id, request, true, draft),
+            Mode::Shown(so_far) => Stream::new(self.ctx, &self.id, request, true, so_far),
             Mode::Quiet | Mode::Typed(_) => Stream::new(self.ctx, &self.id, request, false, None),
         }
     }
@@ -241,6 +237,18 @@ fn check_tool_choice(request: &Request) -> Result<(), ModelError> {
     };
     let message = format!("the request's `tool_choice` demands {problem}");
     Err(ModelError::new(ModelErrorKind::InvalidRequest, message))
+}
+
+/// Gives the reply's message its usage, and a stop reason if the model has named none.
+fn fill_in_message(reply: &mut Reply) {
+    let message = &mut reply.message;
+    message.usage = Some(reply.usage);
+    let usual_reason = if message.tool_calls.is_empty() {
+        StopReason::End
+    } else {
+        StopReason::ToolCalls
+    };
+    message.stop_reason.get_or_insert(usual_reason);
 }
 
 fn refuse_incomplete(reply: Reply) -> Result<Reply, ModelError> {

@@ -16,7 +16,7 @@ use super::message::Message;
 use super::reply::Reply;
 use super::request::Request;
 use super::spent::Prices;
-use super::tokens::Draft;
+use super::tokens::ShownSoFar;
 use super::traits::Model;
 
 /// A server that asks for a longer wait than this is not tried again.
@@ -35,8 +35,8 @@ const DEFAULT_CONTEXT_WINDOW: u32 = 200_000;
 /// [totals](super::Spent). A reply that ended by length, filter or refusal is a
 /// [`ModelError`] of that kind, unless the request [accepts it](Request::accept_incomplete()).
 ///
-/// By default a model may be silent for 120 s, and there are three attempts. Only failures that may
-/// pass are retried, after the wait that the server asks for. Clones share the model and the cache.
+/// By default a model may be silent for 120 s, and there are three attempts. Only transient
+/// failures are retried, after the wait that the server asks for. Clones share the model and the cache.
 ///
 /// ```
 /// use stepgraph::{Context, NodeResult};
@@ -133,9 +133,9 @@ impl Chat {
         request: &Request,
         keep: impl FnOnce(Message) -> U,
     ) -> Result<Reply> {
-        let draft = Draft::default();
-        let call = self.call(ctx, key.into(), request, Mode::Shown(Some(&draft)));
-        ctx.keep_on_cancel(call, || draft.take_cancelled().map(keep))
+        let so_far = ShownSoFar::default();
+        let call = self.call(ctx, key.into(), request, Mode::Shown(Some(&so_far)));
+        ctx.keep_on_cancel(call, || so_far.take_cancelled().map(keep))
             .await
     }
 
@@ -195,14 +195,14 @@ impl Chat {
     }
 
     fn retry(&self) -> Retry {
-        let may_pass = |error: &Error| match error.downcast_ref::<ModelError>() {
+        let is_worth_retrying = |error: &Error| match error.downcast_ref::<ModelError>() {
             Some(error) => {
                 error.is_transient() && error.retry_after().is_none_or(|wait| wait <= LONGEST_WAIT)
             }
             None => error.kind() == ErrorKind::Timeout,
         };
         Retry::attempts(self.0.attempts)
-            .when(may_pass)
+            .when(is_worth_retrying)
             .wait_from(|error| error.downcast_ref::<ModelError>()?.retry_after())
     }
 }

@@ -1,22 +1,25 @@
 //! Language models. Implement [`Model`] for a provider, and call it from a node through [`Chat`].
+//!
+//! A [`Model`] makes one attempt at the [`Reply`] to a [`Request`]. [`Chat`] adds all else: it cuts the
+//! request to the context window, streams the reply, retries, adds the cost to what the thread has
+//! [`Spent`], and records the call as a step. [`Scripted`] is a model for tests, and the feature
+//! `providers` adds `Provider` for real ones.
 
 mod attempt;
-mod blocks;
 mod cache;
 mod call;
 mod chat;
 mod error;
 mod fit;
 mod guards;
+mod json;
 mod message;
 mod part;
 #[cfg(feature = "providers")]
 mod provider;
-mod read;
 mod reply;
 mod request;
 mod scripted;
-mod show;
 mod spent;
 mod tokens;
 pub(crate) mod trace;
@@ -47,7 +50,8 @@ pub use usage::Usage;
 
 /// A schema without references, which several providers do not follow.
 pub(crate) fn schema<T: schemars::JsonSchema>() -> serde_json::Value {
-    let settings = schemars::generate::SchemaSettings::draft07()
-        .with(|settings| (settings.inline_subschemas, settings.meta_schema) = (true, None));
+    let mut settings = schemars::generate::SchemaSettings::draft07();
+    settings.inline_subschemas = true;
+    settings.meta_schema = None;
     settings.into_generator().into_root_schema_for::<T>().into()
 }

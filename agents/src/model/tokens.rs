@@ -19,21 +19,27 @@ pub struct Tokens<'a>(Option<&'a Stream<'a>>);
 impl Tokens<'_> {
     /// Passes on the next piece of text.
     pub async fn send(&self, text: &str) {
-        let Some(stream) = self.shown().filter(|_| !text.is_empty()) else {
+        let Some(stream) = self.shown() else {
             return;
         };
+        if text.is_empty() {
+            return;
+        }
         stream.state.lock().has_sent_text = true;
         stream.deliver(stream.ctx.token(stream.id, text)).await;
-        if let Some(draft) = stream.draft {
-            draft.0.lock().1.push_str(text);
+        if let Some(so_far) = stream.so_far {
+            so_far.push(text);
         }
     }
 
     /// Passes on the next piece of reasoning.
     pub async fn send_reasoning(&self, text: &str) {
-        let Some(stream) = self.shown().filter(|_| !text.is_empty()) else {
+        let Some(stream) = self.shown() else {
             return;
         };
+        if text.is_empty() {
+            return;
+        }
         stream.state.lock().has_sent_reasoning = true;
         let chunk = || json!({ "additional_kwargs": { "reasoning_content": text } });
         stream.deliver(stream.ctx.chunk(stream.id, chunk)).await;
@@ -83,21 +89,40 @@ fn call_chunk(index: usize, id: Option<&str>, name: Option<&str>, args: &str) ->
     json!({ "tool_call_chunks": [piece] })
 }
 
-/// The id and the text of the reply that a reader has been shown so far. It outlives the attempt.
+/// The part of a reply that a reader has been shown. It outlives the attempt, so that a cancel can keep it.
 #[derive(Debug, Default)]
-pub(super) struct Draft(Mutex<(String, String)>);
+pub(super) struct ShownSoFar(Mutex<PartialReply>);
 
-impl Draft {
+#[derive(Debug, Default)]
+struct PartialReply {
+    message_id: String,
+    text: String,
+}
+
+impl ShownSoFar {
     /// The reply as a cancel leaves it, unless it has no text yet.
     pub(super) fn take_cancelled(&self) -> Option<Message> {
-        let (id, text) = std::mem::take(&mut *self.0.lock());
-        let has_text = !text.trim().is_empty();
-        let message = Message::from_id(id, Role::Assistant, text);
-        has_text.then(|| message.with_stop_reason(StopReason::Cancelled))
+        let PartialReply { message_id, text } = std::mem::take(&mut *self.0.lock());
+        if text.trim().is_empty() {
+            return None;
+        }
+        let message = Message::from_id(message_id, Role::Assistant, text);
+        Some(message.with_stop_reason(StopReason::Cancelled))
     }
 
     pub(super) fn clear(&self) {
-        self.0.lock().1.clear();
+        self.0.lock().text.clear();
+    }
+
+    fn begin(&self, message_id: &str) {
+        *self.0.lock() = PartialReply {
+            message_id: message_id.into(),
+            text: String::new(),
+        };
+    }
+
+    fn push(&self, text: &str) {
+        self.0.lock().text.push_str(text);
     }
 }
 
@@ -112,7 +137,7 @@ pub(super) struct Stream<'a> {
     id: &'a str,
     request: &'a Request,
     is_shown: bool,
-    draft: Option<&'a Draft>,
+    so_far: Option<&'a ShownSoFar>,
     state: Mutex<StreamState>,
 }
 
@@ -134,10 +159,10 @@ impl<'a> Stream<'a> {
         id: &'a str,
         request: &'a Request,
         is_shown: bool,
-        draft: Option<&'a Draft>,
+        so_far: Option<&'a ShownSoFar>,
     ) -> Self {
-        if let Some(draft) = draft {
-            *draft.0.lock() = (id.into(), String::new());
+        if let Some(so_far) = so_far {
+            so_far.begin(id);
         }
         let state = StreamState {
             last_heard: ctx.now(),
@@ -152,7 +177,7 @@ impl<'a> Stream<'a> {
             id,
             request,
             is_shown,
-            draft,
+            so_far,
             state: Mutex::new(state),
         }
     }

@@ -16,8 +16,8 @@ const MIN_TOKENS: usize = 64;
 
 /// Leaves `messages` within `budget` tokens, or else as short as they can be made.
 pub(super) fn shrink(messages: &mut Vec<Message>, budget: usize, cuts: &mut Cuts) {
-    let total = |messages: &[Message]| messages.iter().map(size::of_message).sum::<usize>();
-    if total(messages) <= budget {
+    let total: usize = messages.iter().map(size::of_message).sum();
+    if total <= budget {
         return;
     }
     let instructions = messages
@@ -32,10 +32,8 @@ pub(super) fn shrink(messages: &mut Vec<Message>, budget: usize, cuts: &mut Cuts
         .map(|message| first_limit(message, room))
         .collect();
     let is_dropped = choose_dropped(messages, &sizes, room);
-    let mut flags = is_dropped.iter();
-    sizes.retain(|_| flags.next() == Some(&false));
-    let mut flags = is_dropped.iter();
-    messages.retain(|_| flags.next() == Some(&false));
+    remove_dropped(&mut sizes, &is_dropped);
+    remove_dropped(messages, &is_dropped);
     cuts.dropped = is_dropped.len() - messages.len();
 
     let common_limit = common_limit(&sizes, room).max(MIN_TOKENS);
@@ -46,14 +44,24 @@ pub(super) fn shrink(messages: &mut Vec<Message>, budget: usize, cuts: &mut Cuts
             cuts.shortened.push(message.id.clone());
         }
     }
-    let first_spoken = messages
+    if cuts.dropped > 0 {
+        note_dropped(messages, cuts.dropped);
+    }
+}
+
+/// Removes each item whose place in `is_dropped` is true.
+fn remove_dropped<T>(items: &mut Vec<T>, is_dropped: &[bool]) {
+    let mut flags = is_dropped.iter();
+    items.retain(|_| flags.next() == Some(&false));
+}
+
+/// Tells the model, in the person's first message that is left, how many messages are missing.
+fn note_dropped(messages: &mut [Message], count: usize) {
+    if let Some(first) = messages
         .iter_mut()
-        .find(|message| message.role == Role::User);
-    if let Some(first) = first_spoken.filter(|_| cuts.dropped > 0) {
-        let note = format!(
-            "[{} earlier messages were left out to fit the context.]\n",
-            cuts.dropped
-        );
+        .find(|message| message.role == Role::User)
+    {
+        let note = format!("[{count} earlier messages were left out to fit the context.]\n");
         first.content.insert_str(0, &note);
     }
 }

@@ -144,6 +144,7 @@ impl Provider {
                     if !is_refusal || !quirks.learn(&error.message, &body) {
                         return Err(error);
                     }
+                    // Later calls keep what was learnt, except for what holds for this request only.
                     *self.server.quirks.lock() = Quirks {
                         refuses_reasoning: false,
                         ..quirks

@@ -133,7 +133,9 @@ impl Draft {
     /// Adds to a call's arguments. An index that is no call's is that of a tool which the provider
     /// runs itself, and is skipped.
     pub(super) fn add_args(&mut self, index: u64, args: &str) {
-        if let Some(&position) = self.positions.get(&index).filter(|_| !args.is_empty()) {
+        if !args.is_empty()
+            && let Some(&position) = self.positions.get(&index)
+        {
             self.calls[position].args += args;
             self.unsent.push(Piece::Args(position, args.into()));
         }

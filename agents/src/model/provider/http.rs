@@ -22,6 +22,8 @@ pub(super) const MAX_RESPONSE: usize = 256 << 20;
 const MAX_LINE: usize = 32 << 20;
 const MAX_ERROR_BODY: usize = 64 << 10;
 const MAX_REDIRECTS: usize = 5;
+/// The starts of the lines of server-sent events that hold no data. The first begins a comment.
+const IGNORED_FIELDS: [&str; 4] = [":", "event:", "id:", "retry:"];
 
 /// Makes a client that sends text and keys nowhere but to the target.
 pub(super) fn client(target: &Target) -> Result<Client, ModelError> {
@@ -154,10 +156,7 @@ impl Events {
                 return Ok(Some(line));
             } else if let Some(more) = line.strip_prefix("data:") {
                 data += more.trim();
-            } else if ![":", "event:", "id:", "retry:"]
-                .iter()
-                .any(|field| line.starts_with(field))
-            {
+            } else if !IGNORED_FIELDS.iter().any(|field| line.starts_with(field)) {
                 self.stray_line.get_or_insert(line);
             }
         }

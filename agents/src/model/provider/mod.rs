@@ -13,6 +13,8 @@ mod draft;
 mod embed;
 mod failure;
 mod http;
+mod identifiers;
+mod media;
 mod name;
 mod outgoing;
 mod quirks;

@@ -4,16 +4,17 @@ use std::collections::{BTreeSet, HashMap};
 
 use genai::adapter::AdapterKind;
 use serde_json::{Value as Json, json};
-use sha2::{Digest, Sha256};
 
 use super::failure::invalid;
+use super::identifiers::{legal_id, legal_name};
+use super::media::{carries, text_of};
 use super::name::vendor_of_prefix;
 use super::quirks::Quirks;
 use super::schema;
 use super::target::{Target, Wire};
 use crate::model::error::ModelError;
 use crate::model::message::{Message, Role, StopReason};
-use crate::model::part::{Media, Part};
+use crate::model::part::{Media, Part, Reasoning};
 use crate::model::reply::Reply;
 use crate::model::request::{Request, ToolChoice};
 
@@ -185,52 +186,58 @@ impl<'a> Outgoing<'a> {
     }
 
     fn fit_parts(&mut self, message: &mut Message) {
-        let takes_media = matches!(message.role, Role::User | Role::Tool);
         for part in std::mem::take(&mut message.parts) {
-            let (media, is_image) = match part {
-                Part::Reasoning(ref reasoning) => {
-                    let is_own = reasoning.provider.as_deref() == Some(self.target.vendor_name())
-                        && reasoning.model.as_ref() == Some(&self.target.model);
-                    if is_own && message.role == Role::Assistant && !self.quirks.refuses_reasoning {
-                        message.parts.push(part);
-                    } else {
-                        self.leave_out("reasoning");
-                    }
-                    continue;
-                }
-                Part::Image(media) => (media, true),
+            match part {
+                Part::Reasoning(reasoning) => self.put_back_reasoning(message, reasoning),
+                Part::Image(media) => self.put_back_media(message, media, true),
                 Part::File(media) => {
                     let is_image = media.mime().is_some_and(|mime| mime.starts_with("image/"));
-                    (media, is_image)
+                    self.put_back_media(message, media, is_image);
                 }
-            };
-            let name = media.name().unwrap_or("without a name");
-            if takes_media && carries(self.target.wire, &media, is_image) {
-                message.parts.push(if is_image {
-                    Part::Image(media)
-                } else {
-                    Part::File(media)
-                });
-            } else if let Some(text) = text_of(&media) {
-                append(
-                    &mut message.content,
-                    &format!("[File {name}]\n{text}\n[End of file]"),
-                );
-            } else {
-                // A refusal would fail every later turn of the thread too.
-                let noun = if is_image { "image" } else { "file" };
-                let kind = media
-                    .mime()
-                    .filter(|_| media.url().is_none())
-                    .unwrap_or("URL");
-                let place = media.url().unwrap_or(name);
-                append(
-                    &mut message.content,
-                    &format!("[You cannot be shown the {noun} {place} ({kind}).]"),
-                );
-                self.leave_out(&format!("{noun} ({kind})"));
             }
         }
+    }
+
+    /// Only the model that made a block of reasoning can verify it, so no other is sent it.
+    fn put_back_reasoning(&mut self, message: &mut Message, reasoning: Reasoning) {
+        let is_own = reasoning.provider.as_deref() == Some(self.target.vendor_name())
+            && reasoning.model.as_ref() == Some(&self.target.model);
+        if is_own && message.role == Role::Assistant && !self.quirks.refuses_reasoning {
+            message.parts.push(Part::Reasoning(reasoning));
+        } else {
+            self.leave_out("reasoning");
+        }
+    }
+
+    /// Adds a picture or a file as a part if the wire carries it, or else as text, or else as a note.
+    fn put_back_media(&mut self, message: &mut Message, media: Media, is_image: bool) {
+        let takes_media = matches!(message.role, Role::User | Role::Tool);
+        if takes_media && carries(self.target.wire, &media, is_image) {
+            let part = if is_image {
+                Part::Image(media)
+            } else {
+                Part::File(media)
+            };
+            message.parts.push(part);
+            return;
+        }
+
+        let name = media.name().unwrap_or("without a name");
+        if let Some(text) = text_of(&media) {
+            let file = format!("[File {name}]\n{text}\n[End of file]");
+            append(&mut message.content, &file);
+            return;
+        }
+
+        // A refusal would fail every later turn of the thread too.
+        let noun = if is_image { "image" } else { "file" };
+        let (place, kind) = match media.url() {
+            Some(url) => (url, "URL"),
+            None => (name, media.mime().unwrap_or("URL")),
+        };
+        let note = format!("[You cannot be shown the {noun} {place} ({kind}).]");
+        append(&mut message.content, &note);
+        self.leave_out(&format!("{noun} ({kind})"));
     }
 
     /// Merges the request's options for this vendor into `body`.
@@ -302,80 +309,5 @@ fn merge(body: &mut Json, patch: &Json) {
         } else {
             merge(fields.entry(name).or_insert(Json::Null), change);
         }
-    }
-}
-
-fn carries(wire: Wire, media: &Media, is_image: bool) -> bool {
-    if media.url().is_some() {
-        return match wire {
-            Wire::Anthropic => {
-                is_image || media.mime().is_none_or(|mime| mime == "application/pdf")
-            }
-            Wire::Responses | Wire::Gemini => true,
-            Wire::Completions => is_image,
-            Wire::Ollama | Wire::Delegated => false,
-        };
-    }
-    let mime = media.mime().unwrap_or_default();
-    match mime {
-        _ if wire == Wire::Delegated => false,
-        "image/png" | "image/jpeg" | "image/webp" => true,
-        "image/gif" => !matches!(wire, Wire::Gemini | Wire::Ollama),
-        "application/pdf" => wire != Wire::Ollama && !is_image,
-        "image/heic" | "image/heif" => wire == Wire::Gemini,
-        _ => wire == Wire::Gemini && (mime.starts_with("audio/") || mime.starts_with("video/")),
-    }
-}
-
-/// The content of a text file.
-fn text_of(media: &Media) -> Option<&str> {
-    let mime = media.mime()?.split(';').next()?;
-    let is_text = mime.starts_with("text/")
-        || ["json", "/xml", "+xml", "yaml"]
-            .iter()
-            .any(|end| mime.ends_with(end));
-    str::from_utf8(media.bytes().filter(|_| is_text)?).ok()
-}
-
-fn is_name_letter(letter: char) -> bool {
-    letter.is_ascii_alphanumeric() || letter == '_' || letter == '-'
-}
-
-fn digest(text: &str, length: usize) -> String {
-    hex::encode(Sha256::digest(text))[..length].into()
-}
-
-/// A name that every provider takes. The digest keeps `a.b` and `a/b` apart.
-pub(super) fn legal_name(name: &str) -> String {
-    let begins_well = name.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_');
-    if begins_well && name.len() <= 64 && name.chars().all(is_name_letter) {
-        return name.into();
-    }
-    let letters = name
-        .chars()
-        .map(|letter| if is_name_letter(letter) { letter } else { '_' });
-    let stem: String = letters.take(54).collect();
-    let start = if begins_well { "" } else { "_" };
-    format!("{start}{stem}_{}", digest(name, 8))
-}
-
-/// An id that the vendor takes, whichever model or client made the call.
-fn legal_id(id: &str, vendor: AdapterKind) -> String {
-    let (is_legal, length) = match vendor {
-        AdapterKind::Mistral => (
-            id.len() == 9 && id.chars().all(|letter| letter.is_ascii_alphanumeric()),
-            9,
-        ),
-        // Kimi wants its ids, such as `functions.search:0`, back as they were.
-        AdapterKind::Kimi | AdapterKind::Moonshot => (!id.is_empty(), 32),
-        _ => (
-            (1..=40).contains(&id.len()) && id.chars().all(is_name_letter),
-            32,
-        ),
-    };
-    if is_legal {
-        id.into()
-    } else {
-        digest(id, length)
     }
 }

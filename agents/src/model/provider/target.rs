@@ -1,6 +1,7 @@
 //! The choice of a server, a wire and a key.
 
 use genai::adapter::AdapterKind;
+use genai::resolver::AuthData;
 use genai::{ClientConfig, ModelIden};
 use reqwest::Url;
 
@@ -56,21 +57,10 @@ impl Target {
             "baidu-coding-anthropic" => "https://qianfan.baidubce.com/anthropic/coding/",
             _ => defaults.endpoint.base_url(),
         };
-        let needs_no_key = matches!(
-            vendor,
-            AdapterKind::Ollama | AdapterKind::Omlx | AdapterKind::Custom(_)
-        );
         let key = match (key, url) {
             (Some(key), _) => Ok(Some(key.to_owned())),
             (None, Some(_)) => Ok(None),
-            (None, None) => match defaults.auth.single_key_value() {
-                Ok(key) if vendor != AdapterKind::Ollama => Ok(Some(key)),
-                _ if needs_no_key => Ok(None),
-                _ => Err(format!(
-                    "there is no key: set {}",
-                    vendor.default_key_env_name().unwrap_or("one")
-                )),
-            },
+            (None, None) => key_from_environment(vendor, &defaults.auth),
         };
 
         let mut target = Self {
@@ -83,8 +73,9 @@ impl Target {
             key,
         };
         let is_major = matches!(target.vendor_name(), "openai" | "anthropic" | "gemini");
-        if let Some((model, effort)) =
-            split_effort(name.model()).filter(|_| is_major && url.is_none())
+        if is_major
+            && url.is_none()
+            && let Some((model, effort)) = split_effort(name.model())
         {
             target.model = model.to_owned();
             target.effort = Some(effort);
@@ -155,6 +146,22 @@ impl Target {
         let host = self.base.host_str().unwrap_or_default();
         let address = host.trim_matches(['[', ']']).parse::<std::net::IpAddr>();
         host == "localhost" || address.is_ok_and(|address| address.is_loopback())
+    }
+}
+
+/// The key in the vendor's usual variable, or what to tell the user if one is needed and missing.
+fn key_from_environment(vendor: AdapterKind, auth: &AuthData) -> Result<Option<String>, String> {
+    let needs_no_key = matches!(
+        vendor,
+        AdapterKind::Ollama | AdapterKind::Omlx | AdapterKind::Custom(_)
+    );
+    match auth.single_key_value() {
+        Ok(key) if vendor != AdapterKind::Ollama => Ok(Some(key)),
+        _ if needs_no_key => Ok(None),
+        _ => {
+            let variable = vendor.default_key_env_name().unwrap_or("one");
+            Err(format!("there is no key: set {variable}"))
+        }
     }
 }
 

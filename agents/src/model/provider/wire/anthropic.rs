@@ -118,7 +118,7 @@ fn continues_without_thinking(messages: &[Message]) -> bool {
     let first_reply = turn
         .filter(|message| message.role == Role::Assistant)
         .last();
-    first_reply.is_some_and(|reply| shared::reasoning(reply).next().is_none())
+    first_reply.is_some_and(|reply| reply.reasoning().next().is_none())
 }
 
 /// A block of a turn. Reasoning stays as it is until it is known whether it is still valid.
@@ -130,24 +130,7 @@ enum Content<'a> {
 /// Writes the messages. If the model `binds` its thinking, a block is sent only if all that comes
 /// before it is as it was when the block was made, which a running digest tells.
 fn add_messages(outgoing: &mut Outgoing, binds: bool, body: &mut Json) {
-    let mut turns = Turns::new();
-    for message in &outgoing.request.messages {
-        match message.role {
-            Role::System => {}
-            Role::User => turns.add(
-                Speaker::User,
-                content(message).into_iter().map(Content::Ready).collect(),
-            ),
-            Role::Tool => turns.add(Speaker::User, vec![Content::Ready(result(message))]),
-            Role::Assistant => turns.add(
-                Speaker::Model,
-                shared::blocks(message)
-                    .into_iter()
-                    .map(reply_block)
-                    .collect(),
-            ),
-        }
-    }
+    let turns = turns_of(&outgoing.request.messages);
 
     let mut digest = Sha256::new_with_prefix(json!([body["system"], body["tools"]]).to_string());
     let so_far = |digest: &Sha256| hex::encode(&digest.clone().finalize()[..16]);
@@ -185,6 +168,28 @@ fn add_messages(outgoing: &mut Outgoing, binds: bool, body: &mut Json) {
     if has_stale_reasoning {
         outgoing.leave_out("reasoning");
     }
+}
+
+fn turns_of(messages: &[Message]) -> Turns<Content<'_>> {
+    let mut turns = Turns::new();
+    for message in messages {
+        match message.role {
+            Role::System => {}
+            Role::User => turns.add(
+                Speaker::User,
+                content(message).into_iter().map(Content::Ready).collect(),
+            ),
+            Role::Tool => turns.add(Speaker::User, vec![Content::Ready(result(message))]),
+            Role::Assistant => turns.add(
+                Speaker::Model,
+                shared::blocks(message)
+                    .into_iter()
+                    .map(reply_block)
+                    .collect(),
+            ),
+        }
+    }
+    turns
 }
 
 fn text_block(text: &str) -> Json {

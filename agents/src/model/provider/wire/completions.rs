@@ -10,7 +10,8 @@ use crate::model::message::{Message, Role, StopReason};
 use crate::model::part::Part;
 use crate::model::provider::draft::Draft;
 use crate::model::provider::failure::unavailable;
-use crate::model::provider::outgoing::{Outgoing, legal_name};
+use crate::model::provider::identifiers::legal_name;
+use crate::model::provider::outgoing::Outgoing;
 use crate::model::request::{ReasoningEffort, ToolChoice};
 use crate::model::usage::Usage;
 
@@ -164,7 +165,7 @@ fn reply(message: &Message) -> Json {
         "tool_calls",
         message.tool_calls.iter().map(call).collect::<Json>(),
     );
-    for reasoning in shared::reasoning(message) {
+    for reasoning in message.reasoning() {
         let extra = reasoning.extra_content.as_ref().unwrap_or(&Json::Null);
         if let Some(field) = REASONING_FIELDS
             .into_iter()
@@ -278,10 +279,14 @@ fn read_call(piece: &Json, draft: &mut Draft) {
     // Some servers give all calls one index, or none. A name under another id, or after whole
     // arguments, then begins the next call.
     let is_new = draft.call(index).is_none_or(|call| {
-        let is_whole =
-            || call.args.ends_with('}') && serde_json::from_str::<Json>(&call.args).is_ok();
+        if name.is_empty() {
+            return false;
+        }
+        if !id.is_empty() && id != call.given_id {
+            return true;
+        }
         let has_args = !text(&function["arguments"]).is_empty();
-        !name.is_empty() && ((!id.is_empty() && id != call.given_id) || (has_args && is_whole()))
+        has_args && call.args.ends_with('}') && serde_json::from_str::<Json>(&call.args).is_ok()
     });
     if is_new {
         draft.begin_call(index, id, name);
@@ -290,9 +295,8 @@ fn read_call(piece: &Json, draft: &mut Draft) {
         args @ Json::Object(_) => draft.add_args(index, &args.to_string()),
         args => draft.add_args(index, text(args)),
     }
-    if let Some(call) = draft
-        .call(index)
-        .filter(|_| !piece["extra_content"].is_null())
+    if !piece["extra_content"].is_null()
+        && let Some(call) = draft.call(index)
     {
         call.extra_content = Some(piece["extra_content"].clone());
     }

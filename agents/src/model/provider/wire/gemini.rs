@@ -86,19 +86,15 @@ fn contents(outgoing: &Outgoing) -> Vec<Json> {
         }
         turns.add(Speaker::User, responses(message, results, takes_ids));
     }
-    let write = |(speaker, parts)| {
-        let role = if speaker == Speaker::User {
-            "user"
-        } else {
-            "model"
+    let mut contents = Vec::new();
+    for (speaker, parts) in turns.finish(|| json!({ "text": CONTINUE })) {
+        let role = match speaker {
+            Speaker::User => "user",
+            Speaker::Model => "model",
         };
-        json!({ "role": role, "parts": parts })
-    };
-    turns
-        .finish(|| json!({ "text": CONTINUE }))
-        .into_iter()
-        .map(write)
-        .collect()
+        contents.push(json!({ "role": role, "parts": parts }));
+    }
+    contents
 }
 
 fn text_part(message: &Message) -> Option<Json> {
@@ -125,8 +121,9 @@ fn media_parts(message: &Message) -> impl Iterator<Item = Json> {
 fn reply(message: &Message, takes_ids: bool) -> Vec<Json> {
     let mut parts = Vec::new();
     if let Some(mut part) = text_part(message) {
-        let signature =
-            shared::reasoning(message).find_map(|reasoning| reasoning.signature.as_ref());
+        let signature = message
+            .reasoning()
+            .find_map(|reasoning| reasoning.signature.as_ref());
         set(&mut part, "thoughtSignature", signature);
         parts.push(part);
     }

@@ -88,9 +88,7 @@ fn message(message: &Message, tools_by_call: &HashMap<&str, &str>) -> Json {
     let calls = message.tool_calls.iter().map(
         |call| json!({ "id": call.id, "function": { "name": call.name, "arguments": call.args } }),
     );
-    let thinking = shared::reasoning(message)
-        .next()
-        .map(|reasoning| &reasoning.text);
+    let thinking = message.reasoning().next().map(|reasoning| &reasoning.text);
     set(&mut written, "images", images.collect::<Json>());
     set(&mut written, "tool_calls", calls.collect::<Json>());
     set(&mut written, "thinking", thinking);

@@ -7,7 +7,7 @@ use serde_json::{Value as Json, json};
 
 use crate::model::call::ToolCall;
 use crate::model::message::{Message, Role};
-use crate::model::part::{Media, Part, Reasoning};
+use crate::model::part::{Media, Reasoning};
 use crate::model::provider::schema::{self, Dialect};
 use crate::model::request::ToolSpec;
 
@@ -50,11 +50,13 @@ pub(super) fn blocks(message: &Message) -> Vec<Block<'_>> {
     let mut blocks = Vec::new();
     let mut text_start = 0;
     let mut calls_start = 0;
-    for reasoning in reasoning(message).map(Some).chain([None]) {
+    // Each pass adds what came before one block of reasoning. The last, with `None`, adds the rest.
+    for reasoning in message.reasoning().map(Some).chain([None]) {
+        let (text_end, calls_end) = match reasoning {
+            Some(next) => (next.text_before, next.calls_before),
+            None => (usize::MAX, usize::MAX),
+        };
         // The message may have been edited since the offsets were noted.
-        let (text_end, calls_end) = reasoning.map_or((usize::MAX, usize::MAX), |next| {
-            (next.text_before, next.calls_before)
-        });
         let text_end = message
             .content
             .floor_char_boundary(text_end)
@@ -77,13 +79,6 @@ pub(super) fn blocks(message: &Message) -> Vec<Block<'_>> {
         blocks.pop();
     }
     blocks
-}
-
-pub(super) fn reasoning(message: &Message) -> impl Iterator<Item = &Reasoning> {
-    message.parts.iter().filter_map(|part| match part {
-        Part::Reasoning(reasoning) => Some(reasoning),
-        _ => None,
-    })
 }
 
 /// All system messages as one text, for a wire that has one place for them.

@@ -6,10 +6,10 @@ use serde::ser::{SerializeMap, SerializeSeq};
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value as Json, json};
 
-use super::call::ToolCall;
-use super::message::{Message, Role, StopReason};
-use super::part::{Media, Part, Reasoning, Source, Spelling};
-use super::usage::Usage;
+use crate::model::call::ToolCall;
+use crate::model::message::{Message, Role, StopReason};
+use crate::model::part::{Media, Part, Reasoning, Source, Spelling};
+use crate::model::usage::Usage;
 
 #[derive(Serialize)]
 #[serde(rename = "Message")]
@@ -133,11 +133,11 @@ fn media_block<S: Serializer>(kind: &str, media: &Media, serializer: S) -> Resul
         Source::Url(_) => "url",
     };
     let source_type = (media.spelling == Spelling::SourceType).then_some(source_type);
-    let extras = set_fields([
+    let extras = without_nulls([
         (name_key, json!(media.name)),
         ("detail", json!(media.detail)),
     ]);
-    let fields = set_fields([
+    let fields = without_nulls([
         ("type", json!(kind)),
         ("source_type", json!(source_type)),
         (mime_key, json!(media.mime)),
@@ -157,7 +157,7 @@ fn media_block<S: Serializer>(kind: &str, media: &Media, serializer: S) -> Resul
 
 fn reasoning_block(reasoning: &Reasoning) -> Map<String, Json> {
     let position = |count: usize| json!((count > 0).then_some(count));
-    let extras = set_fields([
+    let extras = without_nulls([
         ("signature", json!(reasoning.signature)),
         ("encrypted_content", json!(reasoning.encrypted)),
         ("provider", json!(reasoning.provider)),
@@ -166,7 +166,7 @@ fn reasoning_block(reasoning: &Reasoning) -> Map<String, Json> {
         ("text_before", position(reasoning.text_before)),
         ("calls_before", position(reasoning.calls_before)),
     ]);
-    set_fields([
+    without_nulls([
         ("type", json!("reasoning")),
         ("reasoning", json!(reasoning.text)),
         ("id", json!(reasoning.id)),
@@ -175,9 +175,9 @@ fn reasoning_block(reasoning: &Reasoning) -> Map<String, Json> {
 }
 
 /// An object of those fields that are not null.
-fn set_fields<const N: usize>(fields: [(&str, Json); N]) -> Map<String, Json> {
-    let set = fields.into_iter().filter(|(_, value)| !value.is_null());
-    set.map(|(key, value)| (key.into(), value)).collect()
+fn without_nulls<const N: usize>(fields: [(&str, Json); N]) -> Map<String, Json> {
+    let present = fields.into_iter().filter(|(_, value)| !value.is_null());
+    present.map(|(key, value)| (key.into(), value)).collect()
 }
 
 fn object_or_null(fields: Map<String, Json>) -> Json {

@@ -9,8 +9,8 @@ use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value as Json};
 use stepgraph::state::Blob;
 
-use super::call::ToolCall;
-use super::part::{Media, Part, Reasoning, Source, Spelling};
+use crate::model::call::ToolCall;
+use crate::model::part::{Media, Part, Reasoning, Source, Spelling};
 
 /// What a message's `content` held.
 #[derive(Default)]

@@ -9,9 +9,9 @@ use serde_json::{Map, Value as Json, json};
 use stepgraph::Identified;
 
 use super::blocks::Content;
-use super::call::{ToolCall, new_id};
-use super::message::{Message, Role, StopReason};
-use super::usage::Usage;
+use crate::model::call::{ToolCall, new_id};
+use crate::model::message::{Message, Role, StopReason};
+use crate::model::usage::Usage;
 
 impl Identified for Message {
     type Id = String;
@@ -163,7 +163,9 @@ impl Given {
             ("additional_kwargs" | "metadata", Json::Object(more)) => self.metadata.extend(more),
             // LangChain writes these for every message of their class.
             (_, Json::Null) | ("example", Json::Bool(false)) | ("tool_call_chunks", _) => {}
-            (_, value) => drop(self.metadata.insert(key, value)),
+            (_, value) => {
+                self.metadata.insert(key, value);
+            }
         }
     }
 
