@@ -4,13 +4,17 @@ use stepgraph::{Error, ErrorKind, Migration, NodeError, Result};
 
 use crate::model::{Message, Role};
 
+/// The most bytes in the id of a user.
+///
 /// It becomes part of a key in the store.
 const MAX_USER: usize = 128;
 
+/// The error for input that the assistant does not take.
 pub(crate) fn refusal(why: impl Into<String>) -> Error {
     Error::new(ErrorKind::Usage, why)
 }
 
+/// The error for an assistant's data that cannot be read.
 pub(crate) fn bad_data(cause: NodeError) -> Error {
     Error::new(ErrorKind::InvalidValue, cause.to_string())
 }
@@ -23,6 +27,7 @@ pub(crate) fn question(messages: &[Message]) -> &str {
         .map_or("", |message| &message.content)
 }
 
+/// Refuses a message of more than `limit` characters.
 pub(crate) fn within(text: &str, limit: usize) -> Result<()> {
     if text.chars().count() > limit {
         return Err(refusal(format!(
@@ -43,6 +48,8 @@ pub(crate) fn checked(messages: &[Message], limit: usize) -> Result<&str> {
     }
 }
 
+/// The thread's user after a turn that was `given` this one.
+///
 /// A thread holds what its user has said, so it cannot pass to another.
 pub(crate) fn user(stored: Option<&str>, given: Option<&str>) -> Result<Option<String>> {
     match (stored, given) {

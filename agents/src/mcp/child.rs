@@ -83,7 +83,7 @@ impl Child {
         self.status.borrow().is_some()
     }
 
-    /// Waits a moment for a process whose output has closed, so that `report` has its last words.
+    /// Waits a moment for a process whose output has closed, so that `report` can say how it ended.
     pub(super) async fn settle(&self) {
         let mut status = self.status.clone();
         let ended = async { while status.changed().await.is_ok() {} };

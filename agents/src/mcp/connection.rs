@@ -74,7 +74,7 @@ impl Session {
 }
 
 /// Why a session could not be opened.
-struct Failure {
+struct OpenError {
     error: Error,
     /// The server is there, and answered the handshake with an error.
     is_refusal: bool,
@@ -156,7 +156,8 @@ impl Connection {
         self.error(ErrorKind::Timeout, &problem, child)
     }
 
-    /// It has no cause, since a cause's text would not have its secrets hidden.
+    /// An error that names the server. It has no cause, since a cause's text would not have its
+    /// secrets hidden.
     fn error(&self, kind: ErrorKind, problem: &str, child: Option<&Child>) -> Error {
         let problem = self.secrets.hide(problem);
         let mut message = match &self.name {
@@ -188,7 +189,7 @@ impl Connection {
     /// Tries `initialize` first, since some servers die of any other first message. A server that
     /// speaks only the protocol of 2026-07-28 refuses it, and is then asked with `server/discover`.
     async fn open_session(&self, endpoint: &mut Endpoint) -> Result<Session> {
-        let first = match self
+        let refusal = match self
             .attempt(endpoint, ClientLifecycleMode::Initialize)
             .await
         {
@@ -199,33 +200,35 @@ impl Connection {
         let discover = ClientLifecycleMode::Discover {
             preferred_versions: vec![ProtocolVersion::V_2026_07_28],
         };
-        self.attempt(endpoint, discover).await.map_err(|_| first)
+        self.attempt(endpoint, discover).await.map_err(|_| refusal)
     }
 
     async fn attempt(
         &self,
         endpoint: &mut Endpoint,
         mode: ClientLifecycleMode,
-    ) -> Result<Session, Failure> {
-        let unreachable = |cause: &dyn std::fmt::Display| Failure {
+    ) -> Result<Session, OpenError> {
+        let unreachable = |cause: &dyn std::fmt::Display| OpenError {
             error: self.error(ErrorKind::Node, &format!("is not available: {cause}"), None),
             is_refusal: false,
         };
         match endpoint {
             Endpoint::Command(launcher) => {
                 let (child, stdout, stdin) = launcher.start().map_err(|e| unreachable(&e))?;
-                let transport = lines(Box::pin(stdout), Box::pin(stdin));
+                let transport = line_transport(Box::pin(stdout), Box::pin(stdin));
                 self.handshake(greet(transport, mode), Some(child)).await
             }
             Endpoint::Http(address) => {
-                let transport = address.transport().map_err(|e| unreachable(&chain(&e)))?;
+                let transport = address
+                    .transport()
+                    .map_err(|e| unreachable(&with_causes(&e)))?;
                 self.handshake(greet(transport, mode), None).await
             }
             Endpoint::Stream(stream) => {
                 let stream = stream.take();
                 let (reader, writer) =
                     stream.ok_or_else(|| unreachable(&"its stream has closed"))?;
-                self.handshake(greet(lines(reader, writer), mode), None)
+                self.handshake(greet(line_transport(reader, writer), mode), None)
                     .await
             }
         }
@@ -235,12 +238,12 @@ impl Connection {
         &self,
         greeting: Greeting,
         child: Option<Child>,
-    ) -> Result<Session, Failure> {
+    ) -> Result<Session, OpenError> {
         let error = match timeout(self.handshake_timeout, greeting).await {
             Ok(Ok(client)) => return Ok(Session { client, child }),
             Ok(Err(error)) => error,
             Err(_) => {
-                return Err(Failure {
+                return Err(OpenError {
                     error: self.too_slow("answer the handshake", child.as_ref()),
                     is_refusal: false,
                 });
@@ -256,7 +259,7 @@ impl Connection {
             other => other.to_string(),
         };
         let problem = format!("failed the handshake ({cause})");
-        Err(Failure {
+        Err(OpenError {
             error: self.error(ErrorKind::Node, &problem, child.as_ref()),
             is_refusal: matches!(error, ClientInitializeError::JsonRpcError(_)),
         })
@@ -273,14 +276,14 @@ fn greet(transport: impl Transport<RoleClient> + 'static, mode: ClientLifecycleM
 }
 
 /// The transport of one JSON message a line.
-fn lines(reader: Reader, writer: Writer) -> AsyncRwTransport<RoleClient, Reader, Writer> {
+fn line_transport(reader: Reader, writer: Writer) -> AsyncRwTransport<RoleClient, Reader, Writer> {
     AsyncRwTransport::new(reader, writer).with_max_line_length(MAX_MESSAGE_BYTES)
 }
 
 /// What went wrong, without the names of rmcp's types that its own message has.
 fn describe(error: &DynamicTransportError) -> String {
     match error.error.downcast_ref() {
-        Some(HttpError::Client(error)) => chain(error),
+        Some(HttpError::Client(error)) => with_causes(error),
         Some(HttpError::AuthRequired(_)) => {
             "HTTP 401: it needs valid credentials, which go in `headers`".to_owned()
         }
@@ -288,7 +291,8 @@ fn describe(error: &DynamicTransportError) -> String {
     }
 }
 
-fn chain(error: &(dyn StdError + 'static)) -> String {
+/// The messages of an error and of all its causes, on one line.
+fn with_causes(error: &(dyn StdError + 'static)) -> String {
     let causes = std::iter::successors(Some(error), |&error| error.source());
     let messages: Vec<String> = causes.map(ToString::to_string).collect();
     messages.join(": ")

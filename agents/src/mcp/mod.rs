@@ -39,10 +39,10 @@ use crate::tool::Tool;
 pub async fn spawn(command: tokio::process::Command) -> Result<Vec<Tool>> {
     let launcher = Launcher::new(command).showing_stderr();
     let connection = Connection::unnamed(Endpoint::Command(Box::new(launcher)));
-    tools::of(connection, false).await
+    tools::connect_and_list(connection, false).await
 }
 
 /// Connects to a server over a stream, such as a socket. If the stream closes, the tools fail.
 pub async fn connect(stream: impl AsyncRead + AsyncWrite + Send + 'static) -> Result<Vec<Tool>> {
-    tools::of(Connection::unnamed(Endpoint::stream(stream)), false).await
+    tools::connect_and_list(Connection::unnamed(Endpoint::stream(stream)), false).await
 }

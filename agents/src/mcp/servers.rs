@@ -94,7 +94,7 @@ impl Servers {
                 server.secrets,
                 self.handshake_timeout,
             );
-            tools::of(connection, self.writes_need_approval)
+            tools::connect_and_list(connection, self.writes_need_approval)
         });
         let by_server = try_join_all(connecting).await?;
         let mut tools: Vec<Tool> = by_server.into_iter().flatten().collect();

@@ -26,7 +26,10 @@ const MAX_PAGES: usize = 1000;
 const IDEMPOTENCY_KEY: &str = "stepgraph/idempotencyKey";
 
 /// Connects, and returns the server's tools.
-pub(super) async fn of(connection: Connection, writes_need_approval: bool) -> Result<Vec<Tool>> {
+pub(super) async fn connect_and_list(
+    connection: Connection,
+    writes_need_approval: bool,
+) -> Result<Vec<Tool>> {
     let connection = Arc::new(connection);
     connection.open().await?;
     let listing = connection.request(|client| Box::pin(list(client)));

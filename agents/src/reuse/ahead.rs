@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use stepgraph::{Context, Engine, Error, ErrorKind, NodeResult, Workflow};
 
+use super::evidence::SHARED_ID;
 use super::nodes::Fetcher;
 use super::shared_store::SharedStore;
 use super::source::EvidenceOf;
@@ -87,7 +88,7 @@ impl<D: Source> Reuse<D> {
             return Ok(false);
         }
         let lifetime = self.source.rules(&need).lifetime;
-        let mut evidence = self.search_source(need, (0, 0), ctx).await;
+        let mut evidence = self.search_source(need, SHARED_ID, ctx).await;
         if let Err(error) = evidence.found {
             return Err(error.into());
         }

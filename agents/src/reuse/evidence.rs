@@ -11,6 +11,9 @@ use stepgraph::{Data, Identified};
 /// It is a tuple because it is public as `Identified::Id`, and is stored as one.
 pub(super) type EvidenceId = (u64, usize);
 
+/// The id of evidence in the shared store, which belongs to no turn. A thread that borrows it gives it another.
+pub(super) const SHARED_ID: EvidenceId = (0, 0);
+
 /// The result of one search, with what later turns need in order to judge it.
 ///
 /// The `search` subgraph adds evidence to the state and never changes it. The same subgraph drops

@@ -37,6 +37,7 @@ pub struct Reuse<D> {
     pub(super) embedder: Option<Arc<dyn Embedder>>,
     /// Where evidence is shared between threads, if it is.
     pub(super) store: Option<SharedStore>,
+    /// What fetches ahead, if anything does.
     pub(super) fetcher: Option<Fetcher>,
 }
 

@@ -8,6 +8,7 @@ use std::time::{Duration, SystemTime};
 
 use stepgraph::{Context, NodeResult};
 
+use super::evidence::SHARED_ID;
 use super::shared_store::SharedStore;
 use super::source::EvidenceOf;
 use super::{Action, Evidence, Plan, Reason, Reuse, Source};
@@ -36,7 +37,7 @@ impl<D: Source> Reuse<D> {
             return Ok(());
         }
         let public = Evidence {
-            id: (0, 0),
+            id: SHARED_ID,
             need,
             ..evidence.clone()
         };
