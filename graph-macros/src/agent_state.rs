@@ -44,15 +44,15 @@ pub(crate) fn expand(item: &DeriveInput) -> Result<TokenStream> {
     }
 
     let name = &item.ident;
-    let (parameters, arguments, where_clause) = item.generics.split_for_impl();
+    let (impl_generics, type_generics, where_clause) = item.generics.split_for_impl();
     let mut output = quote! {
-        impl #parameters #conversation::AgentState for #name #arguments #where_clause {
+        impl #impl_generics #conversation::AgentState for #name #type_generics #where_clause {
             #methods
         }
     };
     if let Some(slots) = field(item, "slots", &["merge"])? {
         output.extend(quote_spanned! {slots.ty.span()=>
-            impl #parameters #conversation::HasSlots for #name #arguments #where_clause {
+            impl #impl_generics #conversation::HasSlots for #name #type_generics #where_clause {
                 fn slots(&self) -> &#conversation::Slots {
                     &self.slots
                 }
@@ -80,15 +80,11 @@ fn field<'a>(item: &'a DeriveInput, name: &str, options: &[&str]) -> Result<Opti
         let tokens = attribute.meta.require_list()?.tokens.clone();
         words.extend(tokens.into_iter().map(|token| token.to_string()));
     }
-    match options
-        .iter()
-        .find(|option| !words.iter().any(|word| word == *option))
-    {
-        None => Ok(Some(field)),
-        Some(missing) => {
-            let message =
-                format!("an agent keeps `{name}`, so its `#[state(…)]` needs `{missing}`");
-            Err(Error::new_spanned(&field.ident, message))
+    for option in options {
+        if !words.iter().any(|word| word == option) {
+            let message = format!("an agent keeps `{name}`, so its `#[state(…)]` needs `{option}`");
+            return Err(Error::new_spanned(&field.ident, message));
         }
     }
+    Ok(Some(field))
 }

@@ -1,7 +1,7 @@
 //! Helpers for the syntax that several of the macros read or write.
 
 use syn::meta::ParseNestedMeta;
-use syn::{Attribute, Generics, Type, WherePredicate, parse_quote};
+use syn::{Attribute, Generics, Ident, ItemFn, Type, Visibility, WherePredicate, parse_quote};
 
 /// Returns the attributes with the given name, such as each `#[state(…)]` for `"state"`.
 pub(crate) fn attributes_named<'a>(
@@ -20,6 +20,17 @@ pub(crate) fn option_name(option: &ParseNestedMeta<'_>) -> String {
         Some(ident) => ident.to_string(),
         None => String::new(),
     }
+}
+
+/// Returns the function as a private one named `__body`, without its doc comments. The generated
+/// function takes over its name, visibility and docs, and holds this one inside.
+pub(crate) fn as_inner_body(function: &ItemFn) -> ItemFn {
+    let mut body = function.clone();
+    body.attrs
+        .retain(|attribute| !attribute.path().is_ident("doc"));
+    body.vis = Visibility::Inherited;
+    body.sig.ident = Ident::new("__body", function.sig.ident.span());
+    body
 }
 
 /// Adds a predicate to the `where` clause, which is created if there is none.

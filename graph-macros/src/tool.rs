@@ -6,11 +6,11 @@ use syn::ext::IdentExt;
 use syn::parse::Parser;
 use syn::spanned::Spanned;
 use syn::{
-    Attribute, Error, Expr, FnArg, Ident, ItemFn, Lit, LitStr, Meta, Pat, PatType, PathArguments,
-    Result, ReturnType, Signature, Type, Visibility,
+    Error, Expr, FnArg, Ident, ItemFn, Lit, LitStr, Meta, Pat, PatType, PathArguments, Result,
+    ReturnType, Signature, Type,
 };
 
-use crate::syntax::{attributes_named, option_name};
+use crate::syntax::{as_inner_body, attributes_named, option_name};
 
 /// A tool's parameters: those that the model fills in, and then perhaps its context.
 struct Parameters<'a> {
@@ -66,11 +66,7 @@ pub(crate) fn expand(options: TokenStream, function: &ItemFn) -> Result<TokenStr
 
 /// The user's function under another name, and without the attributes that describe its arguments.
 fn inner_function(function: &ItemFn) -> ItemFn {
-    let is_doc = |attribute: &Attribute| attribute.path().is_ident("doc");
-    let mut inner = function.clone();
-    inner.attrs.retain(|attribute| !is_doc(attribute));
-    inner.vis = Visibility::Inherited;
-    inner.sig.ident = Ident::new("__body", function.sig.ident.span());
+    let mut inner = as_inner_body(function);
     for parameter in &mut inner.sig.inputs {
         if let FnArg::Typed(parameter) = parameter {
             parameter.attrs.clear();
@@ -82,14 +78,10 @@ fn inner_function(function: &ItemFn) -> ItemFn {
 fn tool_name(options: TokenStream, ident: &Ident) -> Result<String> {
     let mut name = LitStr::new(&ident.unraw().to_string(), ident.span());
     let parser = syn::meta::parser(|option| {
-        match option_name(&option).as_str() {
-            "name" => name = option.value()?.parse()?,
-            _ => {
-                return Err(
-                    option.error("expected `name = \"…\"`; the description is the doc comment")
-                );
-            }
+        if option_name(&option) != "name" {
+            return Err(option.error("expected `name = \"…\"`; the description is the doc comment"));
         }
+        name = option.value()?.parse()?;
         Ok(())
     });
     parser.parse2(options)?;

@@ -5,9 +5,11 @@ use quote::{quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::parse::Parser;
 use syn::spanned::Spanned;
-use syn::{Error, FnArg, ItemFn, LitStr, Result, ReturnType, Signature, Type, Visibility};
+use syn::{Error, FnArg, ItemFn, LitStr, Result, ReturnType, Signature, Type};
 
-use crate::syntax::{can_be_input, is_context_reference, option_name};
+use crate::syntax::{
+    as_inner_body, attributes_named, can_be_input, is_context_reference, option_name,
+};
 
 const EXPECTED_PARAMETERS: &str =
     "a workflow takes one input by value if it has one, then `&Context`; put several in a struct";
@@ -42,15 +44,8 @@ pub(crate) fn expand(options: TokenStream, function: &ItemFn) -> Result<TokenStr
     };
 
     // The body moves into an inner function with another name, so that it can call the outer one.
-    let (docs, other_attributes) = function
-        .attrs
-        .iter()
-        .cloned()
-        .partition::<Vec<_>, _>(|attribute| attribute.path().is_ident("doc"));
-    let mut body = function.clone();
-    body.attrs = other_attributes;
-    body.vis = Visibility::Inherited;
-    body.sig.ident = syn::Ident::new("__body", ident.span());
+    let body = as_inner_body(function);
+    let docs = attributes_named(&function.attrs, "doc");
     let visibility = &function.vis;
     Ok(quote_spanned! {ident.span()=>
         #(#docs)*

@@ -28,12 +28,13 @@ pub(super) async fn run(
         if prompt::is_exit_word(&line) {
             break;
         }
-        report_failure(obey(conversation, &line, &mut attachments, &mut keyboard).await)?;
+        report_failure(handle_line(conversation, &line, &mut attachments, &mut keyboard).await)?;
     }
     Ok(())
 }
 
-async fn obey(
+/// Carries out a command such as `/attach`, or sends the line as a message.
+async fn handle_line(
     conversation: &Conversation,
     line: &str,
     attachments: &mut Vec<Attachment>,

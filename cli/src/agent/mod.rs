@@ -77,11 +77,8 @@ pub(crate) async fn run(arguments: Arguments) -> Result<()> {
     match &arguments.command {
         Command::Chat { attach, flags } => {
             let attachments = Attachment::read_all(attach)?;
-            chat::run(
-                &arguments.open(flags, IfMissing::Create).await?,
-                attachments,
-            )
-            .await
+            let conversation = arguments.open(flags, IfMissing::Create).await?;
+            chat::run(&conversation, attachments).await
         }
         Command::Ask { text, flags, .. } if text.is_empty() => {
             let conversation = arguments.open(flags, IfMissing::Fail).await?;
@@ -107,10 +104,10 @@ pub(crate) async fn run(arguments: Arguments) -> Result<()> {
         } => {
             let decision = approval::parse(&decision.join(" "))?;
             let conversation = arguments.open(flags, IfMissing::Fail).await?;
-            let answered = conversation
+            let phase = conversation
                 .answer(id, decision, keyboard()?.as_mut())
-                .await;
-            check_not_cancelled(answered?)
+                .await?;
+            check_not_cancelled(phase)
         }
     }
 }

@@ -91,7 +91,8 @@ impl Progress {
 
 fn shorten(text: &str) -> String {
     let text = text.trim_end();
-    let end = text.char_indices().nth(SUMMARY_CHARS).map(|(at, _)| at);
-    let start = text[..end.unwrap_or(text.len())].replace('\t', " ");
-    if end.is_some() { start + "…" } else { start }
+    match text.char_indices().nth(SUMMARY_CHARS) {
+        Some((cut, _)) => text[..cut].replace('\t', " ") + "…",
+        None => text.replace('\t', " "),
+    }
 }

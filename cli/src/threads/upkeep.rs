@@ -37,13 +37,15 @@ pub(super) async fn delete(location: &Location, selection: Selection) -> Result<
 /// Release 1's server kept a thread's metadata in the store, under the prefix of its owner, if any.
 /// It stays there until a server starts, which would bring the thread back from it.
 async fn delete_old_metadata(store: &Store, thread: &str) -> stepgraph::Result<bool> {
-    let owner = thread
-        .split_once('/')
-        .map(|(owner, _)| format!("{owner}//"));
+    let mut labels = Vec::new();
+    if let Some((owner, _)) = thread.split_once('/') {
+        labels.push(format!("{owner}//"));
+    }
+    labels.push("/".to_owned());
     let mut existed = false;
-    for label in owner.as_deref().into_iter().chain(["/"]) {
+    for label in &labels {
         match store
-            .delete(&["stepgraph-server", "threads", label], thread)
+            .delete(&["stepgraph-server", "threads", label.as_str()], thread)
             .await
         {
             Ok(deleted) => existed |= deleted,
