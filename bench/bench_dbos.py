@@ -14,7 +14,7 @@ from dbos import DBOS
 
 from workflow_timing import AT_ONCE, STEPS, Trip, report_signal, report_workflows
 
-PATIENCE_SECONDS = 600
+TIMEOUT_SECONDS = 600
 
 
 @DBOS.step()
@@ -45,7 +45,7 @@ def counting_on_thread() -> int:
 
 @DBOS.workflow()
 async def echo() -> int:
-    return await DBOS.recv_async("number", timeout_seconds=PATIENCE_SECONDS)
+    return await DBOS.recv_async("number", timeout_seconds=TIMEOUT_SECONDS)
 
 
 async def start_waiting() -> Trip:

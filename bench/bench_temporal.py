@@ -23,7 +23,7 @@ from temporalio.worker import PollerBehaviorSimpleMaximum, UnsandboxedWorkflowRu
 from workflow_timing import AT_ONCE, STEPS, Trip, new_id, report_signal, report_workflows
 
 QUEUE = "bench"
-PATIENCE = timedelta(minutes=2)
+TIMEOUT = timedelta(minutes=2)
 SERVER_SETTINGS = [
     "system.enableEagerWorkflowStart=true",
     "system.enableActivityEagerExecution=true",
@@ -44,9 +44,9 @@ class Counting:
         count = 0
         for _ in range(STEPS):
             if is_local:
-                count = await workflow.execute_local_activity(add_one, count, start_to_close_timeout=PATIENCE)
+                count = await workflow.execute_local_activity(add_one, count, start_to_close_timeout=TIMEOUT)
             else:
-                count = await workflow.execute_activity(add_one, count, start_to_close_timeout=PATIENCE)
+                count = await workflow.execute_activity(add_one, count, start_to_close_timeout=TIMEOUT)
         return count
 
 
@@ -89,7 +89,7 @@ def server(program: str) -> Iterator[str]:
 
 async def count(client: Client, is_local: bool) -> int:
     return await client.execute_workflow(
-        Counting.run, is_local, id=new_id(), task_queue=QUEUE, task_timeout=PATIENCE, request_eager_start=True
+        Counting.run, is_local, id=new_id(), task_queue=QUEUE, task_timeout=TIMEOUT, request_eager_start=True
     )
 
 

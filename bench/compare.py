@@ -10,7 +10,7 @@ import argparse
 
 import compare_agents
 import compare_workflows
-from running import BENCH, TARGET, Line, lines, python_with
+from running import BENCH, PEER_ENV, Line, lines, python_with
 
 PARTS = ["graphs", "agents", "workflows", "scale"]
 LANGGRAPH = ["langgraph==1.3.6", "langgraph-checkpoint-sqlite==3.1.2"]
@@ -38,15 +38,11 @@ def langgraph(repeats: int) -> dict[Case, Line]:
 
 
 def best_peers() -> dict[Case, tuple[float, str]]:
-    # The peers get link-time optimisation, though this workspace does without it.
-    env = {"CARGO_PROFILE_RELEASE_LTO": "thin", "CARGO_TARGET_DIR": str(TARGET / "peers")}
     best: dict[Case, tuple[float, str]] = {}
-    for line in lines("cargo", "run", "-q", "--release", "--manifest-path", "bench/peers/Cargo.toml", env=env):
+    for line in lines("cargo", "run", "-q", "--release", "--manifest-path", "bench/peers/Cargo.toml", env=PEER_ENV):
         if not line["system"].startswith("tokio"):
-            case, result = (
-                (PEER_WORKLOADS[line["workload"]], line["checkpointer"]),
-                (line["us_per_step_median"], line["system"]),
-            )
+            case = PEER_WORKLOADS[line["workload"]], line["checkpointer"]
+            result = line["us_per_step_median"], line["system"]
             best[case] = min(best.get(case, result), result)
     return best
 
@@ -63,12 +59,17 @@ def graphs(repeats: int, round_count: int) -> None:
     print("|---|---|---|---|---|---|")
     for case, line in results.items():
         time = line["us_per_unit"]
-        cells = [*case, f"{time:,.2f} a {line['unit']}", "", "", f"{time / sync:.2f}" if case[1] == "sled" else ""]
+        workload, store = case
+        beside_langgraph = beside_peer = raw_syncs = ""
         if case in python:
-            cells[3] = f"{python[case]['us_per_unit']:,.0f} ({python[case]['us_per_unit'] / time:,.0f}×)"
+            their_time = python[case]["us_per_unit"]
+            beside_langgraph = f"{their_time:,.0f} ({their_time / time:,.0f}×)"
         if case in peers:
-            cells[4] = f"{peers[case][0]:.2f} ({peers[case][0] / time:.1f}×, {peers[case][1]})"
-        print("|", " | ".join(cells), "|")
+            their_time, peer = peers[case]
+            beside_peer = f"{their_time:.2f} ({their_time / time:.1f}×, {peer})"
+        if store == "sled":
+            raw_syncs = f"{time / sync:.2f}"
+        print(f"| {workload} | {store} | {time:,.2f} a {line['unit']} | {beside_langgraph} | {beside_peer} | {raw_syncs} |")
     print(f"\nA raw append and sync takes {sync:.0f} µs.")
     for name, chat in [("stepgraph", results["chat", "sled"]), ("LangGraph", python["chat", "sled"])]:
         first, last = chat["first_us_per_turn"], chat["last_us_per_turn"]

@@ -2,13 +2,11 @@
 
 import os
 
-from running import TARGET, Line, lines, python_with
+from running import PEER_ENV, Line, lines, python_with
 
 LANGCHAIN = ["langchain==1.7.1", "langchain-core==1.9.7", "langgraph==1.3.6", "langgraph-checkpoint-sqlite==3.1.2"]
 OURS = ["cargo", "run", "-q", "--release", "-p", "stepgraph-agent-bench", "--"]
 RIG = ["cargo", "run", "-q", "--release", "--manifest-path", "bench/peers/rig/Cargo.toml"]
-# Rig gets link-time optimisation, though this workspace does without it.
-RIG_ENV = {"CARGO_PROFILE_RELEASE_LTO": "thin", "CARGO_TARGET_DIR": str(TARGET / "peers")}
 ATTACHMENT_BYTES = 5_000_000
 # Our store, LangChain's, and how many times faster we aim to be.
 TARGETS = [("none", "none", 100), ("memory", "memory", 100), ("sled", "sqlite", 15)]
@@ -46,7 +44,7 @@ def beside_rivals(repeats: int, round_count: int) -> None:
     rig: list[float] = []
     ours: dict[str, list[float]] = {store: [] for store, _, _ in TARGETS}
     for _ in range(round_count):
-        rig.append(lines(*RIG, env=RIG_ENV)[0]["ms"])
+        rig.append(lines(*RIG, env=PEER_ENV)[0]["ms"])
         for store, times in ours.items():
             times.append(lines(*OURS, store, f"--repeats={5 if store == 'sled' else 21}")[0]["ms"])
 

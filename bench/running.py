@@ -10,6 +10,8 @@ from typing import Any
 ROOT = Path(__file__).resolve().parent.parent
 TARGET = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target"))
 BENCH = ["cargo", "run", "-q", "--release", "-p", "stepgraph-bench", "--features", "postgres", "--"]
+# The Rust peers get link-time optimisation, though this workspace does without it.
+PEER_ENV = {"CARGO_PROFILE_RELEASE_LTO": "thin", "CARGO_TARGET_DIR": str(TARGET / "peers")}
 
 Line = dict[str, Any]
 

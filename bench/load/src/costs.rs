@@ -8,8 +8,9 @@ use axum::body::to_bytes;
 use serde_json::{Value as Json, json};
 use tokio::time::sleep;
 
+use crate::figures::rounded;
 use crate::postgres::Database;
-use crate::server::{Server, read_json, rounded};
+use crate::server::{Server, read_json};
 
 const RUNS: usize = 100;
 /// Lets what the server does after its response be counted with the same run.

@@ -8,8 +8,9 @@ use axum::body::{Body, BodyDataStream};
 use futures_util::StreamExt;
 use serde_json::{Value as Json, json};
 
+use crate::figures::percentiles;
 use crate::postgres::Database;
-use crate::server::{Server, percentiles, read_json};
+use crate::server::{Server, read_json};
 
 const RUNS: usize = 30;
 /// The steps whose events are timed. Earlier ones may come before the second replica has joined.

@@ -5,6 +5,7 @@
 
 mod costs;
 mod crossing;
+mod figures;
 mod postgres;
 mod search;
 mod server;

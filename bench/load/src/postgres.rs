@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use serde_json::{Value as Json, json};
 use tokio_postgres::{Client, NoTls};
 
-use crate::server::rounded;
+use crate::figures::rounded;
 
 /// Transaction ids and the WAL belong to the whole server, so nothing else may be using it.
 const SELECT_COUNTS: &str = "SELECT coalesce(sum(calls), 0)::bigint,

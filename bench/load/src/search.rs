@@ -7,7 +7,8 @@ use anyhow::{Result, ensure};
 use serde_json::{Value as Json, json};
 use tokio::task::JoinSet;
 
-use crate::server::{Connection, Server, percentiles};
+use crate::figures::percentiles;
+use crate::server::{Connection, Server};
 
 const SIZES: [usize; 2] = [5_000, 50_000];
 const CONNECTIONS: usize = 32;

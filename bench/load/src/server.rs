@@ -119,17 +119,3 @@ impl Connection {
 pub(crate) async fn read_json(body: Body) -> Result<Json> {
     Ok(serde_json::from_slice(&to_bytes(body, usize::MAX).await?)?)
 }
-
-/// Returns the median and the 99th percentile in milliseconds.
-pub(crate) fn percentiles(mut times: Vec<Duration>) -> Json {
-    times.sort();
-    let at = |percent: usize| {
-        let time = times.get(times.len() * percent / 100)?;
-        Some(rounded(time.as_secs_f64() * 1000.0))
-    };
-    json!({ "p50": at(50), "p99": at(99) })
-}
-
-pub(crate) fn rounded(number: f64) -> f64 {
-    (number * 100.0).round() / 100.0
-}

@@ -7,8 +7,9 @@ use axum::body::to_bytes;
 use serde_json::{Value as Json, json};
 use tokio::task::JoinSet;
 
+use crate::figures::percentiles;
 use crate::postgres::Database;
-use crate::server::{Connection, Server, percentiles};
+use crate::server::{Connection, Server};
 
 #[derive(clap::Args)]
 pub(crate) struct Load {

@@ -18,7 +18,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use clap::Parser;
-use serde_json::json;
+use serde_json::{Value as Json, json};
 
 use sample::{Place, Sample};
 
@@ -47,6 +47,10 @@ struct Arguments {
 const ALL: &[&str] = &["none", "memory", "sled"];
 const LOCAL: &[&str] = &["memory", "sled"];
 const DURABLE: &[&str] = &["sled", "postgres"];
+
+/// Without `--size`, a workload is repeated at least this many times, and for at least this long.
+const MIN_REPEATS: usize = 5;
+const MIN_TIME: Duration = Duration::from_millis(500);
 
 /// Name, size, unit and stores.
 type Workload = (&'static str, u64, &'static str, &'static [&'static str]);
@@ -114,43 +118,57 @@ async fn sample(name: &str, store: &'static str, size: u64) -> Result<Sample> {
     Ok(sample)
 }
 
+/// Returns the samples of one workload on one store, the fastest first.
+async fn repeat(name: &str, store: &'static str, size: u64) -> Result<Vec<Sample>> {
+    let began = Instant::now();
+    let mut samples = Vec::new();
+    while samples.len() < MIN_REPEATS || began.elapsed() < MIN_TIME {
+        samples.push(sample(name, store, size).await?);
+    }
+    samples.sort_by_key(|sample| sample.elapsed);
+    Ok(samples)
+}
+
+/// Describes the median of the sorted samples.
+fn median_line(name: &str, store: &str, unit: &str, mut samples: Vec<Sample>) -> Json {
+    let repeats = samples.len();
+    let median = samples.swap_remove((repeats - 1) / 2);
+    let seconds = median.elapsed.as_secs_f64();
+    let micros = (seconds * 1e9 / median.units as f64).round() / 1e3;
+    let mut line = median.more;
+    line["name"] = json!(name);
+    line["store"] = json!(store);
+    line["repeats"] = json!(repeats);
+    line["units"] = json!(median.units);
+    line["unit"] = json!(unit);
+    line["median_seconds"] = json!(seconds);
+    line["us_per_unit"] = json!(micros);
+    line
+}
+
+/// A flag that was not given chooses everything.
+fn is_chosen(chosen: &[String], name: &str) -> bool {
+    chosen.is_empty() || chosen.iter().any(|item| item == name)
+}
+
 async fn report(arguments: Arguments) -> Result<()> {
-    let wanted =
-        |list: &[String], name: &str| list.is_empty() || list.iter().any(|item| item == name);
-    let by_name = BY_NAME.into_iter().filter(|_| !arguments.only.is_empty());
-    let workloads = BY_DEFAULT.into_iter().chain(by_name);
-    for (name, size, unit, stores) in workloads.filter(|(name, ..)| wanted(&arguments.only, name)) {
-        for &store in stores
-            .iter()
-            .filter(|store| wanted(&arguments.store, store))
-        {
-            let (began, mut samples) = (
-                Instant::now(),
-                vec![sample(name, store, arguments.size.unwrap_or(size)).await?],
-            );
-            while arguments.size.is_none()
-                && (samples.len() < 5 || began.elapsed() < Duration::from_millis(500))
-            {
-                samples.push(sample(name, store, size).await?);
+    let mut workloads = BY_DEFAULT.to_vec();
+    if !arguments.only.is_empty() {
+        workloads.extend(BY_NAME);
+    }
+    for (name, usual_size, unit, stores) in workloads {
+        for &store in stores {
+            if !is_chosen(&arguments.only, name) || !is_chosen(&arguments.store, store) {
+                continue;
             }
-            samples.sort_by_key(|sample| sample.elapsed);
-            let repeats = samples.len();
-            let Sample {
-                elapsed,
-                units,
-                more: mut line,
-            } = samples.swap_remove((repeats - 1) / 2);
-            let micros = (elapsed.as_secs_f64() * 1e9 / units as f64).round() / 1e3;
-            let common = json!({ "name": name, "store": store, "repeats": repeats, "units": units, "unit": unit,
-                "median_seconds": elapsed.as_secs_f64(), "us_per_unit": micros });
-            common
-                .as_object()
-                .into_iter()
-                .flatten()
-                .for_each(|(key, value)| line[key] = value.clone());
+            let samples = match arguments.size {
+                Some(size) => vec![sample(name, store, size).await?],
+                None => repeat(name, store, usual_size).await?,
+            };
+            let mut line = median_line(name, store, unit, samples);
             if let Some(size) = arguments.size {
-                (line["size"], line["peak_resident_bytes"]) =
-                    (size.into(), process::peak_resident().into());
+                line["size"] = json!(size);
+                line["peak_resident_bytes"] = json!(process::peak_resident());
             }
             println!("{line}");
         }

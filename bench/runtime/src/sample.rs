@@ -44,9 +44,12 @@ impl Place {
     }
 }
 
+/// One repeat of a workload.
 pub(crate) struct Sample {
     pub elapsed: Duration,
+    /// How many steps, tasks or the like were done in that time.
     pub units: u64,
+    /// An object with the workload's own figures, which are printed too.
     pub more: Json,
 }
 

@@ -54,7 +54,8 @@ fn run_alone(name: &str, store: &str, size: u64) -> Result<()> {
 /// Reads and answers a thread that stopped after `steps` supersteps, in a database just opened.
 pub(crate) async fn cold_resume(place: &Place, steps: u64) -> Result<Sample> {
     let mut graph = Graph::builder("long");
-    let (bump, ask) = (graph.node(Bump), graph.node(Ask));
+    let bump = graph.node(Bump);
+    let ask = graph.node(Ask);
     graph.edge(START, bump);
     graph.conditional(
         bump,
@@ -68,7 +69,8 @@ pub(crate) async fn cold_resume(place: &Place, steps: u64) -> Result<Sample> {
 
     let opening = Instant::now();
     let thread = place.attach(graph)?.thread("0");
-    let (opened, start) = (opening.elapsed(), Instant::now());
+    let opened = opening.elapsed();
+    let start = Instant::now();
     let answer = thread.status().await?.question::<HowMany>()?.answer(5);
     ensure!(thread.resume(answer).await?.state().n == steps + 5);
     Ok(Sample {
@@ -80,9 +82,7 @@ pub(crate) async fn cold_resume(place: &Place, steps: u64) -> Result<Sample> {
 /// Leaves many threads waiting for an answer, 100 at a time.
 pub(crate) async fn paused(place: &Place, threads: u64) -> Result<Sample> {
     let graph = asking(place)?;
-    let tasks = tokio::runtime::Handle::current()
-        .metrics()
-        .num_alive_tasks();
+    let tasks_before = live_tasks();
     let start = Instant::now();
     let runs = stream::iter(0..threads).map(|id| {
         graph
@@ -94,12 +94,12 @@ pub(crate) async fn paused(place: &Place, threads: u64) -> Result<Sample> {
         Ok(count + outcome.status().questions().len() as u64)
     };
     ensure!(runs.buffer_unordered(100).try_fold(0, asked).await? == threads);
-    ensure!(
-        tokio::runtime::Handle::current()
-            .metrics()
-            .num_alive_tasks()
-            == tasks,
-        "a paused thread holds a task"
-    );
+    ensure!(live_tasks() == tasks_before, "a paused thread holds a task");
     Ok(Sample::since(start, threads))
+}
+
+fn live_tasks() -> usize {
+    tokio::runtime::Handle::current()
+        .metrics()
+        .num_alive_tasks()
 }

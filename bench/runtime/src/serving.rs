@@ -4,12 +4,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, bail};
-use stepgraph::checkpoint::Change;
+use stepgraph::checkpoint::ThreadChange;
 use stepgraph::{Checkpointer, Control, Data, Engine, Phase, Workflow};
 use tokio::task::JoinHandle;
 
 /// A workload fails if a thread has not ended after this long.
-const PATIENCE: Duration = Duration::from_secs(120);
+const END_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// A running engine with one workflow.
 pub(crate) struct Serving<I: Data, O: Data> {
@@ -46,11 +46,11 @@ impl<I: Data, O: Data> Serving<I, O> {
         let mut changes = self.database.subscribe().context("no notices of changes")?;
         action.await?;
         loop {
-            let change = tokio::time::timeout(PATIENCE, changes.next()).await;
+            let change = tokio::time::timeout(END_TIMEOUT, changes.next()).await;
             match change.with_context(|| format!("thread {id} did not end"))? {
-                Change::Written { thread, phase, .. } if thread == id && phase != Phase::Paused => {
-                }
-                Change::Missed => {}
+                ThreadChange::Written { thread, phase, .. }
+                    if thread == id && phase != Phase::Paused => {}
+                ThreadChange::Missed => {}
                 _ => continue,
             }
             let status = self.workflow.thread(id).status().await?;

@@ -71,13 +71,15 @@ impl Crowd {
     /// Watches the engine idle, and then wakes threads, leaving out the `woken` that are done.
     async fn measure(self, woken: u64) -> Result<Json> {
         tokio::time::sleep(SETTLE).await;
-        let (cpu_before, calls_before) = (process::cpu_time()?, self.database.calls());
+        let cpu_before = process::cpu_time()?;
+        let calls_before = self.database.calls();
         tokio::time::sleep(IDLE).await;
         let idle_cpu = process::cpu_time()? - cpu_before;
         let idle_calls = self.database.calls() - calls_before;
         let resident = process::resident();
 
-        let (mut wakes, mut delays) = (Vec::new(), Vec::new());
+        let mut wakes = Vec::new();
+        let mut delays = Vec::new();
         for number in woken..woken + WAKES {
             wakes.push(self.time_a_signal(number).await?);
             delays.push(self.lateness_of_a_timer(number).await?);
@@ -95,7 +97,8 @@ impl Crowd {
     }
 
     async fn time_a_signal(&self, number: u64) -> Result<Duration> {
-        let (id, start) = ((2 * number).to_string(), Instant::now());
+        let id = (2 * number).to_string();
+        let start = Instant::now();
         let send = self.serving.workflow.thread(&id).signal(Number(number));
         ensure!(self.serving.output_after(&id, send).await? == number);
         Ok(start.elapsed())
@@ -103,7 +106,8 @@ impl Crowd {
 
     /// The time from a new thread's deadline until its result has been read.
     async fn lateness_of_a_timer(&self, number: u64) -> Result<Duration> {
-        let (id, due) = (format!("soon-{number}"), SystemTime::now() + SOON);
+        let id = format!("soon-{number}");
+        let due = SystemTime::now() + SOON;
         let run = self.serving.workflow.start(&id, WaitFor::Time(due));
         self.serving.output_after(&id, run).await?;
         due.elapsed().context("a timer fired early")

@@ -78,7 +78,8 @@ pub(crate) async fn started(place: &Place, count: u64) -> Result<Sample> {
 pub(crate) async fn accepted(place: &Place, count: u64) -> Result<Sample> {
     let serving = Serving::begin(place.database().await?, counting());
     let sample = throughput(count, |id| {
-        let (engine, thread) = (serving.engine.clone(), serving.workflow.thread(&id));
+        let engine = serving.engine.clone();
+        let thread = serving.workflow.thread(&id);
         async move {
             let run = engine.get("counting")?.thread(&id);
             let run = engine.accept(run.start(json!({ "input": 10 }))).await?;
@@ -104,7 +105,8 @@ pub(crate) async fn signal(place: &Place, trips: u64) -> Result<Sample> {
     }
     let mut times = Vec::new();
     for number in numbers {
-        let (id, start) = (id_of(number), Instant::now());
+        let id = id_of(number);
+        let start = Instant::now();
         let send = serving.workflow.thread(&id).signal(Number(number));
         ensure!(serving.output_after(&id, send).await? == number);
         times.push(start.elapsed());

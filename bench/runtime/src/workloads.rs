@@ -36,7 +36,7 @@ pub(crate) async fn ask(_: &Tally, ctx: &Context) -> NodeResult<TallyUpdate> {
     Ok(Tally::update().n(ctx.interrupt("ask", HowMany).await?))
 }
 
-fn line(place: &Place, nodes: u64) -> Result<Graph<Tally>> {
+fn chain_graph(place: &Place, nodes: u64) -> Result<Graph<Tally>> {
     let mut graph = Graph::builder("chain");
     let nodes: Vec<_> = (0..nodes)
         .map(|index| graph.node_named(&format!("n{index}"), Bump))
@@ -45,7 +45,8 @@ fn line(place: &Place, nodes: u64) -> Result<Graph<Tally>> {
     place.attach(graph.build()?)
 }
 
-async fn count(graph: &Graph<Tally>, input: TallyUpdate, expected: u64) -> Result<Sample> {
+/// Times one run, which must count up to `expected`.
+async fn time_count(graph: &Graph<Tally>, input: TallyUpdate, expected: u64) -> Result<Sample> {
     let start = Instant::now();
     let outcome = graph.thread("0").start(input).step_limit(u64::MAX).await?;
     let sample = Sample::since(start, expected);
@@ -54,7 +55,7 @@ async fn count(graph: &Graph<Tally>, input: TallyUpdate, expected: u64) -> Resul
 }
 
 pub(crate) async fn chain(place: &Place, size: u64) -> Result<Sample> {
-    count(&line(place, size)?, Tally::update(), size).await
+    time_count(&chain_graph(place, size)?, Tally::update(), size).await
 }
 
 /// The state also holds `messages` strings of 500 bytes, which no node touches.
@@ -67,7 +68,7 @@ pub(crate) async fn cycle(place: &Place, size: u64, messages: usize) -> Result<S
         move |tally: &Tally| tally.n < size,
         |again| if again { bump.into() } else { END },
     );
-    count(
+    time_count(
         &place.attach(graph.build()?)?,
         Tally::update().history(vec!["x".repeat(500); messages]),
         size,
@@ -88,11 +89,11 @@ pub(crate) async fn fanout(place: &Place, size: u64) -> Result<Sample> {
     graph
         .fan_out(START, bump, move |_| 0..size)
         .edge(bump, reduce);
-    count(&place.attach(graph.build()?)?, Tally::update(), size).await
+    time_count(&place.attach(graph.build()?)?, Tally::update(), size).await
 }
 
 pub(crate) async fn concurrent(place: &Place, threads: u64) -> Result<Sample> {
-    let graph = line(place, 10)?;
+    let graph = chain_graph(place, 10)?;
     let start = Instant::now();
     let runs = (0..threads).map(|id| {
         graph
@@ -118,7 +119,8 @@ pub(crate) fn asking(place: &Place) -> Result<Graph<Tally>> {
 }
 
 pub(crate) async fn resume(place: &Place, threads: u64) -> Result<Sample> {
-    let (graph, mut answers) = (asking(place)?, Vec::new());
+    let graph = asking(place)?;
+    let mut answers = Vec::new();
     let start = Instant::now();
     for thread in (0..threads).map(|id| graph.thread(id.to_string())) {
         let answer = thread
@@ -151,10 +153,8 @@ struct Chat {
 #[node]
 async fn speak(chat: &Chat, ctx: &Context) -> NodeResult<ChatUpdate> {
     let count = chat.messages.len();
-    let (role, content) = (
-        ["user", "assistant"][count % 2].into(),
-        ctx.get::<Vec<String>>()?[count].clone(),
-    );
+    let role = ["user", "assistant"][count % 2].into();
+    let content = ctx.get::<Vec<String>>()?[count].clone();
     Ok(Chat::update().messages([Message { role, content }]))
 }
 
@@ -167,12 +167,10 @@ pub(crate) async fn chat(place: &Place, turns: u64) -> Result<Sample> {
     let mut graph = Graph::builder("chat");
     let nodes = [graph.node_named("n0", Speak), graph.node_named("n1", Speak)];
     graph.sequence(nodes);
-    let (thread, mut times) = (
-        place
-            .attach(graph.build()?.with_context(texts))?
-            .thread("0"),
-        Vec::new(),
-    );
+    let thread = place
+        .attach(graph.build()?.with_context(texts))?
+        .thread("0");
+    let mut times = Vec::new();
     for turn in 1..=turns {
         let start = Instant::now();
         ensure!(

@@ -23,11 +23,16 @@ fn words_and_marks(text: &str) -> usize {
         .chars()
         .filter(|letter| !letter.is_alphanumeric() && !letter.is_whitespace())
         .count();
-    marks
-        + text
-            .split(|letter: char| !letter.is_alphanumeric())
-            .filter(|word| !word.is_empty())
-            .count()
+    let pieces = text.split(|letter: char| !letter.is_alphanumeric());
+    let words = pieces.filter(|word| !word.is_empty()).count();
+    marks + words
+}
+
+/// The time of day is not worth its tokens.
+fn without_time_of_day(turn: Turn) -> Turn {
+    let day = turn.date.rsplit(" on ").next().unwrap_or_default();
+    let day = day.to_owned();
+    turn.date(day)
 }
 
 fn main() -> Result<()> {
@@ -41,46 +46,32 @@ fn main() -> Result<()> {
         .counter(words_and_marks);
     for conversation in conversations {
         let Conversation { turns, questions } = conversation?;
-        // The time of day is not worth its tokens.
-        let by_day = |turn: Turn| {
-            let day = turn
-                .date
-                .rsplit(" on ")
-                .next()
-                .unwrap_or_default()
-                .to_owned();
-            turn.date(day)
-        };
-        let transcript: Transcript = turns.into_iter().map(by_day).collect();
-        let context = |question: &String| {
-            memory
-                .context(question, &transcript, &Recollection::default())
-                .text
-        };
-        println!(
-            "{}",
-            json!(questions.iter().map(context).collect::<Vec<_>>())
-        );
+        let transcript: Transcript = turns.into_iter().map(without_time_of_day).collect();
+        let mut contexts = Vec::new();
+        for question in &questions {
+            contexts.push(
+                memory
+                    .context(question, &transcript, &Recollection::default())
+                    .text,
+            );
+        }
+        println!("{}", json!(contexts));
     }
     Ok(())
 }
 
 /// Repeats the given turns up to 10,000, and counts tokens with tiktoken.
 fn bench(conversations: &[Conversation]) -> Result<()> {
-    let (memory, earlier, mut transcript) = (
-        Memory::new("recall"),
-        Recollection::default(),
-        Transcript::default(),
-    );
+    let memory = Memory::new("recall");
+    let earlier = Recollection::default();
+    let mut transcript = Transcript::default();
     memory.context(
         "builds the tree and loads the tokenizer",
         &transcript,
         &earlier,
     );
-    let (mut turns, mut adding) = (
-        conversations.iter().flat_map(|each| &each.turns).cycle(),
-        Vec::new(),
-    );
+    let mut turns = conversations.iter().flat_map(|each| &each.turns).cycle();
+    let mut adding = Vec::new();
     for _ in 0..10 {
         let start = Instant::now();
         turns

@@ -5,7 +5,7 @@ use serde_json::{Value as Json, json};
 use stepgraph_agents::medical::{Assistant, Fact, Kind, Reply, Status};
 
 use crate::labels::{Dialogue, Turn};
-use crate::naming::{Passage, standard};
+use crate::naming::{Passage, lexicon_name};
 use crate::tally::{BEARING_FACTS, CONTEXT_TOKENS, EXTRACTION_F1, Tally};
 
 /// The F1 is also given for each of this many first turns.
@@ -123,7 +123,7 @@ impl Scorer<'_> {
         for name in &turn.bears {
             let mut labels = turns_so_far.iter().flat_map(|turn| &turn.facts);
             let label = labels.rfind(|label| label["name"] == *name);
-            let is_used = answer.names_label(&standard(self.assistant, name)?, label);
+            let is_used = answer.names_label(&lexicon_name(self.assistant, name)?, label);
             let case = format!("{} {name} in {}", self.dialogue.id, turn.text);
             self.tally.judge(BEARING_FACTS, is_used, case);
         }
@@ -183,7 +183,7 @@ impl Scorer<'_> {
             if name == "drug allergy" {
                 continue;
             }
-            for ingredient in standard(self.assistant, name)?.split(" + ") {
+            for ingredient in lexicon_name(self.assistant, name)?.split(" + ") {
                 labels.push((ingredient.into(), label));
             }
         }
@@ -264,10 +264,10 @@ impl Scorer<'_> {
             return Ok(());
         }
         let top = last.and_then(|reply| reply.hypotheses.first());
-        let top = standard(self.assistant, top.map_or("", |top| &top.name))?;
+        let top = lexicon_name(self.assistant, top.map_or("", |top| &top.name))?;
         let mut wanted = Vec::new();
         for name in &self.dialogue.hypothesis {
-            wanted.push(standard(self.assistant, name)?);
+            wanted.push(lexicon_name(self.assistant, name)?);
         }
         let case = format!("{} {top} for {wanted:?}", self.dialogue.id);
         self.tally

@@ -5,7 +5,7 @@ use serde_json::Value as Json;
 use stepgraph_agents::medical::{Assistant, Fact, Kind, Mention};
 
 /// The lexicon's name for a label's name, so that two names for one thing agree.
-pub(crate) fn standard(assistant: &Assistant, name: &str) -> Result<String> {
+pub(crate) fn lexicon_name(assistant: &Assistant, name: &str) -> Result<String> {
     for mention in assistant.extract(name)? {
         if mention.text == name && mention.kind != Kind::Sex {
             return Ok(mention.name);

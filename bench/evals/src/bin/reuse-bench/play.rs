@@ -27,13 +27,16 @@ pub(crate) struct Played {
 }
 
 /// Stands in for a model: only the number of calls matters here.
-struct Slow(Scripted, Duration);
+struct SlowModel {
+    replies: Scripted,
+    latency: Duration,
+}
 
 #[async_trait]
-impl Model for Slow {
+impl Model for SlowModel {
     async fn reply(&self, request: &Request, tokens: Tokens<'_>) -> Result<Reply, ModelError> {
-        tokio::time::sleep(self.1).await;
-        self.0.reply(request, tokens).await
+        tokio::time::sleep(self.latency).await;
+        self.replies.reply(request, tokens).await
     }
 }
 
@@ -72,7 +75,10 @@ pub(crate) async fn play(
     });
     settings.data = folder.as_ref().map(|folder| folder.path().into());
     settings.clock = Some(Arc::new(clock.clone()));
-    settings.model = Some(Chat::new(Slow(model.clone(), model_latency)));
+    settings.model = Some(Chat::new(SlowModel {
+        replies: model.clone(),
+        latency: model_latency,
+    }));
     let database = tempfile::tempdir()?;
     let assistant = Assistant::new(settings, SledCheckpointer::open(database.path())?)?;
 
