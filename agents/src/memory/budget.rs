@@ -12,6 +12,9 @@ pub(super) enum Tier {
 ///
 /// Each tier first fills its own share. The tokens that are left over then go to the best remaining
 /// lines of any tier.
+///
+/// This sizes one prompt. To limit what a whole thread spends on models, use
+/// [`middleware::Budget`](crate::middleware::Budget).
 #[derive(Clone, Debug, PartialEq)]
 #[must_use]
 pub struct Budget {
@@ -38,7 +41,7 @@ impl Budget {
     }
 
     pub(super) fn total(&self) -> usize {
-        self.tokens.iter().sum()
+        self.tokens.into_iter().fold(0, usize::saturating_add)
     }
 
     pub(super) fn share(&self, tier: Tier) -> usize {

@@ -36,7 +36,7 @@ impl Memory {
         transcript: &Transcript,
         earlier: &Recollection,
     ) -> Recalled {
-        let max_question_bytes = self.budget.total() * MAX_BYTES_PER_TOKEN;
+        let max_question_bytes = self.budget.total().saturating_mul(MAX_BYTES_PER_TOKEN);
         let question = &question[..question.floor_char_boundary(max_question_bytes)];
 
         let mut selection = Selection::new(self);
@@ -125,7 +125,7 @@ impl<'a> Selection<'a> {
             Limit::TierShare => self.tokens_left.min(self.shares_left.share(line.tier())),
             Limit::WholeBudget => self.tokens_left,
         };
-        if line.text.len() > room * MAX_BYTES_PER_TOKEN {
+        if line.text.len() > room.saturating_mul(MAX_BYTES_PER_TOKEN) {
             return None;
         }
         let cost = self.cost(line);

@@ -80,6 +80,14 @@ fn only_pinned_facts_pass_the_budget_and_unused_shares_go_to_other_tiers() {
     );
 }
 
+#[test]
+fn the_largest_budget_holds_every_turn() {
+    let transcript: Transcript = chatter(50).collect();
+    let memory = words(Budget::new(usize::MAX, usize::MAX, usize::MAX));
+    let context = memory.context("weather", &transcript, &Recollection::default());
+    assert_eq!(context.text.matches("Small talk").count(), 50);
+}
+
 #[derive(State, Clone, Default)]
 struct Diary {
     user: Option<String>,
