@@ -147,6 +147,22 @@ async fn a_role_that_may_not_create_tables_works_once_it_is_granted_them() -> Re
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
+async fn compaction_reports_the_size_of_every_table_that_it_rewrites() -> Result<()> {
+    let _turn = SERVER.lock().await;
+    let url = new_database().await?;
+    let database = PostgresCheckpointer::connect(&url).await?;
+    run_thread(&database, "t").await?;
+    let reported = database.compact().await?.after;
+
+    let sql = "SELECT sum(pg_total_relation_size('stepgraph_' || name))::bigint
+        FROM unnest(ARRAY['threads', 'records', 'items', 'receipts', 'index']) AS name";
+    let size: i64 = sql_client(&url).await?.query_one(sql, &[]).await?.get(0);
+    assert_eq!(reported, size as u64);
+    Ok(())
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn each_sslmode_checks_what_it_says() -> Result<()> {
     let _turn = SERVER.lock().await;
     let by_address = new_database().await?;

@@ -4,7 +4,6 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use deadpool_postgres::Pool;
 
 use super::committer::Committer;
 use super::connect::ConnectOptions;
@@ -91,13 +90,6 @@ impl PostgresCheckpointer {
         Store::new(self.clone())
     }
 
-    /// Returns the pool of connections. This is for `stepgraph-server`, whose queue shares them,
-    /// and is no part of the public API.
-    #[doc(hidden)]
-    pub fn pool(&self) -> Pool {
-        self.pool.connections.clone()
-    }
-
     /// Rewrites the tables, so that deleted data is gone and its space is freed. Other users of the
     /// tables wait meanwhile.
     pub async fn compact(&self) -> Result<Compacted> {
@@ -115,7 +107,9 @@ impl PostgresCheckpointer {
     async fn size_of_tables(&self) -> Result<u64> {
         let sql = "SELECT pg_total_relation_size('stepgraph_threads')
             + pg_total_relation_size('stepgraph_records')
-            + pg_total_relation_size('stepgraph_items')";
+            + pg_total_relation_size('stepgraph_items')
+            + pg_total_relation_size('stepgraph_receipts')
+            + pg_total_relation_size('stepgraph_index')";
         self.pool.query_number(sql, &[]).await
     }
 }
