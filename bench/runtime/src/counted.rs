@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use stepgraph::checkpoint::{Changes, Records, Write};
+use stepgraph::checkpoint::{Records, ThreadChanges, Write};
 use stepgraph::{Checkpointer, Query, Result, Summary, async_trait};
 
 pub(crate) struct Counted<C> {
@@ -63,7 +63,7 @@ impl<C: Checkpointer> Checkpointer for Counted<C> {
         self.count().is_alive(owner).await
     }
 
-    fn subscribe(&self) -> Option<Changes> {
+    fn subscribe(&self) -> Option<ThreadChanges> {
         self.database.subscribe()
     }
 

@@ -17,8 +17,8 @@ use sha2::{Digest, Sha256};
 
 use crate::checkpoint::terms::{self, Term};
 use crate::checkpoint::{
-    Changes, Channels, Checkpointer, Delivery, IndexPage, IndexScan, Phase, Query, Records,
-    Subscription, Summary, Transport, Write,
+    Channels, Checkpointer, Delivery, IndexPage, IndexScan, Phase, Query, Records, Subscription,
+    Summary, ThreadChanges, Transport, Write,
 };
 use crate::error::{Error, ErrorKind, Result};
 use crate::store::{AtomicWrite, Cursor, Puts, Store, StoreBackend, Watch};
@@ -252,7 +252,7 @@ impl<B: Checkpointer> Checkpointer for Encrypted<B> {
         self.inner.scan_index(&scan).await
     }
 
-    fn subscribe(&self) -> Option<Changes> {
+    fn subscribe(&self) -> Option<ThreadChanges> {
         self.inner.subscribe()
     }
 

@@ -11,8 +11,8 @@ use parking_lot::{Mutex, RwLock};
 
 use super::item_changes::ItemChanges;
 use crate::checkpoint::{
-    Changes, Channels, Checkpointer, ImmediateAppend, Notifier, Query, Records, Summary, Write,
-    earliest_due,
+    Channels, Checkpointer, ImmediateAppend, Notifier, Query, Records, Summary, ThreadChanges,
+    Write, earliest_due,
 };
 use crate::clock::Time;
 use crate::error::Result;
@@ -218,7 +218,7 @@ impl Checkpointer for MemoryCheckpointer {
         Some(self.channels.clone())
     }
 
-    fn subscribe(&self) -> Option<Changes> {
+    fn subscribe(&self) -> Option<ThreadChanges> {
         Some(self.notifier.subscribe())
     }
 

@@ -8,7 +8,7 @@ use tokio::sync::broadcast;
 use super::phase::Phase;
 use super::summary::Summary;
 
-/// How many changes a subscriber may fall behind before it gets [`Change::Missed`].
+/// How many changes a subscriber may fall behind before it gets [`ThreadChange::Missed`].
 const BACKLOG: usize = 4096;
 
 /// Something that has happened to a thread, and is durable.
@@ -17,7 +17,7 @@ const BACKLOG: usize = 4096;
 /// followed it, it may be reported twice, and changes from different writers may come in any order.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Change {
+pub enum ThreadChange {
     /// A write left a thread with a wake time, or in a phase other than [`Phase::Running`].
     #[non_exhaustive]
     Written {
@@ -41,7 +41,7 @@ pub enum Change {
     Missed,
 }
 
-impl Change {
+impl ThreadChange {
     /// Returns whether subscribers hear of a write that stores `summary`.
     #[inline]
     pub(crate) fn is_reported(summary: &Summary) -> bool {
@@ -64,16 +64,16 @@ impl Change {
 ///
 /// Subscribe first and read afterwards, so that no write falls between the two.
 #[derive(Debug)]
-pub struct Changes {
-    receiver: broadcast::Receiver<Change>,
+pub struct ThreadChanges {
+    receiver: broadcast::Receiver<ThreadChange>,
     /// Keeps the channel open, so that `next` waits instead of failing once the notifier is gone.
-    _sender: broadcast::Sender<Change>,
+    _sender: broadcast::Sender<ThreadChange>,
 }
 
-impl Changes {
+impl ThreadChanges {
     /// Waits for the next change. Dropping the future loses none, so it can be used in `select!`.
-    pub async fn next(&mut self) -> Change {
-        self.receiver.recv().await.unwrap_or(Change::Missed)
+    pub async fn next(&mut self) -> ThreadChange {
+        self.receiver.recv().await.unwrap_or(ThreadChange::Missed)
     }
 }
 
@@ -84,18 +84,18 @@ impl Changes {
 ///
 /// ```
 /// # #[tokio::main] async fn main() {
-/// use stepgraph::checkpoint::{Change, Notifier};
+/// use stepgraph::checkpoint::{Notifier, ThreadChange};
 ///
 /// let notifier = Notifier::new();
 /// let mut changes = notifier.subscribe();
 /// notifier.deleted("order-17");
-/// assert!(matches!(changes.next().await, Change::Deleted { thread, .. } if thread == "order-17"));
+/// assert!(matches!(changes.next().await, ThreadChange::Deleted { thread, .. } if thread == "order-17"));
 /// # }
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct Notifier {
     /// The first subscriber creates the channel, which allocates its whole backlog at once.
-    sender: Arc<OnceLock<broadcast::Sender<Change>>>,
+    sender: Arc<OnceLock<broadcast::Sender<ThreadChange>>>,
 }
 
 impl Notifier {
@@ -105,9 +105,9 @@ impl Notifier {
     }
 
     /// Returns a subscription to the changes that are sent from now on.
-    pub fn subscribe(&self) -> Changes {
+    pub fn subscribe(&self) -> ThreadChanges {
         let sender = self.sender.get_or_init(|| broadcast::Sender::new(BACKLOG));
-        Changes {
+        ThreadChanges {
             receiver: sender.subscribe(),
             _sender: sender.clone(),
         }
@@ -116,25 +116,25 @@ impl Notifier {
     /// Reports a write that stored `summary`, unless the thread is running and has no wake time.
     #[inline]
     pub fn written(&self, summary: &Summary) {
-        if Change::is_reported(summary) {
-            self.send_with(|| Change::written(summary));
+        if ThreadChange::is_reported(summary) {
+            self.send_with(|| ThreadChange::written(summary));
         }
     }
 
     /// Reports that a thread was deleted.
     pub fn deleted(&self, thread: &str) {
-        self.send_with(|| Change::Deleted {
+        self.send_with(|| ThreadChange::Deleted {
             thread: thread.into(),
         });
     }
 
     /// Reports that changes may have been missed, as they are while a connection is down.
     pub fn missed(&self) {
-        self.send_with(|| Change::Missed);
+        self.send_with(|| ThreadChange::Missed);
     }
 
     /// Sends the change that `describe` returns. It is called only if there is a subscriber.
-    pub(crate) fn send_with(&self, describe: impl FnOnce() -> Change) {
+    pub(crate) fn send_with(&self, describe: impl FnOnce() -> ThreadChange) {
         if let Some(sender) = self.sender.get()
             && sender.receiver_count() > 0
         {

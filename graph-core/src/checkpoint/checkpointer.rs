@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 
-use super::changes::Changes;
+use super::changes::ThreadChanges;
 use super::channels::Channels;
 use super::index::{IndexPage, IndexScan};
 use super::phase::Phase;
@@ -93,7 +93,7 @@ pub trait Checkpointer: Send + Sync + 'static {
     /// A process that dies just after a write may never report it, so a subscriber should also look
     /// for itself now and then. The default returns `None`, which tells the caller to poll. To
     /// implement this, keep a [`Notifier`](crate::checkpoint::Notifier).
-    fn subscribe(&self) -> Option<Changes> {
+    fn subscribe(&self) -> Option<ThreadChanges> {
         None
     }
 
@@ -200,7 +200,7 @@ impl<C: Checkpointer + ?Sized> Checkpointer for Arc<C> {
         (**self).scan_index(scan).await
     }
 
-    fn subscribe(&self) -> Option<Changes> {
+    fn subscribe(&self) -> Option<ThreadChanges> {
         (**self).subscribe()
     }
 

@@ -8,7 +8,7 @@
 //! refused if the thread has moved on. That is how a thread has one writer at a time, even when
 //! several processes share the database.
 //!
-//! Whoever waits for threads lists those that are due, and then follows their [`Changes`].
+//! Whoever waits for threads lists those that are due, and then follows their [`ThreadChanges`].
 //!
 //! Implement [`Checkpointer`] to keep threads in a database of your own, and test it with
 //! [`conformance`](crate::testing::conformance).
@@ -25,7 +25,7 @@ mod summary;
 pub(crate) mod terms;
 mod write;
 
-pub use changes::{Change, Changes, Notifier};
+pub use changes::{Notifier, ThreadChange, ThreadChanges};
 #[cfg(feature = "postgres")]
 pub(crate) use channels::Subscribers;
 #[cfg(any(feature = "encryption", feature = "postgres"))]

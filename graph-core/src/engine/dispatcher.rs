@@ -15,7 +15,7 @@ use super::agenda::{Assignment, DueEntry};
 use super::board::Board;
 use super::job::{Job, Report, Subject};
 use super::queue::Queue;
-use crate::checkpoint::{Change, Changes, Checkpointer, Phase, Query, Summary};
+use crate::checkpoint::{Checkpointer, Phase, Query, Summary, ThreadChange, ThreadChanges};
 use crate::clock::{Clock, Time};
 use crate::control::{Control, StopRequest};
 use crate::error::Result;
@@ -120,7 +120,7 @@ impl<W: Worker> Dispatcher<W> {
     }
 
     /// Does work as it falls due, until drained. It outlasts database errors.
-    pub(super) async fn run(&self, changes: Option<Changes>, poll_interval: Duration) {
+    pub(super) async fn run(&self, changes: Option<ThreadChanges>, poll_interval: Duration) {
         let wakeups = Wakeups::default();
         let dispatch = async {
             tokio::select! {
@@ -315,7 +315,7 @@ impl<W: Worker> Dispatcher<W> {
     /// Passes the checkpointer's notifications on to the agenda, or polls in their place.
     async fn listen(
         &self,
-        changes: Option<Changes>,
+        changes: Option<ThreadChanges>,
         missed: &Notify,
         poll_interval: Duration,
     ) -> Infallible {
@@ -327,13 +327,13 @@ impl<W: Worker> Dispatcher<W> {
         };
         loop {
             match changes.next().await {
-                Change::Written {
+                ThreadChange::Written {
                     graph,
                     thread,
                     phase,
                     wake_at,
                 } => self.note_write(&graph, &thread, phase, wake_at.map(Time::from)),
-                Change::Deleted { thread } if is_queue(&thread) => {
+                ThreadChange::Deleted { thread } if is_queue(&thread) => {
                     self.worker.queue_changed(internal_name(&thread));
                     // The notification names no graph, and the thread's run must not go on.
                     let agenda = self.board.agenda.lock();
@@ -341,8 +341,8 @@ impl<W: Worker> Dispatcher<W> {
                         agenda.poke(&Job::new(Subject::Thread, graph, &thread));
                     }
                 }
-                Change::Deleted { .. } => {}
-                Change::Missed => {
+                ThreadChange::Deleted { .. } => {}
+                ThreadChange::Missed => {
                     self.worker.queue_changed(None);
                     missed.notify_one();
                 }

@@ -11,7 +11,7 @@ use super::desk::{Desk, Leave, LeaveGuard, Park, Verdict};
 use super::draft::{Draft, Join, Served};
 use super::line::{Line, Sleeper, TicketId};
 use super::live_ticket::LiveTicket;
-use crate::checkpoint::{Change, Changes, Checkpointer};
+use crate::checkpoint::{Checkpointer, ThreadChange, ThreadChanges};
 use crate::clock::{Clock, Time};
 use crate::error::{Error, ErrorKind, Result};
 use crate::log::LogState;
@@ -41,7 +41,7 @@ pub(super) struct Clerk {
     /// When the passing of time next changes the line.
     next_change: Option<Time>,
     /// A subscription to other processes' writes. It begins once `has_other_tickets` has been true.
-    changes: Option<Changes>,
+    changes: Option<ThreadChanges>,
     /// The leaves that the next round stores. They stay here if its write fails and may be tried again.
     unstored_leaves: Vec<Leave>,
     /// Whether it has ended because nothing was left to do, and was not cut off.
@@ -398,13 +398,14 @@ impl Round {
 }
 
 /// Returns when the log `id` may have been written. With no subscription, it never does.
-async fn until_written(changes: &mut Option<Changes>, id: String) {
+async fn until_written(changes: &mut Option<ThreadChanges>, id: String) {
     let Some(changes) = changes else {
         return pending().await;
     };
     loop {
         match changes.next().await {
-            Change::Written { thread, .. } | Change::Deleted { thread } if thread != id => {}
+            ThreadChange::Written { thread, .. } | ThreadChange::Deleted { thread }
+                if thread != id => {}
             _ => return,
         }
     }

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 
 use parking_lot::Mutex;
 use stepgraph::any::AnyRun;
-use stepgraph::checkpoint::{Changes, Records, Write};
+use stepgraph::checkpoint::{Records, ThreadChanges, Write};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::support::*;
@@ -193,7 +193,7 @@ impl Checkpointer for Process {
         self.call().await?.delete(thread).await
     }
 
-    fn subscribe(&self) -> Option<Changes> {
+    fn subscribe(&self) -> Option<ThreadChanges> {
         self.database.subscribe().filter(|_| self.notifies)
     }
 

@@ -1,7 +1,7 @@
 //! What writers share on PostgreSQL: commits within a process, and notices between processes.
 
 use futures_util::future::{join_all, try_join_all};
-use stepgraph::checkpoint::{Change, Changes};
+use stepgraph::checkpoint::{ThreadChange, ThreadChanges};
 use tokio_postgres::Client;
 
 use crate::postgres::{SERVER, new_database, sql_client};
@@ -15,7 +15,7 @@ fn five_steps(postgres: &PostgresCheckpointer) -> Graph<Log> {
     graph.with_checkpointer(postgres.clone())
 }
 
-async fn next(changes: &mut Changes) -> Result<Change> {
+async fn next(changes: &mut ThreadChanges) -> Result<ThreadChange> {
     Ok(tokio::time::timeout(60 * SECOND, changes.next()).await?)
 }
 
@@ -39,7 +39,7 @@ async fn another_process_hears_of_writes_even_after_a_lost_connection() -> Resul
     let mut changes = listener.subscribe().unwrap();
     for thread in ["before", "after"] {
         // Each time that it begins to listen, it says that it may have missed something.
-        assert_eq!(next(&mut changes).await?, Change::Missed);
+        assert_eq!(next(&mut changes).await?, ThreadChange::Missed);
         // The writer is gone as soon as it has written, as a short command would be.
         let writer = PostgresCheckpointer::connect(&url).await?;
         five_steps(&writer)
@@ -48,13 +48,13 @@ async fn another_process_hears_of_writes_even_after_a_lost_connection() -> Resul
             .await?;
         drop(writer);
         let heard = next(&mut changes).await?;
-        let is_its_stop = matches!(&heard, Change::Written { thread: id, phase: Phase::Done, .. } if id == thread);
+        let is_its_stop = matches!(&heard, ThreadChange::Written { thread: id, phase: Phase::Done, .. } if id == thread);
         assert!(is_its_stop, "{heard:?}");
         cut_connections(&sql_client(&url).await?).await?;
     }
 
     let writer = PostgresCheckpointer::connect(&url).await?.store();
-    assert_eq!(next(&mut changes).await?, Change::Missed);
+    assert_eq!(next(&mut changes).await?, ThreadChange::Missed);
     let put = async { Ok(writer.put(&["n"], "watched", &1).await?) };
     assert!(change_seen(&listener.store(), None, put).await?.is_some());
     Ok(())

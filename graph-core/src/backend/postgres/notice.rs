@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::checkpoint::{Change, Phase, Summary};
+use crate::checkpoint::{Phase, Summary, ThreadChange};
 use crate::clock::Time;
 
 /// The most bytes of notices in one payload. PostgreSQL refuses a payload of 8000 bytes, and the
@@ -29,7 +29,7 @@ pub(super) enum Notice {
 impl Notice {
     /// Describes a write that stored `summary`, or returns `None` if such a write is not reported.
     pub(super) fn of_write(summary: &Summary) -> Option<Self> {
-        Change::is_reported(summary).then(|| Self::Written {
+        ThreadChange::is_reported(summary).then(|| Self::Written {
             graph: summary.graph().into(),
             thread: summary.id().into(),
             phase: summary.phase(),

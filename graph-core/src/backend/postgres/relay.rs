@@ -24,7 +24,7 @@ use super::messages::{self, Unpacker, channel_key};
 use super::notice::{self, Notice};
 use super::own_thread::OwnThread;
 use crate::checkpoint::{
-    Change, Changes, Delivery, Notifier, Subscribers, Subscription, Transport,
+    Delivery, Notifier, Subscribers, Subscription, ThreadChange, ThreadChanges, Transport,
 };
 use crate::error::Result;
 use crate::store::{Watch, Watchers};
@@ -130,7 +130,7 @@ impl Relay {
     }
 
     /// Subscribes to the changes of threads in every process.
-    pub(super) fn changes(&self) -> Changes {
+    pub(super) fn changes(&self) -> ThreadChanges {
         let changes = self.shared.notifier.subscribe();
         self.start_listening();
         changes
@@ -336,7 +336,7 @@ impl Shared {
                 thread,
                 phase,
                 wake,
-            } => self.notifier.send_with(|| Change::Written {
+            } => self.notifier.send_with(|| ThreadChange::Written {
                 graph: graph.clone(),
                 thread: thread.clone(),
                 phase: *phase,

@@ -17,8 +17,8 @@ use super::retry::Param;
 use super::summaries::summary_or_placeholder;
 use super::tags::tags_required_by;
 use crate::checkpoint::{
-    Changes, Channels, Checkpointer, IndexPage, IndexScan, Phase, Query, Records, Summary, Write,
-    WriteMode,
+    Channels, Checkpointer, IndexPage, IndexScan, Phase, Query, Records, Summary, ThreadChanges,
+    Write, WriteMode,
 };
 use crate::error::Result;
 
@@ -145,7 +145,7 @@ impl Checkpointer for PostgresCheckpointer {
         index::scan(&self.pool, scan).await
     }
 
-    fn subscribe(&self) -> Option<Changes> {
+    fn subscribe(&self) -> Option<ThreadChanges> {
         Some(self.relay.changes())
     }
 

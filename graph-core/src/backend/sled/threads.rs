@@ -13,8 +13,8 @@ use super::chunks::{self, Batch, Scanned};
 use super::database::Database;
 use super::{index, keys, packs, pieces, wakes};
 use crate::checkpoint::{
-    Change, Changes, Channels, Checkpointer, IndexPage, IndexScan, Query, Records, Summary, Write,
-    WriteMode, earliest_due,
+    Channels, Checkpointer, IndexPage, IndexScan, Query, Records, Summary, ThreadChange,
+    ThreadChanges, Write, WriteMode, earliest_due,
 };
 use crate::clock::Time;
 use crate::error::{ErrorKind, Result};
@@ -91,7 +91,7 @@ impl Checkpointer for SledCheckpointer {
         self.database.spawn_read(read).await
     }
 
-    fn subscribe(&self) -> Option<Changes> {
+    fn subscribe(&self) -> Option<ThreadChanges> {
         Some(self.database.notifier().subscribe())
     }
 
@@ -121,7 +121,7 @@ async fn write_thread(database: &Database, write: Write<'_>, mode: WriteMode) ->
         stage_write(batch, write, &summary_bytes, mode)?;
         Ok(0)
     };
-    if Change::is_reported(write.summary()) {
+    if ThreadChange::is_reported(write.summary()) {
         let notifier = database.notifier().clone();
         let summary = write.summary().clone();
         let notify = move |_| notifier.written(&summary);

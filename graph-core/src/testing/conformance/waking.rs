@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::suite::{Suite, one_record};
-use crate::checkpoint::{Change, Changes, Phase, Query, Summary, list_matching};
+use crate::checkpoint::{Phase, Query, Summary, ThreadChange, ThreadChanges, list_matching};
 use crate::clock::Time;
 use crate::error::Result;
 use crate::record::Parent;
@@ -125,19 +125,19 @@ impl Suite<'_> {
             .await?;
         let heard = next_change(&mut changes, thread).await;
         let rule = "a write with a wake time is reported, and a step is not";
-        assert_eq!(heard, Change::written(&timed), "{rule}");
+        assert_eq!(heard, ThreadChange::written(&timed), "{rule}");
 
         self.rewrite(Some(&timed), &stopped, &one_record(2, 0))
             .await?;
         let heard = next_change(&mut changes, thread).await;
-        assert_eq!(heard, Change::written(&stopped), "a stop is reported");
+        assert_eq!(heard, ThreadChange::written(&stopped), "a stop is reported");
 
         let result = self.append(None, &refused, &one_record(1, 0)).await;
         assert!(result.is_err(), "a thread is created once");
         self.checkpointer.delete(thread).await?;
         let heard = next_change(&mut changes, thread).await;
         let rule = "a delete is reported, and a refused write is not";
-        assert!(matches!(heard, Change::Deleted { .. }), "{rule}");
+        assert!(matches!(heard, ThreadChange::Deleted { .. }), "{rule}");
         Ok(())
     }
 }
@@ -161,11 +161,11 @@ fn next_write(summary: &Summary, wake: Option<u64>) -> Summary {
 }
 
 /// Waits for the next change to `wanted`. Others may be using the database too.
-async fn next_change(changes: &mut Changes, wanted: &str) -> Change {
+async fn next_change(changes: &mut ThreadChanges, wanted: &str) -> ThreadChange {
     loop {
         let change = tokio::time::timeout(PATIENCE, changes.next()).await;
         let change = change.expect("a subscriber hears of a change");
-        if let Change::Written { thread, .. } | Change::Deleted { thread } = &change
+        if let ThreadChange::Written { thread, .. } | ThreadChange::Deleted { thread } = &change
             && thread == wanted
         {
             return change;
