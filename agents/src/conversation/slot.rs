@@ -31,7 +31,8 @@ pub trait HasSlots: AgentState {
 /// The name and type of a value in a thread's state. It is stored with the checkpoints, so it follows
 /// forks and replays.
 ///
-/// If parallel tool calls set one slot, the later call wins.
+/// If parallel tool calls set one slot, the later call wins. A fact that a model should be reminded
+/// of goes in a [`memory::Slot`](crate::memory::Slot) instead.
 ///
 /// ```
 /// use stepgraph::State;

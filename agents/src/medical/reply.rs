@@ -12,7 +12,7 @@ pub struct Reply {
     pub text: String,
     /// The dangers that this turn raised.
     pub alerts: Vec<Alert>,
-    /// Whether one of them is an emergency.
+    /// Whether one of them is an emergency. [`urgency`](Self::urgency) also covers one from an earlier turn.
     pub emergency: bool,
     /// How soon help is needed, or `None` if the assistant cannot tell. An emergency stays in later turns.
     pub urgency: Option<Urgency>,
@@ -24,7 +24,7 @@ pub struct Reply {
     pub profile: Profile,
     /// The other people that the conversation has spoken of.
     pub people: Vec<Person>,
-    /// Which of `people` the reply is about, or `None` if it is about the user.
+    /// The name of the [`Person`] whom the reply is about, or `None` if it is about the user.
     pub person: Option<String>,
     /// Explanations to raise with a clinician, the likeliest first.
     pub hypotheses: Vec<Hypothesis>,
@@ -45,6 +45,22 @@ pub struct Reply {
 }
 
 /// How soon a person needs help.
+///
+/// ```
+/// use stepgraph::MemoryCheckpointer;
+/// use stepgraph_agents::medical::{Assistant, Region, Settings, Urgency};
+///
+/// # #[tokio::main(flavor = "current_thread")] async fn main() -> stepgraph::NodeResult<()> {
+/// let mut settings = Settings::default();
+/// settings.region = Some(Region::UnitedStates);
+/// let assistant = Assistant::new(settings, MemoryCheckpointer::new())?;
+///
+/// let reply = assistant.ask("thread-1", "My father is not breathing.").await?;
+/// assert_eq!(reply.urgency, Some(Urgency::Emergency));
+/// assert_eq!(reply.person.as_deref(), Some("father"));
+/// assert!(reply.text.contains("911"));
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
