@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::provisions::Provision;
 use super::question::{Question, Subject};
 use super::{laws, passage, provisions, search, topics};
 use crate::assistants::text::table;
@@ -40,6 +41,7 @@ pub(in crate::estate) fn answer(
     writer.answer
 }
 
+/// Builds an answer, one subject after another.
 struct Writer<'a> {
     question: &'a Question,
     articles: &'a [Article],
@@ -74,6 +76,11 @@ impl Writer<'_> {
         for (article, parts) in quoted {
             self.quote(article, &parts);
         }
+        self.say_missing(&missing);
+    }
+
+    /// Names each article that its law lacks, and once each law that is not in the folder.
+    fn say_missing(&mut self, missing: &[&Provision]) {
         let mut absent_laws = BTreeSet::new();
         for row in missing {
             if self.holds(row.law) {

@@ -56,15 +56,20 @@ pub(super) fn select(lines: &[Line<'_>], parts: &str, zones: &[String]) -> Optio
     for part in parts.split(' ') {
         let (paragraph, item) = part.split_once('.').unwrap_or((part, ""));
         let paragraph = paragraph.parse().unwrap_or(0);
-        let of_paragraph = || lines.iter().filter(|line| line.paragraph == paragraph);
-        of_paragraph().next()?;
+        let of_paragraph: Vec<_> = lines
+            .iter()
+            .filter(|line| line.paragraph == paragraph)
+            .collect();
+        if of_paragraph.is_empty() {
+            return None;
+        }
+        // `None` stands for all items.
         let items = match item {
             "" => None,
-            "zone" => items_of_zones(&of_paragraph().collect::<Vec<_>>(), zones),
+            "zone" => items_of_zones(&of_paragraph, zones),
             "lead" => Some(Vec::new()),
-            _ => Some(vec![
-                of_paragraph().find_map(|line| line.item.filter(|n| *n == item))?,
-            ]),
+            _ if of_paragraph.iter().any(|line| line.item == Some(item)) => Some(vec![item]),
+            _ => return None,
         };
         for (at, line) in lines.iter().enumerate() {
             let is_wanted = match (&items, line.item) {

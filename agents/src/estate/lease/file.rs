@@ -46,7 +46,7 @@ impl LeaseFile {
         let mut bytes = Vec::new();
         std::fs::File::open(path)
             .and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes))
-            .map_err(|error| refusal(&path.to_string_lossy(), &error.to_string()))?;
+            .map_err(|error| cannot_read(&path.to_string_lossy(), &error.to_string()))?;
         Self::from_bytes(
             &path.file_name().unwrap_or_default().to_string_lossy(),
             &bytes,
@@ -55,7 +55,7 @@ impl LeaseFile {
 
     /// Reads a file's content. Its format is told from the bytes, and `name` is only for messages.
     pub fn from_bytes(name: &str, bytes: &[u8]) -> Result<Self> {
-        Self::decode(name, bytes).map_err(|cause| refusal(name, &cause))
+        Self::decode(name, bytes).map_err(|cause| cannot_read(name, &cause))
     }
 
     /// Adds the lease to a message, which then asks for its review.
@@ -89,7 +89,7 @@ impl LeaseFile {
     }
 }
 
-fn refusal(name: &str, cause: &str) -> Error {
+fn cannot_read(name: &str, cause: &str) -> Error {
     Error::new(ErrorKind::Usage, format!("cannot read {name}: {cause}"))
 }
 

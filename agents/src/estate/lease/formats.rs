@@ -44,10 +44,13 @@ fn plain_text(bytes: &[u8]) -> Result<String, Cause> {
     Err(format!("it is not text in UTF-8 or CP949; {SUPPORTED}"))
 }
 
-/// A line for each paragraph or table row, with a bar between cells.
-fn docx_text(bytes: &[u8]) -> Result<String, Cause> {
-    let damaged = |error: &dyn std::fmt::Display| format!("it is a damaged docx file ({error})");
-    let mut archive = zip::ZipArchive::new(Cursor::new(bytes)).map_err(|error| damaged(&error))?;
+fn damaged_docx(error: impl std::fmt::Display) -> Cause {
+    format!("it is a damaged docx file ({error})")
+}
+
+/// The XML of a docx file's body.
+fn docx_xml(bytes: &[u8]) -> Result<String, Cause> {
+    let mut archive = zip::ZipArchive::new(Cursor::new(bytes)).map_err(damaged_docx)?;
     let Ok(document) = archive.by_name("word/document.xml") else {
         return Err(format!(
             "it is an archive, such as HWPX, and no docx file; {SUPPORTED}"
@@ -55,25 +58,29 @@ fn docx_text(bytes: &[u8]) -> Result<String, Cause> {
     };
     let mut xml = String::new();
     let length = document.take(MAX_BYTES as u64 + 1).read_to_string(&mut xml);
-    if length.map_err(|error| damaged(&error))? > MAX_BYTES {
+    if length.map_err(damaged_docx)? > MAX_BYTES {
         return Err(format!(
             "it is too large, over {} MiB unpacked",
             MAX_BYTES >> 20
         ));
     }
+    Ok(xml)
+}
+
+/// A line for each paragraph or table row, with a bar between cells.
+fn docx_text(bytes: &[u8]) -> Result<String, Cause> {
+    let xml = docx_xml(bytes)?;
     let mut reader = quick_xml::Reader::from_str(&xml);
     let mut text = String::new();
     // Deleted text and field codes are in other elements than `t`.
     let mut in_text = false;
     loop {
-        match reader.read_event().map_err(|error| damaged(&error))? {
+        match reader.read_event().map_err(damaged_docx)? {
             Event::Start(tag) => in_text = tag.local_name().as_ref() == "t",
             Event::Text(run) if in_text => text.push_str(&run),
             Event::GeneralRef(name) if in_text => {
                 let reference = format!("&{};", &*name);
-                text.push_str(
-                    &quick_xml::escape::unescape(&reference).map_err(|error| damaged(&error))?,
-                );
+                text.push_str(&quick_xml::escape::unescape(&reference).map_err(damaged_docx)?);
             }
             Event::Empty(tag) => match tag.local_name().as_ref() {
                 "br" | "cr" => text.push('\n'),

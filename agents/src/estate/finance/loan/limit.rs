@@ -3,10 +3,10 @@
 use super::case::{Case, rounded};
 use super::payment::Schedule;
 use super::table::Zone;
-use crate::estate::finance::figures::{Buyer, Repayment, percent_of};
+use crate::estate::finance::figures::{Buyer, Repayment, only, percent_of};
 
 impl Case<'_> {
-    /// The limit, if the table gives one answer.
+    /// Adds the lines on the limit, and returns it if the table gives one answer.
     pub(super) fn limit(&self, lines: &mut Vec<String>) -> Option<u64> {
         let language = self.language;
         let limits = match self.context.limits {
@@ -74,7 +74,7 @@ impl Case<'_> {
         }
         self.add_caveats(lines);
         // Without a price, the limit by income is only a ceiling, which is still what was asked.
-        found.first().copied().filter(|_| found.len() == 1)
+        only(found.into_iter())
     }
 
     /// Says what the limit does not take into account.
@@ -102,8 +102,8 @@ impl Case<'_> {
         }
     }
 
-    /// The least of the limits in one zone.
-    fn limit_in(&self, zone: &Zone, dsr: f64, lines: &mut Vec<String>) -> u64 {
+    /// The limits by price, by the cap and by income that can be worked out, each with its name.
+    fn bounds_in(&self, zone: &Zone, dsr: f64) -> Vec<(String, u64)> {
         let language = self.language;
         let mut bounds = Vec::new();
         if let Some(price) = self.base {
@@ -124,6 +124,7 @@ impl Case<'_> {
                 repayment: Repayment::Level,
                 ..schedule
             };
+            // What a month's income leaves for this loan.
             let room =
                 income as f64 * dsr / 1200.0 - self.figures.other_payments.unwrap_or(0) as f64;
             let most = (room.max(0.0) / stressed.factor()).round() as u64;
@@ -135,6 +136,13 @@ impl Case<'_> {
             );
             bounds.push((name, most));
         }
+        bounds
+    }
+
+    /// The least of the limits in one zone.
+    fn limit_in(&self, zone: &Zone, dsr: f64, lines: &mut Vec<String>) -> u64 {
+        let language = self.language;
+        let bounds = self.bounds_in(zone, dsr);
         let least = bounds.iter().map(|(_, won)| *won).min().unwrap_or(0);
         let bounds: Vec<_> = bounds
             .iter()

@@ -69,31 +69,7 @@ impl Limits {
         if !(1.0..=100.0).contains(&self.dsr) {
             return Err("dsr must be a percentage from 1 to 100".into());
         }
-        for Zone {
-            name,
-            places,
-            share,
-            caps,
-            stress,
-            ..
-        } in &self.zones
-        {
-            if *share != 0.0 && !(1.0..=100.0).contains(share) || !(0.0..=20.0).contains(stress) {
-                return Err(format!(
-                    "{name}: share must be 0 or from 1 to 100, and stress from 0 to 20"
-                ));
-            }
-            if !caps.is_sorted_by_key(|cap| cap.up_to.unwrap_or(u64::MAX)) {
-                return Err(format!("{name}: caps must be in rising order of up_to"));
-            }
-            if let Some(place) = places
-                .iter()
-                .find(|place| Region::from_address(place).is_none())
-            {
-                return Err(format!("{name}: `{place}` does not begin with a province"));
-            }
-        }
-        Ok(())
+        self.zones.iter().try_for_each(Zone::check)
     }
 
     /// The zones that a home in `region` may be in: several for 경기도, and all for no known place.
@@ -144,6 +120,29 @@ fn read_file(folder: &Path) -> NodeResult<Option<String>> {
 }
 
 impl Zone {
+    fn check(&self) -> Result<(), String> {
+        let name = &self.name;
+        let has_valid_share = self.share == 0.0 || (1.0..=100.0).contains(&self.share);
+        if !has_valid_share || !(0.0..=20.0).contains(&self.stress) {
+            return Err(format!(
+                "{name}: share must be 0 or from 1 to 100, and stress from 0 to 20"
+            ));
+        }
+        if !self
+            .caps
+            .is_sorted_by_key(|cap| cap.up_to.unwrap_or(u64::MAX))
+        {
+            return Err(format!("{name}: caps must be in rising order of up_to"));
+        }
+        for place in &self.places {
+            if Region::from_address(place).is_none() {
+                return Err(format!("{name}: `{place}` does not begin with a province"));
+            }
+        }
+        Ok(())
+    }
+
+    /// The most that may be lent on a home of this price, whatever the share.
     pub(super) fn cap(&self, price: u64) -> Option<u64> {
         let cap = self
             .caps
