@@ -232,6 +232,13 @@ def test_messages_stream_as_tokens_under_the_finished_id(client, thread):
     assert ({chunk["id"] for chunk in chunks}, reply["type"]) == ({reply["id"]}, "ai")
 
 
+def test_a_chunk_has_the_step_of_its_task(client, thread):
+    parts = events(client.runs.stream(thread, "chat", input={"messages": "hello"}, stream_mode=["messages-tuple", "debug"]))
+    tasks = {(data["payload"]["name"], data["step"]) for name, data in parts if name == "debug" and data["type"] == "task"}
+    chunks = {(data[1]["langgraph_node"], data[1]["langgraph_step"]) for name, data in parts if name == "messages"}
+    assert len(chunks) == 1 and chunks <= tasks
+
+
 def test_a_call_after_text_streams_as_a_chunk(client, thread):
     parts = events(client.runs.stream(thread, "chat", input={"messages": "refund, please"}, stream_mode="messages-tuple"))
     first, *others = [AIMessageChunk(**data[0]) for name, data in parts if name == "messages"]

@@ -7,6 +7,7 @@ use serde_json::{Value as Json, json};
 use stepgraph::TaskInfo;
 
 use super::output::{Output, split_path};
+use super::tasks::step;
 
 /// The messages in a state or an update.
 pub(super) fn messages_in(fields: &Json) -> &[Json] {
@@ -40,7 +41,7 @@ impl Messages {
             }
             other => chunk["additional_kwargs"] = json!({ "data": other }),
         }
-        let metadata = json!({ "langgraph_node": node, "langgraph_step": task.superstep });
+        let metadata = json!({ "langgraph_node": node, "langgraph_step": step(task.superstep) });
         output.send("messages", scope, || json!([chunk, metadata]));
         if self.seen.insert(id.clone()) {
             output.send(

@@ -89,7 +89,7 @@ impl Tasks {
 }
 
 /// The protocol counts a thread's first input as step 0.
-fn step(superstep: u64) -> u64 {
+pub(super) fn step(superstep: u64) -> u64 {
     superstep.saturating_sub(1)
 }
 
