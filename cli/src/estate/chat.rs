@@ -37,7 +37,8 @@ pub(super) async fn run(conversation: &Conversation<'_>, files: &[PathBuf]) -> R
         let Some(mut line) = prompt::next_line(&mut editor, prompt)? else {
             return Ok(());
         };
-        if let Some(path) = line.trim().strip_prefix("/attach") {
+        let typed = line.trim();
+        if let ("/attach", path) = typed.split_once(char::is_whitespace).unwrap_or((typed, "")) {
             // A terminal quotes the path of a file that is dropped on it.
             attach(
                 Path::new(path.trim().trim_matches(['\'', '"'])),

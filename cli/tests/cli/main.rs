@@ -97,6 +97,9 @@ fn a_lease_is_attached_and_a_file_that_fails_does_not_end_the_chat() {
     let chat = shell.run("estate chat", "/attach gone.txt\n/attach lease.txt\n봐줘\n");
     assert!(String::from_utf8_lossy(&chat.stderr).contains("cannot read gone.txt"));
     assert!(String::from_utf8_lossy(&chat.stdout).contains("[문제] “전입신고 불가”"));
+
+    let other_word = shell.run("estate chat", "/attachment\n");
+    assert!(!String::from_utf8_lossy(&other_word.stderr).contains("cannot read"));
 }
 
 #[test]
