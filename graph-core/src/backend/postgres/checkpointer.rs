@@ -4,7 +4,6 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-
 use super::committer::Committer;
 use super::connect::ConnectOptions;
 use super::migrations::{grant, migrate, require_owner};
