@@ -115,7 +115,7 @@ pub(crate) struct App {
     pub webhooks: Engine,
     #[cfg(feature = "webhooks")]
     pub allows_private_webhooks: bool,
-    /// The engines and all work in the background. A drain waits for them.
+    /// The engines and the work given to `spawn`. A drain waits for them.
     pub tasks: TaskTracker,
     /// No more runs begin.
     pub draining: CancellationToken,

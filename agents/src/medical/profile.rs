@@ -17,7 +17,7 @@ pub struct Profile {
     pub replaced: Vec<Fact>,
     /// From 0 to 1: how much of what a clinician would ask is known.
     pub completeness: f64,
-    /// From 0 to 1: a score from the worst symptom and the gravest alert, for ranking only.
+    /// From 0 to 1: a score for ranking, from the worst symptom, the blood pressure and the gravest alert.
     /// [`Reply::urgency`](super::Reply::urgency) says how soon help is needed.
     pub urgency: f64,
     /// `worried` or `frustrated`, if the last message shows it.

@@ -16,7 +16,7 @@ pub(in crate::medical) struct Concept {
     /// In English and in lower case.
     pub name: String,
     pub kind: Kind,
-    /// Every built-in concept has one. Of the others, only drugs that a Korean table or leaflet names do.
+    /// Each concept with a row in a built-in table has one. Of the others, only drugs that a Korean table or leaflet names do.
     pub korean: Option<String>,
     pub ontology_id: Option<String>,
     pub cui: Option<String>,

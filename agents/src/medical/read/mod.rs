@@ -5,10 +5,11 @@
 //! 1. [`numbers`] and [`terms`] find the [`span`]s, each a fact at its place.
 //! 2. [`assertion`] and [`tense`] give each its status, such as denied or stopped.
 //! 3. [`findings`] finds the triage's findings, with its own words and its own rules of denial.
-//! 4. [`tone`] reads what the message wants, and [`unread`] notes what was not understood.
-//! 5. [`speakers`] finds the words for people, and [`owner`] gives each span and finding to one.
-//! 6. [`details`] attaches times, intensities and doses.
-//! 7. [`facts`] files the spans in the [`Reading`], under their people.
+//! 4. [`speakers`] finds the words for people.
+//! 5. [`tone`] reads what the message wants, and [`unread`] notes what was not understood.
+//! 6. [`owner`] gives each span and finding to a person.
+//! 7. [`details`] attaches times, intensities and doses.
+//! 8. [`facts`] files the spans in the [`Reading`], under their people.
 
 mod assertion;
 mod details;

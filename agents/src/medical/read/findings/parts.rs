@@ -117,7 +117,7 @@ fn find_words(text: &Text, spans: &[Span]) -> Places {
     words
 }
 
-/// The places of the spans, each under its name and the names of all that it is a kind of.
+/// The places of the spans that are present, each under its name and the names of all that it is a kind of.
 fn terms_of(lexicon: &Lexicon, spans: &[Span]) -> HashMap<String, Vec<Range<usize>>> {
     let mut terms = HashMap::<String, Vec<_>>::new();
     for span in spans {

@@ -78,7 +78,10 @@ pub(super) static WAYS: LazyLock<Vec<Way>> = LazyLock::new(|| {
     let mut ways: Vec<Way> = Vec::new();
     for [name, way, unless, marks] in rows(include_str!("../../tables/triage/findings.tsv")) {
         let finding = match ways.last() {
-            Some(above) if name.is_empty() => above.finding,
+            Some(above) if name.is_empty() => {
+                assert!(marks.is_empty(), "marks go on a finding's first line");
+                above.finding
+            }
             _ => Definition::parse(name, marks),
         };
         let words: Vec<&str> = way.split(' ').collect();
