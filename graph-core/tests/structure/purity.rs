@@ -25,6 +25,7 @@ const ALLOWED_PATHS: &[&str] = &[
     "crate::node::NodeId",
     "crate::node::Pause",
     "crate::node::Payload",
+    "crate::node::START",
     "std::borrow",
     "std::cmp",
     "std::collections",
