@@ -25,7 +25,12 @@ enum Command {
         seed: u64,
     },
     /// The process that `orders` starts; it works in the current directory
-    Shop { orders: u64 },
+    Shop {
+        orders: u64,
+        /// Finish all work that is due, and say so, before the customers go on
+        #[arg(long)]
+        recover_first: bool,
+    },
     /// Write values of a size, and print the number of each that is acknowledged
     Write {
         folder: PathBuf,
@@ -73,7 +78,10 @@ async fn main() -> anyhow::Result<()> {
                 outcome.repeats
             );
         }
-        Command::Shop { orders } => orders::keep_shop(orders).await?,
+        Command::Shop {
+            orders,
+            recover_first,
+        } => orders::keep_shop(orders, recover_first).await?,
         Command::Write {
             folder,
             size,

@@ -32,14 +32,15 @@ pub(super) async fn check(folder: &Path, orders: u64) -> Result<Outcome> {
             Phase::Done => ("ship", &mut outcome.shipped),
             _ => ("release", &mut outcome.released),
         };
+        // The thread comes first, since its error says why the warehouse got the wrong requests.
+        let checked = check_thread(&archive, &thread_id(order), &fate).await;
+        checked.map_err(|error| error.context(format!("order {order}")))?;
         let actions = carried_out.get(&order).map_or(&[][..], Vec::as_slice);
         ensure!(
             actions == ["reserve", last_action],
             "order {order}: the warehouse did {actions:?}, not reserve and {last_action}"
         );
         *count += 1;
-        let checked = check_thread(&archive, &thread_id(order), &fate).await;
-        checked.map_err(|error| error.context(format!("order {order}")))?;
     }
     Ok(outcome)
 }

@@ -21,6 +21,9 @@ pub(super) const DATABASE: &str = "shop.db";
 /// The process prints this line first if the one before it was killed in the middle of a run.
 pub(super) const FOUND_CUT_OFF_RUN: &str = "found a run that was cut off";
 
+/// A process that was told to recover first prints this line when it has.
+pub(super) const HAS_RECOVERED: &str = "has done all that was due";
+
 /// This many orders are placed at once. Then four days pass.
 const BATCH: u64 = 12;
 
@@ -41,7 +44,7 @@ struct Customers {
 /// Goes on with the shop in the working directory, until `orders` orders have ended.
 ///
 /// It prints a line for each bit of progress, by which its parent picks the moment of the kill.
-pub async fn keep_shop(orders: u64) -> Result<()> {
+pub async fn keep_shop(orders: u64, recover_first: bool) -> Result<()> {
     let database = SledCheckpointer::open(DATABASE)?;
     let running = Query::new().phase(Phase::Running);
     let cut_off = Archive::new(database.clone()).list(&running).await?;
@@ -52,6 +55,12 @@ pub async fn keep_shop(orders: u64) -> Result<()> {
     let notes = Notes::open()?;
     let batches_over = (0..).take_while(|batch| notes.has(&time_note(*batch)));
     let clock = ManualClock::new(UNIX_EPOCH + 4 * DAY * batches_over.count() as u32);
+    if recover_first {
+        let engine = example::engine(database.clone()).clock(clock.clone());
+        engine.run_until_idle().await?;
+        println!("{HAS_RECOVERED}");
+    }
+
     let (shutdown, (ended, outcomes)) = (Control::new(), watch::channel(()));
     let engine = example::engine(database.clone())
         .clock(clock.clone())
