@@ -58,23 +58,30 @@ def breaks(promised: set[str], crates: list[Json]) -> list[str]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("listing", type=Path)
+    parser.add_argument("listings", type=Path, nargs="+")
     parser.add_argument("--workspace", type=Path, default=SCRIPTS.parent)
     parser.add_argument("--create", action="store_true", help="write the listing of a new release")
     options = parser.parse_args()
 
     if options.create:
+        if len(options.listings) > 1:
+            parser.error("--create writes one listing")
         lines = sorted(listing(document(options.workspace), promised=set()))
-        with options.listing.open("x") as file:
+        with options.listings[0].open("x") as file:
             file.writelines(f"{line}\n" for line in lines)
         return 0
-    promised = set(options.listing.read_text().splitlines())
-    if not promised:
-        parser.error(f"{options.listing} is empty")
-    found = breaks(promised, document(options.workspace))
-    if found:
-        print(f"The public API breaks {options.listing}:", *found, sep="\n", file=sys.stderr)
-    return 1 if found else 0
+
+    crates = document(options.workspace)
+    status = 0
+    for path in options.listings:
+        promised = set(path.read_text().splitlines())
+        if not promised:
+            parser.error(f"{path} is empty")
+        found = breaks(promised, crates)
+        if found:
+            print(f"The public API breaks {path}:", *found, sep="\n", file=sys.stderr)
+            status = 1
+    return status
 
 
 if __name__ == "__main__":
