@@ -27,6 +27,11 @@ pub(crate) fn timestamp(time: SystemTime) -> String {
         .replace('Z', "+00:00")
 }
 
+/// The protocol's number for a superstep. It counts a thread's first input as step 0.
+pub(crate) fn step_number(superstep: u64) -> u64 {
+    superstep.saturating_sub(1)
+}
+
 /// Refuses a value whose JSON has more than `max_bytes`. The error calls it `what`.
 pub(crate) fn check_size(what: &str, value: &impl Serialize, max_bytes: usize) -> ApiResult<()> {
     let json = serde_json::to_vec(value).map_err(ApiError::invalid)?;

@@ -7,7 +7,7 @@ use serde_json::{Value as Json, json};
 use stepgraph::TaskInfo;
 
 use super::output::{Output, split_path};
-use super::tasks::step;
+use crate::objects::step_number;
 
 /// The messages in a state or an update.
 pub(super) fn messages_in(fields: &Json) -> &[Json] {
@@ -41,7 +41,8 @@ impl Messages {
             }
             other => chunk["additional_kwargs"] = json!({ "data": other }),
         }
-        let metadata = json!({ "langgraph_node": node, "langgraph_step": step(task.superstep) });
+        let step = step_number(task.superstep);
+        let metadata = json!({ "langgraph_node": node, "langgraph_step": step });
         output.send("messages", scope, || json!([chunk, metadata]));
         if self.seen.insert(id.clone()) {
             output.send(

@@ -6,7 +6,7 @@ use serde_json::{Value as Json, json};
 use stepgraph::{CheckpointId, TaskEnd, TaskInfo};
 
 use super::output::{Output, split_path};
-use crate::objects::{Checkpoint, timestamp};
+use crate::objects::{Checkpoint, step_number, timestamp};
 
 pub(super) struct Tasks {
     thread_id: String,
@@ -80,17 +80,12 @@ impl Tasks {
             "config": config(id),
             "parent_config": self.last_checkpoint.replace(id).map(config),
             "values": state,
-            "metadata": { "source": self.source, "step": step(superstep), "parents": {} },
+            "metadata": { "source": self.source, "step": step_number(superstep), "parents": {} },
             "next": next,
             "tasks": [],
         });
         send(output, "checkpoints", "checkpoint", "", superstep, payload);
     }
-}
-
-/// The protocol counts a thread's first input as step 0.
-pub(super) fn step(superstep: u64) -> u64 {
-    superstep.saturating_sub(1)
 }
 
 fn send_result(output: &mut Output, task: &TaskInfo, result: &Json, error: Option<String>) {
@@ -117,7 +112,7 @@ fn send(
 ) {
     output.send("debug", scope, || {
         let now = timestamp(SystemTime::now());
-        json!({ "type": debug_type, "step": step(superstep), "timestamp": now, "payload": payload })
+        json!({ "type": debug_type, "step": step_number(superstep), "timestamp": now, "payload": payload })
     });
     output.send(event, scope, || payload);
 }

@@ -10,7 +10,7 @@ use stepgraph::{Checkpoint, CheckpointId, HistoryStream, Origin, Phase};
 use crate::api::input::{Caller, Params, Shared};
 use crate::app::App;
 use crate::error::{ApiError, ApiResult};
-use crate::objects::timestamp;
+use crate::objects::{step_number, timestamp};
 use crate::threads::FoundThread;
 
 const PAGE: usize = 50;
@@ -92,7 +92,7 @@ impl Row {
         Self {
             id: checkpoint.id(),
             parent: parent_of(checkpoint),
-            step: step_of(checkpoint),
+            step: step_number(checkpoint.superstep()),
             time: timestamp(checkpoint.time()),
             origin: checkpoint.origin(),
             nodes,
@@ -104,10 +104,6 @@ impl Row {
 
 fn parent_of(checkpoint: &Checkpoint) -> CheckpointId {
     checkpoint.parent().unwrap_or(CheckpointId::EMPTY)
-}
-
-fn step_of(checkpoint: &Checkpoint) -> u64 {
-    checkpoint.superstep().saturating_sub(1)
 }
 
 /// Its cost follows the distance from the head, since only the way there tells the branches apart.
@@ -125,7 +121,7 @@ pub(super) async fn page(
         }
         let has_begun = match (query.before, query.step) {
             (Some(before), _) => checkpoint.id() < before,
-            (None, Some(step)) => is_current && step_of(&checkpoint) <= step,
+            (None, Some(step)) => is_current && step_number(checkpoint.superstep()) <= step,
             (None, None) => true,
         };
         if has_begun || !entries.is_empty() {
