@@ -22,9 +22,10 @@ pub(super) fn asks_for_review(parts: &Parts<'_>, follows_review: bool) -> bool {
 
     let wants_verdict = own.has("request") || own.has("verdict") || own.has("written");
     let asks_nothing_else = wants_verdict || !own.has("question");
-    let has_contract_style = lease.count("binding") > 0 && lease.count("lease_matter") > 0;
+    let binding_count = lease.count("binding");
+    let has_contract_style = binding_count > 0 && lease.count("lease_matter") > 0;
     if has_contract_style {
-        if is_pasted_lease(parts, &own) {
+        if is_pasted_lease(parts, &own, binding_count) {
             return true;
         }
         // "임차인은 전입신고를 하지 않는다."
@@ -50,10 +51,10 @@ fn is_true_request(parts: &Parts<'_>, own: &Folded) -> bool {
 }
 
 /// Numbered clauses, or several lines in a contract's style, are a lease however the person asks.
-fn is_pasted_lease(parts: &Parts<'_>, own: &Folded) -> bool {
+fn is_pasted_lease(parts: &Parts<'_>, own: &Folded, binding_count: usize) -> bool {
     let lease = &parts.lease;
     let is_numbered = lease.clauses.iter().any(|clause| clause.number.is_some());
-    if is_numbered && lease.count("binding") > 1 {
+    if is_numbered && binding_count > 1 {
         return true;
     }
     let has_several = lease.clauses.len() > 1 && lease.count("laid_down") > 1;

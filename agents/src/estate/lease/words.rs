@@ -97,8 +97,7 @@ impl Folded {
     }
 
     pub(super) fn has(&self, class: &str) -> bool {
-        self.regex(class)
-            .is_some_and(|regex| regex.is_match(&self.text))
+        self.has_in(class, 0..self.text.len())
     }
 
     /// The same within a part of the text, whose ends match `^` and `$`.

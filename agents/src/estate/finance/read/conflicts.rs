@@ -17,9 +17,7 @@ pub(super) fn settle(scan: &Scan<'_>, all: &mut [Stated], setting: &Setting<'_>)
 
 fn correct_role(scan: &Scan<'_>, all: &mut [Stated], at: usize, setting: &Setting<'_>) {
     let count = |role| all.iter().filter(|other| states(scan, other, role)).count();
-    let names_own_deposit = all
-        .iter()
-        .any(|other| other.label_class(scan) == Some(Class::OwnDeposit));
+    let is_own_deposit = |other: &Stated| other.label_class(scan) == Some(Class::OwnDeposit);
     let stated = &all[at];
     match (stated.role, stated.label_class(scan)) {
         // "빌라 2억, 시세 3억": a kind of home gives way to a word for the price.
@@ -28,7 +26,7 @@ fn correct_role(scan: &Scan<'_>, all: &mut [Stated], at: usize, setting: &Settin
         }
         // "보증금 3억, 제 보증금 1억": the first is other tenants'.
         (Some(Role::Deposit), Some(Class::Deposit))
-            if names_own_deposit && count(Role::Deposit) > 1 =>
+            if all.iter().any(is_own_deposit) && count(Role::Deposit) > 1 =>
         {
             all[at].role = Some(Role::Burden(BurdenKind::EarlierDeposits));
         }
